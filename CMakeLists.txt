@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(weft VERSION 0.1.0 DESCRIPTION "TensorFlow.js rebuilt in C++20" LANGUAGES C CXX)
+
+option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_ONE_SIMD_TARGET "Build kernels for this machine's instruction set alone" OFF)
+option(WEFT_WERROR "Treat warnings as errors" OFF)
+set(WEFT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/targets.cmake)
+
+# In dependency order: a folder uses only those before it. Each declares itself with weft_library.
+foreach(folder core plan backend/reference backend/cpu backend/cuda engine ops autodiff io data train graph_model
+               layers distributed capi)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+# What programs link: every folder, and the public headers alone.
+add_library(weft INTERFACE)
+add_library(weft::weft ALIAS weft)
+get_property(weft_libraries GLOBAL PROPERTY WEFT_LIBRARIES)
+list(REMOVE_ITEM weft_libraries weft_capi)
+target_link_libraries(weft INTERFACE ${weft_libraries})
+
+foreach(folder cli js examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,43 @@
+# The settings that all of weft's targets share.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Hot loops are vectorised by hand, so -O3 only adds size and build time.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# Parsing the standard headers costs more than most of our files do, so whole builds compile them in batches.
+# File-local names must therefore differ within a library.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Options are aggregates whose fields callers leave out on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -fno-semantic-interposition
+                    -fvisibility-inlines-hidden)
+if(WEFT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WEFT_SANITIZE)
+  add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WEFT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_path(WEFT_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+
+# weft_library(NAME [DEPENDS target...]) builds the sources under the current folder as weft_NAME.
+function(weft_library name)
+  cmake_parse_arguments(arg "" "" "DEPENDS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(weft_${name} STATIC ${sources})
+  target_compile_features(weft_${name} PUBLIC cxx_std_20)
+  target_include_directories(weft_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(weft_${name} SYSTEM PRIVATE ${WEFT_FMT_INCLUDE_DIR})
+  target_link_libraries(weft_${name} PUBLIC ${arg_DEPENDS})
+  set_property(GLOBAL APPEND PROPERTY WEFT_LIBRARIES weft_${name})
+endfunction()

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/tensor.h"
+
+namespace weft {
+
+/// Computes the tensors now, as one plan, rather than when each is first read.
+void evaluate(const Tensors& tensors);
+
+struct BackendInfo {
+  std::string name;
+  bool usable = false;
+  /// The device, or the reason why it cannot be used.
+  std::string description;
+};
+
+std::vector<BackendInfo> backends();
+/// The name of the back end in use. It starts as `WEFT_BACKEND`, or "cpu".
+std::string backend();
+/// Chooses the back end for the whole process. If it cannot be used, this throws and nothing changes.
+void set_backend(std::string_view name);
+
+/// The arithmetic of matrix products and convolutions. Tensors hold float32 in every case, and a back end
+/// that lacks the chosen precision computes in float32.
+enum class Precision : std::uint8_t { Float32, Tf32, Bf16 };
+
+std::string_view to_string(Precision precision);
+Precision parse_precision(std::string_view name);
+
+/// Process-wide settings. Each starts from the environment variable in its comment.
+struct Flags {
+  /// WEFT_THREADS. 0 means every core that CPU affinity and container limits allow.
+  int threads = 0;
+  /// WEFT_PRECISION: float32, tf32 or bf16.
+  Precision precision = Precision::Float32;
+  /// WEFT_DEBUG. Runs each op at once, and throws at the first one that produces NaN.
+  bool debug = false;
+  /// WEFT_OPTIMIZE. False runs every graph node by node, with no rewrites or fusion.
+  bool optimize = true;
+  /// WEFT_DISABLE_RULES: names of rewrites to leave out, separated by commas.
+  std::vector<std::string> disabled_rules;
+};
+
+Flags flags();
+void set_flags(const Flags& flags);
+/// The number of threads that kernels use: `flags().threads`, or the default that 0 stands for.
+int thread_count();
+
+/// The position in the stream that unseeded random ops draw from.
+struct RandomState {
+  std::uint64_t seed = 0;
+  std::uint64_t counter = 0;
+};
+
+RandomState random_state();
+void set_random_state(RandomState state);
+/// Makes all later random ops repeatable.
+inline void set_seed(std::uint64_t seed) { set_random_state({.seed = seed}); }
+
+struct MemoryInfo {
+  /// Live tensors, computed or not.
+  std::int64_t tensors = 0;
+  /// Stored values, with those that plans hold.
+  std::int64_t buffers = 0;
+  std::int64_t bytes = 0;
+  std::int64_t peak_bytes = 0;
+};
+
+MemoryInfo memory();
+
+struct KernelTiming {
+  /// Such as "Conv+Add+Clamp".
+  std::string name;
+  /// The shapes, and the algorithm that the back end chose.
+  std::string detail;
+  /// Counted from the start of the profile.
+  double start_ms = 0;
+  double duration_ms = 0;
+  /// Those of the plain algorithm, with a multiply-add counted as two.
+  double flops = 0;
+};
+
+struct Profile {
+  double wall_ms = 0;
+  /// Bytes that were stored at the end and not at the start.
+  std::int64_t new_bytes = 0;
+  std::vector<KernelTiming> kernels;
+
+  /// The JSON that chrome://tracing and Perfetto open.
+  std::string chrome_trace() const;
+};
+
+struct Timing {
+  double wall_ms = 0;
+  double kernel_ms = 0;
+};
+
+/// Runs `work`, computes the tensors that it returns, and lists the kernels that this thread launched.
+Profile profile(const std::function<Tensors()>& work);
+Timing time(const std::function<Tensors()>& work);
+
+}  // namespace weft

@@ -1,0 +1,1 @@
+weft_library(backend_reference DEPENDS weft_core)

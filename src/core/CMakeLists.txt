@@ -1,0 +1,1 @@
+weft_library(core DEPENDS Threads::Threads)

@@ -1,0 +1,79 @@
+// The boundary between the engine and a device: a back end is given a whole graph.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/graph.h"
+#include "weft/engine.h"
+
+namespace weft {
+
+struct PlanOptions {
+  /// False for a graph that may never come again: no rewrites, no fusion and no costly preparation.
+  bool optimize = true;
+  /// At least 1.
+  int threads = 1;
+  Precision precision = Precision::Float32;
+  /// Names of rewrites and back-end fusions to leave out.
+  std::vector<std::string> disabled_rules = {};
+
+  bool allows(std::string_view rule) const;
+  bool operator==(const PlanOptions&) const = default;
+};
+
+/// One launch in a plan, for `weft inspect --plan` and profiles.
+struct KernelInfo {
+  std::string name;    ///< Such as "Conv+Add+Clamp".
+  std::string detail;  ///< The shapes, and the algorithm that was chosen.
+  double flops = 0;
+  std::vector<int> reads = {};  ///< The earlier kernels whose results it takes.
+};
+
+class KernelObserver {
+ public:
+  virtual ~KernelObserver() = default;
+  /// `start_ms` is a reading of `now_ms`.
+  virtual void on_kernel(const KernelInfo& kernel, double start_ms, double duration_ms) = 0;
+};
+
+/// A monotonic clock.
+double now_ms();
+
+struct RunContext {
+  /// If set, it is told of each kernel and transfer, on the thread that called `run`.
+  KernelObserver* observer = nullptr;
+  /// If set, it is polled between kernels.
+  const std::atomic<bool>* cancelled = nullptr;
+
+  void throw_if_cancelled() const;
+};
+
+/// A compiled graph. It is immutable: many threads may run it at once, each with an arena of its own.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+  /// Takes a buffer for each of `Graph::inputs`, and sets one for each of `Graph::outputs`. An output may share the
+  /// buffer of an input, a constant or another output. Once warm, a run allocates nothing but its outputs.
+  virtual void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs,
+                   const RunContext& context) const = 0;
+  virtual std::vector<KernelInfo> kernels() const = 0;
+  /// The memory that the plan keeps: the constants that it made, and one arena.
+  virtual std::size_t retained_bytes() const = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual std::string_view name() const = 0;
+  /// The device, in words.
+  virtual std::string description() const = 0;
+  /// The engine has already rewritten `graph` if `options.optimize` is set. Fusion and memory are the back end's to
+  /// plan, with the passes in `src/plan`. Many threads may compile at once.
+  virtual std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const = 0;
+};
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/primitive.h"
+#include "weft/tensor.h"
+
+namespace weft {
+
+/// What a `Tensor` points to: a stored value, or the operation that will compute one.
+struct Node : Operation {
+  /// A tensor whose value is still to be computed.
+  static Tensor pending(Operation op, Tensors inputs);
+  static Tensor stored(TensorType type, BufferPtr value);
+  /// Throws if the tensor is undefined.
+  static Node& of(const Tensor& tensor) {
+    if (tensor.node_ == nullptr) [[unlikely]]
+      throw_undefined();
+    return *tensor.node_;
+  }
+  /// Another handle to this node.
+  Tensor handle();
+  static std::int64_t live_count();
+
+  bool is_stored() const { return stored_.load(std::memory_order_acquire); }
+  /// Only once `is_stored()`.
+  const BufferPtr& buffer() const { return buffer_; }
+  /// Sets the value and gives up the inputs. The caller holds the engine's graph lock.
+  Tensors store(BufferPtr value);
+  std::int32_t handle_count() const { return handles_.load(std::memory_order_acquire); }
+
+  /// Guarded by the engine's graph lock, as are `visit`, `slot` and `computed_before`.
+  Tensors inputs;
+  /// Scratch for walks: the last one that came by, and the value id that it gave this node.
+  std::uint64_t visit = 0;
+  std::int32_t slot = 0;
+  /// A plan has computed this value on the way to another, and has not stored it.
+  bool computed_before = false;
+
+  /// The `compile` trace whose inputs this depends on, or 0.
+  std::uint32_t trace = 0;
+  /// The longest chain of pending work behind this node, and the stored bytes that such a chain keeps alive.
+  std::int32_t depth = 0;
+  std::int64_t retained_bytes = 0;
+
+ private:
+  friend class Tensor;
+  explicit Node(Operation op);
+  ~Node();
+  static void destroy(Node* node) noexcept;
+  [[noreturn]] static void throw_undefined();
+
+  std::atomic<std::int32_t> handles_ = 0;
+  std::atomic<bool> stored_ = false;
+  BufferPtr buffer_;
+  Node* next_to_destroy_ = nullptr;
+};
+
+inline const TensorType& type_of(const Tensor& tensor) { return Node::of(tensor).type; }
+
+}  // namespace weft

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/dtype.h"
+#include "weft/shape.h"
+
+namespace weft {
+
+/// Bytes per element. A bool is one byte, 0 or 1.
+constexpr std::size_t element_bytes(DType dtype) {
+  constexpr std::size_t kBytes[] = {4, 4, 1, 8, sizeof(std::string)};
+  return kBytes[static_cast<int>(dtype)];
+}
+
+struct TensorType {
+  Shape shape;
+  DType dtype = DType::Float32;
+
+  std::int64_t elements() const { return shape.elements(); }
+  /// Throws past `limits().tensor_bytes`.
+  std::size_t bytes() const;
+  bool operator==(const TensorType&) const = default;
+};
+
+/// Such as "float32[2,3]".
+std::string to_string(const TensorType& type);
+
+/// Row-major strides, in elements.
+Ints contiguous_strides(const Shape& shape);
+/// The strides that read a row-major array of `shape` as if it were broadcast to `target`: 0 where it repeats.
+Ints broadcast_strides(const Shape& shape, const Shape& target);
+
+}  // namespace weft

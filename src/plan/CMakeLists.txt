@@ -1,0 +1,1 @@
+weft_library(plan DEPENDS weft_core)
