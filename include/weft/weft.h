@@ -3,6 +3,12 @@
 
 #include "weft/compile.h"
 #include "weft/engine.h"
+#include "weft/image_io.h"
+#include "weft/io.h"
+#include "weft/json.h"
 #include "weft/limits.h"
+#include "weft/model.h"
+#include "weft/named_tensor.h"
+#include "weft/summary_writer.h"
 #include "weft/tensor.h"
 #include "weft/variable.h"

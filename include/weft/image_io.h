@@ -1,0 +1,52 @@
+// Pictures as bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weft/tensor.h"
+
+namespace weft::io {
+
+enum class ImageFormat : std::uint8_t { Jpeg, Png, Bmp, Gif };
+
+/// Goes by the first bytes.
+std::optional<ImageFormat> image_format(std::string_view bytes);
+
+struct DecodeImageOptions {
+  /// 1 (grey), 3 (RGB) or 4 (RGBA). 0 keeps what the file has, which for a GIF is 3.
+  int channels = 0;
+  /// Whether a GIF gives all its frames, as [frames, height, width, channels], or the first alone.
+  bool expand_animations = true;
+  /// Shrinks a JPEG by 1, 2, 4 or 8 while decoding.
+  int ratio = 1;
+  /// Turns a JPEG as its Exif data says, which picture viewers do and TensorFlow does not.
+  bool apply_orientation = false;
+};
+
+/// int32 values from 0 to 255, as [height, width, channels].
+Tensor decode_image(std::string_view bytes, const DecodeImageOptions& options = {});
+Tensor load_image(std::string_view url, const DecodeImageOptions& options = {});
+
+struct JpegOptions {
+  int quality = 95;
+  bool progressive = false;
+  bool optimize_size = false;
+  bool chroma_downsampling = true;
+  /// Pixels per inch, or per centimetre.
+  int x_density = 300;
+  int y_density = 300;
+  bool density_per_cm = false;
+  std::string xmp_metadata;
+};
+
+/// `image` is [height, width, channels], int32 or float32. Values are rounded, and clamped to 0 to 255.
+/// PNG takes 1 to 4 channels, and a compression from 0 to 9 or -1 for the default. JPEG takes 1 or 3 channels.
+std::string encode_png(const Tensor& image, int compression = -1);
+std::string encode_jpeg(const Tensor& image, const JpegOptions& options = {});
+/// The name ends in .png, .jpg or .jpeg.
+void save_image(const Tensor& image, std::string_view path);
+
+}  // namespace weft::io
