@@ -1,7 +1,9 @@
 // Everything that weft offers.
 #pragma once
 
+#include "weft/autodiff.h"
 #include "weft/compile.h"
+#include "weft/data.h"
 #include "weft/engine.h"
 #include "weft/image_io.h"
 #include "weft/io.h"
@@ -11,4 +13,5 @@
 #include "weft/named_tensor.h"
 #include "weft/summary_writer.h"
 #include "weft/tensor.h"
+#include "weft/train.h"
 #include "weft/variable.h"
