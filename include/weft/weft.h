@@ -11,6 +11,7 @@
 #include "weft/limits.h"
 #include "weft/model.h"
 #include "weft/named_tensor.h"
+#include "weft/ops.h"
 #include "weft/summary_writer.h"
 #include "weft/tensor.h"
 #include "weft/train.h"

@@ -1,0 +1,1 @@
+weft_library(ops DEPENDS weft_engine)
