@@ -1,0 +1,6 @@
+#pragma once
+namespace weft::cpu {
+struct VectorOps {
+  int lanes;
+};
+}  // namespace weft::cpu
