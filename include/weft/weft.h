@@ -5,6 +5,7 @@
 #include "weft/compile.h"
 #include "weft/data.h"
 #include "weft/engine.h"
+#include "weft/graph_model.h"
 #include "weft/image_io.h"
 #include "weft/io.h"
 #include "weft/json.h"
