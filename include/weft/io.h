@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -62,6 +62,9 @@ struct LoadOptions {
   std::string weight_path_prefix;
   /// Whether the model file may name shards outside its folder or on another host.
   bool allow_outside_shards = false;
+  /// Uses float32 and int32 weights where they lie in mapped files, which loads faster. No other program may then
+  /// rewrite those files in place while the weights live. Saving over them with weft is safe.
+  bool map_files = false;
 };
 
 struct SaveOptions {
@@ -133,15 +136,16 @@ Json read_json(std::string_view url, const HttpOptions& options = {});
 /// Replaces the file in one step, and makes its folders.
 void write_bytes(std::string_view path, std::string_view bytes);
 
-/// NumPy's format. Floats become float32, integers int32 (throws if one does not fit), and text becomes strings.
-Tensor decode_npy(std::string_view bytes, std::string_view source = ".npy data");
+/// NumPy's format. Floats become float32, integers int32, and text becomes strings. Here and below, `dtype` converts
+/// numbers and booleans to another type. A value that int32 or bool cannot hold throws.
+Tensor decode_npy(std::string_view bytes, std::string_view source = ".npy data", std::optional<DType> dtype = {});
 std::string encode_npy(const Tensor& tensor);
 /// A number, boolean or string, or equally long nested arrays of them. Whole numbers that fit give int32.
-Tensor tensor_from_json(const Json& values);
+Tensor tensor_from_json(const Json& values, std::string_view source = "JSON tensor", std::optional<DType> dtype = {});
 /// A complex number becomes a last axis of two.
 Json tensor_to_json(const Tensor& tensor);
 /// A `.npy` or `.json` file. Loading goes by the contents, and saving by the name.
-Tensor load_tensor(std::string_view url);
+Tensor load_tensor(std::string_view url, std::optional<DType> dtype = {});
 void save_tensor(const Tensor& tensor, std::string_view path);
 
 }  // namespace weft::io
