@@ -9,6 +9,7 @@
 #include "weft/image_io.h"
 #include "weft/io.h"
 #include "weft/json.h"
+#include "weft/layers.h"
 #include "weft/limits.h"
 #include "weft/model.h"
 #include "weft/named_tensor.h"

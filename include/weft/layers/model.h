@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/layers/layer.h"
+#include "weft/model.h"
+
+namespace weft {
+
+struct InputOptions {
+  /// Without the batch axis. -1 stands for any size.
+  Shape shape;
+  DType dtype = DType::Float32;
+  std::int64_t batch_size = -1;
+  std::string name;
+};
+
+/// An input of a functional model.
+SymbolicTensor input(const InputOptions& options);
+
+struct ExportOptions {
+  /// Writes only what TF.js loads and computes the same with, and rewrites other layers as TF.js's where that is
+  /// exact. Throws if some have no such form, and lists them.
+  bool portable = false;
+  /// Whether to keep the training config and the optimizer's state.
+  bool include_optimizer = true;
+};
+
+/// A graph of layers. Copies refer to the same model.
+class LayersModel : public Model {
+ public:
+  struct State;
+
+  /// The layers that lead from `inputs`, which `weft::input` made, to `outputs`.
+  LayersModel(const SymbolicTensors& inputs, const SymbolicTensors& outputs, std::string name = {});
+  explicit LayersModel(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::vector<TensorInfo> inputs() const override;
+  std::vector<TensorInfo> outputs() const override;
+  TensorInfo input_info(std::string_view name) const override;
+  ModelSummary overview() const override;
+  Tensors predict(const Tensors& inputs) const override;
+  Tensors execute(const NamedTensors& inputs, const std::vector<std::string>& outputs = {}) const override;
+  std::string describe_plan(const NamedTensors& inputs, const std::vector<std::string>& outputs = {},
+                            PlanFormat format = PlanFormat::Text) const override;
+
+  /// For a model with one input and one output.
+  Tensor predict(const Tensor& input) const;
+  Tensors predict(std::initializer_list<Tensor> inputs) const { return predict(Tensors(inputs)); }
+  /// Runs `batch_size` samples at a time, which bounds the memory that it takes.
+  Tensors predict(const Tensors& inputs, std::int64_t batch_size) const;
+
+  /// Records the model's ops, as a loss function needs. For a model with one input and one output.
+  Tensor operator()(const Tensor& input, const CallOptions& options = {}) const;
+  Tensors apply(const Tensors& inputs, const CallOptions& options = {}) const;
+  /// The model as a layer of another, with the same weights.
+  Layer as_layer() const;
+  operator Layer() const { return as_layer(); }
+
+  const std::string& name() const;
+  std::vector<Layer> layers() const;
+  /// Throws if no layer has this name.
+  Layer layer(std::string_view name) const;
+  /// The inputs, and the first output of a layer, from which to build other models that share these layers.
+  SymbolicTensors symbolic_inputs() const;
+  SymbolicTensor symbolic_output(std::string_view layer_name) const;
+
+  std::vector<Variable> weights() const;
+  std::vector<Variable> trainable_weights() const;
+  void set_trainable(bool trainable) const;
+  void reset_states() const;
+  /// A table of the layers, with their output shapes and counts of parameters.
+  std::string summary() const;
+
+  /// Takes the weights of a saved model, or of a `.weights.h5` file, whose layers are the same.
+  void load_weights(std::string_view url, const io::LoadOptions& options = {}) const;
+  io::ModelArtifacts to_artifacts(const ExportOptions& options = {}) const;
+  /// Writes `model.json` and its shards. See `io::save`.
+  io::ModelInfo save(std::string_view url, const io::SaveOptions& options = {},
+                     const ExportOptions& contents = {}) const;
+
+ protected:
+  std::shared_ptr<State> state_;
+};
+
+/// A chain of layers. It learns the shape of its input from a first `layers::input`, or else from its first call.
+class Sequential : public LayersModel {
+ public:
+  Sequential(std::initializer_list<Layer> layers = {}) : Sequential(std::vector<Layer>(layers)) {}
+  explicit Sequential(const std::vector<Layer>& layers, std::string name = {});
+
+  /// No other thread may be using the model.
+  void add(const Layer& layer);
+};
+
+/// Reads a `model.json` from TF.js or from Keras 2 or 3, or a `.keras` or `.h5` file.
+LayersModel load_layers_model(std::string_view url, const io::LoadOptions& options = {});
+/// Without weights in `artifacts`, the layers' initializers make them.
+LayersModel load_layers_model(io::ModelArtifacts artifacts);
+/// The topology, weights and training config of whatever `load_layers_model` reads.
+io::ModelArtifacts read_layers_artifacts(std::string_view url, const io::LoadOptions& options = {});
+/// Describes a layers model, even one with layers that weft lacks.
+ModelSummary inspect_layers_model(const io::ModelArtifacts& artifacts);
+/// Whether the name ends in `.keras`, `.h5` or `.hdf5`, in any letter case.
+bool is_keras_file(std::string_view url);
+
+}  // namespace weft
