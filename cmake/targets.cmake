@@ -28,6 +28,11 @@ endif()
 
 find_package(Threads REQUIRED)
 find_path(WEFT_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+# src/core/format_library.cpp knows the insides of {fmt} 9 and 10. Any other version works, but builds more slowly.
+file(STRINGS ${WEFT_FMT_INCLUDE_DIR}/fmt/core.h fmt_is_known REGEX "^#define FMT_VERSION (9|10)[0-9][0-9][0-9][0-9]$")
+if(NOT fmt_is_known)
+  add_compile_definitions(FMT_HEADER_ONLY)
+endif()
 
 # weft_library(NAME [DEPENDS target...]) builds the sources under the current folder as weft_NAME.
 function(weft_library name)

@@ -68,16 +68,15 @@ class Buffer {
 
  private:
   void* download() const;
-  void* allocate_host() const;
 
   const std::size_t bytes_;
   const std::uint64_t id_;
   mutable std::atomic<void*> host_ = nullptr;
-  mutable bool owns_block_ = false;
+  bool owns_block_ = false;
   std::atomic<bool> constant_ = false;
-  std::shared_ptr<const void> owner_;
+  mutable std::shared_ptr<const void> owner_;
   mutable std::shared_ptr<DeviceMemory> device_;
-  alignas(16) mutable std::byte small_[2 * kSlack];  // Spares scalars and shape vectors a second allocation.
+  alignas(16) std::byte small_[2 * kSlack];  // Spares scalars and shape vectors a second allocation.
 };
 
 }  // namespace weft

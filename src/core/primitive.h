@@ -139,6 +139,7 @@ enum class ScatterOp : std::uint8_t { Assign, Add, Mul, Max, Min };
 enum class SearchSide : std::uint8_t { Left, Right };
 /// Max and Min give NaN if any element is, and on bool are "any" and "all". Mean takes only float32.
 enum class ReduceOp : std::uint8_t { Sum, Prod, Max, Min, Mean };
+/// Max passes over NaN, as TF.js does. A window that lies wholly in the padding gives -infinity, 0 and -1.
 /// ArgMax gives int32: the row-major position of the first maximum among the spatial positions of its image.
 enum class PoolOp : std::uint8_t { Max, Average, ArgMax };
 enum class ResizeMode : std::uint8_t { Nearest, Bilinear };

@@ -1,0 +1,66 @@
+#include "core/block_cache.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <new>
+
+namespace weft {
+namespace {
+
+constexpr std::align_val_t kBlockAlignment{64};
+constexpr std::size_t kSmallestCachedBlock = std::size_t{32} << 10;
+constexpr std::size_t kMostCachedBytes = std::size_t{256} << 20;
+
+struct CachedBlock {
+  void* memory;
+  std::size_t bytes;
+};
+
+// Oldest first. Trivially destructible, since buffers in static variables are freed at exit.
+constinit std::mutex block_cache_mutex;
+std::array<CachedBlock, 256> cached_blocks;
+std::size_t cached_block_count = 0;
+std::size_t cached_block_bytes = 0;
+
+void* remove_cached_block(std::size_t index) {
+  const CachedBlock block = cached_blocks[index];
+  std::copy(cached_blocks.begin() + index + 1, cached_blocks.begin() + cached_block_count, cached_blocks.begin() + index);
+  --cached_block_count;
+  cached_block_bytes -= block.bytes;
+  return block.memory;
+}
+
+void free_oldest_block() { ::operator delete(remove_cached_block(0), kBlockAlignment); }
+
+}  // namespace
+
+void* take_block(std::size_t bytes) {
+  if (bytes >= kSmallestCachedBlock) {
+    const std::lock_guard lock(block_cache_mutex);
+    for (std::size_t i = cached_block_count; i-- > 0;) {
+      if (cached_blocks[i].bytes == bytes) return remove_cached_block(i);
+    }
+    // Freeing as much as is taken keeps the cache from raising the peak.
+    const std::size_t target = cached_block_bytes - std::min(cached_block_bytes, bytes);
+    while (cached_block_bytes > target) free_oldest_block();
+  }
+  return ::operator new(bytes, kBlockAlignment);
+}
+
+void return_block(void* block, std::size_t bytes) noexcept {
+  if (bytes < kSmallestCachedBlock || bytes > kMostCachedBytes) return ::operator delete(block, kBlockAlignment);
+  const std::lock_guard lock(block_cache_mutex);
+  while (cached_block_count == cached_blocks.size() || cached_block_bytes + bytes > kMostCachedBytes) {
+    free_oldest_block();
+  }
+  cached_blocks[cached_block_count++] = {block, bytes};
+  cached_block_bytes += bytes;
+}
+
+void trim_block_cache() noexcept {
+  const std::lock_guard lock(block_cache_mutex);
+  while (cached_block_count > 0) free_oldest_block();
+}
+
+}  // namespace weft
