@@ -29,6 +29,7 @@ class CompiledFunction {
   std::string describe(const Tensors& inputs, PlanFormat format = PlanFormat::Text) const;
 
  private:
+  friend Tensors call_later(const CompiledFunction& function, const Tensors& inputs);
   class Traces;
   std::shared_ptr<Traces> traces_;
 };

@@ -33,8 +33,10 @@ struct Node : Operation {
   Tensors store(BufferPtr value);
   std::int32_t handle_count() const { return handles_.load(std::memory_order_acquire); }
 
-  /// Guarded by the engine's graph lock, as are `visit`, `slot` and `computed_before`.
+  /// Guarded by the engine's graph lock, as are the fields down to `computed_before`.
   Tensors inputs;
+  /// In place of an operation: a call that gives the value.
+  std::shared_ptr<const std::function<BufferPtr()>> deferred;
   /// Scratch for walks: the last one that came by, and the value id that it gave this node.
   std::uint64_t visit = 0;
   std::int32_t slot = 0;

@@ -1,13 +1,15 @@
 // Turns pending tensors into stored ones, through cached plans.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <span>
 
+#include "weft/compile.h"
 #include "weft/tensor.h"
 
 namespace weft {
+
+class GraphCache;
 
 struct EvaluateOptions {
   /// Whether to store an intermediate value that something outside this graph still holds. If not, it can be fused
@@ -17,6 +19,10 @@ struct EvaluateOptions {
 
 /// Any thread may call this. If two need the same pending value at once, both compute it.
 void evaluate(std::span<const Tensor> tensors, const EvaluateOptions& options);
+
+/// Calls `function`, but leaves running its plan to the first evaluation that needs a result, on whichever thread.
+/// Tracing happens now, and the variables that it reads count with the values that they have now.
+Tensors call_later(const CompiledFunction& function, const Tensors& inputs);
 
 /// The plans of one loaded model whose graph depends on its data, and so runs as lazy segments.
 class SegmentCache {
@@ -34,11 +40,11 @@ class SegmentCache {
     ~Scope();
 
    private:
-    class GraphCache* outer_;
+    GraphCache* outer_;
   };
 
  private:
-  std::unique_ptr<class GraphCache> graphs_;
+  std::unique_ptr<GraphCache> graphs_;
 };
 
 }  // namespace weft

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "weft/engine.h"
+#include "weft/limits.h"
 #include "weft/tensor.h"
 
 namespace weft::test {
@@ -51,6 +53,17 @@ void expect_matches_reference(const std::function<Tensors(Inputs)>& function, In
 void expect_gradients(const std::function<Tensor(Inputs)>& function, Inputs inputs, double tolerance = 1e-2);
 
 void run(std::span<const Case> cases, const std::function<Tensor(Inputs)>& function, const RunOptions& options = {});
+
+/// Puts the flags, the back end and the limits back as they were.
+class KeepSettings {
+ public:
+  ~KeepSettings();
+
+ private:
+  Flags flags_ = flags();
+  std::string backend_ = backend();
+  Limits limits_ = limits();
+};
 
 /// A new folder that is removed with this object.
 class TempDir {

@@ -1,0 +1,1 @@
+weft_library(engine DEPENDS weft_plan weft_backend_reference weft_backend_cpu)

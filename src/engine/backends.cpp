@@ -1,0 +1,45 @@
+#include "engine/backends.h"
+
+#include "backend/cpu/cpu_backend.h"
+#include "backend/reference/reference_backend.h"
+#include "core/check.h"
+
+namespace weft {
+namespace {
+
+struct BackendEntry {
+  std::string_view name;
+  const Backend& (*start)();
+};
+
+constexpr BackendEntry kBackends[] = {
+    {"cpu", cpu::backend},
+    {"reference", reference::backend},
+};
+
+}  // namespace
+
+const Backend& find_backend(std::string_view name) {
+  std::string names;
+  for (const BackendEntry& entry : kBackends) {
+    if (entry.name == name) return entry.start();
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", entry.name);
+  }
+  fail("unknown back end \"{}\"; the back ends are {}", name, names);
+}
+
+const Backend& host_backend() { return cpu::backend(); }
+
+std::vector<BackendInfo> backends() {
+  std::vector<BackendInfo> list;
+  for (const BackendEntry& entry : kBackends) {
+    try {
+      list.push_back({std::string(entry.name), true, entry.start().description()});
+    } catch (const Error& error) {
+      list.push_back({std::string(entry.name), false, error.what()});
+    }
+  }
+  return list;
+}
+
+}  // namespace weft

@@ -1,0 +1,89 @@
+#include "engine/record.h"
+
+#include <cmath>
+
+#include "core/check.h"
+#include "engine/immediate.h"
+#include "engine/settings.h"
+#include "engine/thread_state.h"
+
+namespace weft {
+namespace {
+
+// Past either, a chain of pending work is computed although nothing has read it.
+constexpr std::int32_t kDeepestPendingChain = 8192;
+constexpr std::int64_t kMostRetainedBytes = std::int64_t{1} << 30;
+
+thread_local std::vector<RecordListener*> record_listeners;
+constinit thread_local std::size_t hidden_listeners = 0;
+
+Tensor record_pending(Operation op, std::span<const Tensor> inputs) {
+  Tensor result = Node::pending(std::move(op), {inputs.begin(), inputs.end()});
+  Node& node = Node::of(result);
+  std::int64_t stored_bytes = 0;
+  for (const Tensor& input : inputs) {
+    const Node& operand = Node::of(input);
+    if (operand.is_stored()) {
+      if (!operand.buffer()->is_constant()) stored_bytes += static_cast<std::int64_t>(operand.buffer()->bytes());
+    } else {
+      node.trace = std::max(node.trace, operand.trace);
+      node.depth = std::max(node.depth, operand.depth + 1);
+      node.retained_bytes = std::max(node.retained_bytes, operand.retained_bytes);
+    }
+  }
+  node.retained_bytes += stored_bytes;
+  if (node.trace == 0 && (node.depth > kDeepestPendingChain || node.retained_bytes > kMostRetainedBytes)) {
+    buffer_of(result);
+  }
+  return result;
+}
+
+Tensor record_node(Operation op, std::span<const Tensor> inputs) {
+  BufferPtr value;
+  if (op.type.bytes() == 0) {
+    value = Buffer::allocate(0);
+  } else if (op.is(Prim::Reshape) && (Node::of(inputs[0]).is_stored() || op.dtype() == DType::String)) {
+    value = buffer_of(inputs[0]);
+  } else if (op.dtype() == DType::String ||
+             (!thread_state.always_plan && (is_trivial(op, inputs) || is_contiguous_slice(op, inputs)))) {
+    value = compute_on_host(op, inputs);
+  } else {
+    return record_pending(std::move(op), inputs);
+  }
+  return Node::stored(std::move(op.type), std::move(value));
+}
+
+void check_for_nan(const Operation& op, std::span<const Tensor> inputs, const Tensor& output) {
+  if (is_traced(output)) return;
+  buffer_of(output);
+  if (output.dtype() != DType::Float32) return;
+  const std::span<const float> values = output.data();
+  const auto nan = std::find_if(values.begin(), values.end(), [](float value) { return std::isnan(value); });
+  if (nan == values.end()) return;
+  std::string operands;
+  for (const Tensor& input : inputs) operands += (operands.empty() ? "" : ", ") + to_string(type_of(input));
+  fail("debug mode: {}({}) gave NaN at element {} of {}", name_of(op), operands, nan - values.begin(), op.shape());
+}
+
+}  // namespace
+
+Tensor record(Operation op, std::span<const Tensor> inputs) {
+  const bool debug = settings().flags.debug;
+  if (!debug && RecordListener::active().empty()) return record_node(std::move(op), inputs);
+  Tensor output = record_node(op, inputs);
+  if (debug) check_for_nan(op, inputs, output);
+  for (RecordListener* listener : RecordListener::active()) listener->on_record(op, inputs, output);
+  return output;
+}
+
+RecordListener::RecordListener() { record_listeners.push_back(this); }
+RecordListener::~RecordListener() { std::erase(record_listeners, this); }
+
+std::span<RecordListener* const> RecordListener::active() {
+  return std::span(record_listeners).subspan(std::min(hidden_listeners, record_listeners.size()));
+}
+
+PauseListeners::PauseListeners() : hidden_before_(std::exchange(hidden_listeners, record_listeners.size())) {}
+PauseListeners::~PauseListeners() { hidden_listeners = hidden_before_; }
+
+}  // namespace weft

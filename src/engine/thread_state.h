@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/backend.h"
+
+namespace weft {
+
+class GraphCache;
+class Trace;
+
+/// What the scopes that are open on this thread have set.
+struct ThreadState {
+  RunContext run;
+  Trace* trace = nullptr;
+  GraphCache* segments = nullptr;
+  bool always_plan = false;
+};
+
+inline constinit thread_local ThreadState thread_state;
+
+}  // namespace weft

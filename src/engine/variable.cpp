@@ -1,0 +1,73 @@
+#include "weft/variable.h"
+
+#include "core/check.h"
+#include "engine/record.h"
+#include "engine/thread_state.h"
+#include "engine/trace.h"
+#include "engine/variable_state.h"
+
+namespace weft {
+namespace {
+
+// A node of its own, so that a tape can tell apart two variables that were given one tensor.
+Tensor detached_copy(const Tensor& value) {
+  const PauseListeners unseen;
+  return record({Prim::Reshape, type_of(value)}, {value});
+}
+
+void require_untraced(const VariableState& state, const Tensor& value) {
+  if (!is_traced(value)) return;
+  throw TraceError(fmt::format("variable {}: it was given a tensor from inside a compiled function", state.name));
+}
+
+}  // namespace
+
+VariableState& VariableState::of(const Variable& variable) {
+  if (!variable.defined()) fail("a variable is undefined: it was never given a value");
+  return *variable.state_;
+}
+
+Tensor VariableState::load() {
+  const std::lock_guard lock(mutex_);
+  return value_;
+}
+
+void VariableState::store(Tensor next) {
+  const std::lock_guard lock(mutex_);
+  std::swap(value_, next);
+}
+
+Variable::Variable(const Tensor& initial_value, VariableOptions options) : state_(std::make_shared<VariableState>()) {
+  static std::atomic<std::uint64_t> unnamed = 0;
+  state_->name = options.name.empty() ? fmt::format("variable_{}", unnamed++) : std::move(options.name);
+  state_->type = type_of(initial_value);
+  state_->trainable = options.trainable;
+  // A layer that is built on its first call makes its weights inside the trace.
+  const Tensor value = thread_state.trace != nullptr ? thread_state.trace->value_now(initial_value) : initial_value;
+  require_untraced(*state_, value);
+  state_->store(detached_copy(value));
+}
+
+Tensor Variable::value() const {
+  Tensor current = thread_state.trace != nullptr ? thread_state.trace->read(*this) : VariableState::of(*this).load();
+  for (RecordListener* listener : RecordListener::active()) listener->on_variable_read(*this, current);
+  return current;
+}
+
+void Variable::assign(const Tensor& value) const {
+  VariableState& state = VariableState::of(*this);
+  if (type_of(value) != state.type) {
+    fail("variable {}: it holds {}, and cannot be assigned {}", state.name, to_string(state.type), to_string(type_of(value)));
+  }
+  if (thread_state.trace != nullptr) return thread_state.trace->assign(*this, detached_copy(value));
+  require_untraced(state, value);
+  state.store(detached_copy(value));
+}
+
+const std::string& Variable::name() const { return VariableState::of(*this).name; }
+const Shape& Variable::shape() const { return VariableState::of(*this).type.shape; }
+DType Variable::dtype() const { return VariableState::of(*this).type.dtype; }
+bool Variable::trainable() const { return VariableState::of(*this).trainable; }
+void Variable::set_trainable(bool trainable) const { VariableState::of(*this).trainable = trainable; }
+
+}  // namespace weft
