@@ -1,0 +1,87 @@
+// One way to compute a product or a convolution.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "backend/cpu/kernel.h"
+#include "backend/cpu/matrix/microkernels.h"
+#include "backend/cpu/matrix/output_stage.h"
+
+namespace weft::cpu {
+
+/// The cache sizes that blocks are cut for, in floats. They are fixed, so that sums are the same on every machine with
+/// one instruction set.
+inline constexpr Index kL1Floats = Index{32} * 1024 / 4;
+inline constexpr Index kL2Floats = Index{512} * 1024 / 4;
+inline constexpr Index kLineFloats = 16;
+
+struct AlgorithmCall {
+  const float* left;
+  /// From one run of the last axis to the next. It is dense unless `Needs::strided_input` is set.
+  Index left_stride;
+  /// What `prepare` made, or the operand itself if nothing is prepared.
+  const float* right;
+  const Output& output;
+  float* shared;
+  const KernelCall& kernel;
+
+  float* scratch(int thread) const { return kernel.scratch(thread); }
+  Workers& workers() const { return kernel.workers; }
+};
+
+class Algorithm {
+ public:
+  struct Needs {
+    std::string name;
+    Index prepared_floats = 0;
+    Index shared_floats = 0;
+    Index thread_floats = 0;
+    /// Whether it honours all of a `Target`, rather than only its place.
+    bool finishes_in_registers = true;
+    bool strided_input = false;
+    bool strided_output = true;
+  };
+
+  virtual ~Algorithm() = default;
+  /// Rearranges the right operand: once if it is a constant, and otherwise before each run.
+  virtual void prepare(const float* /*right*/, float* /*prepared*/, Workers& /*workers*/) const {}
+  virtual void run(const AlgorithmCall& call) const = 0;
+
+  Needs needs;
+};
+
+using AlgorithmPtr = std::unique_ptr<Algorithm>;
+
+/// What the choice of an algorithm depends on, besides the shapes.
+struct AlgorithmOptions {
+  const PlanOptions& plan;
+  /// The right operand is prepared once.
+  bool constant;
+
+  bool allows(std::string_view rule) const { return plan.optimize && plan.allows(rule); }
+};
+
+/// The `part`-th of `parts` nearly equal ranges of [0, count), which start at multiples of `unit`.
+struct Span {
+  Index begin;
+  Index end;
+
+  Index size() const { return end - begin; }
+  static Span part(Index count, Index parts, Index part, Index unit = 1) {
+    const Index units = ceil_div(count, unit);
+    return {std::min(count, units * part / parts * unit), std::min(count, units * (part + 1) / parts * unit)};
+  }
+  /// The size of the largest part.
+  static Index largest(Index count, Index parts, Index unit = 1) {
+    return std::min(count, ceil_div(ceil_div(count, unit), parts) * unit);
+  }
+};
+
+/// The product of sizes, for scratch. Throws if so many floats are past the limits.
+Index checked_floats(const Shape& sizes);
+
+/// How many threads a job of so many multiply-adds is worth.
+Index useful_threads(double multiply_adds, int threads);
+
+}  // namespace weft::cpu

@@ -1,0 +1,198 @@
+#include "backend/cpu/matrix/register_tile.h"
+
+namespace weft::cpu {
+namespace {
+
+constexpr int kPanelVectors = kVectorRegisters == 32 ? 4 : 2;
+constexpr Index kCacheLine = 64;
+constexpr Index kOneRun[] = {0};
+
+/// As many rows as there are vector registers for, and at most 8, since each also needs a pointer.
+constexpr int tile_rows(int vectors) {
+  const int rows = (kVectorRegisters - 1 - vectors) / vectors;
+  return rows > 8 ? 8 : rows;
+}
+
+/// Rows past the last repeat it.
+template <int kRows>
+HWY_INLINE void find_rows(const Rows& rows, Index first, Index count, const float* (&starts)[kRows]) {
+  if (rows.row_offsets != nullptr) {
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+      starts[r] = rows.data + rows.row_offsets[first + (r < count ? r : count - 1)];
+    }
+  } else {
+    starts[0] = rows.data + first * rows.stride;
+    WEFT_UNROLLED for (int r = 1; r < kRows; ++r) starts[r] = starts[r - 1] + (r < count ? rows.stride : 0);
+  }
+}
+
+/// Multiplies rows [first, last). Unless `kWhole`, the last tile may be short.
+template <int kRows, int kVectors, bool kWhole>
+HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, const Panel& panel, const Target& target,
+                                 bool accumulate) {
+  constexpr bool kPrefetch = kWhole && kRows <= 6;
+  const Index* const run_offsets = rows.run_offsets != nullptr ? rows.run_offsets : kOneRun;
+  const Index step = rows.step;
+  const Index run_length = rows.depth * step;
+  const Index panel_stride = panel.stride;
+  const Index last_lanes = panel.columns - (kVectors - 1) * kLanes;
+  // Spread over all tiles, so that weights stream in from memory behind the arithmetic.
+  const char* upcoming = reinterpret_cast<const char*>(panel.upcoming);
+  Index upcoming_step = 0;
+  if constexpr (kPrefetch) {
+    upcoming_step = static_cast<std::uint32_t>(kVectors * kLanes * sizeof(float) * kRows + (last - first) - 1) /
+                    static_cast<std::uint32_t>(last - first);
+    if (upcoming_step > kCacheLine) upcoming_step = kCacheLine;
+  }
+
+  for (Index row = first; row < last; row += kRows) {
+    const TilePlace place{row, 0, kWhole || last - row > kRows ? kRows : last - row, last_lanes};
+    const float* starts[kRows];
+    find_rows(rows, row, place.rows, starts);
+    RegisterTile<kRows, kVectors> tile;
+    tile.start(target.bias, 0);
+
+    const float* weights = panel.data;
+    const Index* run = run_offsets;
+    const Index* const last_run = run + rows.runs;
+    do {
+      Index k = *run;
+      const Index end = k + run_length;
+      do {
+        Floats columns[kVectors];
+        WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) columns[v] = load(weights + v * kLanes);
+        weights += panel_stride;
+        if constexpr (kPrefetch) {
+          __builtin_prefetch(upcoming, 0, 2);
+          upcoming += upcoming_step;
+          keep_opaque(upcoming);
+        }
+        WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+          const Floats value = splat(starts[r][k]);
+          WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+            tile.sums[r][v] = hn::MulAdd(value, columns[v], tile.sums[r][v]);
+          }
+        }
+        k += step;
+        keep_opaque(k);
+      } while (k != end);
+    } while (++run != last_run);
+
+    if (accumulate) tile.add(target.data, target.stride, place);
+    tile.finish(target, place);
+  }
+}
+
+template <int kVectors>
+void multiply_panel(const Rows& rows, const Panel& panel, const Target& target, bool accumulate) {
+  if constexpr (kVectors > 1) {
+    if (panel.columns <= (kVectors - 1) * kLanes) return multiply_panel<kVectors - 1>(rows, panel, target, accumulate);
+  }
+  constexpr int kRows = tile_rows(kVectors);
+  // Eight sums keep two units with a latency of four busy, so a smaller tile would be no quicker.
+  constexpr int kTailRows = kVectors == 1 ? 8 : (8 + kVectors - 1) / kVectors;
+  const Index whole = rows.count / kRows * kRows;
+  if (whole > 0) multiply_tiles<kRows, kVectors, true>(rows, 0, whole, panel, target, accumulate);
+  if (whole < rows.count)
+    multiply_tiles<kTailRows, kVectors, false>(rows, whole, rows.count, panel, target, accumulate);
+}
+
+template <int kRows, int kColumns>
+HWY_INLINE void add_dot_products(RegisterTile<kRows, kColumns>& tile, const Floats (&values)[kRows],
+                                 const float* weights) {
+  WEFT_UNROLLED for (int c = 0; c < kColumns; ++c) {
+    const Floats column = load(weights + c * kLanes);
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) tile.sums[r][c] = hn::MulAdd(values[r], column, tile.sums[r][c]);
+  }
+}
+
+template <int kColumns>
+void multiply_narrow(const Rows& rows, const Panel& panel, float* out, Index out_stride) {
+  if constexpr (kColumns > 1) {
+    if (panel.columns < kColumns) return multiply_narrow<kColumns - 1>(rows, panel, out, out_stride);
+  }
+  constexpr int kFit = (kVectorRegisters - 1) / (kColumns + 1);
+  constexpr int kRows = kColumns == 1 || kFit > 8 ? 8 : kFit;
+  const Index* const run_offsets = rows.run_offsets != nullptr ? rows.run_offsets : kOneRun;
+  const Index whole = rows.depth / kLanes * kLanes;
+  const Index tail = rows.depth - whole;
+
+  for (Index row = 0; row < rows.count; row += kRows) {
+    const Index count = rows.count - row < kRows ? rows.count - row : kRows;
+    const float* starts[kRows];
+    find_rows(rows, row, count, starts);
+    RegisterTile<kRows, kColumns> tile;
+    tile.start(nullptr, 0);
+    const float* weights = panel.data;
+    for (Index run = 0; run < rows.runs; ++run) {
+      Index k = run_offsets[run];
+      Floats values[kRows];
+      for (const Index end = k + whole; k != end; weights += kColumns * kLanes) {
+        WEFT_UNROLLED for (int r = 0; r < kRows; ++r) values[r] = load(starts[r] + k);
+        add_dot_products(tile, values, weights);
+        k += kLanes;
+        keep_opaque(k);
+      }
+      if (tail == 0) continue;
+      WEFT_UNROLLED for (int r = 0; r < kRows; ++r) values[r] = load_first(starts[r] + k, tail);
+      add_dot_products(tile, values, weights);
+      weights += kColumns * kLanes;
+    }
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+      if (r >= count) break;
+      WEFT_UNROLLED for (int c = 0; c < kColumns; ++c) out[(row + r) * out_stride + c] = sum_of_lanes(tile.sums[r][c]);
+    }
+  }
+}
+
+void copy_rows(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns) {
+  const Index whole = columns / kLanes * kLanes;
+  for (Index r = 0; r < rows; ++r, from += from_stride, to += to_stride) {
+    for (Index c = 0; c < whole; c += kLanes) {
+      store(load(from + c), to + c);
+      keep_opaque(c);  // Rows are short, and a call of memcpy costs more than they do.
+    }
+    if (whole < columns) store(load_first(from + whole, columns - whole), to + whole);
+  }
+}
+
+void transpose(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns) {
+  const hn::FixedTag<float, 4> quad;
+  const Index whole_rows = rows / 4 * 4;
+  const Index whole_columns = columns / 4 * 4;
+  for (Index r = 0; r < whole_rows; r += 4) {
+    for (Index c = 0; c < whole_columns; c += 4) {
+      const float* block = from + r * from_stride + c;
+      const auto row0 = hn::LoadU(quad, block);
+      const auto row1 = hn::LoadU(quad, block + from_stride);
+      const auto row2 = hn::LoadU(quad, block + 2 * from_stride);
+      const auto row3 = hn::LoadU(quad, block + 3 * from_stride);
+      const auto even_low = hn::InterleaveLower(quad, row0, row2);
+      const auto odd_low = hn::InterleaveLower(quad, row1, row3);
+      const auto even_high = hn::InterleaveUpper(quad, row0, row2);
+      const auto odd_high = hn::InterleaveUpper(quad, row1, row3);
+      float* out = to + c * to_stride + r;
+      hn::StoreU(hn::InterleaveLower(quad, even_low, odd_low), quad, out);
+      hn::StoreU(hn::InterleaveUpper(quad, even_low, odd_low), quad, out + to_stride);
+      hn::StoreU(hn::InterleaveLower(quad, even_high, odd_high), quad, out + 2 * to_stride);
+      hn::StoreU(hn::InterleaveUpper(quad, even_high, odd_high), quad, out + 3 * to_stride);
+    }
+  }
+  for (Index r = 0; r < rows; ++r) {
+    for (Index c = r < whole_rows ? whole_columns : 0; c < columns; ++c)
+      to[c * to_stride + r] = from[r * from_stride + c];
+  }
+}
+
+}  // namespace
+
+WEFT_SIMD_TABLE(GemmKernels) {
+  return {.lanes = kLanes,
+          .panel_vectors = kPanelVectors,
+          .multiply = multiply_panel<kPanelVectors + 1>,
+          .multiply_narrow = multiply_narrow<kNarrowColumns>,
+          .copy_rows = copy_rows,
+          .transpose = transpose};
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backend/cpu/matrix/algorithm.h"
+
+namespace weft::cpu {
+
+struct MatMulShape {
+  Index rows;
+  Index depth;
+  Index columns;
+  MatMulAttrs attrs = {};
+  /// The leading axes of the operands and of the result.
+  Shape left_batch = {};
+  Shape right_batch = {};
+  Shape batch = {};
+
+  static MatMulShape of(const KernelSpec& spec);
+  /// Which of an operand's matrices goes into the result's `index`-th.
+  Index matrix_of(const Shape& operand_batch, Index index) const;
+};
+
+AlgorithmPtr make_matmul(const MatMulShape& shape, const AlgorithmOptions& options);
+KernelPtr make_integer_matmul(const KernelSpec& spec);
+
+}  // namespace weft::cpu

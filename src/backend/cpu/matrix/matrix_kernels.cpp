@@ -1,0 +1,100 @@
+#include "backend/cpu/matrix/matrix_kernels.h"
+
+#include <algorithm>
+
+#include "backend/cpu/matrix/convolutions.h"
+#include "backend/cpu/matrix/matmul.h"
+
+namespace weft::cpu {
+namespace {
+
+/// The result where an operand is empty.
+class EmptySums final : public Algorithm {
+ public:
+  explicit EmptySums(const Shape& shape) : columns_(shape.back()), rows_(shape.elements() / columns_) {
+    needs = {.name = "zeros", .finishes_in_registers = false, .strided_output = false};
+  }
+
+  void run(const AlgorithmCall& call) const override {
+    std::fill_n(call.output.target.data, rows_ * columns_, 0.0F);
+    call.output.complete(0, rows_, 0, columns_);
+  }
+
+ private:
+  Index columns_;
+  Index rows_;
+};
+
+AlgorithmPtr choose_algorithm(const KernelSpec& spec, const AlgorithmOptions& options) {
+  const GraphNode& anchor = spec.anchor();
+  const Shape& left = spec.operand(0).shape;
+  const Shape& right = spec.operand(1).shape;
+  if (left.elements() == 0 || right.elements() == 0) return std::make_unique<EmptySums>(anchor.shape());
+  if (anchor.is(Prim::MatMul)) return make_matmul(MatMulShape::of(spec), options);
+  const auto& attrs = anchor.as<ConvAttrs>();
+  if (anchor.is(Prim::Conv)) return make_convolution(ConvShape::of(left, anchor.shape(), attrs), options);
+  if (anchor.is(Prim::ConvGradInput)) return make_input_gradient(ConvShape::of(anchor.shape(), left, attrs), options);
+  return make_filter_gradient(ConvShape::of(left, right, attrs), options);
+}
+
+std::size_t bytes_of(Index floats) { return static_cast<std::size_t>(floats) * sizeof(float); }
+
+class MatrixKernel final : public Kernel {
+ public:
+  MatrixKernel(const KernelSpec& spec, const float* constant)
+      : algorithm_(choose_algorithm(spec, {spec.options, constant != nullptr})),
+        stage_(spec, algorithm_->needs.finishes_in_registers),
+        input_columns_(spec.operand(0).shape.back()),
+        output_columns_(spec.anchor().shape().back()) {
+    const Algorithm::Needs& needs = algorithm_->needs;
+    if (constant != nullptr && needs.prepared_floats > 0) {
+      prepared_ = Buffer::allocate(bytes_of(needs.prepared_floats));
+      Workers alone(1);
+      algorithm_->prepare(constant, prepared_->data<float>(), alone);
+      traits.retained_bytes = prepared_->bytes();
+      traits.absorbed_inputs = {1};
+    } else if (needs.prepared_floats > 0) {
+      prepared_each_run_ = round_up(needs.prepared_floats, kLineFloats) + kLineFloats;
+    }
+    traits.algorithm = needs.name;
+    traits.shared_scratch_bytes = bytes_of(prepared_each_run_ + needs.shared_floats);
+    traits.thread_scratch_bytes = bytes_of(needs.thread_floats);
+    traits.strided_input = needs.strided_input;
+    traits.strided_output = needs.strided_output;
+  }
+
+  void run(const KernelCall& call) const override {
+    const float* right = prepared_ != nullptr ? prepared_->data<float>() : call.input(1);
+    if (prepared_each_run_ > 0) {
+      algorithm_->prepare(right, call.shared(), call.workers);
+      right = call.shared();
+    }
+    const Output output = stage_.bind(call.inputs, call.output(), call.output_stride(output_columns_));
+    algorithm_->run(
+        {call.input(0), call.input_stride(input_columns_), right, output, call.shared() + prepared_each_run_, call});
+  }
+
+ private:
+  AlgorithmPtr algorithm_;
+  OutputStage stage_;
+  Index input_columns_;
+  Index output_columns_;
+  BufferPtr prepared_;
+  Index prepared_each_run_ = 0;
+};
+
+}  // namespace
+
+AlgorithmPtr make_convolution(const ConvShape& shape, const AlgorithmOptions& options) {
+  if (shape.is_pointwise()) return make_matmul({shape.input_pixels(), shape.inputs, shape.outputs}, options);
+  if (shape.is_depthwise()) return make_depthwise_convolution(shape);
+  if (AlgorithmPtr winograd = make_winograd_convolution(shape, options)) return winograd;
+  return make_direct_convolution(shape, options);
+}
+
+KernelPtr make_matrix_kernel(const KernelSpec& spec) {
+  if (spec.anchor().dtype() == DType::Int32) return make_integer_matmul(spec);
+  return std::make_unique<MatrixKernel>(spec, spec.options.optimize ? spec.constant(1) : nullptr);
+}
+
+}  // namespace weft::cpu

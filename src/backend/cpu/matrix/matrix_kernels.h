@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backend/cpu/kernel.h"
+
+namespace weft::cpu {
+
+/// For a step whose anchor is MatMul, Conv, ConvGradInput or ConvGradFilter. A float32 one takes any epilogue.
+KernelPtr make_matrix_kernel(const KernelSpec& spec);
+
+}  // namespace weft::cpu

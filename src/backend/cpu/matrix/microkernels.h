@@ -1,0 +1,130 @@
+// The vector loops under products and convolutions. They know nothing of threads or graphs. Sizes are in floats.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::cpu {
+
+using Index = std::int64_t;
+
+enum class Activation : std::uint8_t { None, Floor, Clamp, Leaky, Prelu, HardSwish };
+
+/// Where sums go, and what is done to them while they are still in registers.
+struct Target {
+  float* data = nullptr;
+  Index stride = 0;
+  const float* bias = nullptr;  ///< One for each column.
+  const float* addend = nullptr;
+  Index addend_stride = 0;
+  bool add_after_activation = false;
+  Activation activation = Activation::None;
+  float low = 0;  ///< The lower bound, or the slope of Leaky.
+  float high = 0;
+  const float* slopes = nullptr;  ///< One for each column, for Prelu.
+};
+
+/// The left operand of a product. A row is made of runs of `depth` elements, which is how a window of an image is read
+/// where it lies: element k of run s of row r is `data[row_offsets[r] + run_offsets[s] + k * step]`.
+struct Rows {
+  const float* data;
+  Index count;
+  Index depth;
+  Index stride = 0;  ///< From row to row, if there are no `row_offsets`.
+  Index step = 1;
+  const Index* row_offsets = nullptr;
+  Index runs = 1;
+  const Index* run_offsets = nullptr;  ///< Null for one run at 0.
+};
+
+/// A few vectors' worth of the right operand's columns.
+struct Panel {
+  const float* data;
+  Index stride;
+  Index columns;
+  /// As much memory as this panel has is fetched from here in the course of the product.
+  const float* upcoming;
+};
+
+struct GemmKernels {
+  int lanes;
+  /// The width that is quickest. A panel may be narrower, or one vector wider.
+  int panel_vectors;
+  /// `accumulate` starts from what the target holds, in place of the bias.
+  void (*multiply)(const Rows& rows, const Panel& panel, const Target& target, bool accumulate);
+  /// For at most `kNarrowColumns` columns, with vectors along the runs, whose step must be 1. The panel is laid out as
+  /// [run, vector of the run, column, lane]. It stores plain sums.
+  void (*multiply_narrow)(const Rows& rows, const Panel& panel, float* out, Index out_stride);
+  /// Copies rows, and fills each up to a whole vector with zeros.
+  void (*copy_rows)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
+  /// to[c][r] = from[r][c].
+  void (*transpose)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
+};
+
+inline constexpr int kNarrowColumns = 4;
+
+/// One row of a filter, and the row of the input that it meets.
+struct FilterRow {
+  const float* input;
+  const float* weights;
+};
+
+/// One row of a depthwise convolution's output.
+struct DepthwiseRow {
+  const FilterRow* rows;  ///< Those that do not fall in the padding.
+  Index row_count;
+  Index channels;
+  Index input_width;
+  Index input_stride;
+  Index weight_stride;
+  Index output_width;
+  Index taps;
+  Index stride;
+  Index dilation;
+  Index pad;
+};
+
+/// Rows of one length, a fixed distance apart.
+struct StridedRows {
+  const float* data;
+  Index stride;
+};
+
+struct DepthwiseKernels {
+  void (*convolve_row)(const DepthwiseRow& row, const Target& target);
+  /// to[r][c] += from[r][c] * weights[c], or without `weights` just from[r][c].
+  void (*add_rows)(StridedRows from, const float* weights, float* to, Index to_stride, Index rows, Index columns);
+  /// to[c] += the sum over r of a[r][c] * b[r][c].
+  void (*add_products)(StridedRows a, StridedRows b, float* to, Index rows, Index columns);
+};
+
+/// A batch of lines for a one-dimensional transform, which acts on each of `length` columns alike. Element j of column
+/// c of line i is `data[i * line_stride + j * step + c]`.
+struct Lines {
+  const float* data;
+  Index step;
+  Index length;
+  Index count = 1;
+  Index line_stride = 0;
+};
+
+/// Where transformed lines go.
+struct LinesOut {
+  float* data;
+  Index step;
+  Index line_stride = 0;
+};
+
+struct WinogradKernels {
+  /// Evaluates lines of `points` elements. Those outside [first, last) count as zero and are not read, and `in.data`
+  /// is element `first`. Whole vectors are stored, in ascending order, so each line spills into what follows it.
+  void (*transform_input)(int points, const Lines& in, Index first, Index last, const LinesOut& out);
+  /// Interpolates `tile` results from each line, and stores the first `kept` as rows of the target. Each line starts
+  /// `line_rows` rows after the one before.
+  void (*transform_output)(int points, const Lines& in, int tile, int kept, const Target& target, Index row_step,
+                           Index line_rows);
+  /// Multiplies each line by a dense matrix of `outputs` rows, whose first `inputs` columns are used.
+  void (*transform)(const float* matrix, Index matrix_stride, int outputs, int inputs, const Lines& in,
+                    const LinesOut& out);
+};
+
+}  // namespace weft::cpu

@@ -1,0 +1,137 @@
+// A tile of sums in vector registers. Only *_simd.cpp files include this.
+#pragma once
+
+#include "backend/cpu/matrix/microkernels.h"
+#include "backend/cpu/simd.h"
+
+// An array of vectors stays in registers only if every loop over it is unrolled.
+#define WEFT_UNROLLED _Pragma("GCC unroll 32")
+
+namespace weft::cpu {
+namespace {
+
+constexpr int kVectorRegisters = (HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64) ? 32 : 16;
+
+/// Hides a value from the optimiser, which would otherwise trade one shared index for more pointers than x86 has
+/// registers for.
+template <class T>
+HWY_INLINE void keep_opaque([[maybe_unused]] T& value) {
+#if HWY_ARCH_X86
+  asm("" : "+r"(value));
+#endif
+}
+
+// x86 returns the second operand where there is a NaN, which is what lets it through.
+HWY_INLINE HWY_MAYBE_UNUSED Floats at_least(Floats low, Floats x) {
+  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+HWY_INLINE HWY_MAYBE_UNUSED Floats at_most(Floats high, Floats x) {
+  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
+}
+HWY_INLINE HWY_MAYBE_UNUSED Floats leak(Floats x, Floats slope) {
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloat)), hn::Mul(x, slope), x);
+}
+
+HWY_INLINE HWY_MAYBE_UNUSED Index lanes_of(Index remaining) { return remaining < kLanes ? remaining : kLanes; }
+HWY_INLINE HWY_MAYBE_UNUSED Floats load_lanes(const float* from, Index lanes) {
+  return HWY_LIKELY(lanes == kLanes) ? load(from) : load_first(from, lanes);
+}
+HWY_INLINE HWY_MAYBE_UNUSED void store_lanes(Floats values, float* to, Index lanes) {
+  if (HWY_LIKELY(lanes == kLanes)) {
+    store(values, to);
+  } else {
+    store_first(values, to, lanes);
+  }
+}
+
+/// The part of a target that a tile covers.
+struct TilePlace {
+  Index row;
+  Index column;
+  Index rows;
+  Index last_lanes;  ///< In the last vector of each row.
+  Index row_step = 1;
+};
+
+template <int kRows, int kVectors>
+struct RegisterTile {
+  Floats sums[kRows][kVectors];
+
+  /// Replaces each sum with `function(sum, vector)`.
+  template <class Function>
+  HWY_INLINE void update(const Function& function) {
+    WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      WEFT_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] = function(sums[r][v], v);
+    }
+  }
+
+  HWY_INLINE void start(const float* bias, Index column) {
+    WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      const Floats first = bias != nullptr ? load(bias + column + v * kLanes) : hn::Zero(kFloat);
+      WEFT_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] = first;
+    }
+  }
+
+  HWY_INLINE void add(const float* matrix, Index stride, const TilePlace& place) {
+    const float* from = matrix + place.row * stride + place.column;
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+      if (r >= place.rows) break;
+      WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        const Index lanes = v + 1 < kVectors ? kLanes : place.last_lanes;
+        sums[r][v] = hn::Add(sums[r][v], load_lanes(from + v * kLanes, lanes));
+      }
+      from += stride * place.row_step;
+      keep_opaque(from);
+    }
+  }
+
+  HWY_INLINE void activate(const Target& target, Index column) {
+    const Activation activation = target.activation;
+    if (activation == Activation::None) return;
+    if (activation <= Activation::Clamp) {
+      const Floats low = splat(target.low);
+      update([&](Floats x, int) { return at_least(low, x); });
+      if (activation == Activation::Floor) return;
+      const Floats high = splat(target.high);
+      update([&](Floats x, int) { return at_most(high, x); });
+    } else if (activation == Activation::HardSwish) {
+      update([](Floats x, int) {
+        const Floats gate = hn::MulAdd(x, splat(1.0F / 6), splat(0.5F));
+        return hn::Mul(x, hn::Min(hn::Max(gate, hn::Zero(kFloat)), splat(1)));
+      });
+    } else {
+      WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        const Floats slope =
+            activation == Activation::Prelu ? load(target.slopes + column + v * kLanes) : splat(target.low);
+        WEFT_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] = leak(sums[r][v], slope);
+      }
+    }
+  }
+
+  HWY_INLINE void store_rows(const Target& target, const TilePlace& place, Index last_lanes) const {
+    float* to = target.data + place.row * target.stride + place.column;
+    const Index step = target.stride * place.row_step;
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+      if (r >= place.rows) break;
+      WEFT_UNROLLED for (int v = 0; v + 1 < kVectors; ++v) store(sums[r][v], to + v * kLanes);
+      store_lanes(sums[r][kVectors - 1], to + (kVectors - 1) * kLanes, last_lanes);
+      to += step;
+      keep_opaque(to);
+    }
+  }
+
+  /// Does all that the target asks for, except the bias.
+  HWY_INLINE void finish(const Target& target, const TilePlace& place) {
+    if (target.addend != nullptr && !target.add_after_activation) add(target.addend, target.addend_stride, place);
+    activate(target, place.column);
+    if (target.add_after_activation) add(target.addend, target.addend_stride, place);
+    if (HWY_LIKELY(place.last_lanes == kLanes)) {
+      store_rows(target, place, kLanes);
+    } else {
+      store_rows(target, place, place.last_lanes);
+    }
+  }
+};
+
+}  // namespace
+}  // namespace weft::cpu

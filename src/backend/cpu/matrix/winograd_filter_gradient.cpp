@@ -1,0 +1,128 @@
+// The transpose of Winograd's convolution: at each point, the transformed input times the transformed dy is the
+// gradient of the transformed filter.
+#include <algorithm>
+
+#include "backend/cpu/matrix/convolutions.h"
+#include "backend/cpu/matrix/filter_gradient.h"
+#include "backend/cpu/matrix/panels.h"
+#include "backend/cpu/matrix/winograd_tiling.h"
+#include "backend/cpu/simd_target.h"
+
+namespace weft::cpu {
+namespace {
+
+std::vector<float> transposed_filter_matrix(const WinogradAxis& axis) {
+  const std::vector<float> matrix = axis.filter_matrix();
+  std::vector<float> result(matrix.size());
+  simd_table<GemmKernels>().transpose(matrix.data(), axis.most_taps(), result.data(), axis.points, axis.points,
+                                      axis.most_taps());
+  return result;
+}
+
+class WinogradFilterGradient final : public FilterGradient {
+ public:
+  WinogradFilterGradient(const WinogradTiling& tiling, int threads)
+      : FilterGradient(tiling.shape, threads, tiling.blocks(), 1),
+        tiling_(tiling),
+        kernels_(simd_table<WinogradKernels>()),
+        most_tiles_(tiling.largest_block().tiles()),
+        panels_(1, most_tiles_, shape_.outputs),
+        spread_down_(tiling.y.output_matrix()),
+        spread_across_(tiling.x.output_matrix()),
+        gather_down_(transposed_filter_matrix(tiling.y)),
+        gather_across_(transposed_filter_matrix(tiling.x)),
+        input_slot_(WinogradTiling::point_stride(most_tiles_ * shape_.inputs)),
+        dy_slot_(WinogradTiling::point_stride(most_tiles_ * shape_.outputs)),
+        sum_slot_(WinogradTiling::point_stride(shape_.inputs * shape_.outputs)),
+        dy_pass_(tiling.tiles_per_pass(shape_.outputs)),
+        dy_step_(WinogradTiling::point_stride(dy_pass_ * tiling.x.tile * shape_.outputs)) {
+    needs.name = tiling.name();
+    needs.thread_floats = checked_floats({tiling.points(), input_slot_ + dy_slot_ + sum_slot_}) +
+                          std::max({tiling.input_scratch_floats(), tiling.y.points * dy_step_,
+                                    most_tiles_ * panels_.widest(), tiling.x.points * sum_slot_});
+  }
+
+ private:
+  void sum(const AlgorithmCall& call, const float* input, Span blocks, Index, float* sums,
+           float* scratch) const override {
+    const Index points = tiling_.points();
+    float* const inputs = scratch;
+    float* const dys = inputs + points * input_slot_;
+    float* const point_sums = dys + points * dy_slot_;
+    float* const pass = point_sums + points * sum_slot_;
+    for (Index b = blocks.begin; b < blocks.end; ++b) {
+      const TileBlock block = tiling_.block(b);
+      tiling_.transform_input(input, shape_.inputs, block, inputs, input_slot_, pass);
+      transform_dy(call.right, block, dys, pass);
+      for (Index point = 0; point < points; ++point) {
+        const Rows channels{inputs + point * input_slot_, shape_.inputs, block.tiles(), 1, shape_.inputs};
+        panels_.multiply_unpacked(channels, {dys + point * dy_slot_, shape_.outputs}, panels_.all(),
+                                  {.data = point_sums + point * sum_slot_, .stride = shape_.outputs}, b > blocks.begin,
+                                  pass);
+      }
+    }
+    gather_taps(point_sums, sums, pass);
+  }
+
+  void transform_dy(const float* dy, const TileBlock& block, float* to, float* pass) const {
+    const WinogradAxis& y = tiling_.y;
+    const WinogradAxis& x = tiling_.x;
+    const Index channels = shape_.outputs;
+    const Index row_floats = shape_.width.output * channels;
+    for (Index n = block.images.begin; n < block.images.end; ++n) {
+      for (Index row = block.rows.begin; row < block.rows.end; ++row) {
+        const float* const top = dy + (n * shape_.height.output + row * y.tile) * row_floats;
+        for (Index tile = block.columns.begin; tile < block.columns.end; tile += dy_pass_) {
+          const Index count = std::min(dy_pass_, block.columns.end - tile);
+          const Index length = ((count - 1) * x.tile + x.kept(tile + count - 1)) * channels;
+          kernels_.transform(spread_down_.data(), y.tile, y.points, y.kept(row),
+                             {top + tile * x.tile * channels, row_floats, length}, {pass, dy_step_});
+          for (Index i = 0; i < y.points; ++i) {
+            float* const line = pass + i * dy_step_;
+            std::fill(line + length, line + count * x.tile * channels, 0.0F);
+            kernels_.transform(spread_across_.data(), x.tile, x.points, x.tile,
+                               {line, channels, channels, count, x.tile * channels},
+                               {to + i * x.points * dy_slot_, dy_slot_, channels});
+          }
+          to += count * channels;
+        }
+      }
+    }
+  }
+
+  void gather_taps(const float* point_sums, float* sums, float* pass) const {
+    const WinogradAxis& y = tiling_.y;
+    const WinogradAxis& x = tiling_.x;
+    const Index tap_floats = shape_.inputs * shape_.outputs;
+    for (Index ky = 0; ky < shape_.height.taps; ++ky) {
+      kernels_.transform(gather_down_.data() + ky * y.points, 0, 1, y.points,
+                         {point_sums, x.points * sum_slot_, tap_floats, x.points, sum_slot_}, {pass, 0, sum_slot_});
+      kernels_.transform(gather_across_.data(), x.points, x.taps(0), x.points, {pass, sum_slot_, tap_floats},
+                         {sums + ky * shape_.width.taps * tap_floats, tap_floats});
+    }
+  }
+
+  WinogradTiling tiling_;
+  const WinogradKernels& kernels_;
+  Index most_tiles_;
+  Panels panels_;
+  std::vector<float> spread_down_;
+  std::vector<float> spread_across_;
+  std::vector<float> gather_down_;
+  std::vector<float> gather_across_;
+  Index input_slot_;
+  Index dy_slot_;
+  Index sum_slot_;
+  Index dy_pass_;
+  Index dy_step_;
+};
+
+}  // namespace
+
+AlgorithmPtr make_winograd_filter_gradient(const ConvShape& shape, const AlgorithmOptions& options) {
+  const std::optional<WinogradTiling> tiling =
+      WinogradTiling::choose(shape, WinogradTiling::Use::FilterGradient, options);
+  return tiling ? std::make_unique<WinogradFilterGradient>(*tiling, options.plan.threads) : nullptr;
+}
+
+}  // namespace weft::cpu
