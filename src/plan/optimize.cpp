@@ -1,7 +1,48 @@
 #include "plan/optimize.h"
 
-namespace weft::plan {
+#include "plan/constants.h"
+#include "plan/rewriter.h"
 
-Graph optimize(Graph graph, const PlanOptions&, const Backend&) { return graph; }
+namespace weft::plan {
+namespace {
+
+constexpr std::string_view kFoldConstants = "fold_constants";
+// A pass sees the use counts and the constants that the one before has left. Real models settle in three.
+constexpr int kMostPasses = 5;
+
+std::vector<Rule> all_rules() {
+  std::vector<Rule> rules;
+  for (const std::span<const Rule> family :
+       {layout_rules(), transpose_rules(), normalization_rules(), activation_rules(), product_rules()}) {
+    rules.insert(rules.end(), family.begin(), family.end());
+  }
+  return rules;
+}
+
+}  // namespace
+
+Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
+  std::vector<Rule> rules = all_rules();
+  std::erase_if(rules, [&](const Rule& rule) { return !options.allows(rule.name); });
+  const auto tidy = [&] {
+    remove_dead_nodes(graph);
+    if (options.allows(kFoldConstants)) fold_constants(graph, host, options);
+  };
+  tidy();
+  bool changed = true;
+  for (int pass = 0; pass < kMostPasses && changed; ++pass) {
+    changed = Rewriter::rewrite(graph, rules);
+    tidy();
+  }
+  return graph;
+}
+
+std::vector<std::string_view> rule_names() {
+  std::vector<std::string_view> names = {kFoldConstants};
+  for (const Rule& rule : all_rules()) {
+    if (std::find(names.begin(), names.end(), rule.name) == names.end()) names.push_back(rule.name);
+  }
+  return names;
+}
 
 }  // namespace weft::plan

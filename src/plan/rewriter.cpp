@@ -1,0 +1,114 @@
+#include "plan/rewriter.h"
+
+#include <cstring>
+
+#include "core/check.h"
+
+namespace weft::plan {
+namespace {
+
+// Stops rules that would undo each other, and bounds the stack.
+constexpr int kDeepestRuleChain = 24;
+
+// Each op makes its own scalars, so those are compared by value.
+bool is_compared_by_value(const GraphNode& node) { return node.type.elements() == 1 && node.type.bytes() == 4; }
+
+std::int64_t constant_identity(const GraphNode& node) {
+  if (!is_compared_by_value(node)) return static_cast<std::int64_t>(node.constant->id());
+  std::int32_t bits = 0;
+  std::memcpy(&bits, node.constant->data(), sizeof(bits));
+  return bits;
+}
+
+}  // namespace
+
+bool Rewriter::rewrite(Graph& graph, std::span<const Rule> rules) {
+  Rewriter rewriter(rules);
+  const std::vector<int> uses = graph.use_counts();
+  std::vector<ValueId> renamed(graph.nodes.size());
+  for (ValueId id = 0; id < graph.size(); ++id) {
+    GraphNode& node = graph[id];
+    for (ValueId& input : node.inputs) input = renamed[input];
+    const std::vector<ValueId> operands = node.inputs;
+    const bool leaf = node.is_leaf();
+    renamed[id] = leaf ? rewriter.add(std::move(node)) : rewriter.emit(std::move(node), operands);
+    // A node that turns out to be its own operand is no longer one of that operand's uses.
+    const auto own = static_cast<int>(std::count(operands.begin(), operands.end(), renamed[id]));
+    rewriter.entries_[renamed[id]].uses += uses[id] - own;
+  }
+  graph.nodes.clear();
+  for (Entry& entry : rewriter.entries_) graph.nodes.push_back(std::move(*entry.node));
+  for (ValueId& input : graph.inputs) input = renamed[input];
+  for (ValueId& output : graph.outputs) output = renamed[output];
+  return rewriter.changed_;
+}
+
+ValueId Rewriter::add(GraphNode node) {
+  key_.assign(node.inputs.begin(), node.inputs.end());
+  append_key(node, key_);
+  if (node.is(Prim::Constant)) key_.push_back(constant_identity(node));
+  const std::size_t hash =
+      std::hash<std::string_view>{}({reinterpret_cast<const char*>(key_.data()), key_.size() * sizeof(key_[0])});
+  const auto id = static_cast<ValueId>(entries_.size());
+  if (!node.is(Prim::Input)) {
+    for (auto [match, end] = by_hash_.equal_range(hash); match != end; ++match) {
+      const GraphNode& other = (*this)[match->second];
+      if (other.inputs != node.inputs || static_cast<const Operation&>(other) != node) continue;
+      if (node.is(Prim::Constant) && constant_identity(other) != constant_identity(node)) continue;
+      return match->second;
+    }
+    by_hash_.emplace(hash, id);
+  }
+  const bool constant = !node.is(Prim::Input) &&
+                        std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId input) { return is_constant(input); });
+  entries_.push_back({std::make_unique<GraphNode>(std::move(node)), constant});
+  return id;
+}
+
+ValueId Rewriter::emit(Operation op, std::vector<ValueId> inputs) {
+  GraphNode node{std::move(op), std::move(inputs)};
+  for (const Rule& rule : rules_) {
+    if (rule.root != node.prim || depth_ == kDeepestRuleChain) continue;
+    ++depth_;
+    const Replacement replacement = rule.apply(*this, node);
+    --depth_;
+    if (!replacement) continue;
+    if ((*this)[*replacement].type != node.type) {
+      fail("internal error: the rewrite {} turned {} into {}", rule.name, to_string(node.type),
+           to_string((*this)[*replacement].type));
+    }
+    changed_ = true;
+    return *replacement;
+  }
+  return add(std::move(node));
+}
+
+std::optional<float> Rewriter::scalar(ValueId id) const {
+  const GraphNode& node = (*this)[id];
+  if (!node.is(Prim::Constant) || node.dtype() != DType::Float32 || node.type.elements() != 1) return std::nullopt;
+  return *node.constant->data<float>();
+}
+
+ValueId Rewriter::constant(float value) { return constant({}, {&value, 1}); }
+
+ValueId Rewriter::constant(Shape shape, std::span<const float> values) {
+  return add({{Prim::Constant, {std::move(shape)}}, {}, Buffer::copy_of(values.data(), values.size_bytes())});
+}
+
+ValueId Rewriter::unary(UnaryAttrs attrs, ValueId x) { return emit({Prim::Unary, (*this)[x].type, attrs}, {x}); }
+
+ValueId Rewriter::binary(BinaryOp op, ValueId a, ValueId b) {
+  return emit({Prim::Binary, {Check{"rewrite"}.broadcast(shape(a), shape(b)), (*this)[a].dtype()}, op}, {a, b});
+}
+
+ValueId Rewriter::reshape(ValueId x, Shape target) {
+  return shape(x) == target ? x : emit({Prim::Reshape, {std::move(target), (*this)[x].dtype()}}, {x});
+}
+
+ValueId Rewriter::transpose(ValueId x, const Ints& permutation) {
+  Shape result;
+  for (const std::int64_t axis : permutation) result.push_back(shape(x)[axis]);
+  return emit({Prim::Transpose, {result, (*this)[x].dtype()}, TransposeAttrs{permutation}}, {x});
+}
+
+}  // namespace weft::plan

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/graph.h"
+
+namespace weft::plan {
+
+class Rewriter;
+
+/// A value to stand for the node that a rule was shown, or nothing if the rule does not apply.
+using Replacement = std::optional<ValueId>;
+
+/// A rule sees a node whose operands have been rewritten already. What it emits goes through the rules in turn.
+struct Rule {
+  std::string_view name;
+  Prim root;
+  Replacement (*apply)(Rewriter& graph, const GraphNode& node);
+};
+
+/// One pass over a graph: copies it node by node, applies the rules, and merges nodes that are equal.
+class Rewriter {
+ public:
+  /// Returns whether anything changed. Dead nodes stay.
+  static bool rewrite(Graph& graph, std::span<const Rule> rules);
+
+  /// References stay valid for the whole pass.
+  const GraphNode& operator[](ValueId id) const { return *entries_[id].node; }
+  const Shape& shape(ValueId id) const { return (*this)[id].shape(); }
+
+  /// Whether the value is a Constant, or will be folded into one.
+  bool is_constant(ValueId id) const { return entries_[id].constant; }
+  /// Whether nothing else reads the value. An estimate: a rule must give right values either way.
+  bool has_one_use(ValueId id) const { return entries_[id].uses <= 1; }
+  /// The node, if it is a `kind` (a `Prim` or an op) that nothing else reads.
+  template <class Kind>
+  const GraphNode* sole_use_of(ValueId id, Kind kind) const {
+    return (*this)[id].is(kind) && has_one_use(id) ? &(*this)[id] : nullptr;
+  }
+  /// The value of a float32 Constant with one element.
+  std::optional<float> scalar(ValueId id) const;
+
+  ValueId emit(Operation op, std::vector<ValueId> inputs);
+  ValueId constant(float value);
+  ValueId constant(Shape shape, std::span<const float> values);
+  ValueId unary(UnaryAttrs attrs, ValueId x);
+  ValueId binary(BinaryOp op, ValueId a, ValueId b);
+  ValueId reshape(ValueId x, Shape shape);
+  ValueId transpose(ValueId x, const Ints& permutation);
+
+ private:
+  struct Entry {
+    std::unique_ptr<GraphNode> node;
+    bool constant;
+    int uses = 0;
+  };
+
+  explicit Rewriter(std::span<const Rule> rules) : rules_(rules) {}
+  ValueId add(GraphNode node);
+
+  std::span<const Rule> rules_;
+  std::vector<Entry> entries_;
+  std::unordered_multimap<std::size_t, ValueId> by_hash_;
+  std::vector<std::int64_t> key_;
+  int depth_ = 0;
+  bool changed_ = false;
+};
+
+/// (a, b), then (b, a).
+inline std::array<std::pair<ValueId, ValueId>, 2> both_operand_orders(const GraphNode& node) {
+  return {{{node.inputs[0], node.inputs[1]}, {node.inputs[1], node.inputs[0]}}};
+}
+
+std::span<const Rule> layout_rules();
+std::span<const Rule> transpose_rules();
+std::span<const Rule> activation_rules();
+std::span<const Rule> product_rules();
+std::span<const Rule> normalization_rules();
+
+}  // namespace weft::plan

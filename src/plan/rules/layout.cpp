@@ -1,0 +1,150 @@
+// Rules that remove needless movement of data.
+#include <cmath>
+
+#include "plan/rewriter.h"
+
+namespace weft::plan {
+namespace {
+
+bool has_unit_steps(const Ints& steps) { return steps == Ints::filled(steps.size(), 1); }
+
+Replacement drop_identity(Rewriter& graph, const GraphNode& node) {
+  if (graph[node.inputs[0]].type != node.type) return std::nullopt;
+  if (node.is(Prim::Slice) && !has_unit_steps(node.as<SliceAttrs>().step)) return std::nullopt;
+  if (node.is(Prim::Pad) && !has_unit_steps(node.as<PadAttrs>().step)) return std::nullopt;
+  return node.inputs[0];
+}
+
+Replacement merge_reshapes(Rewriter& graph, const GraphNode& node) {
+  const GraphNode& inner = graph[node.inputs[0]];
+  if (!inner.is(Prim::Reshape)) return std::nullopt;
+  return graph.emit(node, inner.inputs);
+}
+
+// Elementwise ops broadcast by themselves, and without the Broadcast a scalar can be seen for what it is.
+Replacement drop_operand_broadcast(Rewriter& graph, const GraphNode& node) {
+  for (std::size_t i = 0; i < 2; ++i) {
+    const GraphNode& operand = graph[node.inputs[i]];
+    if (!operand.is(Prim::Broadcast) || graph.shape(node.inputs[1 - i]) != node.shape()) continue;
+    std::vector<ValueId> inputs = node.inputs;
+    inputs[i] = operand.inputs[0];
+    return graph.emit(node, std::move(inputs));
+  }
+  return std::nullopt;
+}
+
+Replacement flatten_concat(Rewriter& graph, const GraphNode& node) {
+  constexpr std::size_t kMostPartsToInline = 16;
+  std::vector<ValueId> parts;
+  for (const ValueId input : node.inputs) {
+    const GraphNode* inner = graph.sole_use_of(input, Prim::Concat);
+    if (inner != nullptr && inner->attrs == node.attrs && inner->inputs.size() <= kMostPartsToInline) {
+      parts.insert(parts.end(), inner->inputs.begin(), inner->inputs.end());
+    } else if (graph[input].type.elements() > 0) {
+      parts.push_back(input);
+    }
+  }
+  if (parts == node.inputs) return std::nullopt;
+  return graph.emit(node, std::move(parts));
+}
+
+// A slice that lies within one part of a concatenation reads that part.
+Replacement slice_concat_part(Rewriter& graph, const GraphNode& node) {
+  const GraphNode& whole = graph[node.inputs[0]];
+  if (!whole.is(Prim::Concat)) return std::nullopt;
+  const int axis = whole.as<AxisAttrs>().axis;
+  SliceAttrs attrs = node.as<SliceAttrs>();
+  if (attrs.step[axis] != 1) return std::nullopt;
+  for (const ValueId part : whole.inputs) {
+    if (attrs.begin[axis] < 0) break;
+    if (attrs.begin[axis] + node.shape()[axis] <= graph.shape(part)[axis]) return graph.emit({Prim::Slice, node.type, attrs}, {part});
+    attrs.begin[axis] -= graph.shape(part)[axis];
+  }
+  return std::nullopt;
+}
+
+// The window that reads the unpadded input as `window` reads the padded one.
+std::optional<Window> window_before_pad(const Rewriter& graph, const GraphNode& pad, Window window) {
+  const PadAttrs& attrs = pad.as<PadAttrs>();
+  const Shape& inner = graph.shape(pad.inputs[0]);
+  if (!has_unit_steps(attrs.step) || inner.elements() == 0) return std::nullopt;
+  if (inner[0] != pad.shape()[0] || inner.back() != pad.shape().back()) return std::nullopt;
+  for (int axis = 0; axis < inner.rank() - 2; ++axis) {
+    // Every window should still touch the input, as kernels are tuned for that.
+    const std::int64_t reach = std::int64_t{window.size[axis] - 1} * window.dilation[axis];
+    const std::int64_t after = pad.shape()[axis + 1] - inner[axis + 1] - attrs.begin[axis + 1];
+    if (attrs.begin[axis + 1] + window.pad[axis] > reach || after > reach) return std::nullopt;
+    window.pad[axis] += static_cast<int>(attrs.begin[axis + 1]);
+  }
+  return window;
+}
+
+Replacement fold_pad_into_conv(Rewriter& graph, const GraphNode& node) {
+  const GraphNode& pad = graph[node.inputs[0]];
+  if (!pad.is(Prim::Pad) || graph.scalar(pad.inputs[1]) != 0.0f) return std::nullopt;
+  const ConvAttrs& attrs = node.as<ConvAttrs>();
+  const std::optional<Window> window = window_before_pad(graph, pad, attrs.window);
+  if (!window) return std::nullopt;
+  return graph.emit({node.prim, node.type, ConvAttrs{*window, attrs.groups}}, {pad.inputs[0], node.inputs[1]});
+}
+
+// Padding cannot win a maximum if it is -infinity, or no greater than the floor of the Clamp before it.
+Replacement fold_pad_into_max_pool(Rewriter& graph, const GraphNode& node) {
+  const GraphNode& pad = graph[node.inputs[0]];
+  const PoolAttrs& attrs = node.as<PoolAttrs>();
+  if (attrs.op != PoolOp::Max || !pad.is(Prim::Pad) || attrs.window.dilation != Window{}.dilation ||
+      attrs.window.pad != Window{}.pad) {
+    return std::nullopt;
+  }
+  const GraphNode& x = graph[pad.inputs[0]];
+  const float floor = x.is(UnaryOp::Clamp) ? std::min(x.as<UnaryAttrs>().alpha, x.as<UnaryAttrs>().beta) : -INFINITY;
+  const std::optional<float> fill = graph.scalar(pad.inputs[1]);
+  const std::optional<Window> window = window_before_pad(graph, pad, attrs.window);
+  if (!fill || !(*fill <= floor) || !window) return std::nullopt;
+  for (int axis = 0; axis < x.shape().rank() - 2; ++axis) {
+    const std::int64_t last_start = (node.shape()[axis + 1] - 1) * window->stride[axis] - window->pad[axis];
+    if (last_start >= x.shape()[axis + 1]) return std::nullopt;
+  }
+  return graph.emit({Prim::Pool, node.type, PoolAttrs{PoolOp::Max, *window}}, {pad.inputs[0]});
+}
+
+Replacement whole_image_average(Rewriter& graph, const GraphNode& node) {
+  const PoolAttrs& attrs = node.as<PoolAttrs>();
+  const Shape& x = graph.shape(node.inputs[0]);
+  if (attrs.op != PoolOp::Average) return std::nullopt;
+  Ints axes;
+  for (int axis = 0; axis < x.rank() - 2; ++axis) {
+    const Window& window = attrs.window;
+    if (node.shape()[axis + 1] != 1 || window.pad[axis] != 0 || window.dilation[axis] != 1 ||
+        window.size[axis] != x[axis + 1]) {
+      return std::nullopt;
+    }
+    axes.push_back(axis + 1);
+  }
+  return graph.emit({Prim::Reduce, node.type, ReduceAttrs{ReduceOp::Mean, axes}}, node.inputs);
+}
+
+constexpr Rule kLayoutRules[] = {
+    {"drop_identity", Prim::Reshape, drop_identity},
+    {"drop_identity", Prim::Broadcast, drop_identity},
+    {"drop_identity", Prim::Slice, drop_identity},
+    {"drop_identity", Prim::Pad, drop_identity},
+    {"drop_identity", Prim::Concat, drop_identity},
+    {"drop_identity", Prim::Cast, drop_identity},
+    {"drop_identity", Prim::Reduce, drop_identity},
+    {"drop_identity", Prim::Resize, drop_identity},
+    {"merge_reshapes", Prim::Reshape, merge_reshapes},
+    {"drop_operand_broadcast", Prim::Binary, drop_operand_broadcast},
+    {"flatten_concat", Prim::Concat, flatten_concat},
+    {"slice_concat_part", Prim::Slice, slice_concat_part},
+    {"fold_pad", Prim::Conv, fold_pad_into_conv},
+    {"fold_pad", Prim::ConvGradFilter, fold_pad_into_conv},
+    {"fold_pad", Prim::Pool, fold_pad_into_max_pool},
+    {"whole_image_average", Prim::Pool, whole_image_average},
+};
+
+}  // namespace
+
+std::span<const Rule> layout_rules() { return kLayoutRules; }
+
+}  // namespace weft::plan

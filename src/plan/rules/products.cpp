@@ -1,0 +1,109 @@
+// Rules that fold constant scales and shifts, batch norm above all, into the weights and bias of a product.
+#include <cmath>
+
+#include "plan/rewriter.h"
+
+namespace weft::plan {
+namespace {
+
+// Float32 with constant weights, whose last output axis is the channels.
+bool is_foldable_product(const Rewriter& graph, ValueId id) {
+  const GraphNode& node = graph[id];
+  const bool product = node.is(Prim::MatMul) || node.is(Prim::Conv) ||
+                       (node.is(Prim::ConvGradInput) && node.as<ConvAttrs>().groups == 1);
+  return product && node.dtype() == DType::Float32 && graph.is_constant(node.inputs[1]) && graph.has_one_use(id);
+}
+
+// A constant with one value, or one for each channel of `node`.
+bool is_per_channel(const Rewriter& graph, ValueId id, const GraphNode& node) {
+  const Shape& shape = graph.shape(id);
+  return graph.is_constant(id) && shape.rank() <= node.shape().rank() &&
+         (shape.elements() == 1 || (shape.elements() == shape.back() && shape.back() == node.shape().back()));
+}
+
+// An infinite scale makes each output infinite, but inside the weights it would make them NaN.
+bool is_known_infinite(const Rewriter& graph, ValueId id, BinaryOp op) {
+  if (!graph[id].is(Prim::Constant)) return false;
+  const float* values = graph[id].constant->data<float>();
+  return std::any_of(values, values + graph[id].type.elements(),
+                     [&](float value) { return !std::isfinite(op == BinaryOp::Div ? 1 / value : value); });
+}
+
+struct BiasedProduct {
+  ValueId product;
+  ValueId bias;
+};
+
+std::optional<BiasedProduct> as_biased_product(const Rewriter& graph, ValueId id) {
+  if (is_foldable_product(graph, id)) return BiasedProduct{id, kNoValue};
+  const GraphNode* sum = graph.sole_use_of(id, BinaryOp::Add);
+  if (sum == nullptr) return std::nullopt;
+  for (const auto& [product, bias] : both_operand_orders(*sum)) {
+    if (is_foldable_product(graph, product) && is_per_channel(graph, bias, graph[product])) return BiasedProduct{product, bias};
+  }
+  return std::nullopt;
+}
+
+ValueId scale_product(Rewriter& graph, const GraphNode& product, BinaryOp op, ValueId scale) {
+  const std::int64_t count = graph[scale].type.elements();
+  const bool channels_are_rows =
+      product.is(Prim::ConvGradInput) || (product.is(Prim::MatMul) && product.as<MatMulAttrs>().transpose_b);
+  const ValueId aligned = graph.reshape(scale, channels_are_rows ? Shape{count, 1} : Shape{count});
+  return graph.emit(product, {product.inputs[0], graph.binary(op, product.inputs[1], aligned)});
+}
+
+// (product + bias) op constant becomes product' + bias'. Batch norm is a few of these in a row.
+Replacement fold_batch_norm(Rewriter& graph, const GraphNode& node) {
+  const BinaryOp op = node.as<BinaryOp>();
+  const bool scales = op == BinaryOp::Mul || op == BinaryOp::Div;
+  if (!scales && op != BinaryOp::Add && op != BinaryOp::Sub) return std::nullopt;
+  for (const auto& [x, constant] : both_operand_orders(node)) {
+    const std::optional<BiasedProduct> match = as_biased_product(graph, x);
+    if (match && is_per_channel(graph, constant, graph[x]) && !is_known_infinite(graph, constant, op)) {
+      const bool biased = match->bias != kNoValue;
+      if (!biased && op == BinaryOp::Add) return std::nullopt;
+      const ValueId product = scales ? scale_product(graph, graph[match->product], op, constant) : match->product;
+      if (!biased && scales) return product;
+      const ValueId bias = biased ? graph.binary(op, match->bias, constant) : graph.unary({UnaryOp::Neg}, constant);
+      return graph.binary(BinaryOp::Add, product, bias);
+    }
+    if (op == BinaryOp::Sub || op == BinaryOp::Div) break;
+  }
+  return std::nullopt;
+}
+
+// A dense layer on a sequence, or a 1-D convolution, is a product that is then reshaped. Work on its channels moves
+// before the reshape, where `fold_batch_norm` finds it.
+Replacement lift_channel_op_over_reshape(Rewriter& graph, const GraphNode& node) {
+  const GraphNode* reshape = graph.sole_use_of(node.inputs[0], Prim::Reshape);
+  if (reshape == nullptr || node.shape().rank() == 0 || !is_per_channel(graph, node.inputs[1], *reshape)) return std::nullopt;
+  const ValueId x = reshape->inputs[0];
+  if (!as_biased_product(graph, x) || graph.shape(x).back() != node.shape().back()) return std::nullopt;
+  const ValueId constant = graph.reshape(node.inputs[1], {graph[node.inputs[1]].type.elements()});
+  return graph.reshape(graph.binary(node.as<BinaryOp>(), x, constant), node.shape());
+}
+
+// product(x * scalar, weights) becomes product(x, weights * scalar).
+Replacement fold_input_scale(Rewriter& graph, const GraphNode& node) {
+  const GraphNode* scaled = graph.sole_use_of(node.inputs[0], BinaryOp::Mul);
+  if (scaled == nullptr || !graph.is_constant(node.inputs[1])) return std::nullopt;
+  for (const auto& [x, factor] : both_operand_orders(*scaled)) {
+    const std::optional<float> value = graph.scalar(factor);
+    if (!value || !std::isfinite(*value) || graph.shape(x) != scaled->shape()) continue;
+    return graph.emit(node, {x, graph.binary(BinaryOp::Mul, node.inputs[1], graph.constant(*value))});
+  }
+  return std::nullopt;
+}
+
+constexpr Rule kProductRules[] = {
+    {"fold_batch_norm", Prim::Binary, fold_batch_norm},
+    {"lift_channel_op_over_reshape", Prim::Binary, lift_channel_op_over_reshape},
+    {"fold_input_scale", Prim::Conv, fold_input_scale},
+    {"fold_input_scale", Prim::MatMul, fold_input_scale},
+};
+
+}  // namespace
+
+std::span<const Rule> product_rules() { return kProductRules; }
+
+}  // namespace weft::plan
