@@ -1,0 +1,213 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <random>
+
+#include "core/buffer.h"
+#include "core/check.h"
+#include "io/http.h"
+#include "io/url.h"
+#include "weft/limits.h"
+
+namespace weft::io {
+namespace {
+
+void check_file_size(std::string_view path, std::uint64_t bytes) {
+  Check{path}(bytes <= static_cast<std::uint64_t>(limits().file_bytes), "the file exceeds the limit of {} bytes",
+              limits().file_bytes);
+}
+
+}  // namespace
+
+void fail_with_errno(std::string_view path, std::string_view action) {
+  Check{path}.fail("cannot {}: {}", action, std::generic_category().message(errno));
+}
+
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) fail_with_errno(path_, "open the file");
+  try {
+    struct stat status = {};
+    if (fstat(descriptor_, &status) != 0) fail_with_errno(path_, "read the file");
+    Check{path_}(!S_ISDIR(status.st_mode), "this is a folder, not a file");
+    regular_ = S_ISREG(status.st_mode);
+    check_file_size(path_, status.st_size);
+    size_ = status.st_size;
+  } catch (...) {
+    close(descriptor_);
+    throw;
+  }
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+void InputFile::read(std::size_t offset, void* out, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t got = pread(descriptor_, static_cast<char*>(out) + done, bytes - done, offset + done);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail_with_errno(path_, "read the file");
+    Check{path_}(got > 0, "the file was truncated while it was being read");
+    done += got;
+  }
+}
+
+std::string InputFile::read_rest() const {
+  std::string bytes(size_ + 2 * Buffer::kSlack, '\0');
+  std::size_t done = 0;
+  while (true) {
+    if (done == bytes.size()) bytes.resize(2 * done);
+    const ssize_t got = ::read(descriptor_, bytes.data() + done, bytes.size() - done);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail_with_errno(path_, "read the file");
+    if (got == 0) break;
+    done += got;
+    check_file_size(path_, done);
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+Bytes InputFile::map() const {
+  // The file is laid over a longer run of zeros, so that the slack is readable even if the file ends with a page.
+  const std::size_t length = size_ + Buffer::kSlack;
+  void* start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail_with_errno(path_, "map the file");
+  std::shared_ptr<void> owner(start, [length](void* mapping) { munmap(mapping, length); });
+  if (size_ > 0 && mmap(start, size_, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor_, 0) == MAP_FAILED) {
+    fail_with_errno(path_, "map the file");
+  }
+  return {.view = {static_cast<const char*>(start), size_}, .owner = std::move(owner)};
+}
+
+Bytes own_bytes(std::string bytes) {
+  const std::size_t size = bytes.size();
+  bytes.resize(size + Buffer::kSlack);
+  auto owner = std::make_shared<const std::string>(std::move(bytes));
+  return {.view = {owner->data(), size}, .owner = owner};
+}
+
+Bytes map_file(const std::string& path) {
+  constexpr std::size_t kWorthMapping = 256 << 10;
+  const InputFile file(path);
+  return file.is_regular() && file.size() >= kWorthMapping ? file.map() : own_bytes(file.read_rest());
+}
+
+Bytes fetch(std::string_view url, const HttpOptions& options, const Progress& on_progress) {
+  if (const auto path = local_path(url)) return map_file(*path);
+  Check{url}(is_http(url), "expected a path, or a file://, http:// or https:// URL");
+  return own_bytes(HttpClient(url, options).get(url, on_progress));
+}
+
+void refuse_placeholder(std::string_view bytes, std::string_view source) {
+  const Check check{source};
+  check(!bytes.starts_with("version https://git-lfs"),
+        "this is a Git LFS pointer, not the file itself; run `git lfs pull` in its repository");
+  std::string head = lower_case(bytes.substr(0, 512));
+  head.erase(0, head.find_first_not_of("\xEF\xBB\xBF \t\r\n"));
+  for (const std::string_view tag : {"<!doctype html", "<html", "<head>", "<body>", "<!-- ", "<?xml "}) {
+    check(!head.starts_with(tag),
+          "this is a web page (HTML), not the file itself; download it again from the address of the raw file");
+  }
+}
+
+std::string folder_of(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+void make_folders(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  Check{folder}(!error, "cannot make the folder: {}", error.message());
+}
+
+void sync_folder(const std::string& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);  // Some file systems cannot sync a folder, and the files are whole either way.
+  close(descriptor);
+}
+
+std::string random_suffix() {
+  std::random_device device;
+  return fmt::format("{:08x}{:04x}", device(), device() & 0xFFFF);
+}
+
+AtomicFile::AtomicFile(std::string path, Durability durability) : path_(std::move(path)), durability_(durability) {
+  make_folders(folder_of(path_));
+  struct stat old = {};
+  const bool exists = stat(path_.c_str(), &old) == 0;
+  // A device or a pipe, such as /dev/stdout, is written to and never replaced.
+  if (exists && !S_ISREG(old.st_mode)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    temporary_ = path_ + std::string(kTemporaryMark) + random_suffix();
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? old.st_mode & 0777 : 0666);
+  }
+  if (descriptor_ < 0) fail_with_errno(path_, "write the file");
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_with_errno(path_, "write the file");
+    bytes.remove_prefix(written);
+  }
+}
+
+void AtomicFile::commit() {
+  const bool replaces = !temporary_.empty();
+  if (replaces && durability_ == Durability::PowerLoss && fsync(descriptor_) != 0) {
+    fail_with_errno(path_, "write the file");
+  }
+  if (close(std::exchange(descriptor_, -1)) != 0) fail_with_errno(path_, "write the file");
+  if (replaces && rename(temporary_.c_str(), path_.c_str()) != 0) fail_with_errno(path_, "replace the file");
+  temporary_.clear();
+}
+
+FolderLock::FolderLock(const std::string& folder, Mode mode)
+    : descriptor_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  if (descriptor_ < 0) return;
+  while (flock(descriptor_, mode == Mode::Read ? LOCK_SH : LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+FolderLock::~FolderLock() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::string read_bytes(std::string_view url, const HttpOptions& options) {
+  return std::string(fetch(url, options).view);
+}
+
+Json read_json(std::string_view url, const HttpOptions& options) {
+  return parse_json_file(fetch(url, options).view, url);
+}
+
+Json parse_json_file(std::string_view bytes, std::string_view source) {
+  refuse_placeholder(bytes, source);
+  return Json::parse(bytes, source);
+}
+
+void write_bytes(std::string_view path, std::string_view bytes) {
+  const auto local = local_path(path);
+  Check{path}(local.has_value(), "expected a path or a file:// URL to write to");
+  AtomicFile file(*local, AtomicFile::Durability::Crash);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace weft::io

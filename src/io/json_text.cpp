@@ -1,0 +1,191 @@
+// JSON to and from text, through RapidJSON.
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/reader.h>
+#include <rapidjson/stringbuffer.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "core/check.h"
+#include "weft/json.h"
+#include "weft/limits.h"
+
+namespace weft {
+namespace {
+
+/// Receives the parser's events. Finished values wait on a stack, so each container is allocated once.
+class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
+ public:
+  bool Null() { return push(nullptr); }
+  bool Bool(bool value) { return push(value); }
+  bool RawNumber(const char* text, rapidjson::SizeType length, bool) {
+    const char* end = text + length;
+    std::int64_t integer = 0;
+    const auto [stop, error] = std::from_chars(text, end, integer);
+    if (stop == end && error == std::errc{}) return push(integer);
+    double number = 0;
+    const std::from_chars_result parsed = std::from_chars(text, end, number);
+    // Too small to be told from zero is fine; too large is not.
+    const bool underflow = std::string_view(text, length).find('-', 1) != std::string_view::npos;
+    return parsed.ptr == end && (parsed.ec == std::errc{} || underflow) && push(number);
+  }
+  bool String(const char* text, rapidjson::SizeType length, bool) { return push(std::string_view(text, length)); }
+  bool Key(const char* text, rapidjson::SizeType length, bool) {
+    keys_.emplace_back(text, length);
+    return true;
+  }
+  bool StartArray() { return ++depth_ <= max_depth_; }
+  bool StartObject() { return ++depth_ <= max_depth_; }
+  bool EndArray(rapidjson::SizeType count) {
+    Json::Array items(std::make_move_iterator(values_.end() - count), std::make_move_iterator(values_.end()));
+    return close(count, Json::array(std::move(items)));
+  }
+  bool EndObject(rapidjson::SizeType count) {
+    Json::Object members;
+    members.reserve(count);
+    for (std::size_t back = count; back > 0; --back) {
+      members.emplace_back(std::move(keys_[keys_.size() - back]), std::move(values_[values_.size() - back]));
+    }
+    keys_.resize(keys_.size() - count);
+    return close(count, Json::object(std::move(members)));
+  }
+
+  bool too_deep() const { return depth_ > max_depth_; }
+  Json result() { return std::move(values_.back()); }
+
+ private:
+  template <class T>
+  bool push(T&& value) {
+    values_.emplace_back(std::forward<T>(value));
+    return true;
+  }
+  bool close(std::size_t count, Json container) {
+    --depth_;
+    values_.resize(values_.size() - count);
+    return push(std::move(container));
+  }
+
+  std::vector<Json> values_;
+  std::vector<std::string> keys_;
+  std::int64_t depth_ = 0;
+  const std::int64_t max_depth_ = limits().nesting;
+};
+
+/// Windows PowerShell writes UTF-16.
+std::string utf16_to_utf8(std::string_view text, const Check& check) {
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> in(bytes);
+  rapidjson::StringBuffer out;
+  while (in.Peek() != 0) {
+    const bool valid = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(in, out);
+    check(valid, "not valid JSON: the UTF-16 text is damaged at byte {}", bytes.Tell());
+  }
+  return {out.GetString(), out.GetSize()};
+}
+
+std::string text_position(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  const std::size_t line_start = before.rfind('\n') + 1;
+  return fmt::format("line {}, column {}", std::count(before.begin(), before.end(), '\n') + 1, offset - line_start + 1);
+}
+
+/// Stops early once the output holds `budget` bytes.
+template <class Writer>
+void write_json(const Json& value, Writer& writer, const rapidjson::StringBuffer& out, std::size_t budget) {
+  switch (value.kind()) {
+    case Json::Kind::Null:
+      writer.Null();
+      return;
+    case Json::Kind::Bool:
+      writer.Bool(value.as_bool());
+      return;
+    case Json::Kind::Number:
+      if (value.is_integer()) {
+        writer.Int64(value.as_int());
+      } else if (std::isfinite(value.as_number())) {
+        writer.Double(value.as_number());
+      } else {
+        writer.Null();
+      }
+      return;
+    case Json::Kind::String:
+      writer.String(value.as_string().data(), std::min(value.as_string().size(), budget));
+      return;
+    case Json::Kind::Array:
+      writer.StartArray();
+      for (const Json& item : value.items()) {
+        if (out.GetSize() > budget) break;
+        write_json(item, writer, out, budget);
+      }
+      writer.EndArray();
+      return;
+    case Json::Kind::Object:
+      writer.StartObject();
+      for (const auto& [key, member] : value.members()) {
+        if (out.GetSize() > budget) break;
+        writer.Key(key.data(), key.size());
+        write_json(member, writer, out, budget);
+      }
+      writer.EndObject();
+      return;
+  }
+}
+
+std::string compact_json(const Json& value, std::size_t budget) {
+  rapidjson::StringBuffer out;
+  rapidjson::Writer<rapidjson::StringBuffer> writer(out);
+  write_json(value, writer, out, budget);
+  return {out.GetString(), out.GetSize()};
+}
+
+}  // namespace
+
+Json Json::parse(std::string_view text, std::string_view source) {
+  const Check check{source};
+  std::string transcoded;
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = transcoded = utf16_to_utf8(text, check);
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  // The parser counts in 32 bits.
+  check(text.size() <= UINT32_MAX, "{} bytes of JSON exceed the limit of 4 GiB", text.size());
+
+  constexpr unsigned kFlags =
+      rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  JsonBuilder builder;
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  if (result && stream.Tell() == text.size()) return builder.result();
+
+  const std::size_t offset = std::min(result ? stream.Tell() : result.Offset(), text.size());
+  const std::string position = text_position(text, offset);
+  check(!builder.too_deep(), "values nest deeper than the limit of {} levels at {}", limits().nesting, position);
+  check(text.find_first_not_of(" \t\r\n") != std::string_view::npos, "not valid JSON: it is empty");
+  check(offset < text.size(), "not valid JSON: it ends early, at {}, so it may be truncated", position);
+  check.fail("not valid JSON at {}: {}", position,
+             result                                               ? "It holds a zero byte."
+             : result.Code() == rapidjson::kParseErrorTermination ? "Invalid number."
+                                                                  : rapidjson::GetParseError_En(result.Code()));
+}
+
+std::string Json::dump(int indent) const {
+  if (indent <= 0) return compact_json(*this, SIZE_MAX);
+  rapidjson::StringBuffer out;
+  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer(out);
+  writer.SetIndent(' ', indent);
+  write_json(*this, writer, out, SIZE_MAX);
+  return {out.GetString(), out.GetSize()};
+}
+
+std::string Json::brief() const {
+  constexpr std::size_t kLength = 60;
+  if (is_number() && !std::isfinite(as_number())) return fmt::format("{}", as_number());
+  const std::string text = compact_json(*this, kLength);
+  if (text.size() <= kLength) return text;
+  std::size_t cut = kLength;
+  while (cut > 0 && (text[cut] & 0xC0) == 0x80) --cut;  // Not inside a UTF-8 sequence.
+  return text.substr(0, cut) + "...";
+}
+
+}  // namespace weft

@@ -1,0 +1,139 @@
+#include "io/packed_model.h"
+
+#include <filesystem>
+#include <optional>
+
+#include "core/check.h"
+#include "io/http.h"
+#include "io/manifest.h"
+#include "io/url.h"
+
+namespace weft::io {
+namespace {
+
+constexpr std::pair<std::string_view, std::string ModelArtifacts::*> kTextFields[] = {
+    {"format", &ModelArtifacts::format},
+    {"generatedBy", &ModelArtifacts::generated_by},
+    {"convertedBy", &ModelArtifacts::converted_by},
+};
+constexpr std::pair<std::string_view, Json ModelArtifacts::*> kJsonFields[] = {
+    {"modelTopology", &ModelArtifacts::topology},
+    {"signature", &ModelArtifacts::signature},
+    {"userDefinedMetadata", &ModelArtifacts::user_defined_metadata},
+    {"modelInitializer", &ModelArtifacts::model_initializer},
+    {"initializerSignature", &ModelArtifacts::initializer_signature},
+    {"trainingConfig", &ModelArtifacts::training_config},
+};
+
+std::string find_model_file(std::string_view url) {
+  const std::optional<std::string> path = local_path(url);
+  if (!path) return without_query(url).ends_with('/') ? sibling(url, "model.json") : std::string(url);
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(*path, ignored)) return *path;
+  std::string file = (std::filesystem::path(*path) / "model.json").string();
+  Check{*path}(std::filesystem::exists(file, ignored), "this folder has no model.json");
+  return file;
+}
+
+/// A parsed model.json. No save changes its folder while this lives.
+struct OpenModelFile {
+  OpenModelFile(std::string_view model_url, const HttpOptions& http) : url(find_model_file(model_url)) {
+    if (!is_http(url)) lock.emplace(folder_of(url), FolderLock::Mode::Read);
+    const Check check{without_query(url)};
+    json = parse_json_file(fetch(url, http).view, check.subject);
+    // What Keras's own to_json() writes: a topology alone.
+    if (json.contains("class_name") || json.contains("model_config")) {
+      Json topology = std::exchange(json, Json::object());
+      json.set("modelTopology", std::move(topology));
+    }
+    if (!json.contains("modelTopology") && !json.contains("weightsManifest")) {
+      check.fail("this is not a model: it has no \"modelTopology\" and no \"weightsManifest\", but {}", json.brief());
+    }
+  }
+
+  std::string url;
+  std::optional<FolderLock> lock;
+  Json json;
+};
+
+}  // namespace
+
+ModelArtifacts artifacts_from_json(Json model_json) {
+  ModelArtifacts artifacts;
+  for (const auto& [key, field] : kTextFields) {
+    if (model_json[key].is_string()) artifacts.*field = model_json[key].as_string();
+  }
+  for (const auto& [key, field] : kJsonFields) {
+    if (Json* value = model_json.find(key)) artifacts.*field = std::move(*value);
+  }
+  return artifacts;
+}
+
+std::string PackedModel::document(const std::vector<std::string>& shard_names) const {
+  Json json = fields;
+  json.set("weightsManifest",
+           Json::array({Json::object({{"paths", Json::strings(shard_names)}, {"weights", weights.specs}})}));
+  return json.dump();
+}
+
+PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization) {
+  PackedModel model{.fields = Json::object(), .weights = encode_weights(artifacts.weights, quantization)};
+  for (const auto& [key, field] : kTextFields) {
+    if (!(artifacts.*field).empty()) model.fields.set(key, artifacts.*field);
+  }
+  for (const auto& [key, field] : kJsonFields) {
+    if (!(artifacts.*field).is_null()) model.fields.set(key, artifacts.*field);
+  }
+  return model;
+}
+
+ModelArtifacts unpack(const PackedModel& model) {
+  ModelArtifacts artifacts = artifacts_from_json(model.fields);
+  artifacts.weights = decode_weights(model.weights.specs, model.weights.data);
+  return artifacts;
+}
+
+ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) {
+  OpenModelFile file(url, options.http);
+  std::vector<Weight> weights = load_weights(file.json["weightsManifest"], file.url, options);
+  ModelArtifacts artifacts = artifacts_from_json(std::move(file.json));
+  artifacts.weights = std::move(weights);
+  return artifacts;
+}
+
+PackedModel read_packed(std::string_view url) {
+  OpenModelFile file(url, {});
+  EncodedWeights weights{.specs = Json::array()};
+  visit_manifest(file.json["weightsManifest"], file.url, {},
+                 [&](const Json& json, const std::vector<WeightSpec>& specs, ShardStream& stream) {
+                   for (const Json& spec : json.items()) weights.specs.push_back(spec);
+                   copy_weight_bytes(specs, stream, weights.data);
+                 });
+  file.json.erase("weightsManifest");
+  return {.fields = std::move(file.json), .weights = std::move(weights)};
+}
+
+ModelInfo upload(const PackedModel& model, std::string_view url, const SaveOptions& options) {
+  const std::string document = model.document({"./model.weights.bin"});
+  const FormFile files[] = {
+      {.name = "model.json", .content_type = "application/json", .bytes = document},
+      {.name = "model.weights.bin", .content_type = "application/octet-stream", .bytes = model.weights.data},
+  };
+  double reported = 0;
+  HttpClient(url, options.http).post(url, files, [&](double fraction) {
+    if (options.on_progress && fraction > reported && fraction < 1) options.on_progress(reported = fraction);
+  });
+  return model_info(std::time(nullptr), document.size(), model.weights.data.size());
+}
+
+ModelInfo model_info(std::time_t saved, std::size_t topology_bytes, std::size_t weight_bytes) {
+  std::tm utc = {};
+  gmtime_r(&saved, &utc);
+  char date[32] = {};
+  std::strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", &utc);
+  return {.date_saved = date,
+          .topology_bytes = static_cast<std::int64_t>(topology_bytes),
+          .weight_bytes = static_cast<std::int64_t>(weight_bytes)};
+}
+
+}  // namespace weft::io

@@ -1,0 +1,34 @@
+// A model as it is stored: the fields of model.json, and encoded weights.
+#pragma once
+
+#include <ctime>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/io.h"
+
+namespace weft::io {
+
+struct PackedModel {
+  /// Without "weightsManifest".
+  Json fields;
+  EncodedWeights weights;
+
+  /// The text of model.json, for shards of these names.
+  std::string document(const std::vector<std::string>& shard_names) const;
+};
+
+PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization);
+ModelArtifacts unpack(const PackedModel& model);
+
+/// These take a model file, its folder, or an HTTP URL.
+ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options);
+PackedModel read_packed(std::string_view url);
+
+ModelInfo write_folder(const PackedModel& model, const std::string& path, const SaveOptions& options);
+ModelInfo upload(const PackedModel& model, std::string_view url, const SaveOptions& options);
+
+ModelInfo model_info(std::time_t saved, std::size_t topology_bytes, std::size_t weight_bytes);
+
+}  // namespace weft::io

@@ -1,0 +1,90 @@
+#include "io/url.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "core/check.h"
+
+namespace weft::io {
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string scheme_of(std::string_view url) {
+  const std::size_t end = url.find("://");
+  if (end == std::string_view::npos) return {};
+  const std::string_view scheme = url.substr(0, end);
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '+' || c == '-' || c == '.' || c == '_'; };
+  return std::all_of(scheme.begin(), scheme.end(), allowed) ? lower_case(scheme) : std::string();
+}
+
+std::string_view after_scheme(std::string_view url) { return url.substr(url.find("://") + 3); }
+
+bool is_http(std::string_view url) {
+  const std::string scheme = scheme_of(url);
+  return scheme == "http" || scheme == "https";
+}
+
+std::optional<std::string> local_path(std::string_view url) {
+  const std::string scheme = scheme_of(url);
+  if (scheme.empty()) return std::string(url);
+  // As in tfjs-node, the rest is a path as it stands, which may be relative.
+  if (scheme == "file") return std::string(after_scheme(url));
+  return std::nullopt;
+}
+
+std::string_view without_query(std::string_view url) {
+  return is_http(url) ? url.substr(0, url.find_first_of("?#")) : url;
+}
+
+std::string origin_of(std::string_view url) {
+  return lower_case(url.substr(0, url.find_first_of("/?#", url.find("://") + 3)));
+}
+
+std::string sibling(std::string_view url, std::string_view name) {
+  const std::string_view path = without_query(url);
+  std::string folder(path.substr(0, path.rfind('/') + 1));
+  if (!is_http(url)) return folder.append(name);
+  if (path.size() == origin_of(url).size()) folder = std::string(path) + '/';
+  const bool has_own_query = name.find('?') != std::string_view::npos;
+  return folder.append(name).append(has_own_query ? std::string_view() : url.substr(path.size()));
+}
+
+std::string percent_encode(std::string_view text, bool (*keep)(unsigned char)) {
+  std::string encoded;
+  for (const unsigned char c : text) {
+    if (keep(c)) {
+      encoded += static_cast<char>(c);
+    } else {
+      encoded += fmt::format("%{:02X}", c);
+    }
+  }
+  return encoded;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = text[i];
+    const char* digits = text.data() + i + 1;
+    unsigned char escaped = 0;
+    if (byte == '%' && i + 2 < text.size() && std::from_chars(digits, digits + 2, escaped, 16).ptr == digits + 2) {
+      byte = escaped;
+      i += 2;
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
+}
+
+bool has_extension(std::string_view url, std::string_view extension) {
+  return lower_case(without_query(url)).ends_with(extension);
+}
+
+}  // namespace weft::io

@@ -1,0 +1,33 @@
+// One group of a weights manifest: its specs, and the bytes that they describe.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/tensor_type.h"
+#include "io/shard_stream.h"
+#include "weft/io.h"
+
+namespace weft::io {
+
+struct WeightSpec {
+  std::string name;
+  std::string group;
+  TensorType type;
+  Quantization quantization = Quantization::None;
+  /// An integer `q` stands for `q * scale + min`.
+  double scale = 1;
+  double min = 0;
+
+  /// For strings, the least that it can be.
+  std::size_t stored_bytes() const;
+};
+
+/// Checks the specs, and refuses sizes past the limits. Messages start with `source`.
+std::vector<WeightSpec> parse_specs(const Json& specs, std::string_view source);
+void read_weights(const std::vector<WeightSpec>& specs, ShardStream& stream, std::vector<Weight>& out);
+/// Appends the weights' bytes as they are stored.
+void copy_weight_bytes(const std::vector<WeightSpec>& specs, ShardStream& stream, std::string& out);
+
+}  // namespace weft::io

@@ -1,0 +1,99 @@
+#include <cmath>
+#include <cstring>
+
+#include "core/check.h"
+#include "engine/record.h"
+#include "io/half.h"
+#include "weft/engine.h"
+#include "weft/io.h"
+
+namespace weft::io {
+namespace {
+
+template <class Stored, class Function>
+void append_converted(std::span<const float> values, std::string& out, Function function) {
+  std::size_t offset = out.size();
+  out.resize(offset + values.size() * sizeof(Stored));
+  for (const float value : values) {
+    const auto stored = static_cast<Stored>(function(value));
+    std::memcpy(out.data() + offset, &stored, sizeof stored);
+    offset += sizeof stored;
+  }
+}
+
+template <class Stored>
+Json append_affine(std::span<const float> values, std::string_view name, std::string& out) {
+  constexpr double kSteps = std::numeric_limits<Stored>::max();
+  const auto [low, high] = std::minmax_element(values.begin(), values.end());
+  double min = *low;
+  const double scale = *high > *low ? (*high - min) / kSteps : 1;
+  // Zero stays exact, since padding and pruned weights depend on it.
+  if (*low < 0 && *high >= 0) min = std::round(min / scale) * scale;
+  append_converted<Stored>(values, out,
+                           [&](float value) { return std::clamp(std::round((value - min) / scale), 0.0, kSteps); });
+  return Json::object({{"dtype", name}, {"min", min}, {"scale", scale}, {"original_dtype", "float32"}});
+}
+
+/// Gives the spec's "quantization", or null, with nothing appended, for values that the format would ruin.
+Json append_quantized(std::span<const float> values, Quantization quantization, std::string& out) {
+  if (quantization == Quantization::Float16) {
+    const auto overflows = [](float value) { return std::isfinite(value) && std::abs(value) >= 65520.0f; };
+    // A lone value is often an epsilon, which must not become zero.
+    const bool vanishes = values.size() == 1 && values[0] != 0 && std::abs(values[0]) < 0x1p-14f;
+    if (vanishes || std::any_of(values.begin(), values.end(), overflows)) return nullptr;
+    append_converted<std::uint16_t>(values, out, to_half);
+    return Json::object({{"dtype", "float16"}, {"original_dtype", "float32"}});
+  }
+  if (values.empty() || !std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+    return nullptr;
+  }
+  return quantization == Quantization::Uint8 ? append_affine<std::uint8_t>(values, "uint8", out)
+                                             : append_affine<std::uint16_t>(values, "uint16", out);
+}
+
+void append_plain(const Weight& weight, std::string& out) {
+  if (weight.value.dtype() != DType::String) {
+    out.append(buffer_of(weight.value)->data<char>(), type_of(weight.value).bytes());
+    return;
+  }
+  for (const std::string& text : weight.value.data<std::string>()) {
+    Check{weight.name}(text.size() <= UINT32_MAX, "a string of {} bytes is too long to save", text.size());
+    const auto length = static_cast<std::uint32_t>(text.size());
+    out.append(reinterpret_cast<const char*>(&length), sizeof length).append(text);
+  }
+}
+
+}  // namespace
+
+EncodedWeights encode_weights(std::span<const Weight> weights, Quantization quantization) {
+  Tensors values;
+  std::size_t bytes = 0;
+  for (const Weight& weight : weights) {
+    Check{weight.name}(weight.value.defined(), "the weight has no value");
+    values.push_back(weight.value);
+    bytes += type_of(weight.value).bytes();
+  }
+  evaluate(values);
+
+  EncodedWeights encoded{.specs = Json::array()};
+  encoded.data.reserve(bytes);
+  for (const Weight& weight : weights) {
+    const Tensor& value = weight.value;
+    Json spec = Json::object(
+        {{"name", weight.name}, {"shape", Json::ints(value.shape())}, {"dtype", to_string(value.dtype())}});
+    if (!weight.group.empty()) spec.set("group", weight.group);
+    // An optimizer divides by its state, which is too small for any of the formats.
+    const bool quantize =
+        quantization != Quantization::None && value.dtype() == DType::Float32 && weight.group != "optimizer";
+    Json how = quantize ? append_quantized(value.data<float>(), quantization, encoded.data) : Json();
+    if (how.is_null()) {
+      append_plain(weight, encoded.data);
+    } else {
+      spec.set("quantization", std::move(how));
+    }
+    encoded.specs.push_back(std::move(spec));
+  }
+  return encoded;
+}
+
+}  // namespace weft::io
