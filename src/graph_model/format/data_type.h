@@ -1,0 +1,75 @@
+// TensorFlow's element types, and how their stored values become tensors.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/tensor.h"
+
+namespace weft::tf {
+
+/// Numbered as in TensorFlow's files.
+enum class DataType : std::uint8_t {
+  Invalid,
+  Float,
+  Double,
+  Int32,
+  Uint8,
+  Int16,
+  Int8,
+  String,
+  Complex64,
+  Int64,
+  Bool,
+  Qint8,
+  Quint8,
+  Qint32,
+  Bfloat16,
+  Qint16,
+  Quint16,
+  Uint16,
+  Complex128,
+  Half,
+  Resource,
+  Variant,
+  Uint32,
+  Uint64,
+};
+
+/// A reference type gives its base type, and an unknown one gives Invalid.
+DataType data_type_from_number(std::int64_t number);
+DataType data_type_from_name(std::string_view name);
+/// Such as "DT_FLOAT".
+std::string_view name_of(DataType type);
+/// What holds the type here. Absent for handles.
+std::optional<DType> dtype_for(DataType type);
+/// The bytes of one stored element, or 0 if they vary.
+int stored_size(DataType type);
+
+/// A shape with -1 for unknown sizes, or none if even the rank is unknown.
+using PartialShape = std::optional<Shape>;
+
+bool fits(const Shape& shape, const PartialShape& pattern);
+
+/// Packed little-endian elements. Integers beyond int32 saturate, which keeps "to the end" in slices.
+Tensor tensor_from_bytes(DataType type, const Shape& shape, std::string_view bytes);
+
+/// The fields of a TensorProto. At most one of those that hold values is set.
+struct TensorFields {
+  DataType type = DataType::Invalid;
+  Shape shape;
+  std::string_view content;
+  /// Halves come as their bits, and complex numbers as pairs.
+  std::vector<double> numbers;
+  std::vector<std::string> strings;
+
+  bool has_values() const { return !content.empty() || !numbers.empty() || !strings.empty(); }
+};
+
+/// The last of too few values repeats, and no values mean zeros.
+Tensor tensor_from_fields(TensorFields fields);
+
+}  // namespace weft::tf

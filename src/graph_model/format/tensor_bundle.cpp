@@ -1,0 +1,168 @@
+#include "graph_model/format/tensor_bundle.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <functional>
+
+#include "core/check.h"
+#include "graph_model/format/message.h"
+
+namespace weft::tf {
+namespace {
+
+// The index is a LevelDB table: blocks of entries, a block that lists those, and a footer that points to it.
+constexpr std::size_t kFooterBytes = 48;
+constexpr std::string_view kTableMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
+constexpr std::size_t kBlockTrailerBytes = 5;
+constexpr std::size_t kLongestKey = 1 << 16;
+
+template <class T>
+T load_unaligned(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
+std::string_view take_bytes(std::string_view& bytes, std::uint64_t count) {
+  if (count > bytes.size()) fail("it is truncated: {} bytes are needed, and {} are left", count, bytes.size());
+  const std::string_view taken = bytes.substr(0, count);
+  bytes.remove_prefix(count);
+  return taken;
+}
+
+/// The entries of the block that the start of `handle` points to.
+std::string_view table_block(std::string_view file, std::string_view& handle) {
+  take_bytes(file, take_varint(handle));
+  const std::string_view block = take_bytes(file, take_varint(handle));
+  const std::string_view trailer = take_bytes(file, kBlockTrailerBytes);
+  if (masked_checksum({block.data(), block.size() + 1}) != load_unaligned<std::uint32_t>(trailer.data() + 1)) {
+    fail("it is damaged: a block does not match its checksum");
+  }
+  if (trailer[0] != 0) fail("compressed checkpoint indexes are not supported");
+  const std::uint64_t restart_bytes =
+      block.size() < 4 ? 4 : 4 * (std::uint64_t{load_unaligned<std::uint32_t>(&block[block.size() - 4])} + 1);
+  if (restart_bytes > block.size()) fail("it is damaged: a block is too short");
+  return block.substr(0, block.size() - restart_bytes);
+}
+
+void for_each_table_entry(std::string_view block,
+                          const std::function<void(const std::string&, std::string_view)>& visit) {
+  std::string key;
+  while (!block.empty()) {
+    const std::uint64_t shared = take_varint(block);
+    const std::uint64_t added = take_varint(block);
+    const std::uint64_t value_size = take_varint(block);
+    if (shared > key.size() || shared > kLongestKey) fail("it is damaged: a key has an impossible length");
+    key.resize(shared);
+    key += take_bytes(block, added);
+    visit(key, take_bytes(block, value_size));
+  }
+}
+
+/// The lengths, a checksum of them, and then the characters.
+Tensor bundled_strings(const Shape& shape, std::string_view bytes) {
+  std::vector<std::uint64_t> lengths;
+  for (std::int64_t i = shape.elements(); i > 0; --i) lengths.push_back(take_varint(bytes));
+  take_bytes(bytes, sizeof(std::uint32_t));
+  std::vector<std::string> strings;
+  strings.reserve(lengths.size());
+  for (const std::uint64_t length : lengths) strings.emplace_back(take_bytes(bytes, length));
+  return tensor(strings, shape);
+}
+
+/// Table k advances a CRC over a byte that k more bytes follow.
+constexpr auto kCrcTables = [] {
+  std::array<std::array<std::uint32_t, 256>, 8> tables{};
+  for (std::uint32_t byte = 0; byte < 256; ++byte) {
+    std::uint32_t crc = byte;
+    for (auto& table : tables) {
+      for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) * 0x82f63b78U);
+      table[byte] = crc;
+    }
+  }
+  return tables;
+}();
+
+}  // namespace
+
+std::uint32_t masked_checksum(std::string_view bytes) {
+  std::uint32_t crc = ~0U;
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
+    const std::uint64_t word = load_unaligned<std::uint64_t>(bytes.data()) ^ crc;
+    const auto part = [&](int i) { return kCrcTables[7 - i][word >> (8 * i) & 255]; };
+    crc = part(0) ^ part(1) ^ part(2) ^ part(3) ^ part(4) ^ part(5) ^ part(6) ^ part(7);
+  }
+  for (const unsigned char byte : bytes) crc = (crc >> 8) ^ kCrcTables[0][(crc ^ byte) & 255];
+  return std::rotr(~crc, 15) + 0xa282ead8U;
+}
+
+TensorBundle::TensorBundle(std::string prefix) : prefix_(std::move(prefix)) {
+  const std::string path = prefix_ + ".index";
+  const io::Bytes index = io::map_file(path);
+  const std::string_view file = index.view;
+  io::refuse_placeholder(file, path);
+  try {
+    if (file.size() < kFooterBytes || !file.ends_with(kTableMagic)) fail("it is truncated, or not a checkpoint index");
+    std::string_view footer = file.substr(file.size() - kFooterBytes);
+    table_block(file, footer);  // The first handle is that of an unused block.
+    const char* reached = file.data();
+    for_each_table_entry(table_block(file, footer), [&](const std::string&, std::string_view handle) {
+      const std::string_view block = table_block(file, handle);
+      if (block.data() < reached) fail("it is damaged: blocks overlap");
+      reached = block.data() + block.size() + 1;
+      for_each_table_entry(block, [&](const std::string& key, std::string_view value) { add_entry(key, value); });
+    });
+  } catch (const Error& error) {
+    Check{path}.fail("{}", error.what());
+  }
+}
+
+void TensorBundle::add_entry(const std::string& key, std::string_view proto) {
+  Message message(proto);
+  if (key.empty()) {
+    enum { ShardCount = 1, Endianness };
+    while (message.next()) {
+      if (message.field() == ShardCount) shard_count_ = message.integer();
+      if (message.field() == Endianness && message.integer() != 0) fail("big-endian checkpoints are not supported");
+    }
+    return;
+  }
+  enum { Type = 1, Sizes, Shard, Offset, Size, Checksum, Slices };
+  Entry& entry = entries_[key];
+  while (message.next()) {
+    if (message.field() == Type) entry.type = data_type_from_number(message.integer());
+    if (message.field() == Sizes) entry.shape = message.shape().value_or(Shape{});
+    if (message.field() == Shard) entry.shard = message.integer();
+    if (message.field() == Offset) entry.offset = message.integer();
+    if (message.field() == Size) entry.size = message.integer();
+    if (message.field() == Checksum) entry.checksum = message.fixed32();
+    if (message.field() == Slices) entry.sliced = true;
+  }
+}
+
+Tensor TensorBundle::read(const std::string& key) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) fail("{}.index has no variable '{}'", prefix_, key);
+  const Entry& entry = found->second;
+  if (entry.sliced) fail("{}.index: '{}' is a partitioned variable, which is not supported", prefix_, key);
+  const std::string path = fmt::format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, shard_count_);
+  if (!shards_.contains(entry.shard)) {
+    io::Bytes shard = io::map_file(path);
+    io::refuse_placeholder(shard.view, path);
+    shards_[entry.shard] = std::move(shard);
+  }
+  try {
+    std::string_view rest = shards_[entry.shard].view;
+    take_bytes(rest, entry.offset);
+    const std::string_view bytes = take_bytes(rest, entry.size);
+    if (entry.type == DataType::String) return bundled_strings(entry.shape, bytes);
+    Tensor value = tensor_from_bytes(entry.type, entry.shape, bytes);
+    if (masked_checksum(bytes) != entry.checksum) fail("it is damaged: the bytes do not match their checksum");
+    return value;
+  } catch (const Error& error) {
+    Check{path}.fail("variable '{}': {}", key, error.what());
+  }
+}
+
+}  // namespace weft::tf

@@ -1,0 +1,43 @@
+// TensorFlow's checkpoint format: `PREFIX.index` lists the tensors in the files `PREFIX.data-*`.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "graph_model/format/data_type.h"
+#include "io/file.h"
+
+namespace weft::tf {
+
+class TensorBundle {
+ public:
+  explicit TensorBundle(std::string prefix);
+
+  /// Throws if the tensor is missing, or its bytes do not match their checksum.
+  Tensor read(const std::string& key);
+
+ private:
+  struct Entry {
+    DataType type = DataType::Invalid;
+    Shape shape;
+    std::int64_t shard = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    std::uint32_t checksum = 0;
+    bool sliced = false;
+  };
+
+  void add_entry(const std::string& key, std::string_view proto);
+
+  std::string prefix_;
+  std::int64_t shard_count_ = 1;
+  std::map<std::string, Entry> entries_;
+  std::map<std::int64_t, io::Bytes> shards_;
+};
+
+/// CRC-32C, rotated and offset as TensorFlow's files store it.
+std::uint32_t masked_checksum(std::string_view bytes);
+
+}  // namespace weft::tf

@@ -1,0 +1,282 @@
+#include "weft/graph_model.h"
+
+#include <map>
+#include <mutex>
+
+#include "core/check.h"
+#include "engine/record.h"
+#include "graph_model/format/graph_json.h"
+#include "graph_model/format/tensor_bundle.h"
+#include "graph_model/interface.h"
+#include "graph_model/join.h"
+#include "graph_model/model_source.h"
+#include "graph_model/run/executable.h"
+#include "graph_model/run/interpreter.h"
+
+namespace weft {
+
+class GraphModel::Impl {
+ public:
+  /// One choice of inputs and outputs.
+  struct Entry {
+    Entry(const Impl& model, std::vector<tf::Interface::Input> chosen, tf::Program program, tf::Values captured)
+        : inputs(std::move(chosen)), executable(model.library, model.state, std::move(program), std::move(captured)) {}
+
+    Tensors checked(const NamedTensors& given) const {
+      Tensors values;
+      values.reserve(given.size());
+      for (const NamedTensor& input : given) {
+        inputs[values.size()].check(input.value);
+        values.push_back(input.value);
+      }
+      return values;
+    }
+
+    std::vector<tf::Interface::Input> inputs;
+    tf::Executable executable;
+  };
+
+  explicit Impl(tf::ModelSource from)
+      : source(std::move(from)), library(std::move(source.graph)), interface(library.graph(), source.signature) {
+    if (source.initializer) initializer_.emplace(std::move(*source.initializer));
+    if (is_saved_model()) restore_variables();
+  }
+
+  bool is_saved_model() const { return !source.folder.empty(); }
+
+  std::shared_ptr<const Entry> entry(const NamedTensors& inputs, const std::vector<std::string>& outputs) const {
+    std::pair<std::vector<std::string>, std::vector<std::string>> key{{}, outputs};
+    for (const NamedTensor& input : inputs) key.first.push_back(input.name);
+    const std::lock_guard lock(mutex_);
+    if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
+    if (!initialized_) initialize();
+    std::shared_ptr<const Entry> made = make_entry(key.first, outputs);
+    if (entries_.size() >= kMostEntries) entries_.clear();
+    return entries_[std::move(key)] = std::move(made);
+  }
+
+  /// A SavedModel also holds the nodes that save and train it, which do not count.
+  std::vector<const tf::NodeDef*> nodes() const {
+    std::vector<const tf::NodeDef*> found;
+    if (is_saved_model()) {
+      found = nodes_of(schedule(library.graph().nodes, {}, output_nodes({}), source.initializer_nodes));
+    } else {
+      for (const tf::NodeDef& node : library.graph().nodes) found.push_back(&node);
+    }
+    return library.with_called(std::move(found));
+  }
+
+  std::vector<const tf::NodeDef*> initializer_nodes() const {
+    std::vector<const tf::NodeDef*> found;
+    if (!initializer_) return found;
+    for (const tf::NodeDef& node : initializer_->graph().nodes) found.push_back(&node);
+    return initializer_->with_called(std::move(found));
+  }
+
+  /// Its graphs have moved into the libraries.
+  tf::ModelSource source;
+  const tf::Library library;
+  const tf::Interface interface;
+  mutable tf::ModelState state;
+
+ private:
+  static constexpr std::size_t kMostEntries = 64;
+
+  /// Runs nodes of a SavedModel for their effects.
+  void run_setup(const std::vector<std::string>& nodes, std::vector<std::string> inputs = {},
+                 tf::Values files = {}) const {
+    add_assets(inputs, files);
+    tf::Interpreter(library, state, false).run(schedule(library.graph().nodes, inputs, {}, nodes), std::move(files));
+  }
+
+  void add_assets(std::vector<std::string>& inputs, tf::Values& values) const {
+    for (const tf::Asset& asset : source.assets) {
+      if (std::find(inputs.begin(), inputs.end(), asset.node) != inputs.end()) continue;
+      inputs.push_back(asset.node);
+      values.emplace_back(tensor({asset.file}, Shape{}));
+    }
+  }
+
+  void restore_variables() {
+    state.assets_folder = source.folder + "/assets";
+    if (source.restore_node.empty()) return;
+    const PauseListeners pause;
+    tf::TensorBundle checkpoint(source.folder + "/variables/variables");
+    state.checkpoint = &checkpoint;
+    run_setup({source.restore_node}, {source.checkpoint_input}, {tensor({std::string("variables")}, Shape{})});
+    state.checkpoint = nullptr;
+    for (const NamedTensor& variable : state.variables()) tf::mark_as_weight(variable.value);
+  }
+
+  /// Fills the lookup tables. This waits for the first call, so that any model can be inspected.
+  void initialize() const {
+    const PauseListeners pause;
+    if (!source.initializer_nodes.empty()) run_setup(source.initializer_nodes);
+    if (initializer_) {
+      const tf::NodeList& nodes = initializer_->graph().nodes;
+      std::vector<std::string> outputs;
+      std::vector<std::string> effects;
+      for (const tf::SignatureEntry& output : source.initializer_signature.outputs) outputs.push_back(output.node);
+      for (const tf::NodeDef* node : tf::unread_nodes(nodes)) {
+        if (node->op != "Placeholder") effects.push_back(node->name);
+      }
+      const tf::Values handles =
+          tf::Interpreter(*initializer_, state, false).run(schedule(nodes, {}, outputs, effects), {});
+      for (std::size_t i = 0; i < handles.size(); ++i) {
+        if (const auto id = source.initializer_signature.outputs[i].resource_id) resources_[*id] = handles[i];
+      }
+    }
+    initialized_ = true;
+  }
+
+  std::vector<std::string> output_nodes(const std::vector<std::string>& names) const {
+    std::vector<std::string> nodes;
+    for (const std::string& name : names) nodes.push_back(interface.find_output(name));
+    if (names.empty()) {
+      for (const tf::SignatureEntry& output : interface.outputs()) nodes.push_back(output.node);
+    }
+    return nodes;
+  }
+
+  void require_all_inputs(const tf::Program& program) const {
+    std::vector<std::string> missing;
+    for (const tf::NodeDef* node : nodes_of(program)) {
+      if (node->op != "Placeholder" && node->op != "PlaceholderV2") continue;
+      missing.push_back(node->name);
+      for (const tf::SignatureEntry& input : interface.inputs()) {
+        if (tf::parse_output_name(input.node).node == node->name) missing.back() = input.key;
+      }
+    }
+    if (!missing.empty()) fail("the outputs need inputs that are missing: {}", tf::join(missing));
+  }
+
+  std::shared_ptr<const Entry> make_entry(const std::vector<std::string>& input_names,
+                                          const std::vector<std::string>& output_names) const {
+    std::vector<tf::Interface::Input> inputs;
+    std::vector<std::string> input_nodes;
+    for (const std::string& name : input_names) {
+      inputs.push_back(interface.find_input(name));
+      input_nodes.push_back(inputs.back().node);
+    }
+    tf::Values captured;
+    for (const tf::SignatureEntry& input : interface.resource_inputs()) {
+      const auto found = resources_.find(*input.resource_id);
+      if (found == resources_.end()) fail("the model's initializer does not make the resource '{}'", input.key);
+      input_nodes.push_back(input.node);
+      captured.push_back(found->second);
+    }
+    add_assets(input_nodes, captured);
+    tf::Program program = schedule(library.graph().nodes, input_nodes, output_nodes(output_names));
+    require_all_inputs(program);
+    return std::make_shared<const Entry>(*this, std::move(inputs), std::move(program), std::move(captured));
+  }
+
+  std::optional<tf::Library> initializer_;
+
+  mutable std::mutex mutex_;
+  mutable bool initialized_ = false;
+  mutable std::map<std::int64_t, tf::Value> resources_;
+  mutable std::map<std::pair<std::vector<std::string>, std::vector<std::string>>, std::shared_ptr<const Entry>>
+      entries_;
+};
+
+GraphModel::GraphModel(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+GraphModel::GraphModel(io::ModelArtifacts artifacts)
+    : impl_(std::make_shared<const Impl>(tf::source_from_artifacts(std::move(artifacts)))) {}
+
+GraphModel GraphModel::load(std::string_view url, const io::LoadOptions& options) {
+  return GraphModel(std::make_shared<const Impl>(tf::source_from_url(url, options)));
+}
+
+GraphModel GraphModel::load_saved_model(std::string_view path, const SavedModelOptions& options) {
+  return GraphModel(std::make_shared<const Impl>(tf::source_from_saved_model(path, options)));
+}
+
+bool GraphModel::is_protobuf(std::string_view url) { return tf::protobuf_file(url).has_value(); }
+
+std::vector<TensorInfo> GraphModel::inputs() const {
+  std::vector<TensorInfo> infos;
+  for (const tf::SignatureEntry& entry : impl_->interface.inputs()) infos.push_back(impl_->interface.describe(entry));
+  return infos;
+}
+
+std::vector<TensorInfo> GraphModel::outputs() const {
+  std::vector<TensorInfo> infos;
+  for (const tf::SignatureEntry& entry : impl_->interface.outputs()) infos.push_back(impl_->interface.describe(entry));
+  return infos;
+}
+
+TensorInfo GraphModel::input_info(std::string_view name) const { return impl_->interface.find_input(name).info; }
+
+ModelSummary GraphModel::overview() const {
+  ModelSummary summary{.kind = impl_->source.kind, .generated_by = impl_->source.generated_by};
+  for (const NamedTensor& weight : weights()) summary.parameters += weight.value.size();
+  std::vector<const tf::NodeDef*> nodes = impl_->nodes();
+  for (const tf::NodeDef* node : impl_->initializer_nodes()) nodes.push_back(node);
+  std::map<std::string_view, std::int64_t> counts;
+  for (const tf::NodeDef* node : nodes) ++counts[node->op];
+  for (const auto& [op, count] : counts) summary.ops.push_back({std::string(op), count});
+  for (const auto& [op, node] : impl_->library.unsupported(nodes)) summary.unsupported.push_back(op);
+  return summary;
+}
+
+Tensors GraphModel::predict(const Tensors& inputs) const {
+  const std::vector<tf::SignatureEntry>& entries = impl_->interface.inputs();
+  if (inputs.size() != entries.size()) {
+    std::vector<std::string> keys;
+    for (const tf::SignatureEntry& entry : entries) keys.push_back(entry.key);
+    fail("the model takes {} inputs ({}), and got {}", entries.size(), tf::join(keys), inputs.size());
+  }
+  NamedTensors named;
+  for (const Tensor& input : inputs) named.push_back({entries[named.size()].key, input});
+  return execute(named);
+}
+
+Tensor GraphModel::operator()(const Tensor& input) const {
+  const std::size_t count = impl_->interface.outputs().size();
+  if (count != 1) fail("the model has {} outputs, so it needs predict or execute", count);
+  return predict({input})[0];
+}
+
+Tensors GraphModel::execute(const NamedTensors& inputs, const std::vector<std::string>& outputs) const {
+  const auto entry = impl_->entry(inputs, outputs);
+  return entry->executable.run(entry->checked(inputs));
+}
+
+std::string GraphModel::describe_plan(const NamedTensors& inputs, const std::vector<std::string>& outputs,
+                                      PlanFormat format) const {
+  const auto entry = impl_->entry(inputs, outputs);
+  return entry->executable.describe(entry->checked(inputs), format);
+}
+
+std::vector<std::string> GraphModel::structured_output_keys() const {
+  std::vector<std::string> keys;
+  for (const Json& key : metadata()["structuredOutputKeys"].items()) keys.push_back(key.as_string());
+  return keys;
+}
+
+const Json& GraphModel::metadata() const {
+  static const Json none;
+  return impl_->source.artifacts ? impl_->source.artifacts->user_defined_metadata : none;
+}
+
+NamedTensors GraphModel::weights() const {
+  NamedTensors weights = impl_->state.variables();
+  for (const tf::NodeDef* node : impl_->nodes()) {
+    const tf::Attr* value = node->op == "Const" ? node->attr("value") : nullptr;
+    if (value != nullptr && value->tensor.defined()) weights.push_back({node->name, value->tensor});
+  }
+  return weights;
+}
+
+io::ModelArtifacts GraphModel::artifacts() const {
+  if (impl_->is_saved_model()) fail("a SavedModel cannot be saved as model.json: copy its folder instead");
+  return impl_->source.artifacts ? *impl_->source.artifacts : tf::graph_to_artifacts(impl_->library.graph());
+}
+
+io::ModelInfo GraphModel::save(std::string_view url, const io::SaveOptions& options) const {
+  return io::save(artifacts(), url, options);
+}
+
+}  // namespace weft

@@ -1,0 +1,152 @@
+#include "engine/record.h"
+#include "graph_model/join.h"
+#include "graph_model/run/interpreter.h"
+#include "graph_model/run/op_call.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
+
+namespace weft::tf {
+namespace {
+
+/// A scalar is true unless it is zero or empty text, and any other tensor unless it has no elements.
+bool is_true(const Tensor& condition) {
+  if (condition.rank() > 0) return condition.size() > 0;
+  if (condition.dtype() == DType::String) return !condition.item<std::string>().empty();
+  return cast(condition, DType::Bool).item<bool>();
+}
+
+Values pass_on(OpCall& call) { return call.take_values(); }
+
+Values identity_op(OpCall& call) {
+  call.value(0).dereference();
+  return call.take_values();
+}
+
+Values stop_gradient_op(OpCall& call) {
+  Values outputs = identity_op(call);
+  Tensor& x = outputs[0].tensor;
+  if (!RecordListener::active().empty() && x.defined() && x.dtype() == DType::Float32) {
+    const PauseListeners pause;
+    x = record({.prim = Prim::Reshape, .type = type_of(x)}, {x});
+  }
+  return outputs;
+}
+
+Tensor const_op(OpCall& call) {
+  const Attr& value = call.list_attr("value");
+  if (!value.tensor.defined()) fail("it has no value that can be read (its type is {})", name_of(value.type()));
+  return value.tensor;
+}
+
+Values switch_op(OpCall& call) {
+  Values outputs(2);
+  outputs[cast(call[1], DType::Bool).item<bool>() ? 1 : 0] = std::move(call.value(0));
+  return outputs;
+}
+
+Values switch_n_op(OpCall& call) {
+  const std::int64_t count = call.int_attr("num_outs");
+  require_room(count, sizeof(Value));
+  if (count == 0) return {};
+  const std::int64_t branch = call.integer(1);
+  Values outputs(count);
+  outputs[branch >= 0 && branch < count ? branch : count - 1] = std::move(call.value(0));
+  return outputs;
+}
+
+Values merge_op(OpCall& call) {
+  int taken = 0;
+  while (!call.value(taken).alive) ++taken;
+  return {std::move(call.value(taken)), Tensor(taken)};
+}
+
+Values if_op(OpCall& call) {
+  const std::string_view branch = call.string_attr(is_true(call[0]) ? "then_branch" : "else_branch");
+  return call.interpreter().call(branch, call.take_values(1));
+}
+
+Values case_op(OpCall& call) {
+  const std::vector<std::string>& branches = call.list_attr("branches").strings;
+  if (branches.empty()) fail("it has no branches");
+  const std::int64_t chosen = call.integer(0);
+  const std::string& branch = chosen >= 0 && chosen < std::ssize(branches) ? branches[chosen] : branches.back();
+  return call.interpreter().call(branch, call.take_values(1));
+}
+
+Values while_op(OpCall& call) {
+  Interpreter& interpreter = call.interpreter();
+  const std::string_view condition = call.string_attr("cond");
+  const std::string_view body = call.string_attr("body");
+  Values state = call.take_values();
+  for (Interpreter::Loop loop(interpreter);; loop.end_iteration()) {
+    const Values verdict = interpreter.call(condition, state);
+    if (verdict.size() != 1 || !verdict[0].tensor.defined()) fail("function '{}' must return one tensor", condition);
+    if (!is_true(verdict[0].tensor)) return state;
+    state = interpreter.call(body, std::exchange(state, {}));
+    for (const Value& value : state) interpreter.keep_past_iteration(value.tensor);
+  }
+}
+
+Values assert_op(OpCall& call) {
+  if (all(call[0]).item<bool>()) return {};
+  std::vector<std::string> parts;
+  for (const Tensor& x : call.tensors(1)) {
+    parts.push_back(x.dtype() == DType::String && x.size() == 1 ? x.item<std::string>() : to_string(x));
+  }
+  fail("an assertion failed: {}", join(parts, " "));
+}
+
+Tensor check_numerics_op(OpCall& call) {
+  if (!all(is_finite(call[0])).item<bool>())
+    fail("{}: the tensor holds NaN or infinity", call.string_attr("message", ""));
+  return call[0];
+}
+
+struct OptionalHandle : Handle {
+  static constexpr const char* kKind = "an optional";
+  std::optional<Values> content;
+};
+
+Values make_optional_op(OpCall& call) {
+  auto optional = std::make_shared<OptionalHandle>();
+  if (call.is("OptionalFromValue")) optional->content = call.take_values();
+  return {Value(std::move(optional))};
+}
+
+Values optional_value_op(OpCall& call) {
+  const std::optional<Values>& content = call.handle<OptionalHandle>(0).content;
+  if (!content) fail("the optional has no value");
+  return *content;
+}
+
+}  // namespace
+
+OpDefs control_ops() {
+  static constexpr OpDef kOps[] = {
+      {"Const HostConst", const_op},
+      {"Placeholder PlaceholderV2", +[](OpCall&) -> Tensor { fail("this input was not given"); }},
+      // A library never prints, so Print only passes its input on.
+      {"Identity Snapshot PlaceholderWithDefault DeepCopy Copy GuaranteeConst DebugIdentity DebugIdentityV2 Print",
+       identity_op},
+      {"StopGradient PreventGradient", stop_gradient_op},
+      {"IdentityN RefIdentity Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond", pass_on},
+      {"NoOp ControlTrigger PrintV2", +[](OpCall&) { return Values(); }},
+      {"Switch RefSwitch", switch_op, "output_false output_true"},
+      {"_SwitchN", switch_n_op},
+      {"Merge RefMerge", merge_op, "output value_index"},
+      {"If StatelessIf", if_op},
+      {"Case StatelessCase", case_op},
+      {"While StatelessWhile", while_op},
+      {"PartitionedCall StatefulPartitionedCall",
+       +[](OpCall& call) { return call.interpreter().call(call.string_attr("f"), call.take_values()); }},
+      {"Assert", assert_op},
+      {"CheckNumerics CheckNumericsV2", check_numerics_op},
+      {"OptionalFromValue OptionalNone", make_optional_op},
+      {"OptionalHasValue", +[](OpCall& call) { return Tensor(call.handle<OptionalHandle>(0).content.has_value()); }},
+      {"OptionalGetValue", optional_value_op},
+  };
+  return kOps;
+}
+
+}  // namespace weft::tf

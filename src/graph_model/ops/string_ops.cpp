@@ -1,0 +1,261 @@
+#include <bit>
+#include <cstring>
+#include <locale>
+
+#include "graph_model/join.h"
+#include "graph_model/ops/common.h"
+#include "graph_model/ops/text.h"
+#include "graph_model/run/op_call.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/strings.h"
+
+namespace weft::tf {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+const std::ctype<wchar_t>& unicode_cases() {
+  static const std::locale locale = [] {
+    try {
+      return std::locale("C.UTF-8");
+    } catch (const std::runtime_error&) {
+      fail("changing the case of UTF-8 text needs the C.UTF-8 locale, which this system lacks");
+    }
+  }();
+  return std::use_facet<std::ctype<wchar_t>>(locale);
+}
+
+Tensor change_case_op(OpCall& call) {
+  const bool upper = call.is("StringUpper");
+  const bool unicode = call.choice_attr("encoding", {"", "utf-8"}) == 1;
+  Strings result;
+  for (std::string_view rest : call[0].data<std::string>()) {
+    std::string& text = result.emplace_back();
+    while (!rest.empty()) {
+      if (unicode && static_cast<unsigned char>(rest[0]) >= 0x80) {
+        const auto code = static_cast<wchar_t>(take_character(rest).value_or(0xfffd));
+        append_character(text, upper ? unicode_cases().toupper(code) : unicode_cases().tolower(code));
+      } else {
+        text.push_back(upper ? std::toupper(rest[0], std::locale::classic())
+                             : std::tolower(rest[0], std::locale::classic()));
+        rest.remove_prefix(1);
+      }
+    }
+  }
+  return tensor(result, call[0].shape());
+}
+
+Tensor strip_op(const Tensor& x) {
+  Strings result;
+  for (const std::string& text : x.data<std::string>()) result.emplace_back(strip_space(text));
+  return tensor(result, x.shape());
+}
+
+/// Where each byte or character starts, and where the last ends.
+std::vector<std::size_t> unit_offsets(const OpCall& call, std::string_view text) {
+  const bool characters = call.choice_attr("unit", {"BYTE", "UTF8_CHAR"}) == 1;
+  std::vector<std::size_t> offsets;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!characters || (text[i] & 0xc0) != 0x80) offsets.push_back(i);
+  }
+  offsets.push_back(text.size());
+  return offsets;
+}
+
+Tensor string_length_op(OpCall& call) {
+  Ints lengths;
+  for (const std::string& text : call[0].data<std::string>())
+    lengths.push_back(std::ssize(unit_offsets(call, text)) - 1);
+  return int_tensor(lengths, call[0].shape());
+}
+
+Tensor substring_op(OpCall& call) {
+  const Shape shape = broadcast_args(call[0].shape(), call[1].shape());
+  Strings texts = broadcast_to(call[0], shape).to_vector<std::string>();
+  const std::vector<std::int32_t> starts = broadcast_to(call[1], shape).to_vector<std::int32_t>();
+  const std::vector<std::int32_t> lengths = broadcast_to(call[2], shape).to_vector<std::int32_t>();
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const std::vector<std::size_t> offsets = unit_offsets(call, texts[i]);
+    const std::int64_t size = std::ssize(offsets) - 1;
+    const std::int64_t start = starts[i] < 0 ? starts[i] + size : starts[i];
+    if (start < 0 || start > size) fail("position {} is outside a string of length {}", starts[i], size);
+    const std::int64_t end = lengths[i] < 0 ? size : std::min(size, start + lengths[i]);
+    texts[i] = texts[i].substr(offsets[start], offsets[end] - offsets[start]);
+  }
+  return tensor(texts, shape);
+}
+
+/// Joins along the last `axes` axes.
+Tensor join_last_axes(const Tensor& x, int axes, std::string_view separator) {
+  const Shape shape = leading_axes(x, axes);
+  const std::int64_t count = x.shape().drop_first(shape.rank()).elements();
+  require_room(shape.elements(), sizeof(std::string));
+  const std::string* next = x.data<std::string>().data();
+  Strings result(shape.elements());
+  for (std::string& text : result) {
+    text = join({next, next + count}, separator);
+    next += count;
+  }
+  return tensor(result, shape);
+}
+
+Tensor string_join_op(OpCall& call) {
+  Tensors parts = call.tensors();
+  Shape shape;
+  for (const Tensor& part : parts) shape = broadcast_args(shape, part.shape());
+  for (Tensor& part : parts) part = broadcast_to(part, shape);
+  return join_last_axes(stack(parts, -1), 1, call.string_attr("separator", ""));
+}
+
+/// The axis that is listed first varies fastest.
+Tensor reduce_join_op(OpCall& call) {
+  const Tensor& x = call[0];
+  Ints joined;
+  Shape kept_shape = x.shape();
+  for (const std::int64_t axis : call.ints(1)) {
+    joined.insert(0, Check{}.axis(axis, x.rank()));
+    kept_shape[joined[0]] = 1;
+  }
+  Shape order;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!joined.contains(axis)) order.push_back(axis);
+  }
+  const Tensor result = join_last_axes(transpose(x, order.append(joined)), static_cast<int>(joined.size()),
+                                       call.string_attr("separator", ""));
+  return call.bool_attr("keep_dims") ? reshape(result, kept_shape) : result;
+}
+
+/// As Python's `str.split`: an empty separator stands for runs of white space.
+Strings split_like_python(std::string_view text, std::string_view separator, std::int64_t most_splits) {
+  Strings pieces;
+  while (true) {
+    if (separator.empty()) {
+      text.remove_prefix(std::min(text.size(), text.find_first_not_of(kWhiteSpace)));
+      if (text.empty()) return pieces;
+    }
+    const bool is_last = most_splits > 0 && std::ssize(pieces) == most_splits;
+    const std::size_t end = is_last             ? std::string_view::npos
+                            : separator.empty() ? text.find_first_of(kWhiteSpace)
+                                                : text.find(separator);
+    pieces.emplace_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + separator.size());
+  }
+}
+
+Values string_split_v2_op(OpCall& call) {
+  const std::string separator = call.text(1);
+  Strings values;
+  Ints indices;
+  Ints shape = {0, 0};
+  for (const std::string& text : call[0].data<std::string>()) {
+    std::int64_t column = 0;
+    for (std::string& piece : split_like_python(text, separator, call.int_attr("maxsplit", -1))) {
+      values.push_back(std::move(piece));
+      indices.push_back(shape[0]);
+      indices.push_back(column++);
+    }
+    shape = {shape[0] + 1, std::max(shape[1], column)};
+  }
+  return {int_tensor(indices, {std::ssize(values), 2}), tensor(values), int_tensor(shape)};
+}
+
+Values string_split_op(OpCall& call) {
+  const sparse::SparseTensor pieces = strings::split(call[0], call.text(1), call.bool_attr("skip_empty", true));
+  return {pieces.indices, pieces.values, int_tensor(pieces.dense_shape)};
+}
+
+Values ngrams_op(OpCall& call) {
+  const ragged::RaggedTensor grams =
+      strings::ngrams(call[0], call[1],
+                      {.widths = call.ints_attr("ngram_widths"),
+                       .separator = std::string(call.string_attr("separator", "")),
+                       .left_pad = std::string(call.string_attr("left_pad", "")),
+                       .right_pad = std::string(call.string_attr("right_pad", "")),
+                       .pad_width = call.int_attr("pad_width", 0),
+                       .preserve_short_sequences = call.bool_attr("preserve_short_sequences")});
+  return {grams.values, grams.nested_splits[0]};
+}
+
+/// The static forms of the regular-expression ops have attributes where the others have inputs.
+std::string regex_argument(OpCall& call, std::string_view name, int input) {
+  return call.node().op.starts_with("Static") ? std::string(call.string_attr(name)) : call.text(input);
+}
+
+Tensor regex_replace_op(OpCall& call) {
+  return strings::regex_replace(call[0], regex_argument(call, "pattern", 1), regex_argument(call, "rewrite", 2),
+                                call.bool_attr("replace_global", true));
+}
+
+/// Two different replacements of the whole string differ exactly where it matches.
+Tensor regex_full_match_op(OpCall& call) {
+  const std::string whole = "^(?:" + regex_argument(call, "pattern", 1) + ")$";
+  return not_equal(strings::regex_replace(call[0], whole, "0", false),
+                   strings::regex_replace(call[0], whole, "1", false));
+}
+
+/// SipHash-2-4.
+std::uint64_t sip_hash(std::string_view text, std::uint64_t key0, std::uint64_t key1) {
+  std::uint64_t v[] = {key0 ^ 0x736f6d6570736575U, key1 ^ 0x646f72616e646f6dU, key0 ^ 0x6c7967656e657261U,
+                       key1 ^ 0x7465646279746573U};
+  const auto mix = [&](int into, int from, int rotation) {
+    v[into] += v[from];
+    v[from] = std::rotl(v[from], rotation) ^ v[into];
+  };
+  const auto rounds = [&](int count) {
+    for (; count > 0; --count) {
+      mix(0, 1, 13);
+      mix(2, 3, 16);
+      v[0] = std::rotl(v[0], 32);
+      mix(2, 1, 17);
+      mix(0, 3, 21);
+      v[2] = std::rotl(v[2], 32);
+    }
+  };
+  for (std::size_t at = 0; at <= text.size(); at += 8) {
+    const std::size_t bytes = std::min<std::size_t>(8, text.size() - at);
+    std::uint64_t word = bytes < 8 ? std::uint64_t{text.size()} << 56 : 0;
+    std::memcpy(&word, text.data() + at, bytes);
+    v[3] ^= word;
+    rounds(2);
+    v[0] ^= word;
+  }
+  v[2] ^= 0xff;
+  rounds(4);
+  return v[0] ^ v[1] ^ v[2] ^ v[3];
+}
+
+Tensor strong_hash_op(OpCall& call) {
+  const Ints key = call.ints_attr("key");
+  const std::int64_t buckets = call.int_attr("num_buckets");
+  if (key.size() != 2 || buckets < 1)
+    fail("it needs a key of two numbers and some buckets, and has {} and {}", key, buckets);
+  Ints chosen;
+  for (const std::string& text : call[0].data<std::string>())
+    chosen.push_back(static_cast<std::int64_t>(sip_hash(text, key[0], key[1]) % buckets));
+  return int_tensor(chosen, call[0].shape());
+}
+
+}  // namespace
+
+OpDefs string_ops() {
+  static constexpr OpDef kOps[] = {
+      {"StringLower StringUpper", change_case_op},
+      {"StringStrip", strip_op},
+      {"StringLength", string_length_op},
+      {"Substr", substring_op},
+      {"StringJoin", string_join_op},
+      {"ReduceJoin", reduce_join_op},
+      {"StringSplit", string_split_op, "indices values shape"},
+      {"StringSplitV2", string_split_v2_op, "indices values shape"},
+      {"StringNGrams", ngrams_op, "ngrams ngrams_splits"},
+      {"RegexReplace StaticRegexReplace", regex_replace_op},
+      {"RegexFullMatch StaticRegexFullMatch", regex_full_match_op},
+      {"StringToHashBucketFast",
+       +[](OpCall& call) { return strings::to_hash_bucket_fast(call[0], call.int_attr("num_buckets")); }},
+      {"StringToHashBucketStrong", strong_hash_op},
+  };
+  return kOps;
+}
+
+}  // namespace weft::tf

@@ -1,0 +1,171 @@
+#include <filesystem>
+#include <mutex>
+#include <unordered_map>
+
+#include "graph_model/ops/common.h"
+#include "graph_model/ops/resources.h"
+#include "graph_model/run/op_call.h"
+#include "weft/engine.h"
+#include "weft/io.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/indexing.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/math.h"
+
+namespace weft::tf {
+namespace {
+
+std::vector<std::string> table_keys(const Tensor& keys) {
+  if (keys.dtype() == DType::String) return keys.to_vector<std::string>();
+  std::vector<std::string> bytes;
+  for (const std::int32_t& key : keys.data<std::int32_t>())
+    bytes.emplace_back(reinterpret_cast<const char*>(&key), sizeof key);
+  return bytes;
+}
+
+class TableHandle : public Handle {
+ public:
+  static constexpr const char* kKind = "a lookup table";
+
+  /// Never changed once it is shared.
+  struct Contents {
+    std::unordered_map<std::string, std::int32_t> rows;
+    /// One row for each key.
+    Tensor values;
+  };
+
+  TableHandle(DType keys, DType values, bool is_mutable)
+      : key_dtype(keys), value_dtype(values), contents_(is_mutable ? std::make_shared<Contents>() : nullptr) {}
+
+  std::shared_ptr<const Contents> contents() const {
+    const std::lock_guard lock(mutex_);
+    if (contents_ == nullptr) fail("the table is not initialized: the model has no initializer for it");
+    return contents_;
+  }
+
+  void insert(const Tensor& keys, const Tensor& values, bool replace_all) {
+    if (keys.dtype() != key_dtype || values.dtype() != value_dtype || values.rank() < keys.rank() ||
+        values.shape().slice(0, keys.rank()) != keys.shape()) {
+      fail("a table from {} to {} cannot take keys {} {} with values {} {}", key_dtype, value_dtype, keys.dtype(),
+           keys.shape(), values.dtype(), values.shape());
+    }
+    const std::lock_guard lock(mutex_);
+    auto next =
+        replace_all || contents_ == nullptr ? std::make_shared<Contents>() : std::make_shared<Contents>(*contents_);
+    const Tensor added = reshape(values, Shape{keys.size()}.append(values.shape().drop_first(keys.rank())));
+    Ints sources = Ints::sequence(next->rows.size());
+    auto source = static_cast<std::int64_t>(sources.size());
+    const Tensor all = sources.empty() ? added : concat({next->values, added});
+    for (std::string& key : table_keys(keys)) {
+      const auto [entry, is_new] = next->rows.emplace(std::move(key), static_cast<std::int32_t>(sources.size()));
+      if (is_new) sources.push_back(0);
+      sources[entry->second] = source++;
+    }
+    next->values = gather(all, int_tensor(sources));
+    evaluate({next->values});
+    contents_ = std::move(next);
+  }
+
+  const DType key_dtype;
+  const DType value_dtype;
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Contents> contents_;
+};
+
+Values table_op(OpCall& call) {
+  // Tables and variables have separate names.
+  return {call.interpreter().state().resource("table " + resource_name(call), [&] {
+    return std::make_shared<TableHandle>(call.dtype_attr("key_dtype"), call.dtype_attr("value_dtype"),
+                                         call.node().op.starts_with("Mutable"));
+  })};
+}
+
+Values table_insert_op(OpCall& call) {
+  const bool replace_all = !call.node().op.starts_with("LookupTableInsert");
+  change_state(call, [&] { call.handle<TableHandle>(0).insert(call[1], call[2], replace_all); });
+  return {};
+}
+
+Tensor table_find_op(OpCall& call) {
+  const TableHandle& table = call.handle<TableHandle>(0);
+  const Tensor& keys = call[1];
+  if (keys.dtype() != table.key_dtype) fail("the table has {} keys, and got {}", table.key_dtype, keys.dtype());
+  const auto contents = table.contents();
+  if (contents->rows.empty()) return broadcast_to(call[2], keys.shape().append(call[2].shape()));
+  std::vector<std::int32_t> rows;
+  std::vector<bool> present;
+  for (const std::string& key : table_keys(keys)) {
+    const auto found = contents->rows.find(key);
+    present.push_back(found != contents->rows.end());
+    rows.push_back(present.back() ? found->second : 0);
+  }
+  const Tensor values = gather(contents->values, tensor(rows, keys.shape()));
+  return where(with_trailing_ones(tensor(present, keys.shape()), values.rank()), values, call[2]);
+}
+
+std::string_view line_field(std::string_view line, std::int64_t column, std::string_view delimiter) {
+  for (std::int64_t i = 0; i < column; ++i) {
+    const std::size_t end = line.find(delimiter);
+    if (end == std::string_view::npos) fail("a line of the vocabulary has no column {}", column);
+    line.remove_prefix(end + 1);
+  }
+  return line.substr(0, line.find(delimiter));
+}
+
+Tensor vocabulary_column(OpCall& call, const std::vector<std::string_view>& lines, std::int64_t column, DType dtype) {
+  constexpr std::int64_t kLineNumber = -1;
+  const std::string_view delimiter = call.string_attr("delimiter", "\t");
+  if (delimiter.size() != 1) fail("the delimiter must be one byte, and is '{}'", delimiter);
+  if (column == kLineNumber) return int_tensor(Ints::sequence(lines.size())) + int_scalar(call.int_attr("offset", 0));
+  std::vector<std::string> fields;
+  for (const std::string_view line : lines)
+    fields.emplace_back(column < 0 ? line : line_field(line, column, delimiter));
+  if (dtype == DType::String) return tensor(fields);
+  std::vector<double> numbers;
+  for (const std::string& field : fields) numbers.push_back(parse_number(field, dtype));
+  return numbers_as(numbers, dtype);
+}
+
+/// Whatever path the graph gives, only the model's own assets are read.
+Values table_from_file_op(OpCall& call) {
+  call.interpreter().begin_effect();
+  const std::string& folder = call.interpreter().state().assets_folder;
+  if (folder.empty()) fail("it reads the file '{}', and only a SavedModel has such assets", call.text(1));
+  const std::string path = folder + "/" + std::filesystem::path(call.text(1)).filename().string();
+  const std::string text = io::read_bytes(path);
+  const std::int64_t wanted = call.int_attr("vocab_size", -1);
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = text; !rest.empty() && std::ssize(lines) != wanted;) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    lines.push_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+  }
+  if (std::ssize(lines) < wanted) fail("{} has {} lines, and the table needs {}", path, lines.size(), wanted);
+  TableHandle& table = call.handle<TableHandle>(0);
+  change_state(call, [&] {
+    table.insert(vocabulary_column(call, lines, call.int_attr("key_index"), table.key_dtype),
+                 vocabulary_column(call, lines, call.int_attr("value_index"), table.value_dtype), true);
+  });
+  return {};
+}
+
+}  // namespace
+
+OpDefs table_ops() {
+  static constexpr OpDef kOps[] = {
+      {"HashTable HashTableV2 MutableHashTable MutableHashTableV2 MutableHashTableOfTensors "
+       "MutableHashTableOfTensorsV2",
+       table_op},
+      {"InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2 LookupTableInsert LookupTableInsertV2",
+       table_insert_op},
+      {"InitializeTableFromTextFile InitializeTableFromTextFileV2", table_from_file_op},
+      {"LookupTableFind LookupTableFindV2", table_find_op},
+      {"LookupTableSize LookupTableSizeV2",
+       +[](OpCall& call) { return int_scalar(std::ssize(call.handle<TableHandle>(0).contents()->rows)); }},
+  };
+  return kOps;
+}
+
+}  // namespace weft::tf

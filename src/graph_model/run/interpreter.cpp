@@ -1,0 +1,179 @@
+#include "graph_model/run/interpreter.h"
+
+#include <algorithm>
+
+#include "engine/record.h"
+#include "graph_model/run/op_call.h"
+#include "weft/engine.h"
+#include "weft/limits.h"
+
+namespace weft::tf {
+namespace {
+
+/// Past this, an unrolled loop takes longer to plan than to interpret many times over.
+constexpr std::int64_t kMostUnrolledSteps = 20'000;
+
+/// Already names its node, so the calls and loops around that node pass it on as it is.
+class NodeError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct UnsupportedOp {};
+
+Value read_slot(const Step::Input& input, Values& slots) {
+  return input.is_last ? std::exchange(slots[input.slot], {}) : slots[input.slot];
+}
+
+}  // namespace
+
+Interpreter::Interpreter(const Library& library, ModelState& state, bool tracing)
+    : library_(library), state_(state), tracing_(tracing), registered_(registered_ops()) {}
+
+Values Interpreter::run(const Program& program, Values inputs) {
+  try {
+    return run_program(program, std::move(inputs));
+  } catch (const UnsupportedOp&) {
+    std::string list;
+    for (const auto& [op, node] : library_.unsupported(library_.with_called(nodes_of(program)))) {
+      list += fmt::format("{}{} (node '{}')", list.empty() ? "" : ", ", op, node);
+    }
+    fail("the model needs unsupported ops: {}. A program can supply them with register_graph_op", list);
+  }
+}
+
+Values Interpreter::call(std::string_view function, Values arguments) {
+  const Program& program = library_.function_program(function);
+  if (arguments.size() != program.inputs.size()) {
+    fail("function '{}' takes {} arguments, and got {}", function, program.inputs.size(), arguments.size());
+  }
+  // Functions that each call the next twice would otherwise run for ever, from a file of a few lines.
+  if (loop_depth_ == 0 && ++calls_outside_loops_ > limits().model_nodes) {
+    fail("the model calls functions more than {} times (limits().model_nodes)", limits().model_nodes);
+  }
+  return run_program(program, std::move(arguments));
+}
+
+void Interpreter::begin_effect() const {
+  if (tracing_) throw TraceError("the model has effects, such as changing a variable");
+}
+
+Values Interpreter::run_program(const Program& program, Values inputs) {
+  Values slots(program.slot_count);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (program.inputs[i] >= 0) slots[program.inputs[i]] = std::move(inputs[i]);
+  }
+  inputs.clear();
+  run_frame(program, program.frames[0], slots);
+  Values outputs;
+  outputs.reserve(program.outputs.size());
+  for (const int slot : program.outputs) {
+    if (!slots[slot].alive) fail("'{}' is on a branch that was not taken", program.output_names[outputs.size()]);
+    outputs.push_back(slots[slot]);
+  }
+  return outputs;
+}
+
+void Interpreter::run_frame(const Program& program, const Frame& frame, Values& slots) {
+  // An exception ends the interpreter's life, so the depth needs no guard.
+  if (++call_depth_ > limits().nesting) {
+    fail("function calls and loops nest deeper than {} (limits().nesting)", limits().nesting);
+  }
+  if (loop_depth_ > 0) steps_in_loops_ += static_cast<std::int64_t>(frame.steps.size());
+  for (const Step& step : frame.steps) {
+    if (step.node == nullptr) {
+      run_loop(program, program.frames[step.frame], slots);
+      for (const Step::Input& outer : step.controls) slots[outer.slot] = {};
+      continue;
+    }
+    try {
+      run_step(step, slots);
+    } catch (const TraceError&) {
+      throw;
+    } catch (const NodeError&) {
+      throw;
+    } catch (const Error& error) {
+      throw NodeError(fmt::format("node '{}' ({}): {}", step.node->name, step.node->op, error.what()));
+    }
+  }
+  --call_depth_;
+}
+
+void Interpreter::run_loop(const Program& program, const Frame& frame, Values& slots) {
+  Loop loop(*this);
+  while (true) {
+    run_frame(program, frame, slots);
+    for (const int slot : frame.initial) slots[slot] = {};
+    const bool left = std::any_of(frame.exits.begin(), frame.exits.end(), [&](int slot) { return slots[slot].alive; });
+    bool again = false;
+    for (const Frame::Carry& carry : frame.carried) {
+      Value value = std::exchange(slots[carry.from], {});
+      if (left) value = {};
+      again = again || value.alive;
+      keep_past_iteration(value.tensor);
+      slots[carry.to] = std::move(value);
+    }
+    if (!again) return;
+    loop.end_iteration();
+  }
+}
+
+void Interpreter::run_step(const Step& step, Values& slots) {
+  bool all_alive = true;
+  bool any_alive = false;
+  for (const Step::Input& control : step.controls) all_alive &= read_slot(control, slots).alive;
+  Values inputs;
+  inputs.reserve(step.inputs.size());
+  for (const Step::Input& input : step.inputs) {
+    inputs.push_back(read_slot(input, slots));
+    all_alive &= inputs.back().alive;
+    any_alive |= inputs.back().alive;
+  }
+  if (!(step.is_merge ? any_alive : all_alive)) {
+    for (const Step::Output& output : step.outputs) slots[output.slot] = {};
+    return;
+  }
+  Values results = run_op(step, inputs);
+  for (const Step::Output& output : step.outputs) {
+    if (output.position >= std::ssize(results)) {
+      fail("output {} is needed, and it has {} outputs", output.position, results.size());
+    }
+    slots[output.slot] = output.position < 0 ? Value::token() : std::move(results[output.position]);
+  }
+}
+
+Values Interpreter::run_op(const Step& step, Values& inputs) {
+  OpCall op_call(*step.node, inputs, *this);
+  if (registered_ != nullptr) {
+    const auto found = registered_->find(step.node->op);
+    if (found != registered_->end()) return call_registered_op(found->second, op_call);
+  }
+  if (const OpDef* op = step.op) {
+    if (op->general != nullptr) return op->general(op_call);
+    if (op->single != nullptr) return {op->single(op_call)};
+    return {op->unary != nullptr ? op->unary(op_call[0]) : op->binary(op_call[0], op_call[1])};
+  }
+  if (library_.find_function(step.node->op) == nullptr) throw UnsupportedOp();
+  return call(step.node->op, std::move(inputs));
+}
+
+void Interpreter::keep_past_iteration(const Tensor& value) {
+  if (loop_depth_ > 0 && !tracing_ && value.defined() && !Node::of(value).is_stored() && !is_traced(value)) {
+    kept_.push_back(value);
+  }
+}
+
+Interpreter::Loop::Loop(Interpreter& interpreter) : interpreter_(interpreter) { ++interpreter_.loop_depth_; }
+Interpreter::Loop::~Loop() { --interpreter_.loop_depth_; }
+
+void Interpreter::Loop::end_iteration() {
+  if (++iterations_ > limits().loop_iterations) {
+    fail("a loop has not ended after {} iterations (limits().loop_iterations)", limits().loop_iterations);
+  }
+  if (interpreter_.tracing_ && interpreter_.steps_in_loops_ > kMostUnrolledSteps) {
+    throw TraceError("the model has a loop that is too long to unroll");
+  }
+  if (!interpreter_.kept_.empty()) evaluate(std::exchange(interpreter_.kept_, {}));
+}
+
+}  // namespace weft::tf

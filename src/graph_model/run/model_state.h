@@ -1,0 +1,57 @@
+// What a model keeps between calls.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "graph_model/run/value.h"
+#include "weft/named_tensor.h"
+
+namespace weft::tf {
+
+class TensorBundle;
+
+class VariableHandle : public Handle {
+ public:
+  static constexpr const char* kKind = "a variable";
+
+  VariableHandle(std::string name, bool is_reference) : name_(std::move(name)), is_reference_(is_reference) {}
+
+  bool initialized() const;
+  /// Throws if nothing was assigned.
+  Tensor read() const;
+  Tensor referenced() const override { return is_reference_ ? read() : Tensor(); }
+  /// Assigns what `next` gives, with no other thread's assignment in between. `next` may call `read`.
+  void assign(const std::function<Tensor()>& next);
+
+ private:
+  const std::string name_;
+  const bool is_reference_;
+  mutable std::recursive_mutex mutex_;
+  Tensor value_;
+};
+
+class ModelState {
+ public:
+  /// The variable or table of this name, made on first use.
+  std::shared_ptr<Handle> resource(const std::string& name, const std::function<std::shared_ptr<Handle>()>& make);
+  NamedTensors variables() const;
+
+  /// Counts changes to variables and tables. Plans hold their values as constants, so a change makes them stale.
+  std::atomic<std::uint64_t> changes = 0;
+  /// Set while a SavedModel's variables are restored.
+  TensorBundle* checkpoint = nullptr;
+  /// The only folder whose files the graph may read. Empty unless this is a SavedModel.
+  std::string assets_folder;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Handle>> resources_;
+};
+
+}  // namespace weft::tf

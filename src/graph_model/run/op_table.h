@@ -1,0 +1,78 @@
+// The ops that graphs may hold.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "graph_model/format/graph_def.h"
+#include "graph_model/run/value.h"
+#include "weft/graph_model.h"
+
+namespace weft::tf {
+
+class OpCall;
+
+/// One of the four functions is set.
+struct OpDef {
+  using Unary = Tensor (*)(const Tensor&);
+  using Binary = Tensor (*)(const Tensor&, const Tensor&);
+  using Single = Tensor (*)(OpCall&);
+  using General = Values (*)(OpCall&);
+
+  constexpr OpDef(std::string_view op_names, Unary function) : names(op_names), unary(function) {}
+  constexpr OpDef(std::string_view op_names, Binary function) : names(op_names), binary(function) {}
+  constexpr OpDef(std::string_view op_names, Single function) : names(op_names), single(function) {}
+  constexpr OpDef(std::string_view op_names, General function, std::string_view output_names = {})
+      : names(op_names), general(function), outputs(output_names) {}
+
+  /// Separated by spaces.
+  std::string_view names;
+  Unary unary = nullptr;
+  Binary binary = nullptr;
+  Single single = nullptr;
+  General general = nullptr;
+  /// Functions name outputs, so an op with several lists their names. "name*N" is as many as attribute N says.
+  std::string_view outputs;
+};
+
+using OpDefs = std::span<const OpDef>;
+
+OpDefs array_ops();
+OpDefs control_ops();
+OpDefs convolution_ops();
+OpDefs creation_ops();
+OpDefs detection_ops();
+OpDefs diagonal_ops();
+OpDefs image_ops();
+OpDefs indexing_ops();
+OpDefs list_ops();
+OpDefs math_ops();
+OpDefs matrix_ops();
+OpDefs normalization_ops();
+OpDefs quantization_ops();
+OpDefs reduction_ops();
+OpDefs sparse_ops();
+OpDefs spectral_ops();
+OpDefs string_ops();
+OpDefs table_ops();
+OpDefs text_conversion_ops();
+OpDefs type_ops();
+OpDefs variable_ops();
+
+/// Null if there is none.
+const OpDef* find_builtin_op(std::string_view name);
+/// The position among a node's outputs of the one that `name` refers to.
+int output_position(const NodeDef& node, const OutputName& name);
+
+/// Never changed: registering an op makes a new one.
+using RegisteredOps = std::shared_ptr<const std::map<std::string, GraphOp, std::less<>>>;
+
+/// Null until the first is registered.
+RegisteredOps registered_ops();
+Values call_registered_op(const GraphOp& op, OpCall& call);
+
+}  // namespace weft::tf
