@@ -1,0 +1,117 @@
+#include "ops/arguments.h"
+
+#include <algorithm>
+
+#include "ops/primitives.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/math.h"
+
+namespace weft {
+
+void require_dtype(const Check& check, std::string_view name, const Tensor& x, DType dtype) {
+  check(x.dtype() == dtype, "{} must be {}, got {}", name, dtype, x.dtype());
+}
+
+void require_rank(const Check& check, std::string_view name, const Tensor& x, int rank) {
+  check(x.rank() == rank, "{} must have rank {}, got {}", name, rank, x.shape());
+}
+
+void require_min_rank(const Check& check, std::string_view name, const Tensor& x, int rank) {
+  check(x.rank() >= rank, "{} must have rank {} or more, got {}", name, rank, x.shape());
+}
+
+void require_indices(const Check& check, std::string_view name, const Tensor& x, int rank) {
+  require_dtype(check, name, x, DType::Int32);
+  require_rank(check, name, x, rank);
+}
+
+void require_same_shape(const Check& check, const Tensor& a, const Tensor& b) {
+  check(a.shape() == b.shape(), "shapes {} and {} must be equal", a.shape(), b.shape());
+}
+
+void require_sizes(const Check& check, const Shape& shape) {
+  for (const std::int64_t size : shape) check(size >= 0, "shape {} has a negative size", shape);
+}
+
+void require_in_range_if_known(const Check& check, const Tensor& indices, const Ints& limits) {
+  std::size_t column = 0;
+  for (const std::int32_t index : known_values(indices)) {
+    check(index >= 0 && index < limits[column], "index {} is not in [0, {}]", index, limits[column] - 1);
+    if (++column == limits.size()) column = 0;
+  }
+}
+
+const Tensor& as_real(const Check& check, const Tensor& x) {
+  check(x.dtype() != DType::String && x.dtype() != DType::Complex64, "{} tensors are not supported", x.dtype());
+  return x;
+}
+
+Tensor as_number(const Check& check, const Tensor& x) {
+  return as_real(check, x).dtype() == DType::Bool ? prim::convert(x, DType::Int32) : x;
+}
+
+Tensor as_float(const Check& check, const Tensor& x) { return prim::convert(as_real(check, x), DType::Float32); }
+
+Tensor as_scalar(const Check& check, std::string_view name, const Tensor& value, DType dtype) {
+  if (!value.defined()) return zeros({}, dtype);
+  check(value.size() == 1, "{} must be a scalar, got {}", name, value.shape());
+  common_dtype(check, value.dtype(), dtype);
+  return cast(prim::reshape(value, {}), dtype);
+}
+
+DType common_dtype(const Check& check, DType a, DType b) {
+  if (a == b) return a;
+  check(a != DType::String && b != DType::String, "cannot mix {} and {}", a, b);
+  for (const DType dtype : {DType::Complex64, DType::Float32})
+    if (a == dtype || b == dtype) return dtype;
+  return DType::Int32;
+}
+
+std::pair<Tensor, Tensor> promote(const Check& check, const Tensor& a, const Tensor& b) {
+  if (a.rank() != 0 && b.rank() != 0 && a.shape() != b.shape()) check.broadcast(a.shape(), b.shape());
+  const DType dtype = common_dtype(check, a.dtype(), b.dtype());
+  return {cast(a, dtype), cast(b, dtype)};
+}
+
+Ints resolve_axes(const Check& check, const Ints& axes, int rank) {
+  if (axes.empty()) return Ints::sequence(rank);
+  Ints resolved;
+  for (const std::int64_t axis : axes) resolved.push_back(check.axis(axis, rank));
+  std::sort(resolved.begin(), resolved.end());
+  return {resolved.begin(), std::unique(resolved.begin(), resolved.end())};
+}
+
+Ints per_axis(const Check& check, std::string_view name, const Ints& values, int count) {
+  check(values.size() == 1 || values.size() == count, "{} {} must have 1 or {} entries", name, values, count);
+  for (const std::int64_t value : values) check(value > 0, "{} {} must be positive", name, values);
+  return values.size() == count ? values : Ints::filled(count, values[0]);
+}
+
+std::int64_t checked_sum(const Check& check, std::int64_t a, std::int64_t b) {
+  std::int64_t total = 0;
+  check(!__builtin_add_overflow(a, b, &total), "size {} + {} is too large", a, b);
+  return total;
+}
+
+std::int64_t checked_product(const Check& check, std::int64_t a, std::int64_t b) {
+  std::int64_t product = 0;
+  check(!__builtin_mul_overflow(a, b, &product), "size {} * {} is too large", a, b);
+  return product;
+}
+
+std::int32_t checked_int32(const Check& check, std::int64_t value) {
+  check(std::in_range<std::int32_t>(value), "{} does not fit in int32", value);
+  return static_cast<std::int32_t>(value);
+}
+
+std::span<const std::int32_t> known_values(const Tensor& x) {
+  const Node& node = Node::of(x);
+  if (x.size() == 0 || is_traced(x) || !node.is_stored() || !node.buffer()->on_host()) return {};
+  return x.data<std::int32_t>();
+}
+
+Tensor int_vector(const Check& check, const Ints& values) {
+  return generate<std::int32_t>({std::ssize(values)}, [&](std::int64_t i) { return checked_int32(check, values[i]); });
+}
+
+}  // namespace weft

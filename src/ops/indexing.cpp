@@ -1,0 +1,166 @@
+#include "weft/ops/indexing.h"
+
+#include "ops/arguments.h"
+#include "ops/primitives.h"
+#include "ops/scatter_rows.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
+#include "weft/ops/shape.h"
+
+namespace weft {
+namespace {
+
+/// Turns coordinates [..., k] into row-major positions [...] among `sizes`, with -1 for those that lie outside.
+Tensor flat_positions(const Check& check, const Tensor& coordinates, const Shape& sizes) {
+  if (sizes.rank() == 1) return prim::reshape(coordinates, coordinates.shape().drop_last(1));
+  checked_int32(check, sizes.elements());
+  const Tensor inside = all(logical_and(coordinates >= 0, coordinates < int_vector(check, sizes)), -1);
+  return where(inside, sum(coordinates * int_vector(check, contiguous_strides(sizes)), -1), -1);
+}
+
+/// How many leading axes of `shape` the coordinates address.
+int coordinate_count(const Check& check, const Tensor& indices, const Shape& shape) {
+  require_dtype(check, "indices", indices, DType::Int32);
+  require_min_rank(check, "indices", indices, 1);
+  check(indices.dim(-1) <= shape.rank(), "indices {} hold more coordinates than {} has axes", indices.shape(), shape);
+  return static_cast<int>(indices.dim(-1));
+}
+
+Tensor merge_leading_axes(const Tensor& x, int count) {
+  return prim::reshape(x, Shape{x.shape().slice(0, count).elements()}.append(x.shape().drop_first(count)));
+}
+
+Tensor scatter_at(const Check& check, ScatterOp op, const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  // A vector of indices holds one coordinate for each update.
+  const Tensor coordinates = indices.rank() == 1 ? expand_dims(indices, 1) : indices;
+  const int depth = coordinate_count(check, coordinates, x.shape());
+  const Shape expected = coordinates.shape().drop_last(1).append(x.shape().drop_first(depth));
+  check(updates.shape() == expected, "indices {} into {} need updates of shape {}, got {}", indices.shape(), x.shape(),
+        expected, updates.shape());
+  const DType dtype = common_dtype(check, x.dtype(), updates.dtype());
+  const Tensor positions = flat_positions(check, coordinates, x.shape().slice(0, depth));
+  const Tensor rows = merge_leading_axes(cast(x, dtype), depth);
+  return prim::reshape(scatter_rows(check, op, rows, positions, cast(updates, dtype)), x.shape());
+}
+
+}  // namespace
+
+Tensor gather(const Tensor& x, const Tensor& indices, int axis, int batch_dims, OutOfRange out_of_range) {
+  const Check check{"gather"};
+  require_dtype(check, "indices", indices, DType::Int32);
+  axis = check.axis(axis, x.rank());
+  const int shared = batch_dims < 0 ? batch_dims + indices.rank() : batch_dims;
+  check(shared >= 0 && shared <= indices.rank() && shared <= axis, "batch_dims {} does not fit axis {} and indices {}",
+        batch_dims, axis, indices.shape());
+  const Shape batch = x.shape().slice(0, shared), picks = indices.shape().drop_first(shared);
+  check(batch == indices.shape().slice(0, shared), "the first {} axes of x {} and indices {} must be equal", shared,
+        x.shape(), indices.shape());
+  if (out_of_range == OutOfRange::Throw) require_in_range_if_known(check, indices, x.dim(axis));
+
+  const Shape inner = x.shape().drop_first(axis + 1);
+  const Shape view = {batch.elements(), x.shape().slice(shared, axis).elements(), x.dim(axis), inner.elements()};
+  const Tensor picked = prim::gather(prim::reshape(x, view), prim::reshape(indices, {view[0], picks.elements()}));
+  return prim::reshape(picked, x.shape().slice(0, axis).append(picks).append(inner));
+}
+
+Tensor gather_nd(const Tensor& x, const Tensor& indices, OutOfRange out_of_range) {
+  const Check check{"gather_nd"};
+  const int depth = coordinate_count(check, indices, x.shape());
+  const Shape sizes = x.shape().slice(0, depth);
+  if (out_of_range == OutOfRange::Throw) require_in_range_if_known(check, indices, sizes);
+  return gather(merge_leading_axes(x, depth), flat_positions(check, indices, sizes), 0, 0, OutOfRange::Zero);
+}
+
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
+  const Check check{"take_along_axis"};
+  require_indices(check, "indices", indices, x.rank());
+  axis = check.axis(axis, x.rank());
+  const Shape others = check.broadcast(x.shape().with(axis, 1), indices.shape().with(axis, 1));
+  const Tensor source = prim::broadcast(x, others.with(axis, x.dim(axis)));
+  const Tensor positions = where(indices < 0, indices + x.dim(axis), indices);
+  const Shape shape = others.with(axis, indices.dim(axis));
+  // Where the indices do not vary after the axis, whole slices move at once.
+  if (indices.shape().drop_first(axis + 1).elements() == 1) {
+    const Tensor picks = prim::reshape(positions, indices.shape().slice(0, axis + 1));
+    return gather(source, prim::broadcast(picks, shape.slice(0, axis + 1)), axis, axis, OutOfRange::Zero);
+  }
+  const Tensor picks = move_axis(prim::broadcast(positions, shape), axis, -1);
+  return move_axis(gather(move_axis(source, axis, -1), picks, -1, -1, OutOfRange::Zero), -1, axis);
+}
+
+Tensor reverse_sequence(const Tensor& x, const Tensor& lengths, int sequence_axis, int batch_axis) {
+  const Check check{"reverse_sequence"};
+  sequence_axis = check.axis(sequence_axis, x.rank());
+  batch_axis = check.axis(batch_axis, x.rank());
+  check(sequence_axis != batch_axis, "the sequence and batch axes are both {}", batch_axis);
+  require_indices(check, "lengths", lengths, 1);
+  check(lengths.size() == x.dim(batch_axis), "got {} lengths for axis {} of {}", lengths.size(), batch_axis, x.shape());
+  require_in_range_if_known(check, lengths, x.dim(sequence_axis) + 1);
+  const Tensor steps = prim::iota(x.dim(sequence_axis), sequence_axis, x.rank());
+  const Tensor ends = prim::reshape(lengths, Shape(Ints::filled(x.rank(), 1)).with(batch_axis, lengths.size()));
+  return take_along_axis(x, where(steps < ends, ends - 1 - steps, steps), sequence_axis);
+}
+
+Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape) {
+  const Check check{"scatter_nd"};
+  require_sizes(check, shape);
+  return scatter_at(check, ScatterOp::Add, zeros(shape, updates.dtype()), indices, updates);
+}
+
+Tensor tensor_scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return scatter_at({"tensor_scatter_update"}, ScatterOp::Assign, x, indices, updates);
+}
+
+Tensor tensor_scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return scatter_at({"tensor_scatter_add"}, ScatterOp::Add, x, indices, updates);
+}
+
+Tensor tensor_scatter_max(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return scatter_at({"tensor_scatter_max"}, ScatterOp::Max, x, indices, updates);
+}
+
+Tensor tensor_scatter_min(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return scatter_at({"tensor_scatter_min"}, ScatterOp::Min, x, indices, updates);
+}
+
+Tensor sparse_to_dense(const Tensor& indices, const Tensor& values, const Shape& shape, const Tensor& default_value) {
+  const Check check{"sparse_to_dense"};
+  require_sizes(check, shape);
+  const Tensor coordinates = indices.rank() < 2 ? prim::reshape(indices, {indices.size(), 1}) : indices;
+  require_indices(check, "indices", coordinates, 2);
+  check(coordinates.dim(1) == shape.rank(), "indices {} do not match the rank of {}", indices.shape(), shape);
+  require_in_range_if_known(check, indices, shape);
+  const Tensor base = fill(shape, as_scalar(check, "the default value", default_value, values.dtype()));
+  return scatter_at(check, ScatterOp::Assign, base, coordinates,
+                    values.rank() == 0 ? fill({coordinates.dim(0)}, values) : values);
+}
+
+Tensor where_indices(const Tensor& condition) {
+  const Check check{"where_indices"};
+  const Tensor mask = cast(as_real(check, condition), DType::Bool);
+  const std::span<const bool> chosen = mask.data<bool>();
+  const Shape shape = {std::count(chosen.begin(), chosen.end(), true), mask.rank()};
+  const Ints strides = contiguous_strides(mask.shape());
+  std::int64_t position = -1;
+  return generate<std::int32_t>(shape, [&](std::int64_t i) {
+    const std::int64_t axis = i % shape[1];
+    if (axis == 0) position = std::find(chosen.begin() + position + 1, chosen.end(), true) - chosen.begin();
+    return checked_int32(check, position / strides[axis] % mask.shape()[axis]);
+  });
+}
+
+Tensor boolean_mask(const Tensor& x, const Tensor& mask, int axis) {
+  const Check check{"boolean_mask"};
+  require_dtype(check, "the mask", mask, DType::Bool);
+  require_min_rank(check, "the mask", mask, 1);
+  axis = check.axis(axis, x.rank());
+  const int end = axis + mask.rank();
+  check(end <= x.rank() && x.shape().slice(axis, end) == mask.shape(), "mask {} does not match {} from axis {}",
+        mask.shape(), x.shape(), axis);
+  const Shape merged = x.shape().slice(0, axis).append(mask.size()).append(x.shape().drop_first(end));
+  return gather(prim::reshape(x, merged), flatten(where_indices(flatten(mask))), axis, 0, OutOfRange::Zero);
+}
+
+}  // namespace weft
