@@ -28,7 +28,7 @@ struct NGramOptions {
 ragged::RaggedTensor ngrams(const Tensor& tokens, const Tensor& splits, const NGramOptions& options);
 /// FarmHash's Fingerprint64, modulo `buckets`.
 Tensor to_hash_bucket_fast(const Tensor& x, std::int64_t buckets);
-/// The pattern has RE2's syntax, and `\1` in `rewrite` stands for its first group.
+/// The pattern has PCRE2's syntax, and `\1` in `rewrite` stands for its first group.
 Tensor regex_replace(const Tensor& x, std::string_view pattern, std::string_view rewrite, bool replace_global = true);
 
 }  // namespace weft::strings
