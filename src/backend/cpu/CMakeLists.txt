@@ -35,6 +35,8 @@ set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "_simd\\.cpp$")
 list(FILTER sources EXCLUDE REGEX "_simd\\.cpp$")
 set_property(TARGET weft_backend_cpu PROPERTY SOURCES ${sources})
+# Fusing a product with a sum must not change its rounding: a floor or a comparison may follow.
+set_source_files_properties(elementwise/vector_ops_simd.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 find_path(WEFT_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 foreach(target ${targets})

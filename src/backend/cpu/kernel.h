@@ -78,6 +78,19 @@ class Kernel {
 
 using KernelPtr = std::unique_ptr<Kernel>;
 
+/// A kernel from a closure that holds all that it needs.
+template <class Body>
+KernelPtr make_kernel(Body body, KernelTraits traits = {}) {
+  struct Closure final : Kernel {
+    explicit Closure(Body moved) : body(std::move(moved)) {}
+    void run(const KernelCall& call) const override { body(call); }
+    Body body;
+  };
+  KernelPtr kernel = std::make_unique<Closure>(std::move(body));
+  kernel->traits = std::move(traits);
+  return kernel;
+}
+
 /// What a kernel is made from. It keeps no reference to any of this. Kernels of one plan are made on several threads.
 struct KernelSpec {
   const plan::Schedule& schedule;

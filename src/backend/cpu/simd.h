@@ -73,6 +73,14 @@ HWY_INLINE HWY_MAYBE_UNUSED Floats load_first(const float* from, std::int64_t co
 #endif
 }
 
+/// These two take any positive `count`, and stop at a whole vector.
+HWY_INLINE HWY_MAYBE_UNUSED Floats load_up_to(const float* from, std::int64_t count) {
+  return count >= kLanes ? load(from) : load_first(from, count);
+}
+HWY_INLINE HWY_MAYBE_UNUSED void store_up_to(Floats values, float* to, std::int64_t count) {
+  count >= kLanes ? store(values, to) : store_first(values, to, count);
+}
+
 HWY_INLINE HWY_MAYBE_UNUSED float sum_of_lanes(Floats values) { return hn::GetLane(hn::SumOfLanes(kFloat, values)); }
 
 }  // namespace

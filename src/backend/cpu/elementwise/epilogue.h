@@ -45,7 +45,6 @@ class Epilogue {
 
   std::shared_ptr<const RegionProgram> program_;
   int first_load_ = 0;
-  std::int64_t columns_ = 0;
 };
 
 }  // namespace weft::cpu

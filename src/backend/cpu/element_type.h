@@ -1,0 +1,41 @@
+// Scalar helpers for kernels that are written once for float32, int32 and bool.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/dtype.h"
+
+namespace weft::cpu {
+
+/// Calls `visit` with a value of the C++ type that stores `dtype`. A bool is a byte.
+template <class Visit>
+auto with_element_type(DType dtype, const Visit& visit) {
+  if (dtype == DType::Float32) return visit(float{});
+  return dtype == DType::Int32 ? visit(std::int32_t{}) : visit(std::uint8_t{});
+}
+
+/// Integers wrap around.
+template <class T>
+using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint32_t, T>;
+
+template <class T>
+T wrapping_add(T a, T b) {
+  return static_cast<T>(static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b));
+}
+template <class T>
+T wrapping_multiply(T a, T b) {
+  return static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b));
+}
+
+/// NaN if either is.
+template <class T>
+T larger_of(T a, T b) {
+  return b > a || b != b ? b : a;
+}
+template <class T>
+T smaller_of(T a, T b) {
+  return b < a || b != b ? b : a;
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backend/cpu/kernel.h"
+
+namespace weft::cpu {
+
+/// For a step with no anchor.
+KernelPtr make_region_kernel(const KernelSpec& spec);
+KernelPtr make_iota_kernel(const KernelSpec& spec);
+KernelPtr make_random_kernel(const KernelSpec& spec);
+
+}  // namespace weft::cpu

@@ -1,0 +1,140 @@
+#include "backend/cpu/lowering.h"
+
+#include <exception>
+#include <mutex>
+#include <utility>
+
+#include "backend/cpu/elementwise/elementwise_kernels.h"
+#include "backend/cpu/elementwise/region_code.h"
+#include "backend/cpu/host_kernel.h"
+#include "backend/cpu/movement/movement_kernels.h"
+#include "backend/cpu/reduction/reduction_kernels.h"
+#include "backend/cpu/window/window_kernels.h"
+
+namespace weft::cpu {
+namespace {
+
+bool takes_epilogue(const Graph& graph, ValueId anchor) {
+  const GraphNode& node = graph[anchor];
+  return node.dtype() == DType::Float32 && node.prim >= Prim::Softmax && node.prim <= Prim::Resize;
+}
+
+KernelPtr make_step_kernel(const KernelSpec& spec) {
+  if (spec.step.anchor == kNoValue) return is_plain_copy(spec.step) ? make_copy_kernel(spec) : make_region_kernel(spec);
+  switch (spec.anchor().prim) {
+      // clang-format off
+    case Prim::Iota: return make_iota_kernel(spec);
+    case Prim::Random: return make_random_kernel(spec);
+    case Prim::Reshape: case Prim::Transpose: case Prim::Broadcast: case Prim::Slice: return make_copy_kernel(spec);
+    case Prim::Pad: return make_pad_kernel(spec);
+    case Prim::Concat: return make_concat_kernel(spec);
+    case Prim::Gather: return make_gather_kernel(spec);
+    case Prim::Scatter: return make_scatter_kernel(spec);
+    case Prim::TopK: return make_top_k_kernel(spec);
+    case Prim::SearchSorted: return make_search_sorted_kernel(spec);
+    case Prim::Reduce: return make_reduce_kernel(spec);
+    case Prim::ArgReduce: return make_arg_reduce_kernel(spec);
+    case Prim::Scan: return make_scan_kernel(spec);
+    case Prim::Softmax: case Prim::LogSoftmax: case Prim::Normalize: return make_row_kernel(spec);
+    case Prim::Pool: return make_pool_kernel(spec);
+    case Prim::PoolGrad: return make_pool_grad_kernel(spec);
+    case Prim::Resize: return make_resize_kernel(spec);
+    case Prim::ResizeGrad: return make_resize_grad_kernel(spec);
+    case Prim::Fft: return make_fft_kernel(spec);
+    default: return make_host_kernel(spec);
+      // clang-format on
+  }
+}
+
+/// An epilogue works in place, so one whose result is not float32 becomes a region of its own.
+void detach_converting_epilogues(plan::Schedule& schedule) {
+  const auto converts = [&](const plan::Step& step) {
+    return step.has_epilogue() && schedule.graph[step.region.stores[0].value].dtype() != DType::Float32;
+  };
+  if (std::none_of(schedule.steps.begin(), schedule.steps.end(), converts)) return;
+  std::vector<plan::Step> steps;
+  for (plan::Step& step : schedule.steps) {
+    if (converts(step)) {
+      plan::Region& region = step.region;
+      const auto first_load = step.inputs.end() - static_cast<std::ptrdiff_t>(region.loads.size());
+      const plan::Operand anchor{plan::Operand::Anchor, 0};
+      const plan::Operand loaded{plan::Operand::Load, static_cast<int>(region.loads.size())};
+      steps.push_back({step.anchor, {region.shape, {}, {}, {{anchor, step.anchor}}}, {step.inputs.begin(), first_load}});
+      for (plan::Instruction& instruction : region.code) {
+        std::replace(instruction.operands.begin(), instruction.operands.end(), anchor, loaded);
+      }
+      region.loads.push_back({step.anchor, DType::Float32, 0, contiguous_strides(region.shape)});
+      step.inputs.erase(step.inputs.begin(), first_load);
+      step.inputs.push_back(step.anchor);
+      step.anchor = kNoValue;
+    }
+    steps.push_back(std::move(step));
+  }
+  schedule.steps = std::move(steps);
+}
+
+std::vector<Launch> list_launches(const plan::Schedule& schedule) {
+  std::vector<Launch> launches;
+  launches.reserve(schedule.steps.size());
+  for (const plan::Step& step : schedule.steps) {
+    Launch& launch = launches.emplace_back(Launch{{static_cast<int>(launches.size())}, step.inputs, {}});
+    for (const plan::Store& store : step.region.stores) launch.outputs.push_back(store.value);
+  }
+  return launches;
+}
+
+/// Packs weights on all threads, and lets each go as soon as it is packed, so that a model is never in memory twice.
+void make_kernels(Program& program, const PlanOptions& options) {
+  Graph& graph = program.schedule.graph;
+  std::vector<int> readers(graph.nodes.size());
+  for (const ValueId output : graph.outputs) ++readers[program.schedule.storage[output]];
+  std::int64_t constant_elements = 0;
+  for (const Launch& launch : program.launches) {
+    for (const ValueId input : launch.inputs) {
+      if (readers[input]++ == 0 && graph[input].is(Prim::Constant)) constant_elements += graph[input].type.elements();
+    }
+  }
+  for (ValueId id = 0; id < graph.size(); ++id) {
+    if (readers[id] == 0) graph[id].constant = nullptr;
+  }
+
+  constexpr std::int64_t kWorthThreads = 1 << 17;
+  std::mutex mutex;
+  std::exception_ptr failure;
+  Workers workers(constant_elements >= kWorthThreads ? options.threads : 1);
+  workers.run(static_cast<std::int64_t>(program.launches.size()), [&](std::int64_t index, int) {
+    Launch& launch = program.launches[index];
+    try {
+      launch.kernel = make_step_kernel({program.schedule, program.schedule.steps[launch.steps[0]], options});
+    } catch (...) {
+      const std::lock_guard lock(mutex);
+      failure = std::current_exception();
+      return;
+    }
+    for (const int absorbed : launch.kernel->traits.absorbed_inputs) {
+      const ValueId value = std::exchange(launch.inputs[absorbed], kNoValue);
+      const std::lock_guard lock(mutex);
+      if (value != kNoValue && --readers[value] == 0) graph[value].constant = nullptr;
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+Program lower(Graph graph, const PlanOptions& options) {
+  const plan::FusionPolicy policy{
+      .fuse = options.optimize && options.allows("fuse"),
+      .takes_epilogue = takes_epilogue,
+      .max_instructions = kMaxRegionInstructions,
+      .max_loads = kMaxRegionLoads,
+      .max_stores = kMaxRegionStores,
+  };
+  Program program{plan::make_schedule(std::move(graph), policy), {}};
+  detach_converting_epilogues(program.schedule);
+  program.launches = list_launches(program.schedule);
+  make_kernels(program, options);
+  return program;
+}
+
+}  // namespace weft::cpu

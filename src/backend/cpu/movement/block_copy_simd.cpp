@@ -1,0 +1,93 @@
+#include "backend/cpu/movement/block_copy.h"
+
+#include "backend/cpu/simd.h"
+
+namespace weft::cpu {
+namespace {
+
+using Source = StridedBlock<const float>;
+using Target = StridedBlock<float>;
+
+/// Rows of at least one vector of `Tag`. The last vector of a row overlaps the one before, instead of being partial.
+template <class Tag>
+void copy_rows(Tag tag, Source from, Target to, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t kWidth = hn::MaxLanes(Tag());
+  if constexpr (kWidth > 1) {
+    if (columns < kWidth) return copy_rows(hn::Half<Tag>(), from, to, rows, columns);
+  }
+  const std::int64_t last = columns - kWidth;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const float* source = from.data + row * from.row_stride;
+    float* target = to.data + row * to.row_stride;
+    if (from.column_stride == 0) {
+      const auto value = hn::Set(tag, *source);
+      for (std::int64_t i = 0; i < last; i += kWidth) hn::StoreU(value, tag, target + i);
+      hn::StoreU(value, tag, target + last);
+    } else {
+      for (std::int64_t i = 0; i < last; i += kWidth) hn::StoreU(hn::LoadU(tag, source + i), tag, target + i);
+      hn::StoreU(hn::LoadU(tag, source + last), tag, target + last);
+    }
+  }
+}
+
+void copy_elements(Source from, Target to, std::int64_t rows, std::int64_t columns) {
+  if (columns < 4 && rows > columns) {
+    return copy_elements({from.data, from.column_stride, from.row_stride}, {to.data, to.column_stride, to.row_stride},
+                         columns, rows);
+  }
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const float* source = from.data + row * from.row_stride;
+    float* target = to.data + row * to.row_stride;
+    for (std::int64_t i = 0; i < columns; ++i) target[i * to.column_stride] = source[i * from.column_stride];
+  }
+}
+
+HWY_INLINE void transpose_4x4(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride) {
+  const hn::Full128<float> quad;
+  const auto a = hn::LoadU(quad, from), b = hn::LoadU(quad, from + from_stride);
+  const auto c = hn::LoadU(quad, from + 2 * from_stride), d = hn::LoadU(quad, from + 3 * from_stride);
+  const auto low_ac = hn::InterleaveLower(quad, a, c), high_ac = hn::InterleaveUpper(quad, a, c);
+  const auto low_bd = hn::InterleaveLower(quad, b, d), high_bd = hn::InterleaveUpper(quad, b, d);
+  hn::StoreU(hn::InterleaveLower(quad, low_ac, low_bd), quad, to);
+  hn::StoreU(hn::InterleaveUpper(quad, low_ac, low_bd), quad, to + to_stride);
+  hn::StoreU(hn::InterleaveLower(quad, high_ac, high_bd), quad, to + 2 * to_stride);
+  hn::StoreU(hn::InterleaveUpper(quad, high_ac, high_bd), quad, to + 3 * to_stride);
+}
+
+/// At least 4 x 4. It goes by squares of a cache line on each side, and the last 4 x 4 of an axis may overlap.
+void transpose_block(Source from, Target to, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t kLine = 16;
+  for (std::int64_t top = 0; top < rows; top += kLine) {
+    for (std::int64_t left = 0; left < columns; left += kLine) {
+      for (std::int64_t i = top; i < top + kLine && i < rows; i += 4) {
+        for (std::int64_t j = left; j < left + kLine && j < columns; j += 4) {
+          const std::int64_t row = HWY_MIN(i, rows - 4), column = HWY_MIN(j, columns - 4);
+          transpose_4x4(from.data + row + column * from.column_stride, from.column_stride,
+                        to.data + row * to.row_stride + column, to.row_stride);
+        }
+      }
+    }
+  }
+}
+
+void copy_block(const Source& from, const Target& to, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t kLongRow = 512;
+  if (to.column_stride != 1) return copy_elements(from, to, rows, columns);
+  if (from.column_stride == 1 && columns >= kLongRow) {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      std::memcpy(to.data + row * to.row_stride, from.data + row * from.row_stride, columns * sizeof(float));
+    }
+  } else if (columns > 1 && (from.column_stride == 0 || from.column_stride == 1)) {
+    copy_rows(kFloat, from, to, rows, columns);
+  } else if (from.row_stride == 1 && rows >= 4 && columns >= 4) {
+    transpose_block(from, to, rows, columns);
+  } else {
+    copy_elements(from, to, rows, columns);
+  }
+}
+
+}  // namespace
+
+WEFT_SIMD_TABLE(BlockCopies) { return {.copy = copy_block}; }
+
+}  // namespace weft::cpu

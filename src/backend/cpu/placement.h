@@ -1,0 +1,39 @@
+// Where each value of a program lives.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "backend/cpu/lowering.h"
+
+namespace weft::cpu {
+
+/// A value is a part of the memory of its `root`, which may be itself.
+struct Place {
+  ValueId root;
+  std::size_t offset = 0;
+  /// Elements between its rows, or 0 if it is dense.
+  std::int64_t row_stride = 0;
+};
+
+struct Placement {
+  static constexpr std::size_t kOutsideArena = SIZE_MAX;
+
+  std::vector<Place> places;
+  /// For each root, its start in the arena; kOutsideArena for inputs, constants and outputs.
+  std::vector<std::size_t> arena_offsets;
+  /// For each launch, the start of its shared scratch, which the threads' own follows.
+  std::vector<std::size_t> scratch_offsets;
+  std::size_t arena_bytes = 0;
+};
+
+/// The room that a block of `bytes` takes: aligned, and with slack of its own.
+constexpr std::size_t padded_bytes(std::size_t bytes) {
+  return bytes == 0 ? 0 : (bytes + 63) / 64 * 64 + Buffer::kSlack;
+}
+
+/// Makes contiguous slices views, has producers write straight into concatenations, and lets results overwrite dying
+/// operands. The kernels that this leaves without work are removed from their launches.
+Placement place_values(Program& program, const PlanOptions& options);
+
+}  // namespace weft::cpu
