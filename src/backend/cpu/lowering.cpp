@@ -7,6 +7,7 @@
 #include "backend/cpu/elementwise/elementwise_kernels.h"
 #include "backend/cpu/elementwise/region_code.h"
 #include "backend/cpu/host_kernel.h"
+#include "backend/cpu/matrix/matrix_kernels.h"
 #include "backend/cpu/movement/movement_kernels.h"
 #include "backend/cpu/reduction/reduction_kernels.h"
 #include "backend/cpu/window/window_kernels.h"
@@ -41,36 +42,10 @@ KernelPtr make_step_kernel(const KernelSpec& spec) {
     case Prim::Resize: return make_resize_kernel(spec);
     case Prim::ResizeGrad: return make_resize_grad_kernel(spec);
     case Prim::Fft: return make_fft_kernel(spec);
-    default: return make_host_kernel(spec);
+    case Prim::Host: return make_host_kernel(spec);
+    default: return make_matrix_kernel(spec);
       // clang-format on
   }
-}
-
-/// An epilogue works in place, so one whose result is not float32 becomes a region of its own.
-void detach_converting_epilogues(plan::Schedule& schedule) {
-  const auto converts = [&](const plan::Step& step) {
-    return step.has_epilogue() && schedule.graph[step.region.stores[0].value].dtype() != DType::Float32;
-  };
-  if (std::none_of(schedule.steps.begin(), schedule.steps.end(), converts)) return;
-  std::vector<plan::Step> steps;
-  for (plan::Step& step : schedule.steps) {
-    if (converts(step)) {
-      plan::Region& region = step.region;
-      const auto first_load = step.inputs.end() - static_cast<std::ptrdiff_t>(region.loads.size());
-      const plan::Operand anchor{plan::Operand::Anchor, 0};
-      const plan::Operand loaded{plan::Operand::Load, static_cast<int>(region.loads.size())};
-      steps.push_back({step.anchor, {region.shape, {}, {}, {{anchor, step.anchor}}}, {step.inputs.begin(), first_load}});
-      for (plan::Instruction& instruction : region.code) {
-        std::replace(instruction.operands.begin(), instruction.operands.end(), anchor, loaded);
-      }
-      region.loads.push_back({step.anchor, DType::Float32, 0, contiguous_strides(region.shape)});
-      step.inputs.erase(step.inputs.begin(), first_load);
-      step.inputs.push_back(step.anchor);
-      step.anchor = kNoValue;
-    }
-    steps.push_back(std::move(step));
-  }
-  schedule.steps = std::move(steps);
 }
 
 std::vector<Launch> list_launches(const plan::Schedule& schedule) {
@@ -131,7 +106,6 @@ Program lower(Graph graph, const PlanOptions& options) {
       .max_stores = kMaxRegionStores,
   };
   Program program{plan::make_schedule(std::move(graph), policy), {}};
-  detach_converting_epilogues(program.schedule);
   program.launches = list_launches(program.schedule);
   make_kernels(program, options);
   return program;
