@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -62,6 +63,19 @@ RandomState random_state();
 void set_random_state(RandomState state);
 /// Makes all later random ops repeatable.
 inline void set_seed(std::uint64_t seed) { set_random_state({.seed = seed}); }
+
+/// While this lives, the thread's work throws `Error` between two kernels once `cancelled` is set, from any thread.
+/// Nothing is lost: pending tensors can still be read, and a cancelled `compile` call assigns no variable.
+class CancelScope {
+ public:
+  explicit CancelScope(const std::atomic<bool>& cancelled);
+  CancelScope(const CancelScope&) = delete;
+  CancelScope& operator=(const CancelScope&) = delete;
+  ~CancelScope();
+
+ private:
+  const std::atomic<bool>* outer_;
+};
 
 struct MemoryInfo {
   /// Live tensors, computed or not.

@@ -68,6 +68,7 @@ void check_for_nan(const Operation& op, std::span<const Tensor> inputs, const Te
 }  // namespace
 
 Tensor record(Operation op, std::span<const Tensor> inputs) {
+  if (thread_state.run.cancelled != nullptr) thread_state.run.throw_if_cancelled();
   const bool debug = settings().flags.debug;
   if (!debug && RecordListener::active().empty()) return record_node(std::move(op), inputs);
   Tensor output = record_node(op, inputs);

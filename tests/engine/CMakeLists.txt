@@ -1,0 +1,1 @@
+weft_test(engine DEPENDS weft_ops)

@@ -1,0 +1,105 @@
+#include "backend/reference/reference_backend.h"
+#include "plan/optimize.h"
+#include "plan/traced_graph.h"
+#include "weft/compile.h"
+#include "weft/ops.h"
+
+namespace weft::plan {
+namespace {
+
+Tensor weights(const Shape& shape) { return test::random_tensor(shape, 9, 0.25, 1); }
+
+std::string ops_left(const Graph& graph) {
+  std::string names;
+  for (const GraphNode& node : graph.nodes) {
+    if (!node.is_leaf() && !node.is(Prim::Reshape)) names += (names.empty() ? "" : " ") + name_of(node);
+  }
+  return names;
+}
+
+Tensor with_batch_norm(const Tensor& x) {
+  const Tensor each = weights({x.dim(-1)});
+  return batch_norm(x, each, each, each, each);
+}
+
+Tensor channels_first_conv(const Tensor& x) {
+  return transpose(conv2d(transpose(x, {0, 2, 3, 1}), weights({1, 1, x.dim(1), 5})), {0, 3, 1, 2});
+}
+
+struct RuleCase {
+  std::string_view rule;
+  Tensor (*function)(const Tensor& x);
+  std::string_view expected;
+};
+
+using X = const Tensor&;
+const Paddings kBorder = {{0, 0}, {1, 1}, {0, 1}, {0, 0}};
+
+const RuleCase kRuleCases[] = {
+    {"fold_constants", [](X x) { return x + exp(weights({6, 7, 4})); }, "Add"},
+    {"drop_neutral_operand", [](X x) { return exp(x * 1 - 0); }, "Exp"},
+    {"drop_operand_broadcast", [](X x) { return x + broadcast_to(mean(x), x.shape()); }, "ReduceMean Add"},
+    {"flatten_concat", [](X x) { return concat({concat({x, x}, 3), x}, 3); }, "Concat"},
+    {"slice_concat_part", [](X x) { return slice_axis(concat({exp(x), sin(x)}, 3), 3, 4, 4); }, "Sin"},
+    {"fold_pad", [](X x) { return conv2d(pad(x, kBorder), weights({3, 3, 4, 5}), {.strides = 2}); }, "Conv"},
+    {"fold_pad", [](X x) { return max_pool(pad(relu(x), kBorder), {.window = 3, .strides = 2}); }, "Clamp MaxPool"},
+    {"", [](X x) { return max_pool(pad(x, kBorder), {.window = 3}); }, "Pad MaxPool"},
+    {"", [](X x) { return conv2d(pad(x, kBorder, 1.0), weights({3, 3, 4, 5})); }, "Pad Conv"},
+    {"whole_image_average", [](X x) { return avg_pool(x, {.window = {6, 7}}); }, "ReduceMean"},
+    {"fold_transpose_into_matmul", [](X x) { return matmul(x, swap_axes(x, 2, 3)); }, "MatMul"},
+    {"sink_transpose",
+     [](X x) {
+       const Tensor y = channels_first_conv(x);
+       return channels_first_conv(concat({relu(y + weights({5, 1, 1})), y}, 1));
+     },
+     "Transpose Conv Add Clamp Concat Conv Transpose"},
+    {"square_from_power", [](X x) { return pow(x, 3); }, "Square Mul"},
+    {"merge_clamps", [](X x) { return minimum(maximum(x, -1), 2); }, "Clamp"},
+    {"leaky_relu_from_max", [](X x) { return maximum(x * 0.1, x); }, "LeakyRelu"},
+    {"prelu_from_pieces", [](X x) { return relu(x) + weights({4}) * relu(-x); }, "Prelu"},
+    {"gated_activation", [](X x) { return sigmoid(x) * x; }, "Swish"},
+    {"gated_activation", [](X x) { return x * (relu6(x + 3) / 6); }, "HardSwish"},
+    {"gated_activation", [](X x) { return x * clip_by_value(x * (1.0 / 6) + 0.5, 0, 1); }, "HardSwish"},
+    {"gated_activation", [](X x) { return 0.5 * x * (1 + erf(x / 1.4142135623730951)); }, "Gelu"},
+    {"merge_activation_scales", [](X x) { return x * relu6(x + 3) * (1.0 / 6); }, "HardSwish"},
+    {"", [](X x) { return x * relu6(x + 3.01); }, "Add Clamp Mul"},
+    {"fold_batch_norm", [](X x) { return with_batch_norm(conv2d(x, weights({3, 3, 4, 5})) + weights({5})); }, "Conv Add"},
+    {"fold_batch_norm", [](X x) { return with_batch_norm(depthwise_conv2d(x, weights({3, 3, 4, 2}))); }, "GroupedConv Add"},
+    {"fold_batch_norm", [](X x) { return with_batch_norm(conv2d_transpose(x, weights({2, 2, 3, 4}), {2, 7, 8, 3})); },
+     "ConvGradInput Add"},
+    {"fold_batch_norm", [](X x) { return with_batch_norm(matmul(x, weights({3, 4}), false, true)); }, "MatMul Add"},
+    {"", [](X x) { return weights({5}) / conv2d(square(x) + 1, weights({1, 1, 4, 5})); }, "Square Add Conv Div"},
+    {"fold_input_scale", [](X x) { return conv2d(x * 0.5, weights({1, 1, 4, 5})); }, "Conv"},
+    {"normalize_from_pieces",
+     [](X x) {
+       const Tensor centred = x - mean(x, -1, true);
+       return centred / sqrt(mean(square(centred), -1, true) + 1e-3);
+     },
+     "Normalize"},
+    {"normalize_from_pieces",
+     [](X x) {
+       const Tensor centre = mean(x, -1, true);
+       const Tensor scale = rsqrt(mean(squared_difference(x, centre), -1, true) + 1e-3) * weights({4});
+       return x * scale + (weights({4}) - centre * scale);
+     },
+     "Normalize Mul Add"},
+};
+
+}  // namespace
+
+TEST(Rules, EachRewritesItsPatternKeepsTheValuesAndCanBeSwitchedOff) {
+  const Tensors inputs = test::random_inputs({{2, 6, 7, 4}});
+  for (const RuleCase& row : kRuleCases) {
+    SCOPED_TRACE(std::string(row.rule) + " -> " + std::string(row.expected));
+    const auto function = [&](test::Inputs in) { return Tensors{row.function(in[0])}; };
+    const Graph graph = test::traced_graph(function, inputs);
+    EXPECT_EQ(ops_left(optimize(graph, {}, reference::backend())), row.expected);
+    if (!row.rule.empty()) {
+      const PlanOptions without{.disabled_rules = {std::string(row.rule)}};
+      EXPECT_NE(ops_left(optimize(graph, without, reference::backend())), row.expected);
+    }
+    test::expect_matches_reference(CompiledFunction(function), inputs, 5e-5);
+  }
+}
+
+}  // namespace weft::plan
