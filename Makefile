@@ -1,0 +1,47 @@
+# Short names for the usual commands. CMake does the building; CMakePresets.json has the other configurations.
+
+JOBS ?= $(shell nproc)
+BUILD = cmake --build --preset release --parallel $(JOBS)
+
+.PHONY: all demo test sanitize lint format npm packages node-packages configure clean
+
+all: configure
+	$(BUILD) --target weft_cli
+
+demo: all
+	scripts/install-packages.sh --node
+	scripts/demo.sh
+
+test: node-packages configure
+	$(BUILD)
+	ctest --preset release --parallel $(JOBS)
+	WEFT_NATIVE_DIR=$(CURDIR)/build npm test
+
+sanitize: packages
+	for preset in asan tsan; do \
+	  cmake --preset $$preset && cmake --build --preset $$preset --parallel $(JOBS) && ctest --preset $$preset || exit; \
+	done
+
+lint: node-packages configure
+	scripts/install-packages.sh clang-format clang-tidy
+	scripts/lint.sh
+
+format:
+	git ls-files '*.h' '*.cpp' | xargs clang-format -i
+
+npm: node-packages configure
+	npm run prepare
+
+packages:
+	scripts/install-packages.sh
+
+# Without --ignore-scripts, npm would build the whole package.
+node-packages:
+	scripts/install-packages.sh --node
+	[ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --ignore-scripts --no-audit --no-fund
+
+configure: packages
+	cmake --preset release
+
+clean:
+	rm -rf build dist

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Fails if a folder includes a header of one that it must not depend on.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# A folder may use those on earlier lines. Those on one line do not know each other.
+layers=(
+  core
+  plan
+  backend/reference
+  'backend/cpu backend/cuda'
+  engine
+  ops
+  autodiff
+  io
+  data
+  train
+  'graph_model layers'
+  model_loader
+  capi
+)
+
+status=0
+# forbid FOLDER OTHER...
+forbid() {
+  local folder=$1 others
+  shift
+  others=$(IFS='|' && echo "$*")
+  if [ -d "$folder" ] && git grep -n -E "#include \"($others)/" -- "$folder"; then
+    echo "$folder must not include the headers above" >&2
+    status=1
+  fi
+}
+
+for index in "${!layers[@]}"; do
+  for folder in ${layers[index]}; do
+    later=()
+    for other in ${layers[*]:index}; do
+      [ "$other" = "$folder" ] || later+=("$other")
+    done
+    forbid "src/$folder" support "${later[@]}"
+  done
+done
+for door in include cli js examples bench; do
+  # shellcheck disable=SC2068
+  forbid "$door" ${layers[@]}
+done
+for folder in src/*/ src/backend/*/; do
+  name=${folder#src/}
+  if [[ $name != backend/ && " ${layers[*]} " != *" ${name%/} "* ]]; then
+    echo "$folder has no place in the layers of $0" >&2
+    status=1
+  fi
+done
+exit $status
