@@ -54,7 +54,8 @@ TEST(Services, FlagsStartFromTheEnvironment) {
 
 TEST(Services, AVariableKeepsItsType) {
   const Variable bias(zeros({2}), {.name = "bias"});
-  EXPECT_TRUE(test::throws([&] { bias.assign(zeros({3})); }, "variable bias: it holds float32[2], and cannot be assigned float32[3]"));
+  EXPECT_TRUE(test::throws([&] { bias.assign(zeros({3})); },
+                           "variable bias: it holds float32[2], and cannot be assigned float32[3]"));
 }
 
 TEST(Services, TensorsPrintAlignedAndShortened) {

@@ -16,7 +16,8 @@ TEST(Arena, LiveBlocksNeverOverlapAndDeadOnesAreReused) {
   for (const int count : {300, 6000}) {
     std::mt19937 random(count);
     std::vector<Lifetime> blocks;
-    for (int step = 0; step < count; ++step) blocks.push_back({1 + random() % 5000, step, step + static_cast<int>(random() % 12)});
+    for (int step = 0; step < count; ++step)
+      blocks.push_back({1 + random() % 5000, step, step + static_cast<int>(random() % 12)});
     const ArenaLayout layout = layout_arena(blocks, 64);
     EXPECT_LT(layout.bytes, 40 * 5000);
     for (int a = 0; a < count; ++a) {

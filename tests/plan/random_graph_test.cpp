@@ -24,8 +24,12 @@ class RandomGraph {
 
  private:
   int pick(std::int64_t count) { return static_cast<int>(random_() % count); }
-  Tensor recent() { return values_[values_.size() - 1 - pick(std::min<std::size_t>(values_.size(), pick(2) == 0 ? 1 : 6))]; }
-  Tensor constant(const Shape& shape, float low, float high) { return test::random_tensor(shape, pick(1000), low, high); }
+  Tensor recent() {
+    return values_[values_.size() - 1 - pick(std::min<std::size_t>(values_.size(), pick(2) == 0 ? 1 : 6))];
+  }
+  Tensor constant(const Shape& shape, float low, float high) {
+    return test::random_tensor(shape, pick(1000), low, high);
+  }
 
   // Broadcasts to the shape of x.
   Tensor partner(const Tensor& x) {
@@ -106,7 +110,8 @@ TEST(RandomGraphs, GiveTheSameValuesWithRewritesOnAndOff) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     const auto function = [seed](test::Inputs in) { return RandomGraph(seed, in).build(30); };
     // Under `compile` the weights are constants, and in a lazy graph they are inputs.
-    test::expect_matches_reference(seed % 3 == 0 ? test::GraphFunction(function) : CompiledFunction(function), inputs, 1e-4);
+    test::expect_matches_reference(seed % 3 == 0 ? test::GraphFunction(function) : CompiledFunction(function), inputs,
+                                   1e-4);
   }
 }
 

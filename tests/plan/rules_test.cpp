@@ -36,16 +36,40 @@ using X = const Tensor&;
 const Paddings kBorder = {{0, 0}, {1, 1}, {0, 1}, {0, 0}};
 
 const RuleCase kRuleCases[] = {
-    {"fold_constants", [](X x) { return x + exp(weights({6, 7, 4})); }, "Add"},
+    {"fold_constants",
+     [](X x) {
+       return x + exp(weights({6, 7, 4}));
+     },
+     "Add"},
     {"drop_neutral_operand", [](X x) { return exp(x * 1 - 0); }, "Exp"},
     {"drop_operand_broadcast", [](X x) { return x + broadcast_to(mean(x), x.shape()); }, "ReduceMean Add"},
-    {"flatten_concat", [](X x) { return concat({concat({x, x}, 3), x}, 3); }, "Concat"},
-    {"slice_concat_part", [](X x) { return slice_axis(concat({exp(x), sin(x)}, 3), 3, 4, 4); }, "Sin"},
-    {"fold_pad", [](X x) { return conv2d(pad(x, kBorder), weights({3, 3, 4, 5}), {.strides = 2}); }, "Conv"},
+    {"flatten_concat",
+     [](X x) {
+       return concat({concat({x, x}, 3), x}, 3);
+     },
+     "Concat"},
+    {"slice_concat_part",
+     [](X x) {
+       return slice_axis(concat({exp(x), sin(x)}, 3), 3, 4, 4);
+     },
+     "Sin"},
+    {"fold_pad",
+     [](X x) {
+       return conv2d(pad(x, kBorder), weights({3, 3, 4, 5}), {.strides = 2});
+     },
+     "Conv"},
     {"fold_pad", [](X x) { return max_pool(pad(relu(x), kBorder), {.window = 3, .strides = 2}); }, "Clamp MaxPool"},
     {"", [](X x) { return max_pool(pad(x, kBorder), {.window = 3}); }, "Pad MaxPool"},
-    {"", [](X x) { return conv2d(pad(x, kBorder, 1.0), weights({3, 3, 4, 5})); }, "Pad Conv"},
-    {"whole_image_average", [](X x) { return avg_pool(x, {.window = {6, 7}}); }, "ReduceMean"},
+    {"",
+     [](X x) {
+       return conv2d(pad(x, kBorder, 1.0), weights({3, 3, 4, 5}));
+     },
+     "Pad Conv"},
+    {"whole_image_average",
+     [](X x) {
+       return avg_pool(x, {.window = {6, 7}});
+     },
+     "ReduceMean"},
     {"fold_transpose_into_matmul", [](X x) { return matmul(x, swap_axes(x, 2, 3)); }, "MatMul"},
     {"sink_transpose",
      [](X x) {
@@ -63,13 +87,36 @@ const RuleCase kRuleCases[] = {
     {"gated_activation", [](X x) { return 0.5 * x * (1 + erf(x / 1.4142135623730951)); }, "Gelu"},
     {"merge_activation_scales", [](X x) { return x * relu6(x + 3) * (1.0 / 6); }, "HardSwish"},
     {"", [](X x) { return x * relu6(x + 3.01); }, "Add Clamp Mul"},
-    {"fold_batch_norm", [](X x) { return with_batch_norm(conv2d(x, weights({3, 3, 4, 5})) + weights({5})); }, "Conv Add"},
-    {"fold_batch_norm", [](X x) { return with_batch_norm(depthwise_conv2d(x, weights({3, 3, 4, 2}))); }, "GroupedConv Add"},
-    {"fold_batch_norm", [](X x) { return with_batch_norm(conv2d_transpose(x, weights({2, 2, 3, 4}), {2, 7, 8, 3})); },
+    {"fold_batch_norm",
+     [](X x) {
+       return with_batch_norm(conv2d(x, weights({3, 3, 4, 5})) + weights({5}));
+     },
+     "Conv Add"},
+    {"fold_batch_norm",
+     [](X x) {
+       return with_batch_norm(depthwise_conv2d(x, weights({3, 3, 4, 2})));
+     },
+     "GroupedConv Add"},
+    {"fold_batch_norm",
+     [](X x) {
+       return with_batch_norm(conv2d_transpose(x, weights({2, 2, 3, 4}), {2, 7, 8, 3}));
+     },
      "ConvGradInput Add"},
-    {"fold_batch_norm", [](X x) { return with_batch_norm(matmul(x, weights({3, 4}), false, true)); }, "MatMul Add"},
-    {"", [](X x) { return weights({5}) / conv2d(square(x) + 1, weights({1, 1, 4, 5})); }, "Square Add Conv Div"},
-    {"fold_input_scale", [](X x) { return conv2d(x * 0.5, weights({1, 1, 4, 5})); }, "Conv"},
+    {"fold_batch_norm",
+     [](X x) {
+       return with_batch_norm(matmul(x, weights({3, 4}), false, true));
+     },
+     "MatMul Add"},
+    {"",
+     [](X x) {
+       return weights({5}) / conv2d(square(x) + 1, weights({1, 1, 4, 5}));
+     },
+     "Square Add Conv Div"},
+    {"fold_input_scale",
+     [](X x) {
+       return conv2d(x * 0.5, weights({1, 1, 4, 5}));
+     },
+     "Conv"},
     {"normalize_from_pieces",
      [](X x) {
        const Tensor centred = x - mean(x, -1, true);

@@ -10,7 +10,8 @@ namespace {
 std::string steps_of(const std::vector<Shape>& shapes, const test::GraphFunction& function) {
   const Tensors inputs = test::random_inputs(shapes);
   test::expect_matches_reference(function, inputs, 1e-4);
-  const FusionPolicy policy{.takes_epilogue = [](const Graph& graph, ValueId id) { return graph[id].is(Prim::MatMul); }};
+  const FusionPolicy policy{
+      .takes_epilogue = [](const Graph& graph, ValueId id) { return graph[id].is(Prim::MatMul); }};
   const Schedule schedule = make_schedule(test::traced_graph(function, inputs), policy);
   std::string names;
   for (const Step& step : schedule.steps) names += (names.empty() ? "" : " ") + step_name(schedule.graph, step);
@@ -20,7 +21,8 @@ std::string steps_of(const std::vector<Shape>& shapes, const test::GraphFunction
 }  // namespace
 
 TEST(Schedule, BiasActivationAndResidualJoinAProduct) {
-  EXPECT_EQ(steps_of({{5, 7}, {7, 7}, {7}}, [](test::Inputs in) -> Tensors { return {relu(matmul(in[0], in[1]) + in[2]) + in[0]}; }),
+  EXPECT_EQ(steps_of({{5, 7}, {7, 7}, {7}},
+                     [](test::Inputs in) -> Tensors { return {relu(matmul(in[0], in[1]) + in[2]) + in[0]}; }),
             "MatMul+Add+Clamp+Add");
 }
 
@@ -33,7 +35,9 @@ TEST(Schedule, TheLaterOfTwoProductsTakesTheirSum) {
 }
 
 TEST(Schedule, AnEpilogueCrossesAReshapeAndPullsInItsMask) {
-  const auto masked = [](test::Inputs in) -> Tensors { return {where(in[2] > 0.0, reshape(matmul(in[0], in[1]), {2, 3, 7}), 0.0)}; };
+  const auto masked = [](test::Inputs in) -> Tensors {
+    return {where(in[2] > 0.0, reshape(matmul(in[0], in[1]), {2, 3, 7}), 0.0)};
+  };
   EXPECT_EQ(steps_of({{6, 4}, {4, 7}, {2, 3, 7}}, masked), "MatMul+Greater+Select");
 }
 

@@ -45,7 +45,8 @@ TEST(Reference, WindowsSkipThePadding) {
   const Tensor filter = tensor<float>({1, 10, 100, 1000}, {2, 2, 1, 1});
   EXPECT_TRUE(test::has_values(computed({Prim::Conv, {y}, ConvAttrs{window}}, {x, filter}), y, {4010, 6532}));
   EXPECT_TRUE(test::has_values(computed({Prim::Pool, {y}, PoolAttrs{PoolOp::Average, window}}, {x}), y, {2.5, 4}));
-  EXPECT_TRUE(test::has_values(computed({Prim::Pool, {y, DType::Int32}, PoolAttrs{PoolOp::ArgMax, window}}, {x}), y, {3, 5}));
+  EXPECT_TRUE(
+      test::has_values(computed({Prim::Pool, {y, DType::Int32}, PoolAttrs{PoolOp::ArgMax, window}}, {x}), y, {3, 5}));
 }
 
 TEST(Reference, ConvolutionGradientsAreItsTransposes) {
@@ -72,12 +73,14 @@ TEST(Reference, IndexingIgnoresWhatIsOutOfRange) {
   const Tensor x = tensor<float>({1, 2, 3}, {1, 1, 3, 1});
   const Tensor indices = tensor<std::int32_t>({2, 7, 2}, {1, 3});
   EXPECT_TRUE(test::has_values(computed({Prim::Gather, type_of(x)}, {x, indices}), x.shape(), {3, 0, 3}));
-  EXPECT_TRUE(test::has_values(computed({Prim::Scatter, type_of(x), ScatterOp::Add}, {x, indices, x}), x.shape(), {1, 2, 7}));
+  EXPECT_TRUE(
+      test::has_values(computed({Prim::Scatter, type_of(x), ScatterOp::Add}, {x, indices, x}), x.shape(), {1, 2, 7}));
 }
 
 TEST(Reference, FftOfAShiftedImpulseTurns) {
   const Tensor x = tensor<float>({0, 0, 1, 0, 0, 0, 0, 0}, {1, 4, 2});
-  EXPECT_TRUE(test::has_values(computed({Prim::Fft, type_of(x), FftAttrs{}}, {x}), x.shape(), {1, 0, 0, -1, -1, 0, 0, 1}));
+  EXPECT_TRUE(
+      test::has_values(computed({Prim::Fft, type_of(x), FftAttrs{}}, {x}), x.shape(), {1, 0, 0, -1, -1, 0, 0, 1}));
 }
 
 }  // namespace weft
