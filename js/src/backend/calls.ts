@@ -1,0 +1,149 @@
+import { engine as frontEnd, type DataMover, type KernelBackend, type TensorInfo } from '@tensorflow/tfjs-core';
+import { DTYPES } from '../engine/elements';
+import type { Engine } from '../engine/engine';
+import { NativeObject } from '../engine/native_object';
+import { ALL_INPUTS, type Row } from '../engine/table';
+import { ABSENT, NUMBERS, OBJECT, TENSORS, TEXT, WordWriter } from '../engine/words';
+import type { Data, Storage } from './storage';
+
+export type Inputs = Readonly<Record<string, TensorInfo | readonly TensorInfo[] | undefined>> | readonly TensorInfo[];
+/** Numbers, booleans, nested lists of them, strings, bytes and native objects, by name. */
+export type Attributes = object;
+
+export interface Results {
+  /** Whether TF.js expects an array, even of one. */
+  isList: boolean;
+  object: NativeObject | undefined;
+  tensors: TensorInfo[];
+}
+
+/** Turns TF.js's arguments into the engine's words, and its words into TF.js's results. */
+export class Calls {
+  private readonly writer = new WordWriter();
+  /** Tensors that carry the bytes of the call in hand. */
+  private readonly carriers: Data[] = [];
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly storage: Storage,
+    private readonly backend: KernelBackend,
+  ) {}
+
+  /** Fetches the value if another back end has it. */
+  dataOf(dataId: object): Data {
+    const data = this.storage.find(dataId);
+    if (data !== undefined) return data;
+    const owner = frontEnd().state.tensorInfo.get(dataId)?.backend;
+    if (owner === undefined || owner === this.backend) throw new Error('Tensor is disposed.');
+    (frontEnd() as DataMover).moveData(this.backend, dataId);
+    return this.dataOf(dataId);
+  }
+
+  run(row: Row, inputs: Inputs, attributes: Attributes): Results {
+    try {
+      const { words, length } = this.encode(row, inputs, attributes);
+      const reply = this.engine.call(row.index, words, length);
+      return typeof reply === 'number' ? this.decode(words, reply) : this.decode(reply, reply.length);
+    } finally {
+      this.dropCarriers();
+    }
+  }
+
+  queue(row: Row, inputs: Inputs, attributes: Attributes): { task: NativeObject; ticket: number } {
+    try {
+      const { words, length } = this.encode(row, inputs, attributes);
+      const [task, ticket] = this.engine.callLater(row.index, words, length);
+      return { task: new NativeObject(this.engine, task), ticket };
+    } finally {
+      this.dropCarriers();
+    }
+  }
+
+  /** `body` owns the stand-ins that it gets. What it returns must live until this does. */
+  trace(inputs: readonly TensorInfo[], body: (standIns: TensorInfo[]) => readonly TensorInfo[]): NativeObject {
+    const encodeList = (tensors: readonly TensorInfo[]) => {
+      this.writer.length = 0;
+      this.encodeTensors(tensors);
+      return this.writer.words.slice(0, this.writer.length);
+    };
+    const words = encodeList(inputs);
+    const reply = this.engine.trace(words, words.length, (standIns) =>
+      encodeList(body(this.decode(standIns, standIns.length).tensors)),
+    );
+    return this.decode(reply, reply.length).object as NativeObject;
+  }
+
+  private dropCarriers(): void {
+    while (this.carriers.length > 0) this.storage.remove(this.carriers.pop() as Data);
+  }
+
+  private encode(row: Row, inputs: Inputs, attributes: Attributes): WordWriter {
+    this.writer.length = 0;
+    const named = inputs as Record<string, TensorInfo>;
+    for (const name of row.inputs) {
+      this.encodeTensors(name === ALL_INPUTS ? Object.values(named) : named[name]);
+    }
+    for (const name of row.attributes) this.encodeAttribute((attributes as Record<string, unknown>)[name]);
+    return this.writer;
+  }
+
+  private encodeTensors(tensors: TensorInfo | readonly TensorInfo[] | undefined): void {
+    const { writer } = this;
+    writer.begin(tensors == null ? ABSENT : TENSORS);
+    if (Array.isArray(tensors)) {
+      for (const { dataId, shape } of tensors) writer.tensor(this.dataOf(dataId).handle, shape);
+    } else if (tensors != null) {
+      const { dataId, shape } = tensors as TensorInfo;
+      writer.tensor(this.dataOf(dataId).handle, shape);
+    }
+    writer.end();
+  }
+
+  private encodeAttribute(value: unknown): void {
+    const { writer } = this;
+    if (value == null) {
+      writer.begin(ABSENT);
+    } else if (typeof value === 'string') {
+      writer.begin(TEXT);
+      writer.text(value);
+    } else if (value instanceof NativeObject) {
+      writer.begin(OBJECT);
+      writer.push(value.handle);
+    } else if (value instanceof Bytes) {
+      const carrier = this.storage.write([value.bytes], [], 'string');
+      this.carriers.push(carrier);
+      writer.begin(TENSORS);
+      writer.tensor(carrier.handle, []);
+    } else {
+      writer.begin(NUMBERS);
+      writer.numbers(value);
+    }
+    writer.end();
+  }
+
+  private decode(words: Float64Array, length: number): Results {
+    const results: Results = { isList: words[0] !== 0, object: undefined, tensors: [] };
+    for (let at = 1; at < length;) {
+      const handle = words[at++] | 0;
+      const dtype = DTYPES[words[at++]];
+      const pending = words[at++] !== 0;
+      const shape = [];
+      for (let rank = words[at++]; rank > 0; rank--) shape.push(asInteger(words[at++]));
+      if (dtype === undefined) results.object = new NativeObject(this.engine, handle);
+      else results.tensors.push({ dataId: this.storage.adopt(handle, dtype, pending), shape, dtype });
+    }
+    return results;
+  }
+}
+
+/** V8 keeps what it reads from a Float64Array as a double, and shapes made of those slow the front end down. */
+const asInteger = (word: number) => (word <= 0x7fffffff ? word | 0 : word);
+
+/** An attribute that is too long to travel as words. */
+export class Bytes {
+  constructor(readonly bytes: Uint8Array) {}
+
+  static json(value: unknown): Bytes {
+    return new Bytes(new TextEncoder().encode(JSON.stringify(value)));
+  }
+}

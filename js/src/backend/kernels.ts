@@ -1,0 +1,58 @@
+// TF.js's kernels. Nearly all are rows of the engine's table as they stand; the rest adapt their arguments here.
+import { util, type KernelFunc, type TensorInfo } from '@tensorflow/tfjs-core';
+import type { Row } from '../engine/table';
+import type { WeftBackend } from './backend';
+import type { Attributes, Inputs } from './calls';
+import { draw, fromPixels } from './pixels';
+
+export type Kernel<I = Inputs, A = Attributes> = (inputs: I, attributes: A) => TensorInfo | TensorInfo[];
+
+/** In the order of the engine's `ragged::Partition`. */
+const PARTITIONS = ['FIRST_DIM_SIZE', 'VALUE_ROWIDS', 'ROW_SPLITS'];
+const NO_ATTRIBUTES = {};
+
+function nativeKernel(backend: WeftBackend, row: Row): Kernel {
+  const { calls, scheduler } = backend;
+  return (inputs, attributes) => {
+    scheduler.record(1);
+    const { isList, tensors } = calls.run(row, inputs, attributes);
+    return isList ? tensors : tensors[0];
+  };
+}
+
+function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): Record<string, Kernel<never, never>> {
+  /** TF.js counts on these kernels to share their input's id. The engine reshapes a value where it is used. */
+  const view = (x: TensorInfo, shape: number[]): TensorInfo => {
+    backend.calls.dataOf(x.dataId).refs++;
+    return { dataId: x.dataId, shape, dtype: x.dtype };
+  };
+  type X = { x: TensorInfo };
+  return {
+    Identity: ({ x }: X) => view(x, x.shape),
+    Reshape: ({ x }: X, attributes: { shape: number[] }) => {
+      const size = util.sizeFromShape(x.shape);
+      const shape = util.inferFromImplicitShape(attributes.shape, size);
+      if (util.sizeFromShape(shape) !== size) throw new Error(`Reshape: [${x.shape}] does not fit [${shape}]`);
+      return view(x, shape);
+    },
+    Cast: ({ x }: X, attributes: { dtype: string }) =>
+      attributes.dtype === x.dtype ? view(x, x.shape) : native.Cast({ x }, attributes),
+    SplitV: ({ x }: X, { numOrSizeSplits: parts, axis }: { numOrSizeSplits: number | number[]; axis: number }) =>
+      native.SplitV({ x }, typeof parts === 'number' ? { count: parts, axis } : { sizes: parts, axis }),
+    RaggedTensorToTensor: (inputs: Inputs, { rowPartitionTypes }: { rowPartitionTypes: string[] }) =>
+      native.RaggedTensorToTensor(inputs, {
+        rowPartitionTypes: rowPartitionTypes.map((type) => PARTITIONS.indexOf(type)),
+      }),
+    FromPixels: fromPixels(native.FromPixels),
+    Draw: draw(native.Draw, backend),
+  };
+}
+
+export function kernelsOf(backend: WeftBackend): [name: string, kernel: KernelFunc][] {
+  const native: Record<string, Kernel> = {};
+  for (const row of backend.table.values()) if (row.isKernel) native[row.name] = nativeKernel(backend, row);
+  return Object.entries({ ...native, ...adaptedKernels(backend, native) }).map(([name, kernel]) => [
+    name,
+    ({ inputs, attrs }) => kernel(inputs as never, (attrs ?? NO_ATTRIBUTES) as never),
+  ]);
+}

@@ -1,0 +1,23 @@
+import { backend, findBackend, registerBackend, registerKernel } from '@tensorflow/tfjs-core';
+import { WeftBackend } from './backend';
+import { kernelsOf } from './kernels';
+
+export const BACKEND_NAME = 'weft';
+
+export function register(weft: WeftBackend, backendName: string, priority: number): void {
+  if (!registerBackend(backendName, () => weft.acquire(), priority)) return;
+  for (const [kernelName, kernelFunc] of kernelsOf(weft)) registerKernel({ kernelName, backendName, kernelFunc });
+}
+
+/** The back end in use, if it is weft's under any name. */
+export function activeBackend(): WeftBackend | undefined {
+  const active = backend();
+  return active instanceof WeftBackend ? active : undefined;
+}
+
+/** weft's back end, even while another is in use. TF.js moves tensors between the two. */
+export function weftBackend(): WeftBackend {
+  const found = activeBackend() ?? findBackend(BACKEND_NAME);
+  if (!(found instanceof WeftBackend)) throw new Error(`The back end '${BACKEND_NAME}' has been removed.`);
+  return found;
+}

@@ -1,0 +1,90 @@
+import { engine as frontEnd } from '@tensorflow/tfjs-core';
+import type { Engine } from '../engine/engine';
+
+/** Recorded kernels after which a program that reads nothing has its work queued all the same. */
+export const KERNELS_PER_JOB = 256;
+/** Jobs that may wait for an asynchronous read before this thread runs the oldest. */
+const BACKLOG = 8;
+
+/**
+ * Decides where one plan ends, and which thread runs it.
+ *
+ * JavaScript holds every intermediate tensor until its scope ends, and what is held cannot be fused away. So work is
+ * cut into jobs between outermost scopes, when only results and variables are left. A job runs when something reads: on
+ * this thread for `dataSync`, and on another for `data`.
+ */
+export class Scheduler {
+  private recorded = 0;
+  private variableChanged = false;
+  private scope: unknown = undefined;
+  private tape: unknown = undefined;
+  private queued = 0;
+  /** The last ticket that some thread has taken on. */
+  private claimed = 0;
+  private background = Promise.resolve();
+  private backgroundJobs = 0;
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Comes before each call that records work, which counts as this many kernels. */
+  record(kernels: number): void {
+    const { scopeStack, activeTape } = frontEnd().state;
+    const scope = scopeStack[0];
+    // A gradient's forward and backward passes are two scopes, but one step.
+    const sameStep = (scope !== undefined && scope === this.scope) || (activeTape != null && activeTape === this.tape);
+    this.scope = scope;
+    this.tape = activeTape;
+    if (!sameStep && (this.variableChanged || this.recorded >= KERNELS_PER_JOB)) this.endStep();
+    this.recorded += kernels;
+  }
+
+  /** A variable has taken a value that is still to be computed. That makes the scope a training step. */
+  noteVariableChange(): void {
+    this.variableChanged = true;
+  }
+
+  /** Does the work that a synchronous read must not repeat or split. */
+  prepareRead(): void {
+    this.record(0);
+    const { scopeStack, activeTape } = frontEnd().state;
+    if (scopeStack.length === 0 || (this.variableChanged && activeTape == null)) this.flush();
+    this.drain(this.queued);
+  }
+
+  /** Computes all that is held. */
+  settle(): void {
+    this.drain(this.flush());
+  }
+
+  /** The same, on another thread, once the caller's scopes have ended. */
+  async settleAsync(): Promise<void> {
+    await undefined;
+    await this.drainAsync(this.flush());
+  }
+
+  flush(): number {
+    this.recorded = 0;
+    this.variableChanged = false;
+    return (this.queued = this.engine.flush());
+  }
+
+  /** One at a time, since jobs run in order, and a waiting one would only hold a thread. */
+  drainAsync(ticket: number): Promise<void> {
+    if (ticket <= this.claimed) return this.background;
+    this.claimed = ticket;
+    const run = () => this.engine.drainAsync(ticket).finally(() => this.backgroundJobs--);
+    return (this.background = this.backgroundJobs++ === 0 ? run() : this.background.then(run));
+  }
+
+  private drain(ticket: number): void {
+    this.engine.drain(ticket);
+    this.claimed = Math.max(this.claimed, ticket);
+  }
+
+  private endStep(): void {
+    // The newest step is left for a read that may be on its way. A busy thread is not worth waiting for.
+    const left = this.variableChanged && this.backgroundJobs === 0 ? 1 : BACKLOG;
+    const due = this.flush() - left;
+    if (due > this.claimed) this.drain(due);
+  }
+}

@@ -1,0 +1,21 @@
+/**
+ * One context of the C interface in include/weft/c_api.h, which documents the words and the tickets. Everything above
+ * this is the same for the Node addon and for WebAssembly. Each method throws the engine's message on failure.
+ */
+export interface Engine {
+  table(): string;
+  /** Leaves the results in `words` and gives their length or, if they do not fit, gives them in a new array. */
+  call(row: number, words: Float64Array, length: number): number | Float64Array;
+  write(type: number, shape: Float64Array, rank: number, elements: Float32Array | Int32Array | Uint8Array): number;
+  read(handle: number): ArrayBuffer;
+  release(handle: number): void;
+
+  flush(): number;
+  /** Gives the task's handle and its ticket. */
+  callLater(row: number, words: Float64Array, length: number): Float64Array;
+  drain(ticket: number): void;
+  /** The same on another thread, if there is one. */
+  drainAsync(ticket: number): Promise<void>;
+
+  trace(words: Float64Array, length: number, tracer: (inputs: Float64Array) => Float64Array): Float64Array;
+}

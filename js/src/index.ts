@@ -1,0 +1,42 @@
+// `weft`: all of TF.js on the back end `weft`, with what @tensorflow/tfjs-node adds.
+import * as tf from '@tensorflow/tfjs';
+import { BACKEND_NAME, register } from './backend/register';
+import { backend } from './backend_entry';
+import { installModels } from './models/install';
+import { fileRouter } from './node/file_system';
+import * as image from './node/image';
+import { ProgbarLogger } from './node/progress_bar';
+import { getMetaGraphsFromSavedModel, getNumOfSavedModels, loadSavedModel } from './node/saved_model';
+import { summaryFileWriter, tensorBoard } from './node/tensorboard';
+import { TFJS_NODE_VERSION, WEFT_VERSION } from './version';
+
+export * from '@tensorflow/tfjs';
+export { loadLayersModel } from './models/keras';
+export { io } from './node/io';
+export type { NodeFileSystem } from './node/file_system';
+export type { TFSavedModel } from './node/saved_model';
+export { TensorBoardCallback, type SummaryFileWriter, type TensorBoardCallbackArgs } from './node/tensorboard';
+export { ProgbarLogger };
+
+export const version = { ...tf.version, 'tfjs-node': TFJS_NODE_VERSION, weft: WEFT_VERSION };
+
+export const node = {
+  ...image,
+  summaryFileWriter,
+  tensorBoard,
+  getMetaGraphsFromSavedModel,
+  getNumOfSavedModels,
+  loadSavedModel,
+};
+
+/** The name and the priority of tfjs-node's back end, which libraries ask for. */
+const TFJS_NODE_BACKEND = 'tensorflow';
+const TFJS_NODE_PRIORITY = 3;
+const VERBOSE = 1;
+
+register(backend, TFJS_NODE_BACKEND, TFJS_NODE_PRIORITY);
+void tf.setBackend(BACKEND_NAME);
+installModels([BACKEND_NAME, TFJS_NODE_BACKEND]);
+tf.io.registerLoadRouter(fileRouter);
+tf.io.registerSaveRouter(fileRouter);
+tf.registerCallbackConstructor(VERBOSE, ProgbarLogger);

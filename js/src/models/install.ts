@@ -1,0 +1,20 @@
+import { registerCallbackConstructor, registerGradient, registerKernel, serialization } from '@tensorflow/tfjs';
+import { BackgroundFit } from './background_fit';
+import { runGraphModelsNatively } from './graph_model';
+import { runLayersModelsNatively } from './layers_model';
+import { FORWARD_KERNEL, forwardGradient, forwardKernel } from './native_layer';
+import { NativeLayersModel } from './native_model';
+
+const EVERY_VERBOSITY = 0;
+
+/** Gives TF.js's models their native paths on the back ends with these names. */
+export function installModels(backendNames: string[]): void {
+  runGraphModelsNatively();
+  runLayersModelsNatively();
+  registerCallbackConstructor(EVERY_VERBOSITY, BackgroundFit);
+  serialization.registerClass(NativeLayersModel as unknown as serialization.SerializableConstructor<NativeLayersModel>);
+  registerGradient(forwardGradient);
+  for (const backendName of backendNames) {
+    registerKernel({ kernelName: FORWARD_KERNEL, backendName, kernelFunc: forwardKernel });
+  }
+}

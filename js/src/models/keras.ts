@@ -1,0 +1,83 @@
+// Loads the layers models that TF.js cannot: Keras 3 exports, `.keras` and `.h5` files, and layers that it lacks.
+import * as tf from '@tensorflow/tfjs';
+import { Bytes, type Attributes } from '../backend/calls';
+import { weftBackend } from '../backend/register';
+import type { NativeDescription } from './native_layer';
+import { NATIVE_MARK, NativeLayersModel } from './native_model';
+
+type Artifacts = tf.io.ModelArtifacts;
+
+async function convert(source: Attributes): Promise<Artifacts> {
+  const backend = weftBackend();
+  const [json, bytes] = (await backend.invokeAsync('ConvertLayers', source)).tensors;
+  const description = backend.takeJson<NativeDescription>(json);
+  const weightData = backend.takeBytes(bytes).buffer;
+  const { modelTopology, weightSpecs } = description;
+  const converted =
+    description.interface === undefined
+      ? { modelTopology, weightSpecs, weightData }
+      : NativeLayersModel.artifactsOf(description, weightData);
+  return { format: 'layers-model', ...converted };
+}
+
+/** A `.keras` or `.h5` file, as artifacts that TF.js loads. */
+export const convertKerasFile = (path: string) => convert({ path });
+
+async function convertArtifacts(artifacts: Artifacts): Promise<Artifacts> {
+  const { modelTopology, generatedBy, convertedBy, userDefinedMetadata, weightSpecs = [] } = artifacts;
+  const data = artifacts.weightData && tf.io.CompositeArrayBuffer.join(artifacts.weightData);
+  const converted = await convert({
+    modelJson: Bytes.json({ modelTopology, generatedBy, convertedBy, weightSpecs }),
+    weightData: data && new Bytes(new Uint8Array(data)),
+  });
+  const result = { ...converted, generatedBy, convertedBy, userDefinedMetadata };
+  if (!(NATIVE_MARK in (modelTopology as object)) || data === undefined) return result;
+
+  // This package saved the model, so its optimizer is TF.js's, and its own weights come back as they went in.
+  const optimizerSpecs = weightSpecs.filter(({ group }) => group === 'optimizer');
+  return {
+    ...result,
+    trainingConfig: artifacts.trainingConfig,
+    weightSpecs: [...(converted.weightSpecs ?? []), ...optimizerSpecs],
+    weightData: optimizerSpecs.length === 0 ? converted.weightData : data,
+  };
+}
+
+/** Whether TF.js's own reader would refuse the model, or compute other numbers than its maker. */
+function needsConversion({ modelTopology }: Artifacts): boolean {
+  const { keras_version: version, [NATIVE_MARK]: marked } = (modelTopology ?? {}) as Record<string, unknown>;
+  return marked === true || (typeof version === 'string' && parseInt(version) >= 3);
+}
+
+/** A Keras 3 export as artifacts that TF.js loads. Other artifacts, and those that the engine refuses, stay as they are. */
+export async function adaptForTfjs(artifacts: Artifacts): Promise<Artifacts> {
+  return needsConversion(artifacts) ? convertArtifacts(artifacts).catch(() => artifacts) : artifacts;
+}
+
+function handlerFor(source: string | tf.io.IOHandler, options: tf.io.LoadOptions): tf.io.IOHandler {
+  if (typeof source !== 'string') return source;
+  const handlers = tf.io.getLoadHandlers(source, options);
+  if (handlers.length > 1)
+    throw new Error(`Found more than one (${handlers.length}) load handlers for URL '${source}'`);
+  return handlers[0] ?? tf.io.browserHTTPRequest(source, options);
+}
+
+/** TF.js's `loadLayersModel`, which here also reads what only the engine can. */
+export async function loadLayersModel(
+  source: string | tf.io.IOHandler,
+  options?: tf.io.LoadOptions,
+): Promise<tf.LayersModel> {
+  const handler = handlerFor(source, options ?? {});
+  if (handler.load == null) return tf.loadLayersModel(handler, options);
+  const artifacts = await handler.load();
+  const load = (loaded: Artifacts) => tf.loadLayersModel({ load: async () => loaded }, options);
+  const loadAsItIs = () => load(artifacts);
+  const loadConverted = async () => load(await convertArtifacts(artifacts));
+  // The second way serves Keras 3 models with custom JavaScript layers, and older ones with layers that TF.js lacks.
+  const [first, second] = needsConversion(artifacts) ? [loadConverted, loadAsItIs] : [loadAsItIs, loadConverted];
+  try {
+    return await first();
+  } catch (error) {
+    return second().catch(() => Promise.reject(error));
+  }
+}

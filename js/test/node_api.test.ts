@@ -1,0 +1,98 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { Worker } from 'node:worker_threads';
+import manifest from '../../package.json';
+import * as tf from '../src';
+import { assertClose, random, scratchFolder, smallConvnet, valuesOf } from './support';
+
+async function trainBriefly(options: tf.ModelFitArgs): Promise<void> {
+  const model = tf.sequential({ layers: [tf.layers.dense({ inputShape: [2], units: 1 })] });
+  model.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
+  await model.fit(random([8, 2]), random([8, 1]), { epochs: 2, validationSplit: 0.25, ...options });
+}
+
+test('the version is the package’s', () => {
+  assert.equal(tf.version.weft, manifest.version);
+});
+
+test('a model survives file://', async (t) => {
+  const folder = join(scratchFolder(t), 'new', 'folder');
+  const model = smallConvnet();
+  await model.save(`file://${folder}`);
+  assert.deepEqual(readdirSync(folder), ['model.json', 'weights.bin']);
+  const path = join(folder, 'model.json');
+  writeFileSync(path, '\ufeff' + readFileSync(path, 'utf8'));
+  const x = random([2, 9, 9, 2]);
+  for (const source of [`file://${path}`, tf.io.fileSystem(folder)]) {
+    assertClose(valuesOf((await tf.loadLayersModel(source)).predict(x)), valuesOf(model.predict(x)));
+  }
+});
+
+test('a bad model file is named', async (t) => {
+  const path = join(scratchFolder(t), 'model.json');
+  const load = () => tf.loadLayersModel(`file://${path}`);
+  const withShard = (name: string) =>
+    JSON.stringify({ modelTopology: {}, weightsManifest: [{ paths: [name], weights: [] }] });
+  await assert.rejects(load, /Path .*model.json does not exist/);
+  writeFileSync(path, '<html>');
+  await assert.rejects(load, /model.json is not JSON/);
+  writeFileSync(path, withShard('gone.bin'));
+  await assert.rejects(load, /Weight file .*gone.bin does not exist/);
+  writeFileSync(path, withShard('../other.bin'));
+  await assert.rejects(load, /lies outside the model's folder/);
+  await assert.rejects(smallConvnet().save(`file://${path}`), /exists as a file/);
+});
+
+test('pictures survive their codecs', async () => {
+  const ramp = tf.range(0, 16, 1, 'int32').reshape([16, 1, 1]).mul(tf.scalar(8, 'int32'));
+  const picture = ramp.tile([1, 24, 3]) as tf.Tensor3D;
+  const png = await tf.node.encodePng(picture);
+  assert.deepEqual(tf.node.decodeImage(png).arraySync(), picture.arraySync());
+  assert.deepEqual(tf.node.decodePng(png, 4).shape, [16, 24, 4]);
+  const jpeg = await tf.node.encodeJpeg(picture, 'rgb', 100);
+  assert.ok(tf.node.decodeJpeg(jpeg).sub(picture).abs().max().dataSync()[0] <= 2);
+  assert.deepEqual(tf.node.decodeJpeg(jpeg, 1, 2).shape, [8, 12, 1]);
+  assert.throws(() => tf.node.decodeImage(Buffer.from('plain text')), /Expected image \(BMP, JPEG, PNG, or GIF\)/);
+  assert.throws(() => tf.node.decodeGif(png), /not a GIF/);
+  await assert.rejects(tf.node.encodeJpeg(picture, 'grayscale'), /does not fit/);
+});
+
+test('TensorBoard gets losses and histograms', async (t) => {
+  const folder = scratchFolder(t);
+  await trainBriefly({ verbose: 0, callbacks: tf.node.tensorBoard(folder, { updateFreq: 'batch', histogramFreq: 1 }) });
+  const events = (name: string) => readFileSync(join(folder, name, readdirSync(join(folder, name))[0]), 'latin1');
+  for (const tag of ['batch_loss', 'epoch_loss', '/kernel']) assert.ok(events('train').includes(tag), tag);
+  assert.equal(events('val').split('epoch_loss').length - 1, 2);
+});
+
+test('fit reports each epoch', async (t) => {
+  const { mock } = t.mock.method(console, 'log', () => undefined);
+  await trainBriefly({});
+  const lines = mock.calls.map((call) => call.arguments[0]).join('\n');
+  assert.match(lines, /^Epoch 1 \/ 2\n\d+ms \d+us\/step - loss=\S+ val_loss=\S+ \nEpoch 2 \/ 2\n/);
+});
+
+test('a missing SavedModel is named', async (t) => {
+  await assert.rejects(tf.node.loadSavedModel(scratchFolder(t)), /saved_model.pb/);
+  assert.equal(tf.node.getNumOfSavedModels(), 0);
+});
+
+test('workers compute at once, and may be stopped while they do', async () => {
+  const program = `
+    require(${JSON.stringify(require.resolve('tsx/cjs'))});
+    const tf = require(${JSON.stringify(require.resolve('../src'))});
+    const { parentPort, workerData } = require('node:worker_threads');
+    (async () => {
+      for (;;) parentPort.postMessage((await tf.tidy(() => tf.fill([99, 99], workerData).matMul(tf.ones([99, 99]))).data())[0]);
+    })();`;
+  const results = [1, 2, 3].map(async (workerData) => {
+    const worker = new Worker(program, { eval: true, workerData });
+    const [value] = await once(worker, 'message');
+    await worker.terminate();
+    return value;
+  });
+  assert.deepEqual(await Promise.all(results), [99, 198, 297]);
+});

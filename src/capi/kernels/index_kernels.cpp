@@ -1,0 +1,82 @@
+// Kernels that gather, scatter, count and search.
+#include <algorithm>
+
+#include "capi/call.h"
+#include "engine/evaluate.h"
+#include "engine/record.h"
+#include "weft/ops/indexing.h"
+#include "weft/ops/search.h"
+#include "weft/ops/segment.h"
+
+namespace weft::capi {
+namespace {
+
+/// Ops check only indices that are stored, and TF.js checks all.
+const Tensor& stored_if_possible(const Tensor& indices) {
+  if (!is_traced(indices) && !Node::of(indices).is_stored()) evaluate(std::span(&indices, 1), {.store_held = false});
+  return indices;
+}
+
+void copy_indices_in_range(std::span<const ArrayView> inputs, const TensorType& type, void* output) {
+  const std::int32_t limit = *inputs[1].as<std::int32_t>();
+  const std::span indices(inputs[0].as<std::int32_t>(), type.shape.elements());
+  for (const std::int32_t index : indices) {
+    Check{"GatherV2"}(index >= 0 && index < limit, "the index value {} is not in [0, {}]", index, limit - 1);
+  }
+  std::copy(indices.begin(), indices.end(), static_cast<std::int32_t*>(output));
+}
+
+/// Traced indices have no values yet, so the plan checks them each time that it runs.
+Tensor checked_in_plan(const Tensor& indices, std::int64_t limit) {
+  static const auto kernel = std::make_shared<const HostKernel>(HostKernel{"CheckIndices", copy_indices_in_range});
+  return record({Prim::Host, type_of(indices), HostAttrs{kernel}}, {indices, Tensor(limit)});
+}
+
+Results run_gather(const Call& c) {
+  const int axis = c.integer("axis", 0);
+  Tensor indices = stored_if_possible(c["indices"]);
+  if (is_traced(indices) && indices.dtype() == DType::Int32) indices = checked_in_plan(indices, c["x"].dim(axis));
+  return gather(c["x"], indices, axis, c.integer("batchDims", 0));
+}
+
+Results as_results(const ValuesAndIndices& pair) { return Tensors{pair.values, pair.indices}; }
+
+Results run_search_sorted(const Call& c) {
+  const auto search = c.choice<bool>("side", {"left", "right"}) ? upper_bound : lower_bound;
+  return search(c["sortedSequence"], c["values"]);
+}
+
+constexpr Row kIndexRows[] = {
+    {"GatherV2", "x indices", "axis batchDims", run_gather},
+    {"GatherNd", "params indices", "",
+     [](const Call& c) -> Results { return gather_nd(c["params"], stored_if_possible(c["indices"])); }},
+    {"ScatterNd", "indices updates", "shape",
+     [](const Call& c) -> Results { return scatter_nd(c["indices"], c["updates"], c.ints("shape")); }},
+    {"TensorScatterUpdate", "tensor indices updates", "",
+     [](const Call& c) -> Results { return tensor_scatter_update(c["tensor"], c["indices"], c["updates"]); }},
+    {"SparseToDense", "sparseIndices sparseValues defaultValue", "outputShape",
+     [](const Call& c) -> Results {
+       return sparse_to_dense(c["sparseIndices"], c["sparseValues"], c.ints("outputShape"), c.optional("defaultValue"));
+     }},
+    {"UnsortedSegmentSum", "x segmentIds", "numSegments",
+     [](const Call& c) -> Results { return unsorted_segment_sum(c["x"], c["segmentIds"], c.size("numSegments")); }},
+    {"Bincount", "x weights", "size",
+     [](const Call& c) -> Results { return bincount(c["x"], c["weights"], c.size("size")); }},
+    {"DenseBincount", "x weights", "size binaryOutput",
+     [](const Call& c) -> Results {
+       return dense_bincount(c["x"], c["weights"], c.size("size"), c.flag("binaryOutput"));
+     }},
+    {"SearchSorted", "sortedSequence values", "side", run_search_sorted},
+    {"LowerBound", "sortedSequence values", "",
+     [](const Call& c) -> Results { return lower_bound(c["sortedSequence"], c["values"]); }},
+    {"UpperBound", "sortedSequence values", "",
+     [](const Call& c) -> Results { return upper_bound(c["sortedSequence"], c["values"]); }},
+    {"TopK", "x", "k", [](const Call& c) { return as_results(topk(c["x"], c.size("k"))); }},
+    {"Unique", "x", "axis", [](const Call& c) { return as_results(unique(c["x"], c.integer("axis", 0))); }},
+};
+
+}  // namespace
+
+Rows index_kernels() { return kIndexRows; }
+
+}  // namespace weft::capi

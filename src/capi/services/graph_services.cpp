@@ -1,0 +1,71 @@
+// Graph models and SavedModels.
+#include "capi/call.h"
+#include "capi/objects.h"
+#include "capi/services/artifacts.h"
+#include "weft/graph_model.h"
+#include "weft/json.h"
+
+namespace weft::capi {
+namespace {
+
+struct LoadedGraph : Object {
+  explicit LoadedGraph(GraphModel loaded) : model(std::move(loaded)) {}
+  GraphModel model;
+};
+
+Results make_graph(const Call& c) {
+  return ObjectPtr(std::make_shared<LoadedGraph>(GraphModel(artifacts_with_weights(c))));
+}
+
+Results make_graph_function(const Call& c) {
+  const auto body = [model = c.object<LoadedGraph>("graph").model, names = strings_in(c.json("inputNames")),
+                     outputs = strings_in(c.json("outputNames"))](const Tensors& inputs) {
+    if (inputs.size() != names.size()) fail("the model takes {} inputs, got {}", names.size(), inputs.size());
+    NamedTensors named;
+    for (std::size_t i = 0; i < names.size(); ++i) named.push_back({names[i], inputs[i]});
+    return model.execute(named, outputs);
+  };
+  return ObjectPtr(std::make_shared<Function>(body));
+}
+
+Results open_saved_model(const Call& c) {
+  const SavedModelOptions options{.tags = strings_in(c.json("tags")), .signature = c.text("signature")};
+  return ObjectPtr(std::make_shared<LoadedGraph>(GraphModel::load_saved_model(c.text("path"), options)));
+}
+
+Json signature_tensors_json(const std::vector<SignatureTensor>& tensors) {
+  Json described = Json::object();
+  for (const SignatureTensor& entry : tensors) {
+    described.set(entry.info.name, Json::object({{"name", entry.node},
+                                                 {"dtype", to_string(entry.info.dtype)},
+                                                 {"tfDtype", entry.tensorflow_dtype},
+                                                 {"shape", Json::ints(entry.info.shape.value_or(Shape()))}}));
+  }
+  return described;
+}
+
+Results list_meta_graphs(const Call& c) {
+  Json graphs = Json::array();
+  for (const MetaGraphInfo& graph : saved_model_meta_graphs(c.text("path"))) {
+    Json signatures = Json::object();
+    for (const SignatureInfo& signature : graph.signatures) {
+      signatures.set(signature.name, Json::object({{"inputs", signature_tensors_json(signature.inputs)},
+                                                   {"outputs", signature_tensors_json(signature.outputs)}}));
+    }
+    graphs.push_back(Json::object({{"tags", Json::strings(graph.tags)}, {"signatureDefs", std::move(signatures)}}));
+  }
+  return json_tensor(graphs);
+}
+
+constexpr Row kGraphRows[] = {
+    {"MakeGraph", "weights", "modelJson weightNames", make_graph},
+    {"MakeGraphFunction", "", "graph inputNames outputNames", make_graph_function},
+    {"OpenSavedModel", "", "path tags signature", open_saved_model},
+    {"ListMetaGraphs", "", "path", list_meta_graphs},
+};
+
+}  // namespace
+
+Rows graph_services() { return kGraphRows; }
+
+}  // namespace weft::capi

@@ -1,0 +1,1 @@
+weft_test(capi DEPENDS weft_capi)
