@@ -1,8 +1,8 @@
 /* The C interface under the JavaScript package, for Node-API and WebAssembly alike.
  *
  * A context owns tensors and other objects, and names them by handles. Kernels, models and codecs are rows of one
- * table, which `weft_table` lists and `weft_call` runs. No exception crosses this interface, and no argument is trusted:
- * a function that returns int gives 0 on success, and otherwise leaves a message for `weft_error`.
+ * table, which `weft_table` lists and `weft_call` runs. No exception crosses this interface, and no argument is
+ * trusted: a function that returns int gives 0 on success, and otherwise leaves a message for `weft_error`.
  *
  * One thread uses a context, but for `weft_drain`. Pointers that come back are valid until that thread's next call.
  */
@@ -33,7 +33,8 @@ typedef enum weft_argument {
   WEFT_ABSENT,
   WEFT_NUMBERS, /* A number, a boolean, or nested arrays of them, flattened. */
   WEFT_TEXT,    /* One word for each byte of UTF-8. */
-  WEFT_TENSORS, /* For each tensor its handle, its rank and its sizes. A handle may be viewed in any shape of its size. */
+  WEFT_TENSORS, /* For each tensor its handle, its rank and its sizes. A handle may be viewed in any shape of its size.
+                 */
   WEFT_OBJECT   /* A handle. */
 } weft_argument;
 

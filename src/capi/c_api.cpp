@@ -147,8 +147,9 @@ int weft_write(weft_context* context, std::uint32_t type, weft_words shape, weft
   return guarded(context, [&] {
     const Check check{"tensor"};
     check(type <= WEFT_STRING, "unknown type {}", type);
-    *handle = context->handles.add(tensor_from_elements(static_cast<DType>(type), to_ints({shape.data, shape.size}, check),
-                                                        {static_cast<const char*>(elements.data), elements.size}));
+    *handle =
+        context->handles.add(tensor_from_elements(static_cast<DType>(type), to_ints({shape.data, shape.size}, check),
+                                                  {static_cast<const char*>(elements.data), elements.size}));
   });
 }
 

@@ -110,7 +110,8 @@ TEST_F(CApi, ATracedFunctionRunsOnOtherValues) {
   weft_words results{};
   ASSERT_EQ(weft_trace(context(), {example.data(), example.size()}, tracer, &user, &results), 0);
   const double function = results.data[1];
-  EXPECT_EQ(read(call("CallFunction", {vector_argument(write(3)), object_argument(function)}).at(1)), Floats(kLength, 81));
+  EXPECT_EQ(read(call("CallFunction", {vector_argument(write(3)), object_argument(function)}).at(1)),
+            Floats(kLength, 81));
 }
 
 }  // namespace

@@ -37,11 +37,12 @@ Results run_crop_and_resize(const Call& c) {
 }
 
 Results run_transform(const Call& c) {
-  return image::transform(c["image"], c["transforms"],
-                          {.interpolation = interpolation_of(c, "interpolation"),
-                           .fill_mode = c.choice<image::FillMode>("fillMode", {"constant", "reflect", "wrap", "nearest"}),
-                           .fill_value = c.real("fillValue", 0),
-                           .output_size = c.ints("outputShape", {})});
+  return image::transform(
+      c["image"], c["transforms"],
+      {.interpolation = interpolation_of(c, "interpolation"),
+       .fill_mode = c.choice<image::FillMode>("fillMode", {"constant", "reflect", "wrap", "nearest"}),
+       .fill_value = c.real("fillValue", 0),
+       .output_size = c.ints("outputShape", {})});
 }
 
 Results run_rotate(const Call& c) {
@@ -57,7 +58,8 @@ Results run_rotate(const Call& c) {
 
 image::NmsOptions nms_options_of(const Call& c) {
   // Programs pass Infinity for "all".
-  const bool unbounded = !c.flag("padToMaxOutputSize") && c.number("maxOutputSize") > static_cast<double>(c["scores"].size());
+  const bool unbounded =
+      !c.flag("padToMaxOutputSize") && c.number("maxOutputSize") > static_cast<double>(c["scores"].size());
   return {.max_output_size = unbounded ? c["scores"].size() : c.size("maxOutputSize"),
           .iou_threshold = c.real("iouThreshold"),
           .score_threshold = c.real("scoreThreshold"),
@@ -103,8 +105,8 @@ Results run_draw(const Call& c) {
   Tensor pixels = cast(reshape(c["image"], {c["image"].dim(0), c["image"].dim(1), -1}), DType::Float32);
   for (const Tensor& extreme : {min(pixels), max(pixels)}) {
     const float value = extreme.item();
-    c.check()(value >= 0 && value <= top, "Tensor values for a {} Tensor must be in the range [0 - {}] but encountered {}.",
-              dtype, top, value);
+    c.check()(value >= 0 && value <= top,
+              "Tensor values for a {} Tensor must be in the range [0 - {}] but encountered {}.", dtype, top, value);
   }
   pixels = pixels * (255 / top);
   if (pixels.dim(-1) == 1) pixels = tile(pixels, {1, 1, 3});
@@ -122,8 +124,10 @@ constexpr Row kImageRows[] = {
     {"RotateWithOffset", "image", "radians fillValue center", run_rotate},
     {"FlipLeftRight", "image", "", [](const Call& c) -> Results { return image::flip_left_right(c["image"]); }},
     {"NonMaxSuppressionV3", "boxes scores", "maxOutputSize iouThreshold scoreThreshold", run_nms},
-    {"NonMaxSuppressionV4", "boxes scores", "maxOutputSize iouThreshold scoreThreshold padToMaxOutputSize", run_nms_padded},
-    {"NonMaxSuppressionV5", "boxes scores", "maxOutputSize iouThreshold scoreThreshold softNmsSigma", run_nms_with_score},
+    {"NonMaxSuppressionV4", "boxes scores", "maxOutputSize iouThreshold scoreThreshold padToMaxOutputSize",
+     run_nms_padded},
+    {"NonMaxSuppressionV5", "boxes scores", "maxOutputSize iouThreshold scoreThreshold softNmsSigma",
+     run_nms_with_score},
     {"FromPixels", "", "rgba height width numChannels", run_from_pixels},
     {"Draw", "image", "alpha", run_draw},
 };

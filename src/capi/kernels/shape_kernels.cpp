@@ -10,8 +10,8 @@ namespace weft::capi {
 namespace {
 
 Results run_fill(const Call& c) {
-  const Tensor value = c.is_text("value") ? bytes_tensor(c.text("value"))
-                                          : scalar(c.number("value"), c.dtype("dtype", DType::Float32));
+  const Tensor value =
+      c.is_text("value") ? bytes_tensor(c.text("value")) : scalar(c.number("value"), c.dtype("dtype", DType::Float32));
   return fill(c.ints("shape"), value);
 }
 
@@ -79,7 +79,8 @@ constexpr Row kShapeRows[] = {
     {"BroadcastArgs", "s0 s1", "", run_broadcast_args},
     {"BroadcastTo", "x", "shape", [](const Call& c) -> Results { return broadcast_to(c["x"], c.ints("shape")); }},
     {"Concat", "*", "axis", [](const Call& c) -> Results { return concat(c.tensors(), c.integer("axis", 0)); }},
-    {"ExpandDims", "input", "dim", [](const Call& c) -> Results { return expand_dims(c["input"], c.integer("dim", 0)); }},
+    {"ExpandDims", "input", "dim",
+     [](const Call& c) -> Results { return expand_dims(c["input"], c.integer("dim", 0)); }},
     {"MirrorPad", "x", "paddings mode",
      [](const Call& c) -> Results {
        return mirror_pad(c["x"], c.pairs("paddings"), c.choice<MirrorMode>("mode", {"reflect", "symmetric"}));
@@ -87,9 +88,11 @@ constexpr Row kShapeRows[] = {
     {"Pack", "*", "axis", [](const Call& c) -> Results { return stack(c.tensors(), c.integer("axis", 0)); }},
     {"PadV2", "x", "paddings constantValue", run_pad},
     {"Reverse", "x", "dims", run_reverse},
-    {"Slice", "x", "begin size", [](const Call& c) -> Results { return slice(c["x"], c.ints("begin"), c.ints("size", {})); }},
+    {"Slice", "x", "begin size",
+     [](const Call& c) -> Results { return slice(c["x"], c.ints("begin"), c.ints("size", {})); }},
     {"SplitV", "x", "count sizes axis", run_split},
-    {"StridedSlice", "x", "begin end strides beginMask endMask ellipsisMask newAxisMask shrinkAxisMask", run_strided_slice},
+    {"StridedSlice", "x", "begin end strides beginMask endMask ellipsisMask newAxisMask shrinkAxisMask",
+     run_strided_slice},
     {"Tile", "x", "reps", [](const Call& c) -> Results { return tile(c["x"], c.ints("reps")); }},
     {"Transpose", "x", "perm", [](const Call& c) -> Results { return transpose(c["x"], c.ints("perm", {})); }},
     {"Unpack", "value", "axis", [](const Call& c) -> Results { return unstack(c["value"], c.integer("axis", 0)); }},

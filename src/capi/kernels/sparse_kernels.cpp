@@ -63,16 +63,19 @@ constexpr Row kSparseRows[] = {
      [](const Call& c) -> Results { return sparse::segment_sum(c["data"], c["indices"], c["segmentIds"]); }},
     {"RaggedGather", "paramsNestedSplits paramsDenseValues indices", "",
      [](const Call& c) {
-       return splits_then_values(ragged::gather({c.tensors("paramsNestedSplits"), c["paramsDenseValues"]}, c["indices"]));
+       return splits_then_values(
+           ragged::gather({c.tensors("paramsNestedSplits"), c["paramsDenseValues"]}, c["indices"]));
      }},
     {"RaggedRange", "starts limits deltas", "",
      [](const Call& c) { return splits_then_values(ragged::range(c["starts"], c["limits"], c["deltas"])); }},
-    {"RaggedTensorToTensor", "shape values defaultValue rowPartitionTensors", "rowPartitionTypes", run_ragged_to_tensor},
+    {"RaggedTensorToTensor", "shape values defaultValue rowPartitionTensors", "rowPartitionTypes",
+     run_ragged_to_tensor},
     {"StaticRegexReplace", "x", "pattern rewrite replaceGlobal",
      [](const Call& c) -> Results {
        return strings::regex_replace(c["x"], c.text("pattern"), c.text("rewrite"), c.flag("replaceGlobal"));
      }},
-    {"StringNGrams", "data dataSplits", "separator nGramWidths leftPad rightPad padWidth preserveShortSequences", run_ngrams},
+    {"StringNGrams", "data dataSplits", "separator nGramWidths leftPad rightPad padWidth preserveShortSequences",
+     run_ngrams},
     {"StringSplit", "input delimiter", "skipEmpty", run_string_split},
     {"StringToHashBucketFast", "input", "numBuckets",
      [](const Call& c) -> Results { return strings::to_hash_bucket_fast(c["input"], c.size("numBuckets")); }},

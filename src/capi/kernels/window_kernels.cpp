@@ -41,8 +41,8 @@ PoolOptions pool_options_of(const Call& c) {
 
 fused::Epilogue epilogue_of(const Call& c) {
   return {.bias = c.optional("bias"),
-          .activation = c.choice<fused::Activation>("activation",
-                                                    {"linear", "relu", "relu6", "elu", "prelu", "leakyrelu", "sigmoid"}),
+          .activation = c.choice<fused::Activation>(
+              "activation", {"linear", "relu", "relu6", "elu", "prelu", "leakyrelu", "sigmoid"}),
           .prelu_weights = c.optional("preluActivationWeights"),
           .leaky_relu_alpha = c.real("leakyreluAlpha", 0.2F)};
 }
