@@ -8,6 +8,7 @@
 #include "backend/cpu/elementwise/region_code.h"
 #include "backend/cpu/host_kernel.h"
 #include "backend/cpu/matrix/matrix_kernels.h"
+#include "backend/cpu/matrix/separable_chain.h"
 #include "backend/cpu/movement/movement_kernels.h"
 #include "backend/cpu/reduction/reduction_kernels.h"
 #include "backend/cpu/window/window_kernels.h"
@@ -48,12 +49,22 @@ KernelPtr make_step_kernel(const KernelSpec& spec) {
   }
 }
 
-std::vector<Launch> list_launches(const plan::Schedule& schedule) {
-  std::vector<Launch> launches;
-  launches.reserve(schedule.steps.size());
-  for (const plan::Step& step : schedule.steps) {
-    Launch& launch = launches.emplace_back(Launch{{static_cast<int>(launches.size())}, step.inputs, {}});
-    for (const plan::Store& store : step.region.stores) launch.outputs.push_back(store.value);
+/// A chain runs where its last step would, when all that its steps read is ready.
+std::vector<Launch> list_launches(const plan::Schedule& schedule, const PlanOptions& options) {
+  std::vector<Launch> launches(schedule.steps.size());
+  for (int i = 0; i < std::ssize(launches); ++i) launches[i].steps = {i};
+  for (std::vector<int>& chain : find_separable_chains(schedule, options)) {
+    for (const int step : chain) launches[step].steps.clear();
+    launches[chain.back()].steps.swap(chain);
+  }
+  std::erase_if(launches, [](const Launch& launch) { return launch.steps.empty(); });
+  for (Launch& launch : launches) {
+    for (const int index : launch.steps) {
+      const std::vector<ValueId>& inputs = schedule.steps[index].inputs;
+      launch.inputs.insert(launch.inputs.end(), inputs.begin(), inputs.end());
+    }
+    for (const plan::Store& store : schedule.steps[launch.steps.back()].region.stores)
+      launch.outputs.push_back(store.value);
   }
   return launches;
 }
@@ -80,7 +91,9 @@ void make_kernels(Program& program, const PlanOptions& options) {
   workers.run(static_cast<std::int64_t>(program.launches.size()), [&](std::int64_t index, int) {
     Launch& launch = program.launches[index];
     try {
-      launch.kernel = make_step_kernel({program.schedule, program.schedule.steps[launch.steps[0]], options});
+      launch.kernel = launch.steps.size() > 1
+                          ? make_separable_chain(program.schedule, launch.steps, options)
+                          : make_step_kernel({program.schedule, program.schedule.steps[launch.steps[0]], options});
     } catch (...) {
       const std::lock_guard lock(mutex);
       failure = std::current_exception();
@@ -106,7 +119,7 @@ Program lower(Graph graph, const PlanOptions& options) {
       .max_stores = kMaxRegionStores,
   };
   Program program{plan::make_schedule(std::move(graph), policy), {}};
-  program.launches = list_launches(program.schedule);
+  program.launches = list_launches(program.schedule, options);
   make_kernels(program, options);
   return program;
 }

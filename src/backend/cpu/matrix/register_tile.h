@@ -72,16 +72,24 @@ struct RegisterTile {
     }
   }
 
-  HWY_INLINE void add(const float* matrix, Index stride, const TilePlace& place) {
+  HWY_INLINE void add_rows(const float* matrix, Index stride, const TilePlace& place, Index last_lanes) {
     const float* from = matrix + place.row * stride + place.column;
     WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
       if (r >= place.rows) break;
       WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
-        const Index lanes = v + 1 < kVectors ? kLanes : place.last_lanes;
+        const Index lanes = v + 1 < kVectors ? kLanes : last_lanes;
         sums[r][v] = hn::Add(sums[r][v], load_lanes(from + v * kLanes, lanes));
       }
       from += stride * place.row_step;
       keep_opaque(from);
+    }
+  }
+
+  HWY_INLINE void add(const float* matrix, Index stride, const TilePlace& place) {
+    if (HWY_LIKELY(place.last_lanes == kLanes)) {
+      add_rows(matrix, stride, place, kLanes);
+    } else {
+      add_rows(matrix, stride, place, place.last_lanes);
     }
   }
 
