@@ -39,6 +39,8 @@ std::vector<BufferPtr> buffers_of(const Tensors& tensors) {
   return buffers;
 }
 
+}  // namespace
+
 // The function for one set of argument types.
 class Specialization {
  public:
@@ -93,6 +95,8 @@ class Specialization {
   AdaptivePlan plan_;
 };
 
+namespace {
+
 class DeferredCall {
  public:
   DeferredCall(std::shared_ptr<Specialization> function, Tensors operands)
@@ -115,7 +119,9 @@ class DeferredCall {
   std::vector<BufferPtr> values_;
 };
 
-bool must_inline() { return thread_state.trace != nullptr || !RecordListener::active().empty() || settings().flags.debug; }
+bool must_inline() {
+  return thread_state.trace != nullptr || !RecordListener::active().empty() || settings().flags.debug;
+}
 
 }  // namespace
 
@@ -156,7 +162,8 @@ Tensors CompiledFunction::operator()(const Tensors& inputs) const {
   if (must_inline()) return traces_->body(inputs);
   const std::shared_ptr<Specialization> function = traces_->specialize(inputs);
   std::vector<BufferPtr> values = function->run(function->operands(inputs));
-  return function->deliver([&](std::size_t i, const TensorType& type) { return from_buffer(type, std::move(values[i])); });
+  return function->deliver(
+      [&](std::size_t i, const TensorType& type) { return from_buffer(type, std::move(values[i])); });
 }
 
 std::string CompiledFunction::describe(const Tensors& inputs, PlanFormat format) const {

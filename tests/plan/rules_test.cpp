@@ -70,6 +70,28 @@ const RuleCase kRuleCases[] = {
        return avg_pool(x, {.window = {6, 7}});
      },
      "ReduceMean"},
+    {"dilation_from_blocks",
+     [](X x) {
+       const Tensor blocks = space_to_batch_nd(x, {2, 3}, {{2, 2}, {3, 5}});
+       return batch_to_space_nd(conv2d(blocks, weights({3, 3, 4, 5})), {2, 3}, {{0, 0}, {0, 2}});
+     },
+     "Conv"},
+    {"dilation_from_blocks",
+     [](X x) {
+       const Tensor blocks = space_to_batch_nd(reshape(x, {2, 42, 4}), {4}, {{4, 6}});
+       return batch_to_space_nd(conv1d(blocks, weights({3, 4, 5})), {4}, {{0, 2}});
+     },
+     "Conv"},
+    {"fold_crop",
+     [](X x) {
+       return slice_axis(conv2d(x, weights({3, 3, 4, 5}), {.padding = Padding::Same}), 1, 1, 4);
+     },
+     "Conv"},
+    {"",
+     [](X x) {
+       return slice_axis(conv2d(x, weights({3, 3, 4, 5})), 1, 0, 3);
+     },
+     "Conv Slice"},
     {"fold_transpose_into_matmul", [](X x) { return matmul(x, swap_axes(x, 2, 3)); }, "MatMul"},
     {"sink_transpose",
      [](X x) {

@@ -27,7 +27,10 @@ class Placer {
     if (options_.optimize && options_.allows("concat_in_place")) {
       note_readers();
       // Last first, so that a concatenation knows its own place before its parts ask.
-      for (auto launch = launches_.rbegin(); launch != launches_.rend(); ++launch) place_parts(*launch);
+      for (auto launch = launches_.rbegin(); launch != launches_.rend(); ++launch) {
+        place_parts(*launch);
+        place_padded(*launch);
+      }
     }
     find_lifetimes();
     if (options_.allows("overwrite_operands")) {
@@ -98,7 +101,7 @@ class Placer {
     }
   }
 
-  /// Whether all that touch a value, but for the concatenation, can work on spaced rows of this length.
+  /// Whether all that touch a value, but for the concatenation or padding, can work on spaced rows of this length.
   bool may_be_strided(ValueId id, std::int64_t length) const {
     constexpr std::int64_t kShortestRow = 8;
     const Value& value = values_[id];
@@ -132,6 +135,22 @@ class Placer {
       offset += length * element_bytes(node.dtype());
     }
     if (!copies) launch.kernel = nullptr;
+  }
+
+  /// A padding of channels is then left with its border to fill.
+  void place_padded(const Launch& launch) {
+    const ValueId anchor = first_step(launch).anchor;
+    if (anchor == kNoValue || !graph_[anchor].is(Prim::Pad)) return;
+    const GraphNode& node = graph_[anchor];
+    const Shape& inner = graph_[node.inputs[0]].shape();
+    const PadAttrs& attrs = node.as<PadAttrs>();
+    if (inner.empty() || inner.drop_last(1) != node.shape().drop_last(1) || node.dtype() != DType::Float32 ||
+        attrs.step != Ints::filled(inner.size(), 1)) {
+      return;
+    }
+    if (is_movable(launch.inputs[0]) && may_be_strided(launch.inputs[0], inner.back())) {
+      put_inside(launch.inputs[0], launch.outputs[0], attrs.begin.back() * sizeof(float), node.shape().back());
+    }
   }
 
   void find_lifetimes() {

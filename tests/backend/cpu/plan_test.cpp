@@ -48,6 +48,16 @@ TEST(CpuPlan, NestedChannelsAreWrittenInPlace) {
   EXPECT_EQ(copies_in(dense_block, {sample({2, 9, 7, 11})}), 0);
 }
 
+TEST(CpuPlan, ChannelsArePaddedAroundWhereTheyLie) {
+  const auto shortcut = [](Inputs in) {
+    const Tensor x = smooth(in[0]);
+    const PadAttrs attrs{{0, 0, 0, 2}, {1, 1, 1, 1}};
+    const Tensor padded = record({Prim::Pad, {x.shape().with(3, 16)}, attrs}, {x, in[1]});
+    return Tensors{smooth(padded), smooth(x)};
+  };
+  check(shortcut, {sample({2, 9, 7, 11}), sample({})});
+}
+
 TEST(CpuPlan, LeadingSlicesAndConcatenationsAreViews) {
   const auto halves = [](Inputs in) {
     const Tensor whole = smooth(in[0]);

@@ -129,12 +129,12 @@ KernelPtr make_pad_kernel(const KernelSpec& spec) {
   const Shape& input = spec.operand(0).shape;
   std::vector<StridedCopy> copies = border_fills(node.type, input, attrs);
   const std::size_t fills = copies.size();
-  if (input.elements() > 0) {
-    copies.emplace_back(input, node.dtype(), StridedView{0, contiguous_strides(input)},
-                        stepped_view(node.shape(), attrs.begin, attrs.step));
-  }
-  return make_kernel([copies = std::move(copies), fills](const KernelCall& call) {
-    for (std::size_t i = 0; i < copies.size(); ++i) {
+  const StridedView inside = stepped_view(node.shape(), attrs.begin, attrs.step);
+  if (input.elements() > 0) copies.emplace_back(input, node.dtype(), StridedView{0, contiguous_strides(input)}, inside);
+  const std::size_t start = inside.offset * element_bytes(node.dtype());
+  return make_kernel([copies = std::move(copies), fills, start](const KernelCall& call) {
+    const bool in_place = call.inputs[0] == call.output<std::byte>() + start;
+    for (std::size_t i = 0; i < (in_place ? fills : copies.size()); ++i) {
       copies[i].run(call.inputs[i < fills ? 1 : 0], call.outputs[0], call.workers);
     }
   });
