@@ -14,8 +14,8 @@ endif()
 include(cmake/targets.cmake)
 
 # In dependency order: a folder uses only those before it. Each declares itself with weft_library.
-foreach(folder core plan backend/reference backend/cpu backend/cuda engine ops autodiff io data train graph_model
-               layers distributed capi)
+foreach(folder core plan backend/reference backend/cpu backend/cuda engine ops autodiff io data train distributed
+               graph_model layers capi)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -15,6 +15,7 @@ layers=(
   io
   data
   train
+  distributed
   'graph_model layers'
   model_loader
   capi

@@ -6,7 +6,7 @@ add_compile_options(-O0)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(weft_test_support STATIC ${support_sources})
 target_include_directories(weft_test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(weft_test_support PUBLIC weft_engine GTest::gtest GTest::gtest_main)
+target_link_libraries(weft_test_support PUBLIC weft_autodiff GTest::gtest GTest::gtest_main)
 
 # weft_test(NAME [DEPENDS target...]) builds the sources under the current folder as the test program NAME_test.
 function(weft_test name)

@@ -4,6 +4,7 @@
 #include "weft/autodiff.h"
 #include "weft/compile.h"
 #include "weft/data.h"
+#include "weft/distributed.h"
 #include "weft/engine.h"
 #include "weft/graph_model.h"
 #include "weft/image_io.h"

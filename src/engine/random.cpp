@@ -1,6 +1,7 @@
 #include <mutex>
 #include <random>
 
+#include "engine/random_scope.h"
 #include "engine/record.h"
 #include "engine/thread_state.h"
 #include "engine/trace.h"
@@ -9,6 +10,7 @@ namespace weft {
 namespace {
 
 constinit std::mutex random_mutex;
+constinit thread_local RandomState* own_stream = nullptr;
 
 RandomState& global_random_state() {
   static RandomState state = [] {
@@ -44,13 +46,20 @@ void set_random_state(RandomState state) {
   global_random_state() = state;
 }
 
+RandomScope::RandomScope(RandomState& stream) : outer_(std::exchange(own_stream, &stream)) {}
+RandomScope::~RandomScope() { own_stream = outer_; }
+bool RandomScope::is_open() { return own_stream != nullptr; }
+
 Tensor draw_random_key() {
+  if (own_stream != nullptr) return key_at({own_stream->seed, own_stream->counter++});
   const std::lock_guard lock(random_mutex);
   RandomState& state = global_random_state();
   return key_at({state.seed, state.counter++});
 }
 
-Tensor next_random_key() { return thread_state.trace != nullptr ? thread_state.trace->random_key() : draw_random_key(); }
+Tensor next_random_key() {
+  return thread_state.trace != nullptr ? thread_state.trace->random_key() : draw_random_key();
+}
 
 // A counter that the global stream never reaches, so that a seeded op does not repeat it.
 Tensor random_key(std::uint64_t seed) { return key_at({seed, ~std::uint64_t{0}}); }

@@ -91,7 +91,8 @@ testing::AssertionResult has_values(const Tensor& actual, const Shape& shape, co
   if (actual.shape() != shape) {
     return testing::AssertionFailure() << "shape " << to_string(actual.shape()) << ", expected " << to_string(shape);
   }
-  testing::AssertionResult result = numbers_agree(numbers_of(actual), expected, is_exact(actual.dtype()) ? 0 : tolerance);
+  testing::AssertionResult result =
+      numbers_agree(numbers_of(actual), expected, is_exact(actual.dtype()) ? 0 : tolerance);
   return result ? result : result << " in " << to_string(actual);
 }
 
@@ -134,6 +135,7 @@ void run(std::span<const Case> cases, const std::function<Tensor(Inputs)>& funct
       continue;
     }
     expect_matches_reference([&](Inputs in) { return Tensors{function(in)}; }, inputs, options.tolerance);
+    if (options.gradients) expect_gradients(function, inputs, options.gradient_tolerance);
   }
 }
 

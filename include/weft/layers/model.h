@@ -9,6 +9,7 @@
 
 #include "weft/layers/layer.h"
 #include "weft/model.h"
+#include "weft/train/fit.h"
 
 namespace weft {
 
@@ -76,6 +77,23 @@ class LayersModel : public Model {
   void reset_states() const;
   /// A table of the layers, with their output shapes and counts of parameters.
   std::string summary() const;
+
+  /// Sets the optimizer, losses and metrics. A model that was loaded with a training config needs no call.
+  void compile(const train::CompileOptions& options) const;
+  /// What `compile` was given, or else the loaded training config, whose optimizer holds its saved state.
+  /// With neither, the optimizer is not `defined()` and there is no loss.
+  train::CompileOptions compile_options() const;
+  /// Trains on a tensor for each input and output, whose first axis holds the samples. A step is one cached plan.
+  train::History fit(const train::TensorList& x, const train::TensorList& y,
+                     const train::FitOptions& options = {}) const;
+  /// Each example of `batches` is one batch: the inputs, then the targets, then any sample weights.
+  train::History fit_dataset(const data::Dataset& batches, const train::FitOptions& options = {}) const;
+  /// Takes one step, and gives the figures from before it.
+  train::Logs train_on_batch(const train::TensorList& x, const train::TensorList& y,
+                             const train::TensorList& sample_weight = {}) const;
+  train::Logs evaluate(const train::TensorList& x, const train::TensorList& y,
+                       const train::EvaluationOptions& options = {}) const;
+  train::Logs evaluate_dataset(const data::Dataset& batches, const train::EvaluationOptions& options = {}) const;
 
   /// Takes the weights of a saved model, or of a `.weights.h5` file, whose layers are the same.
   void load_weights(std::string_view url, const io::LoadOptions& options = {}) const;

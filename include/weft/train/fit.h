@@ -35,6 +35,8 @@ struct CompileOptions {
   std::vector<float> loss_weights;
   /// Empty, or further metrics for each output.
   std::vector<std::vector<Metric>> output_metrics;
+  /// Leaves masked time steps out of losses and metrics, as Keras does. TF.js counts them.
+  bool skip_masked_steps = false;
 };
 
 /// Figures by name: "loss", each output's loss if there are several, the metrics, and then the same with "val_".
@@ -69,6 +71,8 @@ class Run {
   virtual const History& history() const = 0;
   virtual const Optimizer& optimizer() const = 0;
   virtual std::vector<Variable> weights() const = 0;
+  /// False on all but one of the ranks that train together. Callbacks run on each, and only this one should write.
+  virtual bool is_leader() const = 0;
 
   /// Ends training after the current batch or epoch.
   virtual void stop() = 0;
@@ -130,10 +134,11 @@ Callback progress_bar(std::ostream& out, const ProgressBarOptions& options = {})
 struct FitOptions {
   /// The epoch before which training ends.
   std::int64_t epochs = 1;
-  /// `batch_size`, `shuffle`, `seed`, `validation_split` and `sample_weight` are for tensors, not datasets.
+  /// `batch_size`, `shuffle`, `validation_split` and `sample_weight` are for tensors, not datasets.
   std::int64_t batch_size = 32;
   bool shuffle = true;
-  /// For the order of the samples. Left out, it comes from the global random stream.
+  /// For the order of the samples, dropout and a dataset's unseeded random steps. Left out, it comes from the global
+  /// random stream.
   std::optional<std::uint64_t> seed;
   /// The fraction of the samples, from the end, to hold out.
   double validation_split = 0;
@@ -154,6 +159,8 @@ struct FitOptions {
   std::string resume;
   /// Once this is true, training ends after the current batch. A signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
+  /// Under mpirun, the ranks share each batch and train one model. False lets each train a model of its own.
+  bool data_parallel = true;
 };
 
 struct EvaluationOptions {
@@ -162,6 +169,8 @@ struct EvaluationOptions {
   TensorList sample_weight;
   /// If set, no more batches than this are read.
   std::optional<std::int64_t> batches;
+  /// Under mpirun, the ranks share each batch, so all of them must call. False lets one rank evaluate alone.
+  bool data_parallel = true;
 };
 
 }  // namespace weft::train

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -38,6 +39,8 @@ struct Loss {
   std::string config;
   /// Whether a batch's loss is the sum over its samples, not the mean.
   bool sum_over_batch = false;
+  /// For class numbers as targets: samples of this class take no part.
+  std::optional<std::int64_t> ignored_class;
 };
 
 /// A figure over many batches. Each batch gives a few sums, and the figure follows from their totals.
@@ -60,6 +63,8 @@ struct Metric {
   std::function<double(std::span<const double> totals)> result;
   /// The JSON that is saved with a model.
   std::string config;
+  /// Whether sample and class weights count in it, as they do in the loss.
+  bool weighted = false;
 };
 
 }  // namespace weft::train

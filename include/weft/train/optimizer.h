@@ -15,7 +15,7 @@ namespace weft::train {
 struct Schedule {
   /// From the optimizer's own learning rate and the number of steps so far, both float32 scalars, the rate to use.
   std::function<Tensor(const Tensor& rate, const Tensor& step)> function;
-  /// The JSON that is saved with the optimizer. A schedule without it cannot be saved.
+  /// The JSON that is saved with the optimizer. A schedule without it is left out.
   std::string config;
 };
 
@@ -86,6 +86,7 @@ class Optimizer {
 
   /// Takes one step down the gradient of `loss`, and returns its value from before the step. See `variable_grads`.
   Tensor minimize(const std::function<Tensor()>& loss, const std::vector<Variable>& variables = {}) const;
+  /// A variable whose gradient is undefined stays as it is.
   void apply_gradients(const std::vector<VariableGrad>& grads) const;
 
   /// The number of steps so far.
@@ -130,7 +131,7 @@ struct AdagradOptions {
 };
 
 struct AdadeltaOptions {
-  float learning_rate = 0.001f;
+  float learning_rate = 1;
   float rho = 0.95f;
   float epsilon = 1e-7f;
   Schedule schedule;

@@ -1,0 +1,1 @@
+weft_library(autodiff DEPENDS weft_ops)

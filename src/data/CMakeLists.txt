@@ -1,0 +1,1 @@
+weft_library(data DEPENDS weft_ops weft_io)

@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "core/check.h"
+#include "data/csv_records.h"
+#include "data/text.h"
+
+namespace weft::data {
+namespace {
+
+std::string quoted_list(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostShown = 30;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(names.size(), kMostShown); ++i) list += (i > 0 ? ", '" : "'") + names[i] + "'";
+  return names.size() > kMostShown ? list + ", ..." : list;
+}
+
+/// The columns of a file that the options choose, and how their cells become numbers.
+class CsvTable {
+ public:
+  CsvTable(std::string path, CsvOptions options)
+      : path_(std::move(path)), options_(std::move(options)), layout_(find_layout(path_, options_)) {
+    for (const std::string& name : options_.labels) labels_.push_back(column(name));
+    for (const std::string& name : options_.features) features_.push_back(column(name));
+    for (std::size_t i = 0; i < columns().size() && options_.features.empty(); ++i) {
+      if (!columns()[i].empty() && std::find(labels_.begin(), labels_.end(), i) == labels_.end())
+        features_.push_back(i);
+    }
+    check()(options_.classes.empty() || labels_.size() == 1, "classes need one label column, got {}", labels_.size());
+    for (const std::string& name : options_.classes) class_numbers_.emplace(name, class_numbers_.size());
+    decimal_mark_ = options_.decimal_mark != 0 ? options_.decimal_mark : find_decimal_mark();
+  }
+
+  const std::vector<std::string>& columns() const { return layout_.columns; }
+
+  /// Starts a pass over the rows of data, each with one cell for each column.
+  std::function<std::optional<CsvRecord>()> rows() const {
+    return [this, records = std::make_shared<CsvRecords>(path_, layout_.delimiter)] {
+      std::optional<CsvRecord> record = records->next();
+      while (record && record->line <= layout_.header_line) record = records->next();
+      if (!record) return record;
+      check()(record->cells.size() >= columns().size() && record->extent() <= columns().size(),
+              "line {}, which begins '{:.40}', has {} cells, but the table has {} columns", record->line,
+              record->cells[0], record->cells.size(), columns().size());
+      record->cells.resize(columns().size());
+      return record;
+    };
+  }
+
+  Example example(const CsvRecord& row) const {
+    Example example{numbers(row, features_)};
+    if (!class_numbers_.empty()) {
+      const auto found = class_numbers_.find(row.cells[labels_[0]]);
+      if (found == class_numbers_.end()) refuse(row, labels_[0], "is none of " + quoted_list(options_.classes));
+      example.push_back(tensor({static_cast<float>(found->second)}));
+    } else if (!labels_.empty()) {
+      example.push_back(numbers(row, labels_));
+    }
+    return example;
+  }
+
+  std::vector<std::string> classes() const {
+    check()(labels_.size() == 1, "classes need one label column, got {}", labels_.size());
+    // A stray word among numbers is a mistake, which reading the numbers will report.
+    const auto is_numeric = [&](const CsvRecord& row) {
+      return labels_[0] < row.cells.size() &&
+             (parse_number(row.cells[labels_[0]], '.') || parse_number(row.cells[labels_[0]], ','));
+    };
+    if (2 * std::count_if(layout_.sample.begin(), layout_.sample.end(), is_numeric) >= std::ssize(layout_.sample)) {
+      return {};
+    }
+    std::map<std::string, std::string> spellings;
+    std::vector<std::string> names;
+    const auto next_row = rows();
+    while (const std::optional<CsvRecord> row = next_row()) {
+      const std::string& name = row->cells[labels_[0]];
+      if (name.empty()) refuse(*row, labels_[0], "is empty");
+      const auto [known, is_new] = spellings.emplace(lower_case(name.substr(0, name.find_last_not_of('.') + 1)), name);
+      if (is_new) names.push_back(name);
+      if (known->second == name) continue;
+      refuse(*row, labels_[0],
+             fmt::format("is nearly the class '{}'. Spell both alike, or list the classes", known->second));
+    }
+    std::sort(names.begin(), names.end());
+    return names;
+  }
+
+ private:
+  Check check() const { return {path_}; }
+
+  [[noreturn]] void refuse(const CsvRecord& row, std::size_t column, std::string_view problem) const {
+    check().fail("line {}, column '{}': '{:.60}' {}", row.line, columns()[column], row.cells[column], problem);
+  }
+
+  std::size_t column(const std::string& name) const {
+    const std::optional<std::size_t> position = find_column(columns(), name);
+    if (!position) check().fail("there is no column '{}'. The columns are {}", name, quoted_list(columns()));
+    check()(std::count(columns().begin(), columns().end(), columns()[*position]) == 1, "two columns are named '{}'",
+            name);
+    return *position;
+  }
+
+  /// The mark that more of the first cells can only be read with, or 0 if they do not tell.
+  char find_decimal_mark() const {
+    std::vector<std::size_t> numeric = features_;
+    numeric.insert(numeric.end(), labels_.begin(), labels_.end());
+    std::int64_t for_point = 0;
+    for (const CsvRecord& row : layout_.sample) {
+      for (const std::size_t i : numeric) {
+        if (i >= row.cells.size() || row.cells[i].find_first_of(".,") == std::string::npos) continue;
+        for_point += parse_number(row.cells[i], '.').has_value() - parse_number(row.cells[i], ',').has_value();
+      }
+    }
+    return for_point > 0 ? '.' : for_point < 0 ? ',' : '\0';
+  }
+
+  std::optional<float> number_with_either_mark(const CsvRecord& row, std::size_t column) const {
+    const std::string& cell = row.cells[column];
+    const std::optional<float> with_point = parse_number(cell, '.');
+    // Semicolons are the sign of a spreadsheet that writes a decimal comma. Elsewhere a point is just a point.
+    if (with_point && cell.find_first_of(layout_.delimiter == ';' ? ".," : ",") == std::string::npos) return with_point;
+    const std::optional<float> with_comma = parse_number(cell, ',');
+    if (with_point && with_comma) {
+      refuse(row, column, fmt::format("could be {} or {}. Say which with decimal_mark", *with_point, *with_comma));
+    }
+    return with_point ? with_point : with_comma;
+  }
+
+  float number(const CsvRecord& row, std::size_t column) const {
+    const std::string& cell = row.cells[column];
+    const std::optional<float> value =
+        decimal_mark_ != 0 ? parse_number(cell, decimal_mark_) : number_with_either_mark(row, column);
+    if (value) return *value;
+    if (const std::string word = lower_case(cell); word == "true" || word == "false") return word == "true" ? 1 : 0;
+    if (!is_missing(cell)) refuse(row, column, "is not a finite number");
+    if (!options_.missing_value) refuse(row, column, "is a missing value. Fill it in, or set missing_value");
+    return *options_.missing_value;
+  }
+
+  Tensor numbers(const CsvRecord& row, const std::vector<std::size_t>& chosen) const {
+    std::vector<float> values;
+    values.reserve(chosen.size());
+    for (const std::size_t i : chosen) values.push_back(number(row, i));
+    return tensor(values);
+  }
+
+  const std::string path_;
+  const CsvOptions options_;
+  const CsvLayout layout_;
+  std::vector<std::size_t> features_;
+  std::vector<std::size_t> labels_;
+  std::map<std::string, std::size_t> class_numbers_;
+  char decimal_mark_ = 0;
+};
+
+Dataset stream_table(const std::string& path, const CsvOptions& options,
+                     Example (*convert)(const CsvTable&, const CsvRecord&)) {
+  return generator([table = std::make_shared<const CsvTable>(path, options), convert]() -> Reader {
+    return [table, convert, next_row = table->rows()]() -> std::optional<Example> {
+      const std::optional<CsvRecord> row = next_row();
+      if (!row) return std::nullopt;
+      return convert(*table, *row);
+    };
+  });
+}
+
+}  // namespace
+
+Dataset csv(const std::string& path, const CsvOptions& options) {
+  return stream_table(path, options, [](const CsvTable& table, const CsvRecord& row) { return table.example(row); });
+}
+
+Dataset csv_rows(const std::string& path, const CsvOptions& options) {
+  return stream_table(path, options, [](const CsvTable&, const CsvRecord& row) { return Example{tensor(row.cells)}; });
+}
+
+std::vector<std::string> csv_columns(const std::string& path, const CsvOptions& options) {
+  return find_layout(path, options).columns;
+}
+
+std::vector<std::string> csv_classes(const std::string& path, const CsvOptions& options) {
+  return CsvTable(path, options).classes();
+}
+
+}  // namespace weft::data

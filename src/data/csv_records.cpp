@@ -1,0 +1,175 @@
+#include "data/csv_records.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/check.h"
+#include "data/text.h"
+
+namespace weft::data {
+namespace {
+
+constexpr std::size_t kSampledRecords = 200;
+
+/// The start of a file, as one delimiter splits it.
+struct CsvSample {
+  char delimiter;
+  std::vector<CsvRecord> records;
+  /// The most common number of cells, and how many records have it.
+  std::size_t width = 0;
+  std::size_t votes = 0;
+};
+
+CsvSample sample_with(const std::string& path, char delimiter) {
+  CsvSample sample{delimiter};
+  CsvRecords records(path, delimiter);
+  std::map<std::size_t, std::size_t> votes;
+  while (sample.records.size() < kSampledRecords) {
+    std::optional<CsvRecord> record = records.next();
+    if (!record) break;
+    ++votes[record->cells.size()];
+    sample.records.push_back(std::move(*record));
+  }
+  for (const auto& [width, count] : votes) {
+    if (count < sample.votes) continue;
+    sample.width = width;
+    sample.votes = count;
+  }
+  return sample;
+}
+
+/// The delimiter that splits the most records alike. Commas come last, since they also occur in numbers and text.
+CsvSample best_sample(const std::string& path) {
+  std::optional<CsvSample> best;
+  for (const char delimiter : {'\t', ';', '|', ','}) {
+    try {
+      CsvSample sample = sample_with(path, delimiter);
+      if (sample.width > 1 && (!best || sample.votes > best->votes)) best = std::move(sample);
+    } catch (const Error&) {
+      continue;  // Quotes may pair up only under the right delimiter. If none fits, the call below throws this again.
+    }
+  }
+  return best ? std::move(*best) : sample_with(path, ',');
+}
+
+/// The header is the first record that has the names asked for, and a name over each column that holds values. That
+/// passes over titles and notes above the table. The first column may lack a name, as a data frame's index does.
+std::size_t find_header(const CsvSample& sample, const CsvOptions& options) {
+  std::vector<bool> used(sample.width);
+  for (const CsvRecord& record : sample.records) {
+    if (record.cells.size() != sample.width) continue;
+    for (std::size_t i = 1; i < sample.width; ++i) used[i] = used[i] || !record.cells[i].empty();
+  }
+  std::vector<std::string> wanted;
+  if (options.column_names.empty()) {
+    wanted = options.labels;
+    wanted.insert(wanted.end(), options.features.begin(), options.features.end());
+  }
+  const auto merit = [&](const CsvRecord& record) {
+    bool complete = true;
+    for (std::size_t i = 0; i < used.size(); ++i) {
+      if (used[i] && (i >= record.cells.size() || record.cells[i].empty())) complete = false;
+    }
+    const bool named = std::all_of(wanted.begin(), wanted.end(), [&](const std::string& name) {
+      return find_column(record.cells, name).has_value();
+    });
+    return 2 * named + complete;
+  };
+  const auto less_apt = [&](const CsvRecord& a, const CsvRecord& b) { return merit(a) < merit(b); };
+  return std::max_element(sample.records.begin(), sample.records.end(), less_apt) - sample.records.begin();
+}
+
+/// Whether a supposed header holds only numbers, other than the 0, 1, 2... that data frames write.
+bool looks_like_data(const CsvRecord& header) {
+  bool counts_up = true;
+  for (std::size_t i = 0; i < header.extent(); ++i) {
+    if (!parse_number(header.cells[i], '.') && !parse_number(header.cells[i], ',')) return false;
+    counts_up = counts_up && header.cells[i] == std::to_string(i);
+  }
+  return !counts_up;
+}
+
+}  // namespace
+
+std::size_t CsvRecord::extent() const {
+  return cells.rend() -
+         std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !cell.empty(); });
+}
+
+void CsvRecords::read_quoted(std::string& cell, std::int64_t first_line) {
+  while (true) {
+    const std::size_t quote = line_.find('"', position_);
+    cell.append(line_, position_, quote - position_);
+    if (quote == std::string::npos) {
+      Check{lines_.path()}(lines_.next(line_), "a quote that opens on line {} is never closed", first_line);
+      cell += '\n';
+      position_ = 0;
+      continue;
+    }
+    position_ = quote + 1;
+    if (line_[position_] != '"') return;
+    cell += line_[position_++];
+  }
+}
+
+std::optional<CsvRecord> CsvRecords::next() {
+  while (lines_.next(line_)) {
+    CsvRecord record{lines_.line_number()};
+    for (position_ = 0; position_ <= line_.size(); ++position_) {
+      std::string cell;
+      while (line_[position_] == ' ' && delimiter_ != ' ') ++position_;
+      if (line_[position_] == '"') {
+        ++position_;
+        read_quoted(cell, record.line);
+      }
+      const std::size_t end = std::min(line_.find(delimiter_, position_), line_.size());
+      cell.append(line_, position_, end - position_);
+      record.cells.emplace_back(trim(cell));
+      position_ = end;
+    }
+    if (record.extent() > 0) return record;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> find_column(const std::vector<std::string>& columns, std::string_view name) {
+  auto found = std::find(columns.begin(), columns.end(), name);
+  if (found == columns.end()) {
+    const std::string wanted = lower_case(trim(name));
+    found = std::find_if(columns.begin(), columns.end(),
+                         [&](const std::string& column) { return lower_case(column) == wanted; });
+  }
+  return found == columns.end() ? std::nullopt : std::optional<std::size_t>(found - columns.begin());
+}
+
+CsvLayout find_layout(const std::string& path, const CsvOptions& options) {
+  const Check check{path};
+  CsvSample sample = options.delimiter != 0 ? sample_with(path, options.delimiter) : best_sample(path);
+  check(!sample.records.empty(), "the file is empty");
+  CsvLayout layout{sample.delimiter};
+  if (options.has_header) {
+    const std::size_t position = find_header(sample, options);
+    const CsvRecord& header = sample.records[position];
+    check(!looks_like_data(header) || !options.column_names.empty(),
+          "line {} should name the columns, but holds numbers. For a file without a header, turn has_header off",
+          header.line);
+    layout.columns = header.cells;
+    layout.columns.resize(header.extent());
+    layout.header_line = header.line;
+    sample.records.erase(sample.records.begin(), sample.records.begin() + static_cast<std::ptrdiff_t>(position) + 1);
+    check(!sample.records.empty(), "there are no rows below the header on line {}", layout.header_line);
+  } else {
+    std::size_t width = 0;
+    for (const CsvRecord& record : sample.records) width = std::max(width, record.extent());
+    for (std::size_t i = 0; i < width; ++i) layout.columns.push_back(std::to_string(i));
+  }
+  if (!options.column_names.empty()) {
+    check(options.column_names.size() == layout.columns.size(), "it has {} columns, but column_names has {}",
+          layout.columns.size(), options.column_names.size());
+    layout.columns = options.column_names;
+  }
+  layout.sample = std::move(sample.records);
+  return layout;
+}
+
+}  // namespace weft::data

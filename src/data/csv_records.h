@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/input_file.h"
+#include "weft/data.h"
+
+namespace weft::data {
+
+struct CsvRecord {
+  /// Where it starts, from 1.
+  std::int64_t line = 0;
+  /// Trimmed, and without their quotes.
+  std::vector<std::string> cells;
+
+  /// The number of cells up to the last one that is not empty.
+  std::size_t extent() const;
+};
+
+/// Splits a file into records as RFC 4180 does, and passes over those with nothing in them.
+class CsvRecords {
+ public:
+  CsvRecords(const std::string& path, char delimiter) : lines_(path), delimiter_(delimiter) {}
+
+  std::optional<CsvRecord> next();
+
+ private:
+  /// Reads from just after an opening quote to just after the closing one, which may be on a later line.
+  void read_quoted(std::string& cell, std::int64_t first_line);
+
+  LineReader lines_;
+  const char delimiter_;
+  std::string line_;
+  std::size_t position_ = 0;
+};
+
+/// Where the table is in a file, as its first records show.
+struct CsvLayout {
+  char delimiter = ',';
+  /// A column that has no name in the header has an empty one here.
+  std::vector<std::string> columns;
+  /// The data comes after this line.
+  std::int64_t header_line = 0;
+  /// The first records of the data.
+  std::vector<CsvRecord> sample;
+};
+
+CsvLayout find_layout(const std::string& path, const CsvOptions& options);
+
+/// The position of the name among `columns`: exactly, or else in any letter case.
+std::optional<std::size_t> find_column(const std::vector<std::string>& columns, std::string_view name);
+
+}  // namespace weft::data

@@ -1,0 +1,85 @@
+#include "data/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace weft::data {
+namespace {
+
+constexpr std::string_view kSpaces[] = {" ", "\t", "\u00A0", "\u202F"};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+bool consume(std::string_view& text, std::string_view prefix) {
+  const bool found = text.starts_with(prefix);
+  if (found) text.remove_prefix(prefix.size());
+  return found;
+}
+
+bool consume_space(std::string_view& text) {
+  return std::any_of(std::begin(kSpaces), std::end(kSpaces),
+                     [&](std::string_view space) { return consume(text, space); });
+}
+
+/// Moves the digits at the start of `text` to `number`, and returns how many there were.
+std::size_t move_digits(std::string_view& text, std::string& number) {
+  const std::size_t count = std::find_if_not(text.begin(), text.end(), is_digit) - text.begin();
+  number += text.substr(0, count);
+  text.remove_prefix(count);
+  return count;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  while (consume_space(text)) continue;
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::optional<float> parse_number(std::string_view text, char decimal_mark) {
+  const bool negative = consume(text, "-") || consume(text, "\u2212");
+  if (!negative) consume(text, "+");
+  if (text.empty() || !(is_digit(text[0]) || text[0] == decimal_mark)) return std::nullopt;
+
+  std::string number;
+  if (move_digits(text, number) <= 3 && !number.empty() && number[0] != '0') {
+    while (consume(text, decimal_mark == '.' ? "," : ".") || consume_space(text)) {
+      if (move_digits(text, number) != 3) return std::nullopt;
+    }
+  }
+  if (consume(text, {&decimal_mark, 1})) {
+    number += '.';
+  } else if (text.starts_with('.')) {
+    return std::nullopt;
+  }
+  number += text;
+
+  double value = 0;
+  const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
+  const auto result = static_cast<float>(negative ? -value : value);
+  if (error != std::errc() || end != number.data() + number.size() || !std::isfinite(result)) return std::nullopt;
+  return result;
+}
+
+bool is_missing(std::string_view cell) {
+  const std::string word = lower_case(cell);
+  return word.empty() || word == "?" || word == "na" || word == "n/a" || word == "#n/a" || word == "nan" ||
+         word == "null";
+}
+
+}  // namespace weft::data

@@ -1,0 +1,1 @@
+weft_library(train DEPENDS weft_autodiff weft_data weft_io)

@@ -1,0 +1,26 @@
+#include "core/check.h"
+#include "weft/train/fit.h"
+
+namespace weft::train {
+
+std::optional<double> Logs::find(std::string_view name) const {
+  for (const auto& [key, value] : *this) {
+    if (key == name) return value;
+  }
+  return std::nullopt;
+}
+
+double Logs::operator[](std::string_view name) const {
+  if (const std::optional<double> value = find(name)) return *value;
+  std::string names;
+  for (const auto& [key, value] : *this) names += (names.empty() ? "" : ", ") + key;
+  fail("there is no figure '{}' in the logs, which hold {}", name, names);
+}
+
+std::vector<double> History::operator[](std::string_view name) const {
+  std::vector<double> values;
+  for (const Logs& epoch : logs) values.push_back(epoch[name]);
+  return values;
+}
+
+}  // namespace weft::train

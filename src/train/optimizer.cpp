@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_set>
+
+#include "core/check.h"
+#include "core/node.h"
+#include "train/optimizer_state.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
+
+namespace weft::train {
+namespace {
+
+constexpr Check kOptimizerCheck{"optimizer"};
+
+Variable bookkeeping(const Tensor& value) { return Variable(value, {.trainable = false}); }
+
+/// The factor that brings a norm down to `limit`, or 1 if it is within it.
+Tensor shrink_factor(const Tensor& sum_of_squares, float limit) { return limit / maximum(sqrt(sum_of_squares), limit); }
+
+}  // namespace
+
+std::vector<VariableGrad> clip_gradients(std::vector<VariableGrad> grads, const Clip& clip) {
+  Check{"clip_gradients"}(clip.value >= 0 && clip.norm >= 0 && clip.global_norm >= 0,
+                          "limits must not be negative, got {}, {} and {}", clip.value, clip.norm, clip.global_norm);
+  Tensor total = 0.0f;
+  for (auto& [variable, grad] : grads) {
+    if (clip.value > 0) grad = clip_by_value(grad, -clip.value, clip.value);
+    if (clip.norm > 0) grad *= shrink_factor(sum(square(grad)), clip.norm);
+    if (clip.global_norm > 0) total += sum(square(grad));
+  }
+  if (clip.global_norm > 0) {
+    const Tensor factor = shrink_factor(total, clip.global_norm);
+    for (VariableGrad& entry : grads) entry.grad *= factor;
+  }
+  return grads;
+}
+
+Optimizer::State::State(UpdateRule update_rule, Schedule rate_schedule, const Clip& limits)
+    : rule(std::move(update_rule)),
+      schedule(std::move(rate_schedule)),
+      clip(limits),
+      rate(bookkeeping(rule.config.get_number("learningRate"))),
+      iterations(bookkeeping(0)) {}
+
+std::vector<Tensors> Optimizer::State::claim(const std::vector<Variable>& variables,
+                                             std::vector<SavedSlots>& saved) const {
+  std::multimap<std::string_view, std::size_t> by_name;
+  for (std::size_t i = 0; i < saved.size(); ++i) by_name.emplace(saved[i].owner_name, i);
+  const auto named = std::count_if(variables.begin(), variables.end(),
+                                   [&](const Variable& variable) { return by_name.contains(variable.name()); });
+  // TF.js renames a variable whose name is taken, so a full set with only some names right also goes by position.
+  const bool names_match = named == std::ssize(variables) || (named > 0 && variables.size() != saved.size());
+  std::vector<Tensors> starts(variables.size());
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    const Variable& variable = variables[i];
+    if (!names_match) {
+      if (i < saved.size()) starts[i] = std::exchange(saved[i].values, {});
+    } else if (const auto [first, last] = by_name.equal_range(variable.name()); first != last) {
+      starts[i] = std::exchange(saved[first->second].values, {});
+      by_name.erase(first);
+    }
+    for (const Tensor& value : starts[i]) {
+      kOptimizerCheck(type_of(value) == TensorType{variable.shape()}, "the saved state for '{}' {} is {}",
+                      variable.name(), variable.shape(), to_string(type_of(value)));
+    }
+    if (!starts[i].empty()) continue;
+    for (const SlotSpec& slot : rule.slots) starts[i].push_back(fill(variable.shape(), slot.initial_value));
+  }
+  std::erase_if(saved, [](const SavedSlots& entry) { return entry.values.empty(); });
+  return starts;
+}
+
+void Optimizer::State::adopt(const std::vector<Variable>& variables) {
+  std::vector<Variable> newcomers;
+  std::unordered_set<const void*> listed;
+  for (const Variable& variable : variables) {
+    if (!positions_.contains(variable.id()) && listed.insert(variable.id()).second) newcomers.push_back(variable);
+  }
+  if (newcomers.empty()) return;
+  std::vector<SavedSlots> remaining = unclaimed_;
+  const std::vector<Tensors> starts = claim(newcomers, remaining);
+  unclaimed_ = std::move(remaining);
+  for (std::size_t i = 0; i < newcomers.size(); ++i) {
+    positions_[newcomers[i].id()] = slots_.size();
+    slots_.push_back({newcomers[i]});
+    for (const Tensor& value : starts[i]) slots_.back().values.push_back(bookkeeping(value));
+  }
+}
+
+void Optimizer::State::apply(std::vector<VariableGrad> grads) {
+  std::vector<Variable> variables;
+  for (const auto& [variable, grad] : grads) {
+    variables.push_back(variable);
+    if (!grad.defined()) continue;
+    kOptimizerCheck(variable.dtype() == DType::Float32, "'{}' is {}, not float32", variable.name(), variable.dtype());
+    kOptimizerCheck(type_of(grad) == TensorType{variable.shape()}, "'{}' has shape {}, but its gradient is {}",
+                    variable.name(), variable.shape(), to_string(type_of(grad)));
+  }
+  adopt(variables);
+  std::erase_if(grads, [](const VariableGrad& entry) { return !entry.grad.defined(); });
+
+  const Tensor step = cast(iterations, DType::Float32);
+  const Tensor step_rate = schedule.function ? schedule.function(rate, step) : rate.value();
+  const Update update = rule.begin_step(step_rate, step);
+  const double weight_decay = rule.config.get_number("weightDecay", 0);
+  const Tensor kept = weight_decay == 0 ? Tensor() : 1.0f - step_rate * weight_decay;
+  for (const auto& [variable, grad] : clip_gradients(std::move(grads), clip)) {
+    const std::vector<Variable>& slots = slots_[positions_.at(variable.id())].values;
+    Tensors values(slots.begin(), slots.end());
+    const Tensor change = update(grad, values);
+    for (std::size_t i = 0; i < slots.size(); ++i) slots[i].assign(values[i]);
+    variable.assign((kept.defined() ? variable * kept : variable.value()) - change);
+  }
+  iterations.assign(iterations + 1);
+}
+
+std::vector<OptimizerWeight> Optimizer::State::weights() const {
+  std::vector<OptimizerWeight> weights{{"iter", iterations}};
+  for (std::size_t i = 0; i < rule.slots.size(); ++i) {
+    const std::string suffix = "/" + rule.slots[i].suffix;
+    for (const Slots& slots : slots_) weights.push_back({slots.owner.name() + suffix, slots.values[i]});
+    for (const SavedSlots& saved : unclaimed_) weights.push_back({saved.owner_name + suffix, saved.values[i]});
+  }
+  return weights;
+}
+
+void Optimizer::State::set_weights(const std::vector<OptimizerWeight>& weights) {
+  kOptimizerCheck(!weights.empty() && weights[0].value.rank() == 0, "the first weight must be the step count");
+  const std::size_t per_variable = rule.slots.size();
+  const std::size_t count = per_variable == 0 ? 0 : (weights.size() - 1) / per_variable;
+  kOptimizerCheck(1 + count * per_variable == weights.size(),
+                  "{} keeps the step count and {} weights for each variable, but got {} weights", rule.class_name,
+                  per_variable, weights.size());
+  std::vector<SavedSlots> saved(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    saved[i].owner_name = weights[1 + i].name.substr(0, weights[1 + i].name.rfind('/'));
+    for (std::size_t slot = 0; slot < per_variable; ++slot) {
+      saved[i].values.push_back(weights[1 + slot * count + i].value);
+    }
+  }
+  std::vector<Variable> owners;
+  for (const Slots& slots : slots_) owners.push_back(slots.owner);
+  const std::vector<Tensors> starts = claim(owners, saved);
+
+  iterations.assign(cast(weights[0].value, DType::Int32));
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    for (std::size_t slot = 0; slot < per_variable; ++slot) slots_[i].values[slot].assign(starts[i][slot]);
+  }
+  unclaimed_ = std::move(saved);
+}
+
+Optimizer::State& Optimizer::state() const {
+  kOptimizerCheck(defined(), "there is none. Make one with train::adam() or its kin");
+  return *state_;
+}
+
+Tensor Optimizer::minimize(const std::function<Tensor()>& loss, const std::vector<Variable>& variables) const {
+  const VariableGrads result = variable_grads(loss, variables);
+  // TF.js finds saved state by position among all trainable variables, with or without a gradient.
+  std::vector<Variable> trainable = variables;
+  std::erase_if(trainable, [](const Variable& variable) { return !variable.trainable(); });
+  state().adopt(trainable);
+  state().apply(result.grads);
+  return result.value;
+}
+
+void Optimizer::apply_gradients(const std::vector<VariableGrad>& grads) const { state().apply(grads); }
+
+std::int64_t Optimizer::iterations() const { return state().iterations.value().item<std::int32_t>(); }
+
+float Optimizer::learning_rate() const { return state().rate.value().item(); }
+
+void Optimizer::set_learning_rate(float rate) const {
+  kOptimizerCheck(std::isfinite(rate) && rate >= 0, "the rate must be finite and not negative, got {}", rate);
+  state().rate.assign(rate);
+}
+
+std::vector<OptimizerWeight> Optimizer::weights() const { return state().weights(); }
+
+void Optimizer::set_weights(const std::vector<OptimizerWeight>& weights) const { state().set_weights(weights); }
+
+}  // namespace weft::train

@@ -1,0 +1,130 @@
+// Optimizers from options, names and JSON, and back to JSON.
+#include "core/check.h"
+#include "train/names.h"
+#include "train/optimizer_state.h"
+#include "train/schedules.h"
+
+namespace weft::train {
+namespace {
+
+Optimizer assemble(std::string_view class_name, Json config, Schedule schedule, const Clip& clip) {
+  return Optimizer(
+      std::make_shared<Optimizer::State>(make_update_rule(class_name, std::move(config)), std::move(schedule), clip));
+}
+
+template <class Options>
+Optimizer from_options(std::string_view class_name, const Options& options, Json::Object settings) {
+  settings.insert(settings.begin(), {"learningRate", options.learning_rate});
+  return assemble(class_name, Json::object(std::move(settings)), options.schedule, options.clip);
+}
+
+template <class Options>
+Json::Object moment_settings(const Options& options, Json::Object others) {
+  others.insert(others.begin(), {{"beta1", options.beta1}, {"beta2", options.beta2}, {"epsilon", options.epsilon}});
+  return others;
+}
+
+Clip read_clip(const Json& config, std::string_view value, std::string_view norm, std::string_view global_norm) {
+  const auto limit = [&](std::string_view key) { return static_cast<float>(config.get_number(key, 0)); };
+  return {limit(value), limit(norm), limit(global_norm)};
+}
+
+Optimizer from_keras(std::string class_name, const Json& keras) {
+  Check{class_name}(!keras.get_bool("use_ema", false), "use_ema is not supported");
+  const std::string key = lookup_key(class_name);
+  if (key == "sgd" && keras.get_number("momentum", 0) > 0) class_name = "Momentum";
+
+  Json config = Json::object({{"asKeras", true}});
+  const std::pair<std::string_view, std::string_view> renamed[] = {
+      {"beta_1", "beta1"},
+      {"beta_2", "beta2"},
+      {"epsilon", "epsilon"},
+      {"amsgrad", "amsgrad"},
+      {"momentum", "momentum"},
+      {"nesterov", "useNesterov"},
+      {"centered", "centered"},
+      {"rho", key == "rmsprop" ? "decay" : "rho"},
+      {"weight_decay", "weightDecay"},
+      {"initial_accumulator_value", "initialAccumulatorValue"},
+  };
+  for (const auto& [from, to] : renamed) {
+    if (!keras[from].is_null()) config.set(to, keras[from]);
+  }
+
+  Schedule schedule;
+  if (const Json& rate = keras[keras.contains("lr") ? "lr" : "learning_rate"]; rate.is_object()) {
+    schedule = schedule_from_json(rate);
+    config.set("learningRate", peak_rate(rate));
+  } else {
+    config.set("learningRate", rate);
+    // The old optimizers' `decay` is a schedule.
+    const auto decay = static_cast<float>(keras.get_number("decay", 0));
+    if (decay > 0) schedule = inverse_time_decay({.steps = 1, .rate = decay});
+  }
+  return assemble(class_name, std::move(config), std::move(schedule),
+                  read_clip(keras, "clipvalue", "clipnorm", "global_clipnorm"));
+}
+
+}  // namespace
+
+Optimizer::Optimizer(std::string_view name) : Optimizer(assemble(name, Json::object(), {}, {})) {}
+
+Optimizer Optimizer::from_json(std::string_view json) {
+  const Json root = Json::parse(json, "optimizer config");
+  if (root.is_string()) return Optimizer(std::string_view(root.as_string()));
+  const std::string& class_name = root.get_string(root.contains("className") ? "className" : "class_name");
+  const Json config = Json::object(root["config"].members());
+  if (config.contains("learning_rate") || config.contains("lr")) return from_keras(class_name, config);
+  return assemble(class_name, config,
+                  config["schedule"].is_null() ? Schedule() : schedule_from_json(config["schedule"]),
+                  read_clip(config, "clipValue", "clipNorm", "globalClipNorm"));
+}
+
+std::string Optimizer::to_json() const {
+  const State& self = state();
+  Json config = self.rule.config;
+  config.set("learningRate", learning_rate());
+  if (self.clip.value > 0) config.set("clipValue", self.clip.value);
+  if (self.clip.norm > 0) config.set("clipNorm", self.clip.norm);
+  if (self.clip.global_norm > 0) config.set("globalClipNorm", self.clip.global_norm);
+  if (!self.schedule.config.empty()) config.set("schedule", Json::parse(self.schedule.config, "schedule"));
+  return Json::object({{"class_name", self.rule.class_name}, {"config", std::move(config)}}).dump();
+}
+
+Optimizer sgd(const SgdOptions& options) { return from_options("SGD", options, {}); }
+
+Optimizer momentum(const MomentumOptions& options) {
+  return from_options("Momentum", options, {{"momentum", options.momentum}, {"useNesterov", options.nesterov}});
+}
+
+Optimizer adagrad(const AdagradOptions& options) {
+  return from_options("Adagrad", options,
+                      {{"initialAccumulatorValue", options.initial_accumulator_value}, {"epsilon", options.epsilon}});
+}
+
+Optimizer adadelta(const AdadeltaOptions& options) {
+  return from_options("Adadelta", options, {{"rho", options.rho}, {"epsilon", options.epsilon}});
+}
+
+Optimizer rmsprop(const RmsPropOptions& options) {
+  return from_options("RMSProp", options,
+                      {{"decay", options.decay},
+                       {"momentum", options.momentum},
+                       {"epsilon", options.epsilon},
+                       {"centered", options.centered}});
+}
+
+Optimizer adam(const AdamOptions& options) {
+  return from_options("Adam", options, moment_settings(options, {{"amsgrad", options.amsgrad}}));
+}
+
+Optimizer adamw(const AdamWOptions& options) {
+  return from_options("AdamW", options,
+                      moment_settings(options, {{"amsgrad", options.amsgrad}, {"weightDecay", options.weight_decay}}));
+}
+
+Optimizer adamax(const AdamaxOptions& options) {
+  return from_options("Adamax", options, moment_settings(options, {{"decay", options.decay}}));
+}
+
+}  // namespace weft::train

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "train/update_rules.h"
+#include "weft/train/optimizer.h"
+
+namespace weft::train {
+
+class Optimizer::State {
+ public:
+  State(UpdateRule rule, Schedule schedule, const Clip& clip);
+
+  /// Gives slots to the variables that have none yet, in this order, which is the order in which they are saved.
+  void adopt(const std::vector<Variable>& variables);
+  void apply(std::vector<VariableGrad> grads);
+  std::vector<OptimizerWeight> weights() const;
+  void set_weights(const std::vector<OptimizerWeight>& weights);
+
+  const UpdateRule rule;
+  const Schedule schedule;
+  const Clip clip;
+  const Variable rate;
+  const Variable iterations;
+
+ private:
+  struct Slots {
+    Variable owner;
+    std::vector<Variable> values;
+  };
+  struct SavedSlots {
+    std::string owner_name;
+    Tensors values;
+  };
+
+  /// For each variable, the values that its slots start from: those it takes out of `saved`, or the initial ones.
+  std::vector<Tensors> claim(const std::vector<Variable>& variables, std::vector<SavedSlots>& saved) const;
+
+  std::vector<Slots> slots_;
+  std::unordered_map<const void*, std::size_t> positions_;
+  /// Restored, for variables that this optimizer has not met yet.
+  std::vector<SavedSlots> unclaimed_;
+};
+
+}  // namespace weft::train

@@ -1,0 +1,176 @@
+#include "train/update_rules.h"
+
+#include <cmath>
+
+#include "core/check.h"
+#include "train/names.h"
+#include "weft/ops/math.h"
+
+namespace weft::train {
+namespace {
+
+/// Reads the settings of a rule, and writes back the defaults that it used.
+class RuleSettings {
+ public:
+  explicit RuleSettings(UpdateRule& rule) : rule_(rule) {}
+
+  double number(std::string_view key, double fallback) const {
+    const double value = rule_.config.get_number(key, fallback);
+    Check{rule_.class_name}(std::isfinite(value) && value >= 0, "{} must be finite and not negative, got {}", key,
+                            value);
+    rule_.config.set(key, value);
+    return value;
+  }
+  double fraction(std::string_view key, double fallback) const {
+    const double value = number(key, fallback);
+    Check{rule_.class_name}(value < 1, "{} must be below 1, got {}", key, value);
+    return value;
+  }
+  double epsilon() const { return number("epsilon", 1e-7); }
+  bool flag(std::string_view key) const { return rule_.config.get_bool(key, false); }
+
+ private:
+  UpdateRule& rule_;
+};
+
+Tensor blend(const Tensor& average, const Tensor& value, double decay) { return average * decay + value * (1 - decay); }
+
+/// 1 - beta ^ (step + 1), without the cancellation of the plain formula.
+Tensor bias_correction(double beta, const Tensor& step) { return -expm1((step + 1.0f) * std::log(beta)); }
+
+void define_sgd(UpdateRule& rule, const RuleSettings&) {
+  rule.begin_step = [](const Tensor& rate, const Tensor&) -> Update {
+    return [rate](const Tensor& gradient, Tensors&) { return gradient * rate; };
+  };
+}
+
+void define_momentum(UpdateRule& rule, const RuleSettings& settings) {
+  const double momentum = settings.number("momentum", 0.9);
+  const bool nesterov = settings.flag("useNesterov");
+  // Keras scales a gradient by the rate of its own step, and TF.js the whole velocity by the present one.
+  const bool rate_first = settings.flag("asKeras");
+  rule.slots = {{"momentum"}};
+  rule.begin_step = [=](const Tensor& rate, const Tensor&) -> Update {
+    return [=](const Tensor& gradient, Tensors& slots) {
+      const Tensor push = rate_first ? gradient * rate : gradient;
+      slots[0] = slots[0] * momentum + push;
+      Tensor velocity = nesterov ? slots[0] * momentum + push : slots[0];
+      return rate_first ? velocity : velocity * rate;
+    };
+  };
+}
+
+void define_adagrad(UpdateRule& rule, const RuleSettings& settings) {
+  rule.slots = {{"accumulator", static_cast<float>(settings.number("initialAccumulatorValue", 0.1))}};
+  rule.begin_step = [epsilon = settings.epsilon()](const Tensor& rate, const Tensor&) -> Update {
+    return [=](const Tensor& gradient, Tensors& slots) {
+      slots[0] += square(gradient);
+      return gradient * rate / sqrt(slots[0] + epsilon);
+    };
+  };
+}
+
+void define_adadelta(UpdateRule& rule, const RuleSettings& settings) {
+  const double rho = settings.fraction("rho", 0.95);
+  rule.slots = {{"accum_grad"}, {"accum_var"}};
+  rule.begin_step = [rho, epsilon = settings.epsilon()](const Tensor& rate, const Tensor&) -> Update {
+    return [=](const Tensor& gradient, Tensors& slots) {
+      slots[0] = blend(slots[0], square(gradient), rho);
+      const Tensor change = gradient * sqrt((slots[1] + epsilon) / (slots[0] + epsilon));
+      slots[1] = blend(slots[1], square(change), rho);
+      return change * rate;
+    };
+  };
+}
+
+void define_rmsprop(UpdateRule& rule, const RuleSettings& settings) {
+  const double decay = settings.fraction("decay", 0.9);
+  const double momentum = settings.number("momentum", 0);
+  const double epsilon = settings.epsilon();
+  const bool centered = settings.flag("centered");
+  rule.slots = {{"rms"}, {"momentum"}};
+  if (centered) rule.slots.push_back({"mg"});
+  rule.begin_step = [=](const Tensor& rate, const Tensor&) -> Update {
+    return [=](const Tensor& gradient, Tensors& slots) {
+      Tensor spread = slots[0] = blend(slots[0], square(gradient), decay);
+      if (centered) {
+        slots[2] = blend(slots[2], gradient, decay);
+        spread = maximum(spread - square(slots[2]), 0.0f);  // Rounding can take a steady gradient's below zero.
+      }
+      Tensor change = gradient * rate / sqrt(spread + epsilon);
+      return momentum == 0 ? change : (slots[1] = slots[1] * momentum + change);
+    };
+  };
+}
+
+void define_adam(UpdateRule& rule, const RuleSettings& settings) {
+  const double beta1 = settings.fraction("beta1", 0.9);
+  const double beta2 = settings.fraction("beta2", 0.999);
+  const double epsilon = settings.epsilon();
+  const bool amsgrad = settings.flag("amsgrad");
+  // Keras adds epsilon before it corrects the bias of the second moment, and TF.js after.
+  const bool epsilon_first = settings.flag("asKeras");
+  rule.slots = {{"m"}, {"v"}};
+  if (amsgrad) rule.slots.push_back({"vhat"});
+  rule.begin_step = [=](const Tensor& rate, const Tensor& step) -> Update {
+    const Tensor root = sqrt(bias_correction(beta2, step));
+    const Tensor scale = rate * root / bias_correction(beta1, step);
+    const Tensor least = epsilon_first ? Tensor(epsilon) : root * epsilon;
+    return [=](const Tensor& gradient, Tensors& slots) {
+      slots[0] = blend(slots[0], gradient, beta1);
+      slots[1] = blend(slots[1], square(gradient), beta2);
+      if (amsgrad) slots[2] = maximum(slots[2], slots[1]);
+      return slots[0] * scale / (sqrt(slots.back()) + least);
+    };
+  };
+}
+
+void define_adamw(UpdateRule& rule, const RuleSettings& settings) {
+  settings.number("weightDecay", 0.004);
+  define_adam(rule, settings);
+}
+
+void define_adamax(UpdateRule& rule, const RuleSettings& settings) {
+  const double beta1 = settings.fraction("beta1", 0.9);
+  const double beta2 = settings.fraction("beta2", 0.999);
+  const double epsilon = settings.epsilon();
+  const double decay = settings.number("decay", 0);
+  rule.slots = {{"m"}, {"v"}};
+  rule.begin_step = [=](const Tensor& rate, const Tensor& step) -> Update {
+    const Tensor scale = rate / ((step * decay + 1.0f) * bias_correction(beta1, step));
+    return [=](const Tensor& gradient, Tensors& slots) {
+      slots[0] = blend(slots[0], gradient, beta1);
+      slots[1] = maximum(slots[1] * beta2, abs(gradient));
+      return slots[0] * scale / (slots[1] + epsilon);
+    };
+  };
+}
+
+struct RuleDefinition {
+  std::string_view class_name;
+  double learning_rate;
+  void (*define)(UpdateRule&, const RuleSettings&);
+};
+
+constexpr RuleDefinition kRuleDefinitions[] = {
+    {"SGD", 0.01, define_sgd},        {"Momentum", 0.01, define_momentum}, {"Adagrad", 0.01, define_adagrad},
+    {"Adadelta", 1, define_adadelta}, {"RMSProp", 0.001, define_rmsprop},  {"Adam", 0.001, define_adam},
+    {"AdamW", 0.001, define_adamw},   {"Adamax", 0.002, define_adamax},
+};
+
+}  // namespace
+
+UpdateRule make_update_rule(std::string_view class_name, Json config) {
+  for (const RuleDefinition& definition : kRuleDefinitions) {
+    if (lookup_key(definition.class_name) != lookup_key(class_name)) continue;
+    UpdateRule rule{std::string(definition.class_name), std::move(config)};
+    const RuleSettings settings(rule);
+    settings.number("learningRate", definition.learning_rate);
+    definition.define(rule, settings);
+    return rule;
+  }
+  fail("unknown optimizer '{}'. The optimizers are sgd, momentum, adagrad, adadelta, rmsprop, adam, adamw and adamax",
+       class_name);
+}
+
+}  // namespace weft::train

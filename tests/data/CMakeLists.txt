@@ -1,0 +1,1 @@
+weft_test(data DEPENDS weft_data)

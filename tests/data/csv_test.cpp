@@ -1,0 +1,81 @@
+#include "support/harness.h"
+#include "weft/data.h"
+
+namespace weft::data {
+namespace {
+
+using test::has_values;
+using test::throws;
+
+Example read_table(std::string_view text, CsvOptions options = {.labels = {"kind"}}) {
+  const test::TempDir folder;
+  const std::string path = folder.write("table.csv", text);
+  if (options.labels.size() == 1) options.classes = csv_classes(path, options);
+  return csv(path, options).batch(100).to_vector().at(0);
+}
+
+TEST(Csv, ReadsATableHoweverItWasSaved) {
+  const std::string_view forms[] = {
+      "size,price,kind\n-1.5,1234.5,dog\n2,99,cat\n",
+      "\xEF\xBB\xBFsize,price,kind\r\n-1.5,1234.5,dog\r\n2,99,cat",
+      "size,price,kind\r-1.5,1234.5,dog\r\r  \n2,99,cat\n,,\n\n",
+      "Size , PRICE , Kind \n -15e-1, +1234.5 , dog \n2.0, 99, \"cat\"\n",
+      "size;price;kind\n-1,5;1234,5;dog\n2;99;cat\n",
+      "size;price;kind\n-1,5;1.234,5;dog\n2;99;cat\n",
+      "size\tprice\tkind\n\u22121,5\t1\u00A0234,5\tdog\n2\t99\tcat\n",
+      "\"size\",\"price\",\"kind\"\n\"-1.5\",\"1,234.5\",\"dog\"\n\"2\",\"99\",\"cat\"\n",
+      "sep=|\nsize|price|kind|\n-1.5|1234.5|dog|\n2|99|cat|\n",
+      "Pets, by kind\n\nExported,today,\nsize,price,kind\n-1.5,1234.5,dog\n2,99,cat\n",
+      "facts,,target\nsize,price,kind\n-1.5,1234.5,dog\n2,99,cat\n",
+      ",size,kind,price\n0,-1.5,dog,1234.5\n1,2,cat,99\n",
+  };
+  for (const std::string_view text : forms) {
+    SCOPED_TRACE(text);
+    const auto [features, labels] = read_table(text);
+    EXPECT_TRUE(has_values(features, {2, 2}, {-1.5, 1234.5, 2, 99}));
+    EXPECT_TRUE(has_values(labels, {2, 1}, {1, 0}));
+  }
+}
+
+TEST(Csv, NamesTheCauseOfWhatItRefuses) {
+  const std::pair<std::string_view, std::string_view> rows[] = {
+      {"", "the file is empty"},
+      {"size,kind\n", "no rows below the header"},
+      {"size,sort\n1,2\n", "no column 'kind'. The columns are 'size', 'sort'"},
+      {"kind,kind\n1,2\n", "two columns are named 'kind'"},
+      {"5,6\n1,2\n", "line 1 should name the columns"},
+      {"size,kind\n1,2\n3\n4,5\n", "line 3, which begins '3', has 1 cells"},
+      {"size,kind\n1,2\n1,5,3\n4,5\n", "line 3, which begins '1', has 3 cells"},
+      {"size,kind\n1,\"2\n", "opens on line 2 is never closed"},
+      {"size,kind\n1 kg,2\n", "line 2, column 'size': '1 kg' is not a finite number"},
+      {"size,kind\n1e39,2\n", "'1e39' is not a finite number"},
+      {"size,kind\nn/a,2\n", "'n/a' is a missing value"},
+      {"size,kind\n1,2\n1,3\n1,oops\n", "'oops' is not a finite number"},
+      {"size,kind\n\"1,234\",2\n", "could be 1234 or 1.234"},
+      {"size;kind\n1.234;2\n", "could be 1.234 or 1234"},
+      {"size,kind\n1,cat\n2,Cat\n", "'Cat' is nearly the class 'cat'"},
+      {"\xFF\xFEs", "UTF-16"},
+  };
+  for (const auto& row : rows) EXPECT_TRUE(throws([&] { read_table(row.first); }, row.second));
+  EXPECT_TRUE(throws([] { csv("no such file.csv"); }, "no such file.csv: cannot open it"));
+}
+
+TEST(Csv, Options) {
+  EXPECT_TRUE(has_values(read_table("a,b,c\n1.234,text,true\n", {.features = {"c", "a"}})[0], {1, 2}, {1, 1.234}));
+  EXPECT_TRUE(
+      has_values(read_table("a;b\n1.234;\n", {.decimal_mark = ',', .missing_value = -1})[0], {1, 2}, {1234, -1}));
+  EXPECT_TRUE(has_values(read_table("1,2\n3,4\n", {.labels = {"0"}, .has_header = false})[1], {2, 1}, {1, 3}));
+  const CsvOptions renamed{.labels = {"y"}, .column_names = {"x", "y"}, .delimiter = ' '};
+  EXPECT_TRUE(has_values(read_table("a b\n1 2\n", renamed)[1], {1, 1}, {2}));
+}
+
+TEST(Csv, KeepsText) {
+  const test::TempDir folder;
+  const std::string path = folder.write("notes.csv", "id,note\r\n1,\"say \"\"hi\"\",\r\nthen go\"\r\n2,5\" nail\r\n");
+  EXPECT_EQ(csv_columns(path), (std::vector<std::string>{"id", "note"}));
+  EXPECT_EQ(csv_rows(path).batch(2).to_vector()[0][0].to_vector<std::string>(),
+            (std::vector<std::string>{"1", "say \"hi\",\nthen go", "2", "5\" nail"}));
+}
+
+}  // namespace
+}  // namespace weft::data
