@@ -1,1 +1,1 @@
-weft_library(engine DEPENDS weft_plan weft_backend_reference weft_backend_cpu)
+weft_library(engine DEPENDS weft_plan weft_backend_reference weft_backend_cpu weft_backend_cuda)

@@ -1,6 +1,7 @@
 #include "engine/backends.h"
 
 #include "backend/cpu/cpu_backend.h"
+#include "backend/cuda/cuda_backend.h"
 #include "backend/reference/reference_backend.h"
 #include "core/check.h"
 
@@ -14,6 +15,7 @@ struct BackendEntry {
 
 constexpr BackendEntry kBackends[] = {
     {"cpu", cpu::backend},
+    {"cuda", cuda::backend},
     {"reference", reference::backend},
 };
 

@@ -1,0 +1,1 @@
+weft_library(backend_cuda DEPENDS weft_plan)

@@ -1,0 +1,63 @@
+// A block takes one row of the batch through every step of a recurrent layer, so no step waits for another block.
+// The recurrent weights stay on the chip: the first in registers, the others in shared memory.
+
+extern __shared__ __align__(16) float shared_floats[];
+
+constexpr int kChainThreads = 512;
+constexpr int kInRegisters = 16;
+// Shared memory starts with the row that is multiplied, then has each thread's sums, then the weights.
+constexpr int kRowFloats = 4096;
+
+struct HeldWeights {
+  Pack<float, 4> in_registers[kInRegisters];
+};
+
+/// A row times a matrix [K, N]. A thread has four columns, and DEPTH rows of them.
+template <u32 K, u32 N, u32 DEPTH, int STRIDE_K, int STRIDE_N>
+struct RowProduct {
+  static constexpr u32 kQuads = (N + 3) / 4;
+  static constexpr u32 kLayers = (K + DEPTH - 1) / DEPTH;
+
+  static INLINE Pack<float, 4>* sums() { return reinterpret_cast<Pack<float, 4>*>(shared_floats + kRowFloats); }
+  static INLINE Pack<float, 4>& in_shared(int j) { return sums()[(1 + j - kInRegisters) * kChainThreads + threadIdx.x]; }
+
+  static INLINE Pack<float, 4> fetch(const float* matrix, u32 j) {
+    const u32 k = threadIdx.x / kQuads * DEPTH + j, n = threadIdx.x % kQuads * 4;
+    return each<4>([&](int e) { return k < K && n + e < N ? matrix[int(k) * STRIDE_K + int(n + e) * STRIDE_N] : 0.0f; });
+  }
+
+  static INLINE void hold(HeldWeights& held, const float* matrix) {
+    UNROLL for (int j = 0; j < kInRegisters && j < DEPTH; ++j) held.in_registers[j] = fetch(matrix, j);
+    for (int j = kInRegisters; j < DEPTH; ++j) in_shared(j) = fetch(matrix, j);
+  }
+
+  template <bool HELD, class Finish>
+  static INLINE void multiply(const HeldWeights& held, const float* row, const float* matrix, Finish finish) {
+    for (u32 k = threadIdx.x; k < kLayers * DEPTH; k += kChainThreads) shared_floats[k] = k < K ? row[k] : 0;
+    __syncthreads();
+    if (threadIdx.x < kLayers * kQuads) {
+      Pack<float, 4> sum = {};
+      constexpr int kUnrolled = HELD ? DEPTH / 4 : 1;
+#pragma unroll kUnrolled
+      for (int first = 0; first < DEPTH; first += 4) {
+        const Pack<float, 4> x = load<4>(shared_floats + threadIdx.x / kQuads * DEPTH + first);
+        UNROLL for (int j = first; j < first + 4; ++j) {
+          const Pack<float, 4> weight = !HELD              ? fetch(matrix, j)
+                                        : j < kInRegisters ? held.in_registers[j % kInRegisters]
+                                                           : in_shared(j);
+          UNROLL for (int e = 0; e < 4; ++e) sum[e] = fmaf(x[j - first], weight[e], sum[e]);
+        }
+      }
+      sums()[threadIdx.x] = sum;
+    }
+    __syncthreads();
+    for (u32 n = threadIdx.x; n < N; n += kChainThreads) {
+      float sum = 0;
+#pragma unroll 16
+      for (u32 layer = 0; layer < kLayers; ++layer) sum += shared_floats[kRowFloats + layer * kQuads * 4 + n];
+      finish(blockIdx.x * N + n, splat<1>(sum));
+    }
+  }
+};
+
+INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
