@@ -88,6 +88,35 @@ Replacement fold_pad_into_conv(Rewriter& graph, const GraphNode& node) {
   return graph.emit({node.prim, node.type, ConvAttrs{*window, attrs.groups}}, {pad.inputs[0], node.inputs[1]});
 }
 
+// A sequence is convolved as an image of height 1. Its padding and cropping move to that side of the Reshape.
+bool is_image_of(const Shape& image, const Shape& sequence) {
+  return sequence.rank() == 3 && image == Shape{sequence[0], 1, sequence[1], sequence[2]};
+}
+
+Ints with_height(Ints values, std::int64_t height) {
+  values.insert(1, height);
+  return values;
+}
+
+Replacement pad_sequence_as_image(Rewriter& graph, const GraphNode& node) {
+  const GraphNode& pad = graph[node.inputs[0]];
+  if (!pad.is(Prim::Pad) || !is_image_of(node.shape(), pad.shape())) return std::nullopt;
+  const auto& [begin, step] = pad.as<PadAttrs>();
+  const ValueId image = graph.reshape(pad.inputs[0], with_height(graph.shape(pad.inputs[0]), 1));
+  return graph.emit({Prim::Pad, node.type, PadAttrs{with_height(begin, 0), with_height(step, 1)}}, {image, pad.inputs[1]});
+}
+
+Replacement crop_sequence_as_image(Rewriter& graph, const GraphNode& node) {
+  const GraphNode* reshape = graph.sole_use_of(node.inputs[0], Prim::Reshape);
+  if (reshape == nullptr || !graph[reshape->inputs[0]].is(Prim::Conv) ||
+      !is_image_of(graph.shape(reshape->inputs[0]), reshape->shape())) {
+    return std::nullopt;
+  }
+  const auto& [begin, step] = node.as<SliceAttrs>();
+  const Operation crop{Prim::Slice, {with_height(node.shape(), 1)}, SliceAttrs{with_height(begin, 0), with_height(step, 1)}};
+  return graph.reshape(graph.emit(crop, reshape->inputs), node.shape());
+}
+
 // Padding cannot win a maximum if it is -infinity, or no greater than the floor of the Clamp before it.
 Replacement fold_pad_into_max_pool(Rewriter& graph, const GraphNode& node) {
   const GraphNode& pad = graph[node.inputs[0]];
@@ -137,6 +166,8 @@ constexpr Rule kLayoutRules[] = {
     {"drop_operand_broadcast", Prim::Binary, drop_operand_broadcast},
     {"flatten_concat", Prim::Concat, flatten_concat},
     {"slice_concat_part", Prim::Slice, slice_concat_part},
+    {"sequence_as_image", Prim::Reshape, pad_sequence_as_image},
+    {"sequence_as_image", Prim::Slice, crop_sequence_as_image},
     {"fold_pad", Prim::Conv, fold_pad_into_conv},
     {"fold_pad", Prim::ConvGradFilter, fold_pad_into_conv},
     {"fold_pad", Prim::Pool, fold_pad_into_max_pool},
