@@ -57,7 +57,8 @@ Replacement slice_concat_part(Rewriter& graph, const GraphNode& node) {
   if (attrs.step[axis] != 1) return std::nullopt;
   for (const ValueId part : whole.inputs) {
     if (attrs.begin[axis] < 0) break;
-    if (attrs.begin[axis] + node.shape()[axis] <= graph.shape(part)[axis]) return graph.emit({Prim::Slice, node.type, attrs}, {part});
+    if (attrs.begin[axis] + node.shape()[axis] <= graph.shape(part)[axis])
+      return graph.emit({Prim::Slice, node.type, attrs}, {part});
     attrs.begin[axis] -= graph.shape(part)[axis];
   }
   return std::nullopt;
@@ -103,7 +104,8 @@ Replacement pad_sequence_as_image(Rewriter& graph, const GraphNode& node) {
   if (!pad.is(Prim::Pad) || !is_image_of(node.shape(), pad.shape())) return std::nullopt;
   const auto& [begin, step] = pad.as<PadAttrs>();
   const ValueId image = graph.reshape(pad.inputs[0], with_height(graph.shape(pad.inputs[0]), 1));
-  return graph.emit({Prim::Pad, node.type, PadAttrs{with_height(begin, 0), with_height(step, 1)}}, {image, pad.inputs[1]});
+  return graph.emit({Prim::Pad, node.type, PadAttrs{with_height(begin, 0), with_height(step, 1)}},
+                    {image, pad.inputs[1]});
 }
 
 Replacement crop_sequence_as_image(Rewriter& graph, const GraphNode& node) {
@@ -113,7 +115,8 @@ Replacement crop_sequence_as_image(Rewriter& graph, const GraphNode& node) {
     return std::nullopt;
   }
   const auto& [begin, step] = node.as<SliceAttrs>();
-  const Operation crop{Prim::Slice, {with_height(node.shape(), 1)}, SliceAttrs{with_height(begin, 0), with_height(step, 1)}};
+  const Operation crop{
+      Prim::Slice, {with_height(node.shape(), 1)}, SliceAttrs{with_height(begin, 0), with_height(step, 1)}};
   return graph.reshape(graph.emit(crop, reshape->inputs), node.shape());
 }
 
