@@ -15,7 +15,7 @@ include(cmake/targets.cmake)
 
 # In dependency order: a folder uses only those before it. Each declares itself with weft_library.
 foreach(folder core plan backend/reference backend/cpu backend/cuda engine ops autodiff io data train distributed
-               graph_model layers capi)
+               graph_model layers model_loader capi)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -16,7 +16,7 @@ enum class ImageFormat : std::uint8_t { Jpeg, Png, Bmp, Gif };
 std::optional<ImageFormat> image_format(std::string_view bytes);
 
 struct DecodeImageOptions {
-  /// 1 (grey), 3 (RGB) or 4 (RGBA). 0 keeps what the file has, which for a GIF is 3.
+  /// 1 (grey), 2 (grey and alpha), 3 (RGB) or 4 (RGBA). 0 keeps what the file has, which for a GIF is 3.
   int channels = 0;
   /// Whether a GIF gives all its frames, as [frames, height, width, channels], or the first alone.
   bool expand_animations = true;
@@ -24,10 +24,15 @@ struct DecodeImageOptions {
   int ratio = 1;
   /// Turns a JPEG as its Exif data says, which picture viewers do and TensorFlow does not.
   bool apply_orientation = false;
+  /// A JPEG's less exact arithmetic, which is TensorFlow's default.
+  bool fast_dct = false;
+  /// Whether a JPEG's colour planes are enlarged smoothly.
+  bool fancy_upscaling = true;
 };
 
 /// int32 values from 0 to 255, as [height, width, channels].
-Tensor decode_image(std::string_view bytes, const DecodeImageOptions& options = {});
+Tensor decode_image(std::string_view bytes, const DecodeImageOptions& options = {},
+                    std::string_view source = "decode_image");
 Tensor load_image(std::string_view url, const DecodeImageOptions& options = {});
 
 struct JpegOptions {

@@ -1,0 +1,12 @@
+find_path(WEFT_CLI11_INCLUDE_DIR CLI/App.hpp REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(weft_cli ${sources})
+set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(weft_cli PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(weft_cli SYSTEM PRIVATE ${WEFT_CLI11_INCLUDE_DIR} ${WEFT_FMT_INCLUDE_DIR})
+target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft_cli PRIVATE weft)
+
+# CLI11 runs once, and optimising it takes longer than building the rest of the command.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

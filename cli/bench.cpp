@@ -1,0 +1,110 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/kernel_profile.h"
+#include "cli/model_inputs.h"
+#include "weft/engine.h"
+
+namespace weft::cli {
+namespace {
+
+class Stopwatch {
+ public:
+  double ms() const { return std::chrono::duration<double, std::milli>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+struct Workload {
+  double load_ms = 0;
+  std::function<Tensors()> step;
+};
+
+/// A run is over when its results can be read, which on a GPU takes a copy.
+void read_back(const Tensors& tensors) {
+  evaluate(tensors);
+  for (const Tensor& tensor : tensors) {
+    if (tensor.dtype() == DType::Float32) tensor.data<float>();
+    if (tensor.dtype() == DType::Int32) tensor.data<std::int32_t>();
+    if (tensor.dtype() == DType::Bool) tensor.data<bool>();
+    if (tensor.dtype() == DType::Complex64) tensor.data<std::complex<float>>();
+  }
+}
+
+Workload inference_workload(const BenchCommand& command) {
+  const Stopwatch loading;
+  const auto model = load_model(command.model.url, command.model.load_options());
+  const double load_ms = loading.ms();
+  const NamedTensors inputs = read_or_invent_inputs(*model, command.call);
+  for (const NamedTensor& input : inputs) evaluate({input.value});
+  return {load_ms, [model, inputs, outputs = command.call.outputs] { return model->execute(inputs, outputs); }};
+}
+
+/// The times of at least `runs` steps that together take at least `seconds`, sorted.
+std::vector<double> time_steps(const Workload& workload, int runs, double seconds) {
+  std::vector<double> times;
+  for (const Stopwatch all; std::ssize(times) < runs || all.ms() < 1000 * seconds;) {
+    const Stopwatch one;
+    read_back(workload.step());
+    times.push_back(one.ms());
+  }
+  std::sort(times.begin(), times.end());
+  return times;
+}
+
+std::int64_t peak_resident_bytes() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return std::int64_t{usage.ru_maxrss} * 1024;
+}
+
+void print_measurements(const Json& result) {
+  const auto ms = [&](std::string_view key) { return fmt::format("{:.3f} ms", result.get_number(key)); };
+  print_table({{"device", fmt::format("{}, {}, threads: {}", result.get_string("device"),
+                                      result.get_string("precision"), result.get_int("threads"))},
+               {"load", ms("load_ms")},
+               {"first result", ms("first_ms")},
+               {"median", fmt::format("{} over {} runs (fastest {}, 90% within {})", ms("median_ms"),
+                                      result.get_int("runs"), ms("min_ms"), ms("p90_ms"))},
+               {"peak memory", fmt::format("{} resident, {} in tensors", size_text(result.get_int("peak_memory_bytes")),
+                                           size_text(result.get_int("peak_tensor_bytes")))}},
+              "ll", "");
+  if (result.contains("kernels")) print_kernels(result["kernels"]);
+}
+
+}  // namespace
+
+void BenchCommand::operator()() const {
+  constexpr int kWarmUpRuns = 3;
+  constexpr int kFewestRuns = 5;
+  const Workload workload = inference_workload(*this);
+  const double first_ms = time_steps(workload, 1, 0)[0];
+  time_steps(workload, kWarmUpRuns, runs > 0 ? 0 : seconds / 5);
+  const std::vector<double> times =
+      runs > 0 ? time_steps(workload, runs, 0) : time_steps(workload, kFewestRuns, seconds);
+
+  const std::size_t count = times.size();
+  Json result = Json::object({{"device", backend()},
+                              {"precision", to_string(flags().precision)},
+                              {"threads", thread_count()},
+                              {"load_ms", workload.load_ms},
+                              {"first_ms", first_ms},
+                              {"median_ms", (times[(count - 1) / 2] + times[count / 2]) / 2},
+                              {"min_ms", times[0]},
+                              {"p90_ms", times[count * 9 / 10]},
+                              {"runs", count},
+                              {"peak_memory_bytes", peak_resident_bytes()},
+                              {"peak_tensor_bytes", memory().peak_bytes}});
+  if (profile) result.set("kernels", profile_kernels(workload.step));
+  if (!trace.empty()) io::write_bytes(trace, weft::profile(workload.step).chrome_trace());
+  if (json) return print_line("{}", result.dump());
+  print_measurements(result);
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,33 @@
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "cli/command_line.h"
+#include "cli/console.h"
+
+namespace {
+
+int report(const char* message, int status) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "weft: %s\n", weft::cli::printable(message).c_str());
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace weft::cli;
+  try {
+    run_command_line(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return report("cannot write to standard output", 1);
+    return 0;
+  } catch (const UsageError& error) {
+    return report(error.what(), 2);
+  } catch (const Interrupted& error) {
+    return report(error.what(), 130);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", 1);
+  } catch (const std::exception& error) {
+    return report(error.what(), 1);
+  }
+}

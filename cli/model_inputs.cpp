@@ -1,0 +1,109 @@
+#include "cli/model_inputs.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/console.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/random.h"
+
+namespace weft::cli {
+namespace {
+
+struct Assignment {
+  TensorInfo input;
+  std::string value;
+};
+
+std::string inputs_text(const Model& model) {
+  std::vector<std::string> inputs;
+  for (const TensorInfo& input : model.inputs()) inputs.push_back(fmt::format("{} ({})", input.name, type_text(input)));
+  return inputs.empty() ? "no inputs" : join(inputs);
+}
+
+/// A path or a URL may hold an equals sign too.
+bool has_name(const std::string& argument) {
+  const std::size_t equals = argument.find('=');
+  std::error_code ignored;
+  return equals != std::string::npos && equals < argument.find("://") && !std::filesystem::exists(argument, ignored);
+}
+
+Assignment parse_assignment(const Model& model, const std::string& argument, std::string_view option) {
+  if (!has_name(argument)) {
+    const std::vector<TensorInfo> inputs = model.inputs();
+    if (inputs.size() == 1) return {inputs[0], argument};
+    fail_usage("{} {} needs NAME= before it, because the model takes {}", option, argument, inputs_text(model));
+  }
+  const std::size_t equals = argument.find('=');
+  const std::string name = argument.substr(0, equals);
+  try {
+    TensorInfo input = model.input_info(name);
+    input.name = name;
+    return {std::move(input), argument.substr(equals + 1)};
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+Tensor read_input(const TensorInfo& input, const std::string& file, const PictureOptions&) {
+  return io::load_tensor(file, input.dtype);
+}
+
+/// The input's own shape, with a batch of one.
+Shape default_shape(const TensorInfo& input) {
+  Shape shape = input.shape.value_or(Shape{-1, -1});
+  if (!shape.empty() && shape[0] < 0) shape[0] = 1;
+  if (shape.contains(-1)) {
+    fail_usage("input '{0}' is {1}: give its sizes with --shape {0}=SIZE,SIZE,... or its values with --input",
+               input.name, type_text(input));
+  }
+  return shape;
+}
+
+Tensor invent_input(const TensorInfo& input, const Shape& shape) {
+  if (input.dtype == DType::String) fail_usage("input '{}' takes strings, so it needs --input", input.name);
+  // Zero is the one integer that is a valid index, token and pixel alike.
+  return input.dtype == DType::Float32 ? random_uniform(shape, 0, 1, 1) : zeros(shape, input.dtype);
+}
+
+}  // namespace
+
+NamedTensors read_inputs(const Model& model, const CallArguments& call) {
+  if (call.inputs.empty() && call.outputs.empty() && !model.inputs().empty()) {
+    fail_usage("--input is missing: the model takes {}", inputs_text(model));
+  }
+  NamedTensors tensors;
+  for (const std::string& argument : call.inputs) {
+    const Assignment given = parse_assignment(model, argument, "--input");
+    for (const NamedTensor& earlier : tensors) {
+      if (earlier.name == given.input.name) fail_usage("input '{}' is given twice", earlier.name);
+    }
+    tensors.push_back({given.input.name, read_input(given.input, given.value, call.picture)});
+  }
+  return tensors;
+}
+
+NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call) {
+  if (!call.inputs.empty()) return read_inputs(model, call);
+  std::vector<TensorInfo> inputs = model.inputs();
+  for (const std::string& argument : call.shapes) {
+    const Assignment given = parse_assignment(model, argument, "--shape");
+    const auto input = std::find_if(inputs.begin(), inputs.end(), [&](const TensorInfo& candidate) {
+      return candidate.name == given.input.name || candidate.name == given.input.name + ":0";
+    });
+    if (input == inputs.end()) fail_usage("--shape {}: the model takes {}", argument, inputs_text(model));
+    input->shape = parse_sizes(given.value, "--shape");
+  }
+  NamedTensors tensors;
+  for (const TensorInfo& input : inputs) tensors.push_back({input.name, invent_input(input, default_shape(input))});
+  return tensors;
+}
+
+std::vector<std::string> output_names(const Model& model, const CallArguments& call) {
+  if (!call.outputs.empty()) return call.outputs;
+  std::vector<std::string> names;
+  for (const TensorInfo& output : model.outputs()) names.push_back(output.name);
+  return names;
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,17 @@
+// From --input and --shape to tensors.
+#pragma once
+
+#include "cli/options.h"
+#include "weft/model.h"
+
+namespace weft::cli {
+
+/// The tensors in the files, in the types that the model takes.
+NamedTensors read_inputs(const Model& model, const CallArguments& call);
+/// The same, but with no --input, random values stand in for all inputs.
+NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call);
+
+/// The names of the tensors that the call gives.
+std::vector<std::string> output_names(const Model& model, const CallArguments& call);
+
+}  // namespace weft::cli

@@ -1,0 +1,73 @@
+#include "cli/options.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "cli/console.h"
+#include "weft/engine.h"
+
+namespace weft::cli {
+namespace {
+
+template <class T>
+std::optional<T> parse_whole_text(std::string_view text) {
+  T value = {};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+void EngineOptions::apply() const {
+  Flags chosen = flags();
+  if (threads) chosen.threads = *threads;
+  if (!precision.empty()) chosen.precision = parse_precision(precision);
+  set_flags(chosen);
+  if (!device.empty()) set_backend(device);
+}
+
+io::LoadOptions ModelOptions::load_options() const {
+  io::LoadOptions options{
+      .http = {.timeout_seconds = timeout_seconds}, .allow_outside_shards = allow_outside_shards, .map_files = true};
+  for (const std::string& header : headers) {
+    const std::size_t colon = header.find(':');
+    if (colon == std::string::npos) fail_usage("--header takes 'Name: value', got '{}'", header);
+    const std::size_t value = std::min(header.find_first_not_of(' ', colon + 1), header.size());
+    options.http.headers.emplace_back(header.substr(0, colon), header.substr(value));
+  }
+  return options;
+}
+
+std::optional<Shape> PictureOptions::size() const {
+  if (resize.empty()) return std::nullopt;
+  const Shape sizes = parse_sizes(resize, "--resize");
+  if (sizes.rank() > 2) fail_usage("--resize takes WIDTHxHEIGHT, got '{}'", resize);
+  return Shape{sizes.back(), sizes[0]};
+}
+
+float PictureOptions::scale_or(float fallback) const {
+  if (scale.empty()) return fallback;
+  const std::string_view text = scale;
+  const std::size_t slash = text.find('/');
+  const auto numerator = parse_whole_text<float>(text.substr(0, slash));
+  const auto denominator = slash == std::string_view::npos ? 1.0F : parse_whole_text<float>(text.substr(slash + 1));
+  if (!numerator || !denominator || !std::isfinite(*numerator / *denominator)) {
+    fail_usage("--scale takes a number, or a fraction such as 1/255, got '{}'", scale);
+  }
+  return *numerator / *denominator;
+}
+
+Shape parse_sizes(std::string_view text, std::string_view option) {
+  Shape sizes;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find_first_of(",xX", start), text.size());
+    const auto size = parse_whole_text<std::int64_t>(text.substr(start, end - start));
+    if (!size || *size <= 0) fail_usage("{} takes positive sizes, such as 224x224, got '{}'", option, text);
+    sizes.push_back(*size);
+    start = end + 1;
+  }
+  return sizes;
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,57 @@
+// Options that several commands share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/io.h"
+
+namespace weft::cli {
+
+struct EngineOptions {
+  std::optional<int> threads;
+  std::string device;
+  std::string precision;
+
+  void apply() const;
+};
+
+struct ModelOptions {
+  std::string url;
+  /// Each is "Name: value".
+  std::vector<std::string> headers;
+  double timeout_seconds = io::HttpOptions{}.timeout_seconds;
+  bool allow_outside_shards = false;
+
+  io::LoadOptions load_options() const;
+};
+
+/// How a picture becomes a tensor.
+struct PictureOptions {
+  /// "WIDTHxHEIGHT".
+  std::string resize;
+  bool crop = false;
+  /// A number, or a fraction such as "1/255".
+  std::string scale;
+  float offset = 0;
+
+  /// The height and width.
+  std::optional<Shape> size() const;
+  float scale_or(float fallback) const;
+};
+
+/// What a model is called with.
+struct CallArguments {
+  /// Each is "NAME=FILE" or "FILE".
+  std::vector<std::string> inputs;
+  /// Each is "NAME=SIZES" or "SIZES", for an input that is made up.
+  std::vector<std::string> shapes;
+  std::vector<std::string> outputs;
+  PictureOptions picture;
+};
+
+/// Positive whole numbers between commas or x's, such as "1,224,224,3". Messages name `option`.
+Shape parse_sizes(std::string_view text, std::string_view option);
+
+}  // namespace weft::cli

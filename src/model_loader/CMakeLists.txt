@@ -1,0 +1,1 @@
+weft_library(model_loader DEPENDS weft_graph_model)
