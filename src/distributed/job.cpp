@@ -1,0 +1,132 @@
+#include "distributed/job.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "core/check.h"
+#include "distributed/mpi_transport.h"
+#include "distributed/nccl_transport.h"
+#include "weft/engine.h"
+
+namespace weft::distributed {
+namespace {
+
+int launcher_setting(const char* name, int fallback) {
+  const char* const text = std::getenv(name);
+  return text == nullptr ? fallback : static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
+class OneRank final : public Transport {
+ public:
+  Transfer start_all_reduce(const BufferPtr& values, DType, Reduction) override {
+    return [values] { return values; };
+  }
+  BufferPtr broadcast(const BufferPtr& values, int) override { return values; }
+};
+
+/// What each rank says before it does anything with the others. All learn the largest of each field.
+struct RollCall {
+  /// One more than the number of a rank that is ending.
+  std::int32_t leaving = 0;
+  std::int32_t fingerprint = 0;
+  std::int32_t inverted_fingerprint = 0;
+  std::int32_t value = 0;
+};
+
+RollCall call_roll(Transport& transport, RollCall call) {
+  const Transfer answer = transport.start_all_reduce(Buffer::copy_of(&call, sizeof call), DType::Int32, Reduction::Max);
+  return *answer()->data<RollCall>();
+}
+
+constinit bool some_rank_has_left = false;
+
+/// A rank that fails ends without a word to MPI, which makes mpirun stop the others.
+void leave_job(int exit_status, void* joined) noexcept {
+  MpiTransport& mpi = *static_cast<MpiTransport*>(joined);
+  if (exit_status != 0 || !mpi.is_usable()) return;
+  try {
+    if (!some_rank_has_left) call_roll(mpi, {.leaving = rank() + 1});
+    mpi.close();
+  } catch (const Error&) {
+    return;  // The others are gone already.
+  }
+}
+
+/// mpirun gives each rank a whole socket once there are more than two, so by default they would fight over its cores.
+void share_cores() {
+  Flags settings = flags();
+  if (settings.threads != 0) return;
+  settings.threads =
+      std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / local_size(), 1, thread_count());
+  set_flags(settings);
+}
+
+Transport& join_job() {
+  if (size() == 1) return *new OneRank();
+  MpiTransport& mpi = MpiTransport::open();
+  on_exit(leave_job, &mpi);
+  share_cores();
+  return mpi;
+}
+
+std::int32_t checked_roll_call(std::string_view action, std::string_view detail, std::int32_t value) {
+  if (size() == 1) return value;
+  const Check check{action};
+  check(!some_rank_has_left, "a rank has left the job");
+  const std::hash<std::string_view> hash;
+  const auto fingerprint = static_cast<std::int32_t>(hash(action) * 31 + hash(detail));
+  const RollCall all = call_roll(host_transport(), {0, fingerprint, ~fingerprint, value});
+  some_rank_has_left = all.leaving > 0;
+  check(!some_rank_has_left, "rank {} has ended, but rank {} still has work for all ranks", all.leaving - 1, rank());
+  check(all.fingerprint == ~all.inverted_fingerprint,
+        "the ranks are out of step: rank {} is here{}{}, and another is not. All must run the same on the same data",
+        rank(), detail.empty() ? "" : " with ", detail);
+  return all.value;
+}
+
+}  // namespace
+
+int rank() {
+  static const int number = launcher_setting("OMPI_COMM_WORLD_RANK", 0);
+  return number;
+}
+
+int size() {
+  static const int count = std::max(launcher_setting("OMPI_COMM_WORLD_SIZE", 1), 1);
+  return count;
+}
+
+int local_rank() { return launcher_setting("OMPI_COMM_WORLD_LOCAL_RANK", 0); }
+int local_size() { return std::max(launcher_setting("OMPI_COMM_WORLD_LOCAL_SIZE", 1), 1); }
+
+Transport& host_transport() {
+  static Transport& transport = join_job();
+  return transport;
+}
+
+Transport& tensor_transport() {
+  if (size() == 1 || backend() != "cuda") return host_transport();
+  // NCCL wants a GPU for each rank. Where it cannot be used, the tensors go through host memory.
+  static Transport& transport =
+      largest_of_all("starting NCCL", !nccl_is_usable()) == 0 ? open_nccl() : host_transport();
+  return transport;
+}
+
+void require_agreement(std::string_view action, std::string_view detail) { checked_roll_call(action, detail, 0); }
+
+std::int32_t largest_of_all(std::string_view action, std::int32_t value) {
+  return checked_roll_call(action, {}, value);
+}
+
+std::string broadcast_bytes(std::string_view bytes) {
+  require_agreement("broadcast");
+  Transport& transport = host_transport();
+  const std::uint64_t own_length = bytes.size();
+  const auto length = *transport.broadcast(Buffer::copy_of(&own_length, sizeof own_length), 0)->data<std::uint64_t>();
+  const BufferPtr received =
+      transport.broadcast(rank() == 0 ? Buffer::copy_of(bytes.data(), length) : Buffer::allocate(length), 0);
+  return {received->data<char>(), length};
+}
+
+}  // namespace weft::distributed

@@ -1,0 +1,13 @@
+// The transport for GPU memory.
+#pragma once
+
+#include "distributed/transport.h"
+
+namespace weft::distributed {
+
+/// Whether NCCL loads, and this machine has a GPU for each of its ranks.
+bool nccl_is_usable();
+/// All ranks call this together, once. It also works for one rank without mpirun.
+Transport& open_nccl();
+
+}  // namespace weft::distributed

@@ -1,0 +1,136 @@
+#include "distributed/parallel_function.h"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+
+#include "distributed/stages.h"
+#include "engine/adaptive_plan.h"
+#include "engine/plan_cache.h"
+#include "engine/record.h"
+#include "engine/trace.h"
+#include "engine/variable_state.h"
+
+namespace weft::distributed {
+namespace {
+
+std::vector<ValueId> find_cuts(const Graph& graph, const RankSums& sums) {
+  std::vector<ValueId> cuts;
+  for (const auto& marker : sums.markers()) {
+    const auto found = std::find_if(graph.nodes.begin(), graph.nodes.end(), [&](const GraphNode& node) {
+      return node.is(Prim::Host) && node.as<HostAttrs>().kernel == marker;
+    });
+    if (found != graph.nodes.end()) cuts.push_back(static_cast<ValueId>(found - graph.nodes.begin()));
+  }
+  return cuts;
+}
+
+/// The function for one set of argument types.
+class StagedPlan {
+ public:
+  StagedPlan(TracedGraph traced, const RankSums& sums)
+      : traced_(std::move(traced)),
+        cuts_(find_cuts(traced_.graph, sums)),
+        stages_(split_into_stages(traced_.graph, cuts_)) {
+    const std::vector<bool> frozen = find_frozen_weights();
+    for (Stage& stage : stages_) {
+      AdaptivePlan::Policy policy{.optimize_at_once = true, .freeze_at_once = true};
+      for (const ValueId id : stage.inputs) policy.weights.push_back(frozen[id]);
+      plans_.emplace_back(std::move(stage.graph), settings(), std::move(policy));
+    }
+  }
+
+  Tensors run(const Tensors& arguments, Transport& transport) {
+    evaluate(arguments);
+    const Graph& graph = traced_.graph;
+    std::vector<BufferPtr> values(graph.nodes.size());
+    for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+      values[graph.inputs[i]] = buffer_of(operand_for(traced_.sources[i], arguments));
+    }
+    std::unordered_map<ValueId, Transfer> travelling;
+    std::vector<BufferPtr> outputs;
+    for (std::size_t i = 0; i < stages_.size(); ++i) {
+      const Stage& stage = stages_[i];
+      std::vector<BufferPtr> inputs;
+      for (const ValueId id : stage.inputs) {
+        if (values[id] == nullptr) values[id] = travelling.at(id)();
+        inputs.push_back(values[id]);
+      }
+      outputs.assign(stage.outputs.size(), nullptr);
+      plans_[i].run(inputs, outputs);
+      for (const ValueId id : stage.last_reads) values[id] = nullptr;
+      if (i == cuts_.size()) break;
+      travelling[cuts_[i]] = transport.start_all_reduce(outputs[0], DType::Float32, Reduction::Sum);
+      for (std::size_t j = 1; j < outputs.size(); ++j) values[stage.outputs[j]] = outputs[j];
+    }
+    return deliver(outputs);
+  }
+
+  std::size_t retained_bytes() const {
+    std::size_t bytes = 0;
+    for (const AdaptivePlan& plan : plans_) bytes += plan.retained_bytes();
+    return bytes;
+  }
+
+ private:
+  static Tensor operand_for(const TraceSource& source, const Tensors& arguments) {
+    if (source.kind == TraceSource::Argument) return arguments[source.argument];
+    return source.kind == TraceSource::RandomKey ? draw_random_key() : VariableState::of(source.variable).load();
+  }
+
+  /// For each value, whether it is a weight that the function only reads. A scalar is a setting, and meant to change.
+  std::vector<bool> find_frozen_weights() const {
+    std::vector<bool> frozen(traced_.graph.nodes.size());
+    for (std::size_t i = 0; i < traced_.sources.size(); ++i) {
+      const Variable& variable = traced_.sources[i].variable;
+      frozen[traced_.graph.inputs[i]] = variable.defined() && variable.shape().rank() > 0 &&
+                                        std::count(traced_.assigned.begin(), traced_.assigned.end(), variable) == 0;
+    }
+    return frozen;
+  }
+
+  Tensors deliver(const std::vector<BufferPtr>& outputs) const {
+    const Graph& graph = traced_.graph;
+    Tensors results;
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      results.push_back(from_buffer(graph[graph.outputs[i]].type, outputs[i]));
+    for (std::size_t i = traced_.assigned.size(); i-- > 0; results.pop_back()) {
+      VariableState::of(traced_.assigned[i]).store(std::move(results.back()));
+    }
+    return results;
+  }
+
+  const TracedGraph traced_;
+  const std::vector<ValueId> cuts_;
+  std::vector<Stage> stages_;
+  std::deque<AdaptivePlan> plans_;
+};
+
+std::shared_ptr<StagedPlan> trace_stages(const ParallelFunction::Body& body, const Tensors& arguments) {
+  const PauseListeners unseen;
+  Trace trace;
+  Tensors placeholders;
+  for (std::size_t i = 0; i < arguments.size(); ++i) placeholders.push_back(trace.argument(i, arguments[i]));
+  RankSums sums;
+  TracedGraph traced = trace.finish(body(placeholders, sums));
+  return std::make_shared<StagedPlan>(std::move(traced), sums);
+}
+
+}  // namespace
+
+struct ParallelFunction::Traces {
+  Body body;
+  PlanCache<StagedPlan> plans{8};
+};
+
+ParallelFunction::ParallelFunction(Body body) : traces_(new Traces{std::move(body)}) {}
+
+Tensors ParallelFunction::operator()(const Tensors& inputs, Transport& transport) const {
+  PlanKey key{reinterpret_cast<std::intptr_t>(&settings())};
+  for (const Tensor& input : inputs) append_key({Prim::Input, type_of(input)}, key);
+  std::shared_ptr<StagedPlan> plan = traces_->plans.find(key);
+  if (plan == nullptr) plan = traces_->plans.insert(key, trace_stages(traces_->body, inputs));
+  return plan->run(inputs, transport);
+}
+
+}  // namespace weft::distributed

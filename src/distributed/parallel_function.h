@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/primitive.h"
+#include "distributed/transport.h"
+
+namespace weft::distributed {
+
+/// How the body of a `ParallelFunction` adds values across the ranks.
+class RankSums {
+ public:
+  /// For each float32 tensor, its sum over all ranks. They travel in buckets, and each bucket sets off as soon as it is
+  /// computed, so list first those that are ready first.
+  Tensors operator()(const Tensors& tensors);
+
+  /// What marks each bucket in the traced graph, in the order of their transfers.
+  const std::vector<std::shared_ptr<const HostKernel>>& markers() const { return markers_; }
+
+ private:
+  Tensors sum_bucket(const Tensors& tensors);
+
+  std::vector<std::shared_ptr<const HostKernel>> markers_;
+};
+
+/// A compiled function that all ranks call together. It runs as a few cached plans: one ends where a bucket is full,
+/// and the next computes while that bucket travels.
+class ParallelFunction {
+ public:
+  using Body = std::function<Tensors(const Tensors& inputs, RankSums& sum_over_ranks)>;
+
+  explicit ParallelFunction(Body body);
+
+  Tensors operator()(const Tensors& inputs, Transport& transport) const;
+
+ private:
+  struct Traces;
+  std::shared_ptr<Traces> traces_;
+};
+
+}  // namespace weft::distributed
