@@ -7,6 +7,7 @@ target_include_directories(weft_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(weft_cli SYSTEM PRIVATE ${WEFT_CLI11_INCLUDE_DIR} ${WEFT_FMT_INCLUDE_DIR})
 target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_cli PRIVATE weft)
+weft_static_codecs(weft_cli)
 
 # CLI11 runs once, and optimising it takes longer than building the rest of the command.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

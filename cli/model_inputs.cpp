@@ -4,6 +4,8 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "cli/pictures.h"
+#include "weft/image_io.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/random.h"
 
@@ -45,8 +47,19 @@ Assignment parse_assignment(const Model& model, const std::string& argument, std
   }
 }
 
-Tensor read_input(const TensorInfo& input, const std::string& file, const PictureOptions&) {
-  return io::load_tensor(file, input.dtype);
+Tensor read_input(const TensorInfo& input, const std::string& file, const PictureOptions& picture) {
+  if (file.ends_with(".npy") || file.ends_with(".json")) return io::load_tensor(file, input.dtype);
+  // Any other file goes by its contents. It is read once, since it may be a pipe.
+  const std::string bytes = io::read_bytes(file);
+  if (io::image_format(bytes)) return picture_input(bytes, file, input, picture);
+  if (bytes.starts_with('\x93') || bytes.starts_with("PK")) return io::decode_npy(bytes, file, input.dtype);
+  Json values;
+  try {
+    values = Json::parse(bytes, "as JSON");
+  } catch (const Error& error) {
+    fail_data("{}: this is not a .npy file, a JSON array, or a JPEG, PNG, BMP or GIF picture ({})", file, error.what());
+  }
+  return io::tensor_from_json(values, file, input.dtype);
 }
 
 /// The input's own shape, with a batch of one.

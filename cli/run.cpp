@@ -1,9 +1,13 @@
+#include <algorithm>
 #include <cmath>
 
+#include "cli/classes.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/model_inputs.h"
+#include "cli/pictures.h"
 #include "weft/engine.h"
+#include "weft/image_io.h"
 #include "weft/ops/math.h"
 
 namespace weft::cli {
@@ -30,17 +34,51 @@ void save_outputs(const Tensors& outputs, const std::string& folder) {
   }
 }
 
+std::string outputs_text(const std::vector<std::string>& names, const Tensors& outputs) {
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    items.push_back(fmt::format("{} ({})", names[i], type_text(outputs[i])));
+  return join(items);
+}
+
+Tensor first_picture(const std::vector<std::string>& names, const Tensors& outputs, const std::vector<float>& range) {
+  for (const Tensor& output : outputs) {
+    if (const std::optional<Tensor> picture = output_picture(output, range)) return *picture;
+  }
+  fail_data("--image: no output has the shape of a picture: {}", outputs_text(names, outputs));
+}
+
 }  // namespace
 
 void RunCommand::operator()() const {
+  constexpr int kDefaultTop = 5;
+  if (!image_range.empty() && (image_range.size() != 2 || image_range[0] == image_range[1])) {
+    fail_usage("--image-range takes two different numbers, as LOW,HIGH");
+  }
+  const std::vector<std::string> classes = labels.empty() ? std::vector<std::string>() : read_labels(labels);
   const auto loaded = load_model(model.url, model.load_options());
   const Tensors outputs = loaded->execute(read_inputs(*loaded, call), call.outputs);
   evaluate(outputs);
-
-  if (!out_dir.empty()) return save_outputs(outputs, out_dir);
   const std::vector<std::string> names = output_names(*loaded, call);
+
+  const bool lists_classes = top > 0 || !classes.empty();
+  const auto is_listed = [&](const Tensor& output) { return lists_classes && holds_scores(output, classes); };
+  if (lists_classes && std::none_of(outputs.begin(), outputs.end(), is_listed)) {
+    if (classes.empty()) fail_data("--top: no output holds scores: {}", outputs_text(names, outputs));
+    fail_data("{} has {} labels, but no output has as many classes: {}", labels, classes.size(),
+              outputs_text(names, outputs));
+  }
+  if (!image.empty()) io::save_image(first_picture(names, outputs, image_range), image);
+  if (!out_dir.empty()) save_outputs(outputs, out_dir);
+
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    print_line("{}: {}{}\n{}", names[i], type_text(outputs[i]), statistics_text(outputs[i]), to_string(outputs[i]));
+    if (is_listed(outputs[i])) {
+      print_line("{}: {}", names[i], type_text(outputs[i]));
+      print_top_classes(outputs[i], top > 0 ? top : kDefaultTop, classes);
+    } else if (out_dir.empty()) {
+      print_line("{}: {}{}", names[i], type_text(outputs[i]), statistics_text(outputs[i]));
+      if (image.empty() && !lists_classes) print_line("{}", to_string(outputs[i]));
+    }
   }
 }
 

@@ -10,6 +10,7 @@ set_target_properties(weft_node PROPERTIES PREFIX "" OUTPUT_NAME weft SUFFIX .no
 target_compile_definitions(weft_node PRIVATE NAPI_VERSION=8)
 target_include_directories(weft_node SYSTEM PRIVATE ${node_headers})
 target_link_libraries(weft_node PRIVATE weft_capi)
+weft_static_codecs(weft_node)
 # Node exports its own zlib, so the addon binds its symbols to itself by exporting none but the entry points.
 # The engine's threads outlive any one worker, so the library is never unloaded.
 target_link_options(weft_node PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/addon/exports.map

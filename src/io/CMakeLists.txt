@@ -7,9 +7,21 @@ foreach(header rapidjson/reader.h protozero/pbf_writer.hpp curl/curl.h jpeglib.h
   target_include_directories(weft_io SYSTEM PRIVATE ${${folder}})
 endforeach()
 
-# Static where possible: each shared library adds to start-up time, and to what a user must install.
+# A program links the system's shared codecs, unless weft_static_codecs was called for it.
 foreach(name jpeg png gif z)
-  find_library(WEFT_LIBRARY_${name} NAMES lib${name}.a ${name} REQUIRED)
-  target_link_libraries(weft_io PRIVATE ${WEFT_LIBRARY_${name}})
+  find_library(WEFT_SHARED_${name} ${name} REQUIRED)
+  find_library(WEFT_STATIC_${name} NAMES lib${name}.a ${name} REQUIRED)
+  target_link_libraries(weft_io INTERFACE
+                        $<IF:$<BOOL:$<TARGET_PROPERTY:WEFT_STATIC_CODECS>>,${WEFT_STATIC_${name}},${WEFT_SHARED_${name}}>)
 endforeach()
 target_link_libraries(weft_io PRIVATE ${CMAKE_DL_LIBS})
+
+# weft_static_codecs(TARGET) puts the codecs into TARGET, so that it starts sooner and its users need not install them.
+function(weft_static_codecs target)
+  set_target_properties(${target} PROPERTIES WEFT_STATIC_CODECS ON)
+  get_target_property(type ${target} TYPE)
+  if(NOT type STREQUAL EXECUTABLE)
+    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/local_stderr.cpp)
+    target_link_options(${target} PRIVATE -Wl,--wrap=stderr -Wl,--exclude-libs,ALL)
+  endif()
+endfunction()

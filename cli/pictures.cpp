@@ -1,0 +1,106 @@
+#include "cli/pictures.h"
+
+#include <algorithm>
+
+#include "cli/console.h"
+#include "weft/image_io.h"
+#include "weft/ops/image.h"
+#include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
+#include "weft/ops/shape.h"
+
+namespace weft::cli {
+namespace {
+
+bool is_channel_count(std::int64_t size) { return size >= 1 && size <= 4; }
+
+/// The largest part in the middle that has the proportions of `size`.
+Tensor crop_to_proportions(const Tensor& picture, const Shape& size) {
+  const double zoom =
+      std::min(static_cast<double>(picture.dim(0)) / size[0], static_cast<double>(picture.dim(1)) / size[1]);
+  const auto kept = [&](int axis) {
+    return std::clamp<std::int64_t>(std::llround(zoom * size[axis]), 1, picture.dim(axis));
+  };
+  return slice(picture, {(picture.dim(0) - kept(0)) / 2, (picture.dim(1) - kept(1)) / 2, 0}, {kept(0), kept(1), -1});
+}
+
+Tensor resize_picture(const Tensor& picture, const Shape& size) {
+  // Bilinear resizing reads four pixels for each result, so it would skip most of a photo and leave noise.
+  if (picture.dim(0) > 2 * size[0] && picture.dim(1) > 2 * size[1]) return image::resize_area(picture, size);
+  return image::resize_bilinear(picture, size, {.half_pixel_centers = true});
+}
+
+/// Models give pictures from 0 to 1, from -1 to 1 or from 0 to 255, and overshoot a little. Anything else, such as a
+/// depth or a class for each pixel, is stretched.
+std::pair<float, float> likely_range(const Tensor& picture) {
+  const float low = min(picture).item();
+  const float high = max(picture).item();
+  if (high <= 1.5F && low >= -0.5F) return {0, 1};
+  if (high <= 1.5F && low >= -1.5F) return {-1, 1};
+  if (high > 64 && high <= 383 && low >= -128) return {0, 255};
+  return {low, high > low ? high : low + 1};
+}
+
+}  // namespace
+
+std::optional<PictureLayout> PictureLayout::of(const Shape& shape) {
+  const int rank = shape.rank();
+  if (rank < 2 || rank > 4) return std::nullopt;
+  const std::int64_t last = shape.back();
+  if (rank > 2 && (is_channel_count(last) || (last < 0 && rank == 4 && !is_channel_count(shape[1])))) {
+    return PictureLayout{.batched = rank == 4, .height = shape.dim(-3), .width = shape.dim(-2), .channels = last};
+  }
+  PictureLayout layout{.height = shape.dim(-2), .width = last};
+  if (rank == 4) {
+    if (!is_channel_count(shape[1])) return std::nullopt;
+    layout.channels_first = true;
+    layout.channels = shape[1];
+  } else {
+    if (layout.height == 1 || (rank == 2 && layout.height < 0)) return std::nullopt;  // A batch of vectors.
+    layout.batched = rank == 3;
+    layout.has_channels = false;
+    layout.channels = 1;
+  }
+  return layout;
+}
+
+Tensor picture_input(std::string_view bytes, const std::string& file, const TensorInfo& input,
+                     const PictureOptions& options) {
+  // Such a model decodes the file itself.
+  if (input.dtype == DType::String) {
+    return tensor({std::string(bytes)}, Ints::filled(input.shape ? input.shape->size() : 0, 1));
+  }
+  const std::optional<PictureLayout> layout = input.shape ? PictureLayout::of(*input.shape) : PictureLayout{};
+  if (!layout) fail_data("{} is a picture, but input '{}' takes {}", file, input.name, type_text(input));
+
+  const int channels = layout->channels > 0 ? static_cast<int>(layout->channels) : 3;
+  Tensor picture =
+      cast(io::decode_image(bytes, {.channels = channels, .expand_animations = false, .apply_orientation = true}, file),
+           DType::Float32);
+  const Shape size = options.size().value_or(
+      Shape{layout->height > 0 ? layout->height : picture.dim(0), layout->width > 0 ? layout->width : picture.dim(1)});
+  if (options.crop) picture = crop_to_proportions(picture, size);
+  if (picture.shape().drop_last(1) != size) picture = resize_picture(picture, size);
+
+  const bool is_float = input.dtype == DType::Float32;
+  picture = picture * options.scale_or(is_float ? 1.0F / 255 : 1) + options.offset;
+  if (!is_float) picture = cast(round(picture), input.dtype);
+  if (layout->channels_first) picture = transpose(picture, {2, 0, 1});
+  if (!layout->has_channels) picture = squeeze(picture, {2});
+  return layout->batched ? expand_dims(picture) : picture;
+}
+
+std::optional<Tensor> output_picture(const Tensor& output, const std::vector<float>& range) {
+  const std::optional<PictureLayout> layout = PictureLayout::of(output.shape());
+  const bool is_real = output.dtype() != DType::String && output.dtype() != DType::Complex64;
+  if (!layout || !is_real || layout->height < 2 || layout->width < 2 || output.size() == 0) return std::nullopt;
+
+  Tensor picture = cast(output, DType::Float32);
+  if (layout->batched) picture = squeeze(slice_axis(picture, 0, 0, 1), {0});
+  if (layout->channels_first) picture = transpose(picture, {1, 2, 0});
+  if (!layout->has_channels) picture = expand_dims(picture, 2);
+  const auto [low, high] = range.empty() ? likely_range(picture) : std::pair(range[0], range[1]);
+  return (picture - low) * (255 / (high - low));
+}
+
+}  // namespace weft::cli
