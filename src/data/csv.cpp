@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/check.h"
+#include "data/class_names.h"
 #include "data/csv_records.h"
 #include "data/text.h"
 
@@ -62,28 +63,26 @@ class CsvTable {
 
   std::vector<std::string> classes() const {
     check()(labels_.size() == 1, "classes need one label column, got {}", labels_.size());
-    // A stray word among numbers is a mistake, which reading the numbers will report.
-    const auto is_numeric = [&](const CsvRecord& row) {
-      return labels_[0] < row.cells.size() &&
-             (parse_number(row.cells[labels_[0]], '.') || parse_number(row.cells[labels_[0]], ','));
-    };
-    if (2 * std::count_if(layout_.sample.begin(), layout_.sample.end(), is_numeric) >= std::ssize(layout_.sample)) {
+    std::vector<std::string> first_cells;
+    for (const CsvRecord& row : layout_.sample)
+      first_cells.push_back(labels_[0] < row.cells.size() ? row.cells[labels_[0]] : "");
+    // A stray word among numbers is a mistake, as are units. Reading the numbers will report both.
+    const auto is_numeric = [](const std::string& cell) { return parse_number(cell, '.') || parse_number(cell, ','); };
+    if (2 * std::count_if(first_cells.begin(), first_cells.end(), is_numeric) >= std::ssize(first_cells) ||
+        are_amounts(first_cells)) {
       return {};
     }
-    std::map<std::string, std::string> spellings;
-    std::vector<std::string> names;
+    ClassNames names;
     const auto next_row = rows();
     while (const std::optional<CsvRecord> row = next_row()) {
       const std::string& name = row->cells[labels_[0]];
       if (name.empty()) refuse(*row, labels_[0], "is empty");
-      const auto [known, is_new] = spellings.emplace(lower_case(name.substr(0, name.find_last_not_of('.') + 1)), name);
-      if (is_new) names.push_back(name);
-      if (known->second == name) continue;
-      refuse(*row, labels_[0],
-             fmt::format("is nearly the class '{}'. Spell both alike, or list the classes", known->second));
+      if (const std::string* known = names.add(name)) {
+        refuse(*row, labels_[0],
+               fmt::format("is nearly the class '{}'. Spell both alike, or list the classes", *known));
+      }
     }
-    std::sort(names.begin(), names.end());
-    return names;
+    return names.sorted();
   }
 
  private:
@@ -133,7 +132,13 @@ class CsvTable {
         decimal_mark_ != 0 ? parse_number(cell, decimal_mark_) : number_with_either_mark(row, column);
     if (value) return *value;
     if (const std::string word = lower_case(cell); word == "true" || word == "false") return word == "true" ? 1 : 0;
-    if (!is_missing(cell)) refuse(row, column, "is not a finite number");
+    const bool could_go =
+        options_.features.empty() && std::find(labels_.begin(), labels_.end(), column) == labels_.end();
+    if (!is_missing(cell)) {
+      refuse(row, column,
+             could_go ? "is not a finite number. If this column is no input, name those that are in features"
+                      : "is not a finite number");
+    }
     if (!options_.missing_value) refuse(row, column, "is a missing value. Fill it in, or set missing_value");
     return *options_.missing_value;
   }

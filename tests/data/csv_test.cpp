@@ -69,6 +69,19 @@ TEST(Csv, Options) {
   EXPECT_TRUE(has_values(read_table("a b\n1 2\n", renamed)[1], {1, 1}, {2}));
 }
 
+TEST(Csv, TellsClassesFromAmountsAndMisspellings) {
+  const test::TempDir folder;
+  const auto classes = [&](const std::string& a, const std::string& b, const std::string& c) {
+    return csv_classes(folder.write("t.csv", "x,y\n1," + a + "\n2," + b + "\n3," + c + "\n"), {.labels = {"y"}});
+  };
+  EXPECT_TRUE(classes("12 kg", "7.5 kg", "3 kg").empty());
+  EXPECT_TRUE(classes("$12", "-$7", "$3").empty());
+  EXPECT_EQ(classes("class 1", "class 2", "class 3").size(), 3);
+  EXPECT_EQ(classes("1 star", "2 stars", "1 star").size(), 2);
+  EXPECT_EQ(classes("caf\u00e9", "caf\u00e8", "cafe").size(), 3);
+  EXPECT_TRUE(test::throws([&] { classes("caf\u00e9", "tea", "cafe\u0301"); }, "is nearly the class"));
+}
+
 TEST(Csv, KeepsText) {
   const test::TempDir folder;
   const std::string path = folder.write("notes.csv", "id,note\r\n1,\"say \"\"hi\"\",\r\nthen go\"\r\n2,5\" nail\r\n");
