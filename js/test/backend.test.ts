@@ -78,7 +78,7 @@ test('a tensor moves to another back end and back', async () => {
 
 test('strings keep their bytes', async () => {
   const strings = ['', 'naïve', '日本\0語'];
-  assert.deepEqual(await tf.tensor1d(strings).reverse().data(), [...strings].reverse());
+  assert.deepEqual(await tf.tensor1d(strings).tile([2]).data(), [...strings, ...strings]);
   assert.deepEqual(tf.fill([1], 'día').dataSync(), ['día']);
 });
 

@@ -53,7 +53,8 @@ test('pictures survive their codecs', async () => {
   assert.deepEqual(tf.node.decodeImage(png).arraySync(), picture.arraySync());
   assert.deepEqual(tf.node.decodePng(png, 4).shape, [16, 24, 4]);
   const jpeg = await tf.node.encodeJpeg(picture, 'rgb', 100);
-  assert.ok(tf.node.decodeJpeg(jpeg).sub(picture).abs().max().dataSync()[0] <= 2);
+  const exact = tf.node.decodeJpeg(jpeg, 3, 1, true, false, 1, 'INTEGER_ACCURATE');
+  assertClose(valuesOf(exact.sub(picture).abs().max()), [0], 2);
   assert.deepEqual(tf.node.decodeJpeg(jpeg, 1, 2).shape, [8, 12, 1]);
   assert.throws(() => tf.node.decodeImage(Buffer.from('plain text')), /Expected image \(BMP, JPEG, PNG, or GIF\)/);
   assert.throws(() => tf.node.decodeGif(png), /not a GIF/);

@@ -136,7 +136,10 @@ Tensor xdivy(const Tensor& x, const Tensor& y) {
 }
 
 Tensor abs(const Tensor& x) {
-  return is_complex(x) ? sqrt(square(real(x)) + square(imag(x))) : number_unary("abs", UnaryOp::Abs, x);
+  if (!is_complex(x)) return number_unary("abs", UnaryOp::Abs, x);
+  // Scaled, so that the squares neither vanish nor overflow.
+  const Tensor scale = clip_by_value(maximum(abs(real(x)), abs(imag(x))), 1e-30, 1e30);
+  return scale * sqrt(square(real(x) / scale) + square(imag(x) / scale));
 }
 
 Tensor neg(const Tensor& x) {

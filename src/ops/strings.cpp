@@ -89,6 +89,7 @@ ragged::RaggedTensor ngrams(const Tensor& tokens, const Tensor& splits, const NG
   const Check check{"strings::ngrams"};
   require_rank(check, "tokens", tokens, 1);
   const auto texts = read_texts(check, tokens);
+  if (texts.empty() && splits.size() == 0) return {{splits}, tokens};
   const auto starts = read_splits(check, splits, tokens.size());
   check(starts.back() == tokens.size(), "splits end at {}, but there are {} tokens", starts.back(), tokens.size());
   for (const std::int64_t width : options.widths)

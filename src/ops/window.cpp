@@ -12,7 +12,8 @@ struct AxisPlacement {
 };
 
 AxisPlacement place_on_axis(const Check& check, std::int64_t size, std::int64_t extent, std::int64_t stride,
-                            const Padding& padding, int axis) {
+                            const WindowRequest& request, int axis) {
+  const Padding& padding = request.padding;
   if (padding.mode == Padding::Same || padding.mode == Padding::Causal) {
     const std::int64_t positions = (size + stride - 1) / stride;
     if (padding.mode == Padding::Causal) return {positions, extent - 1};
@@ -26,8 +27,10 @@ AxisPlacement place_on_axis(const Check& check, std::int64_t size, std::int64_t 
                                 : padding.rounding == Padding::Rounding::Round ? stride / 2
                                                                                : 0;
   const std::int64_t room = padded - extent + stride + rounding;
-  check(room >= 0, "a window of extent {} does not fit a padded input of size {}", extent, padded);
-  return {room / stride, before};
+  // In three dimensions alone, TF.js gives an empty result.
+  check(room >= 0 || request.spatial_axes == 3, "a window of extent {} does not fit a padded input of size {}", extent,
+        padded);
+  return {std::max<std::int64_t>(room, 0) / stride, before};
 }
 
 }  // namespace
@@ -83,7 +86,7 @@ WindowPlacement place_window(const Check& check, const Shape& input, const Windo
     window.dilation[slot] = sizes[axis] == 1 ? 1 : checked_int32(check, dilations[axis]);
     const std::int32_t extent = checked_int32(check, (sizes[axis] - 1) * window.dilation[slot] + 1);
     const AxisPlacement along =
-        place_on_axis(check, checked_int32(check, input[slot + 1]), extent, strides[axis], request.padding, axis);
+        place_on_axis(check, checked_int32(check, input[slot + 1]), extent, strides[axis], request, axis);
     window.pad[slot] = checked_int32(check, along.pad);
     placement.output[slot + 1] = along.positions;
   }

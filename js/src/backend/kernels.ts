@@ -1,9 +1,10 @@
 // TF.js's kernels. Nearly all are rows of the engine's table as they stand; the rest adapt their arguments here.
-import { util, type KernelFunc, type TensorInfo } from '@tensorflow/tfjs-core';
+import { backend_util, util, type KernelFunc, type TensorInfo } from '@tensorflow/tfjs-core';
 import type { Row } from '../engine/table';
 import type { WeftBackend } from './backend';
 import type { Attributes, Inputs } from './calls';
 import { draw, fromPixels } from './pixels';
+import { TFJS_WORDING } from './refusals';
 
 export type Kernel<I = Inputs, A = Attributes> = (inputs: I, attributes: A) => TensorInfo | TensorInfo[];
 
@@ -37,6 +38,11 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
     },
     Cast: ({ x }: X, attributes: { dtype: string }) =>
       attributes.dtype === x.dtype ? view(x, x.shape) : native.Cast({ x }, attributes),
+    Einsum: (inputs: TensorInfo[], attributes: { equation: string }) => {
+      // The engine takes more equations than TF.js's specs allow. tfjs-node has the ellipsis, so that stays.
+      if (!attributes.equation.includes('...')) backend_util.decodeEinsumEquation(attributes.equation, inputs.length);
+      return native.Einsum(inputs, attributes);
+    },
     SplitV: ({ x }: X, { numOrSizeSplits: parts, axis }: { numOrSizeSplits: number | number[]; axis: number }) =>
       native.SplitV({ x }, typeof parts === 'number' ? { count: parts, axis } : { sizes: parts, axis }),
     RaggedTensorToTensor: (inputs: Inputs, { rowPartitionTypes }: { rowPartitionTypes: string[] }) =>
@@ -48,11 +54,24 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
   };
 }
 
+function inTfjsWords(backend: WeftBackend, name: string, kernel: Kernel<never, never>): Kernel<never, never> {
+  const wording = TFJS_WORDING[name];
+  if (wording === undefined) return kernel;
+  return (inputs, attributes) => {
+    try {
+      return kernel(inputs, attributes);
+    } catch (refusal) {
+      wording(inputs, attributes, ({ dataId }) => Array.from(backend.readSync(dataId) as Int32Array));
+      throw refusal;
+    }
+  };
+}
+
 export function kernelsOf(backend: WeftBackend): [name: string, kernel: KernelFunc][] {
   const native: Record<string, Kernel> = {};
   for (const row of backend.table.values()) if (row.isKernel) native[row.name] = nativeKernel(backend, row);
-  return Object.entries({ ...native, ...adaptedKernels(backend, native) }).map(([name, kernel]) => [
-    name,
-    ({ inputs, attrs }) => kernel(inputs as never, (attrs ?? NO_ATTRIBUTES) as never),
-  ]);
+  return Object.entries({ ...native, ...adaptedKernels(backend, native) }).map(([name, plain]) => {
+    const kernel = inTfjsWords(backend, name, plain);
+    return [name, ({ inputs, attrs }) => kernel(inputs as never, (attrs ?? NO_ATTRIBUTES) as never)];
+  });
 }

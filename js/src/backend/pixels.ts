@@ -11,7 +11,7 @@ function pixelsOf(source: FromPixelsInputs['pixels']): Pixels {
   const [width, height] =
     'videoWidth' in source ? [source.videoWidth, source.videoHeight] : [source.width, source.height];
   const drawn = 'getContext' in source ? source.getContext('2d') : null;
-  if (drawn !== null) return drawn.getImageData(0, 0, width, height);
+  if (drawn !== null) return { width, height, data: drawn.getImageData(0, 0, width, height).data };
   const context = new OffscreenCanvas(width, height).getContext('2d') as OffscreenCanvasRenderingContext2D;
   context.drawImage(source, 0, 0, width, height);
   return context.getImageData(0, 0, width, height);

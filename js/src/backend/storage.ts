@@ -9,6 +9,8 @@ export class Data {
   refs = 1;
   /** Asynchronous reads, which keep the handle after that. */
   readers = 0;
+  /** The strings that were never set, as in a new `tf.buffer`. The engine has them as empty ones. */
+  holes: number[] | undefined = undefined;
   /** Called when it goes. */
   watchers: Set<() => void> | undefined = undefined;
 
@@ -46,7 +48,10 @@ export class Storage {
     if (type < 0) throw new Error(`Unknown data type ${dtype}`);
     this.shape.length = 0;
     for (const size of shape) this.shape.push(size);
-    return this.adopt(this.engine.write(type, this.shape.words, shape.length, toElements(values, dtype)), dtype, false);
+    const handle = this.engine.write(type, this.shape.words, shape.length, toElements(values, dtype));
+    const data = this.adopt(handle, dtype, false);
+    if (dtype === 'string') data.holes = [...values.keys()].filter((i) => !(i in values));
+    return data;
   }
 
   move(dataId: object, values: Values, shape: readonly number[], dtype: DataType, refs: number): void {
@@ -58,6 +63,7 @@ export class Storage {
   read(data: Data): Values {
     const values = fromElements(this.engine.read(data.handle), data.dtype);
     data.pending = false;
+    data.holes?.forEach((i) => Reflect.deleteProperty(values, i));
     return values;
   }
 

@@ -7,6 +7,8 @@ interface DecodeOptions {
   format?: 'JPEG' | 'PNG' | 'BMP' | 'GIF';
   channels?: number;
   ratio?: number;
+  fancyUpscaling?: boolean;
+  dctMethod?: string;
   expandAnimations?: boolean;
   dtype?: string;
 }
@@ -34,16 +36,18 @@ export function decodeImage(
   return decode(contents, { channels, dtype, expandAnimations });
 }
 
-/** `ratio` shrinks the picture by 1, 2, 4 or 8. tfjs-node's further arguments are accepted, and have no effect. */
-export const decodeJpeg: (
+/** `ratio` shrinks the picture by 1, 2, 4 or 8. A file that is cut short is refused, whatever the arguments say. */
+export function decodeJpeg(
   contents: Uint8Array,
-  channels?: number,
-  ratio?: number,
-  fancyUpscaling?: boolean,
-  tryRecoverTruncated?: boolean,
-  acceptableFraction?: number,
-  dctMethod?: string,
-) => Tensor3D = (contents, channels = 0, ratio = 1) => decode(contents, { format: 'JPEG', channels, ratio });
+  channels = 0,
+  ratio = 1,
+  fancyUpscaling = true,
+  _tryRecoverTruncated = false,
+  _acceptableFraction = 1,
+  dctMethod = '',
+): Tensor3D {
+  return decode(contents, { format: 'JPEG', channels, ratio, fancyUpscaling, dctMethod });
+}
 
 export function decodePng(contents: Uint8Array, channels = 0, dtype = 'int32'): Tensor3D {
   return decode(contents, { format: 'PNG', channels, dtype });

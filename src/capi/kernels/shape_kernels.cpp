@@ -1,5 +1,6 @@
 // Kernels that make tensors or rearrange their elements.
 #include <bit>
+#include <cmath>
 
 #include "capi/call.h"
 #include "weft/ops/creation.h"
@@ -33,7 +34,18 @@ Results run_pad(const Call& c) {
 
 /// `reverse` takes an empty list for all axes, and TF.js for none.
 Results run_reverse(const Call& c) {
-  return c.has("dims") && c.numbers("dims").empty() ? c["x"] : reverse(c["x"], c.ints("dims", {}));
+  if (!c.has("dims")) return reverse(c["x"], {});
+  for (const double axis : c.numbers("dims")) c.check()(axis == std::trunc(axis), "axis {} is not an integer", axis);
+  return c.numbers("dims").empty() ? c["x"] : reverse(c["x"], c.ints("dims"));
+}
+
+Results run_pack(const Call& c) {
+  const Tensors parts = c.tensors();
+  for (const Tensor& part : parts) {
+    c.check()(part.dtype() == parts[0].dtype(), "All tensors passed to stack must have matching dtypes, got {} and {}",
+              parts[0].dtype(), part.dtype());
+  }
+  return stack(parts, c.integer("axis", 0));
 }
 
 Results run_strided_slice(const Call& c) {
@@ -61,7 +73,7 @@ constexpr Row kShapeRows[] = {
     {"LinSpace", "", "start stop num",
      [](const Call& c) -> Results { return linspace(c.number("start"), c.number("stop"), c.size("num")); }},
     {"OneHot", "indices", "depth onValue offValue dtype", run_one_hot},
-    {"Diag", "x", "", [](const Call& c) -> Results { return diag(flatten(c["x"])); }},
+    {"Diag", "x", "", [](const Call& c) -> Results { return diag(c["x"]); }},
     {"Multinomial", "logits", "numSamples seed normalized",
      [](const Call& c) -> Results {
        return multinomial(c["logits"], c.size("numSamples"), std::bit_cast<std::uint64_t>(c.number("seed")),
@@ -85,7 +97,7 @@ constexpr Row kShapeRows[] = {
      [](const Call& c) -> Results {
        return mirror_pad(c["x"], c.pairs("paddings"), c.choice<MirrorMode>("mode", {"reflect", "symmetric"}));
      }},
-    {"Pack", "*", "axis", [](const Call& c) -> Results { return stack(c.tensors(), c.integer("axis", 0)); }},
+    {"Pack", "*", "axis", run_pack},
     {"PadV2", "x", "paddings constantValue", run_pad},
     {"Reverse", "x", "dims", run_reverse},
     {"Slice", "x", "begin size",

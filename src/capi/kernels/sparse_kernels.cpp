@@ -1,5 +1,6 @@
 // Kernels on sparse, ragged and string tensors.
 #include "capi/call.h"
+#include "weft/ops/math.h"
 #include "weft/ops/sparse.h"
 #include "weft/ops/strings.h"
 
@@ -58,7 +59,9 @@ constexpr Row kSparseRows[] = {
     {"SparseFillEmptyRows", "indices values denseShape defaultValue", "", run_fill_empty_rows},
     {"SparseReshape", "inputIndices inputShape newShape", "", run_sparse_reshape},
     {"SparseSegmentMean", "data indices segmentIds", "",
-     [](const Call& c) -> Results { return sparse::segment_mean(c["data"], c["indices"], c["segmentIds"]); }},
+     [](const Call& c) -> Results {
+       return cast(sparse::segment_mean(c["data"], c["indices"], c["segmentIds"]), c["data"].dtype());
+     }},
     {"SparseSegmentSum", "data indices segmentIds", "",
      [](const Call& c) -> Results { return sparse::segment_sum(c["data"], c["indices"], c["segmentIds"]); }},
     {"RaggedGather", "paramsNestedSplits paramsDenseValues indices", "",

@@ -1,9 +1,11 @@
 // Matrix products, convolutions and pools, with their gradients.
 #include "capi/call.h"
+#include "ops/window.h"
 #include "weft/ops/conv.h"
 #include "weft/ops/fused.h"
 #include "weft/ops/linalg.h"
 #include "weft/ops/pool.h"
+#include "weft/ops/shape.h"
 
 namespace weft::capi {
 namespace {
@@ -82,8 +84,14 @@ constexpr Row dilation_gradient_row(std::string_view name) {
 
 template <Tensor (*Op)(const Tensor&, const PoolOptions&)>
 constexpr Row pool_row(std::string_view name) {
-  return {name, "x", "filterSize strides pad dimRoundingMode dataFormat",
-          [](const Call& c) -> Results { return Op(c["x"], pool_options_of(c)); }};
+  return {name, "x", "filterSize strides pad dimRoundingMode dataFormat", [](const Call& c) -> Results {
+            const PoolOptions options = pool_options_of(c);
+            const Tensor pooled = Op(c["x"], options);
+            // TF.js skips a pool of single elements that keeps the shape, whatever its strides and padding.
+            const bool skipped =
+                options.window == Ints::filled(options.window.size(), 1) && pooled.shape() == c["x"].shape();
+            return skipped ? c["x"] : pooled;
+          }};
 }
 
 template <Tensor (*Op)(const Tensor&, const Tensor&, const PoolOptions&)>
@@ -92,12 +100,41 @@ constexpr Row pool_gradient_row(std::string_view name) {
           [](const Call& c) -> Results { return Op(c["dy"], c["input"], pool_options_of(c)); }};
 }
 
+/// TF.js takes a `dy` that is larger than the convolution's output, and uses its first rows and columns.
+Results run_conv2d_transpose(const Call& c) {
+  const ConvOptions options = conv_options_of(c);
+  const Shape input = c.ints("inputShape");
+  const Tensor& filter = c["filter"];
+  Tensor dy = c["dy"];
+  const Ints size = {filter.dim(0), filter.dim(1)};
+  const Shape output =
+      place_window(c.check(), ImageLayout(c.check(), input, 2, options.data_format).to_primitive(input),
+                   {2, size, options.strides, options.dilations, options.padding})
+          .output;
+  for (const int spatial : {0, 1}) {
+    const int axis = spatial - (options.data_format == DataFormat::ChannelsLast ? 3 : 2);
+    if (dy.dim(axis) > output[spatial + 1]) dy = slice_axis(dy, axis, 0, output[spatial + 1]);
+  }
+  return conv2d_transpose(dy, filter, input, options);
+}
+
+/// Under a list of pads, TF.js's specs fix a gradient that divides by the whole window, pads included.
+Results run_avg_pool_grad(const Call& c) {
+  PoolOptions options = pool_options_of(c);
+  const Tensor& x = c["input"];
+  if (c.is_text("pad") || c.numbers("pad").size() == 1) return avg_pool_grad(c["dy"], x, options);
+  const Paddings sides = std::exchange(options.padding, Padding::Valid).amounts;
+  const Tensor padded = avg_pool_grad(c["dy"], pad(x, {{0, 0}, sides[0], sides[1], {0, 0}}), options);
+  return slice(padded, {0, sides[0].first, sides[1].first, 0}, x.shape());
+}
+
 Results run_pool(const Call& c) {
   const auto pool = c.choice<bool>("poolingType", {"max", "avg"}) ? avg_pool : max_pool;
   return pool(c["input"], pool_options_of(c));
 }
 
 Results run_max_pool_with_argmax(const Call& c) {
+  c.check()(c["x"].rank() == 4, "x must have rank 4, got {}", c["x"].shape());
   const ValuesAndIndices pooled = max_pool_with_argmax(c["x"], pool_options_of(c), c.flag("includeBatchInIndex"));
   return Tensors{pooled.values, pooled.indices};
 }
@@ -116,7 +153,8 @@ constexpr Row kWindowRows[] = {
     conv_row<dilation2d>("Dilation2D"),
     fused_conv_row<fused::conv2d>("FusedConv2D"),
     fused_conv_row<fused::depthwise_conv2d>("FusedDepthwiseConv2D"),
-    input_gradient_row<conv2d_transpose>("Conv2DBackpropInput"),
+    {"Conv2DBackpropInput", "dy filter", "inputShape strides pad dataFormat dilations dimRoundingMode",
+     run_conv2d_transpose},
     input_gradient_row<conv3d_transpose>("Conv3DBackpropInputV2"),
     input_gradient_row<depthwise_conv2d_transpose>("DepthwiseConv2dNativeBackpropInput"),
     filter_gradient_row<conv2d_backprop_filter>("Conv2DBackpropFilter"),
@@ -129,7 +167,7 @@ constexpr Row kWindowRows[] = {
     pool_row<avg_pool3d>("AvgPool3D"),
     pool_row<max_pool>("MaxPool"),
     pool_row<max_pool3d>("MaxPool3D"),
-    pool_gradient_row<avg_pool_grad>("AvgPoolGrad"),
+    {"AvgPoolGrad", "dy input", "filterSize strides pad dimRoundingMode", run_avg_pool_grad},
     pool_gradient_row<avg_pool3d_grad>("AvgPool3DGrad"),
     pool_gradient_row<max_pool_grad>("MaxPoolGrad"),
     pool_gradient_row<max_pool3d_grad>("MaxPool3DGrad"),
