@@ -41,6 +41,8 @@ struct LayersModel::State {
   void build(const Tensors& inputs) const;
   /// Each once, in the order of the layers. Empty for a `Sequential` that does not know its input yet.
   std::vector<ModelWeight> weights() const;
+  /// What stateful layers carry from one call to the next, in the order of the layers. `build` makes them.
+  std::vector<Variable> recurrent_states() const;
   /// The layers behind the outputs.
   std::vector<std::string> output_names() const;
 

@@ -124,7 +124,7 @@ LayersModel load_layers_model(io::ModelArtifacts artifacts);
 io::ModelArtifacts read_layers_artifacts(std::string_view url, const io::LoadOptions& options = {});
 /// Describes a layers model, even one with layers that weft lacks.
 ModelSummary inspect_layers_model(const io::ModelArtifacts& artifacts);
-/// Whether the name ends in `.keras`, `.h5` or `.hdf5`, in any letter case.
+/// Whether the name ends in `.keras`, `.h5` or `.hdf5`, in any letter case, or is that of an unpacked `.keras` file.
 bool is_keras_file(std::string_view url);
 
 }  // namespace weft

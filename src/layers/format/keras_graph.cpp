@@ -1,0 +1,167 @@
+// Keras records a layer's application as a Python call. Here that becomes a list of sources, and the arguments that
+// `Step` and the "Op" layer describe.
+#include <algorithm>
+#include <unordered_map>
+
+#include "layers/format/keras.h"
+#include "layers/format/topology.h"
+#include "layers/layer_state.h"
+
+namespace weft::layer_impl {
+namespace {
+
+bool is_reference(const Json& value) {
+  return value.is_array() && (value.size() == 3 || value.size() == 4) && value.at(0).is_string() && value.at(1).is_integer() &&
+         (value.at(2).is_integer() || value.at(1).as_int() == -1);
+}
+
+// Keras 2 writes a constant first argument as ["_CONSTANT_VALUE", -1, value].
+bool is_constant(const Json& reference) { return reference.at(1).as_int() == -1; }
+
+// Python's structures flatten with the keys of a dict in order.
+std::vector<const Json*> parts_in_order(const Json& structure) {
+  std::vector<const Json*> parts;
+  if (structure.is_array()) {
+    for (const Json& item : structure.items()) parts.push_back(&item);
+  } else if (structure.is_object()) {
+    std::vector<const Json::Member*> members;
+    for (const Json::Member& member : structure.members()) members.push_back(&member);
+    std::sort(members.begin(), members.end(), [](const auto* a, const auto* b) { return a->first < b->first; });
+    for (const Json::Member* member : members) parts.push_back(&member->second);
+  }
+  return parts;
+}
+
+const Json* reference_in(const Json& value) {
+  if (value["class_name"] == Json("__keras_tensor__")) return &value["config"].at("keras_history");
+  return is_reference(value) && !is_constant(value) ? &value : nullptr;
+}
+
+void collect_references(const Json& structure, Json::Array& references) {
+  if (const Json* found = reference_in(structure)) {
+    references.push_back(Json::array({found->at(0), found->at(1), found->at(2)}));
+    return;
+  }
+  for (const Json* part : parts_in_order(structure)) collect_references(*part, references);
+}
+
+struct PythonCall {
+  Json positional;
+  Json keywords;
+
+  explicit PythonCall(const Json& node) {
+    if (node.contains("args")) {
+      positional = node["args"];
+      keywords = node["kwargs"];
+      return;
+    }
+    // In Keras 2 the node is the first argument, and each of its tensors carries all the others.
+    positional = Json::array({node});
+    const Json* first = &node;
+    while (!is_reference(*first) && first->size() > 0) first = parts_in_order(*first)[0];
+    keywords = (*first)[std::size_t{3}];
+  }
+};
+
+class NodeImporter {
+ public:
+  Json for_op(const PythonCall& call) {
+    arguments_.set("args", with_markers(call.positional));
+    for (const auto& [name, value] : call.keywords.members()) {
+      if (name != "name") arguments_.set(name, with_markers(value));
+    }
+    return finish();
+  }
+
+  Json for_layer(const std::string& class_name, PythonCall call) {
+    if (class_name == "Softmax" && call.positional.size() == 2) {
+      call.keywords.set("mask", call.positional.at(1));
+      call.positional.mutable_items().pop_back();
+    }
+    collect_references(call.positional, sources_);
+    for (const char* name : {"inputs", "sequences", "query", "value", "key", "initial_state"}) {
+      collect_references(call.keywords[name], sources_);
+      if (call.keywords.contains(name)) call.keywords.erase(name);
+    }
+    for (const auto& [name, value] : call.keywords.members()) {
+      if (name == "mask" && value.is_array() && !is_reference(value)) {
+        for (std::size_t i = 0; i < value.size(); ++i) pass(mask_argument(i), value[i]);
+      } else if (name == "query_mask" || name == "value_mask" || name == "key_mask") {
+        pass(mask_argument(name[0] == 'q' ? 0 : name[0] == 'v' ? 1 : 2), value);
+      } else if (name != "training" || value == Json(true) || keeps_inference_) {
+        pass(name, value);
+      }
+    }
+    return finish();
+  }
+
+  explicit NodeImporter(bool keeps_inference) : keeps_inference_(keeps_inference) {}
+
+ private:
+  static std::string mask_argument(std::size_t input) { return input == 0 ? "mask" : fmt::format("mask_{}", input); }
+
+  void pass(const std::string& name, const Json& value) {
+    if (reference_in(value) != nullptr) {
+      arguments_.set(name, Json::object({{"input", sources_.size()}}));
+      collect_references(value, sources_);
+    } else if (!value.is_null()) {
+      require(!name.ends_with("mask") || value.is_bool(), "a constant {} is not supported", name);
+      arguments_.set(name, value);
+    }
+  }
+
+  Json with_markers(const Json& value) {
+    if (reference_in(value) != nullptr) {
+      collect_references(value, sources_);
+      return Json::object({{"tensor", sources_.size() - 1}});
+    }
+    if (is_reference(value)) return value.at(2);
+    Json copy = value.is_array() ? Json::array() : value.is_object() ? Json::object() : value;
+    if (value.is_array()) {
+      for (const Json& item : value.items()) copy.push_back(with_markers(item));
+    } else if (value.is_object()) {
+      for (const auto& [key, item] : value.members()) copy.mutable_members().emplace_back(key, with_markers(item));
+    }
+    return copy;
+  }
+
+  Json finish() {
+    if (!sources_.empty()) sources_[0].push_back(std::move(arguments_));
+    return Json::array(std::move(sources_));
+  }
+
+  bool keeps_inference_;
+  Json::Array sources_;
+  Json arguments_ = Json::object();
+};
+
+}  // namespace
+
+void import_keras_graph(Json& config, ModelOrigin origin) {
+  std::unordered_map<std::string, std::string> classes;
+  for (Json& layer : config.find("layers")->mutable_items()) {
+    const std::string class_name = layer.get_string("class_name");
+    classes[layer.get_string("name", "")] = class_name;
+    Json nodes = Json::array();
+    for (const Json& node : layer["inbound_nodes"].items()) {
+      // Keras 3 records `training=False` wherever that is the default, and overrides it when it trains.
+      NodeImporter importer(origin == ModelOrigin::Keras2);
+      nodes.push_back(class_name == "Op" ? importer.for_op(PythonCall(node)) : importer.for_layer(class_name, PythonCall(node)));
+    }
+    layer.set("inbound_nodes", std::move(nodes));
+  }
+  for (const char* key : {"input_layers", "output_layers"}) {
+    Json::Array references;
+    collect_references(config[key], references);
+    for (Json& reference : references) {
+      // Keras 3 counts the applications of a nested functional model from 1 here, and from 0 everywhere else.
+      const std::int64_t number = reference.at(1).as_int();
+      if (origin == ModelOrigin::Keras3 && number > 0 && classes[reference.at(0).as_string()] == "Functional") {
+        reference.mutable_items()[1] = number - 1;
+      }
+    }
+    config.set(key, Json::array(std::move(references)));
+  }
+}
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,185 @@
+#include <unordered_map>
+
+#include "layers/format/topology.h"
+#include "layers/network.h"
+#include "weft/limits.h"
+
+namespace weft::layer_impl {
+namespace {
+
+/// The layers of a functional model, and their applications, which a file lists in any order.
+class GraphReader {
+ public:
+  void add(const Layer& layer, const Json& description) {
+    const Json& nodes = description["inbound_nodes"];
+    const bool is_input = layer.class_name() == "InputLayer";
+    const std::size_t count = is_input ? 1 : nodes.size();
+    const std::string name = description.get_string("name", layer.name());
+    require(entries_.emplace(name, Entry{nodes_.size(), count, state_of(layer).network ? 1 : 0}).second,
+            "two layers of one model are named {}", name);
+    if (count > 0) network_->list(layer);
+    for (std::size_t i = 0; i < count; ++i) nodes_.push_back({layer, is_input ? nullptr : &nodes.at(i)});
+  }
+
+  std::shared_ptr<Network> connect(const Json& inputs, const Json& outputs) {
+    require(inputs.size() > 0 && outputs.size() > 0, "a functional model needs input_layers and output_layers");
+    for (const Application& node : nodes_) {
+      if (node.sources != nullptr) note_references(*node.sources);
+    }
+    note_references(outputs);
+    for (const Json& reference : inputs.items()) {
+      Application& node = nodes_[find(reference)];
+      require(node.sources == nullptr, "input {} is not an InputLayer", node.layer.name());
+      require(!node.step, "input {} is listed twice", node.layer.name());
+      network_->inputs.push_back(*(node.step = network_->add_step({node.layer}).step));
+    }
+    for (std::size_t i = 0; i < nodes_.size(); ++i) place(i);
+    for (const Json& reference : outputs.items()) network_->outputs.push_back(port_of(reference));
+    return network_;
+  }
+
+ private:
+  struct Entry {
+    std::size_t first_node;
+    std::size_t node_count;
+    /// The number of the first application. Some writers keep 0 for a nested model's own graph.
+    std::int64_t base;
+  };
+  struct Application {
+    Layer layer;
+    /// References, each `[layer, application, output, arguments]`. Null for an input.
+    const Json* sources;
+    std::size_t sources_seen = 0;
+    bool open = false;
+    std::optional<std::size_t> step;
+  };
+
+  Entry& entry_of(const Json& reference) {
+    const auto found = entries_.find(reference.at(0).as_string());
+    require(found != entries_.end(), "the model refers to a layer {}, which it does not have", reference.at(0).brief());
+    return found->second;
+  }
+
+  void note_references(const Json& references) {
+    for (const Json& reference : references.items()) {
+      if (reference.at(1).as_int() == 0) entry_of(reference).base = 0;
+    }
+  }
+
+  std::size_t find(const Json& reference) {
+    const Entry& entry = entry_of(reference);
+    const std::int64_t number = reference.at(1).as_int();
+    require(number >= entry.base && static_cast<std::size_t>(number - entry.base) < entry.node_count,
+            "the model refers to application {} of layer {}, which has {}", number, reference.at(0).as_string(),
+            entry.node_count);
+    return entry.first_node + (number - entry.base);
+  }
+
+  Port port_of(const Json& reference) {
+    const std::int64_t output = reference.at(2).as_int();
+    require(output >= 0, "the reference {} has a negative index", reference.brief());
+    return {*nodes_[find(reference)].step, static_cast<std::size_t>(output)};
+  }
+
+  // Adds the step of an application after all that it depends on.
+  void place(std::size_t start) {
+    std::vector<std::size_t> path = {start};
+    while (!path.empty()) {
+      Application& node = nodes_[path.back()];
+      if (node.step) {
+        path.pop_back();
+        continue;
+      }
+      require(node.sources != nullptr, "input layer {} is not among the model's inputs", node.layer.name());
+      node.open = true;
+      if (node.sources_seen < node.sources->size()) {
+        path.push_back(find(node.sources->at(node.sources_seen++)));
+        const Application& source = nodes_[path.back()];
+        require(source.step || !source.open, "the model has a cycle: layer {} depends on itself", source.layer.name());
+        continue;
+      }
+      Step step{node.layer, {}, (*node.sources)[std::size_t{0}][std::size_t{3}]};
+      for (const Json& reference : node.sources->items()) step.inputs.push_back(port_of(reference));
+      node.step = network_->add_step(std::move(step)).step;
+    }
+  }
+
+  std::shared_ptr<Network> network_ = std::make_shared<Network>();
+  std::unordered_map<std::string, Entry> entries_;
+  std::vector<Application> nodes_;
+};
+
+class TopologyReader {
+ public:
+  Layer read(const Json& description) {
+    const std::string name = description["config"].get_string("name", "");
+    const Json& id = description["shared_object_id"];
+    // Keras may leave the first description of a shared layer without the id.
+    if (const auto found = seen_.find(name); found != seen_.end() && !id.is_null()) {
+      const Json& earlier = *found->second.description;
+      if (earlier["shared_object_id"] == id ||
+          (!earlier.contains("shared_object_id") && earlier["config"] == description["config"])) {
+        return found->second.layer;
+      }
+    }
+    require(++count_ <= limits().model_nodes, "the model has more than {} layers, which exceeds limits().model_nodes",
+            limits().model_nodes);
+    const Layer layer = describes_model(description) ? read_model(description, name) : read_plain(description);
+    if (!name.empty()) seen_.insert_or_assign(name, Seen{layer, &description});
+    return layer;
+  }
+
+ private:
+  struct Seen {
+    Layer layer;
+    const Json* description;
+  };
+
+  Layer read_plain(const Json& description) {
+    const std::string& class_name = description.get_string("class_name");
+    Json config = description["config"].is_null() ? Json::object() : description["config"];
+    require(config.is_object(), "the config of a {} layer must be an object, got {}", class_name, config.brief());
+    if (!config.contains("name") && description["name"].is_string()) config.set("name", description["name"]);
+    if (class_name != "TimeDistributed") return make_layer(class_name, std::move(config));
+    config.erase("layer");
+    return make_layer(class_name, std::move(config),
+                      {{read(description["config"].at("layer")), "layer", "layer", false}});
+  }
+
+  Layer read_model(const Json& description, std::string name) {
+    const Json& config = description["config"];
+    std::shared_ptr<Network> network;
+    if (description.get_string("class_name") == "Sequential") {
+      network = std::make_shared<Network>();
+      network->sequential = true;
+      for (const Json& layer : described_layers(description)) network->append(read(layer));
+    } else {
+      GraphReader graph;
+      for (const Json& layer : described_layers(description)) graph.add(read(layer), layer);
+      network = graph.connect(config["input_layers"], config["output_layers"]);
+    }
+    const Layer model = make_model_layer(std::move(network), std::move(name));
+    // Each layer within says for itself whether it is frozen.
+    state_of(model).trainable = config.get_bool("trainable", true);
+    return model;
+  }
+
+  std::unordered_map<std::string, Seen> seen_;
+  std::int64_t count_ = 0;
+};
+
+}  // namespace
+
+bool describes_model(const Json& description) {
+  const std::string class_name = description.get_string("class_name", "");
+  return class_name == "Sequential" || class_name == "Model" || class_name == "Functional";
+}
+
+const Json::Array& described_layers(const Json& model) {
+  const Json& config = model["config"];
+  return (config.is_array() ? config : config["layers"]).items();
+}
+
+Layer read_layer(const Json& description) { return TopologyReader().read(description); }
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,143 @@
+#include "layers/keras_file/hdf5_file.h"
+
+#include <hdf5.h>
+#include <hdf5_hl.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "engine/record.h"
+#include "layers/keras_file/zip.h"
+#include "layers/layer_state.h"
+#include "weft/limits.h"
+
+namespace weft::layer_impl {
+namespace {
+
+std::mutex& hdf5_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+/// Passes a result of the library on, unless it stands for a failure.
+template <class T>
+T sound(T result, std::string_view what) {
+  require(result >= 0, "the HDF5 data is damaged: {} cannot be read", what);
+  return result;
+}
+
+class Hdf5Handle {
+ public:
+  Hdf5Handle(hid_t id, std::string_view what) : id_(sound(id, what)) {}
+  Hdf5Handle(const Hdf5Handle&) = delete;
+  Hdf5Handle& operator=(const Hdf5Handle&) = delete;
+  ~Hdf5Handle() { H5Idec_ref(id_); }
+  operator hid_t() const { return id_; }
+
+ private:
+  hid_t id_;
+};
+
+struct LinkWalk {
+  std::vector<std::string> datasets;
+  std::string problem;
+  std::int64_t count = 0;
+
+  // The library is C, so nothing may be thrown through it.
+  static herr_t visit(hid_t root, const char* path, const H5L_info_t* link, void* state) noexcept {
+    LinkWalk& walk = *static_cast<LinkWalk*>(state);
+    try {
+      require(link->type == H5L_TYPE_HARD, "{} is a link, which weft does not follow", path);
+      require(std::count(path, path + std::strlen(path), '/') <= limits().nesting, "its groups nest deeper than limits().nesting");
+      require(++walk.count <= limits().model_nodes, "it has more entries than limits().model_nodes");
+      const Hdf5Handle object(H5Oopen(root, path, H5P_DEFAULT), path);
+      if (H5Iget_type(object) == H5I_DATASET) walk.datasets.emplace_back(path);
+      return 0;
+    } catch (const std::exception& error) {
+      walk.problem = error.what();
+      return -1;
+    }
+  }
+};
+
+}  // namespace
+
+bool Hdf5File::has_signature(std::string_view bytes) { return bytes.starts_with("\x89HDF\r\n\x1a\n"); }
+
+Hdf5File::Hdf5File(std::string_view bytes) : lock_(hdf5_mutex()), file_bytes_(bytes.size()) {
+  // After a damaged file, the library's clean-up at exit would print.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  H5PLset_loading_state(0);
+  file_ = H5LTopen_file_image(const_cast<char*>(bytes.data()), bytes.size(), H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
+  require(file_ >= 0, "the HDF5 data, of {} bytes, is truncated or damaged", bytes.size());
+  LinkWalk walk;
+  if (H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_NATIVE, LinkWalk::visit, &walk) < 0) {
+    H5Fclose(file_);
+    fail("{}", walk.problem.empty() ? "the HDF5 data is damaged: its groups cannot be listed" : walk.problem);
+  }
+  datasets_ = std::move(walk.datasets);
+}
+
+Hdf5File::~Hdf5File() { H5Fclose(file_); }
+
+bool Hdf5File::has_group(const std::string& path) const { return H5Lexists(file_, path.c_str(), H5P_DEFAULT) > 0; }
+
+std::vector<std::string> Hdf5File::strings(const std::string& group, const std::string& name) const {
+  if (sound(H5Aexists_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT), group) == 0) return {};
+  const Hdf5Handle attribute(H5Aopen_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT), name);
+  const Hdf5Handle type(H5Aget_type(attribute), name);
+  const Hdf5Handle space(H5Aget_space(attribute), name);
+  const auto count = static_cast<std::size_t>(sound(H5Sget_simple_extent_npoints(space), name));
+  if (count == 0) return {};
+  const std::size_t width = H5Tget_size(type);
+  require(H5Tget_class(type) == H5T_STRING && width > 0 && count <= file_bytes_ / width, "the attribute {} is not text", name);
+  std::vector<std::string> values;
+  if (H5Tis_variable_str(type) > 0) {
+    std::vector<char*> pointers(count);
+    sound(H5Aread(attribute, type, pointers.data()), name);
+    for (char* text : pointers) {
+      values.emplace_back(text != nullptr ? text : "");
+      H5free_memory(text);
+    }
+  } else {
+    std::string padded(count * width, '\0');
+    sound(H5Aread(attribute, type, padded.data()), name);
+    for (std::size_t at = 0; at < padded.size(); at += width) values.emplace_back(&padded[at], strnlen(&padded[at], width));
+  }
+  return values;
+}
+
+Tensor Hdf5File::read(const std::string& path) {
+  const Hdf5Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), path);
+  const Hdf5Handle type(H5Dget_type(dataset), path);
+  const Hdf5Handle space(H5Dget_space(dataset), path);
+  const Hdf5Handle layout(H5Dget_create_plist(dataset), path);
+  require(H5Pget_external_count(layout) == 0 && H5Pget_layout(layout) != H5D_VIRTUAL, "{} is kept outside the file", path);
+  std::vector<hsize_t> dims(sound(H5Sget_simple_extent_ndims(space), path));
+  sound(H5Sget_simple_extent_dims(space, dims.data(), nullptr), path);
+  const Shape shape(dims);
+  const std::int64_t count = shape.elements();
+  require(count <= limits().tensor_bytes / 4, "{} has the shape {}, which exceeds limits().tensor_bytes", path, shape);
+  // Datasets do not overlap, so together they fit in the file.
+  const std::size_t stored = std::min<std::size_t>(H5Dget_storage_size(dataset), file_bytes_ + 1);
+  bytes_read_ += stored;
+  const std::size_t room = H5Pget_nfilters(layout) > 0 ? stored * kBestCompression : stored;
+  require(bytes_read_ <= file_bytes_ && static_cast<std::size_t>(count) <= room / std::max<std::size_t>(H5Tget_size(type), 1),
+          "{} has the shape {}, but the file does not hold that many values", path, shape);
+
+  BufferPtr buffer = Buffer::allocate(count * sizeof(float));
+  const H5T_class_t kind = H5Tget_class(type);
+  if (kind == H5T_OPAQUE && H5Tget_size(type) == 2) {  // How Keras stores bfloat16.
+    std::vector<std::uint16_t> upper_halves(count);
+    sound(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, upper_halves.data()), path);
+    for (std::int64_t i = 0; i < count; ++i) buffer->data<float>()[i] = std::bit_cast<float>(std::uint32_t{upper_halves[i]} << 16);
+  } else {
+    require(kind == H5T_FLOAT || kind == H5T_INTEGER, "{} does not hold numbers", path);
+    sound(H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer->data<float>()), path);
+  }
+  return from_buffer({.shape = shape, .dtype = DType::Float32}, std::move(buffer));
+}
+
+}  // namespace weft::layer_impl

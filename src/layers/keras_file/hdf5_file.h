@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/tensor.h"
+
+namespace weft::layer_impl {
+
+/// An HDF5 file in memory. It never follows a link to another file. The library is not thread-safe, so one such file is
+/// open at a time.
+class Hdf5File {
+ public:
+  /// The bytes must outlive this.
+  explicit Hdf5File(std::string_view bytes);
+  Hdf5File(const Hdf5File&) = delete;
+  Hdf5File& operator=(const Hdf5File&) = delete;
+  ~Hdf5File();
+
+  static bool has_signature(std::string_view bytes);
+
+  /// The paths of all datasets.
+  const std::vector<std::string>& datasets() const { return datasets_; }
+  bool has_group(const std::string& path) const;
+  /// An attribute that is a string, or a list of them. Empty if the group lacks it.
+  std::vector<std::string> strings(const std::string& group, const std::string& attribute) const;
+  /// A dataset of numbers, as float32.
+  Tensor read(const std::string& path);
+
+ private:
+  std::lock_guard<std::mutex> lock_;
+  std::int64_t file_ = -1;
+  std::size_t file_bytes_;
+  /// Of the datasets that have been read, as they are stored.
+  std::size_t bytes_read_ = 0;
+  std::vector<std::string> datasets_;
+};
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,176 @@
+// Layers that change images at random in training, each image in its own way.
+#include <cmath>
+#include <numbers>
+
+#include "layers/kinds/common.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/image.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/random.h"
+#include "weft/ops/reduce.h"
+
+namespace weft::layer_impl {
+namespace {
+
+/// An option that is [low, high], or one number f for [-f, f].
+struct FactorRange {
+  double low;
+  double high;
+
+  FactorRange(const Json& config, std::string_view key)
+      : low(config[key].is_array() ? config[key].at(0).as_number() : -config.get_number(key, 0)),
+        high(config[key].is_array() ? config[key].at(1).as_number() : -low) {}
+
+  bool is_zero() const { return low == 0 && high == 0; }
+  /// One for each image: [batch].
+  Tensor draw(const Tensor& images) const { return random_uniform({images.dim(0)}) * (high - low) + low; }
+};
+
+Tensor per_image(const Tensor& values) { return reshape(values, {values.dim(0), 1, 1, 1}); }
+
+LayerFunction augment(LayerSetup& setup, TensorMap change) {
+  return training_only(setup, true, [change, channels_first = is_channels_first(setup.config())](const Tensor& x) {
+    require(x.rank() == 4, "it takes a batch of images, but got the shape {}", x.shape());
+    return from_channels_last(change(to_channels_last(x, channels_first)), channels_first);
+  });
+}
+
+LayerFunction define_random_flip(LayerSetup& setup, int) {
+  const int mode = choice_option(setup.config(), "mode", {"horizontal_and_vertical", "vertical", "horizontal"});
+  return augment(setup, [mode](const Tensor& images) {
+    Tensor x = images;
+    for (const int axis : {1, 2}) {
+      if (mode == 0 || mode == axis) x = where(per_image(random_uniform({x.dim(0)}) < 0.5F), reverse(x, axis), x);
+    }
+    return x;
+  });
+}
+
+FactorRange value_range(const Json& config) {
+  return {config.contains("value_range") ? config : Json::object({{"value_range", Json::array({0, 255})}}), "value_range"};
+}
+
+LayerFunction define_random_brightness(LayerSetup& setup, int) {
+  return augment(setup, [factor = FactorRange(setup.config(), "factor"), range = value_range(setup.config())](const Tensor& x) {
+    return clip_by_value(x + per_image(factor.draw(x)) * (range.high - range.low), range.low, range.high);
+  });
+}
+
+LayerFunction define_random_contrast(LayerSetup& setup, int) {
+  FactorRange factor(setup.config(), "factor");
+  factor.low = -std::abs(factor.low);  // A pair gives the distances below and above 1.
+  return augment(setup, [factor, range = value_range(setup.config())](const Tensor& x) {
+    const Tensor center = mean(x, {1, 2}, true);
+    return clip_by_value((x - center) * per_image(factor.draw(x) + 1.0F) + center, range.low, range.high);
+  });
+}
+
+/// Output (x, y), counted from the centre, reads input (xx * x + xy * y + dx, yx * x + yy * y + dy).
+struct AffineMap {
+  Tensor xx = 1.0F, xy = 0.0F, dx = 0.0F;
+  Tensor yx = 0.0F, yy = 1.0F, dy = 0.0F;
+};
+
+LayerFunction warp(LayerSetup& setup, std::function<AffineMap(const Tensor&)> draw_map) {
+  constexpr image::FillMode kFills[] = {image::FillMode::Reflect, image::FillMode::Constant, image::FillMode::Wrap,
+                                        image::FillMode::Nearest};
+  const Json& config = setup.config();
+  const bool nearest = choice_option(config, "interpolation", {"bilinear", "nearest"}) == 1;
+  const image::TransformOptions options{nearest ? image::Interpolation::Nearest : image::Interpolation::Bilinear,
+                                        kFills[choice_option(config, "fill_mode", {"reflect", "constant", "wrap", "nearest"})],
+                                        float_option(config, "fill_value", 0)};
+  return augment(setup, [=](const Tensor& images) {
+    const AffineMap m = draw_map(images);
+    const double x = static_cast<double>(images.dim(2) - 1) / 2;
+    const double y = static_cast<double>(images.dim(1) - 1) / 2;
+    Tensors columns = {m.xx, m.xy, m.dx + x - m.xx * x - m.xy * y, m.yx, m.yy, m.dy + y - m.yx * x - m.yy * y, 0.0F, 0.0F};
+    for (Tensor& column : columns) column = broadcast_to(column, {images.dim(0)});
+    return image::transform(images, stack(columns, 1), options);
+  });
+}
+
+LayerFunction define_random_rotation(LayerSetup& setup, int) {
+  return warp(setup, [turns = FactorRange(setup.config(), "factor")](const Tensor& images) {
+    const Tensor angle = turns.draw(images) * (2 * std::numbers::pi);
+    return AffineMap{.xx = cos(angle), .xy = -sin(angle), .yx = sin(angle), .yy = cos(angle)};
+  });
+}
+
+LayerFunction define_random_zoom(LayerSetup& setup, int) {
+  const FactorRange height(setup.config(), "height_factor"), width(setup.config(), "width_factor");
+  return warp(setup, [=, keeps_aspect = setup.config()["width_factor"].is_null()](const Tensor& images) {
+    const Tensor zoom = height.draw(images) + 1.0F;
+    return AffineMap{.xx = keeps_aspect ? zoom : width.draw(images) + 1.0F, .yy = zoom};
+  });
+}
+
+LayerFunction define_random_translation(LayerSetup& setup, int) {
+  const FactorRange height(setup.config(), "height_factor"), width(setup.config(), "width_factor");
+  return warp(setup, [=](const Tensor& images) {
+    return AffineMap{.dx = width.draw(images) * -images.dim(2), .dy = height.draw(images) * -images.dim(1)};
+  });
+}
+
+// One size for the whole batch. The shape is random, so a compiled training step cannot hold this layer.
+LayerFunction define_random_size(LayerSetup& setup, int axis) {
+  const FactorRange factor(setup.config(), "factor");
+  const std::string interpolation = setup.config().get_string("interpolation", "bilinear");
+  return training_only(setup, !factor.is_zero(), [=](const Tensor& x) {
+    const double stretch = 1 + factor.low + (factor.high > factor.low ? random_uniform({}).item() * (factor.high - factor.low) : 0);
+    Ints size = {x.dim(-3), x.dim(-2)};
+    size[axis] = std::llround(static_cast<double>(size[axis]) * stretch);
+    return resize_images(x, size, interpolation, false);
+  });
+}
+
+LayerFunction define_inference_only(LayerSetup& setup, int) {
+  return training_only(setup, true, [](const Tensor&) -> Tensor {
+    fail("weft passes images through this layer in inference, but cannot train with it; take it out of the model");
+  });
+}
+
+LayerFunction define_random_crop(LayerSetup& setup, int) {
+  const Json& config = setup.config();
+  const Ints size = {size_option(config, "height"), size_option(config, "width")};
+  const bool resizes = config.get_bool("resize_in_inference", false);
+  return [=, pass = define_inference_only(setup, 0)](LayerCall& call) -> Tensors {
+    const Tensor x = pass(call)[0];
+    return {resizes ? resize_images(crop_to_aspect(float_input(call, 4), size), size, "bilinear", true) : x};
+  };
+}
+
+}  // namespace
+
+std::span<const LayerClass> augmentation_classes() {
+  static constexpr LayerClass kClasses[] = {
+      {"RandomFlip", define_random_flip},
+      {"RandomBrightness", define_random_brightness},
+      {"RandomContrast", define_random_contrast},
+      {"RandomRotation", define_random_rotation},
+      {"RandomZoom", define_random_zoom},
+      {"RandomTranslation", define_random_translation},
+      {"RandomHeight", define_random_size, 0},
+      {"RandomWidth", define_random_size, 1},
+      {"RandomCrop", define_random_crop},
+      {"AugMix", define_inference_only},
+      {"CutMix", define_inference_only},
+      {"MixUp", define_inference_only},
+      {"RandAugment", define_inference_only},
+      {"RandomColorDegeneration", define_inference_only},
+      {"RandomColorJitter", define_inference_only},
+      {"RandomElasticTransform", define_inference_only},
+      {"RandomErasing", define_inference_only},
+      {"RandomGaussianBlur", define_inference_only},
+      {"RandomGrayscale", define_inference_only},
+      {"RandomHue", define_inference_only},
+      {"RandomInvert", define_inference_only},
+      {"RandomPerspective", define_inference_only},
+      {"RandomPosterization", define_inference_only},
+      {"RandomSaturation", define_inference_only},
+      {"RandomSharpness", define_inference_only},
+      {"RandomShear", define_inference_only},
+  };
+  return kClasses;
+}
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,106 @@
+#include "layers/kinds/common.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "weft/ops/logic.h"
+
+namespace weft::layer_impl {
+namespace {
+
+void check_size(std::string_view key, std::int64_t size) {
+  require(size > 0, "{} must be positive, got {}", key, size);
+  require(size <= std::numeric_limits<std::int32_t>::max(), "{} is too large: {}", key, size);
+}
+
+}  // namespace
+
+LayerFunction unary_layer(TensorMap function) {
+  return [function = std::move(function)](LayerCall& call) { return Tensors{function(float_input(call))}; };
+}
+
+Tensor float_input(const LayerCall& call, int rank) {
+  const Tensor& x = call.input();
+  require(rank < 0 || x.rank() == rank, "it takes an input of rank {}, but got the shape {}", rank, x.shape());
+  return cast(x, DType::Float32);
+}
+
+Tensor keyword(const LayerCall& call, std::string_view name) {
+  for (const NamedTensor& given : call.keywords) {
+    if (given.name == name) return given.value;
+  }
+  return {};
+}
+
+float float_option(const Json& config, std::string_view key, double fallback) {
+  return static_cast<float>(config.get_number(key, fallback));
+}
+
+std::int64_t size_option(const Json& config, std::string_view key, std::optional<std::int64_t> fallback) {
+  const std::int64_t size = fallback ? config.get_int(key, *fallback) : config.get_int(key);
+  check_size(key, size);
+  return size;
+}
+
+Ints spatial_option(const Json& config, std::string_view key, int rank, const Ints& fallback) {
+  const Ints sizes = fallback.empty() ? config.get_ints(key) : config.get_ints(key, fallback);
+  require(sizes.size() == 1 || sizes.size() == rank, "{} needs 1 or {} entries, got {}", key, rank, sizes);
+  for (const std::int64_t size : sizes) check_size(key, size);
+  return sizes.size() == 1 ? Ints::filled(rank, sizes[0]) : sizes;
+}
+
+float rate_option(const Json& config, std::string_view key, bool allow_one) {
+  const float rate = float_option(config, key, 0);
+  require(rate >= 0 && (rate < 1 || (allow_one && rate == 1)), "{} must be at least 0 and below 1, got {}", key, rate);
+  return rate;
+}
+
+int choice_option(const Json& config, std::string_view key, std::initializer_list<std::string_view> choices) {
+  const std::string value = config.get_string(key, *choices.begin());
+  const std::string wanted = name_key(value);
+  for (const std::string_view& choice : choices) {
+    if (name_key(choice) == wanted) return static_cast<int>(&choice - choices.begin());
+  }
+  fail("{} is {}, but must be one of {}", key, value, join_names({choices.begin(), choices.end()}));
+}
+
+Padding::Mode padding_option(const Json& config) {
+  constexpr Padding::Mode kModes[] = {Padding::Valid, Padding::Same, Padding::Causal};
+  return kModes[choice_option(config, "padding", {"valid", "same", "causal"})];
+}
+
+bool is_channels_first(const Json& config) {
+  return choice_option(config, "data_format", {"channels_last", "channels_first"}) == 1;
+}
+
+Tensor to_channels_last(const Tensor& x, bool channels_first) { return channels_first ? move_axis(x, 1, -1) : x; }
+Tensor from_channels_last(const Tensor& x, bool channels_first) { return channels_first ? move_axis(x, -1, 1) : x; }
+
+Ints sorted_axes(const Ints& axes, int rank) {
+  Ints sorted;
+  for (const std::int64_t axis : axes) sorted.push_back(require.axis(axis, rank));
+  std::sort(sorted.begin(), sorted.end());
+  return sorted;
+}
+
+Shape kept_shape(const Shape& shape, const Ints& axes) {
+  Shape kept = Ints::filled(shape.size(), 1);
+  for (const std::int64_t axis : axes) kept[axis] = shape[axis];
+  return kept;
+}
+
+Tensor mask_for(const Tensor& mask, int rank) {
+  return mask.rank() >= rank ? mask : reshape(mask, mask.shape().append(Ints::filled(rank - mask.rank(), 1)));
+}
+
+Tensor both_masks(const Tensor& a, const Tensor& b) { return !a.defined() ? b : !b.defined() ? a : logical_and(a, b); }
+
+Bias::Bias(LayerSetup& setup) {
+  if (setup.config().get_bool("use_bias", true)) bias_ = setup.weight("bias", "zeros");
+}
+
+Tensor Bias::operator()(const Tensor& x) const { return add_if_defined(x, bias_({x.dim(-1)})); }
+
+Tensor add_if_defined(const Tensor& x, const Tensor& bias) { return bias.defined() ? x + bias : x; }
+
+}  // namespace weft::layer_impl

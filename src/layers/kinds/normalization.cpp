@@ -1,0 +1,165 @@
+#include "layers/kinds/common.h"
+#include "weft/io.h"
+#include "weft/ops/nn.h"
+#include "weft/ops/reduce.h"
+
+namespace weft::layer_impl {
+namespace {
+
+/// The axes that a weight runs along, and so its shape as stored and as it broadcasts.
+struct WeightAxes {
+  Ints axes;
+  Shape stored;
+  Shape broadcast;
+
+  WeightAxes(const Tensor& x, const Ints& chosen) : axes(sorted_axes(chosen, x.rank())) {
+    for (const std::int64_t axis : axes) stored.push_back(x.shape()[axis]);
+    if (!axes.empty()) broadcast = kept_shape(x.shape(), axes).drop_first(static_cast<int>(axes[0]));
+  }
+  Tensor read(const Parameter& parameter) const {
+    const Tensor value = parameter(stored);
+    return value.defined() ? reshape(value, broadcast) : value;
+  }
+};
+
+struct ScaleAndOffset {
+  Parameter gamma;
+  Parameter beta;
+
+  ScaleAndOffset(LayerSetup& setup, bool scale, bool center) {
+    if (scale) gamma = setup.weight("gamma", "ones");
+    if (center) beta = setup.weight("beta", "zeros");
+  }
+  explicit ScaleAndOffset(LayerSetup& setup)
+      : ScaleAndOffset(setup, setup.config().get_bool("scale", true), setup.config().get_bool("center", true)) {}
+
+  Tensor operator()(const Tensor& x, const WeightAxes& along) const {
+    const Tensor scale = along.read(gamma);
+    return add_if_defined(scale.defined() ? x * scale : x, along.read(beta));
+  }
+};
+
+Ints other_axes(const Ints& axes, int rank) {
+  Ints others;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (!axes.contains(axis)) others.push_back(axis);
+  }
+  return others;
+}
+
+LayerFunction define_batch_normalization(LayerSetup& setup, int) {
+  setup.keep_mask();
+  const Json& config = setup.config();
+  require(!config.get_bool("renorm", false), "batch renormalization is not supported");
+  const Ints axes = config.get_ints("axis", -1);
+  const float epsilon = float_option(config, "epsilon", 1e-3);
+  const auto decay = static_cast<float>(1 - config.get_number("momentum", 0.99));
+  const bool still_when_frozen = config.get_bool("moving_statistics_when_frozen", false);
+  const ScaleAndOffset affine(setup);
+  const Parameter moving_mean = setup.weight("moving_mean", "zeros", false);
+  const Parameter moving_variance = setup.weight("moving_variance", "ones", false);
+  return [=](LayerCall& call) -> Tensors {
+    const Tensor x = float_input(call);
+    WeightAxes along(x, axes);
+    if (axes.size() > 1) along.stored = kept_shape(x.shape(), along.axes);
+    Moments statistics{along.read(moving_mean), along.read(moving_variance)};
+    if (call.training && !call.shapes_only && (call.trainable || !still_when_frozen)) {
+      const Moments batch = moments(x, other_axes(along.axes, x.rank()));
+      const auto track = [&](const Parameter& moving, Tensor& value, const Tensor& seen) {
+        const Tensor current = reshape(seen, along.broadcast);
+        moving.assign(reshape(value - (value - current) * decay, along.stored));
+        value = current;
+      };
+      track(moving_mean, statistics.mean, batch.mean);
+      track(moving_variance, statistics.variance, batch.variance);
+    }
+    return {batch_norm(x, statistics.mean, statistics.variance, along.read(affine.beta), along.read(affine.gamma), epsilon)};
+  };
+}
+
+LayerFunction define_layer_normalization(LayerSetup& setup, int) {
+  setup.keep_mask();
+  const Json& config = setup.config();
+  const Ints axes = config.get_ints("axis", -1);
+  const float epsilon = float_option(config, "epsilon", 1e-3);
+  const bool only_scales = config.get_bool("rms_scaling", false);
+  const ScaleAndOffset affine = only_scales ? ScaleAndOffset(setup, true, false) : ScaleAndOffset(setup);
+  return unary_layer([=](const Tensor& x) {
+    const WeightAxes along(x, axes);
+    return affine(only_scales ? x * rsqrt(moments(x, along.axes, true).variance + epsilon) : normalize(x, along.axes, epsilon),
+                  along);
+  });
+}
+
+LayerFunction define_group_normalization(LayerSetup& setup, int) {
+  setup.keep_mask();
+  const Json& config = setup.config();
+  const std::int64_t groups = config.get_int("groups", 32);
+  const std::int64_t channel_axis = config.get_int("axis", -1);
+  const float epsilon = float_option(config, "epsilon", 1e-3);
+  return unary_layer([=, affine = ScaleAndOffset(setup)](const Tensor& x) {
+    const int axis = require.axis(channel_axis, x.rank());
+    const std::int64_t count = groups == -1 ? x.dim(axis) : groups;
+    require(axis > 0 && count > 0 && x.dim(axis) % count == 0, "axis {} of {} cannot form {} groups", channel_axis,
+            x.shape(), groups);
+    Shape grouped = x.shape().with(axis, x.dim(axis) / count);
+    grouped.insert(axis, count);
+    const Tensor y = normalize(reshape(x, grouped), other_axes({0, axis}, grouped.rank()), epsilon);
+    return affine(reshape(y, x.shape()), WeightAxes(x, axis));
+  });
+}
+
+LayerFunction define_rms_normalization(LayerSetup& setup, int) {
+  const Ints axes = setup.config().get_ints("axis", -1);
+  const float epsilon = float_option(setup.config(), "epsilon", 1e-6);
+  return unary_layer([=, scale = setup.weight("scale", "ones")](const Tensor& x) {
+    const WeightAxes along(x, axes);
+    return x * rsqrt(mean(square(x), along.axes, true) + epsilon) * along.read(scale);
+  });
+}
+
+LayerFunction define_unit_normalization(LayerSetup& setup, int) {
+  setup.keep_mask();
+  return unary_layer([axes = setup.config().get_ints("axis", -1)](const Tensor& x) { return l2_normalize(x, axes); });
+}
+
+// Standardizes with statistics that are in the config, or else are weights.
+LayerFunction define_standardization(LayerSetup& setup, int) {
+  setup.keep_mask();
+  const Json& config = setup.config();
+  const Ints axes = config.contains("axis") ? config.get_ints("axis", {}) : Ints(-1);
+  const bool invert = config.get_bool("invert", false);
+  Moments fixed;
+  Parameter mean_weight, variance_weight, count;
+  if (config["mean"].is_null()) {
+    mean_weight = setup.weight("mean", "zeros", false);
+    variance_weight = setup.weight("variance", "ones", false);
+    count = setup.weight("count", "zeros", false);
+  } else {
+    fixed = {io::tensor_from_json(config["mean"]), io::tensor_from_json(config.at("variance"))};
+  }
+  return unary_layer([=](const Tensor& x) {
+    const WeightAxes along(x, axes);
+    const auto statistic = [&](const Tensor& given, const Parameter& weight) {
+      if (!given.defined()) return along.read(weight);
+      return reshape(cast(given, DType::Float32), given.size() == 1 ? Shape{} : along.broadcast);
+    };
+    count({});  // Unused, but part of a saved model.
+    const Tensor center = statistic(fixed.mean, mean_weight);
+    const Tensor deviation = maximum(sqrt(statistic(fixed.variance, variance_weight)), 1e-7F);
+    return invert ? x * deviation + center : (x - center) / deviation;
+  });
+}
+
+}  // namespace
+
+std::span<const LayerClass> normalization_classes() {
+  static constexpr LayerClass kClasses[] = {
+      {"BatchNormalization", define_batch_normalization}, {"LayerNormalization", define_layer_normalization},
+      {"GroupNormalization", define_group_normalization}, {"RMSNormalization", define_rms_normalization},
+      {"UnitNormalization", define_unit_normalization},   {"Normalization", define_standardization},
+  };
+  return kClasses;
+}
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,63 @@
+#include "layers/kinds/common.h"
+#include "weft/ops/pool.h"
+#include "weft/ops/reduce.h"
+
+namespace weft::layer_impl {
+namespace {
+
+LayerFunction define_window_pool(LayerSetup& setup, int rank, Tensor (*pool)(const Tensor&, const PoolOptions&)) {
+  const Json& config = setup.config();
+  const Ints window = spatial_option(config, "pool_size", rank, 2);
+  const PoolOptions options{window, spatial_option(config, "strides", rank, window), padding_option(config)};
+  return [=, channels_first = is_channels_first(config)](LayerCall& call) -> Tensors {
+    const Tensor x = to_channels_last(float_input(call, rank + 2), channels_first);
+    return {from_channels_last(pool(x, options), channels_first)};
+  };
+}
+
+LayerFunction define_max_pool(LayerSetup& setup, int rank) {
+  return define_window_pool(setup, rank, rank == 1 ? max_pool1d : rank == 2 ? max_pool : max_pool3d);
+}
+
+LayerFunction define_average_pool(LayerSetup& setup, int rank) {
+  return define_window_pool(setup, rank, rank == 1 ? avg_pool1d : rank == 2 ? avg_pool : avg_pool3d);
+}
+
+LayerFunction define_global_pool(LayerSetup& setup, int rank, Tensor (*reduce)(const Tensor&, const Ints&, bool)) {
+  const Json& config = setup.config();
+  const bool channels_first = is_channels_first(config);
+  Ints axes;
+  for (int i = 0; i < rank; ++i) axes.push_back(i + (channels_first ? 2 : 1));
+  const bool keep_dims = config.get_bool("keepdims", false);
+  return [=, skip_masked = config.get_bool("skip_masked", false)](LayerCall& call) -> Tensors {
+    const Tensor x = float_input(call, rank + 2);
+    if (!skip_masked || !call.masks[0].defined()) return {reduce(x, axes, keep_dims)};
+    const Tensor weights = expand_dims(cast(call.masks[0], DType::Float32), channels_first ? 1 : 2);
+    return {sum(x * weights, axes, keep_dims) / sum(weights, axes, keep_dims)};
+  };
+}
+
+LayerFunction define_global_max(LayerSetup& setup, int rank) { return define_global_pool(setup, rank, max); }
+LayerFunction define_global_average(LayerSetup& setup, int rank) { return define_global_pool(setup, rank, mean); }
+
+}  // namespace
+
+std::span<const LayerClass> pooling_classes() {
+  static constexpr LayerClass kClasses[] = {
+      {"MaxPooling1D", define_max_pool, 1},
+      {"MaxPooling2D", define_max_pool, 2},
+      {"MaxPooling3D", define_max_pool, 3},
+      {"AveragePooling1D", define_average_pool, 1},
+      {"AveragePooling2D", define_average_pool, 2},
+      {"AveragePooling3D", define_average_pool, 3},
+      {"GlobalMaxPooling1D", define_global_max, 1},
+      {"GlobalMaxPooling2D", define_global_max, 2},
+      {"GlobalMaxPooling3D", define_global_max, 3},
+      {"GlobalAveragePooling1D", define_global_average, 1},
+      {"GlobalAveragePooling2D", define_global_average, 2},
+      {"GlobalAveragePooling3D", define_global_average, 3},
+  };
+  return kClasses;
+}
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,119 @@
+#include "layers/kinds/common.h"
+#include "weft/io.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/image.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/reduce.h"
+
+namespace weft::layer_impl {
+namespace {
+
+Tensor numbers_option(const Json& config, std::string_view key, float fallback) {
+  return config[key].is_null() ? Tensor(fallback) : cast(io::tensor_from_json(config[key]), DType::Float32);
+}
+
+LayerFunction define_rescaling(LayerSetup& setup, int) {
+  setup.keep_mask();
+  const Tensor scale = numbers_option(setup.config(), "scale", 1);
+  const Tensor offset = numbers_option(setup.config(), "offset", 0);
+  return unary_layer([=](const Tensor& x) { return x * scale + offset; });
+}
+
+LayerFunction image_layer(const Json& config, std::function<Tensor(const Tensor& images, const Ints& size)> function) {
+  const Ints size = {size_option(config, "height"), size_option(config, "width")};
+  return [=, channels_first = is_channels_first(config)](LayerCall& call) {
+    return Tensors{from_channels_last(function(to_channels_last(float_input(call, 4), channels_first), size), channels_first)};
+  };
+}
+
+// Without "half_pixel_centers" this is TF.js's layer, where "crop_to_aspect_ratio" only stops the corners aligning.
+LayerFunction define_resizing(LayerSetup& setup, int) {
+  const Json& config = setup.config();
+  for (const char* option : {"antialias", "pad_to_aspect_ratio"}) {
+    require(!config.get_bool(option, false), "{} is not supported", option);
+  }
+  const std::string interpolation = config.get_string("interpolation", "bilinear");
+  const bool crop = config.get_bool("crop_to_aspect_ratio", false);
+  const bool half_pixel = config.get_bool("half_pixel_centers", false);
+  return image_layer(config, [=](const Tensor& x, const Ints& size) {
+    return resize_images(half_pixel && crop ? crop_to_aspect(x, size) : x, size, interpolation, half_pixel,
+                         !half_pixel && !crop);
+  });
+}
+
+Tensor central_window(const Tensor& images, std::int64_t height, std::int64_t width) {
+  return slice(images, {0, (images.dim(1) - height) / 2, (images.dim(2) - width) / 2}, {-1, height, width});
+}
+
+// TF.js samples a box that is a little larger than the window, so it may skip rows and columns.
+Tensor sampled_central_window(const Tensor& images, const Ints& size) {
+  const auto height = static_cast<double>(images.dim(1));
+  const auto width = static_cast<double>(images.dim(2));
+  const std::int64_t top = (images.dim(1) - size[0]) / 2;
+  const std::int64_t left = images.dim(2) == size[1] ? 0 : std::max<std::int64_t>((images.dim(2) - size[1]) / 2, 1);
+  const auto fraction = [](std::int64_t position, double whole) { return static_cast<float>(position / whole); };
+  const Tensor box = tensor({fraction(top, height), fraction(left, width), fraction(top + size[0], height),
+                             fraction(left + size[1], width)});
+  const std::int64_t batch = images.dim(0);
+  return image::crop_and_resize(images, broadcast_to(box, {batch, 4}), range(0, static_cast<double>(batch), 1, DType::Int32),
+                                size, image::Interpolation::Nearest);
+}
+
+LayerFunction define_center_crop(LayerSetup& setup, int) {
+  const bool exact = setup.config().get_bool("exact_window", false);
+  return image_layer(setup.config(), [exact](const Tensor& x, const Ints& size) {
+    if (x.dim(1) < size[0] || x.dim(2) < size[1]) {
+      return resize_images(exact ? crop_to_aspect(x, size) : x, size, "bilinear", exact);
+    }
+    return exact ? central_window(x, size[0], size[1]) : sampled_central_window(x, size);
+  });
+}
+
+LayerFunction define_category_encoding(LayerSetup& setup, int) {
+  enum { kMultiHot, kOneHot, kCount };
+  const std::int64_t tokens = size_option(setup.config(), "num_tokens");
+  const int mode = choice_option(setup.config(), "output_mode", {"multi_hot", "one_hot", "count"});
+  return [=](LayerCall& call) -> Tensors {
+    const Tensor x = cast(call.input(), DType::Int32);
+    const Tensor hot = one_hot(x, tokens, {.dtype = DType::Float32});
+    if (x.rank() == 0 || (mode == kOneHot && (x.rank() == 1 || x.dim(-1) != 1))) return {hot};
+    return {mode == kCount ? sum(hot, -2) : max(hot, -2)};
+  };
+}
+
+LayerFunction define_discretization(LayerSetup& setup, int) {
+  choice_option(setup.config(), "output_mode", {"int"});
+  const Tensor boundaries = cast(io::tensor_from_json(setup.config().at("bin_boundaries")), DType::Float32);
+  return unary_layer([=](const Tensor& x) { return sum(expand_dims(x, -1) >= boundaries, -1); });
+}
+
+}  // namespace
+
+Tensor resize_images(const Tensor& images, const Ints& size, std::string_view interpolation, bool half_pixel_centers,
+                     bool align_corners) {
+  const image::ResizeOptions options{align_corners, half_pixel_centers};
+  if (interpolation == "bilinear") return image::resize_bilinear(images, size, options);
+  if (interpolation == "nearest") return image::resize_nearest_neighbor(images, size, options);
+  if (interpolation == "bicubic") return image::resize_bicubic(images, size, options);
+  require(interpolation == "area", "interpolation is {}, but must be bilinear, nearest, bicubic or area", interpolation);
+  return image::resize_area(images, size, align_corners);
+}
+
+Tensor crop_to_aspect(const Tensor& images, const Ints& size) {
+  const auto fit = [](std::int64_t wanted, std::int64_t whole) { return std::min(std::max<std::int64_t>(wanted, 1), whole); };
+  return central_window(images, fit(images.dim(2) * size[0] / size[1], images.dim(1)),
+                        fit(images.dim(1) * size[1] / size[0], images.dim(2)));
+}
+
+std::span<const LayerClass> preprocessing_classes() {
+  static constexpr LayerClass kClasses[] = {
+      {"Rescaling", define_rescaling},
+      {"Resizing", define_resizing},
+      {"CenterCrop", define_center_crop},
+      {"CategoryEncoding", define_category_encoding},
+      {"Discretization", define_discretization},
+  };
+  return kClasses;
+}
+
+}  // namespace weft::layer_impl

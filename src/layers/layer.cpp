@@ -1,0 +1,225 @@
+#include <unordered_set>
+
+#include "layers/format/topology.h"
+#include "layers/layer_state.h"
+#include "layers/network.h"
+#include "layers/registry.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/math.h"
+
+namespace weft {
+namespace layer_impl {
+namespace {
+
+[[noreturn]] void blame_layer(const Layer::State& layer, const Error& error) {
+  std::string message = fmt::format("layer {} ({}): {}", layer.name, layer.class_name, error.what());
+  if (dynamic_cast<const TraceError*>(&error) != nullptr) throw TraceError(message);
+  throw Error(message);
+}
+
+// `place` has the scopes around `layer`, and the name that its weights' names start with.
+void collect_slots(const Layer& layer, WeightSlot place, bool enter_models, std::vector<WeightSlot>& slots) {
+  const Layer::State& state = state_of(layer);
+  place.scopes.push_back(state.name);
+  if (state.network) {
+    if (!enter_models) return;
+    place.own_scopes = place.scopes.size();
+    for (const Layer& inner : state.network->layers) {
+      if (state_of(inner).parameters.empty() && state_of(inner).sublayers.empty() && !state_of(inner).network) continue;
+      place.name = inner.name();
+      collect_slots(inner, place, enter_models, slots);
+    }
+    return;
+  }
+  for (const auto& parameter : state.parameters) {
+    slots.push_back({parameter.get(), place.name + "/" + parameter->name, place.scopes, place.own_scopes});
+  }
+  for (const Sublayer& inner : state.sublayers) {
+    WeightSlot within = place;
+    if (inner.named) within.name += "/" + inner.layer.name();
+    collect_slots(inner.layer, std::move(within), enter_models, slots);
+  }
+}
+
+}  // namespace
+
+Json class_json(std::string_view class_name, Json config) {
+  return std::move(Json::object().set("class_name", class_name).set("config", std::move(config)));
+}
+
+Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer> sublayers) {
+  const LayerDefinition definition = find_definition(class_name);
+  require(definition != nullptr, "there is no class of layer named {}; register_layer adds one", class_name);
+  const auto state = std::make_shared<Layer::State>();
+  const Layer layer(state);
+  state->class_name = class_name;
+  state->name = config.get_string("name", "");
+  if (state->name.empty()) {
+    state->name = unique_name(class_name);
+    config.set("name", state->name);
+  } else {
+    reserve_name(class_name, state->name);
+  }
+  state->config = std::move(config);
+  state->sublayers = std::move(sublayers);
+  try {
+    LayerSetup setup(*state);
+    state->function = definition(setup);
+    require(state->function != nullptr, "its definition returned no function");
+    if (!state->config.get_bool("trainable", true)) layer.set_trainable(false);
+  } catch (const Error& error) {
+    blame_layer(*state, error);
+  }
+  std::vector<WeightSlot> slots;
+  collect_slots(layer, {.name = state->name}, false, slots);
+  for (WeightSlot& slot : slots) slot.parameter->full_name = std::move(slot.name);
+  return layer;
+}
+
+Parameter declare_weight(LayerSetup& setup, const Json& config, std::string_view key, WeightDeclaration declaration) {
+  const auto option = [&](const char* suffix) -> const Json& { return config[std::string(key) + suffix]; };
+  if (const Json& chosen = option("_initializer"); !chosen.is_null()) declaration.initializer = chosen;
+  declaration.regularizer = option("_regularizer");
+  declaration.constraint = option("_constraint");
+  auto& parameters = Layer::State::of(setup).parameters;
+  parameters.push_back(std::make_shared<Parameter::State>(std::move(declaration)));
+  return Parameter(parameters.back());
+}
+
+Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named) {
+  std::vector<Sublayer>& sublayers = Layer::State::of(setup).sublayers;
+  for (const Sublayer& given : sublayers) {
+    if (given.config_key == key) return given.layer;
+  }
+  sublayers.push_back({read_layer(setup.config().at(key)), key, key, named});
+  return sublayers.back().layer;
+}
+
+Tensors invoke(const Layer& layer, LayerCall& call) {
+  const Layer::State& state = state_of(layer);
+  try {
+    require(!call.inputs.empty(), "it was given no inputs");
+    call.masks.resize(call.inputs.size());
+    call.trainable = state.trainable;
+    Tensors outputs = state.function(call);
+    require(!outputs.empty(), "it gave no outputs");
+    if (state.keeps_mask && call.output_masks.empty() && !call.masks.empty()) call.output_masks = {call.masks[0]};
+    call.output_masks.resize(outputs.size());
+    if (call.training) {
+      const Regularizer activity = parse_regularizer(state.config["activity_regularizer"]);
+      for (std::size_t i = 0; activity.defined() && i < outputs.size(); ++i) {
+        call.losses.push_back(activity(outputs[i]) / static_cast<float>(outputs[i].dim(0)));
+      }
+    }
+    return outputs;
+  } catch (const Error& error) {
+    blame_layer(state, error);
+  }
+}
+
+LayerCall inner_call(const LayerCall& outer, Tensors inputs, Tensors masks) {
+  return {.inputs = std::move(inputs),
+          .masks = std::move(masks),
+          .training = outer.training,
+          .shapes_only = outer.shapes_only};
+}
+
+std::vector<Layer> children_of(const Layer& layer) {
+  const Layer::State& state = state_of(layer);
+  if (state.network) return state.network->layers;
+  std::vector<Layer> children;
+  for (const Sublayer& inner : state.sublayers) children.push_back(inner.layer);
+  return children;
+}
+
+std::vector<WeightSlot> weight_slots(const Layer& layer) {
+  std::vector<WeightSlot> slots;
+  collect_slots(layer, {.name = layer.name()}, true, slots);
+  return slots;
+}
+
+std::vector<Variable> carried_states_of(const Layer& layer, bool make) {
+  std::vector<Variable> states;
+  std::unordered_set<const void*> seen;
+  std::vector<Layer> queue = {layer};
+  for (std::size_t i = 0; i < queue.size(); ++i) {
+    const Layer::State& state = state_of(queue[i]);
+    if (!seen.insert(&state).second) continue;
+    for (const Variable& variable : state.carried_states ? state.carried_states(make) : std::vector<Variable>()) states.push_back(variable);
+    for (const Layer& child : children_of(queue[i])) queue.push_back(child);
+  }
+  return states;
+}
+
+std::vector<Parameter::State*> parameters_of(const Layer& layer) {
+  std::vector<Parameter::State*> parameters;
+  std::unordered_set<const void*> seen;
+  for (const WeightSlot& slot : weight_slots(layer)) {
+    if (seen.insert(slot.parameter).second) parameters.push_back(slot.parameter);
+  }
+  return parameters;
+}
+
+}  // namespace layer_impl
+
+Layer::Layer(std::string_view class_name, Json config)
+    : Layer(layer_impl::read_layer(layer_impl::class_json(class_name, std::move(config)))) {}
+
+const std::string& Layer::name() const { return state_->name; }
+const std::string& Layer::class_name() const { return state_->class_name; }
+Json Layer::config() const { return layer_impl::write_layer(*this)["config"]; }
+bool Layer::trainable() const { return state_->trainable; }
+
+Tensor Layer::operator()(const Tensor& input, const CallOptions& options) const { return apply({input}, options)[0]; }
+
+Tensors Layer::apply(const Tensors& inputs, const CallOptions& options) const {
+  LayerCall call{.inputs = inputs, .training = options.training};
+  return layer_impl::invoke(*this, call);
+}
+
+void Layer::set_trainable(bool trainable) const {
+  state_->trainable = trainable;
+  for (const auto& parameter : state_->parameters) parameter->set_frozen(!trainable);
+  for (const Layer& child : layer_impl::children_of(*this)) child.set_trainable(trainable);
+}
+
+std::vector<Variable> Layer::weights() const {
+  std::vector<Variable> variables;
+  for (const Parameter::State* parameter : layer_impl::parameters_of(*this)) {
+    if (Variable variable = parameter->variable(); variable.defined()) variables.push_back(std::move(variable));
+  }
+  return variables;
+}
+
+void Layer::set_weights(const Tensors& values) const {
+  const Check check{state_->name};
+  const std::vector<Parameter::State*> parameters = layer_impl::parameters_of(*this);
+  check(values.size() == parameters.size(), "the layer has {} weights, but was given {}", parameters.size(),
+        values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Variable variable = parameters[i]->variable();
+    if (!variable.defined()) continue;
+    check(variable.shape() == values[i].shape(), "weight {} has shape {}, but was given a value of shape {}",
+          variable.name(), variable.shape(), values[i].shape());
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) parameters[i]->store(cast(values[i], DType::Float32));
+}
+
+void Layer::reset_states() const {
+  for (const Variable& state : layer_impl::carried_states_of(*this)) state.assign(zeros(state.shape()));
+}
+
+const Tensor& LayerCall::input() const {
+  layer_impl::require(inputs.size() == 1, "it takes one input, but was given {}", inputs.size());
+  return inputs[0];
+}
+
+const Json& LayerSetup::config() const { return layer_.config; }
+void LayerSetup::keep_mask() { layer_.keeps_mask = true; }
+
+Parameter LayerSetup::weight(std::string_view name, const Initializer& initializer, bool trainable) {
+  return layer_impl::declare_weight(
+      *this, config(), name, {.name = std::string(name), .initializer = initializer.config, .trainable = trainable});
+}
+
+}  // namespace weft

@@ -1,0 +1,128 @@
+// What lies behind `Layer` and `Parameter`.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/check.h"
+#include "layers/names.h"
+#include "weft/layers/layer.h"
+
+namespace weft {
+namespace layer_impl {
+
+struct Network;
+
+/// Checks without a subject: `invoke` and `make_layer` put the layer's name before the message.
+inline constexpr Check require{};
+
+/// The penalty that a saved regularizer stands for. Null gives none.
+Regularizer parse_regularizer(const Json& config);
+/// `{"class_name": ..., "config": ...}`.
+Json class_json(std::string_view class_name, Json config = Json::object());
+
+struct WeightDeclaration {
+  /// Such as "kernel" or "query/kernel".
+  std::string name;
+  Json initializer;
+  Json regularizer;
+  Json constraint;
+  bool trainable = true;
+  /// Where a `.keras` file keeps the weight, below its layer: "cell" or "query_dense".
+  std::string folder;
+  /// A further name that files may give to the part of the layer that holds the weight.
+  std::string alias;
+  /// Adjusts the initializer's result.
+  Tensor (*finish)(const Tensor&) = nullptr;
+};
+
+/// A layer that another one calls.
+struct Sublayer {
+  Layer layer;
+  /// The key that holds it in the outer layer's config. Empty if it is derived from another.
+  std::string config_key;
+  /// Its folder in a `.keras` file.
+  std::string folder;
+  /// Whether its name is part of its weights' names.
+  bool named = true;
+};
+
+}  // namespace layer_impl
+
+struct Parameter::State : layer_impl::WeightDeclaration {
+  explicit State(layer_impl::WeightDeclaration declaration) : WeightDeclaration(std::move(declaration)) {}
+
+  /// Undefined until the weight is used or loaded.
+  Variable variable() const;
+  /// Makes the variable from this value, or assigns it.
+  void store(const Tensor& value);
+  Variable variable_of_shape(const Shape& shape);
+  void set_frozen(bool frozen);
+  bool is_trained() const { return trainable && !frozen_; }
+
+  std::string full_name;
+
+ private:
+  mutable std::mutex mutex_;
+  Variable variable_;
+  bool frozen_ = false;
+};
+
+struct Layer::State {
+  static State& of(const Layer& layer) { return *layer.state_; }
+  static State& of(LayerSetup& setup) { return setup.layer_; }
+
+  std::string class_name;
+  std::string name;
+  Json config;
+  bool trainable = true;
+  bool keeps_mask = false;
+  LayerFunction function;
+  /// Set in a stateful layer: its states. `make` adds those that its last call for shapes showed it to lack.
+  std::function<std::vector<Variable>(bool make)> carried_states;
+  std::vector<std::shared_ptr<Parameter::State>> parameters;
+  std::vector<layer_impl::Sublayer> sublayers;
+  /// Set if the layer is a model.
+  std::shared_ptr<layer_impl::Network> network;
+};
+
+namespace layer_impl {
+
+inline Layer::State& state_of(const Layer& layer) { return Layer::State::of(layer); }
+
+/// Those of `sublayers` stand in for the ones that the config describes under the same keys.
+Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer> sublayers = {});
+
+/// `config` may hold "<key>_initializer", "<key>_regularizer" and "<key>_constraint".
+Parameter declare_weight(LayerSetup& setup, const Json& config, std::string_view key, WeightDeclaration declaration);
+/// The layer that the config describes under `key`.
+Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named = true);
+
+/// Calls the layer's function, and leaves one entry in `call.output_masks` for each output.
+Tensors invoke(const Layer& layer, LayerCall& call);
+/// A call on other inputs, in the same mode.
+LayerCall inner_call(const LayerCall& outer, Tensors inputs, Tensors masks = {});
+
+/// The layers directly within this one.
+std::vector<Layer> children_of(const Layer& layer);
+
+/// One place where a weight occurs. A layer that two nested models share has two.
+struct WeightSlot {
+  Parameter::State* parameter;
+  /// As TF.js names it.
+  std::string name;
+  /// The names of the layers around the weight, outermost first. Those from `own_scopes` on are not models.
+  std::vector<std::string_view> scopes;
+  std::size_t own_scopes = 0;
+};
+
+std::vector<WeightSlot> weight_slots(const Layer& layer);
+/// Of the stateful layers within this one. Each once.
+std::vector<Variable> carried_states_of(const Layer& layer, bool make = false);
+/// Each once.
+std::vector<Parameter::State*> parameters_of(const Layer& layer);
+
+}  // namespace layer_impl
+}  // namespace weft

@@ -1,0 +1,154 @@
+// Inference, through one compiled function for each choice of inputs and outputs.
+#include <algorithm>
+
+#include "core/node.h"
+#include "layers/network.h"
+#include "weft/engine.h"
+#include "weft/ops/shape.h"
+
+namespace weft {
+namespace layer_impl {
+namespace {
+
+struct Request {
+  /// The positions, among the model's inputs, of `values`.
+  std::vector<std::size_t> positions;
+  Tensors values;
+};
+
+std::size_t input_position(const Network& network, std::string_view name) {
+  std::vector<std::string> names;
+  for (const std::size_t step : network.inputs) {
+    if (network.steps[step].layer.name() == name) return names.size();
+    names.push_back(network.steps[step].layer.name());
+  }
+  // Keras names a sequential model's input after its input layer, and TF.js after the layer that follows.
+  if (network.sequential && network.steps.size() > 1 && name == network.steps[1].layer.name() + "_input") return 0;
+  fail("the model has no input named {}; its inputs are {}", name, join_names(names));
+}
+
+Request request_of(const Network& network, const NamedTensors& inputs) {
+  Request request;
+  for (const NamedTensor& input : inputs) {
+    const std::size_t position = input_position(network, input.name);
+    require(std::count(request.positions.begin(), request.positions.end(), position) == 0, "input {} is given twice",
+            input.name);
+    request.positions.push_back(position);
+    request.values.push_back(input.value);
+  }
+  return request;
+}
+
+// A plan gives zeros for an index outside the table, so indices that are at hand are checked before it runs.
+void check_embedded_indices(const Network& network, const Request& request) {
+  for (const Step& step : network.steps) {
+    if (step.layer.class_name() != "Embedding" || step.inputs.empty()) continue;
+    for (std::size_t i = 0; i < request.values.size(); ++i) {
+      const Tensor& indices = request.values[i];
+      if (network.inputs[request.positions[i]] != step.inputs[0].step || !Node::of(indices).is_stored()) continue;
+      const auto rows = static_cast<double>(state_of(step.layer).config.get_int("input_dim"));
+      const auto check_all = [&](const auto& values) {
+        for (const double index : values) {
+          require(index >= 0 && index < rows, "input {} holds the index {}, but layer {} takes those in [0, {})",
+                  network.steps[step.inputs[0].step].layer.name(), index, step.layer.name(), rows);
+        }
+      };
+      if (indices.dtype() == DType::Int32) check_all(indices.data<std::int32_t>());
+      if (indices.dtype() == DType::Float32) check_all(indices.data<float>());
+    }
+  }
+}
+
+Port output_named(const Network& network, const std::string& name) {
+  for (const Port& port : network.outputs) {
+    if (network.steps[port.step].layer.name() == name) return port;
+  }
+  const std::optional<Port> port = network.find_output(name);
+  require(port.has_value(), "the model has no layer named {}", name);
+  return *port;
+}
+
+CompiledFunction plan_for(const LayersModel::State& model, const Request& request,
+                          const std::vector<std::string>& outputs) {
+  const std::lock_guard lock(model.mutex);
+  auto key = std::pair(request.positions, outputs);
+  if (const auto found = model.plans.find(key); found != model.plans.end()) return found->second;
+
+  const Network& network = network_of(model.layer);
+  std::vector<Port> wanted;
+  for (const std::string& name : outputs) wanted.push_back(output_named(network, name));
+  if (wanted.empty()) wanted = network.outputs;
+  const CompiledFunction function([layer = model.layer, positions = request.positions, wanted](const Tensors& values) {
+    const Network& graph = network_of(layer);
+    LayerCall call{.inputs = Tensors(graph.inputs.size())};
+    for (std::size_t i = 0; i < values.size(); ++i) call.inputs[positions[i]] = values[i];
+    return run_network(graph, call, wanted).outputs;
+  });
+  constexpr std::size_t kMostPlans = 64;
+  if (model.plans.size() >= kMostPlans) model.plans.clear();
+  model.plans.emplace(std::move(key), function);
+  return function;
+}
+
+Tensors answer(const LayersModel::State& model, const Request& request, const std::vector<std::string>& outputs) {
+  check_embedded_indices(network_of(model.layer), request);
+  return plan_for(model, request, outputs)(request.values);
+}
+
+}  // namespace
+}  // namespace layer_impl
+
+TensorInfo LayersModel::input_info(std::string_view name) const {
+  const layer_impl::Network& network = layer_impl::network_of(state_->layer);
+  return network.declared_input(layer_impl::input_position(network, name));
+}
+
+Tensors LayersModel::predict(const Tensors& inputs) const {
+  const std::size_t count = layer_impl::network_of(state_->layer).inputs.size();
+  Check{name()}(count > 0, "the model has no layers");
+  Check{name()}(inputs.size() == count, "the model takes {} inputs, but was given {}", count, inputs.size());
+  layer_impl::Request request{.values = inputs};
+  for (std::size_t i = 0; i < count; ++i) request.positions.push_back(i);
+  return layer_impl::answer(*state_, request, {});
+}
+
+Tensor LayersModel::predict(const Tensor& input) const {
+  const std::size_t count = layer_impl::network_of(state_->layer).outputs.size();
+  Check{name()}(count <= 1, "the model has {} outputs, which predict({{x}}) gives", count);
+  return predict(Tensors{input})[0];
+}
+
+Tensors LayersModel::predict(const Tensors& inputs, std::int64_t batch_size) const {
+  const Check check{name()};
+  check(batch_size > 0, "the batch size must be positive, got {}", batch_size);
+  const std::int64_t samples = inputs.empty() ? 0 : inputs[0].dim(0);
+  for (const Tensor& input : inputs) {
+    check(input.dim(0) == samples, "one input has {} samples and another {}", samples, input.dim(0));
+  }
+  if (samples <= batch_size) return predict(inputs);
+  weft::evaluate(inputs);
+  std::vector<Tensors> parts;
+  for (std::int64_t first = 0; first < samples; first += batch_size) {
+    Tensors batch;
+    for (const Tensor& input : inputs) batch.push_back(slice_axis(input, 0, first, std::min(batch_size, samples - first)));
+    weft::evaluate(batch);
+    const Tensors outputs = predict(batch);
+    parts.resize(outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) parts[i].push_back(outputs[i]);
+  }
+  Tensors outputs;
+  for (const Tensors& part : parts) outputs.push_back(concat(part));
+  return outputs;
+}
+
+Tensors LayersModel::execute(const NamedTensors& inputs, const std::vector<std::string>& outputs) const {
+  return layer_impl::answer(*state_, layer_impl::request_of(layer_impl::network_of(state_->layer), inputs), outputs);
+}
+
+std::string LayersModel::describe_plan(const NamedTensors& inputs, const std::vector<std::string>& outputs,
+                                       PlanFormat format) const {
+  const layer_impl::Request request = layer_impl::request_of(layer_impl::network_of(state_->layer), inputs);
+  return layer_impl::plan_for(*state_, request, outputs).describe(request.values, format);
+}
+
+}  // namespace weft

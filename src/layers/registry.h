@@ -1,0 +1,40 @@
+// The classes of layer, by name.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "weft/layers/layer.h"
+
+namespace weft::layer_impl {
+
+struct LayerClass {
+  std::string_view name;
+  /// `variant` tells apart the classes that share a definition. It is mostly the number of spatial axes.
+  LayerFunction (*define)(LayerSetup& setup, int variant);
+  int variant = 0;
+};
+
+// One table for each file in kinds/.
+std::span<const LayerClass> activation_classes();
+std::span<const LayerClass> attention_classes();
+std::span<const LayerClass> augmentation_classes();
+std::span<const LayerClass> convolution_classes();
+std::span<const LayerClass> dense_classes();
+std::span<const LayerClass> merge_classes();
+std::span<const LayerClass> noise_classes();
+std::span<const LayerClass> normalization_classes();
+std::span<const LayerClass> op_classes();
+std::span<const LayerClass> pooling_classes();
+std::span<const LayerClass> preprocessing_classes();
+std::span<const LayerClass> recurrent_classes();
+std::span<const LayerClass> reshaping_classes();
+std::span<const LayerClass> wrapper_classes();
+
+/// Empty if there is none. A registered class comes before a built-in one.
+LayerDefinition find_definition(std::string_view class_name);
+bool is_registered(std::string_view class_name);
+/// Whether an "Op" layer can stand for this function.
+bool has_op(std::string_view name);
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,94 @@
+#include "layers/shapes.h"
+
+#include "engine/record.h"
+
+namespace weft::layer_impl {
+namespace {
+
+std::vector<StepShapes> trace_with_sizes(const Network& network, bool masked, std::int64_t batch, std::int64_t size) {
+  LayerCall call{.shapes_only = true};
+  for (std::size_t i = 0; i < network.inputs.size(); ++i) {
+    const TensorInfo info = network.known_input(i);
+    require(info.shape.has_value(), "the shape of input {} is not known: start the model with layers::input, or call it",
+            info.name);
+    Shape shape = *info.shape;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] < 0) shape[axis] = axis == 0 ? batch : size;
+    }
+    call.inputs.push_back(placeholder(shape, info.dtype));
+    call.masks.push_back(masked && shape.rank() > 1 ? placeholder(shape.drop_last(1), DType::Bool) : Tensor());
+  }
+  std::vector<Port> all;
+  for (std::size_t i = 0; i < network.steps.size(); ++i) all.push_back({i});
+  all.insert(all.end(), network.outputs.begin(), network.outputs.end());
+  std::vector<StepShapes> steps(network.steps.size());
+  run_network(network, call, all, [&](std::size_t step, const LayerCall& seen, const Tensors& outputs) {
+    for (const Tensor& output : outputs) steps[step].outputs.push_back(type_of(output));
+    for (const Tensor& mask : seen.masks) steps[step].has_masked_input |= mask.defined();
+  });
+  return steps;
+}
+
+// Sizes that differ between two runs on different inputs depend on those inputs.
+std::vector<StepShapes> trace_twice(const Network& network, bool masked, std::int64_t size, std::int64_t other_size) {
+  std::vector<StepShapes> steps = trace_with_sizes(network, masked, 2, size);
+  const std::vector<StepShapes> others = trace_with_sizes(network, masked, 3, other_size);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    for (std::size_t j = 0; j < std::min(steps[i].outputs.size(), others[i].outputs.size()); ++j) {
+      Shape& shape = steps[i].outputs[j].shape;
+      const Shape& other = others[i].outputs[j].shape;
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (axis >= other.size() || shape[axis] != other[axis]) shape[axis] = -1;
+      }
+    }
+  }
+  return steps;
+}
+
+int most_open_axes(const Network& network) {
+  int most = 0;
+  for (std::size_t i = 0; i < network.inputs.size(); ++i) {
+    const Shape shape = network.known_input(i).shape.value_or(Shape{});
+    if (!shape.empty()) most = std::max(most, static_cast<int>(std::count(shape.begin() + 1, shape.end(), -1)));
+  }
+  return most;
+}
+
+}  // namespace
+
+Tensor placeholder(const Shape& shape, DType dtype) {
+  Tensor tensor = Node::pending({.prim = Prim::Input, .type = {.shape = shape, .dtype = dtype}}, {});
+  Node::of(tensor).trace = 1;
+  return tensor;
+}
+
+bool knows_inputs(const Network& network) { return !network.inputs.empty() && network.known_input(0).shape; }
+
+std::vector<StepShapes> trace_shapes(const Network& network, bool masked) {
+  const PauseListeners pause;
+  // Large enough for deep stacks of strides, and divisible by them. Volumes get less, to stay within the limits.
+  return most_open_axes(network) < 3 ? trace_twice(network, masked, 256, 384) : trace_twice(network, masked, 32, 64);
+}
+
+std::vector<StepShapes> try_trace_shapes(const Network& network) {
+  if (!knows_inputs(network)) return {};
+  // An op may also hold the size of the batch.
+  const bool has_ops = std::any_of(network.layers.begin(), network.layers.end(),
+                                   [](const Layer& layer) { return layer.class_name() == "Op"; });
+  if (most_open_axes(network) == 0 && !has_ops) return trace_shapes(network);
+  try {
+    return trace_shapes(network);
+  } catch (const Error&) {
+    return {};  // The layers may yet take the sizes that they will really be given.
+  }
+}
+
+void ensure_built(const Layer& model) {
+  for (const Parameter::State* parameter : parameters_of(model)) {
+    if (parameter->variable().defined()) continue;
+    if (knows_inputs(network_of(model))) trace_shapes(network_of(model));
+    return;
+  }
+}
+
+}  // namespace weft::layer_impl
