@@ -10,9 +10,9 @@ namespace {
 using layer_impl::class_json;
 
 std::string_view activation_name(Activation function) {
-  constexpr std::string_view kNames[] = {"linear", "elu",  "exponential", "gelu", "gelu_new", "hard_sigmoid",
-                                         "hard_swish", "log_softmax", "mish", "relu", "relu6", "selu",
-                                         "sigmoid", "softmax", "softplus", "softsign", "swish", "tanh"};
+  constexpr std::string_view kNames[] = {
+      "linear", "elu",   "exponential", "gelu",    "gelu_new", "hard_sigmoid", "hard_swish", "log_softmax", "mish",
+      "relu",   "relu6", "selu",        "sigmoid", "softmax",  "softplus",     "softsign",   "swish",       "tanh"};
   return kNames[static_cast<int>(function)];
 }
 
@@ -26,16 +26,22 @@ class Config {
     json_.set(key, std::move(value));
     return *this;
   }
-  Config& activation(Activation function, std::string_view key = "activation") { return set(key, activation_name(function)); }
+  Config& activation(Activation function, std::string_view key = "activation") {
+    return set(key, activation_name(function));
+  }
   Config& sizes(std::string_view key, const Ints& values, int rank) {
     return set(key, Json::ints(values.size() == 1 ? Ints::filled(rank, values[0]) : values));
   }
-  Config& axes(std::string_view key, const Ints& values) { return set(key, values.size() == 1 ? Json(values[0]) : Json::ints(values)); }
+  Config& axes(std::string_view key, const Ints& values) {
+    return set(key, values.size() == 1 ? Json(values[0]) : Json::ints(values));
+  }
   Config& padding(Padding::Mode mode) {
     constexpr std::string_view kNames[] = {"valid", "same", "causal", "explicit"};
     return set("padding", kNames[mode]);
   }
-  Config& format(DataFormat order) { return set("data_format", order == DataFormat::ChannelsLast ? "channels_last" : "channels_first"); }
+  Config& format(DataFormat order) {
+    return set("data_format", order == DataFormat::ChannelsLast ? "channels_last" : "channels_first");
+  }
   Config& regularizer(const std::string& owner, const Regularizer& penalty) {
     if (!penalty.defined()) return *this;
     return set(owner + "_regularizer", class_json("L1L2", Json::object({{"l1", penalty.l1}, {"l2", penalty.l2}})));
@@ -60,12 +66,15 @@ class Config {
 
 Layer convolution_layer(std::string_view class_name, int rank, const ConvLayerOptions& o) {
   Config config(o.name);
-  config.sizes("kernel_size", o.kernel_size, rank).sizes("strides", o.strides, rank).sizes("dilation_rate", o.dilation_rate, rank);
+  config.sizes("kernel_size", o.kernel_size, rank)
+      .sizes("strides", o.strides, rank)
+      .sizes("dilation_rate", o.dilation_rate, rank);
   config.padding(o.padding).format(o.data_format).activation(o.activation).set("use_bias", o.use_bias);
   config.weight("bias", o.bias).regularizer("activity", o.activity_regularizer);
   const bool depthwise = class_name.starts_with("Depthwise");
   const bool separable = class_name.starts_with("Separable");
-  Check{class_name}(o.groups == 1 || !(depthwise || separable || class_name.ends_with("Transpose")), "it has no groups");
+  Check{class_name}(o.groups == 1 || !(depthwise || separable || class_name.ends_with("Transpose")),
+                    "it has no groups");
   if (!depthwise) config.set("filters", o.filters);
   if (o.groups != 1) config.set("groups", o.groups);
   if (depthwise || separable) config.set("depth_multiplier", o.depth_multiplier).weight("depthwise", o.kernel);
@@ -80,7 +89,10 @@ Layer pooling_layer(std::string_view kind, int rank, const PoolLayerOptions& o) 
 }
 
 Layer global_pooling_layer(std::string_view kind, int rank, const GlobalPoolOptions& o) {
-  return Config(o.name).set("keepdims", o.keep_dims).format(o.data_format).make(fmt::format("Global{}Pooling{}D", kind, rank));
+  return Config(o.name)
+      .set("keepdims", o.keep_dims)
+      .format(o.data_format)
+      .make(fmt::format("Global{}Pooling{}D", kind, rank));
 }
 
 Config recurrent_config(const RecurrentOptions& o, std::string_view size_key = "units") {
@@ -95,7 +107,9 @@ Config recurrent_config(const RecurrentOptions& o, std::string_view size_key = "
 Layer margin_layer(std::string_view kind, std::string_view key, const Paddings& amounts, const std::string& name) {
   Json pairs = Json::array();
   for (const auto& [before, after] : amounts) pairs.push_back(Json::array({before, after}));
-  return Config(name).set(key, amounts.size() == 1 ? pairs.at(0) : pairs).make(fmt::format("{}{}D", kind, amounts.size()));
+  return Config(name)
+      .set(key, amounts.size() == 1 ? pairs.at(0) : pairs)
+      .make(fmt::format("{}{}D", kind, amounts.size()));
 }
 
 }  // namespace
@@ -107,7 +121,10 @@ Layer input(const InputOptions& options) {
 Layer dense(const DenseOptions& o) {
   Config config(o.name);
   config.set("units", o.units).activation(o.activation).set("use_bias", o.use_bias);
-  return config.weight("kernel", o.kernel).weight("bias", o.bias).regularizer("activity", o.activity_regularizer).make("Dense");
+  return config.weight("kernel", o.kernel)
+      .weight("bias", o.bias)
+      .regularizer("activity", o.activity_regularizer)
+      .make("Dense");
 }
 
 Layer einsum_dense(const EinsumDenseOptions& o) {
@@ -153,58 +170,91 @@ Layer batch_normalization(const BatchNormalizationOptions& o) {
 }
 
 Layer layer_normalization(const LayerNormalizationOptions& o) {
-  return Config(o.name).axes("axis", o.axes).affine(o).weight("gamma", o.gamma).weight("beta", o.beta).make("LayerNormalization");
+  return Config(o.name)
+      .axes("axis", o.axes)
+      .affine(o)
+      .weight("gamma", o.gamma)
+      .weight("beta", o.beta)
+      .make("LayerNormalization");
 }
 
 Layer group_normalization(const GroupNormalizationOptions& o) {
   return Config(o.name).set("groups", o.groups).set("axis", o.axis).affine(o).make("GroupNormalization");
 }
 
-Layer rms_normalization(float epsilon, std::string name) { return Config(name).set("epsilon", epsilon).make("RMSNormalization"); }
-Layer unit_normalization(const Ints& axes, std::string name) { return Config(name).axes("axis", axes).make("UnitNormalization"); }
+Layer rms_normalization(float epsilon, std::string name) {
+  return Config(name).set("epsilon", epsilon).make("RMSNormalization");
+}
+Layer unit_normalization(const Ints& axes, std::string name) {
+  return Config(name).axes("axis", axes).make("UnitNormalization");
+}
 
 Layer simple_rnn(const RecurrentOptions& o) { return recurrent_config(o).make("SimpleRNN"); }
 Layer gru(const RecurrentOptions& o) { return recurrent_config(o).set("reset_after", o.reset_after).make("GRU"); }
-Layer lstm(const RecurrentOptions& o) { return recurrent_config(o).set("unit_forget_bias", o.unit_forget_bias).make("LSTM"); }
+Layer lstm(const RecurrentOptions& o) {
+  return recurrent_config(o).set("unit_forget_bias", o.unit_forget_bias).make("LSTM");
+}
 
 Layer conv_lstm2d(const RecurrentOptions& o, const Ints& kernel_size, Padding::Mode padding) {
   Config config = recurrent_config(o, "filters");
-  return config.set("unit_forget_bias", o.unit_forget_bias).sizes("kernel_size", kernel_size, 2).padding(padding).make("ConvLSTM2D");
+  return config.set("unit_forget_bias", o.unit_forget_bias)
+      .sizes("kernel_size", kernel_size, 2)
+      .padding(padding)
+      .make("ConvLSTM2D");
 }
 
 Layer bidirectional(const Layer& layer, MergeMode merge_mode, std::string name) {
   const Json modes = Json::array({"concat", "sum", "mul", "ave", nullptr});
   Config config(name);
-  return config.set("merge_mode", modes[static_cast<std::size_t>(merge_mode)]).set("layer", layer_impl::write_layer(layer)).make("Bidirectional");
+  return config.set("merge_mode", modes[static_cast<std::size_t>(merge_mode)])
+      .set("layer", layer_impl::write_layer(layer))
+      .make("Bidirectional");
 }
 
-Layer time_distributed(const Layer& layer, std::string name) { return Config(name).make("TimeDistributed", {{layer, "layer", "layer", false}}); }
+Layer time_distributed(const Layer& layer, std::string name) {
+  return Config(name).make("TimeDistributed", {{layer, "layer", "layer", false}});
+}
 
 Layer multi_head_attention(const MultiHeadAttentionOptions& o) {
   Config config(o.name);
   config.set("num_heads", o.num_heads).set("key_dim", o.key_dim).set("value_dim", o.value_dim.value_or(o.key_dim));
-  return config.set("dropout", o.dropout).set("use_bias", o.use_bias).set("causal", o.causal).make("MultiHeadAttention");
+  return config.set("dropout", o.dropout)
+      .set("use_bias", o.use_bias)
+      .set("causal", o.causal)
+      .make("MultiHeadAttention");
 }
 
 Layer attention(bool use_scale, std::string name) { return Config(name).set("use_scale", use_scale).make("Attention"); }
-Layer additive_attention(bool use_scale, std::string name) { return Config(name).set("use_scale", use_scale).make("AdditiveAttention"); }
+Layer additive_attention(bool use_scale, std::string name) {
+  return Config(name).set("use_scale", use_scale).make("AdditiveAttention");
+}
 
 Layer activation(Activation function, std::string name) { return Config(name).activation(function).make("Activation"); }
-Layer relu(std::optional<float> max_value, std::string name) { return Config(name).set("max_value", max_value ? Json(*max_value) : Json()).make("ReLU"); }
+Layer relu(std::optional<float> max_value, std::string name) {
+  return Config(name).set("max_value", max_value ? Json(*max_value) : Json()).make("ReLU");
+}
 Layer leaky_relu(float alpha, std::string name) { return Config(name).set("alpha", alpha).make("LeakyReLU"); }
 Layer prelu(const Ints& shared_axes, std::string name) {
   return Config(name).set("shared_axes", shared_axes.empty() ? Json() : Json::ints(shared_axes)).make("PReLU");
 }
 Layer elu(float alpha, std::string name) { return Config(name).set("alpha", alpha).make("ELU"); }
-Layer thresholded_relu(float theta, std::string name) { return Config(name).set("theta", theta).make("ThresholdedReLU"); }
+Layer thresholded_relu(float theta, std::string name) {
+  return Config(name).set("theta", theta).make("ThresholdedReLU");
+}
 Layer softmax(int axis, std::string name) { return Config(name).set("axis", axis).make("Softmax"); }
 
 Layer dropout(float rate, std::string name) { return Config(name).set("rate", rate).make("Dropout"); }
-Layer spatial_dropout1d(float rate, std::string name) { return Config(name).set("rate", rate).make("SpatialDropout1D"); }
-Layer spatial_dropout2d(float rate, std::string name) { return Config(name).set("rate", rate).make("SpatialDropout2D"); }
+Layer spatial_dropout1d(float rate, std::string name) {
+  return Config(name).set("rate", rate).make("SpatialDropout1D");
+}
+Layer spatial_dropout2d(float rate, std::string name) {
+  return Config(name).set("rate", rate).make("SpatialDropout2D");
+}
 Layer alpha_dropout(float rate, std::string name) { return Config(name).set("rate", rate).make("AlphaDropout"); }
 Layer gaussian_dropout(float rate, std::string name) { return Config(name).set("rate", rate).make("GaussianDropout"); }
-Layer gaussian_noise(float stddev, std::string name) { return Config(name).set("stddev", stddev).make("GaussianNoise"); }
+Layer gaussian_noise(float stddev, std::string name) {
+  return Config(name).set("stddev", stddev).make("GaussianNoise");
+}
 
 Layer add(std::string name) { return Config(name).make("Add"); }
 Layer subtract(std::string name) { return Config(name).make("Subtract"); }
@@ -213,22 +263,36 @@ Layer average(std::string name) { return Config(name).make("Average"); }
 Layer maximum(std::string name) { return Config(name).make("Maximum"); }
 Layer minimum(std::string name) { return Config(name).make("Minimum"); }
 Layer concatenate(int axis, std::string name) { return Config(name).set("axis", axis).make("Concatenate"); }
-Layer dot(const Ints& axes, bool normalize, std::string name) { return Config(name).axes("axes", axes).set("normalize", normalize).make("Dot"); }
+Layer dot(const Ints& axes, bool normalize, std::string name) {
+  return Config(name).axes("axes", axes).set("normalize", normalize).make("Dot");
+}
 
 Layer flatten(std::string name) { return Config(name).make("Flatten"); }
-Layer reshape(const Shape& target_shape, std::string name) { return Config(name).set("target_shape", Json::ints(target_shape)).make("Reshape"); }
+Layer reshape(const Shape& target_shape, std::string name) {
+  return Config(name).set("target_shape", Json::ints(target_shape)).make("Reshape");
+}
 Layer permute(const Ints& dims, std::string name) { return Config(name).set("dims", Json::ints(dims)).make("Permute"); }
 Layer repeat_vector(std::int64_t count, std::string name) { return Config(name).set("n", count).make("RepeatVector"); }
-Layer zero_padding(const Paddings& amounts, std::string name) { return margin_layer("ZeroPadding", "padding", amounts, name); }
-Layer cropping(const Paddings& amounts, std::string name) { return margin_layer("Cropping", "cropping", amounts, name); }
+Layer zero_padding(const Paddings& amounts, std::string name) {
+  return margin_layer("ZeroPadding", "padding", amounts, name);
+}
+Layer cropping(const Paddings& amounts, std::string name) {
+  return margin_layer("Cropping", "cropping", amounts, name);
+}
 Layer up_sampling(const Ints& factors, std::string name) {
   return Config(name).set("size", Json::ints(factors)).make(fmt::format("UpSampling{}D", factors.size()));
 }
 Layer masking(float mask_value, std::string name) { return Config(name).set("mask_value", mask_value).make("Masking"); }
 
-Layer rescaling(float scale, float offset, std::string name) { return Config(name).set("scale", scale).set("offset", offset).make("Rescaling"); }
-Layer resizing(std::int64_t height, std::int64_t width, std::string name) { return Config(name).set("height", height).set("width", width).make("Resizing"); }
-Layer center_crop(std::int64_t height, std::int64_t width, std::string name) { return Config(name).set("height", height).set("width", width).make("CenterCrop"); }
+Layer rescaling(float scale, float offset, std::string name) {
+  return Config(name).set("scale", scale).set("offset", offset).make("Rescaling");
+}
+Layer resizing(std::int64_t height, std::int64_t width, std::string name) {
+  return Config(name).set("height", height).set("width", width).make("Resizing");
+}
+Layer center_crop(std::int64_t height, std::int64_t width, std::string name) {
+  return Config(name).set("height", height).set("width", width).make("CenterCrop");
+}
 Layer category_encoding(std::int64_t num_tokens, std::string_view output_mode, std::string name) {
   return Config(name).set("num_tokens", num_tokens).set("output_mode", output_mode).make("CategoryEncoding");
 }

@@ -33,7 +33,8 @@ std::array<std::uint32_t, 4> initializer_key(const Json& seed) {
 void draw(Values values, const Json& config, Distribution distribution, double scale, double offset) {
   const auto key = initializer_key(config["seed"]);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = static_cast<float>(random_value(distribution, key.data(), static_cast<std::uint32_t>(i)) * scale + offset);
+    values[i] =
+        static_cast<float>(random_value(distribution, key.data(), static_cast<std::uint32_t>(i)) * scale + offset);
   }
 }
 

@@ -145,7 +145,8 @@ std::vector<Variable> carried_states_of(const Layer& layer, bool make) {
   for (std::size_t i = 0; i < queue.size(); ++i) {
     const Layer::State& state = state_of(queue[i]);
     if (!seen.insert(&state).second) continue;
-    for (const Variable& variable : state.carried_states ? state.carried_states(make) : std::vector<Variable>()) states.push_back(variable);
+    for (const Variable& variable : state.carried_states ? state.carried_states(make) : std::vector<Variable>())
+      states.push_back(variable);
     for (const Layer& child : children_of(queue[i])) queue.push_back(child);
   }
   return states;

@@ -36,8 +36,9 @@ std::string name_key(std::string_view name) {
 std::string snake_case(std::string_view class_name) {
   std::string name;
   for (std::size_t i = 0; i < class_name.size(); ++i) {
-    const bool starts_word = i > 0 && is_upper(class_name[i]) &&
-                             (is_lower(class_name[i - 1]) || (i + 1 < class_name.size() && is_lower(class_name[i + 1])));
+    const bool starts_word =
+        i > 0 && is_upper(class_name[i]) &&
+        (is_lower(class_name[i - 1]) || (i + 1 < class_name.size() && is_lower(class_name[i + 1])));
     if (starts_word) name += '_';
     name += lowered(class_name[i]);
   }

@@ -138,9 +138,9 @@ Json input_config(const TensorInfo& info) {
     for (const std::int64_t dim : *info.shape) dims.push_back(dim < 0 ? Json() : Json(dim));
   }
   return Json::object({{"batch_input_shape", std::move(dims)},
-                                                {"dtype", to_string(info.dtype)},
-                                                {"sparse", false},
-                                                {"name", info.name}});
+                       {"dtype", to_string(info.dtype)},
+                       {"sparse", false},
+                       {"name", info.name}});
 }
 
 Layer make_input_layer(const TensorInfo& info) { return make_layer("InputLayer", input_config(info)); }

@@ -130,7 +130,8 @@ Tensors LayersModel::predict(const Tensors& inputs, std::int64_t batch_size) con
   std::vector<Tensors> parts;
   for (std::int64_t first = 0; first < samples; first += batch_size) {
     Tensors batch;
-    for (const Tensor& input : inputs) batch.push_back(slice_axis(input, 0, first, std::min(batch_size, samples - first)));
+    for (const Tensor& input : inputs)
+      batch.push_back(slice_axis(input, 0, first, std::min(batch_size, samples - first)));
     weft::evaluate(batch);
     const Tensors outputs = predict(batch);
     parts.resize(outputs.size());

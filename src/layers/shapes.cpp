@@ -9,8 +9,8 @@ std::vector<StepShapes> trace_with_sizes(const Network& network, bool masked, st
   LayerCall call{.shapes_only = true};
   for (std::size_t i = 0; i < network.inputs.size(); ++i) {
     const TensorInfo info = network.known_input(i);
-    require(info.shape.has_value(), "the shape of input {} is not known: start the model with layers::input, or call it",
-            info.name);
+    require(info.shape.has_value(),
+            "the shape of input {} is not known: start the model with layers::input, or call it", info.name);
     Shape shape = *info.shape;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis] < 0) shape[axis] = axis == 0 ? batch : size;

@@ -36,7 +36,8 @@ std::string table_text(const std::vector<SummaryRow>& rows) {
   for (const SummaryRow& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
-  const std::string rule = std::string(widths[0] + widths[1] + widths[2] + 4 + (widths[3] > 0 ? widths[3] + 2 : 0), '-');
+  const std::string rule =
+      std::string(widths[0] + widths[1] + widths[2] + 4 + (widths[3] > 0 ? widths[3] + 2 : 0), '-');
   std::string text;
   for (const SummaryRow& row : rows) {
     text += fmt::format("{:<{}}  {:<{}}  {:>{}}{}{}\n", row[0], widths[0], row[1], widths[1], row[2], widths[2],

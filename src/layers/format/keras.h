@@ -1,4 +1,5 @@
-// Rewrites the JSON of Keras 2 and Keras 3 as that of TF.js. Where their numbers differ, a layer gets an explicit option.
+// Rewrites the JSON of Keras 2 and Keras 3 as that of TF.js. Where their numbers differ, a layer gets an explicit
+// option.
 #pragma once
 
 #include "layers/model_state.h"

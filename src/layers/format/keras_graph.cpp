@@ -11,8 +11,8 @@ namespace weft::layer_impl {
 namespace {
 
 bool is_reference(const Json& value) {
-  return value.is_array() && (value.size() == 3 || value.size() == 4) && value.at(0).is_string() && value.at(1).is_integer() &&
-         (value.at(2).is_integer() || value.at(1).as_int() == -1);
+  return value.is_array() && (value.size() == 3 || value.size() == 4) && value.at(0).is_string() &&
+         value.at(1).is_integer() && (value.at(2).is_integer() || value.at(1).as_int() == -1);
 }
 
 // Keras 2 writes a constant first argument as ["_CONSTANT_VALUE", -1, value].
@@ -146,7 +146,8 @@ void import_keras_graph(Json& config, ModelOrigin origin) {
     for (const Json& node : layer["inbound_nodes"].items()) {
       // Keras 3 records `training=False` wherever that is the default, and overrides it when it trains.
       NodeImporter importer(origin == ModelOrigin::Keras2);
-      nodes.push_back(class_name == "Op" ? importer.for_op(PythonCall(node)) : importer.for_layer(class_name, PythonCall(node)));
+      nodes.push_back(class_name == "Op" ? importer.for_op(PythonCall(node))
+                                         : importer.for_layer(class_name, PythonCall(node)));
     }
     layer.set("inbound_nodes", std::move(nodes));
   }

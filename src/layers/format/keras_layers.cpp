@@ -31,7 +31,8 @@ void import_op(Json& description, Json& config) {
 
 void import_chain(Json& description, Json& config) {
   Json::Array& layers = config.is_array() ? config.mutable_items() : config.find("layers")->mutable_items();
-  const Json& shape = config.contains("build_input_shape") ? config["build_input_shape"] : description["build_config"]["input_shape"];
+  const Json& shape =
+      config.contains("build_input_shape") ? config["build_input_shape"] : description["build_config"]["input_shape"];
   if (layers.empty() || !shape.is_array() || shape[std::size_t{0}].is_array()) return;
   if (layers[0]["config"].contains("batch_input_shape")) return;
   const std::string name = layers[0]["config"].get_string("name", "layer") + "_input";
@@ -61,7 +62,8 @@ void unwrap_python_values(Json& value) {
 }
 
 std::string nearest_dtype(const Json& keras_dtype) {
-  const std::string name = keras_dtype.is_object() ? keras_dtype["config"].get_string("name", "float32") : keras_dtype.as_string();
+  const std::string name =
+      keras_dtype.is_object() ? keras_dtype["config"].get_string("name", "float32") : keras_dtype.as_string();
   require(name.find("_from_") == name.npos, "the quantized type {} is not supported", name);
   if (name.starts_with("int") || name.starts_with("uint")) return "int32";
   return name.find("float") != name.npos ? "float32" : name;

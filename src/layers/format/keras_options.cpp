@@ -50,7 +50,8 @@ void import_regularizer(Json& regularizer) {
   const std::string name = regularizer.get_string("class_name");
   if (name != "L1" && name != "L2" && name != "L1L2") return;
   const Json& config = regularizer["config"];
-  regularizer = class_json("L1L2", Json::object({{"l1", config.get_number("l1", 0)}, {"l2", config.get_number("l2", 0)}}));
+  regularizer =
+      class_json("L1L2", Json::object({{"l1", config.get_number("l1", 0)}, {"l2", config.get_number("l2", 0)}}));
 }
 
 void import_activation(Json& activation, ModelOrigin origin) {
@@ -90,9 +91,11 @@ void import_keras_options(const std::string& class_name, Json& config, ModelOrig
   }
   rename_option(config, "batch_shape", "batch_input_shape");
   for (const KerasBehaviour& behaviour : kKerasBehaviours) {
-    if (behaviour.class_name == class_name && behaviour.only_in.value_or(origin) == origin) config.set(behaviour.option, true);
+    if (behaviour.class_name == class_name && behaviour.only_in.value_or(origin) == origin)
+      config.set(behaviour.option, true);
   }
-  if (config.contains("go_backwards")) config.set("zero_output_for_mask", config.get_bool("zero_output_for_mask", false));
+  if (config.contains("go_backwards"))
+    config.set("zero_output_for_mask", config.get_bool("zero_output_for_mask", false));
   if (class_name == "LeakyReLU") rename_option(config, "negative_slope", "alpha");
   if (class_name == "BatchNormalization" && config["axis"].size() == 1) config.set("axis", config["axis"].items()[0]);
   if (class_name == "Bidirectional") import_directions(config);

@@ -84,8 +84,9 @@ void assign_weights(const LayersModel::State& model, const std::vector<io::Weigh
   Tensors values;
   for (const auto& [parameter, weight] : matches) {
     const Variable variable = parameter->variable();
-    require(!variable.defined() || variable.shape() == weight->value.shape(), "weight {} has shape {} in the file, but {} in the model",
-            weight->name, weight->value.shape(), variable.defined() ? variable.shape() : Shape{});
+    require(!variable.defined() || variable.shape() == weight->value.shape(),
+            "weight {} has shape {} in the file, but {} in the model", weight->name, weight->value.shape(),
+            variable.defined() ? variable.shape() : Shape{});
     const Tensor value = cast(weight->value, DType::Float32);
     // TF.js applies a constraint whenever a weight is set.
     values.push_back(model.origin == ModelOrigin::Tfjs ? Constraint{parameter->constraint}(value) : value);
@@ -116,14 +117,16 @@ std::optional<std::string> unpacked_keras_folder(std::string_view url) {
 }  // namespace layer_impl
 
 bool is_keras_file(std::string_view url) {
-  return io::has_extension(url, ".keras") || io::has_extension(url, ".h5") || io::has_extension(url, ".hdf5") || layer_impl::unpacked_keras_folder(url);
+  return io::has_extension(url, ".keras") || io::has_extension(url, ".h5") || io::has_extension(url, ".hdf5") ||
+         layer_impl::unpacked_keras_folder(url);
 }
 
 io::ModelArtifacts read_layers_artifacts(std::string_view url, const io::LoadOptions& options) {
   if (!is_keras_file(url)) return io::load(url, options);
   io::ModelArtifacts artifacts = layer_impl::read_keras_file(url, options);
-  Check{io::without_query(url)}(!artifacts.topology.is_null(),
-                                "the file holds only weights; load them into a model with load_weights, or save the whole model");
+  Check{io::without_query(url)}(
+      !artifacts.topology.is_null(),
+      "the file holds only weights; load them into a model with load_weights, or save the whole model");
   return artifacts;
 }
 
@@ -135,7 +138,8 @@ LayersModel load_layers_model(std::string_view url, const io::LoadOptions& optio
 LayersModel load_layers_model(io::ModelArtifacts artifacts) {
   const layer_impl::Topology topology(std::move(artifacts.topology), std::move(artifacts.generated_by));
   const std::vector<std::string> unsupported = layer_impl::summarize(topology).unsupported;
-  layer_impl::require(unsupported.empty(), "the model uses layers or ops that weft lacks: {}{}", layer_impl::join_names(unsupported),
+  layer_impl::require(unsupported.empty(), "the model uses layers or ops that weft lacks: {}{}",
+                      layer_impl::join_names(unsupported),
                       std::count(unsupported.begin(), unsupported.end(), "Lambda") > 0
                           ? ". A Lambda layer holds Python code; export the model as a SavedModel or a graph model"
                           : ". register_layer adds a class of layer");
@@ -152,12 +156,14 @@ LayersModel load_layers_model(io::ModelArtifacts artifacts) {
 
 ModelSummary inspect_layers_model(const io::ModelArtifacts& artifacts) {
   ModelSummary summary = layer_impl::summarize({artifacts.topology, artifacts.generated_by});
-  for (const io::Weight& weight : artifacts.weights) summary.parameters += weight.group == "optimizer" ? 0 : weight.value.size();
+  for (const io::Weight& weight : artifacts.weights)
+    summary.parameters += weight.group == "optimizer" ? 0 : weight.value.size();
   return summary;
 }
 
 void LayersModel::load_weights(std::string_view url, const io::LoadOptions& options) const {
-  std::vector<io::Weight> values = (is_keras_file(url) ? layer_impl::read_keras_file(url, options) : io::load(url, options)).weights;
+  std::vector<io::Weight> values =
+      (is_keras_file(url) ? layer_impl::read_keras_file(url, options) : io::load(url, options)).weights;
   layer_impl::take_optimizer_weights(values);
   layer_impl::ensure_built(state_->layer);
   layer_impl::naming_file(url, [&] { layer_impl::assign_weights(*state_, values); });

@@ -25,16 +25,19 @@ io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const
     state_->save_training(artifacts);
   } else {
     artifacts.training_config = state_->training_config;
-    artifacts.weights.insert(artifacts.weights.end(), state_->optimizer_weights.begin(), state_->optimizer_weights.end());
+    artifacts.weights.insert(artifacts.weights.end(), state_->optimizer_weights.begin(),
+                             state_->optimizer_weights.end());
   }
-  // TF.js refuses a model whose "trainingConfig" it cannot compile, but ignores one in the topology, where Keras's goes.
+  // TF.js refuses a model whose "trainingConfig" it cannot compile, but ignores one in the topology, where Keras's
+  // goes.
   if (!artifacts.training_config.is_null() && !layer_impl::tfjs_compiles(artifacts.training_config)) {
     artifacts.topology.set("training_config", std::exchange(artifacts.training_config, Json()));
   }
   return artifacts;
 }
 
-io::ModelInfo LayersModel::save(std::string_view url, const io::SaveOptions& options, const ExportOptions& contents) const {
+io::ModelInfo LayersModel::save(std::string_view url, const io::SaveOptions& options,
+                                const ExportOptions& contents) const {
   Check{url}(!is_keras_file(url), "weft reads Keras's files, but saves only TF.js's format; name a folder");
   return io::save(to_artifacts(contents), url, options);
 }

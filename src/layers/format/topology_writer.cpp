@@ -70,7 +70,8 @@ class TopologyWriter {
       Json sources = Json::array();
       for (const Port& port : step.inputs) {
         // TF.js takes the arguments from the last source, and weft from the first.
-        const bool has_arguments = step.arguments.is_object() && (&port == &step.inputs.front() || &port == &step.inputs.back());
+        const bool has_arguments =
+            step.arguments.is_object() && (&port == &step.inputs.front() || &port == &step.inputs.back());
         Json source = reference(port);
         source.push_back(has_arguments ? step.arguments : Json::object());
         sources.push_back(std::move(source));
@@ -85,7 +86,9 @@ class TopologyWriter {
     }
     for (const std::size_t step : network.inputs) inputs.push_back(reference({step}));
     for (const Port& port : network.outputs) outputs.push_back(reference(port));
-    config.set("layers", std::move(layers)).set("input_layers", std::move(inputs)).set("output_layers", std::move(outputs));
+    config.set("layers", std::move(layers))
+        .set("input_layers", std::move(inputs))
+        .set("output_layers", std::move(outputs));
   }
 
   std::unordered_map<const Layer::State*, Places> places_;

@@ -41,7 +41,8 @@ class FolderMatcher {
     if (!state.network) return;
     for (const Layer& inner : state.network->layers) {
       const int earlier = counts[inner.class_name()]++;
-      visit(inner, fmt::format("{}/layers/{}{}", folder, inner.class_name(), earlier > 0 ? std::to_string(earlier) : ""));
+      visit(inner,
+            fmt::format("{}/layers/{}{}", folder, inner.class_name(), earlier > 0 ? std::to_string(earlier) : ""));
     }
   }
 

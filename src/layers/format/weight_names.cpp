@@ -1,5 +1,6 @@
 // TF.js names a weight "layer/kernel". Keras may add models before that and cells within it, and its custom layers may
-// name a weight as they like. So names are matched exactly first, then by their parts, and last by their order in a layer.
+// name a weight as they like. So names are matched exactly first, then by their parts, and last by their order in a
+// layer.
 #include "layers/format/weight_names.h"
 
 #include <algorithm>
@@ -28,7 +29,8 @@ class NameMatcher {
     if (pending_.empty()) return;
 
     for (std::size_t i = 0; i < slots_.size(); ++i) {
-      for (std::size_t scope = slots_[i].own_scopes; sources_[i] == nullptr && scope < slots_[i].scopes.size(); ++scope) {
+      for (std::size_t scope = slots_[i].own_scopes; sources_[i] == nullptr && scope < slots_[i].scopes.size();
+           ++scope) {
         by_layer_[last_part(slots_[i].scopes[scope])].push_back(i);
       }
     }
@@ -41,7 +43,8 @@ class NameMatcher {
     std::vector<WeightMatch> matches;
     std::unordered_set<const void*> matched;
     for (std::size_t i = 0; i < slots_.size(); ++i) {
-      if (sources_[i] != nullptr && matched.insert(slots_[i].parameter).second) matches.push_back({slots_[i].parameter, sources_[i]});
+      if (sources_[i] != nullptr && matched.insert(slots_[i].parameter).second)
+        matches.push_back({slots_[i].parameter, sources_[i]});
     }
     std::vector<std::string> missing, extra;
     for (const WeightSlot& slot : slots_) {
@@ -136,7 +139,8 @@ std::vector<io::Weight> named_weights(const Layer& model) {
   std::vector<io::Weight> weights;
   for (const WeightSlot& slot : slots) {
     const Variable variable = slot.parameter->variable();
-    require(variable.defined(), "weight {} does not exist yet: start the model with layers::input, or call it", slot.name);
+    require(variable.defined(), "weight {} does not exist yet: start the model with layers::input, or call it",
+            slot.name);
     std::string name;
     for (std::size_t i = 0; uses[slot.name] > 1 && i < slot.own_scopes; ++i) name.append(slot.scopes[i]).append("/");
     weights.push_back({name + slot.name, variable.value()});

@@ -49,7 +49,8 @@ struct LinkWalk {
     LinkWalk& walk = *static_cast<LinkWalk*>(state);
     try {
       require(link->type == H5L_TYPE_HARD, "{} is a link, which weft does not follow", path);
-      require(std::count(path, path + std::strlen(path), '/') <= limits().nesting, "its groups nest deeper than limits().nesting");
+      require(std::count(path, path + std::strlen(path), '/') <= limits().nesting,
+              "its groups nest deeper than limits().nesting");
       require(++walk.count <= limits().model_nodes, "it has more entries than limits().model_nodes");
       const Hdf5Handle object(H5Oopen(root, path, H5P_DEFAULT), path);
       if (H5Iget_type(object) == H5I_DATASET) walk.datasets.emplace_back(path);
@@ -70,7 +71,8 @@ Hdf5File::Hdf5File(std::string_view bytes) : lock_(hdf5_mutex()), file_bytes_(by
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   H5PLset_loading_state(0);
-  file_ = H5LTopen_file_image(const_cast<char*>(bytes.data()), bytes.size(), H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
+  file_ = H5LTopen_file_image(const_cast<char*>(bytes.data()), bytes.size(),
+                              H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
   require(file_ >= 0, "the HDF5 data, of {} bytes, is truncated or damaged", bytes.size());
   LinkWalk walk;
   if (H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_NATIVE, LinkWalk::visit, &walk) < 0) {
@@ -92,7 +94,8 @@ std::vector<std::string> Hdf5File::strings(const std::string& group, const std::
   const auto count = static_cast<std::size_t>(sound(H5Sget_simple_extent_npoints(space), name));
   if (count == 0) return {};
   const std::size_t width = H5Tget_size(type);
-  require(H5Tget_class(type) == H5T_STRING && width > 0 && count <= file_bytes_ / width, "the attribute {} is not text", name);
+  require(H5Tget_class(type) == H5T_STRING && width > 0 && count <= file_bytes_ / width, "the attribute {} is not text",
+          name);
   std::vector<std::string> values;
   if (H5Tis_variable_str(type) > 0) {
     std::vector<char*> pointers(count);
@@ -104,7 +107,8 @@ std::vector<std::string> Hdf5File::strings(const std::string& group, const std::
   } else {
     std::string padded(count * width, '\0');
     sound(H5Aread(attribute, type, padded.data()), name);
-    for (std::size_t at = 0; at < padded.size(); at += width) values.emplace_back(&padded[at], strnlen(&padded[at], width));
+    for (std::size_t at = 0; at < padded.size(); at += width)
+      values.emplace_back(&padded[at], strnlen(&padded[at], width));
   }
   return values;
 }
@@ -114,7 +118,8 @@ Tensor Hdf5File::read(const std::string& path) {
   const Hdf5Handle type(H5Dget_type(dataset), path);
   const Hdf5Handle space(H5Dget_space(dataset), path);
   const Hdf5Handle layout(H5Dget_create_plist(dataset), path);
-  require(H5Pget_external_count(layout) == 0 && H5Pget_layout(layout) != H5D_VIRTUAL, "{} is kept outside the file", path);
+  require(H5Pget_external_count(layout) == 0 && H5Pget_layout(layout) != H5D_VIRTUAL, "{} is kept outside the file",
+          path);
   std::vector<hsize_t> dims(sound(H5Sget_simple_extent_ndims(space), path));
   sound(H5Sget_simple_extent_dims(space, dims.data(), nullptr), path);
   const Shape shape(dims);
@@ -124,7 +129,8 @@ Tensor Hdf5File::read(const std::string& path) {
   const std::size_t stored = std::min<std::size_t>(H5Dget_storage_size(dataset), file_bytes_ + 1);
   bytes_read_ += stored;
   const std::size_t room = H5Pget_nfilters(layout) > 0 ? stored * kBestCompression : stored;
-  require(bytes_read_ <= file_bytes_ && static_cast<std::size_t>(count) <= room / std::max<std::size_t>(H5Tget_size(type), 1),
+  require(bytes_read_ <= file_bytes_ &&
+              static_cast<std::size_t>(count) <= room / std::max<std::size_t>(H5Tget_size(type), 1),
           "{} has the shape {}, but the file does not hold that many values", path, shape);
 
   BufferPtr buffer = Buffer::allocate(count * sizeof(float));
@@ -132,7 +138,8 @@ Tensor Hdf5File::read(const std::string& path) {
   if (kind == H5T_OPAQUE && H5Tget_size(type) == 2) {  // How Keras stores bfloat16.
     std::vector<std::uint16_t> upper_halves(count);
     sound(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, upper_halves.data()), path);
-    for (std::int64_t i = 0; i < count; ++i) buffer->data<float>()[i] = std::bit_cast<float>(std::uint32_t{upper_halves[i]} << 16);
+    for (std::int64_t i = 0; i < count; ++i)
+      buffer->data<float>()[i] = std::bit_cast<float>(std::uint32_t{upper_halves[i]} << 16);
   } else {
     require(kind == H5T_FLOAT || kind == H5T_INTEGER, "{} does not hold numbers", path);
     sound(H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer->data<float>()), path);

@@ -57,9 +57,11 @@ io::ModelArtifacts read_h5(std::string_view bytes) {
   };
   io::ModelArtifacts artifacts{.format = "layers-model"};
   const std::string root = file.has_group("model_weights") ? "model_weights" : ".";
-  artifacts.weights = long_list(file, root, "layer_names").empty() ? weights_by_folder(file) : weights_by_layer(file, root);
+  artifacts.weights =
+      long_list(file, root, "layer_names").empty() ? weights_by_folder(file) : weights_by_layer(file, root);
   if (const std::string config = text("model_config"); !config.empty()) {
-    artifacts.topology.set("keras_version", text("keras_version")).set("model_config", Json::parse(config, "model_config"));
+    artifacts.topology.set("keras_version", text("keras_version"))
+        .set("model_config", Json::parse(config, "model_config"));
   }
   if (const std::string config = text("training_config"); !config.empty() && !artifacts.topology.is_null()) {
     artifacts.topology.set("training_config", Json::parse(config, "training_config"));
@@ -83,7 +85,8 @@ io::ModelArtifacts read_keras_parts(std::string_view config, std::string_view me
 
 io::ModelArtifacts read_keras_bytes(std::string_view bytes) {
   if (Hdf5File::has_signature(bytes)) return read_h5(bytes);
-  require(bytes.starts_with("PK"), "this is neither a zip archive nor an HDF5 file{}", bytes.empty() ? ": it is empty" : "");
+  require(bytes.starts_with("PK"), "this is neither a zip archive nor an HDF5 file{}",
+          bytes.empty() ? ": it is empty" : "");
   const std::initializer_list<std::string_view> names = {"config.json", "metadata.json", kKerasWeightsFile};
   const std::map<std::string, std::string> entries = read_zip(bytes, names);
   const auto entry = [&](std::string_view name) -> const std::string& {
@@ -99,11 +102,13 @@ io::ModelArtifacts read_keras_bytes(std::string_view bytes) {
 io::ModelArtifacts read_keras_file(std::string_view url, const io::LoadOptions& options) {
   const std::string_view source = io::without_query(url);
   const std::optional<std::string> folder = unpacked_keras_folder(url);
-  const io::Bytes bytes = io::fetch(folder ? *folder + "/" + std::string(kKerasWeightsFile) : url, options.http, options.on_progress);
+  const io::Bytes bytes =
+      io::fetch(folder ? *folder + "/" + std::string(kKerasWeightsFile) : url, options.http, options.on_progress);
   io::refuse_placeholder(bytes.view, source);
   try {
     if (!folder) return read_keras_bytes(bytes.view);
-    return read_keras_parts(io::read_bytes(*folder + "/config.json"), io::read_bytes(*folder + "/metadata.json"), bytes.view);
+    return read_keras_parts(io::read_bytes(*folder + "/config.json"), io::read_bytes(*folder + "/metadata.json"),
+                            bytes.view);
   } catch (const Error& error) {
     Check{source}.fail("{}", error.what());
   }

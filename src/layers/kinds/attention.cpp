@@ -21,7 +21,8 @@ struct AttentionInputs {
     require(last < 3, "it takes a query, a value and a key, but was given {} inputs", last + 1);
     for (const Tensor& x : call.inputs) {
       require(x.rank() >= 3 && x.rank() == call.inputs[0].rank(),
-              "it takes batches of sequences of one rank, but got the shapes {} and {}", call.inputs[0].shape(), x.shape());
+              "it takes batches of sequences of one rank, but got the shapes {} and {}", call.inputs[0].shape(),
+              x.shape());
     }
     query = cast(call.inputs[0], DType::Float32);
     value = cast(call.inputs[std::min<std::size_t>(1, last)], DType::Float32);
@@ -71,7 +72,8 @@ struct Projection {
 
   Projection(LayerSetup& setup, const std::string& name, const std::string& folder) {
     const Json& config = setup.config();
-    kernel = declare_weight(setup, config, "kernel", {.name = name + "/kernel", .initializer = "glorot_uniform", .folder = folder});
+    kernel = declare_weight(setup, config, "kernel",
+                            {.name = name + "/kernel", .initializer = "glorot_uniform", .folder = folder});
     if (!config.get_bool("use_bias", true)) return;
     bias = declare_weight(setup, config, "bias", {.name = name + "/bias", .initializer = "zeros", .folder = folder});
   }
@@ -144,7 +146,9 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
     AttentionInputs in(call);
     if (call.inputs.size() == 3) in.value_mask = both_masks(in.value_mask, call.masks[2]);
     const HeadLayout layout(in.query.rank(), attended_axes(chosen_axes, in.query.rank()));
-    const auto shared = [&](const Tensor& x) { return layout.split(heads == key_heads ? x : repeat(x, heads / key_heads, -2)); };
+    const auto shared = [&](const Tensor& x) {
+      return layout.split(heads == key_heads ? x : repeat(x, heads / key_heads, -2));
+    };
     const Tensor query = to_query(in.query, 1, {heads, key_size}) * (1 / std::sqrt(static_cast<double>(key_size)));
     const Tensor key = to_key(in.key, 1, {key_heads, key_size});
     const Tensor value = to_value(in.value, 1, {key_heads, value_size});
@@ -153,7 +157,8 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
 
     Tensor mask = in.visible_keys(weighing.is_causal(call));
     if (in.query_mask.defined()) mask = both_masks(mask, expand_dims(in.query_mask, -1));
-    if (const Tensor given = keyword(call, "attention_mask"); given.defined()) mask = both_masks(mask, cast(given, DType::Bool));
+    if (const Tensor given = keyword(call, "attention_mask"); given.defined())
+      mask = both_masks(mask, cast(given, DType::Bool));
     if (mask.defined()) {
       const int position_axes = 2 * layout.positions(query).rank();
       while (mask.rank() < full_shape.rank()) mask = expand_dims(mask, std::max(mask.rank() - position_axes, 0));
@@ -184,15 +189,18 @@ Tensor scaled_by(const Tensor& x, const Tensor& scale) { return scale.defined() 
 LayerFunction define_attention(LayerSetup& setup, int) {
   const Parameter scale = setup.config().get_bool("use_scale", false) ? setup.weight("scale", "ones") : Parameter();
   if (choice_option(setup.config(), "score_mode", {"dot", "concat"}) == 0) {
-    return single_head(setup, [=](const Tensor& q, const Tensor& k) { return scaled_by(matmul(q, k, false, true), scale({})); });
+    return single_head(
+        setup, [=](const Tensor& q, const Tensor& k) { return scaled_by(matmul(q, k, false, true), scale({})); });
   }
-  return single_head(setup, [=, weight = setup.weight("concat_score_weight", "ones")](const Tensor& q, const Tensor& k) {
-    return sum(tanh(scaled_by(pair_sums(q, k), scale({}))), -1) * weight({});
-  });
+  return single_head(setup,
+                     [=, weight = setup.weight("concat_score_weight", "ones")](const Tensor& q, const Tensor& k) {
+                       return sum(tanh(scaled_by(pair_sums(q, k), scale({}))), -1) * weight({});
+                     });
 }
 
 LayerFunction define_additive_attention(LayerSetup& setup, int) {
-  const Parameter scale = setup.config().get_bool("use_scale", true) ? setup.weight("scale", "glorot_uniform") : Parameter();
+  const Parameter scale =
+      setup.config().get_bool("use_scale", true) ? setup.weight("scale", "glorot_uniform") : Parameter();
   return single_head(setup, [=](const Tensor& q, const Tensor& k) {
     return sum(scaled_by(tanh(pair_sums(q, k)), scale({q.dim(-1)})), -1);
   });

@@ -47,13 +47,15 @@ LayerFunction define_random_flip(LayerSetup& setup, int) {
 }
 
 FactorRange value_range(const Json& config) {
-  return {config.contains("value_range") ? config : Json::object({{"value_range", Json::array({0, 255})}}), "value_range"};
+  return {config.contains("value_range") ? config : Json::object({{"value_range", Json::array({0, 255})}}),
+          "value_range"};
 }
 
 LayerFunction define_random_brightness(LayerSetup& setup, int) {
-  return augment(setup, [factor = FactorRange(setup.config(), "factor"), range = value_range(setup.config())](const Tensor& x) {
-    return clip_by_value(x + per_image(factor.draw(x)) * (range.high - range.low), range.low, range.high);
-  });
+  return augment(
+      setup, [factor = FactorRange(setup.config(), "factor"), range = value_range(setup.config())](const Tensor& x) {
+        return clip_by_value(x + per_image(factor.draw(x)) * (range.high - range.low), range.low, range.high);
+      });
 }
 
 LayerFunction define_random_contrast(LayerSetup& setup, int) {
@@ -76,14 +78,16 @@ LayerFunction warp(LayerSetup& setup, std::function<AffineMap(const Tensor&)> dr
                                         image::FillMode::Nearest};
   const Json& config = setup.config();
   const bool nearest = choice_option(config, "interpolation", {"bilinear", "nearest"}) == 1;
-  const image::TransformOptions options{nearest ? image::Interpolation::Nearest : image::Interpolation::Bilinear,
-                                        kFills[choice_option(config, "fill_mode", {"reflect", "constant", "wrap", "nearest"})],
-                                        float_option(config, "fill_value", 0)};
+  const image::TransformOptions options{
+      nearest ? image::Interpolation::Nearest : image::Interpolation::Bilinear,
+      kFills[choice_option(config, "fill_mode", {"reflect", "constant", "wrap", "nearest"})],
+      float_option(config, "fill_value", 0)};
   return augment(setup, [=](const Tensor& images) {
     const AffineMap m = draw_map(images);
     const double x = static_cast<double>(images.dim(2) - 1) / 2;
     const double y = static_cast<double>(images.dim(1) - 1) / 2;
-    Tensors columns = {m.xx, m.xy, m.dx + x - m.xx * x - m.xy * y, m.yx, m.yy, m.dy + y - m.yx * x - m.yy * y, 0.0F, 0.0F};
+    Tensors columns = {m.xx, m.xy, m.dx + x - m.xx * x - m.xy * y, m.yx, m.yy, m.dy + y - m.yx * x - m.yy * y,
+                       0.0F, 0.0F};
     for (Tensor& column : columns) column = broadcast_to(column, {images.dim(0)});
     return image::transform(images, stack(columns, 1), options);
   });
@@ -116,7 +120,8 @@ LayerFunction define_random_size(LayerSetup& setup, int axis) {
   const FactorRange factor(setup.config(), "factor");
   const std::string interpolation = setup.config().get_string("interpolation", "bilinear");
   return training_only(setup, !factor.is_zero(), [=](const Tensor& x) {
-    const double stretch = 1 + factor.low + (factor.high > factor.low ? random_uniform({}).item() * (factor.high - factor.low) : 0);
+    const double stretch =
+        1 + factor.low + (factor.high > factor.low ? random_uniform({}).item() * (factor.high - factor.low) : 0);
     Ints size = {x.dim(-3), x.dim(-2)};
     size[axis] = std::llround(static_cast<double>(size[axis]) * stretch);
     return resize_images(x, size, interpolation, false);

@@ -37,7 +37,8 @@ struct CellWeights {
     const Shape& shape = sequences.shape();
     const Tensor x = reshape(sequences, Shape{shape[0] * shape[1]}.append(shape.drop_first(2)));
     const Tensor weights = kernel(window.append({x.dim(-1), width()}));
-    const Tensor y = add_if_defined(rank == 0 ? matmul(x, weights) : convolve(x, weights, strides, padding, dilations), offset);
+    const Tensor y =
+        add_if_defined(rank == 0 ? matmul(x, weights) : convolve(x, weights, strides, padding, dilations), offset);
     return reshape(y, shape.slice(0, 2).append(y.shape().drop_first(1)));
   }
 };
@@ -85,7 +86,8 @@ Sweep prepare_sweep(const std::shared_ptr<const CellWeights>& cell, Tensor seque
           sequences.rank());
   const std::int64_t units = cell->units;
   // One draw serves every step.
-  if (training && cell->input_dropout > 0) sequences = dropout(sequences, cell->input_dropout, sequences.shape().with(0, 1));
+  if (training && cell->input_dropout > 0)
+    sequences = dropout(sequences, cell->input_dropout, sequences.shape().with(0, 1));
 
   CellStep step{cell};
   Tensor offset = cell->bias(cell->reset_after ? Shape{2, cell->width()} : Shape{cell->width()});
@@ -109,7 +111,10 @@ Sweep prepare_sweep(const std::shared_ptr<const CellWeights>& cell, Tensor seque
 }  // namespace
 
 int spatial_rank_of_cell(std::string_view kind) {
-  return kind.starts_with("ConvLSTM1D") ? 1 : kind.starts_with("ConvLSTM2D") ? 2 : kind.starts_with("ConvLSTM3D") ? 3 : 0;
+  return kind.starts_with("ConvLSTM1D")   ? 1
+         : kind.starts_with("ConvLSTM2D") ? 2
+         : kind.starts_with("ConvLSTM3D") ? 3
+                                          : 0;
 }
 
 Cell declare_cell(LayerSetup& setup, std::string_view kind, const Json& config, const CellPlace& place) {
@@ -128,7 +133,8 @@ Cell declare_cell(LayerSetup& setup, std::string_view kind, const Json& config, 
     cell->dilations = spatial_option(config, "dilation_rate", cell->rank, 1);
     cell->padding = padding_option(config);
   }
-  const auto declare = [&](const char* key, const char* name, const char* initializer, Tensor (*finish)(const Tensor&)) {
+  const auto declare = [&](const char* key, const char* name, const char* initializer,
+                           Tensor (*finish)(const Tensor&)) {
     return declare_weight(setup, config, key,
                           {.name = place.prefix + name,
                            .initializer = initializer,

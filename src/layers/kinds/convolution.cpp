@@ -79,7 +79,8 @@ std::int64_t transposed_size(const ConvWindow& window, int axis, std::int64_t in
   const bool same = window.padding == Padding::Same;
   if (output_padding.empty()) return input * stride + (same ? 0 : std::max<std::int64_t>(reach - stride, 0));
   const std::int64_t extra = output_padding[output_padding.size() == 1 ? 0 : axis];
-  require(extra >= 0 && extra < stride, "output_padding {} must be below the strides {}", output_padding, window.strides);
+  require(extra >= 0 && extra < stride, "output_padding {} must be below the strides {}", output_padding,
+          window.strides);
   return (input - 1) * stride + (same ? reach % 2 : reach) + extra;
 }
 
@@ -93,7 +94,8 @@ LayerFunction define_transposed(LayerSetup& setup, int rank) {
   const Parameter kernel = setup.weight("kernel", "glorot_normal");
   return finish_convolution(setup, rank, [=](const Tensor& x) {
     Shape shape = x.shape().with(-1, filters);
-    for (int axis = 0; axis < rank; ++axis) shape[axis + 1] = transposed_size(window, axis, shape[axis + 1], output_padding);
+    for (int axis = 0; axis < rank; ++axis)
+      shape[axis + 1] = transposed_size(window, axis, shape[axis + 1], output_padding);
     const auto op = rank == 1 ? conv1d_transpose : rank == 2 ? conv2d_transpose : conv3d_transpose;
     return op(x, kernel(window.size.append({filters, x.dim(-1)})), shape,
               {.strides = window.strides, .padding = window.padding, .dilations = window.dilations});

@@ -24,7 +24,8 @@ struct EinsumTerm {
   bool elided_before = false;
   bool elided_after = false;
 
-  explicit EinsumTerm(std::string_view text) : elided_before(text.starts_with("...")), elided_after(text.ends_with("...")) {
+  explicit EinsumTerm(std::string_view text)
+      : elided_before(text.starts_with("...")), elided_after(text.ends_with("...")) {
     for (const char c : text) {
       if (c != '.' && c != ' ') labels += c;
     }
@@ -53,7 +54,8 @@ LayerFunction define_einsum_dense(LayerSetup& setup, int) {
     for (const char label : weight.labels) {
       const std::int64_t size = in.size_of(label, x.shape());
       kernel_shape.push_back(size > 0 ? size : out.size_of(label, output_shape));
-      require(kernel_shape.back() > 0, "neither the input {} nor output_shape gives the size of axis {}", x.shape(), label);
+      require(kernel_shape.back() > 0, "neither the input {} nor output_shape gives the size of axis {}", x.shape(),
+              label);
     }
     const Tensor y = einsum(equation, {x, kernel(kernel_shape)});
     if (bias_axes.empty()) return activation(y);

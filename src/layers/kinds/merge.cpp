@@ -60,7 +60,8 @@ LayerFunction define_concatenate(LayerSetup& setup, int) {
     for (const Tensor& x : call.inputs) dtype = upcast_type(dtype, x.dtype());
     for (const Tensor& x : call.inputs) inputs.push_back(cast(x, dtype));
     const Tensor y = concat(inputs, axis);
-    if (std::none_of(call.masks.begin(), call.masks.end(), [](const Tensor& mask) { return mask.defined(); })) return {y};
+    if (std::none_of(call.masks.begin(), call.masks.end(), [](const Tensor& mask) { return mask.defined(); }))
+      return {y};
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Tensor mask = call.masks[i].defined() ? call.masks[i] : Tensor(true);
       const Shape shape = mask.rank() == y.rank() ? mask.shape() : inputs[i].shape().with(-1, 1);
@@ -102,14 +103,10 @@ LayerFunction define_scaled_sum(LayerSetup& setup, int) {
 
 std::span<const LayerClass> merge_classes() {
   static constexpr LayerClass kClasses[] = {
-      {"Add", define_merge, kMergeAdd},
-      {"Subtract", define_merge, kMergeSubtract},
-      {"Average", define_merge, kMergeAverage},
-      {"Multiply", define_merge, kMergeMultiply},
-      {"Maximum", define_merge, kMergeMaximum},
-      {"Minimum", define_merge, kMergeMinimum},
-      {"Concatenate", define_concatenate},
-      {"Dot", define_dot},
+      {"Add", define_merge, kMergeAdd},         {"Subtract", define_merge, kMergeSubtract},
+      {"Average", define_merge, kMergeAverage}, {"Multiply", define_merge, kMergeMultiply},
+      {"Maximum", define_merge, kMergeMaximum}, {"Minimum", define_merge, kMergeMinimum},
+      {"Concatenate", define_concatenate},      {"Dot", define_dot},
       {"CustomScaleLayer", define_scaled_sum},
   };
   return kClasses;

@@ -12,7 +12,8 @@ LayerFunction define_dropout(LayerSetup& setup, int) {
   const float rate = rate_option(setup.config(), "rate", true);
   std::optional<Shape> noise_shape;
   if (!setup.config()["noise_shape"].is_null()) noise_shape = setup.config().get_ints("noise_shape");
-  return training_only(setup, rate > 0, [=](const Tensor& x) { return rate == 1 ? x * 0.0F : dropout(x, rate, noise_shape); });
+  return training_only(setup, rate > 0,
+                       [=](const Tensor& x) { return rate == 1 ? x * 0.0F : dropout(x, rate, noise_shape); });
 }
 
 LayerFunction define_spatial_dropout(LayerSetup& setup, int rank) {
@@ -27,8 +28,9 @@ LayerFunction define_spatial_dropout(LayerSetup& setup, int rank) {
 // ConvNeXt's dropout of whole samples.
 LayerFunction define_stochastic_depth(LayerSetup& setup, int) {
   const float rate = rate_option(setup.config(), "drop_path_rate");
-  return training_only(setup, rate > 0,
-                       [=](const Tensor& x) { return dropout(x, rate, kept_shape(x.shape(), sorted_axes(0, x.rank()))); });
+  return training_only(setup, rate > 0, [=](const Tensor& x) {
+    return dropout(x, rate, kept_shape(x.shape(), sorted_axes(0, x.rank())));
+  });
 }
 
 // Sets dropped units to SELU's lower bound, and then restores the mean and the variance.

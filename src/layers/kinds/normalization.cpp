@@ -73,7 +73,8 @@ LayerFunction define_batch_normalization(LayerSetup& setup, int) {
       track(moving_mean, statistics.mean, batch.mean);
       track(moving_variance, statistics.variance, batch.variance);
     }
-    return {batch_norm(x, statistics.mean, statistics.variance, along.read(affine.beta), along.read(affine.gamma), epsilon)};
+    return {batch_norm(x, statistics.mean, statistics.variance, along.read(affine.beta), along.read(affine.gamma),
+                       epsilon)};
   };
 }
 
@@ -86,8 +87,9 @@ LayerFunction define_layer_normalization(LayerSetup& setup, int) {
   const ScaleAndOffset affine = only_scales ? ScaleAndOffset(setup, true, false) : ScaleAndOffset(setup);
   return unary_layer([=](const Tensor& x) {
     const WeightAxes along(x, axes);
-    return affine(only_scales ? x * rsqrt(moments(x, along.axes, true).variance + epsilon) : normalize(x, along.axes, epsilon),
-                  along);
+    return affine(
+        only_scales ? x * rsqrt(moments(x, along.axes, true).variance + epsilon) : normalize(x, along.axes, epsilon),
+        along);
   });
 }
 

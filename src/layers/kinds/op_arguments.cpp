@@ -10,7 +10,8 @@ namespace weft::layer_impl {
 namespace {
 
 bool holds_tensor(const Json& value) {
-  return value.contains("tensor") || (value.is_array() && std::any_of(value.items().begin(), value.items().end(), holds_tensor));
+  return value.contains("tensor") ||
+         (value.is_array() && std::any_of(value.items().begin(), value.items().end(), holds_tensor));
 }
 
 }  // namespace

@@ -24,11 +24,36 @@ struct NamedOp {
 };
 
 const NamedOp<Tensor(In)> kUnaryOps[] = {
-    {"abs|absolute|fabs", abs}, {"negative|neg", neg}, {"sign", sign}, {"square", square}, {"sqrt", sqrt}, {"rsqrt", rsqrt},
-    {"reciprocal", reciprocal}, {"ceil", ceil}, {"floor", floor}, {"exp", exp}, {"expm1", expm1}, {"log", log}, {"log1p", log1p},
-    {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin|arcsin", asin}, {"acos|arccos", acos}, {"atan|arctan", atan},
-    {"sinh", sinh}, {"cosh", cosh}, {"asinh|arcsinh", asinh}, {"acosh|arccosh", acosh}, {"atanh|arctanh", atanh},
-    {"erf", erf}, {"erfc", erfc}, {"isnan", is_nan}, {"isinf", is_inf}, {"isfinite", is_finite}, {"ravel", flatten},
+    {"abs|absolute|fabs", abs},
+    {"negative|neg", neg},
+    {"sign", sign},
+    {"square", square},
+    {"sqrt", sqrt},
+    {"rsqrt", rsqrt},
+    {"reciprocal", reciprocal},
+    {"ceil", ceil},
+    {"floor", floor},
+    {"exp", exp},
+    {"expm1", expm1},
+    {"log", log},
+    {"log1p", log1p},
+    {"sin", sin},
+    {"cos", cos},
+    {"tan", tan},
+    {"asin|arcsin", asin},
+    {"acos|arccos", acos},
+    {"atan|arctan", atan},
+    {"sinh", sinh},
+    {"cosh", cosh},
+    {"asinh|arcsinh", asinh},
+    {"acosh|arccosh", acosh},
+    {"atanh|arctanh", atanh},
+    {"erf", erf},
+    {"erfc", erfc},
+    {"isnan", is_nan},
+    {"isinf", is_inf},
+    {"isfinite", is_finite},
+    {"ravel", flatten},
     {"stopgradient", stop_gradient},
     {"identity|copy", [](In x) { return x; }},
     {"logicalnot", [](In x) { return logical_not(as_bool(x)); }},
@@ -40,11 +65,25 @@ const NamedOp<Tensor(In)> kUnaryOps[] = {
 };
 
 const NamedOp<Tensor(In, In)> kBinaryOps[] = {
-    {"add|addv2", add}, {"subtract", sub}, {"multiply", mul}, {"floordiv|floordivide", floor_div}, {"mod|floormod", mod},
-    {"pow|power", pow}, {"maximum", maximum}, {"minimum", minimum}, {"squareddifference", squared_difference},
-    {"atan2|arctan2", atan2}, {"dividenonan", div_no_nan}, {"multiplynonan", mul_no_nan},
-    {"equal|eq", equal}, {"notequal|ne", not_equal}, {"less", less}, {"lessequal", less_equal}, {"greater", greater},
-    {"greaterequal", greater_equal}, {"outer", [](In a, In b) { return outer_product(flatten(a), flatten(b)); }},
+    {"add|addv2", add},
+    {"subtract", sub},
+    {"multiply", mul},
+    {"floordiv|floordivide", floor_div},
+    {"mod|floormod", mod},
+    {"pow|power", pow},
+    {"maximum", maximum},
+    {"minimum", minimum},
+    {"squareddifference", squared_difference},
+    {"atan2|arctan2", atan2},
+    {"dividenonan", div_no_nan},
+    {"multiplynonan", mul_no_nan},
+    {"equal|eq", equal},
+    {"notequal|ne", not_equal},
+    {"less", less},
+    {"lessequal", less_equal},
+    {"greater", greater},
+    {"greaterequal", greater_equal},
+    {"outer", [](In a, In b) { return outer_product(flatten(a), flatten(b)); }},
     {"divide|truediv|truedivide|realdiv", [](In a, In b) { return div(as_float(a), b); }},
     {"logicaland", [](In a, In b) { return logical_and(as_bool(a), as_bool(b)); }},
     {"logicalor", [](In a, In b) { return logical_or(as_bool(a), as_bool(b)); }},
@@ -53,8 +92,13 @@ const NamedOp<Tensor(In, In)> kBinaryOps[] = {
 };
 
 const NamedOp<Tensor(In, const Ints&, bool)> kReductionOps[] = {
-    {"sum|reducesum", sum}, {"mean|reducemean", mean}, {"prod|reduceprod", prod}, {"max|amax|reducemax", max},
-    {"min|amin|reducemin", min}, {"logsumexp|reducelogsumexp", log_sum_exp}, {"reduceeuclideannorm", euclidean_norm},
+    {"sum|reducesum", sum},
+    {"mean|reducemean", mean},
+    {"prod|reduceprod", prod},
+    {"max|amax|reducemax", max},
+    {"min|amin|reducemin", min},
+    {"logsumexp|reducelogsumexp", log_sum_exp},
+    {"reduceeuclideannorm", euclidean_norm},
     {"all|reduceall", [](In x, const Ints& axes, bool keep) { return all(as_bool(x), axes, keep); }},
     {"any|reduceany", [](In x, const Ints& axes, bool keep) { return any(as_bool(x), axes, keep); }},
     {"var|reducevariance", [](In x, const Ints& axes, bool keep) { return moments(x, axes, keep).variance; }},
@@ -76,9 +120,11 @@ Tensor scan_op(Args a, Tensor (*scan)(In, int, const ScanOptions&)) {
 Tensor pad_op(Args a) {
   const Tensor x = a.x();
   const Ints amounts = a.ints(1, "paddings|pad_width");
-  require(!amounts.empty() && (amounts.size() <= 2 || amounts.size() == 2 * x.shape().size()), "{} cannot pad {}", amounts, x.shape());
+  require(!amounts.empty() && (amounts.size() <= 2 || amounts.size() == 2 * x.shape().size()), "{} cannot pad {}",
+          amounts, x.shape());
   Paddings paddings;
-  for (std::size_t i = 0; i < x.shape().size(); ++i) paddings.emplace_back(amounts[2 * i % amounts.size()], amounts[(2 * i + 1) % amounts.size()]);
+  for (std::size_t i = 0; i < x.shape().size(); ++i)
+    paddings.emplace_back(amounts[2 * i % amounts.size()], amounts[(2 * i + 1) % amounts.size()]);
   const std::string mode = name_key(a.text(2, "mode", "constant"));
   if (mode == "constant") return pad(x, paddings, scalar(a.number(3, "constant_values", 0), x.dtype()));
   require(mode == "reflect" || mode == "symmetric", "there is no mode of padding named {}", mode);
@@ -98,14 +144,16 @@ Tensor broadcast_op(Args a) {
 Tensor expand_dims_op(Args a) {
   Tensor x = a.x();
   const Ints axes = a.ints(1, "axis");
-  for (const std::int64_t axis : sorted_axes(axes, x.rank() + static_cast<int>(axes.size()))) x = expand_dims(x, static_cast<int>(axis));
+  for (const std::int64_t axis : sorted_axes(axes, x.rank() + static_cast<int>(axes.size())))
+    x = expand_dims(x, static_cast<int>(axis));
   return x;
 }
 
 Tensor matmul_op(Args a) {
   const Tensor y = as_float(a.y());
   if (y.rank() == 1) return sum(a.x() * y, -1);
-  return matmul(as_float(a.x()), y, a.flag(2, "transpose_a") || a.flag(4, "adjoint_a"), a.flag(3, "transpose_b") || a.flag(5, "adjoint_b"));
+  return matmul(as_float(a.x()), y, a.flag(2, "transpose_a") || a.flag(4, "adjoint_a"),
+                a.flag(3, "transpose_b") || a.flag(5, "adjoint_b"));
 }
 
 Tensor einsum_op(Args a) {
@@ -116,13 +164,16 @@ Tensor einsum_op(Args a) {
 }
 
 Tensor resize_op(Args a) {
-  for (const char* option : {"antialias", "preserve_aspect_ratio", "pad_to_aspect_ratio"}) require(!a.flag(9, option), "{} is not supported", option);
+  for (const char* option : {"antialias", "preserve_aspect_ratio", "pad_to_aspect_ratio"})
+    require(!a.flag(9, option), "{} is not supported", option);
   const bool channels_first = a.text(9, "data_format", "") == "channels_first";
   const Ints size = a.ints(1, "size");
   require(size.size() == 2 && size[0] > 0 && size[1] > 0, "size needs a height and a width, got {}", size);
   const Tensor x = to_channels_last(a.x(), channels_first);
   const std::string method = a.text(2, "method|interpolation", "bilinear");
-  return from_channels_last(resize_images(a.flag(9, "crop_to_aspect_ratio") ? crop_to_aspect(x, size) : x, size, method, true), channels_first);
+  return from_channels_last(
+      resize_images(a.flag(9, "crop_to_aspect_ratio") ? crop_to_aspect(x, size) : x, size, method, true),
+      channels_first);
 }
 
 Tensor norm_op(Args a) {
@@ -131,7 +182,9 @@ Tensor norm_op(Args a) {
   return norm(a.x(), order, a.ints(2, "axis"), a.flag(3, "keepdims"));
 }
 
-Tensor repeat_op(Args a) { return repeat(a.has(2, "axis") ? a.x() : flatten(a.x()), a.integer(1, "repeats", 1), a.integer(2, "axis", 0)); }
+Tensor repeat_op(Args a) {
+  return repeat(a.has(2, "axis") ? a.x() : flatten(a.x()), a.integer(1, "repeats", 1), a.integer(2, "axis", 0));
+}
 
 Tensor take_op(Args a) {
   const Tensor x = a.has(2, "axis") ? a.x() : flatten(a.x());
@@ -160,8 +213,16 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"argmin", [](Args a) { return position_of_extreme(a, arg_min); }},
     {"cumsum", [](Args a) { return scan_op(a, cumsum); }},
     {"cumprod", [](Args a) { return scan_op(a, cumprod); }},
-    {"pad", pad_op}, {"broadcastto", broadcast_op}, {"expanddims", expand_dims_op}, {"matmul", matmul_op}, {"einsum", einsum_op},
-    {"resize", resize_op}, {"norm", norm_op}, {"repeat", repeat_op}, {"take", take_op}, {"tile", tile_op},
+    {"pad", pad_op},
+    {"broadcastto", broadcast_op},
+    {"expanddims", expand_dims_op},
+    {"matmul", matmul_op},
+    {"einsum", einsum_op},
+    {"resize", resize_op},
+    {"norm", norm_op},
+    {"repeat", repeat_op},
+    {"take", take_op},
+    {"tile", tile_op},
     {"getitem", [](Args a) { return index_tensor(a, a.x(), a.get(1, "key|slice_spec")); }},
     {"cast|converttotensor|array", [](Args a) { return cast(a.x(), a.dtype(1, a.x().dtype())); }},
     {"zeroslike", [](Args a) { return zeros(a.x().shape(), a.dtype(1, a.x().dtype())); }},
@@ -169,10 +230,12 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"zeros", [](Args a) { return zeros(a.ints(0, "shape"), a.dtype(1, DType::Float32)); }},
     {"ones", [](Args a) { return ones(a.ints(0, "shape"), a.dtype(1, DType::Float32)); }},
     {"fill", [](Args a) { return fill(a.ints(0, "dims"), a.tensor(1, "value")); }},
-    {"range", [](Args a) {
+    {"range",
+     [](Args a) {
        const double first = a.number(0, "start", 0);
        const bool bounded = a.has(1, "limit");
-       return range(bounded ? first : 0, a.number(1, "limit", first), a.number(2, "delta", 1), a.dtype(3, a.tensor(0, "start").dtype()));
+       return range(bounded ? first : 0, a.number(1, "limit", first), a.number(2, "delta", 1),
+                    a.dtype(3, a.tensor(0, "start").dtype()));
      }},
     {"reshape", [](Args a) { return reshape(a.x(), a.ints(1, "shape|newshape")); }},
     {"squeeze", [](Args a) { return squeeze(a.x(), a.ints(1, "axis")); }},
@@ -187,28 +250,43 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"stack", [](Args a) { return stack(a.list(0, "values|x"), a.integer(1, "axis", 0)); }},
     {"addn", [](Args a) { return add_n(a.list(0, "inputs")); }},
     {"biasadd", [](Args a) { return a.x() + a.tensor(1, "bias"); }},
-    {"where", [](Args a) { return where(as_bool(a.tensor(0, "condition")), a.tensor(1, "x|x1"), a.tensor(2, "y|x2")); }},
-    {"clip|clipbyvalue", [](Args a) { return clip_by_value(a.x(), a.number(1, "clip_value_min|x_min", -kUnbounded), a.number(2, "clip_value_max|x_max", kUnbounded)); }},
-    {"round", [](Args a) {
+    {"where",
+     [](Args a) { return where(as_bool(a.tensor(0, "condition")), a.tensor(1, "x|x1"), a.tensor(2, "y|x2")); }},
+    {"clip|clipbyvalue",
+     [](Args a) {
+       return clip_by_value(a.x(), a.number(1, "clip_value_min|x_min", -kUnbounded),
+                            a.number(2, "clip_value_max|x_max", kUnbounded));
+     }},
+    {"round",
+     [](Args a) {
        const double scale = std::pow(10.0, a.number(1, "decimals", 0));
        return scale == 1 ? round(a.x()) : round(a.x() * scale) / scale;
      }},
-    {"gather", [](Args a) {
+    {"gather",
+     [](Args a) {
        const int batch_dims = a.integer(9, "batch_dims", 0);
        return gather(a.x(), a.tensor(1, "indices"), a.integer(9, "axis", batch_dims), batch_dims);
      }},
     {"takealongaxis", [](Args a) { return take_along_axis(a.x(), a.tensor(1, "indices"), a.integer(2, "axis", -1)); }},
-    {"onehot", [](Args a) {
+    {"onehot",
+     [](Args a) {
        return one_hot(cast(a.x(), DType::Int32), a.integer(1, "depth|num_classes", 0),
-                      {a.number(2, "on_value", 1), a.number(3, "off_value", 0), a.dtype(9, DType::Float32), a.integer(9, "axis", -1)});
+                      {a.number(2, "on_value", 1), a.number(3, "off_value", 0), a.dtype(9, DType::Float32),
+                       a.integer(9, "axis", -1)});
      }},
     {"softmax", [](Args a) { return softmax(a.x(), a.integer(1, "axis", -1)); }},
     {"logsoftmax", [](Args a) { return log_softmax(a.x(), a.integer(1, "axis", -1)); }},
-    {"leakyrelu", [](Args a) { return leaky_relu(a.x(), static_cast<float>(a.number(1, "alpha|negative_slope", 0.2))); }},
+    {"leakyrelu",
+     [](Args a) { return leaky_relu(a.x(), static_cast<float>(a.number(1, "alpha|negative_slope", 0.2))); }},
     {"elu", [](Args a) { return elu(a.x(), static_cast<float>(a.number(1, "alpha", 1))); }},
     {"gelu", [](Args a) { return gelu(a.x(), a.flag(1, "approximate")); }},
-    {"l2normalize", [](Args a) { return l2_normalize(a.x(), a.ints(1, "axis"), static_cast<float>(a.number(2, "epsilon", 1e-12))); }},
-    {"normalize", [](Args a) { return a.x() / maximum(norm(a.x(), a.number(2, "order", 2), a.ints(1, "axis"), true), a.number(3, "epsilon", 1e-7)); }},
+    {"l2normalize",
+     [](Args a) { return l2_normalize(a.x(), a.ints(1, "axis"), static_cast<float>(a.number(2, "epsilon", 1e-12))); }},
+    {"normalize",
+     [](Args a) {
+       return a.x() /
+              maximum(norm(a.x(), a.number(2, "order", 2), a.ints(1, "axis"), true), a.number(3, "epsilon", 1e-7));
+     }},
     {"depthtospace", [](Args a) { return depth_to_space(a.x(), a.integer(1, "block_size", 1), block_format(a)); }},
     {"spacetodepth", [](Args a) { return space_to_depth(a.x(), a.integer(1, "block_size", 1), block_format(a)); }},
 };
@@ -229,11 +307,13 @@ Tensors split_op(Args a) {
 const NamedOp<Tensors(Args)> kOpsWithManyOutputs[] = {
     {"split", split_op},
     {"unstack", [](Args a) { return unstack(a.x(), a.integer(9, "axis", 0)); }},
-    {"topk", [](Args a) {
+    {"topk",
+     [](Args a) {
        const auto [values, indices] = topk(a.x(), a.integer(1, "k", 1));
        return Tensors{values, indices};
      }},
-    {"moments", [](Args a) {
+    {"moments",
+     [](Args a) {
        const auto [center, variance] = moments(a.x(), a.ints(1, "axes"), a.flag(9, "keepdims"));
        return Tensors{center, variance};
      }},

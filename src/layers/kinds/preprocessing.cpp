@@ -22,7 +22,8 @@ LayerFunction define_rescaling(LayerSetup& setup, int) {
 LayerFunction image_layer(const Json& config, std::function<Tensor(const Tensor& images, const Ints& size)> function) {
   const Ints size = {size_option(config, "height"), size_option(config, "width")};
   return [=, channels_first = is_channels_first(config)](LayerCall& call) {
-    return Tensors{from_channels_last(function(to_channels_last(float_input(call, 4), channels_first), size), channels_first)};
+    return Tensors{
+        from_channels_last(function(to_channels_last(float_input(call, 4), channels_first), size), channels_first)};
   };
 }
 
@@ -52,11 +53,12 @@ Tensor sampled_central_window(const Tensor& images, const Ints& size) {
   const std::int64_t top = (images.dim(1) - size[0]) / 2;
   const std::int64_t left = images.dim(2) == size[1] ? 0 : std::max<std::int64_t>((images.dim(2) - size[1]) / 2, 1);
   const auto fraction = [](std::int64_t position, double whole) { return static_cast<float>(position / whole); };
-  const Tensor box = tensor({fraction(top, height), fraction(left, width), fraction(top + size[0], height),
-                             fraction(left + size[1], width)});
+  const Tensor box = tensor(
+      {fraction(top, height), fraction(left, width), fraction(top + size[0], height), fraction(left + size[1], width)});
   const std::int64_t batch = images.dim(0);
-  return image::crop_and_resize(images, broadcast_to(box, {batch, 4}), range(0, static_cast<double>(batch), 1, DType::Int32),
-                                size, image::Interpolation::Nearest);
+  return image::crop_and_resize(images, broadcast_to(box, {batch, 4}),
+                                range(0, static_cast<double>(batch), 1, DType::Int32), size,
+                                image::Interpolation::Nearest);
 }
 
 LayerFunction define_center_crop(LayerSetup& setup, int) {
@@ -95,22 +97,23 @@ Tensor resize_images(const Tensor& images, const Ints& size, std::string_view in
   if (interpolation == "bilinear") return image::resize_bilinear(images, size, options);
   if (interpolation == "nearest") return image::resize_nearest_neighbor(images, size, options);
   if (interpolation == "bicubic") return image::resize_bicubic(images, size, options);
-  require(interpolation == "area", "interpolation is {}, but must be bilinear, nearest, bicubic or area", interpolation);
+  require(interpolation == "area", "interpolation is {}, but must be bilinear, nearest, bicubic or area",
+          interpolation);
   return image::resize_area(images, size, align_corners);
 }
 
 Tensor crop_to_aspect(const Tensor& images, const Ints& size) {
-  const auto fit = [](std::int64_t wanted, std::int64_t whole) { return std::min(std::max<std::int64_t>(wanted, 1), whole); };
+  const auto fit = [](std::int64_t wanted, std::int64_t whole) {
+    return std::min(std::max<std::int64_t>(wanted, 1), whole);
+  };
   return central_window(images, fit(images.dim(2) * size[0] / size[1], images.dim(1)),
                         fit(images.dim(1) * size[1] / size[0], images.dim(2)));
 }
 
 std::span<const LayerClass> preprocessing_classes() {
   static constexpr LayerClass kClasses[] = {
-      {"Rescaling", define_rescaling},
-      {"Resizing", define_resizing},
-      {"CenterCrop", define_center_crop},
-      {"CategoryEncoding", define_category_encoding},
+      {"Rescaling", define_rescaling},           {"Resizing", define_resizing},
+      {"CenterCrop", define_center_crop},        {"CategoryEncoding", define_category_encoding},
       {"Discretization", define_discretization},
   };
   return kClasses;

@@ -132,7 +132,8 @@ class Recurrence {
   Tensor to_time_major(const Tensor& x) const { return time_major_ ? x : swap_axes(x, 0, 1); }
 
   Tensor initial_state(const LayerCall& call, std::size_t index, const Shape& shape) const {
-    if (call.inputs.size() == 1) return carried_ && !call.shapes_only ? carried_->at(index, shape).value() : zeros(shape);
+    if (call.inputs.size() == 1)
+      return carried_ && !call.shapes_only ? carried_->at(index, shape).value() : zeros(shape);
     const Tensor state = to_channels_last(cast(call.inputs[index + 1], DType::Float32), channels_first_);
     require(state.shape() == shape, "initial state {} must have the shape {}, but has {}", index, shape, state.shape());
     return state;
@@ -163,8 +164,8 @@ class Recurrence {
   Tensors run_sweep(const Sweep& sweep, const Tensor& mask, Tensors& states) const {
     const Tensors masks = mask.defined() ? unstack(mask_for(mask, sweep.projected.rank())) : Tensors();
     const Tensors inputs = unstack(sweep.projected);
-    require(!mask.defined() || masks.size() == inputs.size(), "the mask has {} steps, but the input has {}", masks.size(),
-            inputs.size());
+    require(!mask.defined() || masks.size() == inputs.size(), "the mask has {} steps, but the input has {}",
+            masks.size(), inputs.size());
     Tensors outputs;
     for (std::size_t t = 0; t < inputs.size(); ++t) {
       const Tensors next = sweep.step(inputs[t], states);
@@ -175,8 +176,9 @@ class Recurrence {
       }
       for (std::size_t i = 0; i < states.size(); ++i) states[i] = where(masks[t], next[i], states[i]);
       const bool repeats = masked_output_ == MaskedOutput::Previous && t > 0;
-      outputs.push_back(masked_output_ == MaskedOutput::State ? states[0]
-                                                              : where(masks[t], next[0], repeats ? outputs.back() : 0.0F));
+      outputs.push_back(masked_output_ == MaskedOutput::State
+                            ? states[0]
+                            : where(masks[t], next[0], repeats ? outputs.back() : 0.0F));
     }
     return outputs;
   }
@@ -213,12 +215,18 @@ LayerFunction define_cell_layer(LayerSetup& setup, int) {
 
 std::span<const LayerClass> recurrent_classes() {
   static constexpr LayerClass kClasses[] = {
-      {"SimpleRNN", define_recurrent},       {"GRU", define_recurrent},
-      {"LSTM", define_recurrent},            {"ConvLSTM1D", define_recurrent},
-      {"ConvLSTM2D", define_recurrent},      {"ConvLSTM3D", define_recurrent},
-      {"RNN", define_rnn_of_cell},           {"SimpleRNNCell", define_cell_layer},
-      {"GRUCell", define_cell_layer},        {"LSTMCell", define_cell_layer},
-      {"ConvLSTM2DCell", define_cell_layer}, {"StackedRNNCells", define_cell_layer},
+      {"SimpleRNN", define_recurrent},
+      {"GRU", define_recurrent},
+      {"LSTM", define_recurrent},
+      {"ConvLSTM1D", define_recurrent},
+      {"ConvLSTM2D", define_recurrent},
+      {"ConvLSTM3D", define_recurrent},
+      {"RNN", define_rnn_of_cell},
+      {"SimpleRNNCell", define_cell_layer},
+      {"GRUCell", define_cell_layer},
+      {"LSTMCell", define_cell_layer},
+      {"ConvLSTM2DCell", define_cell_layer},
+      {"StackedRNNCells", define_cell_layer},
   };
   return kClasses;
 }

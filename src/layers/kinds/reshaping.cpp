@@ -16,7 +16,8 @@ LayerFunction define_activity_penalty(LayerSetup& setup, int) {
   const Regularizer penalty{float_option(setup.config(), "l1", 0), float_option(setup.config(), "l2", 0)};
   // Keras may write the same factors as an "activity_regularizer" too, which applies to any layer.
   return [penalty, applies = setup.config()["activity_regularizer"].is_null()](LayerCall& call) {
-    if (call.training && applies) call.losses.push_back(penalty(call.input()) / static_cast<float>(call.input().dim(0)));
+    if (call.training && applies)
+      call.losses.push_back(penalty(call.input()) / static_cast<float>(call.input().dim(0)));
     return call.inputs;
   };
 }

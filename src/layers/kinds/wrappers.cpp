@@ -16,10 +16,13 @@ Tensors invoke_within(LayerCall& outer, const Layer& layer, Tensors inputs, Tens
 // The steps join the batch, so that the layer runs once.
 LayerFunction define_time_distributed(LayerSetup& setup, int) {
   return [layer = declare_sublayer(setup, "layer", false)](LayerCall& call) {
-    const auto join = [](const Tensor& x) { return reshape(x, Shape{x.dim(0) * x.dim(1)}.append(x.shape().drop_first(2))); };
+    const auto join = [](const Tensor& x) {
+      return reshape(x, Shape{x.dim(0) * x.dim(1)}.append(x.shape().drop_first(2)));
+    };
     Tensors inputs, masks;
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-      require(call.inputs[i].rank() >= 3, "it takes a batch of sequences, but got the shape {}", call.inputs[i].shape());
+      require(call.inputs[i].rank() >= 3, "it takes a batch of sequences, but got the shape {}",
+              call.inputs[i].shape());
       inputs.push_back(join(call.inputs[i]));
       masks.push_back(call.masks[i].defined() && call.masks[i].rank() > 2 ? join(call.masks[i]) : Tensor());
     }
@@ -32,7 +35,8 @@ LayerFunction define_time_distributed(LayerSetup& setup, int) {
     Tensors outputs = invoke_within(call, layer, std::move(inputs), std::move(masks));
     part(outputs);
     part(call.output_masks);
-    if (call.output_masks.empty() && call.masks[0].defined() && call.masks[0].rank() == 2) call.output_masks = {call.masks[0]};
+    if (call.output_masks.empty() && call.masks[0].defined() && call.masks[0].rank() == 2)
+      call.output_masks = {call.masks[0]};
     return outputs;
   };
 }
