@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: all demo test sanitize lint format npm packages node-packages configure clean
+.PHONY: all demo test sanitize lint format report npm packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -28,6 +28,11 @@ lint: node-packages configure
 
 format:
 	git ls-files '*.h' '*.cpp' | xargs clang-format -i
+
+# See docs/performance.md.
+report: node-packages configure
+	$(BUILD) --target weft_cli weft_kernel_bench
+	npx tsx bench/report/main.ts $(TIMERS) $(PEERS) $(MODELS)
 
 npm: node-packages configure
 	npm run prepare
