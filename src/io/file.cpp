@@ -86,6 +86,12 @@ Bytes InputFile::map() const {
   return {.view = {static_cast<const char*>(start), size_}, .owner = std::move(owner)};
 }
 
+void release_mapped(std::string_view part) {
+  const std::size_t past_page =
+      reinterpret_cast<std::uintptr_t>(part.data()) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  madvise(const_cast<char*>(part.data()) - past_page, part.size() + past_page, MADV_DONTNEED);
+}
+
 Bytes own_bytes(std::string bytes) {
   const std::size_t size = bytes.size();
   bytes.resize(size + Buffer::kSlack);

@@ -37,6 +37,9 @@ class InputFile {
   std::size_t size_ = 0;
 };
 
+/// Takes a part of a mapped file out of the process's resident memory. It can still be read.
+void release_mapped(std::string_view part);
+
 Bytes own_bytes(std::string bytes);
 /// Maps a large regular file, and reads any other.
 Bytes map_file(const std::string& path);

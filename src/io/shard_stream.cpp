@@ -6,9 +6,11 @@
 
 namespace weft::io {
 
-ShardStream::ShardStream(std::vector<Shard> shards, bool map_files)
-    : shards_(std::move(shards)), map_files_(map_files) {
-  for (const Shard& shard : shards_) total_ += shard.size;
+ShardStream::ShardStream(std::vector<Shard> shards, bool map_files) : shards_(std::move(shards)), mappable_(map_files) {
+  for (const Shard& shard : shards_) {
+    total_ += shard.size;
+    mappable_ = mappable_ && shard.on_disk;
+  }
 }
 
 void ShardStream::require(std::uint64_t bytes) const {
@@ -64,12 +66,27 @@ void ShardStream::read(void* out, std::size_t bytes) {
   }
 }
 
+std::vector<Shard> ShardStream::take_mapped(std::size_t bytes) {
+  require(bytes);
+  std::vector<Shard> pieces;
+  while (mappable_ && bytes > 0) {
+    Shard& shard = current();
+    if (shard.bytes.owner == nullptr) shard.bytes = file_->map();
+    const std::size_t count = std::min(bytes, shard.size - offset_);
+    pieces.push_back(
+        {.name = shard.name, .size = count, .bytes = {shard.bytes.view.substr(offset_, count), shard.bytes.owner}});
+    advance(count);
+    bytes -= count;
+  }
+  return pieces;
+}
+
 BufferPtr ShardStream::take(std::size_t bytes) {
   constexpr std::size_t kWorthBorrowing = 4096;
   require(bytes);
-  if (map_files_ && bytes >= kWorthBorrowing) {
+  if (mappable_ && bytes >= kWorthBorrowing) {
     Shard& shard = current();
-    if (shard.on_disk && offset_ % 4 == 0 && bytes <= shard.size - offset_) {
+    if (offset_ % 4 == 0 && bytes <= shard.size - offset_) {
       if (shard.bytes.owner == nullptr) shard.bytes = file_->map();
       BufferPtr buffer = Buffer::borrow(shard.bytes.view.data() + offset_, bytes, shard.bytes.owner);
       advance(bytes);

@@ -29,13 +29,16 @@ class ShardStream {
   /// The next bytes as 4-byte elements. They stay where they are if that is allowed and possible.
   BufferPtr take(std::size_t bytes);
 
+  /// Skips the next bytes, and returns the mapped pieces that hold them. Does nothing if they cannot be mapped.
+  std::vector<Shard> take_mapped(std::size_t bytes);
+
  private:
   /// The shard that holds the next byte.
   Shard& current();
   void advance(std::size_t bytes);
 
   std::vector<Shard> shards_;
-  bool map_files_;
+  bool mappable_;
   std::uint64_t total_ = 0;
   std::uint64_t position_ = 0;
   std::size_t index_ = 0;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/check.h"
+#include "core/deferred_buffer.h"
 #include "engine/record.h"
 #include "io/half.h"
 #include "io/weights.h"
@@ -96,6 +97,25 @@ BufferPtr read_elements(const WeightSpec& spec, ShardStream& stream) {
   return Buffer::of_strings(std::move(strings));
 }
 
+/// Filters are folded and packed, after which the originals are not needed. So in a mapped file they are only decoded
+/// when they are read. A float32 matrix may be an embedding, which is better used where it lies.
+BufferPtr read_or_defer(const WeightSpec& spec, ShardStream& stream) {
+  constexpr std::size_t kWorthDeferring = 32 << 10;
+  const int least_rank = spec.quantization == Quantization::None ? 3 : 2;
+  std::vector<Shard> pieces;
+  if (spec.type.dtype == DType::Float32 && spec.type.shape.rank() >= least_rank &&
+      spec.type.bytes() >= kWorthDeferring) {
+    pieces = stream.take_mapped(spec.stored_bytes());
+  }
+  if (pieces.empty()) return read_elements(spec, stream);
+  return defer_buffer(spec.type.bytes(), [spec, pieces = std::move(pieces)] {
+    ShardStream source(pieces, false);
+    BufferPtr values = read_elements(spec, source);
+    for (const Shard& piece : pieces) release_mapped(piece.bytes.view);
+    return values;
+  });
+}
+
 /// Refuses short shards before anything is allocated for them.
 void require_all(const std::vector<WeightSpec>& specs, const ShardStream& stream) {
   std::uint64_t total = 0;
@@ -142,7 +162,7 @@ void read_weights(const std::vector<WeightSpec>& specs, ShardStream& stream, std
   require_all(specs, stream);
   for (const WeightSpec& spec : specs) {
     out.push_back(
-        {.name = spec.name, .value = from_buffer(spec.type, read_elements(spec, stream)), .group = spec.group});
+        {.name = spec.name, .value = from_buffer(spec.type, read_or_defer(spec, stream)), .group = spec.group});
   }
 }
 
