@@ -38,11 +38,13 @@ void time_function(benchmark::State& state, const weft::CompiledFunction::Body& 
   state.counters["peak"] = {flops / fma_peak_flops(), benchmark::Counter::kIsIterationInvariantRate};
 }
 
-void matmul(benchmark::State& state, std::int64_t rows, std::int64_t depth, std::int64_t columns, bool transpose_a = false,
-            bool transpose_b = false) {
+void matmul(benchmark::State& state, std::int64_t rows, std::int64_t depth, std::int64_t columns,
+            bool transpose_a = false, bool transpose_b = false) {
   time_function(
-      state, [&](const weft::Tensors& in) { return weft::Tensors{weft::matmul(in[0], in[1], transpose_a, transpose_b)}; },
-      {transpose_a ? Shape{depth, rows} : Shape{rows, depth}, transpose_b ? Shape{columns, depth} : Shape{depth, columns}},
+      state,
+      [&](const weft::Tensors& in) { return weft::Tensors{weft::matmul(in[0], in[1], transpose_a, transpose_b)}; },
+      {transpose_a ? Shape{depth, rows} : Shape{rows, depth},
+       transpose_b ? Shape{columns, depth} : Shape{depth, columns}},
       rows * depth * columns);
 }
 
@@ -70,7 +72,8 @@ void convolution_gradients(benchmark::State& state, const Shape& input, const Sh
   time_function(
       state,
       [&](const weft::Tensors& in) {
-        return weft::Tensors{weft::conv2d_transpose(in[2], in[1], input), weft::conv2d_backprop_filter(in[0], in[2], filter)};
+        return weft::Tensors{weft::conv2d_transpose(in[2], in[1], input),
+                             weft::conv2d_backprop_filter(in[0], in[2], filter)};
       },
       {input, filter, output}, 2 * output.elements() / filter.back() * filter.elements());
 }

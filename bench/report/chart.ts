@@ -19,7 +19,9 @@ function bar(x: number, y: number, width: number, series: number): string {
 }
 
 export function drawChart(tables: TimingTable[]): string {
-  const points = tables.flatMap(({ threads, rows }) => rows.map((row) => ({ threads, model: row.model, lead: lead(row.ms) })));
+  const points = tables.flatMap(({ threads, rows }) =>
+    rows.map((row) => ({ threads, model: row.model, lead: lead(row.ms) })),
+  );
   const models = [...new Set(points.map(({ model }) => model))];
   const threadCounts = [...new Set(points.map(({ threads }) => threads))];
   const groupHeight = BAR * threadCounts.length + GAP;
@@ -34,13 +36,19 @@ export function drawChart(tables: TimingTable[]): string {
   });
   for (let tick = 0; tick <= limit; tick++) {
     const x = LEFT + tick * scale;
-    shapes.push(`<path d="M${x.toFixed(1)} ${TOP - 4}V${bottom}" stroke="${tick === 1 ? '#222' : '#ddd'}"/>`, label(x, bottom + 14, 'middle', `${tick}`));
+    shapes.push(
+      `<path d="M${x.toFixed(1)} ${TOP - 4}V${bottom}" stroke="${tick === 1 ? '#222' : '#ddd'}"/>`,
+      label(x, bottom + 14, 'middle', `${tick}`),
+    );
   }
   models.forEach((model, row) => shapes.push(label(LEFT - 8, TOP + (row + 0.5) * groupHeight, 'end', model)));
   for (const point of points) {
     const series = threadCounts.indexOf(point.threads);
     const y = TOP + models.indexOf(point.model) * groupHeight + series * BAR;
-    shapes.push(bar(LEFT, y, point.lead * scale, series), label(LEFT + point.lead * scale + 4, y + BAR - 2, 'start', point.lead.toFixed(2)));
+    shapes.push(
+      bar(LEFT, y, point.lead * scale, series),
+      label(LEFT + point.lead * scale + 4, y + BAR - 2, 'start', point.lead.toFixed(2)),
+    );
   }
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${bottom + 24}" font-family="sans-serif" font-size="11" fill="#222">`,

@@ -35,7 +35,14 @@ const [timers, peers, models] = positionals.map((path) => resolve(path));
 const pagePath = join(options.docs, 'performance.md');
 replaceGenerated(readFileSync(pagePath, 'utf8'), ''); // A page without markers should fail before the long part.
 
-const results = measure({ timers, peers, models, build: resolve(options.build), rounds: options.rounds, only: options.only });
+const results = measure({
+  timers,
+  peers,
+  models,
+  build: resolve(options.build),
+  rounds: options.rounds,
+  only: options.only,
+});
 writeFileSync(join(options.docs, 'performance.svg'), drawChart([...results.inference, ...results.training]));
 writeFileSync(pagePath, replaceGenerated(readFileSync(pagePath, 'utf8'), describeResults(results, cpus()[0].model)));
 console.log(`wrote ${pagePath}`);

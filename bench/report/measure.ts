@@ -38,7 +38,12 @@ function output(program: string, args: string[]): string {
 
 function measureKernels(build: string): KernelFigures {
   const flags = ['filter=^matmul/1024|small_eager_op', 'format=json', 'repetitions=5', 'min_time=0.2'];
-  const { benchmarks } = JSON.parse(output(join(build, 'weft_kernel_bench'), flags.map((flag) => `--benchmark_${flag}`))) as {
+  const { benchmarks } = JSON.parse(
+    output(
+      join(build, 'weft_kernel_bench'),
+      flags.map((flag) => `--benchmark_${flag}`),
+    ),
+  ) as {
     benchmarks: { name: string; real_time: number; flops: number; peak: number }[];
   };
   const [matmul, eager] = benchmarks.filter(({ name }) => name.endsWith('_median'));
@@ -48,14 +53,26 @@ function measureKernels(build: string): KernelFigures {
 /** Uses the inputs that time-model has left beside its conversions. */
 function countFlops(setup: Setup, model: string): number {
   const folder = join(setup.peers, 'converted', model);
-  const job = JSON.parse(readFileSync(join(folder, 'job.json'), 'utf8')) as { model: string; inputs: { name: string }[] };
+  const job = JSON.parse(readFileSync(join(folder, 'job.json'), 'utf8')) as {
+    model: string;
+    inputs: { name: string }[];
+  };
   const inputs = job.inputs.flatMap(({ name }, i) => ['--input', `${name}=${join(folder, `input${i}.npy`)}`]);
   const text = output(join(setup.build, 'weft'), ['bench', job.model, ...inputs, '--runs', '1', '--profile', '--json']);
   return (JSON.parse(text) as { kernels: { flops: number }[] }).kernels.reduce((sum, { flops }) => sum + flops, 0);
 }
 
 function runTimer(setup: Setup, timer: string, threads: number, args: string[]): string {
-  const common = ['--threads', `${threads}`, '--rounds', setup.rounds, '--round-ms', '200', '--weft', join(setup.build, 'weft')];
+  const common = [
+    '--threads',
+    `${threads}`,
+    '--rounds',
+    setup.rounds,
+    '--round-ms',
+    '200',
+    '--weft',
+    join(setup.build, 'weft'),
+  ];
   const text = output(join(setup.timers, timer), [setup.peers, ...args, ...common]);
   console.log(text);
   return text;
@@ -70,11 +87,18 @@ export function measure(setup: Setup): Results {
   let starts: StartRow[] = [];
   const inference = threadCounts(inferred).map((threads) => {
     const timesStarts = threads === THREAD_COUNTS.at(-1);
-    const text = runTimer(setup, 'time-model', threads, [setup.models, ...inferred, '--starts', timesStarts ? '1' : '0']);
+    const text = runTimer(setup, 'time-model', threads, [
+      setup.models,
+      ...inferred,
+      '--starts',
+      timesStarts ? '1' : '0',
+    ]);
     if (timesStarts) starts = parseStarts(text);
     return parseTimings(text, threads);
   });
-  const training = threadCounts(trained).map((threads) => parseTimings(runTimer(setup, 'time-training', threads, trained), threads));
+  const training = threadCounts(trained).map((threads) =>
+    parseTimings(runTimer(setup, 'time-training', threads, trained), threads),
+  );
   const modelFlops = Object.fromEntries(starts.map(({ model }) => [model, countFlops(setup, model)]));
   return { kernels, inference, training, starts, modelFlops };
 }

@@ -41,13 +41,21 @@ export function parseTimings(text: string, threads: number): TimingTable {
   return {
     threads,
     programs,
-    rows: rows.map(([model, ...cells]) => ({ model, ms: figures(programs, cells), spread: parseFloat(cells[programs.length]) })),
+    rows: rows.map(([model, ...cells]) => ({
+      model,
+      ms: figures(programs, cells),
+      spread: parseFloat(cells[programs.length]),
+    })),
   };
 }
 
 export function parseStarts(text: string): StartRow[] {
   const [[, ...programs], ...rows] = cellsUnder(text, 'whole process');
-  return rows.map(([model, ...cells]) => ({ model, ms: figures(programs, cells), megabytes: figures(programs, cells, 1) }));
+  return rows.map(([model, ...cells]) => ({
+    model,
+    ms: figures(programs, cells),
+    megabytes: figures(programs, cells, 1),
+  }));
 }
 
 /** The peer with the smallest figure, and that figure. */

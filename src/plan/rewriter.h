@@ -80,6 +80,7 @@ std::span<const Rule> transpose_rules();
 std::span<const Rule> dilation_rules();
 std::span<const Rule> activation_rules();
 std::span<const Rule> product_rules();
+std::span<const Rule> resampling_rules();
 std::span<const Rule> normalization_rules();
 
 }  // namespace weft::plan

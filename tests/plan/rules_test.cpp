@@ -65,6 +65,42 @@ const RuleCase kRuleCases[] = {
        return conv2d(pad(x, kBorder, 1.0), weights({3, 3, 4, 5}));
      },
      "Pad Conv"},
+    {"convolve_before_resampling",
+     [](X x) {
+       return conv2d(image::resize_bilinear(x, {13, 14}), weights({1, 1, 4, 5}));
+     },
+     "Conv Resize"},
+    {"",
+     [](X x) {
+       return conv2d(image::resize_bilinear(x, {3, 3}), weights({1, 1, 4, 2}));
+     },
+     "Resize Conv"},
+    {"lift_channel_op_over_resampling",
+     [](X x) {
+       return with_batch_norm(
+           conv2d(avg_pool(x, {.window = 3, .strides = 1, .padding = Padding::Same}), weights({1, 1, 4, 3})));
+     },
+     "Conv Add AvgPool"},
+    {"convolve_without_upsampling",
+     [](X x) {
+       return conv2d(image::resize_nearest_neighbor(x, {12, 21}), weights({3, 4, 4, 5}), {.padding = Padding::Same});
+     },
+     "ConvGradInput"},
+    {"convolve_without_upsampling",
+     [](X x) {
+       return conv2d(image::resize_nearest_neighbor(x, {12, 14}), weights({5, 2, 4, 3}));
+     },
+     "ConvGradInput"},
+    {"",
+     [](X x) {
+       return conv2d(image::resize_nearest_neighbor(x, {12, 14}, {.align_corners = true}), weights({3, 3, 4, 3}));
+     },
+     "ConvGradInput"},
+    {"",
+     [](X x) {
+       return conv2d(image::resize_nearest_neighbor(x, {12, 15}), weights({3, 3, 4, 3}));
+     },
+     "Resize Conv"},
     {"whole_image_average",
      [](X x) {
        return avg_pool(x, {.window = {6, 7}});

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "backend/cpu/matrix/matrix_kernels.h"
 #include "backend/cpu/placement.h"
 #include "backend/cpu/simd_target.h"
 
@@ -38,7 +39,8 @@ std::vector<KernelInfo> describe_kernels(const Program& program) {
 
 class CpuPlan final : public Plan {
  public:
-  CpuPlan(Graph graph, const PlanOptions& options) : program_(lower(std::move(graph), options)), threads_(options.threads) {
+  CpuPlan(Graph graph, const PlanOptions& options)
+      : program_(lower(std::move(graph), options)), threads_(options.threads) {
     const Placement placement = place_values(program_, options);
     arena_bytes_ = placement.arena_bytes;
     number_bases();
@@ -77,7 +79,8 @@ class CpuPlan final : public Plan {
     for (std::size_t i = 0; i < calls_.size(); ++i) {
       if (context.cancelled != nullptr) context.throw_if_cancelled();
       const Call& call = calls_[i];
-      for (std::size_t j = 0; j < call.operands; ++j, ++address) operands[j] = arena->bases[address->base] + address->offset;
+      for (std::size_t j = 0; j < call.operands; ++j, ++address)
+        operands[j] = arena->bases[address->base] + address->offset;
       std::byte* scratch = arena->bases[kArenaBase] + call.scratch_offset;
       const double start_ms = infos != nullptr ? now_ms() : 0;
       call.kernel->run({operands, operands + call.inputs, call.input_row_stride, call.output_row_stride, scratch,
@@ -207,7 +210,10 @@ class CpuPlan final : public Plan {
 class CpuBackend final : public Backend {
  public:
   std::string_view name() const override { return "cpu"; }
-  std::string description() const override { return "this processor, with " + std::string(to_string(simd_target())) + " kernels"; }
+  std::string description() const override {
+    return "this processor, with " + std::string(to_string(simd_target())) + " kernels" +
+           (has_bf16_products() ? " and bf16" : "; it lacks bf16, which runs as float32");
+  }
 
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
     simd_target();  // A bad WEFT_SIMD is reported here, where it is still safe to throw.

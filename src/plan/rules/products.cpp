@@ -39,7 +39,8 @@ std::optional<BiasedProduct> as_biased_product(const Rewriter& graph, ValueId id
   const GraphNode* sum = graph.sole_use_of(id, BinaryOp::Add);
   if (sum == nullptr) return std::nullopt;
   for (const auto& [product, bias] : both_operand_orders(*sum)) {
-    if (is_foldable_product(graph, product) && is_per_channel(graph, bias, graph[product])) return BiasedProduct{product, bias};
+    if (is_foldable_product(graph, product) && is_per_channel(graph, bias, graph[product]))
+      return BiasedProduct{product, bias};
   }
   return std::nullopt;
 }
@@ -76,11 +77,35 @@ Replacement fold_batch_norm(Rewriter& graph, const GraphNode& node) {
 // before the reshape, where `fold_batch_norm` finds it.
 Replacement lift_channel_op_over_reshape(Rewriter& graph, const GraphNode& node) {
   const GraphNode* reshape = graph.sole_use_of(node.inputs[0], Prim::Reshape);
-  if (reshape == nullptr || node.shape().rank() == 0 || !is_per_channel(graph, node.inputs[1], *reshape)) return std::nullopt;
+  if (reshape == nullptr || node.shape().rank() == 0 || !is_per_channel(graph, node.inputs[1], *reshape))
+    return std::nullopt;
   const ValueId x = reshape->inputs[0];
   if (!as_biased_product(graph, x) || graph.shape(x).back() != node.shape().back()) return std::nullopt;
   const ValueId constant = graph.reshape(node.inputs[1], {graph[node.inputs[1]].type.elements()});
   return graph.reshape(graph.binary(node.as<BinaryOp>(), x, constant), node.shape());
+}
+
+// Whether each output is a weighted mean of inputs, which an average's window is not if it lies wholly in the padding.
+bool takes_means(const Rewriter& graph, const GraphNode& node) {
+  if (!node.is(Prim::Pool)) return node.is(Prim::Resize);
+  const auto& [op, window] = node.as<PoolAttrs>();
+  for (int axis = 0; axis + 2 < node.shape().rank(); ++axis) {
+    const std::int64_t last_start = (node.shape()[axis + 1] - 1) * window.stride[axis] - window.pad[axis];
+    if (window.pad[axis] >= window.size[axis] || last_start >= graph.shape(node.inputs[0])[axis + 1]) return false;
+  }
+  return op == PoolOp::Average && window.dilation == Window{}.dilation;
+}
+
+// The same for a product that has been moved before a resize or an average.
+Replacement lift_channel_op_over_resampling(Rewriter& graph, const GraphNode& node) {
+  const BinaryOp op = node.as<BinaryOp>();
+  const GraphNode& resampled = graph[node.inputs[0]];
+  if (op > BinaryOp::Div || !takes_means(graph, resampled) || !graph.has_one_use(node.inputs[0]) ||
+      !as_biased_product(graph, resampled.inputs[0]) || !is_per_channel(graph, node.inputs[1], resampled) ||
+      is_known_infinite(graph, node.inputs[1], op)) {
+    return std::nullopt;
+  }
+  return graph.emit(resampled, {graph.binary(op, resampled.inputs[0], node.inputs[1])});
 }
 
 // product(x * scalar, weights) becomes product(x, weights * scalar).
@@ -98,6 +123,7 @@ Replacement fold_input_scale(Rewriter& graph, const GraphNode& node) {
 constexpr Rule kProductRules[] = {
     {"fold_batch_norm", Prim::Binary, fold_batch_norm},
     {"lift_channel_op_over_reshape", Prim::Binary, lift_channel_op_over_reshape},
+    {"lift_channel_op_over_resampling", Prim::Binary, lift_channel_op_over_resampling},
     {"fold_input_scale", Prim::Conv, fold_input_scale},
     {"fold_input_scale", Prim::MatMul, fold_input_scale},
 };

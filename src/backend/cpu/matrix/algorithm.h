@@ -58,6 +58,8 @@ struct AlgorithmOptions {
   const PlanOptions& plan;
   /// The right operand is prepared once.
   bool constant;
+  /// Each element of the operands is a pair of bf16 values.
+  bool bf16_pairs = false;
 
   bool allows(std::string_view rule) const { return plan.optimize && plan.allows(rule); }
 };
@@ -77,6 +79,9 @@ struct Span {
     return std::min(count, ceil_div(ceil_div(count, unit), parts) * unit);
   }
 };
+
+/// The right operand, if it is a constant that the plan may pack.
+BufferPtr constant_weights(const KernelSpec& spec);
 
 /// The product of sizes, for scratch. Throws if so many floats are past the limits.
 Index checked_floats(const Shape& sizes);

@@ -12,8 +12,13 @@ AlgorithmPtr make_depthwise_convolution(const ConvShape& shape);
 /// Null if it would not be quicker than the direct algorithm.
 AlgorithmPtr make_winograd_convolution(const ConvShape& shape, const AlgorithmOptions& options);
 
+/// Null unless bf16 is asked for, the processor has it, and the shape gains by it.
+AlgorithmPtr make_bf16_convolution(const ConvShape& shape, const AlgorithmOptions& options);
+
 /// (dy, filter).
 AlgorithmPtr make_input_gradient(const ConvShape& shape, const AlgorithmOptions& options);
+/// Null if it would not be quicker than scattering products.
+AlgorithmPtr make_subpixel_convolution(const ConvShape& shape, const AlgorithmOptions& options);
 /// (x, dy).
 AlgorithmPtr make_filter_gradient(const ConvShape& shape, const AlgorithmOptions& options);
 /// Null if it would not be quicker than the direct algorithm.

@@ -20,7 +20,7 @@ class DirectConvolution final : public Algorithm {
         padded_(shape),
         run_depth_(taps_in_a_run(shape) * shape.group_inputs()),
         panels_(shape.taps() / taps_in_a_run(shape), run_depth_, shape.group_outputs(),
-                options.plan.allows("narrow_product")),
+                options.plan.allows("narrow_product"), options.bf16_pairs),
         split_(shape.output_pixels(), shape.taps() * shape.inputs, panels_, choose_task_rows(), options.plan.threads),
         block_rows_(cached_rows(shape.height.taps * shape.width.stride * shape.group_inputs(), panels_)) {
     for (Index tap = 0; tap < shape.taps(); tap += taps_in_a_run(shape)) {

@@ -5,6 +5,7 @@ namespace {
 
 constexpr int kPanelVectors = kVectorRegisters == 32 ? 4 : 2;
 constexpr Index kCacheLine = 64;
+constexpr Index kDepthThatHidesFetches = 64;
 constexpr Index kOneRun[] = {0};
 
 /// As many rows as there are vector registers for, and at most 8, since each also needs a pointer.
@@ -26,8 +27,18 @@ HWY_INLINE void find_rows(const Rows& rows, Index first, Index count, const floa
   }
 }
 
+template <bool kPairs>
+HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
+  if constexpr (!kPairs) return hn::MulAdd(a, b, sum);
+#if HWY_TARGET <= HWY_AVX3
+  // Not an intrinsic, which would need a further build of this file with other flags.
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
+  return sum;
+}
+
 /// Multiplies rows [first, last). Unless `kWhole`, the last tile may be short.
-template <int kRows, int kVectors, bool kWhole>
+template <int kRows, int kVectors, bool kWhole, bool kPairs>
 HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, const Panel& panel, const Target& target,
                                  bool accumulate) {
   constexpr bool kPrefetch = kWhole && kRows <= 6;
@@ -36,6 +47,7 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
   const Index run_length = rows.depth * step;
   const Index panel_stride = panel.stride;
   const Index last_lanes = panel.columns - (kVectors - 1) * kLanes;
+  const bool fetches_ends = kWhole && rows.depth * rows.runs >= kDepthThatHidesFetches;
   // Spread over all tiles, so that weights stream in from memory behind the arithmetic.
   const char* upcoming = reinterpret_cast<const char*>(panel.upcoming);
   Index upcoming_step = 0;
@@ -51,6 +63,10 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
     find_rows(rows, row, place.rows, starts);
     RegisterTile<kRows, kVectors> tile;
     tile.start(target.bias, 0);
+    if (fetches_ends) {
+      tile.prefetch(target.data, target.stride, place);
+      if (target.addend != nullptr) tile.prefetch(target.addend, target.addend_stride, place);
+    }
 
     const float* weights = panel.data;
     const Index* run = run_offsets;
@@ -70,7 +86,7 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
         WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
           const Floats value = splat(starts[r][k]);
           WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
-            tile.sums[r][v] = hn::MulAdd(value, columns[v], tile.sums[r][v]);
+            tile.sums[r][v] = multiply_add<kPairs>(value, columns[v], tile.sums[r][v]);
           }
         }
         k += step;
@@ -83,18 +99,19 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
   }
 }
 
-template <int kVectors>
+template <int kVectors, bool kPairs>
 void multiply_panel(const Rows& rows, const Panel& panel, const Target& target, bool accumulate) {
   if constexpr (kVectors > 1) {
-    if (panel.columns <= (kVectors - 1) * kLanes) return multiply_panel<kVectors - 1>(rows, panel, target, accumulate);
+    if (panel.columns <= (kVectors - 1) * kLanes)
+      return multiply_panel<kVectors - 1, kPairs>(rows, panel, target, accumulate);
   }
   constexpr int kRows = tile_rows(kVectors);
   // Eight sums keep two units with a latency of four busy, so a smaller tile would be no quicker.
   constexpr int kTailRows = kVectors == 1 ? 8 : (8 + kVectors - 1) / kVectors;
   const Index whole = rows.count / kRows * kRows;
-  if (whole > 0) multiply_tiles<kRows, kVectors, true>(rows, 0, whole, panel, target, accumulate);
+  if (whole > 0) multiply_tiles<kRows, kVectors, true, kPairs>(rows, 0, whole, panel, target, accumulate);
   if (whole < rows.count)
-    multiply_tiles<kTailRows, kVectors, false>(rows, whole, rows.count, panel, target, accumulate);
+    multiply_tiles<kTailRows, kVectors, false, kPairs>(rows, whole, rows.count, panel, target, accumulate);
 }
 
 template <int kRows, int kColumns>
@@ -156,6 +173,43 @@ void copy_rows(const float* from, Index from_stride, float* to, Index to_stride,
   }
 }
 
+void move_rows(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns) {
+  if (columns <= 4) {
+    for (Index c = 0; c < columns; ++c) {
+      for (Index r = 0; r < rows; ++r) to[r * to_stride + c] = from[r * from_stride + c];
+    }
+    return;
+  }
+  for (Index r = 0; r < rows; ++r, from += from_stride, to += to_stride) {
+    for (Index c = 0; c < columns; c += kLanes) store_lanes(load(from + c), to + c, lanes_of(columns - c));
+  }
+}
+
+/// Rounds to the nearest bf16, ties to even, and leaves it in the upper half of each lane.
+HWY_INLINE auto upper_bf16(Floats values) {
+  const hn::RebindToUnsigned<FloatTag> word;
+  const auto bits = hn::BitCast(word, hn::IfThenElse(hn::Eq(values, values), values, splat(__builtin_nanf(""))));
+  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(word, 1));
+  return hn::And(hn::Add(hn::Add(bits, odd), hn::Set(word, 0x7FFF)), hn::Set(word, 0xFFFF0000));
+}
+
+void pair_halves(const float* from, Index from_stride, float* to, Index rows, Index columns, Index half) {
+  for (Index r = 0; r < rows; ++r, from += from_stride, to += half) {
+    for (Index c = 0; c < half; c += kLanes) {
+      const Floats second = half + c < columns ? load_up_to(from + half + c, columns - half - c) : hn::Zero(kFloat);
+      const auto pairs = hn::Or(hn::ShiftRight<16>(upper_bf16(load(from + c))), upper_bf16(second));
+      store_lanes(hn::BitCast(kFloat, pairs), to + c, lanes_of(half - c));
+    }
+  }
+}
+
+decltype(GemmKernels::multiply_pairs) pair_multiplier() {
+#if HWY_TARGET <= HWY_AVX3
+  if (__builtin_cpu_supports("avx512bf16")) return multiply_panel<kPanelVectors + 1, true>;
+#endif
+  return nullptr;
+}
+
 void transpose(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns) {
   const hn::FixedTag<float, 4> quad;
   const Index whole_rows = rows / 4 * 4;
@@ -189,9 +243,12 @@ void transpose(const float* from, Index from_stride, float* to, Index to_stride,
 WEFT_SIMD_TABLE(GemmKernels) {
   return {.lanes = kLanes,
           .panel_vectors = kPanelVectors,
-          .multiply = multiply_panel<kPanelVectors + 1>,
+          .multiply = multiply_panel<kPanelVectors + 1, false>,
+          .multiply_pairs = pair_multiplier(),
+          .pair_halves = pair_halves,
           .multiply_narrow = multiply_narrow<kNarrowColumns>,
           .copy_rows = copy_rows,
+          .move_rows = move_rows,
           .transpose = transpose};
 }
 

@@ -192,6 +192,7 @@ AlgorithmPtr make_input_gradient(const ConvShape& shape, const AlgorithmOptions&
   if (unstrided && shape.input_pixels() <= 2 * shape.output_pixels()) {
     return std::make_unique<MirroredConvolution>(shape, options);
   }
+  if (AlgorithmPtr subpixel = unstrided ? nullptr : make_subpixel_convolution(shape, options)) return subpixel;
   return std::make_unique<ScatteredProducts>(shape, options);
 }
 

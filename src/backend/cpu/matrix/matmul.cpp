@@ -8,6 +8,9 @@
 namespace weft::cpu {
 namespace {
 
+/// Up to this many rows, each panel is packed just before its use. With more, all are packed first.
+constexpr Index kMostRowsForEachPacking = 384;
+
 class FloatMatMul final : public Algorithm {
  public:
   FloatMatMul(const MatMulShape& shape, const AlgorithmOptions& options)
@@ -16,7 +19,7 @@ class FloatMatMul final : public Algorithm {
         panels_(
             1, shape.depth, shape.columns,
             !shape.attrs.transpose_a && (options.constant || shape.rows > 8) && options.plan.allows("narrow_product")),
-        packed_(options.constant || panels_.narrow()),
+        packed_(options.constant || panels_.narrow() || (shape.rows > kMostRowsForEachPacking && panels_.count() > 2)),
         depth_block_(choose_depth_block()),
         copies_left_(choose_to_copy_left()),
         split_(shape.rows, shape.depth, panels_, choose_row_block(), options.plan.threads, products_),
@@ -66,7 +69,8 @@ class FloatMatMul final : public Algorithm {
 
   Index choose_row_block() const {
     if (packed_ || panels_.count() <= 2) return cached_rows(depth_block_, panels_);
-    return std::max(cached_rows(depth_block_, panels_), std::min<Index>(kL2Floats / 2 / depth_block_, 384));
+    return std::max(cached_rows(depth_block_, panels_),
+                    std::min<Index>(kL2Floats / 2 / depth_block_, kMostRowsForEachPacking));
   }
 
   Index panel_scratch() const { return packed_ ? 0 : round_up(depth_block_ * panels_.widest(), kLineFloats); }

@@ -4,6 +4,8 @@
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/matmul.h"
+#include "backend/cpu/simd_target.h"
+#include "core/deferred_buffer.h"
 
 namespace weft::cpu {
 namespace {
@@ -25,12 +27,18 @@ class EmptySums final : public Algorithm {
   Index rows_;
 };
 
+/// A product of two plain matrices is a pointwise convolution.
+AlgorithmPtr choose_product(const MatMulShape& shape, const AlgorithmOptions& options) {
+  if (shape.batch.elements() > 1 || shape.attrs != MatMulAttrs{}) return make_matmul(shape, options);
+  return make_convolution({1, {}, {}, {shape.rows, shape.rows}, shape.depth, shape.columns, 1}, options);
+}
+
 AlgorithmPtr choose_algorithm(const KernelSpec& spec, const AlgorithmOptions& options) {
   const GraphNode& anchor = spec.anchor();
   const Shape& left = spec.operand(0).shape;
   const Shape& right = spec.operand(1).shape;
   if (left.elements() == 0 || right.elements() == 0) return std::make_unique<EmptySums>(anchor.shape());
-  if (anchor.is(Prim::MatMul)) return make_matmul(MatMulShape::of(spec), options);
+  if (anchor.is(Prim::MatMul)) return choose_product(MatMulShape::of(spec), options);
   const auto& attrs = anchor.as<ConvAttrs>();
   if (anchor.is(Prim::Conv)) return make_convolution(ConvShape::of(left, anchor.shape(), attrs), options);
   if (anchor.is(Prim::ConvGradInput)) return make_input_gradient(ConvShape::of(anchor.shape(), left, attrs), options);
@@ -41,7 +49,7 @@ std::size_t bytes_of(Index floats) { return static_cast<std::size_t>(floats) * s
 
 class MatrixKernel final : public Kernel {
  public:
-  MatrixKernel(const KernelSpec& spec, const float* constant)
+  MatrixKernel(const KernelSpec& spec, const BufferPtr& constant)
       : algorithm_(choose_algorithm(spec, {spec.options, constant != nullptr})),
         stage_(spec, algorithm_->needs.finishes_in_registers),
         input_columns_(spec.operand(0).shape.back()),
@@ -50,7 +58,7 @@ class MatrixKernel final : public Kernel {
     if (constant != nullptr && needs.prepared_floats > 0) {
       prepared_ = Buffer::allocate(bytes_of(needs.prepared_floats));
       Workers alone(1);
-      algorithm_->prepare(constant, prepared_->data<float>(), alone);
+      algorithm_->prepare(transient_bytes(constant)->data<float>(), prepared_->data<float>(), alone);
       traits.retained_bytes = prepared_->bytes();
       traits.absorbed_inputs = {1};
     } else if (needs.prepared_floats > 0) {
@@ -86,15 +94,18 @@ class MatrixKernel final : public Kernel {
 }  // namespace
 
 AlgorithmPtr make_convolution(const ConvShape& shape, const AlgorithmOptions& options) {
-  if (shape.is_pointwise()) return make_matmul({shape.input_pixels(), shape.inputs, shape.outputs}, options);
   if (shape.is_depthwise()) return make_depthwise_convolution(shape);
   if (AlgorithmPtr winograd = make_winograd_convolution(shape, options)) return winograd;
+  if (AlgorithmPtr bf16 = make_bf16_convolution(shape, options)) return bf16;
+  if (shape.is_pointwise()) return make_matmul({shape.input_pixels(), shape.inputs, shape.outputs}, options);
   return make_direct_convolution(shape, options);
 }
 
+bool has_bf16_products() { return simd_table<GemmKernels>().multiply_pairs != nullptr; }
+
 KernelPtr make_matrix_kernel(const KernelSpec& spec) {
   if (spec.anchor().dtype() == DType::Int32) return make_integer_matmul(spec);
-  return std::make_unique<MatrixKernel>(spec, spec.options.optimize ? spec.constant(1) : nullptr);
+  return std::make_unique<MatrixKernel>(spec, constant_weights(spec));
 }
 
 }  // namespace weft::cpu

@@ -51,11 +51,17 @@ struct GemmKernels {
   int panel_vectors;
   /// `accumulate` starts from what the target holds, in place of the bias.
   void (*multiply)(const Rows& rows, const Panel& panel, const Target& target, bool accumulate);
+  /// The same, where each element is a pair of bf16 values. Null if the processor has no such instruction.
+  void (*multiply_pairs)(const Rows& rows, const Panel& panel, const Target& target, bool accumulate);
+  /// Rounds rows to bf16, and writes dense rows of `half` pairs: element c with element c + half, or with zero.
+  void (*pair_halves)(const float* from, Index from_stride, float* to, Index rows, Index columns, Index half);
   /// For at most `kNarrowColumns` columns, with vectors along the runs, whose step must be 1. The panel is laid out as
   /// [run, vector of the run, column, lane]. It stores plain sums.
   void (*multiply_narrow)(const Rows& rows, const Panel& panel, float* out, Index out_stride);
   /// Copies rows, and fills each up to a whole vector with zeros.
   void (*copy_rows)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
+  /// Copies rows, and writes nothing else.
+  void (*move_rows)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
   /// to[c][r] = from[r][c].
   void (*transpose)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
 };

@@ -15,12 +15,13 @@ bool narrow_is_quicker(Index runs, Index depth, Index columns, Index lanes) {
 
 }  // namespace
 
-Panels::Panels(Index runs, Index depth, Index columns, bool may_be_narrow)
+Panels::Panels(Index runs, Index depth, Index columns, bool may_be_narrow, bool bf16_pairs)
     : kernels_(&simd_table<GemmKernels>()),
+      multiply_(bf16_pairs ? kernels_->multiply_pairs : kernels_->multiply),
       runs_(runs),
       depth_(depth),
       columns_(columns),
-      narrow_(may_be_narrow && narrow_is_quicker(runs, depth, columns, kernels_->lanes)),
+      narrow_(may_be_narrow && !bf16_pairs && narrow_is_quicker(runs, depth, columns, kernels_->lanes)),
       panel_columns_(narrow_ ? kNarrowColumns : kernels_->panel_vectors * kernels_->lanes),
       // A last panel of one vector would be slow, so it joins the one before.
       count_(std::max<Index>(1, ceil_div(narrow_ ? columns : columns - kernels_->lanes, panel_columns_))),
@@ -87,7 +88,7 @@ void Panels::multiply_part(const Rows& rows, const float* packed, Index first_ro
   if (upcoming == nullptr) upcoming = start_of(panels.begin);
   for (Index p = panels.begin; p < panels.end; ++p) {
     const Panel panel{start_of(p), width(p), columns(p).size(), p + 1 < panels.end ? start_of(p + 1) : upcoming};
-    kernels_->multiply(rows, panel, offset_target(target, 0, (p - panels.begin) * panel_columns_), accumulate);
+    multiply_(rows, panel, offset_target(target, 0, (p - panels.begin) * panel_columns_), accumulate);
   }
 }
 
@@ -103,7 +104,7 @@ void Panels::multiply_unpacked(const Rows& rows, MatrixView matrix, Span panels,
     if (!in_place) pack_rows(matrix, depth, p, scratch);
     const Panel panel = in_place ? Panel{original, matrix.row_stride, span.size(), original}
                                  : Panel{scratch, width(p), span.size(), scratch};
-    kernels_->multiply(rows, panel, offset_target(target, 0, (p - panels.begin) * panel_columns_), accumulate);
+    multiply_(rows, panel, offset_target(target, 0, (p - panels.begin) * panel_columns_), accumulate);
   }
 }
 

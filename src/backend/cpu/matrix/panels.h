@@ -22,7 +22,7 @@ struct MatrixView {
 class Panels {
  public:
   /// For `Rows` of so many runs of this depth. `may_be_narrow` allows the layout for very few columns.
-  Panels(Index runs, Index depth, Index columns, bool may_be_narrow = false);
+  Panels(Index runs, Index depth, Index columns, bool may_be_narrow = false, bool bf16_pairs = false);
 
   /// Narrow panels give plain sums: they ignore all of a `Target` but its place.
   bool narrow() const { return narrow_; }
@@ -59,6 +59,7 @@ class Panels {
   void pack_narrow(MatrixView matrix, Index panel, float* to) const;
 
   const GemmKernels* kernels_;
+  decltype(GemmKernels::multiply) multiply_;
   Index runs_;
   Index depth_;
   Index columns_;

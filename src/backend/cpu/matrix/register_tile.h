@@ -72,6 +72,15 @@ struct RegisterTile {
     }
   }
 
+  static HWY_INLINE void prefetch(const float* matrix, Index stride, const TilePlace& place) {
+    const float* row = matrix + place.row * stride + place.column;
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+      WEFT_UNROLLED for (int c = 0; c < kVectors * kLanes; c += 16) __builtin_prefetch(row + c, 0, 2);
+      row += stride;
+      keep_opaque(row);
+    }
+  }
+
   HWY_INLINE void add_rows(const float* matrix, Index stride, const TilePlace& place, Index last_lanes) {
     const float* from = matrix + place.row * stride + place.column;
     WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {

@@ -6,6 +6,7 @@
 #include "backend/cpu/matrix/depthwise_convolution.h"
 #include "backend/cpu/matrix/panels.h"
 #include "backend/cpu/simd_target.h"
+#include "core/deferred_buffer.h"
 
 namespace weft::cpu {
 namespace {
@@ -25,7 +26,8 @@ class PointwiseLink {
         stage_(spec, !panels_.narrow()),
         packed_(Buffer::allocate(static_cast<std::size_t>(panels_.floats()) * sizeof(float))),
         first_input_(first_input) {
-    panels_.pack({spec.constant(1), panels_.columns()}, panels_.all(), packed_->data<float>());
+    panels_.pack({transient_bytes(constant_weights(spec))->data<float>(), panels_.columns()}, panels_.all(),
+                 packed_->data<float>());
   }
 
   void describe(KernelTraits& traits) const {
@@ -247,7 +249,7 @@ class ChainFinder {
 
   bool take_weights(int step, Index& room) const {
     const ConvShape shape = *convolution(step);
-    if (!shape.is_pointwise() || spec(step).constant(1) == nullptr || shape.filter_floats() > room) return false;
+    if (!shape.is_pointwise() || constant_weights(spec(step)) == nullptr || shape.filter_floats() > room) return false;
     room -= shape.filter_floats();
     return true;
   }

@@ -94,7 +94,12 @@ double WinogradTiling::estimated_cycles(Use use) const {
   const double per_vector = (y.points > 1 ? 2 : 1) + (x.points > 1 ? 2 : 0) + 1;
   const double transforms = per_vector * static_cast<double>(points()) *
                             (all_cells * (vectors(shape.inputs) + 0.5) + tiles * (vectors(shape.outputs) + 0.5));
-  const double filter = use == Use::ConstantFilter ? 0 : 8 * vectors(weight_floats());
+  // A transformed filter is larger. One that is kept is charged for its memory, and any other for its making.
+  constexpr double kCyclesWorthAFloat = 2.5;
+  const double filter = use == Use::ConstantFilter
+                            ? kCyclesWorthAFloat * static_cast<double>(std::max<Index>(
+                                                       0, weight_floats() - shape.filter_floats() - kL2Floats / 2))
+                            : 8 * vectors(weight_floats());
   // The microkernel takes at least four rows at a time.
   const double rows = tiles * static_cast<double>(std::max<Index>(4, round_up(largest.tiles(), 2))) /
                       static_cast<double>(largest.tiles());
@@ -103,8 +108,9 @@ double WinogradTiling::estimated_cycles(Use use) const {
 }
 
 std::optional<WinogradTiling> WinogradTiling::choose(const ConvShape& shape, Use use, const AlgorithmOptions& options) {
-  if (!options.allows("winograd") || !shape.is_planar() || shape.groups > 1 || shape.height.dilation > 1 ||
-      shape.width.dilation > 1 || std::min(shape.inputs, shape.outputs) < kLeastWinogradChannels) {
+  if (!options.allows("winograd") || shape.taps() == 1 || !shape.is_planar() || shape.groups > 1 ||
+      shape.height.dilation > 1 || shape.width.dilation > 1 ||
+      std::min(shape.inputs, shape.outputs) < kLeastWinogradChannels) {
     return std::nullopt;
   }
   const Index depth = shape.taps() * shape.inputs;

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backend/cpu/matrix/graph_check.h"
+#include "backend/cpu/matrix/matrix_kernels.h"
 
 namespace weft::test {
 namespace {
@@ -101,7 +102,39 @@ TEST(CpuConvolution, Gradients) {
   check_gradients({"a large filter in slices", {1, 5, 5, 130}, {3, 3, 130, 120}, "", {.stride = {2, 2, 1}}},
                   "scattered", 4e-6);
   check_gradients({"a wide pointwise filter", {1, 5, 5, 130}, {1, 1, 130, 70}}, "gemm", 4e-6);
-  check_gradients({"wide rows", {1, 4, 230, 1}, {2, 2, 1, 16}, "", {.stride = {2, 2, 1}}}, "scattered", 4e-6);
+  check_gradients({"wide rows", {1, 4, 230, 1}, {2, 2, 1, 16}, "", {.stride = {3, 2, 1}}}, "scattered", 4e-6);
+}
+
+TEST(CpuConvolution, TransposedInSubpixelForm) {
+  const ConvCase layers[] = {
+      {"blocks that do not overlap", {2, 10, 14, 1}, {2, 2, 1, 16}, "sub-pixel gemm", {.stride = {2, 2, 1}}},
+      {"4x4", {2, 10, 18, 9}, {4, 4, 9, 17}, "sub-pixel direct", kHalving},
+      {"taps that the stride does not divide",
+       {1, 11, 13, 3},
+       {3, 5, 3, 7},
+       "sub-pixel direct",
+       {.stride = {2, 3, 1}, .pad = {1, 4, 0}}},
+      {"pixels that no tap reaches", {1, 9, 11, 5}, {2, 3, 5, 4}, "sub-pixel direct", {.stride = {2, 3, 1}}},
+      {"6x6", {1, 40, 40, 8}, {6, 6, 8, 24}, "sub-pixel winograd", {.stride = {2, 2, 1}, .pad = {2, 2, 0}}},
+  };
+  for (const ConvCase& row : layers) check_gradients(row, row.algorithm, kWinogradTolerance);
+}
+
+TEST(CpuConvolution, Bf16RoundsTheOperandsWhereTheProcessorHasIt) {
+  const ConvCase layers[] = {
+      {"pointwise", {1, 7, 9, 67}, {1, 1, 67, 83}},
+      {"3x3 with a stride", {2, 9, 11, 33}, {3, 3, 33, 40}, "", kHalving},
+  };
+  for (const ConvCase& row : layers) {
+    SCOPED_TRACE(row.name);
+    GraphCheck check;
+    const ValueId sums = check.conv(check.values(row.input, false), row.filter, row.window);
+    check.expect_reference({check.unary({UnaryOp::Clamp, -1, 20}, sums)}, "");
+
+    EXPECT_EQ(check.algorithms({.precision = Precision::Bf16}).find("bf16") != std::string::npos,
+              cpu::has_bf16_products());
+    check.expect_bf16_reference(cpu::has_bf16_products());
+  }
 }
 
 TEST(CpuConvolution, WinogradForward) {

@@ -31,6 +31,16 @@ testing::AssertionResult buffers_agree(const Buffer& actual, const Buffer& expec
   return testing::AssertionSuccess();
 }
 
+BufferPtr rounded_to_bf16(const Buffer& values) {
+  BufferPtr result = Buffer::allocate(values.bytes());
+  for (std::size_t i = 0; i < values.bytes() / sizeof(float); ++i) {
+    int exponent = 0;
+    const float fraction = std::frexp(values.data<float>()[i], &exponent);
+    result->data<float>()[i] = std::ldexp(std::nearbyint(fraction * 256) / 256, exponent);
+  }
+  return result;
+}
+
 }  // namespace
 
 ConvAttrs ConvCase::attrs() const {
@@ -98,6 +108,20 @@ void GraphCheck::expect_reference(std::vector<ValueId> outputs, const std::strin
           << "output " << i << " on " << options.threads << " threads of " << algorithms(options);
     }
   }
+}
+
+void GraphCheck::expect_bf16_reference(bool rounded) const {
+  GraphCheck oracle = *this;
+  if (rounded) {
+    for (BufferPtr& input : oracle.inputs_) input = rounded_to_bf16(*input);
+    for (GraphNode& node : oracle.graph_.nodes) {
+      if (node.constant) node.constant = rounded_to_bf16(*node.constant);
+    }
+  }
+  const std::vector<BufferPtr> expected = oracle.run(reference::backend(), {.optimize = false});
+  const std::vector<BufferPtr> actual = run(cpu::backend(), {.threads = 2, .precision = Precision::Bf16});
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    EXPECT_TRUE(buffers_agree(*actual[i], *expected[i], DType::Float32, 4e-6));
 }
 
 }  // namespace weft::test

@@ -36,6 +36,8 @@ class GraphCheck {
 
   /// Runs with several numbers of threads. Errors are measured against the largest finite expected value.
   void expect_reference(std::vector<ValueId> outputs, const std::string& algorithm, double tolerance = 2e-6);
+  /// Runs the last outputs with `Precision::Bf16`. If `rounded`, the reference is given operands in bf16.
+  void expect_bf16_reference(bool rounded) const;
   /// The algorithms of the plan for the last outputs.
   std::string algorithms(const PlanOptions& options) const;
 
