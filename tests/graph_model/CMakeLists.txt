@@ -1,0 +1,1 @@
+weft_test(graph_model DEPENDS weft_graph_model)

@@ -1,0 +1,1 @@
+weft_test(ops DEPENDS weft_ops)
