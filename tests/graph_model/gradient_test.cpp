@@ -22,8 +22,11 @@ TEST(GraphGradients, FlowThroughFusedOpsToInputsAndWeights) {
   const Tensor x = random_tensor({2, 5, 4, 1}, 1);
   model(x);  // A cached plan must not hide the graph from the tape.
   expect_gradients([&](Inputs in) { return model(in[0]); }, {x});
-  expect_gradients([&](Inputs in) { return model.execute({{"x", x}, {"filter", in[0]}})[0]; },
-                   {random_tensor({2, 2, 1, 2}, 2)});
+  expect_gradients(
+      [&](Inputs in) {
+        return model.execute({{"x", x}, {"filter", in[0]}})[0];
+      },
+      {random_tensor({2, 2, 1, 2}, 2)});
   const auto saliency = grad([&](const Tensor& in) { return square(model(in)); });
   EXPECT_TRUE(is_close(compile([&](const Tensor& in) { return saliency(in); })(x), saliency(x)));
 }

@@ -98,8 +98,8 @@ io::ModelArtifacts graph_artifacts(std::string_view text) {
       (heading.empty() ? nodes : body).push_back(node_from(line, artifacts.weights));
     }
   }
-  artifacts.topology = Json::object({{"library", Json::object({{"function", functions}})},
-                                     {"versions", Json::object({{"producer", 1000}})}});
+  artifacts.topology = Json::object(
+      {{"library", Json::object({{"function", functions}})}, {"versions", Json::object({{"producer", 1000}})}});
   artifacts.topology.set("node", std::move(nodes));
   return artifacts;
 }

@@ -40,7 +40,8 @@ TEST(GraphInterface, TakesSignatureKeysAndAnyNode) {
   const Tensor x = literal("[[1.0, 2], [-8, 0]]");  // The placeholder allows more rows than the signature.
   EXPECT_TRUE(are(model.predict({x}), "[[5.5, 0], [0, 4]]; [[5.5, -4], [-7.5, 4]]"));
   EXPECT_TRUE(are(model.execute({{"features", x}}, {"product:0"}), "[[5.0, 0], [-8, 8]]"));
-  EXPECT_TRUE(are(model.execute({{"product", x}}, {"logits", "product"}), "[[1.5, -2], [-7.5, -4]]; [[1.0, 2], [-8, 0]]"));
+  EXPECT_TRUE(
+      are(model.execute({{"product", x}}, {"logits", "product"}), "[[1.5, -2], [-7.5, -4]]; [[1.0, 2], [-8, 0]]"));
   EXPECT_TRUE(are(model.execute({}, {"b"}), "[0.5, -4]"));
 }
 

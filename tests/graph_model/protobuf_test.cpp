@@ -49,7 +49,8 @@ Bytes scaling_graph(const Bytes& values) {
 /// A block of a LevelDB table, whose keys share no prefix.
 struct Block {
   Block(const std::vector<std::pair<Bytes, Bytes>>& entries, std::size_t offset) {
-    for (const auto& [key, value] : entries) bytes += varint(0) + varint(key.size()) + varint(value.size()) + key + value;
+    for (const auto& [key, value] : entries)
+      bytes += varint(0) + varint(key.size()) + varint(value.size()) + key + value;
     bytes += packed<std::uint32_t>({0, 1});
     handle = varint(offset) + varint(bytes.size());
     bytes.push_back('\0');
@@ -80,7 +81,8 @@ Bytes proto_signature(const Bytes& name, const Bytes& input_key, const Bytes& in
 
 /// One signature picks the best class of `x * weights`, and the other looks words up in a vocabulary file.
 void write_saved_model(const TempDir& folder) {
-  const Bytes columns = map_field(5, "key_index", number_field(3, -2)) + map_field(5, "value_index", number_field(3, -1));
+  const Bytes columns =
+      map_field(5, "key_index", number_field(3, -2)) + map_field(5, "value_index", number_field(3, -1));
   const Bytes graph =
       proto_node("x", "Placeholder") + proto_node("weights", "VarHandleOp") +
       proto_node("read", "ReadVariableOp", {"weights"}) + proto_node("scores", "Mul", {"x", "read"}) +

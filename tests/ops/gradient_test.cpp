@@ -29,7 +29,8 @@ void expect_gradient_rows(std::initializer_list<GradientRow> rows, float low = -
 TEST(OpGradients, Elementwise) {
   expect_gradient_rows({
       {{{5}}, OP(abs(a), -a, square(a), exp(a), expm1(a), sin(a), cos(a), tan(a), atan(a), sinh(a), cosh(a), tanh(a))},
-      {{{5}}, OP(asinh(a), erf(a), erfc(a), clip_by_value(a, -0.5, 0.5), sign(a), step(a), ceil(a), floor(a), round(a))},
+      {{{5}},
+       OP(asinh(a), erf(a), erfc(a), clip_by_value(a, -0.5, 0.5), sign(a), step(a), ceil(a), floor(a), round(a))},
       {{{7}}, OP(relu(a), relu6(a * 9), leaky_relu(a), elu(a), selu(a), sigmoid(a), log_sigmoid(a), softplus(a))},
       {{{7}}, OP(hard_sigmoid(a * 4), hard_swish(a * 4), softsign(a), swish(a), mish(a), gelu(a), gelu(a, true))},
       {{{3, 1}, {4}}, OP(a + b, a - b, a * b, maximum(a, b), minimum(a, b), squared_difference(a, b), prelu(a, b))},
@@ -87,7 +88,8 @@ TEST(OpGradients, Movement) {
 
 TEST(OpGradients, ProductsAndTransforms) {
   expect_gradient_rows({
-      {{{2, 1, 3, 3}, {2, 3, 3}}, OP(matmul(a, b), matmul(a, b, true), matmul(a, b, false, true), matmul(a, b, true, true))},
+      {{{2, 1, 3, 3}, {2, 3, 3}},
+       OP(matmul(a, b), matmul(a, b, true), matmul(a, b, false, true), matmul(a, b, true, true))},
       {{{3, 3}, {3}}, OP(dot(a, b), outer_product(b, b), einsum("ii,j->j", {a, b}), einsum("ij,j->i", {a, b}))},
       {{{3, 3}, {3}}, OP(linalg::band_part(a, 1, 0), linalg::matrix_diag_part(a, 1), linalg::matrix_set_diag(a, b))},
       {{{2, 4}}, OP(linalg::gram_schmidt(a), linalg::matrix_diag(a))},

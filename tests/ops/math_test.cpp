@@ -82,8 +82,10 @@ TEST(Math, CastsAndComplexNumbers) {
   expect_rows({
       {"[-1.7, 0, 2.9]", OP(cast(a, DType::Int32), cast(a, DType::Bool)), "[-1, 0, 2]; [true, false, true]"},
       {"[true, false]", OP(cast(a, DType::Float32), a + a), "[1.0, 0]; [2, 0]"},
-      {"[3.0, 0]; [4.0, -1]", OP(abs(complex(a, b)), angle(complex(a, b)), conj(complex(a, b))), "[5.0, 1]; [0.927295, -1.5708]; [3.0, 0]; [-4.0, 1]"},
-      {"[3.0, 0]; [4.0, -1]", OP(complex(a, b) * complex(b, a), complex(a, b) - a), "[0.0, 0]; [25.0, 1]; [0.0, 0]; [4.0, -1]"},
+      {"[3.0, 0]; [4.0, -1]", OP(abs(complex(a, b)), angle(complex(a, b)), conj(complex(a, b))),
+       "[5.0, 1]; [0.927295, -1.5708]; [3.0, 0]; [-4.0, 1]"},
+      {"[3.0, 0]; [4.0, -1]", OP(complex(a, b) * complex(b, a), complex(a, b) - a),
+       "[0.0, 0]; [25.0, 1]; [0.0, 0]; [4.0, -1]"},
       {"[3.0]; [4.0]", OP(complex(a, b) / complex(b, a)), "[0.96]; [0.28]"},
   });
 }
@@ -106,7 +108,8 @@ TEST(Logic, Values) {
       {"['a', 'b']; 'b'", OP(a == b, a < b), "[false, true]; [true, false]"},
       {"[true, false]; [[1], [2]]; 9", OP(where(a, b, c)), "[[1, 9], [2, 9]]"},
       {"[true, false]; 'x'; ['a', 'b']", OP(where(a, b, c)), "['x', 'b']"},
-      {"[12, -1]; 10", OP(bitwise_and(a, b), bitwise_or(a, b), bitwise_xor(a, b), bitwise_not(a)), "[8, 10]; [14, -1]; [6, -11]; [-13, 0]"},
+      {"[12, -1]; 10", OP(bitwise_and(a, b), bitwise_or(a, b), bitwise_xor(a, b), bitwise_not(a)),
+       "[8, 10]; [14, -1]; [6, -11]; [-13, 0]"},
       {"[12, -8]; [2, 40]", OP(left_shift(a, b), right_shift(a, b)), "[48, 0]; [3, -1]"},
       {"[1]", OP(logical_not(a)), "!logical_not"},
   });
@@ -114,11 +117,14 @@ TEST(Logic, Values) {
 
 TEST(Creation, Values) {
   expect_rows({
-      {"", OP(zeros({1, 2}), ones({2}, DType::Int32), fill({2}, 2.5), scalar(1, DType::Bool)), "[[0.0, 0]]; [1, 1]; [2.5, 2.5]; true"},
+      {"", OP(zeros({1, 2}), ones({2}, DType::Int32), fill({2}, 2.5), scalar(1, DType::Bool)),
+       "[[0.0, 0]]; [1, 1]; [2.5, 2.5]; true"},
       {"[5, 6]", OP(zeros_like(a), ones_like(a), diag(a)), "[0, 0]; [1, 1]; [[5, 0], [0, 6]]"},
-      {"", OP(range(0, 1, 0.3), range(3, 0), range(0, 5, -1), linspace(1, 2, 3)), "[0, 0.3, 0.6, 0.9]; [3.0, 2, 1]; []; [1, 1.5, 2]"},
+      {"", OP(range(0, 1, 0.3), range(3, 0), range(0, 5, -1), linspace(1, 2, 3)),
+       "[0, 0.3, 0.6, 0.9]; [3.0, 2, 1]; []; [1, 1.5, 2]"},
       {"", OP(eye(2, 3), eye(1, {}, {2})), "[[1.0, 0, 0], [0, 1, 0]]; [1.0, 1]@2x1x1"},
-      {"[1, -1, 2]", OP(one_hot(a, 2), one_hot(a, 2, {.on_value = 5, .off_value = 3})), "[[0, 1], [0, 0], [0, 0]]; [[3, 5], [3, 3], [3, 3]]"},
+      {"[1, -1, 2]", OP(one_hot(a, 2), one_hot(a, 2, {.on_value = 5, .off_value = 3})),
+       "[[0, 1], [0, 0], [0, 0]]; [[3, 5], [3, 3], [3, 3]]"},
       {"[1, 2]; [3, 4, 5]", OP(meshgrid({a, b})), "[[1, 2], [1, 2], [1, 2]]; [[3, 3], [4, 4], [5, 5]]"},
       {"", OP(range(0, 1, 0)), "!range: step must not be 0"},
       {"", OP(zeros({-1})), "!zeros: shape [-1] has a negative size"},

@@ -19,8 +19,8 @@ struct OpExpression {
 };
 
 /// One or more expressions of the inputs `a`, `b` and `c`.
-#define OP(...)                                                                                                     \
-  (OpExpression{#__VA_ARGS__, []([[maybe_unused]] const Tensor& a, [[maybe_unused]] const Tensor& b,                \
+#define OP(...)                                                                                      \
+  (OpExpression{#__VA_ARGS__, []([[maybe_unused]] const Tensor& a, [[maybe_unused]] const Tensor& b, \
                                  [[maybe_unused]] const Tensor& c) { return Tensors{__VA_ARGS__}; }})
 
 struct Row {

@@ -99,4 +99,3 @@ testing::AssertionResult are(const Tensors& actual, std::string_view expected, d
 }
 
 }  // namespace weft::test
-
