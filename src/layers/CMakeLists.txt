@@ -1,7 +1,7 @@
 include(CMakeDependentOption)
 cmake_dependent_option(WEFT_KERAS_FILES "Read .keras and .h5 files, with minizip and HDF5" ON "NOT EMSCRIPTEN" OFF)
 
-weft_library(layers DEPENDS weft_train weft_io)
+weft_library(layers DEPENDS weft_train weft_distributed weft_io)
 
 file(GLOB unused_sources keras_file/*.cpp)
 list(FILTER unused_sources EXCLUDE REGEX "unavailable.cpp$")

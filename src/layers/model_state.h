@@ -58,6 +58,8 @@ struct LayersModel::State {
   /// What `compile` sets up, and how it adds the training config and the optimizer's weights to a save.
   std::shared_ptr<ModelTraining> training;
   std::function<void(io::ModelArtifacts&)> save_training;
+  /// It was trained together with rank 0's copy, which is the one that `save` writes.
+  bool is_replica = false;
 
   /// Guards the members below, which are made on first use and dropped when the graph grows.
   mutable std::mutex mutex;

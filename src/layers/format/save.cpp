@@ -39,6 +39,7 @@ io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const
 io::ModelInfo LayersModel::save(std::string_view url, const io::SaveOptions& options,
                                 const ExportOptions& contents) const {
   Check{url}(!is_keras_file(url), "weft reads Keras's files, but saves only TF.js's format; name a folder");
+  if (state_->is_replica) return {};
   return io::save(to_artifacts(contents), url, options);
 }
 

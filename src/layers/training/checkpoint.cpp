@@ -1,0 +1,107 @@
+#include "layers/training/checkpoint.h"
+
+#include <unordered_map>
+
+#include "core/check.h"
+#include "distributed/job.h"
+
+namespace weft::training {
+namespace {
+
+constexpr std::string_view kProgressKey = "weftProgress";
+
+struct Checkpoint {
+  Json progress;
+  std::vector<io::Weight> weights;
+};
+
+Checkpoint read_checkpoint(const std::string& url) {
+  io::ModelArtifacts artifacts = io::load(url);
+  Checkpoint saved{artifacts.user_defined_metadata[kProgressKey], std::move(artifacts.weights)};
+  Check{url}(saved.progress.is_object(), "it is a model, but not a checkpoint: it does not say where a run stands");
+  return saved;
+}
+
+Checkpoint as_on_first_rank(const Checkpoint& own) {
+  const io::EncodedWeights encoded = io::encode_weights(own.weights);
+  const Json header = Json::parse(distributed::broadcast_bytes(Json::array({own.progress, encoded.specs}).dump()));
+  return {header.at(0), io::decode_weights(header.at(1), distributed::broadcast_bytes(encoded.data))};
+}
+
+void assign_all(const std::vector<Variable>& variables, const Tensors& values, std::string_view what) {
+  if (variables.size() != values.size())
+    fail("it has {} {}, but the model has {}", values.size(), what, variables.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (variables[i].shape() == values[i].shape()) continue;
+    fail("'{}' has shape {} in it, but {} in the model", variables[i].name(), values[i].shape(), variables[i].shape());
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) variables[i].assign(values[i]);
+}
+
+Progress restore(const Steps& steps, const Checkpoint& saved) {
+  Progress progress = progress_from_json(saved.progress);
+  std::unordered_map<std::string_view, Tensor> by_name;
+  std::vector<train::OptimizerWeight> optimizer_weights;
+  for (const io::Weight& weight : saved.weights) {
+    if (weight.group == "optimizer") {
+      optimizer_weights.push_back({weight.name, weight.value});
+    } else {
+      by_name.emplace(weight.name, weight.value);
+    }
+  }
+  // Default names count up through a process, so the same code can give the same layers other names.
+  Tensors values;
+  for (const Json& name : saved.progress["weights"].items()) {
+    const auto found = by_name.find(name.as_string());
+    if (found == by_name.end()) fail("the weight '{}' is missing", name.as_string());
+    values.push_back(found->second);
+  }
+  assign_all(steps.model.layer.weights(), values, "weights");
+  steps.optimizer.set_weights(optimizer_weights);
+  steps.optimizer.set_learning_rate(static_cast<float>(saved.progress.get_number("learningRate")));
+
+  Tensors states;
+  for (const Json& state : saved.progress["recurrentStates"].items())
+    states.push_back(io::tensor_from_json(state, "state", DType::Float32));
+  assign_all(steps.model.recurrent_states(), states, "recurrent states");
+  return progress;
+}
+
+}  // namespace
+
+void write_checkpoint(const LayersModel& model, const Steps& steps, const Progress& progress, const std::string& url) {
+  Json names = Json::array();
+  for (const Variable& weight : steps.model.layer.weights()) names.push_back(weight.name());
+  Json states = Json::array();
+  for (const Variable& state : steps.model.recurrent_states()) states.push_back(io::tensor_to_json(state));
+  Json json = to_json(progress);
+  json.set("weights", std::move(names)).set("recurrentStates", std::move(states));
+  json.set("learningRate", steps.optimizer.learning_rate());
+  io::ModelArtifacts artifacts = model.to_artifacts();
+  artifacts.user_defined_metadata.set(kProgressKey, std::move(json));
+  io::save(artifacts, url);
+}
+
+void drop_progress(io::ModelArtifacts& artifacts) {
+  if (artifacts.user_defined_metadata.contains(kProgressKey)) artifacts.user_defined_metadata.erase(kProgressKey);
+}
+
+Progress restore_checkpoint(const Steps& steps, const std::string& url, bool shared) {
+  Checkpoint saved;
+  if (!shared || distributed::rank() == 0) saved = read_checkpoint(url);
+  if (shared) saved = as_on_first_rank(saved);
+  try {
+    return restore(steps, saved);
+  } catch (const Error& error) {
+    fail("cannot resume from {}: {}", url, error.what());
+  }
+}
+
+void copy_first_rank(const Steps& steps) {
+  for (const Variable& weight : steps.model.layer.weights()) weight.assign(distributed::broadcast(weight));
+  std::vector<train::OptimizerWeight> state = steps.optimizer.weights();
+  for (train::OptimizerWeight& weight : state) weight.value = distributed::broadcast(weight.value);
+  steps.optimizer.set_weights(state);
+}
+
+}  // namespace weft::training

@@ -1,0 +1,21 @@
+// A checkpoint is a saved model, with its optimizer, whose user-defined metadata also says where the run stands.
+#pragma once
+
+#include "layers/training/progress.h"
+#include "layers/training/steps.h"
+
+namespace weft::training {
+
+void write_checkpoint(const LayersModel& model, const Steps& steps, const Progress& progress, const std::string& url);
+
+/// A model that was loaded from a checkpoint and trained on is no longer where that run stood.
+void drop_progress(io::ModelArtifacts& artifacts);
+
+/// Gives the weights, the optimizer and the recurrent states their saved values. The model must be built.
+/// If the ranks train together, only rank 0 reads the files.
+Progress restore_checkpoint(const Steps& steps, const std::string& url, bool shared);
+
+/// Gives every rank the weights and the optimizer's state that rank 0 has.
+void copy_first_rank(const Steps& steps);
+
+}  // namespace weft::training

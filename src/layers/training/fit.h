@@ -1,0 +1,21 @@
+#pragma once
+
+#include "layers/training/steps.h"
+
+namespace weft::training {
+
+struct FitData {
+  BatchSource training;
+  std::optional<BatchSource> validation;
+  /// Whether the ranks share each batch.
+  bool shared = false;
+};
+
+train::History run_fit(const LayersModel& model, const Steps& steps, const FitData& data,
+                       const train::FitOptions& options);
+
+/// The figures over one pass, or over its first `most_batches`. `seed` is for a dataset that draws random values.
+train::Logs run_evaluation(const Steps& steps, const BatchSource& source, std::optional<std::int64_t> most_batches,
+                           std::uint64_t seed = 0);
+
+}  // namespace weft::training

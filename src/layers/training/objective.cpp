@@ -1,0 +1,141 @@
+#include "layers/training/objective.h"
+
+#include <algorithm>
+
+#include "train/losses.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
+#include "weft/ops/shape.h"
+
+namespace weft::training {
+namespace {
+
+/// For sums that do not shrink with a rank's fraction of the batch: only a stand-in's must go.
+Tensor unless_stand_in(const Tensor& sums, const Targets& targets) {
+  return targets.share ? where(targets.share->fraction > 0.0f, sums, 0.0f) : sums;
+}
+
+Tensor times_share(const Tensor& mean, const Targets& targets) {
+  return targets.share ? mean * targets.share->fraction : mean;
+}
+
+/// Runs `compute`, and says in any error which output it was for.
+template <class F>
+Tensor for_output(const std::string& name, F compute) {
+  try {
+    return compute();
+  } catch (const TraceError&) {
+    throw;
+  } catch (const Error& error) {
+    fail("output '{}': {}", name, error.what());
+  }
+}
+
+}  // namespace
+
+Objective::Objective(const train::CompileOptions& options, const std::vector<std::string>& outputs)
+    : skip_masked_steps_(options.skip_masked_steps) {
+  const Check check{"compile"};
+  const std::size_t count = outputs.size();
+  check(options.loss.size() == 1 || options.loss.size() == count,
+        "give one loss for all outputs or one for each, but there are {} losses and {} outputs", options.loss.size(),
+        count);
+  check(options.loss_weights.empty() || options.loss_weights.size() == count,
+        "there are {} loss weights for {} outputs", options.loss_weights.size(), count);
+  check(options.output_metrics.empty() || options.output_metrics.size() == count,
+        "there are {} lists of metrics for {} outputs", options.output_metrics.size(), count);
+  add_name("loss");
+  for (std::size_t i = 0; i < count; ++i) {
+    outputs_.push_back({outputs[i], options.loss[options.loss.size() == 1 ? 0 : i],
+                        options.loss_weights.empty() ? 1 : options.loss_weights[i]});
+    if (count > 1) add_name(outputs[i] + "_loss");
+    for (const train::Metric& metric : options.metrics) metrics_.push_back({i, metric});
+    if (options.output_metrics.empty()) continue;
+    for (const train::Metric& metric : options.output_metrics[i]) metrics_.push_back({i, metric});
+  }
+  for (const auto& [output, metric] : metrics_) add_name(count > 1 ? outputs[output] + "_" + metric.name : metric.name);
+}
+
+void Objective::add_name(const std::string& name) {
+  std::string unique = name;
+  for (int copy = 1; std::find(names_.begin(), names_.end(), unique) != names_.end(); ++copy) {
+    unique = fmt::format("{}_{}", name, copy);
+  }
+  names_.push_back(std::move(unique));
+}
+
+Tensor Objective::counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets) const {
+  Tensor counted = skip_masked_steps_ && output < pass.masks.size() ? pass.masks[output] : Tensor();
+  const std::optional<std::int64_t> ignored = loss(output).ignored_class;
+  if (!ignored) return counted;
+  const Tensor wanted =
+      train::class_numbers(Check{"ignore_class"}, targets.values[output], pass.outputs[output]) != *ignored;
+  return counted.defined() ? logical_and(counted, wanted) : wanted;
+}
+
+Tensor Objective::output_loss(std::size_t output, const ForwardPass& pass, const Targets& targets) const {
+  const train::Loss& definition = loss(output);
+  Tensor values = cast(definition(targets.values[output], pass.outputs[output]), DType::Float32);
+  if (!targets.weights.empty()) {
+    values *= train::spread_weights(Check{"sample_weight"}, targets.weights[output], values.shape());
+  }
+  Tensor counted = counted_steps(output, pass, targets);
+  if (counted.defined()) {
+    counted = train::spread_weights(Check{"mask"}, counted, values.shape());
+    values *= counted;
+  }
+  if (definition.sum_over_batch) return unless_stand_in(sum(values), targets);
+  if (!counted.defined()) return times_share(mean(values), targets);
+  Tensor steps = unless_stand_in(sum(counted), targets);
+  if (targets.share) steps = targets.share->sum_over_ranks({steps})[0];
+  return unless_stand_in(sum(values), targets) / maximum(steps, 1.0f);
+}
+
+Tensor Objective::metric_sums(const OutputMetric& entry, const ForwardPass& pass, const Targets& targets) const {
+  const auto& [output, metric] = entry;
+  Tensor weights = metric.weighted && !targets.weights.empty() ? targets.weights[output] : Tensor();
+  if (Tensor counted = counted_steps(output, pass, targets); counted.defined()) {
+    counted = cast(counted, DType::Float32);
+    weights =
+        weights.defined() ? counted * train::spread_weights(Check{"sample_weight"}, weights, counted.shape()) : counted;
+  }
+  return unless_stand_in(metric.sums(targets.values[output], pass.outputs[output], weights), targets);
+}
+
+Tensors Objective::figures(const ForwardPass& pass, const Targets& targets, const Tensors& penalties) const {
+  Tensors figures(1);
+  const auto add_to_loss = [&](const Tensor& term) { figures[0] = figures[0].defined() ? figures[0] + term : term; };
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Tensor term = for_output(outputs_[i].name, [&] { return output_loss(i, pass, targets); });
+    add_to_loss(outputs_[i].weight == 1 ? term : term * outputs_[i].weight);
+    if (outputs_.size() > 1) figures.push_back(term);
+  }
+  for (const Tensor& penalty : penalties) add_to_loss(times_share(penalty, targets));
+  for (const OutputMetric& entry : metrics_) {
+    figures.push_back(for_output(outputs_[entry.output].name, [&] { return metric_sums(entry, pass, targets); }));
+  }
+  return figures;
+}
+
+void Objective::add(FigureTotals& totals, const Tensors& figures, std::int64_t samples) const {
+  totals.samples += samples;
+  totals.sums.resize(figures.size());
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    const std::span<const float> values = figures[i].data();
+    const double weight = i < loss_count() ? static_cast<double>(samples) : 1;
+    totals.sums[i].resize(std::max(totals.sums[i].size(), values.size()));
+    for (std::size_t j = 0; j < values.size(); ++j) totals.sums[i][j] += values[j] * weight;
+  }
+}
+
+train::Logs Objective::logs(const FigureTotals& totals) const {
+  train::Logs logs;
+  for (std::size_t i = 0; i < totals.sums.size(); ++i) {
+    logs.emplace_back(names_[i], i < loss_count() ? totals.sums[i][0] / static_cast<double>(totals.samples)
+                                                  : metrics_[i - loss_count()].metric.result(totals.sums[i]));
+  }
+  return logs;
+}
+
+}  // namespace weft::training

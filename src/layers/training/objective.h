@@ -1,0 +1,71 @@
+// What a batch is judged by: the loss to descend, and the figures to report.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "distributed/parallel_function.h"
+#include "layers/model_state.h"
+
+namespace weft::training {
+
+/// The part that this rank has in a batch that several share.
+struct RankShare {
+  /// Its fraction of the samples, as a scalar. It is 0 for a rank that has only a stand-in.
+  Tensor fraction;
+  distributed::RankSums& sum_over_ranks;
+};
+
+struct Targets {
+  Tensors values;
+  /// Empty, or one for each output.
+  Tensors weights;
+  /// If set, the loss and the figures are this rank's terms of their sums over all ranks.
+  std::optional<RankShare> share;
+};
+
+/// The figures of many batches, added up.
+struct FigureTotals {
+  std::int64_t samples = 0;
+  std::vector<std::vector<double>> sums;
+};
+
+class Objective {
+ public:
+  /// Throws if the options do not fit the outputs.
+  Objective(const train::CompileOptions& options, const std::vector<std::string>& outputs);
+
+  /// The loss first, then each output's if there are several, then each metric's sums. `penalties` add to the loss.
+  Tensors figures(const ForwardPass& pass, const Targets& targets, const Tensors& penalties) const;
+  void add(FigureTotals& totals, const Tensors& figures, std::int64_t samples) const;
+  train::Logs logs(const FigureTotals& totals) const;
+
+  std::size_t output_count() const { return outputs_.size(); }
+  const train::Loss& loss(std::size_t output) const { return outputs_[output].loss; }
+
+ private:
+  struct Output {
+    std::string name;
+    train::Loss loss;
+    float weight;
+  };
+  struct OutputMetric {
+    std::size_t output;
+    train::Metric metric;
+  };
+
+  void add_name(const std::string& name);
+  Tensor output_loss(std::size_t output, const ForwardPass& pass, const Targets& targets) const;
+  Tensor metric_sums(const OutputMetric& entry, const ForwardPass& pass, const Targets& targets) const;
+  /// Undefined if every step of the output counts.
+  Tensor counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets) const;
+  std::size_t loss_count() const { return names_.size() - metrics_.size(); }
+
+  std::vector<Output> outputs_;
+  std::vector<OutputMetric> metrics_;
+  std::vector<std::string> names_;
+  bool skip_masked_steps_;
+};
+
+}  // namespace weft::training

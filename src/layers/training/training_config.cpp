@@ -1,0 +1,138 @@
+#include "layers/training/training_config.h"
+
+#include <algorithm>
+
+#include "core/check.h"
+
+namespace weft::training {
+namespace {
+
+constexpr Check kConfigCheck{"training config"};
+
+const Json& without_tuple(const Json& json) {
+  return json["class_name"] == Json("__tuple__") ? json["config"]["value"] : json;
+}
+
+bool is_by_output(const Json& json) { return json.is_object() && !json.contains("class_name"); }
+
+/// The entries of a list, or of an object that is keyed by output, where a missing one is null.
+Json::Array entries_for(const Json& json, const std::vector<std::string>& outputs) {
+  if (json.is_array()) return json.items();
+  for (const auto& [name, value] : json.members()) {
+    kConfigCheck(std::find(outputs.begin(), outputs.end(), name) != outputs.end(), "the model has no output '{}'",
+                 name);
+  }
+  Json::Array entries;
+  for (const std::string& name : outputs) entries.push_back(without_tuple(json[name]));
+  return entries;
+}
+
+train::Loss read_loss(const Json& json, ModelOrigin origin) {
+  if (json.is_null()) {
+    // Keras lets an output go without a loss.
+    train::Loss none("none", [](const Tensor&, const Tensor&) { return Tensor(0.0f); });
+    none.config = "null";
+    return none;
+  }
+  if (origin == ModelOrigin::Tfjs || !json.is_string()) return train::Loss::from_json(json.dump());
+  train::Loss loss = train::Loss::from_json(Json::object({{"class_name", json}, {"config", Json::object()}}).dump());
+  loss.config = Json(loss.name).dump();
+  return loss;
+}
+
+void append_metrics(const Json& json, bool weighted, std::vector<train::Metric>& metrics) {
+  if (json.is_null()) return;
+  for (const Json& entry : json.is_array() ? json.items() : Json::Array{json}) {
+    metrics.push_back(train::Metric::from_json(entry.dump()));
+    metrics.back().weighted = weighted;
+  }
+}
+
+void read_metrics(const Json& json, bool weighted, const std::vector<std::string>& outputs, ModelOrigin origin,
+                  train::CompileOptions& options) {
+  if (json.size() == 0 && !json.is_string()) return;
+  // Keras 3 takes a flat list as one metric for each output, where the others apply all of it to each.
+  const bool nested =
+      json.is_array() && (json[std::size_t{0}].is_array() || (origin == ModelOrigin::Keras3 && outputs.size() > 1));
+  if (!nested && !is_by_output(json)) return append_metrics(json, weighted, options.metrics);
+  const Json::Array entries = entries_for(json, outputs);
+  kConfigCheck(entries.size() == outputs.size(), "it has {} lists of metrics for {} outputs", entries.size(),
+               outputs.size());
+  options.output_metrics.resize(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) append_metrics(entries[i], weighted, options.output_metrics[i]);
+}
+
+Json metric_list(const std::vector<train::Metric>& metrics, bool weighted) {
+  Json list = Json::array();
+  for (const train::Metric& metric : metrics) {
+    if (metric.weighted == weighted) list.push_back(Json::parse(metric.config, metric.name));
+  }
+  return list;
+}
+
+/// One list, or one for each output if they differ.
+Json write_metrics(const train::CompileOptions& options, std::size_t outputs, bool weighted) {
+  Json lists = Json::array();
+  for (std::size_t i = 0; i < outputs; ++i) {
+    std::vector<train::Metric> metrics = options.metrics;
+    if (!options.output_metrics.empty()) {
+      metrics.insert(metrics.end(), options.output_metrics[i].begin(), options.output_metrics[i].end());
+    }
+    lists.push_back(metric_list(metrics, weighted));
+  }
+  const Json::Array& all = lists.items();
+  return std::count(all.begin(), all.end(), all[0]) == std::ssize(all) ? all[0] : lists;
+}
+
+Json write_config(const train::CompileOptions& options) {
+  Json losses = Json::array();
+  for (const train::Loss& loss : options.loss) losses.push_back(Json::parse(loss.config, loss.name));
+  const std::size_t lists = std::max<std::size_t>(options.output_metrics.size(), 1);
+  Json config = Json::object({{"loss", losses.size() == 1 ? losses.at(0) : losses},
+                              {"metrics", write_metrics(options, lists, false)},
+                              {"skip_masked_steps", options.skip_masked_steps}});
+  if (Json weighted = write_metrics(options, lists, true); weighted.size() > 0)
+    config.set("weighted_metrics", std::move(weighted));
+  if (!options.loss_weights.empty()) {
+    config.set("loss_weights", Json::array({options.loss_weights.begin(), options.loss_weights.end()}));
+  }
+  if (options.optimizer.defined()) config.set("optimizer_config", Json::parse(options.optimizer.to_json()));
+  return config;
+}
+
+}  // namespace
+
+train::CompileOptions read_training_config(const Json& config, const std::vector<std::string>& outputs,
+                                           ModelOrigin origin) {
+  train::CompileOptions options{.skip_masked_steps = config.get_bool("skip_masked_steps", origin != ModelOrigin::Tfjs)};
+  const Json& optimizer = config[config.contains("optimizer_config") ? "optimizer_config" : "optimizer"];
+  if (!optimizer.is_null()) options.optimizer = train::Optimizer::from_json(optimizer.dump());
+
+  if (const Json& loss = without_tuple(config["loss"]); loss.is_array() || is_by_output(loss)) {
+    for (const Json& entry : entries_for(loss, outputs)) options.loss.push_back(read_loss(entry, origin));
+  } else if (!loss.is_null()) {
+    options.loss.push_back(read_loss(loss, origin));
+  }
+  if (const Json& weights = without_tuple(config["loss_weights"]); weights.is_number()) {
+    options.loss_weights.assign(outputs.size(), static_cast<float>(weights.as_number()));
+  } else if (!weights.is_null()) {
+    for (const Json& entry : entries_for(weights, outputs)) {
+      options.loss_weights.push_back(entry.is_null() ? 1 : static_cast<float>(entry.as_number()));
+    }
+  }
+  // A config that weft wrote has TF.js's form of these lists, whoever made the model.
+  const ModelOrigin writer = config.contains("skip_masked_steps") ? ModelOrigin::Tfjs : origin;
+  read_metrics(without_tuple(config["metrics"]), false, outputs, writer, options);
+  read_metrics(without_tuple(config["weighted_metrics"]), true, outputs, writer, options);
+  return options;
+}
+
+void write_training(const train::CompileOptions& options, io::ModelArtifacts& artifacts) {
+  artifacts.training_config = write_config(options);
+  if (!options.optimizer.defined()) return;
+  for (train::OptimizerWeight& weight : options.optimizer.weights()) {
+    artifacts.weights.push_back({std::move(weight.name), std::move(weight.value), "optimizer"});
+  }
+}
+
+}  // namespace weft::training

@@ -1,0 +1,1 @@
+weft_test(training DEPENDS weft_layers)
