@@ -34,8 +34,9 @@ class StagedPlan {
         stages_(split_into_stages(traced_.graph, cuts_)) {
     const std::vector<bool> frozen = find_frozen_weights();
     for (Stage& stage : stages_) {
-      AdaptivePlan::Policy policy{.optimize_at_once = true, .freeze_at_once = true};
+      AdaptivePlan::Policy policy{.optimize_at_once = true};
       for (const ValueId id : stage.inputs) policy.weights.push_back(frozen[id]);
+      policy.steady = policy.weights;
       plans_.emplace_back(std::move(stage.graph), settings(), std::move(policy));
     }
   }

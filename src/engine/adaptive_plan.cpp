@@ -16,12 +16,10 @@ constexpr std::uint64_t kRunsThatRepayFreezing = 16;
 }  // namespace
 
 AdaptivePlan::AdaptivePlan(Graph graph, const Settings& settings, Policy policy)
-    : graph_(std::move(graph)),
-      settings_(settings),
-      optimize_at_once_(policy.optimize_at_once),
-      base_guesses_left_(policy.freeze_at_once ? 3 : 0) {
+    : graph_(std::move(graph)), settings_(settings), optimize_at_once_(policy.optimize_at_once) {
   for (std::size_t i = 0; i < policy.weights.size(); ++i) {
-    if (policy.weights[i] && settings.plan.optimize) weights_.push_back({i});
+    const bool steady = !policy.steady.empty() && policy.steady[i];
+    if ((policy.weights[i] || steady) && settings.plan.optimize) weights_.push_back({i, steady});
   }
 }
 
@@ -43,7 +41,7 @@ std::shared_ptr<const Plan> AdaptivePlan::choose(std::span<const BufferPtr> inpu
     hot_ = build(inputs, true, weights_where([&](const Weight& weight) { return weight.unchanged_runs >= patience_; }));
   } else if (hot_.plan == nullptr && base_.plan == nullptr) {
     const bool guess = base_guesses_left_ > 0;
-    base_ = build(inputs, optimize, weights_where([&](const Weight& weight) { return guess && !weight.ever_changed; }));
+    base_ = build(inputs, optimize, weights_where([&](const Weight& weight) { return guess && weight.steady; }));
     if (guess) --base_guesses_left_;
   }
   retained_bytes_.store(base_.bytes + hot_.bytes, std::memory_order_relaxed);
@@ -62,7 +60,7 @@ void AdaptivePlan::note_changes(std::span<const BufferPtr> inputs) {
       ++weight.unchanged_runs;
       continue;
     }
-    weight = {weight.input, now->id(), small ? now : nullptr, weight.buffer_id != 0};
+    weight = {weight.input, weight.steady && weight.buffer_id == 0, now->id(), small ? now : nullptr};
     if (base_.plan != nullptr && base_.frozen[i]) base_ = {};
     if (hot_.plan != nullptr && hot_.frozen[i]) {
       if (hot_.runs < kRunsThatRepayFreezing) patience_ *= 4;
@@ -108,10 +106,13 @@ std::vector<bool> find_weight_inputs(const Graph& graph) {
     const GraphNode& node = graph[id];
     if (node.is(Prim::MatMul) || node.is(Prim::Conv) || node.is(Prim::ConvGradInput)) {
       is_data[node.inputs[0]] = true;
+    } else if (node.is(Prim::Pad)) {
+      is_data[node.inputs[0]] = is_data[node.inputs[0]] || is_data[id];
     } else if (is_data[id]) {
       // An operand with no axes beyond the last is a bias or a scale, even in a batch of one.
       const auto is_full = [&](ValueId input) {
-        return graph[input].type.elements() == node.type.elements() && graph[input].shape().rank() == node.shape().rank();
+        return graph[input].type.elements() == node.type.elements() &&
+               graph[input].shape().rank() == node.shape().rank();
       };
       const bool may_broadcast = node.is_elementwise() && std::any_of(node.inputs.begin(), node.inputs.end(), is_full);
       for (const ValueId input : node.inputs) {

@@ -18,8 +18,8 @@ class AdaptivePlan {
     /// For each input, whether it may be frozen.
     std::vector<bool> weights;
     bool optimize_at_once = false;
-    /// Whether to assume that a weight stays the same until it is seen to change.
-    bool freeze_at_once = false;
+    /// For each input, whether to assume that it stays the same until it is seen to change. May be empty.
+    std::vector<bool> steady = {};
   };
 
   AdaptivePlan(Graph graph, const Settings& settings, Policy policy);
@@ -33,10 +33,10 @@ class AdaptivePlan {
  private:
   struct Weight {
     std::size_t input;
+    bool steady;
     std::uint64_t buffer_id = 0;
     /// Kept if it is small, since scalars are made anew on every step, and so must be compared by value.
     BufferPtr small_value;
-    bool ever_changed = false;
     std::uint64_t unchanged_runs = 0;
   };
 
@@ -62,7 +62,7 @@ class AdaptivePlan {
   /// `base_` freezes at most the weights that have never changed. `hot_` also those that have not changed of late.
   Version base_;
   Version hot_;
-  int base_guesses_left_;
+  int base_guesses_left_ = 3;
   /// The unchanged runs after which a weight is frozen. It grows when that did not pay.
   std::uint64_t patience_ = 3;
   std::atomic<std::size_t> retained_bytes_ = 0;

@@ -21,13 +21,14 @@ constexpr std::int32_t kDeepestDeferredChain = 16 * kDepthOfDeferredCall;
 AdaptivePlan::Policy policy_for(const TracedGraph& traced) {
   std::unordered_set<const void*> assigned;
   for (const Variable& variable : traced.assigned) assigned.insert(variable.id());
-  AdaptivePlan::Policy policy{.optimize_at_once = true, .freeze_at_once = true};
+  AdaptivePlan::Policy policy{.optimize_at_once = true};
   for (const TraceSource& source : traced.sources) {
     // In a training step, a scalar that is only read is a setting such as the learning rate, which is meant to change.
     policy.weights.push_back(source.kind == TraceSource::VariableValue && !assigned.contains(source.variable.id()) &&
                              source.variable.dtype() != DType::String &&
                              (assigned.empty() || source.variable.shape().rank() > 0));
   }
+  policy.steady = policy.weights;
   return policy;
 }
 

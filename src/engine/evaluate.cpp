@@ -83,6 +83,10 @@ Job prepare_job(std::span<const Tensor> roots, const EvaluateOptions& options) {
     graph.inputs = std::move(inputs);
     graph.outputs = std::move(results);
     AdaptivePlan::Policy policy{.weights = find_weight_inputs(graph), .optimize_at_once = at_once};
+    // The float scalars in a segment of a model are nearly always those that its ops make anew on each run.
+    for (std::size_t i = 0; i < graph.inputs.size() && thread_state.segments != nullptr; ++i) {
+      policy.steady.push_back(policy.weights[i] && graph[graph.inputs[i]].type == TensorType{});
+    }
     job.plan = graph_cache().insert(key, std::make_shared<AdaptivePlan>(std::move(graph), current, std::move(policy)));
   }
   return job;

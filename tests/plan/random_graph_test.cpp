@@ -87,11 +87,12 @@ class RandomGraph {
     const std::int64_t stride = 1 + pick(4) / 3;
     const float bound = 2.0F / static_cast<float>(size * (2 + x.dim(3)));
     // clang-format off
-    switch (pick(7)) {
+    switch (pick(8)) {
       case 0: return depthwise_conv2d(x, constant({size, size, x.dim(3), 1}, -0.4F, 0.4F), {stride, padding});
       case 1: return matmul(x, constant({x.dim(3), 1 + pick(9)}, -bound, bound));
       case 2: return max_pool(x, {size, stride, padding});
       case 3: return avg_pool(x, {size, stride, padding});
+      case 5: return image::resize_bilinear(x, {2 * x.dim(1), x.dim(2) + pick(4)});
       case 4: return image::resize_nearest_neighbor(x, {2 * x.dim(1), 2 * x.dim(2)});
       default: return conv2d(x, constant({size, size, x.dim(3), 1 + pick(9)}, -bound, bound), {stride, padding});
     }

@@ -128,6 +128,31 @@ const RuleCase kRuleCases[] = {
        return slice_axis(conv2d(x, weights({3, 3, 4, 5})), 1, 0, 3);
      },
      "Conv Slice"},
+    {"activate_concat_parts",
+     [](X x) {
+       return relu(concat({exp(x), sin(x)}, 3));
+     },
+     "Exp Sin Clamp Clamp Concat"},
+    {"crop_concat_parts",
+     [](X x) {
+       return slice_axis(concat({pad(x, kBorder), pad(exp(x), kBorder)}, 3), 2, 0, 7);
+     },
+     "Exp Pad Pad Concat"},
+    {"crop_before_pad",
+     [](X x) {
+       return slice(pad(x, kBorder), {0, 0, 2, 1}, {2, 4, 6, 2});
+     },
+     "Slice Pad"},
+    {"transpose_before_pad",
+     [](X x) {
+       return conv2d(transpose(pad(x, {{0, 0}, {0, 0}, {1, 0}, {1, 2}}), {0, 2, 3, 1}), weights({3, 3, 6, 5}));
+     },
+     "Transpose Conv"},
+    {"sink_transpose",
+     [](X x) {
+       return swap_axes(exp(reshape(transpose(x, {0, 3, 1, 2}), {2, 4, 42})), 1, 2);
+     },
+     "Exp"},
     {"fold_transpose_into_matmul", [](X x) { return matmul(x, swap_axes(x, 2, 3)); }, "MatMul"},
     {"sink_transpose",
      [](X x) {

@@ -33,37 +33,6 @@ Replacement drop_operand_broadcast(Rewriter& graph, const GraphNode& node) {
   return std::nullopt;
 }
 
-Replacement flatten_concat(Rewriter& graph, const GraphNode& node) {
-  constexpr std::size_t kMostPartsToInline = 16;
-  std::vector<ValueId> parts;
-  for (const ValueId input : node.inputs) {
-    const GraphNode* inner = graph.sole_use_of(input, Prim::Concat);
-    if (inner != nullptr && inner->attrs == node.attrs && inner->inputs.size() <= kMostPartsToInline) {
-      parts.insert(parts.end(), inner->inputs.begin(), inner->inputs.end());
-    } else if (graph[input].type.elements() > 0) {
-      parts.push_back(input);
-    }
-  }
-  if (parts == node.inputs) return std::nullopt;
-  return graph.emit(node, std::move(parts));
-}
-
-// A slice that lies within one part of a concatenation reads that part.
-Replacement slice_concat_part(Rewriter& graph, const GraphNode& node) {
-  const GraphNode& whole = graph[node.inputs[0]];
-  if (!whole.is(Prim::Concat)) return std::nullopt;
-  const int axis = whole.as<AxisAttrs>().axis;
-  SliceAttrs attrs = node.as<SliceAttrs>();
-  if (attrs.step[axis] != 1) return std::nullopt;
-  for (const ValueId part : whole.inputs) {
-    if (attrs.begin[axis] < 0) break;
-    if (attrs.begin[axis] + node.shape()[axis] <= graph.shape(part)[axis])
-      return graph.emit({Prim::Slice, node.type, attrs}, {part});
-    attrs.begin[axis] -= graph.shape(part)[axis];
-  }
-  return std::nullopt;
-}
-
 // The window that reads the unpadded input as `window` reads the padded one.
 std::optional<Window> window_before_pad(const Rewriter& graph, const GraphNode& pad, Window window) {
   const PadAttrs& attrs = pad.as<PadAttrs>();
@@ -167,8 +136,6 @@ constexpr Rule kLayoutRules[] = {
     {"drop_identity", Prim::Resize, drop_identity},
     {"merge_reshapes", Prim::Reshape, merge_reshapes},
     {"drop_operand_broadcast", Prim::Binary, drop_operand_broadcast},
-    {"flatten_concat", Prim::Concat, flatten_concat},
-    {"slice_concat_part", Prim::Slice, slice_concat_part},
     {"sequence_as_image", Prim::Reshape, pad_sequence_as_image},
     {"sequence_as_image", Prim::Slice, crop_sequence_as_image},
     {"fold_pad", Prim::Conv, fold_pad_into_conv},

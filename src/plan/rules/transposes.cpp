@@ -65,12 +65,14 @@ bool costs_nothing_to_undo(const Rewriter& graph, ValueId operand, const Ints& p
   const GraphNode& node = graph[operand];
   const auto long_axes = std::count_if(node.shape().begin() + std::min(1, node.shape().rank()), node.shape().end(),
                                        [](std::int64_t size) { return size != 1; });
-  return graph.is_constant(operand) || long_axes <= 1 || (node.is(Prim::Transpose) && permutation_of(node) == permutation);
+  return graph.is_constant(operand) || long_axes <= 1 ||
+         (node.is(Prim::Transpose) && permutation_of(node) == permutation);
 }
 
 Attrs attrs_before_transpose(const GraphNode& node, const Ints& permutation) {
   const auto moved = [&](const auto& attrs) {
-    return std::decay_t<decltype(attrs)>{before_transpose(attrs.begin, permutation), before_transpose(attrs.step, permutation)};
+    return std::decay_t<decltype(attrs)>{before_transpose(attrs.begin, permutation),
+                                         before_transpose(attrs.step, permutation)};
   };
   if (node.is(Prim::Slice)) return moved(node.as<SliceAttrs>());
   if (node.is(Prim::Pad)) return moved(node.as<PadAttrs>());
@@ -93,16 +95,39 @@ Replacement sink_transpose(Rewriter& graph, const GraphNode& node) {
   for (ValueId& input : inputs) {
     const Shape& shape = graph.shape(input);
     if (shape.rank() == 0) continue;
-    input = graph.transpose(graph.reshape(input, Shape(Ints::filled(permutation.size() - shape.size(), 1)).append(shape)), inverse);
+    input = graph.transpose(
+        graph.reshape(input, Shape(Ints::filled(permutation.size() - shape.size(), 1)).append(shape)), inverse);
   }
   const TensorType type{before_transpose(node.shape(), permutation), node.dtype()};
-  return graph.transpose(graph.emit({node.prim, type, attrs_before_transpose(node, permutation)}, std::move(inputs)), permutation);
+  return graph.transpose(graph.emit({node.prim, type, attrs_before_transpose(node, permutation)}, std::move(inputs)),
+                         permutation);
+}
+
+// Flattening the pixels of a channels-first image, as detection heads do.
+Replacement sink_transpose_past_reshape(Rewriter& graph, const GraphNode& node) {
+  const GraphNode& inner = graph[node.inputs[0]];
+  const Shape& shape = node.shape();
+  if (!inner.is(Prim::Transpose) || permutation_of(inner) != Ints{0, 3, 1, 2} || node.dtype() != inner.dtype() ||
+      shape.rank() != 3 || shape.slice(0, 2) != inner.shape().slice(0, 2)) {
+    return std::nullopt;
+  }
+  return graph.transpose(graph.reshape(inner.inputs[0], {shape[0], shape[2], shape[1]}), {0, 2, 1});
+}
+
+// A channels-first input is padded once its channels are last, where a convolution can take the padding over.
+Replacement transpose_before_pad(Rewriter& graph, const GraphNode& node) {
+  const GraphNode* pad = graph.sole_use_of(node.inputs[0], Prim::Pad);
+  if (pad == nullptr || permutation_of(node) != Ints{0, 2, 3, 1}) return std::nullopt;
+  return graph.emit({Prim::Pad, node.type, attrs_before_transpose(*pad, {0, 3, 1, 2})},
+                    {graph.transpose(pad->inputs[0], permutation_of(node)), pad->inputs[1]});
 }
 
 constexpr Rule kTransposeRules[] = {
     {"merge_transposes", Prim::Transpose, merge_transposes},
     {"transpose_as_reshape", Prim::Transpose, transpose_as_reshape},
     {"fold_transpose_into_matmul", Prim::MatMul, fold_transpose_into_matmul},
+    {"transpose_before_pad", Prim::Transpose, transpose_before_pad},
+    {"sink_transpose", Prim::Reshape, sink_transpose_past_reshape},
     {"sink_transpose", Prim::Unary, sink_transpose},
     {"sink_transpose", Prim::Binary, sink_transpose},
     {"sink_transpose", Prim::Cast, sink_transpose},

@@ -55,7 +55,9 @@ TEST(CpuMovement, Broadcast) {
 
 TEST(CpuMovement, Concat) {
   const std::pair<std::vector<Shape>, int> rows[] = {
-      {{{900, 1}, {900, 0}, {900, 19}, {900, 3}}, 1}, {{{5001}, {3}, {9000}}, 0}, {{{3, 700, 7}, {3, 2, 7}}, 1}};
+      {{{900, 1}, {900, 0}, {900, 19}, {900, 3}}, 1}, {{{5001}, {3}, {9000}}, 0},
+      {std::vector<Shape>(2, {2903, 1}), 1},          {std::vector<Shape>(3, {2903, 1}), 1},
+      {std::vector<Shape>(9, {7, 131, 1}), 2},        {{{3, 700, 7}, {3, 2, 7}}, 1}};
   for (const auto& row : rows) {
     for (const DType dtype : kMovedTypes) {
       Tensors parts;
@@ -84,6 +86,10 @@ TEST(CpuMovement, TopK) {
   for (const DType dtype : {DType::Float32, DType::Int32, DType::Bool}) {
     for (const int k : {1, 17, 501}) check({Prim::TopK, {{5, k}, DType::Int32}}, {sample({5, 501}, dtype)});
   }
+  std::vector<float> mostly_equal(700, -1);
+  mostly_equal[333] = kNan;
+  mostly_equal[699] = 0;
+  check({Prim::TopK, {{1, 3}, DType::Int32}}, {tensor(mostly_equal, {1, 700})});
   check({Prim::TopK, {{1, 7}, DType::Int32}},
         {tensor({-0.0f, kInfinity, kNan, 0.0f, -kInfinity, -kNan, -1.0f}, {1, 7})});
 }

@@ -11,9 +11,13 @@ Operation reduction(ReduceOp op, const TensorType& input, const Ints& axes) {
 
 TEST(CpuReduction, EveryOpOverAnyAxes) {
   const std::pair<Shape, Ints> rows[] = {
-      {{20011}, {0}},    {{37, 67}, {1}},        {{301, 3}, {1}},        {{2, 301, 3}, {1}},
-      {{131, 301}, {0}}, {{5, 7, 3, 9}, {0, 2}}, {{5, 7, 3, 9}, {1, 3}}, {{3, 4, 5, 2, 3}, {0, 2, 4}},
-      {{5, 1, 7}, {1}},  {{4, 1, 3, 2}, {0, 2}}, {{3, 0, 5}, {1}},       {{0}, {0}},
+      {{20011}, {0}},         {{37, 67}, {1}},
+      {{301, 3}, {1}},        {{35, 2}, {1}},
+      {{35, 4}, {1}},         {{2, 301, 3}, {1}},
+      {{131, 301}, {0}},      {{5, 7, 3, 9}, {0, 2}},
+      {{5, 7, 3, 9}, {1, 3}}, {{3, 4, 5, 2, 3}, {0, 2, 4}},
+      {{5, 1, 7}, {1}},       {{4, 1, 3, 2}, {0, 2}},
+      {{3, 0, 5}, {1}},       {{0}, {0}},
   };
   for (const auto& [shape, axes] : rows) {
     for (const ReduceOp op : {ReduceOp::Sum, ReduceOp::Prod, ReduceOp::Max, ReduceOp::Min, ReduceOp::Mean}) {

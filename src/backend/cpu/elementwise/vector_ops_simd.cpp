@@ -30,14 +30,21 @@ HWY_FLATTEN void apply_op(const OpCall& call) {
     const float* c_row = c.data + row * c.row_stride;
     float* to = out.data + row * out.row_stride;
     std::int64_t i = 0;
-    const auto compute = [&](auto read) {
-      const Floats x = read(a_row + (i & a.column_mask));
-      return as_lanes(Op{}(Arguments{x, kArity > 1 ? read(b_row + (i & b.column_mask)) : x,
-                                     kArity > 2 ? read(c_row + (i & c.column_mask)) : x, alpha, beta}));
+    // A uniform operand has `kMaxLanes` copies, so `ahead` needs no mask.
+    const auto compute = [&](auto read, int ahead) {
+      const Floats x = read(a_row + (i & a.column_mask) + ahead);
+      return as_lanes(Op{}(Arguments{x, kArity > 1 ? read(b_row + (i & b.column_mask) + ahead) : x,
+                                     kArity > 2 ? read(c_row + (i & c.column_mask) + ahead) : x, alpha, beta}));
     };
-    for (; i + kLanes <= columns; i += kLanes) store(compute([](const float* from) { return load(from); }), to + i);
-    if (const std::int64_t rest = columns - i; rest > 0) {
-      store_first(compute([rest](const float* from) { return load_first(from, rest); }), to + i, rest);
+    const auto whole = [](const float* from) { return load(from); };
+    for (; 2 * kLanes <= kMaxLanes && i + 2 * kLanes <= columns; i += 2 * kLanes) {
+      const Floats first = compute(whole, 0), second = compute(whole, kLanes);
+      store(first, to + i);
+      store(second, to + i + kLanes);
+    }
+    for (; i < columns; i += kLanes) {
+      const std::int64_t rest = columns - i;
+      store_up_to(compute([rest](const float* from) { return load_up_to(from, rest); }, 0), to + i, rest);
     }
   }
 }

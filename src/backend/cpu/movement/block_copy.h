@@ -17,6 +17,9 @@ struct BlockCopies {
   /// outside the two blocks.
   void (*copy)(const StridedBlock<const float>& from, const StridedBlock<float>& to, std::int64_t rows,
                std::int64_t columns);
+  /// to[row * stride + i] = columns[i][row], for `count` columns.
+  void (*interleave)(const float* const* columns, std::int64_t count, float* to, std::int64_t stride,
+                     std::int64_t rows);
 };
 
 }  // namespace weft::cpu

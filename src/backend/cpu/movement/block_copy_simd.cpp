@@ -42,10 +42,14 @@ void copy_elements(Source from, Target to, std::int64_t rows, std::int64_t colum
   }
 }
 
-HWY_INLINE void transpose_4x4(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride) {
-  const hn::Full128<float> quad;
-  const auto a = hn::LoadU(quad, from), b = hn::LoadU(quad, from + from_stride);
-  const auto c = hn::LoadU(quad, from + 2 * from_stride), d = hn::LoadU(quad, from + 3 * from_stride);
+using Quad = hn::Full128<float>;
+
+/// `column(i)` is where the four elements of column i are.
+template <class Column>
+HWY_INLINE void transpose_4x4(const Column& column, float* to, std::int64_t to_stride) {
+  const Quad quad;
+  const auto a = hn::LoadU(quad, column(0)), b = hn::LoadU(quad, column(1));
+  const auto c = hn::LoadU(quad, column(2)), d = hn::LoadU(quad, column(3));
   const auto low_ac = hn::InterleaveLower(quad, a, c), high_ac = hn::InterleaveUpper(quad, a, c);
   const auto low_bd = hn::InterleaveLower(quad, b, d), high_bd = hn::InterleaveUpper(quad, b, d);
   hn::StoreU(hn::InterleaveLower(quad, low_ac, low_bd), quad, to);
@@ -62,11 +66,34 @@ void transpose_block(Source from, Target to, std::int64_t rows, std::int64_t col
       for (std::int64_t i = top; i < top + kLine && i < rows; i += 4) {
         for (std::int64_t j = left; j < left + kLine && j < columns; j += 4) {
           const std::int64_t row = HWY_MIN(i, rows - 4), column = HWY_MIN(j, columns - 4);
-          transpose_4x4(from.data + row + column * from.column_stride, from.column_stride,
+          transpose_4x4([&](int k) { return from.data + row + (column + k) * from.column_stride; },
                         to.data + row * to.row_stride + column, to.row_stride);
         }
       }
     }
+  }
+}
+
+void interleave(const float* const* columns, std::int64_t count, float* to, std::int64_t stride, std::int64_t rows) {
+  const Quad quad;
+  const std::int64_t whole = count >= 4 || (count > 1 && stride == count) ? rows / 4 * 4 : 0;
+  for (std::int64_t left = 0; left < count; left += 4) {
+    const std::int64_t first = HWY_MAX(HWY_MIN(left, count - 4), 0);
+    const float* four[4];
+    for (int k = 0; k < 4; ++k) four[k] = columns[HWY_MIN(first + k, count - 1)];
+    for (std::int64_t row = 0; row < whole; row += 4) {
+      const auto part = [&](int k) { return hn::LoadU(quad, four[k] + row); };
+      if (count >= 4) {
+        transpose_4x4([&](int k) { return four[k] + row; }, to + row * stride + first, stride);
+      } else if (count == 3) {
+        hn::StoreInterleaved3(part(0), part(1), part(2), quad, to + row * 3);
+      } else {
+        hn::StoreInterleaved2(part(0), part(1), quad, to + row * 2);
+      }
+    }
+  }
+  for (std::int64_t row = whole; row < rows; ++row) {
+    for (std::int64_t i = 0; i < count; ++i) to[row * stride + i] = columns[i][row];
   }
 }
 
@@ -81,6 +108,10 @@ void copy_block(const Source& from, const Target& to, std::int64_t rows, std::in
     copy_rows(kFloat, from, to, rows, columns);
   } else if (from.row_stride == 1 && rows >= 4 && columns >= 4) {
     transpose_block(from, to, rows, columns);
+  } else if (from.row_stride == 1 && columns < 4 && columns > 1 && to.row_stride == columns) {
+    const float* const planes[] = {from.data, from.data + from.column_stride,
+                                   from.data + (columns - 1) * from.column_stride};
+    interleave(planes, columns, to.data, columns, rows);
   } else {
     copy_elements(from, to, rows, columns);
   }
@@ -88,6 +119,6 @@ void copy_block(const Source& from, const Target& to, std::int64_t rows, std::in
 
 }  // namespace
 
-WEFT_SIMD_TABLE(BlockCopies) { return {.copy = copy_block}; }
+WEFT_SIMD_TABLE(BlockCopies) { return {.copy = copy_block, .interleave = interleave}; }
 
 }  // namespace weft::cpu

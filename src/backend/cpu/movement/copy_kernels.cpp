@@ -64,6 +64,9 @@ class ConcatKernel final : public Kernel {
     for (int i = 0; i < spec.operand_count(); ++i) {
       starts_.push_back(starts_.back() + spec.operand(i).shape.drop_first(axis).elements() * element_bytes_);
     }
+    const auto is_wider = [](std::int64_t start, std::int64_t next) { return next - start != sizeof(float); };
+    interleaves_ = element_bytes_ == sizeof(float) && rows_ > 1 && spec.operand_count() <= kMostInterleaved &&
+                   std::adjacent_find(starts_.begin(), starts_.end(), is_wider) == starts_.end();
     traits.strided_output = axis == node.shape().rank() - 1;
   }
 
@@ -86,6 +89,12 @@ class ConcatKernel final : public Kernel {
   void copy_block(const KernelCall& call, std::int64_t row, std::int64_t rows, std::int64_t left,
                   std::int64_t right) const {
     const std::int64_t stride = call.output_stride(starts_.back() / element_bytes_) * element_bytes_;
+    if (interleaves_) {
+      const float* columns[kMostInterleaved];
+      const auto count = static_cast<int>(starts_.size() - 1);
+      for (int i = 0; i < count; ++i) columns[i] = call.input(i) + row;
+      return simd_table<BlockCopies>().interleave(columns, count, call.output() + row * stride / 4, stride / 4, rows);
+    }
     int i = static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), left) - starts_.begin()) - 1;
     for (; starts_[i] < right; ++i) {
       const std::int64_t width = starts_[i + 1] - starts_[i];
@@ -102,6 +111,10 @@ class ConcatKernel final : public Kernel {
     }
   }
 
+  static constexpr int kMostInterleaved = 64;
+
+  /// Whether each input gives one element to a row, as in a stack along the last axis.
+  bool interleaves_;
   std::int64_t element_bytes_;
   std::int64_t rows_;
   /// The byte at which each input starts in a row of the output, and then the row's length.

@@ -2,6 +2,8 @@
 
 #include "backend/cpu/element_type.h"
 #include "backend/cpu/movement/movement_kernels.h"
+#include "backend/cpu/reduction/row_ops.h"
+#include "backend/cpu/simd_target.h"
 
 namespace weft::cpu {
 namespace {
@@ -20,6 +22,7 @@ std::uint32_t order_bits(std::uint8_t value) { return value; }
 template <class T>
 void top_k_of_row(const T* row, std::int64_t n, std::int64_t k, std::uint64_t* keys, std::int64_t capacity,
                   std::int32_t* out) {
+  [[maybe_unused]] const auto first_above = simd_table<RowOps>().first_above;
   std::int64_t count = 0;
   std::uint64_t worst = UINT64_MAX;
   const auto keep_best = [&] {
@@ -28,6 +31,10 @@ void top_k_of_row(const T* row, std::int64_t n, std::int64_t k, std::uint64_t* k
     count = k;
   };
   for (std::int64_t i = 0; i < n; ++i) {
+    if constexpr (std::is_same_v<T, float>) {
+      if (worst != UINT64_MAX) i += first_above(row + i, n - i, row[worst & UINT32_MAX]);
+      if (i == n) break;
+    }
     const std::uint64_t key = std::uint64_t{~order_bits(row[i])} << 32 | static_cast<std::uint64_t>(i);
     if (key > worst) continue;
     if (count == capacity) keep_best();

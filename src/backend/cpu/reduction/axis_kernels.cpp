@@ -78,6 +78,16 @@ void scan_strip(const ScanAttrs& attrs, const AxisWalk& walk, const T* from, T* 
 KernelPtr make_arg_reduce_kernel(const KernelSpec& spec) {
   const ArgReduceAttrs& attrs = spec.anchor().as<ArgReduceAttrs>();
   const AxisWalk walk(spec.operand(0).shape, attrs.axis);
+  if (spec.operand(0).dtype == DType::Float32 && walk.inner > 1 && walk.length > 0) {
+    return make_kernel([walk, largest = attrs.op == ReduceOp::Max](const KernelCall& call) {
+      walk.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
+        simd_table<RowOps>().arg_best_columns(
+            {call.input(0) + index * walk.length * walk.inner + first, call.output() + index * walk.inner + first,
+             columns, 1, walk.length, walk.inner, 1},
+            largest);
+      });
+    });
+  }
   return with_element_type(spec.operand(0).dtype, [&]<class T>(T) {
     return attrs.op == ReduceOp::Max ? arg_reduce_with<T>(walk, std::greater<T>())
                                      : arg_reduce_with<T>(walk, std::less<T>());
@@ -100,7 +110,9 @@ KernelPtr make_scan_kernel(const KernelSpec& spec) {
 KernelPtr make_row_kernel(const KernelSpec& spec) {
   const GraphNode& node = spec.anchor();
   const RowOps& ops = simd_table<RowOps>();
-  const RowFunction function = node.is(Prim::Softmax) ? ops.softmax : node.is(Prim::Normalize) ? ops.normalize : ops.log_softmax;
+  const RowFunction function = node.is(Prim::Softmax)     ? ops.softmax
+                               : node.is(Prim::Normalize) ? ops.normalize
+                                                          : ops.log_softmax;
   const float epsilon = node.is(Prim::Normalize) ? node.as<NormalizeAttrs>().epsilon : 0;
   const std::int64_t length = node.shape().empty() ? 1 : node.shape().back(), rows = node.type.elements() / length;
   const auto run = [=, epilogue = Epilogue(spec)](const KernelCall& call) {

@@ -92,12 +92,34 @@ void fold_columns(const float* from, float* to, const Fold& fold) {
   }
 }
 
+/// Dense rows of two to four elements, a vector of rows at a time. Returns how many it has done.
+template <class Op>
+std::int64_t fold_short_rows(const float* from, float* to, const Fold& fold) {
+  std::int64_t i = 0;
+  for (; i + kLanes <= fold.count; i += kLanes) {
+    Floats a, b, c, d;
+    if (fold.length == 2) {
+      hn::LoadInterleaved2(kFloat, from + 2 * i, a, b);
+    } else if (fold.length == 3) {
+      hn::LoadInterleaved3(kFloat, from + 3 * i, a, c, b);
+      a = Op::combine(a, c);
+    } else {
+      hn::LoadInterleaved4(kFloat, from + 4 * i, a, c, b, d);
+      a = Op::combine(a, c);
+      b = Op::combine(b, d);
+    }
+    store(Op::combine(a, b) / splat(fold.divisor), to + i);
+  }
+  return i;
+}
+
 template <class Op>
 void fold_floats(const Fold& fold) {
   const auto* from = static_cast<const float*>(fold.from);
   auto* to = static_cast<float*>(fold.to);
   if (fold.stride != 1) return fold_columns<Op>(from, to, fold);
-  for (std::int64_t i = 0; i < fold.count; ++i) {
+  const bool short_rows = fold.length >= 2 && fold.length <= 4 && fold.step == fold.length;
+  for (std::int64_t i = short_rows ? fold_short_rows<Op>(from, to, fold) : 0; i < fold.count; ++i) {
     to[i] = fold_row<Op>(from + i * fold.step, fold.length, kItself) / fold.divisor;
   }
 }
@@ -141,6 +163,28 @@ void normalize_rows(const RowBatch& batch) {
   }
 }
 
+std::int64_t first_above(const float* from, std::int64_t count, float limit) {
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    const auto lane = hn::FindFirstTrue(kFloat, hn::Not(hn::Le(load(from + i), splat(limit))));
+    if (lane >= 0) return HWY_MIN(i + lane, count);
+  }
+  return count;
+}
+
+void arg_best_columns(const Fold& fold, bool largest) {
+  const auto* from = static_cast<const float*>(fold.from);
+  const Floats sign = splat(largest ? 0.0f : -0.0f);
+  for (std::int64_t i = 0; i < fold.count; i += kLanes) {
+    Floats best = hn::Xor(load(from + i), sign), positions = splat(0);
+    for (std::int32_t row = 1; row < fold.length; ++row) {
+      const Floats value = hn::Xor(load(from + row * fold.stride + i), sign);
+      positions = hn::IfThenElse(hn::Gt(value, best), hn::BitCast(kFloat, hn::Set(kInt, row)), positions);
+      best = at_least(best, value);
+    }
+    store_up_to(positions, static_cast<float*>(fold.to) + i, fold.count - i);
+  }
+}
+
 }  // namespace
 
 WEFT_SIMD_TABLE(RowOps) {
@@ -151,6 +195,8 @@ WEFT_SIMD_TABLE(RowOps) {
       .softmax = softmax_rows<false>,
       .log_softmax = softmax_rows<true>,
       .normalize = normalize_rows,
+      .first_above = first_above,
+      .arg_best_columns = arg_best_columns,
   };
 }
 

@@ -63,9 +63,7 @@ class ResizeKernel final : public ResizeBase {
         const float *low = widened(origin + tap.low), *high = widened(origin + tap.high);
         float* to = call.output() + row * y_width_ * stride;
         const std::int64_t length = stride == channels_ ? y_row_ : channels_;
-        for (std::int64_t i = 0, pixel = 0; i < y_row_; i += length, ++pixel) {
-          ops_.blend(low + i, high + i, tap.weight, length, to + pixel * stride);
-        }
+        ops_.blend(low, high, tap.weight, y_row_ / length, length, to, stride);
         epilogue_.apply(call.inputs, {to, stride, row * y_width_, y_width_, 0, channels_});
       }
     });

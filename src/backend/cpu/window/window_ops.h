@@ -30,8 +30,9 @@ struct WindowOps {
   /// The transpose of `resize_row`: it adds to `to`.
   void (*resize_row_grad)(const float* from, const ResizeTap* taps, std::int64_t pixels, std::int64_t channels,
                           float* to);
-  /// to = (1 - weight) * a + weight * b.
-  void (*blend)(const float* a, const float* b, float weight, std::int64_t count, float* to);
+  /// to = (1 - weight) * a + weight * b, for rows that are dense in `a` and `b`.
+  void (*blend)(const float* a, const float* b, float weight, std::int64_t rows, std::int64_t length, float* to,
+                std::int64_t to_stride);
   /// to += weight * from.
   void (*add_scaled)(const float* from, float weight, std::int64_t count, float* to);
 };

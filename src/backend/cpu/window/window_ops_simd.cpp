@@ -88,7 +88,9 @@ void pool_grad_run(const WindowRun& given, const float* x, const float* dy, floa
 }
 
 /// Unlike a + (b - a) * weight, this keeps an infinity.
-HWY_INLINE Floats blend_lanes(Floats a, Floats b, Floats weight) { return hn::MulAdd(b, weight, a * (splat(1) - weight)); }
+HWY_INLINE Floats blend_lanes(Floats a, Floats b, Floats weight) {
+  return hn::MulAdd(b, weight, a * (splat(1) - weight));
+}
 
 void resize_row(const float* from, const ResizeTap* taps, std::int64_t pixels, std::int64_t channels, float* to) {
   for (std::int64_t pixel = 0; pixel < pixels; ++pixel, to += channels) {
@@ -98,15 +100,24 @@ void resize_row(const float* from, const ResizeTap* taps, std::int64_t pixels, s
       for (std::int64_t c = 0; c < channels; c += kLanes) store(load(low + c), to + c);
     } else {
       const Floats weight = splat(tap.weight);
-      for (std::int64_t c = 0; c < channels; c += kLanes) store(blend_lanes(load(low + c), load(high + c), weight), to + c);
+      for (std::int64_t c = 0; c < channels; c += kLanes)
+        store(blend_lanes(load(low + c), load(high + c), weight), to + c);
     }
   }
 }
 
-void blend(const float* a, const float* b, float weight, std::int64_t count, float* to) {
-  for (std::int64_t i = 0; i < count; i += kLanes) {
-    store_up_to(a == b ? load(a + i) : blend_lanes(load(a + i), load(b + i), splat(weight)), to + i, count - i);
-  }
+void blend(const float* a, const float* b, float weight, std::int64_t rows, std::int64_t length, float* to,
+           std::int64_t to_stride) {
+  const auto write = [&](const auto& value_at) {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      float* const target = to + row * to_stride;
+      std::int64_t i = 0;
+      for (; i + kLanes <= length; i += kLanes) store(value_at(row * length + i), target + i);
+      if (i < length) store_first(value_at(row * length + i), target + i, length - i);
+    }
+  };
+  if (a == b) return write([a](std::int64_t i) { return load(a + i); });
+  write([a, b, weights = splat(weight)](std::int64_t i) { return blend_lanes(load(a + i), load(b + i), weights); });
 }
 
 void add_scaled(const float* from, float weight, std::int64_t count, float* to) {
