@@ -1,25 +1,19 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/kernel_profile.h"
 #include "cli/model_inputs.h"
+#include "cli/stopwatch.h"
+#include "cli/train/setup.h"
+#include "weft/distributed.h"
 #include "weft/engine.h"
+#include "weft/ops/shape.h"
 
 namespace weft::cli {
 namespace {
-
-class Stopwatch {
- public:
-  double ms() const { return std::chrono::duration<double, std::milli>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 struct Workload {
   double load_ms = 0;
@@ -44,6 +38,32 @@ Workload inference_workload(const BenchCommand& command) {
   const NamedTensors inputs = read_or_invent_inputs(*model, command.call);
   for (const NamedTensor& input : inputs) evaluate({input.value});
   return {load_ms, [model, inputs, outputs = command.call.outputs] { return model->execute(inputs, outputs); }};
+}
+
+/// Steps through the whole batches of the data, again and again.
+Workload training_workload(const BenchCommand& command) {
+  const Stopwatch loading;
+  const LayersModel model = load_for_training(command.model, command.objective);
+  const double load_ms = loading.ms();
+  const auto in_batches = [&](const Tensors& tensors) {
+    const std::int64_t size = command.batch_size;
+    const std::int64_t samples = tensors.at(0).dim(0);
+    if (samples < size) fail_data("the data has {} samples, which is less than a batch of {}", samples, size);
+    std::vector<Tensors> batches(samples / size);
+    for (std::size_t i = 0; i < batches.size(); ++i) {
+      for (const Tensor& tensor : tensors) batches[i].push_back(slice_axis(tensor, 0, i * size, size));
+      evaluate(batches[i]);
+    }
+    return batches;
+  };
+  const Tensors x = read_features(model, command.x, "--x");
+  const Tensors y = read_targets(model, command.y, "--y");
+  if (x.at(0).dim(0) != y.at(0).dim(0)) fail_data("--x has {} samples, but --y has {}", x[0].dim(0), y[0].dim(0));
+  return {load_ms, [model, x = in_batches(x), y = in_batches(y), next = std::size_t{0}]() mutable {
+            model.train_on_batch(x[next], y[next]);
+            next = (next + 1) % x.size();
+            return Tensors();
+          }};
 }
 
 /// The times of at least `runs` steps that together take at least `seconds`, sorted.
@@ -83,7 +103,8 @@ void print_measurements(const Json& result) {
 void BenchCommand::operator()() const {
   constexpr int kWarmUpRuns = 3;
   constexpr int kFewestRuns = 5;
-  const Workload workload = inference_workload(*this);
+  if (train && runs == 0 && distributed::size() > 1) fail_usage("under mpirun, give --runs, so that all ranks agree");
+  const Workload workload = train ? training_workload(*this) : inference_workload(*this);
   const double first_ms = time_steps(workload, 1, 0)[0];
   time_steps(workload, kWarmUpRuns, runs > 0 ? 0 : seconds / 5);
   const std::vector<double> times =
@@ -101,8 +122,11 @@ void BenchCommand::operator()() const {
                               {"runs", count},
                               {"peak_memory_bytes", peak_resident_bytes()},
                               {"peak_tensor_bytes", memory().peak_bytes}});
+  if (train) result.set("batch_size", batch_size);
   if (profile) result.set("kernels", profile_kernels(workload.step));
-  if (!trace.empty()) io::write_bytes(trace, weft::profile(workload.step).chrome_trace());
+  const std::string events = trace.empty() ? "" : weft::profile(workload.step).chrome_trace();
+  if (distributed::rank() != 0) return;
+  if (!trace.empty()) io::write_bytes(trace, events);
   if (json) return print_line("{}", result.dump());
   print_measurements(result);
 }

@@ -81,6 +81,73 @@ void add_call_or_shape_options(CLI::App& app, CallArguments& call) {
       ->excludes(input);
 }
 
+/// Gives --x, which needs --y.
+CLI::Option* add_tensor_files(CLI::App& app, std::vector<std::string>& x, std::vector<std::string>& y,
+                              const std::string& prefix, const char* group) {
+  CLI::Option* features = app.add_option(prefix + "x", x, "A .npy or .json file for each input of the model");
+  CLI::Option* targets = app.add_option(prefix + "y", y, "One for each output");
+  targets->type_name("FILE")->group(group)->needs(features);
+  return features->type_name("FILE")->group(group)->needs(targets);
+}
+
+void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_t& batch_size) {
+  const char* group = "Training";
+  app.add_option("--batch-size", batch_size, "Samples in each step (32)")->type_name("N")->check(above_zero())->group(group);
+  app.add_option("--optimizer", options.optimizer, "adam, adamw, adamax, sgd, momentum, rmsprop, adagrad or adadelta")
+      ->type_name("NAME")
+      ->group(group);
+  app.add_option("--learning-rate,--lr", options.learning_rate, "Replaces the optimizer's own")
+      ->type_name("RATE")
+      ->check(above_zero())
+      ->group(group);
+  CLI::Option* loss = add_repeated(app, "--loss", options.losses, "NAME",
+                                   "Such as categorical_crossentropy; one for all outputs, or one for each")
+                          ->group(group);
+  app.add_flag("--from-logits", options.from_logits, "The model gives logits, not probabilities")->needs(loss)->group(group);
+  add_repeated(app, "--metric,--metrics", options.metrics, "NAME", "Such as accuracy")->delimiter(',')->group(group);
+}
+
+CLI::Option* add_csv_options(CLI::App& app, DataSources& data) {
+  const char* group = "CSV data";
+  CLI::Option* csv = app.add_option("--csv", data.csv, "A table with one example in each row")->type_name("FILE")->group(group);
+  CLI::Option* label = add_repeated(app, "--label", data.labels, "COLUMN", "What to predict: numbers, or names of classes");
+  csv->needs(label);
+  for (CLI::Option* option : {
+           label,
+           add_repeated(app, "--feature", data.features, "COLUMN", "An input; all the other columns by default"),
+           app.add_flag("--no-header", data.no_header, "The first row is data, and the columns are 0, 1 and so on"),
+           app.add_option("--delimiter", data.delimiter, "Found from the file by default")
+               ->type_name("")
+               ->check(CLI::IsMember({",", ";", "|", "tab"})),
+           app.add_option("--decimal-mark", data.decimal_mark, "Found from the file by default")
+               ->type_name("")
+               ->check(CLI::IsMember({".", ","})),
+           app.add_option("--missing-value", data.missing_value, "Stands in for empty cells")->type_name("NUMBER"),
+       }) {
+    option->needs(csv)->group(group);
+  }
+  return csv;
+}
+
+void add_data_options(CLI::App& app, DataSources& data) {
+  CLI::Option* x = add_tensor_files(app, data.x, data.y, "--", "Tensor data");
+  CLI::Option* csv = add_csv_options(app, data)->excludes(x);
+  CLI::Option* images = app.add_option("--images", data.images, "A folder with a folder of pictures for each class")
+                            ->type_name("DIR")
+                            ->excludes(x, csv)
+                            ->group("Pictures");
+  add_picture_options(app, data.picture);
+
+  const char* group = "Validation";
+  CLI::Option* split = app.add_option("--validation-split", data.validation_split, "Hold out this part of the data")
+                           ->type_name("FRACTION")
+                           ->check(CLI::Range(0.0, 0.99).description(""))
+                           ->group(group);
+  add_tensor_files(app, data.validation_x, data.validation_y, "--val-", group)->needs(x)->excludes(split);
+  app.add_option("--val-csv", data.validation_csv, "A second table")->type_name("FILE")->needs(csv)->excludes(split)->group(group);
+  app.add_option("--val-images", data.validation_images, "A second folder")->type_name("DIR")->needs(images)->excludes(split)->group(group);
+}
+
 void declare(CLI::App& app, RunCommand& command) {
   add_model_options(app, command.model);
   add_call_options(app, command.call);
@@ -125,9 +192,95 @@ void declare(CLI::App& app, BenchCommand& command) {
   app.add_flag("--json", command.json, "Print one line of JSON");
   app.add_flag("--profile", command.profile, "Also give each kernel's time and GFLOP/s");
   app.add_option("--trace", command.trace, "Save one run for Perfetto or chrome://tracing")->type_name("FILE.json");
+  CLI::Option* train = app.add_flag("--train", command.train, "Time a step of training instead")->group("Training");
+  train->needs(add_tensor_files(app, command.x, command.y, "--", "Training")->needs(train));
+  add_objective_options(app, command.objective, command.batch_size);
   app.footer(R"(Examples:
   weft bench model.json --threads 1 --profile
   weft bench model.json --train --x x.npy --y y.npy --batch-size 64 --json)");
+}
+
+void declare(CLI::App& app, TrainCommand& command) {
+  add_model_options(app, command.model);
+  add_data_options(app, command.data);
+
+  const char* group = "Training";
+  app.add_option("--epochs", command.epochs, "Passes over the data (1)")->type_name("N")->check(above_zero())->group(group);
+  add_objective_options(app, command.objective, command.batch_size);
+  app.add_flag("--no-shuffle", command.no_shuffle, "Keep the order of the data")->group(group);
+  app.add_option("--seed", command.seed, "For new weights, shuffling and dropout (0)")->type_name("N")->group(group);
+  app.add_option("--patience", command.patience, "Stop after N epochs with no lower loss, and keep the best weights")
+      ->type_name("N")
+      ->check(above_zero())
+      ->group(group);
+
+  group = "Results";
+  app.add_option("--save", command.save, "The folder or URL for the trained model")->type_name("DIR")->group(group);
+  app.add_option("--report", command.report, "The HTML report (DIR/report.html)")->type_name("FILE")->group(group);
+  app.add_option("--checkpoint", command.checkpoint, "Saved after each epoch and on Ctrl-C (DIR/checkpoint)")
+      ->type_name("FOLDER")
+      ->group(group);
+  app.add_option("--checkpoint-every", command.checkpoint_every, "Also save it after every N batches")
+      ->type_name("N")
+      ->check(above_zero())
+      ->group(group);
+  const auto resume = [&command](const CLI::results_t& folders) {
+    command.resume = folders.empty() ? "" : folders.back();
+    return true;
+  };
+  app.add_option("--resume", resume, "Go on from the checkpoint, with the same data and options")
+      ->type_name("[FOLDER]")
+      ->expected(0, 1)
+      ->group(group);
+  app.add_option("--log", command.log, "Keep each epoch's figures as CSV")->type_name("FILE")->group(group);
+  app.add_option("--tensorboard", command.tensorboard, "Keep them for TensorBoard")->type_name("FOLDER")->group(group);
+  app.add_flag("-q,--quiet", command.quiet, "Show no progress")->group(group);
+  app.footer(R"(The model's training config gives the loss, optimizer and metrics, unless flags do.
+
+Examples:
+  weft train model.json --x x.npy --y y.npy --epochs 10 --save trained
+  weft train model.keras --csv iris.csv --label species --validation-split 0.2 --save trained
+  weft train model.json --images photos --loss categorical_crossentropy --metric accuracy --save trained)");
+}
+
+void declare(CLI::App& app, ConvertCommand& command) {
+  add_model_options(app, command.model, "IN");
+  app.add_option("OUT", command.out, "A folder, a .json file, an http(s):// URL or store://NAME")->type_name("")->required();
+  app.add_option("--quantize", command.quantize, "Store float weights in fewer bytes")
+      ->type_name("")
+      ->check(CLI::IsMember({"float16", "uint8", "uint16", "none"}));
+  app.add_option("--shard-bytes", command.shard_bytes, "The largest weight file (4194304)")->type_name("N")->check(above_zero());
+  app.add_flag("--no-optimizer", command.no_optimizer, "Leave out the training config and the optimizer's state");
+  app.add_flag("--weft-only", command.weft_only, "Keep layers that TF.js lacks, rather than refuse the model");
+  app.footer("Example:\n  weft convert model.keras web_model --quantize float16");
+}
+
+void add_store_commands(CLI::App& parent) {
+  CLI::App& models = *parent.add_subcommand("models", "List, copy, move and remove models in the store");
+  models.require_subcommand(1);
+  models.footer(R"(The store is $WEFT_STORE, or weft/models in your data folder.
+
+Examples:
+  weft models copy trained store://digits
+  weft run store://digits --input seven.png)");
+  const auto add = [&](auto command, const char* name, const char* help) {
+    return std::pair(models.add_subcommand(name, help)->callback([command] { (*command)(); }), command.get());
+  };
+  const auto require = [](CLI::App* app, const char* name, std::string& value, const char* help) {
+    app->add_option(name, value, help)->type_name("")->required();
+  };
+  const char* anywhere = "A folder, an http(s):// URL or store://NAME";
+
+  const auto [list, listing] = add(std::make_shared<ListModelsCommand>(), "list", "List the stored models");
+  list->add_flag("--json", listing->json, "Print JSON");
+  const auto [copy, copying] = add(std::make_shared<CopyModelCommand>(), "copy", "Copy a model.json and its weights");
+  require(copy, "FROM", copying->from, anywhere);
+  require(copy, "TO", copying->to, anywhere);
+  const auto [move, moving] = add(std::make_shared<MoveModelCommand>(), "move", "Move or rename a stored model");
+  require(move, "FROM", moving->from, "store://NAME");
+  require(move, "TO", moving->to, anywhere);
+  const auto [remove, removal] = add(std::make_shared<RemoveModelCommand>(), "remove", "Remove a stored model");
+  require(remove, "MODEL", removal->name, "store://NAME");
 }
 
 template <class Command>
@@ -154,6 +307,9 @@ void run_command_line(int argc, char** argv) {
   add_command<RunCommand>(app, "run", "Run a model on tensors or pictures");
   add_command<InspectCommand>(app, "inspect", "Show a model's inputs, outputs and ops, or its plan");
   add_command<BenchCommand>(app, "bench", "Time a model, or a step of its training");
+  add_command<TrainCommand>(app, "train", "Train a layers model on tensors, a CSV file or pictures");
+  add_command<ConvertCommand>(app, "convert", "Write a model in the form that TF.js loads");
+  add_store_commands(app);
   app.add_subcommand("devices", "List the devices to compute on")->callback(list_devices);
   app.footer(
       "`weft COMMAND --help` lists a command's options.\n"

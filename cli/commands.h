@@ -42,6 +42,95 @@ struct BenchCommand {
   bool profile = false;
   std::string trace;
 
+  bool train = false;
+  std::vector<std::string> x;
+  std::vector<std::string> y;
+  std::int64_t batch_size = 32;
+  ObjectiveOptions objective;
+
+  void operator()() const;
+};
+
+struct DataSources {
+  std::vector<std::string> x;
+  std::vector<std::string> y;
+
+  std::string csv;
+  std::vector<std::string> labels;
+  std::vector<std::string> features;
+  bool no_header = false;
+  /// These two are found from the file if they are empty.
+  std::string delimiter;
+  std::string decimal_mark;
+  std::optional<float> missing_value;
+
+  std::string images;
+  PictureOptions picture;
+
+  double validation_split = 0;
+  std::vector<std::string> validation_x;
+  std::vector<std::string> validation_y;
+  std::string validation_csv;
+  std::string validation_images;
+};
+
+struct TrainCommand {
+  ModelOptions model;
+  DataSources data;
+  ObjectiveOptions objective;
+  std::int64_t epochs = 1;
+  std::int64_t batch_size = 32;
+  bool no_shuffle = false;
+  std::uint64_t seed = 0;
+  std::optional<std::int64_t> patience;
+
+  std::string save;
+  std::string checkpoint;
+  std::int64_t checkpoint_every = 0;
+  /// Empty for the folder that this run's checkpoints go to.
+  std::optional<std::string> resume;
+  std::string report;
+  std::string log;
+  std::string tensorboard;
+  bool quiet = false;
+
+  void operator()() const;
+};
+
+struct ConvertCommand {
+  ModelOptions model;
+  std::string out;
+  std::string quantize = "none";
+  std::int64_t shard_bytes = io::SaveOptions{}.shard_bytes;
+  bool no_optimizer = false;
+  bool weft_only = false;
+
+  void operator()() const;
+};
+
+struct ListModelsCommand {
+  bool json = false;
+
+  void operator()() const;
+};
+
+struct CopyModelCommand {
+  std::string from;
+  std::string to;
+
+  void operator()() const;
+};
+
+struct MoveModelCommand {
+  std::string from;
+  std::string to;
+
+  void operator()() const;
+};
+
+struct RemoveModelCommand {
+  std::string name;
+
   void operator()() const;
 };
 

@@ -51,6 +51,15 @@ struct CallArguments {
   PictureOptions picture;
 };
 
+/// What replaces parts of a model's training config.
+struct ObjectiveOptions {
+  std::string optimizer;
+  std::optional<float> learning_rate;
+  std::vector<std::string> losses;
+  bool from_logits = false;
+  std::vector<std::string> metrics;
+};
+
 /// Positive whole numbers between commas or x's, such as "1,224,224,3". Messages name `option`.
 Shape parse_sizes(std::string_view text, std::string_view option);
 

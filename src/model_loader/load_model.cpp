@@ -3,19 +3,21 @@
 #include "io/url.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
+#include "weft/model.h"
 
 namespace weft {
 namespace {
 
-bool is_layers_model(const io::ModelArtifacts& artifacts) {
-  return artifacts.topology.contains("model_config") || artifacts.topology.contains("class_name");
+/// Older files have no "format", so the topology decides.
+bool holds_graph(const io::ModelArtifacts& artifacts) {
+  return artifacts.topology.contains("node") || artifacts.format == "graph-model";
 }
 
-template <class Use>
-auto using_artifacts(std::string_view url, const io::LoadOptions& options, const Use& use) {
-  io::ModelArtifacts artifacts = read_layers_artifacts(url, options);
+/// Artifacts do not know their file, which messages must name.
+template <class Action>
+auto in_model_file(std::string_view url, const Action& action) {
   try {
-    return use(std::move(artifacts));
+    return action();
   } catch (const Error& error) {
     Check{io::without_query(url)}.fail("{}", error.what());
   }
@@ -25,16 +27,19 @@ auto using_artifacts(std::string_view url, const io::LoadOptions& options, const
 
 std::shared_ptr<Model> load_model(std::string_view url, const io::LoadOptions& options) {
   if (GraphModel::is_protobuf(url)) return std::make_shared<GraphModel>(GraphModel::load(url, options));
-  return using_artifacts(url, options, [](io::ModelArtifacts artifacts) -> std::shared_ptr<Model> {
-    if (!is_layers_model(artifacts)) return std::make_shared<GraphModel>(std::move(artifacts));
+  io::ModelArtifacts artifacts = read_layers_artifacts(url, options);
+  return in_model_file(url, [&]() -> std::shared_ptr<Model> {
+    if (artifacts.topology.is_null()) fail("the file has weights, but no \"modelTopology\"");
+    if (holds_graph(artifacts)) return std::make_shared<GraphModel>(std::move(artifacts));
     return std::make_shared<LayersModel>(load_layers_model(std::move(artifacts)));
   });
 }
 
 ModelSummary inspect_model(std::string_view url, const io::LoadOptions& options) {
   if (GraphModel::is_protobuf(url)) return GraphModel::load(url, options).overview();
-  return using_artifacts(url, options, [](io::ModelArtifacts artifacts) {
-    return is_layers_model(artifacts) ? inspect_layers_model(artifacts) : GraphModel(std::move(artifacts)).overview();
+  io::ModelArtifacts artifacts = read_layers_artifacts(url, options);
+  return in_model_file(url, [&] {
+    return holds_graph(artifacts) ? GraphModel(std::move(artifacts)).overview() : inspect_layers_model(artifacts);
   });
 }
 

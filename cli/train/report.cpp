@@ -1,0 +1,106 @@
+#include "cli/train/report.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "cli/train/chart.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr std::string_view kReportStyle = R"(
+:root { color-scheme: light dark; --text: #1d2430; --soft: #5d6878; --rule: #dde2ea; --page: #fff; }
+.training { --ink: #1f66c1; }
+.validation { --ink: #c8570b; }
+@media (prefers-color-scheme: dark) {
+  :root { --text: #e4e8ef; --soft: #9aa5b5; --rule: #343c49; --page: #14181f; }
+  .training { --ink: #6aaaf5; }
+  .validation { --ink: #f5a05c; }
+}
+body { font: 15px/1.5 system-ui, sans-serif; color: var(--text); background: var(--page); max-width: 1000px;
+       margin: 32px auto; padding: 0 20px; }
+h1 { font-size: 24px; overflow-wrap: anywhere; }
+h2 { font-size: 18px; margin-top: 32px; }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: 2px 20px; }
+dt, th { color: var(--soft); }
+dd { margin: 0; overflow-wrap: anywhere; }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 400px), 1fr)); gap: 24px;
+          margin-top: 28px; }
+figure { margin: 0; }
+figcaption span { color: var(--ink); margin-left: 14px; white-space: nowrap; }
+svg line { stroke: var(--rule); }
+svg text { fill: var(--soft); font-size: 12px; }
+svg path { fill: none; stroke: var(--ink); stroke-width: 2; stroke-linejoin: round; }
+svg .validation path { stroke-dasharray: 6 4; }
+svg circle { fill: var(--ink); }
+.scroll, pre { overflow: auto; max-height: 520px; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { text-align: right; padding: 3px 14px; border-bottom: 1px solid var(--rule); }
+pre { font-size: 13px; }
+)";
+
+std::string html_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    const bool is_markup = c == '&' || c == '<' || c == '>' || c == '"' || c == '\'';
+    escaped += is_markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return escaped;
+}
+
+std::vector<double> values_by_epoch(const train::History& history, std::string_view name) {
+  std::vector<double> values;
+  for (const train::Logs& logs : history.logs) values.push_back(logs.find(name).value_or(NAN));
+  return values;
+}
+
+std::string figure_html(const train::History& history, const std::string& name) {
+  std::vector<Curve> curves = {{"training", values_by_epoch(history, name)}};
+  if (history.logs.back().find("val_" + name)) curves.push_back({"validation", values_by_epoch(history, "val_" + name)});
+  std::string legend;
+  for (const Curve& curve : curves) {
+    legend += fmt::format(" <span class=\"{0}\">&#9679; {0} {1:.4g}</span>", curve.style, curve.values.back());
+  }
+  return fmt::format("<figure><figcaption><b>{}</b>{}</figcaption>\n{}</figure>\n", html_text(name), legend,
+                     line_chart(curves, history.epochs[0] + 1));
+}
+
+std::string history_html(const train::History& history) {
+  if (history.logs.empty()) return "<p>No epoch has finished.</p>\n";
+  const train::Logs& last = history.logs.back();
+  std::string html = "<div class=\"charts\">\n";
+  for (const auto& [name, value] : last) {
+    if (!name.starts_with("val_") || !last.find(name.substr(4))) html += figure_html(history, name);
+  }
+  html += "</div>\n<h2>Epochs</h2>\n<div class=\"scroll\"><table>\n<tr><th>epoch</th>";
+  for (const auto& [name, value] : last) html += fmt::format("<th>{}</th>", html_text(name));
+  for (std::size_t i = 0; i < history.logs.size(); ++i) {
+    html += fmt::format("</tr>\n<tr><td>{}</td>", history.epochs[i] + 1);
+    for (const auto& [name, value] : last) html += fmt::format("<td>{:#.4g}</td>", history.logs[i].find(name).value_or(NAN));
+  }
+  return html + "</tr>\n</table></div>\n";
+}
+
+}  // namespace
+
+std::string TrainingReport::html() const {
+  std::string settings;
+  for (const auto& [name, value] : facts) settings += fmt::format("<dt>{}</dt><dd>{}</dd>\n", html_text(name), html_text(value));
+  return fmt::format(R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{0}</title>
+<style>{1}</style>
+<h1>{0}</h1>
+<dl>
+{2}</dl>
+{3}<h2>Model</h2>
+<pre>{4}</pre>
+</html>
+)",
+                     html_text(title), kReportStyle, settings, history_html(history), html_text(model_summary));
+}
+
+}  // namespace weft::cli

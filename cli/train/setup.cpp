@@ -1,0 +1,99 @@
+#include "cli/train/setup.h"
+
+#include <cmath>
+
+#include "cli/console.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/math.h"
+#include "weft/ops/shape.h"
+
+namespace weft::cli {
+namespace {
+
+void override_objective(train::CompileOptions& options, const ObjectiveOptions& flags) {
+  try {
+    if (!flags.optimizer.empty()) options.optimizer = train::Optimizer(flags.optimizer);
+    if (!flags.losses.empty()) options.loss.clear();
+    for (const std::string& name : flags.losses) {
+      options.loss.emplace_back(name, train::LossOptions{.from_logits = flags.from_logits});
+    }
+    if (!flags.metrics.empty()) {
+      options.metrics.clear();
+      options.output_metrics.clear();
+    }
+    for (const std::string& name : flags.metrics) options.metrics.emplace_back(name);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+  if (!options.optimizer.defined()) options.optimizer = train::adam();
+  if (flags.learning_rate) options.optimizer.set_learning_rate(*flags.learning_rate);
+}
+
+void require_file_for_each(const std::vector<TensorInfo>& infos, const std::vector<std::string>& files,
+                           std::string_view option, std::string_view role) {
+  if (files.size() == infos.size()) return;
+  std::vector<std::string> names;
+  for (const TensorInfo& info : infos) names.push_back(info.name);
+  fail_usage("{} needs one file for each {} of the model ({}), got {}", option, role, join(names), files.size());
+}
+
+Tensor read_samples(const std::string& file, DType dtype) {
+  Tensor samples = io::load_tensor(file, dtype);
+  if (samples.rank() == 0 || samples.dim(0) == 0) fail_data("{}: there are no samples in {}", file, type_text(samples));
+  return samples;
+}
+
+}  // namespace
+
+LayersModel load_for_training(const ModelOptions& model, const ObjectiveOptions& objective) {
+  const std::shared_ptr<Model> loaded = load_model(model.url, model.load_options());
+  const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
+  if (layers == nullptr) fail_data("{} is a graph model, and only layers models can be trained", model.url);
+
+  // A config that the flags replace need not be one that weft can read.
+  const bool replaced = !objective.optimizer.empty() && !objective.losses.empty() && !objective.metrics.empty();
+  train::CompileOptions options = replaced ? train::CompileOptions() : layers->compile_options();
+  override_objective(options, objective);
+  if (options.loss.empty()) fail_usage("{} has no training config, so it needs --loss", model.url);
+  layers->compile(options);
+  return *layers;
+}
+
+Tensors read_features(const LayersModel& model, const std::vector<std::string>& files, std::string_view option) {
+  const std::vector<TensorInfo> inputs = model.inputs();
+  require_file_for_each(inputs, files, option, "input");
+  Tensors features;
+  for (std::size_t i = 0; i < files.size(); ++i) features.push_back(read_samples(files[i], inputs[i].dtype));
+  return features;
+}
+
+Tensors read_targets(const LayersModel& model, const std::vector<std::string>& files, std::string_view option) {
+  require_file_for_each(model.outputs(), files, option, "output");
+  Tensors targets;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const Tensor y = read_samples(files[i], DType::Float32);
+    const std::optional<std::int64_t> width = one_hot_width(model, i, false);
+    targets.push_back(width && y.size() == y.dim(0) ? one_hot_targets(y, *width, files[i]) : y);
+  }
+  return targets;
+}
+
+Tensor one_hot_targets(const Tensor& classes, std::int64_t width, const std::string& source) {
+  const Tensor numbers = cast(flatten(classes), DType::Float32);
+  for (const float number : numbers.data()) {
+    if (number >= 0 && number < static_cast<float>(width) && number == std::floor(number)) continue;
+    fail_data("{}: the model's classes are 0 to {}, but a label is {}", source, width - 1, number);
+  }
+  return cast(one_hot(cast(numbers, DType::Int32), width), DType::Float32);
+}
+
+std::optional<std::int64_t> one_hot_width(const LayersModel& model, std::size_t output, bool named) {
+  const std::optional<Shape> shape = model.outputs()[output].shape;
+  if (!shape || shape->rank() != 2 || shape->back() < 2) return std::nullopt;
+  const std::vector<train::Loss> losses = model.compile_options().loss;
+  const std::string& loss = losses[losses.size() == 1 ? 0 : output].name;
+  if (loss.starts_with("sparse") || !(named || loss.starts_with("categorical"))) return std::nullopt;
+  return shape->back();
+}
+
+}  // namespace weft::cli

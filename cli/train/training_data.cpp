@@ -1,0 +1,189 @@
+#include "cli/train/training_data.h"
+
+#include <cmath>
+
+#include "cli/console.h"
+#include "cli/pictures.h"
+#include "cli/train/setup.h"
+#include "weft/ops/math.h"
+#include "weft/ops/shape.h"
+
+namespace weft::cli {
+namespace {
+
+/// Examples of features and a label, before they are batched.
+struct Examples {
+  data::Dataset training;
+  std::optional<data::Dataset> validation;
+  std::vector<std::string> classes;
+};
+
+std::int64_t held_out_count(std::int64_t count, double fraction) {
+  return static_cast<std::int64_t>(std::floor(static_cast<double>(count) * fraction + 1e-6));
+}
+
+void require_both_parts(std::int64_t count, double fraction, const std::string& source) {
+  if (count == 0) fail_data("{}: there are no examples", source);
+  const std::int64_t held = held_out_count(count, fraction);
+  if (fraction > 0 && (held == 0 || held == count)) {
+    fail_data("{}: --validation-split {} holds out {} of its {} examples", source, fraction, held, count);
+  }
+}
+
+/// The rows that are held out, or the others. They are spread evenly, since files are often sorted by class.
+data::Dataset part_of_rows(const data::Dataset& rows, std::int64_t count, double fraction, bool held) {
+  const auto open = [=](std::uint64_t pass) {
+    const auto index = std::make_shared<std::int64_t>(0);
+    const auto belongs = [=](const data::Example&) {
+      const std::int64_t before = held_out_count((*index)++, fraction);
+      return (held_out_count(*index, fraction) > before) == held;
+    };
+    return rows.filter(belongs).read(pass);
+  };
+  return data::Dataset(open, held ? held_out_count(count, fraction) : count - held_out_count(count, fraction));
+}
+
+Examples csv_examples(const TrainCommand& command) {
+  constexpr std::int64_t kShuffledValues = 1 << 24;
+  constexpr std::int64_t kShuffledRows = 100'000;
+  const DataSources& from = command.data;
+  data::CsvOptions options{.labels = from.labels,
+                           .features = from.features,
+                           .has_header = !from.no_header,
+                           .delimiter = from.delimiter == "tab" ? '\t' : from.delimiter.c_str()[0],
+                           .decimal_mark = from.decimal_mark.c_str()[0],
+                           .missing_value = from.missing_value};
+  if (from.labels.size() == 1) options.classes = data::csv_classes(from.csv, options);
+  const data::Dataset rows = data::csv(from.csv, options);
+
+  // This pass also finds a bad row before any time is spent on training.
+  std::int64_t count = 0;
+  std::int64_t width = 1;
+  for (const data::Example& row : rows) {
+    ++count;
+    width = std::max(width, row[0].size());
+  }
+  require_both_parts(count, from.validation_split, from.csv);
+
+  Examples examples{.training = part_of_rows(rows, count, from.validation_split, false), .classes = options.classes};
+  if (from.validation_split > 0) examples.validation = part_of_rows(rows, count, from.validation_split, true);
+  if (!from.validation_csv.empty()) examples.validation = data::csv(from.validation_csv, options);
+  if (!command.no_shuffle) {
+    const std::int64_t window = std::clamp<std::int64_t>(kShuffledValues / width, 1, kShuffledRows);
+    examples.training = examples.training.shuffle({.buffer_size = window, .seed = command.seed});
+  }
+  return examples;
+}
+
+data::ImageFolderOptions image_folder_options(const TensorInfo& input, const PictureOptions& picture) {
+  const std::optional<PictureLayout> layout = input.shape ? PictureLayout::of(*input.shape) : std::nullopt;
+  if (!layout || !layout->batched || layout->channels_first) {
+    fail_data("--images needs an input of [?,height,width,channels], but '{}' takes {}", input.name, type_text(input));
+  }
+  const Shape size = picture.size().value_or(Shape{layout->height, layout->width});
+  if (size.contains(-1)) fail_usage("input '{}' takes pictures of any size, so --images needs --resize", input.name);
+  return {.height = size[0],
+          .width = size[1],
+          .channels = layout->channels > 0 ? static_cast<int>(layout->channels) : 3,
+          .scale = picture.scale_or(input.dtype == DType::Float32 ? 1.0F / 255 : 1),
+          .offset = picture.offset,
+          .one_hot = false};
+}
+
+Examples picture_examples(const TensorInfo& input, const TrainCommand& command) {
+  constexpr std::int64_t kShuffledPictures = 256;
+  const DataSources& from = command.data;
+  const data::ImageFolderOptions sorted = image_folder_options(input, from.picture);
+  data::ImageFolderOptions shuffled = sorted;
+  shuffled.shuffle_seed = command.seed;
+  const bool splits = from.validation_split > 0;
+  Examples examples{.training = data::image_folder(from.images, command.no_shuffle && !splits ? sorted : shuffled),
+                    .classes = data::image_classes(from.images)};
+  const std::int64_t count = examples.training.size().value_or(0);
+  require_both_parts(count, from.validation_split, from.images);
+
+  if (splits) {
+    // One shuffled order for all epochs, so that the two parts never mix.
+    const data::Dataset fixed([all = examples.training](std::uint64_t) { return all.read(0); }, count);
+    const std::int64_t held = held_out_count(count, from.validation_split);
+    examples.validation = fixed.take(held);
+    examples.training = fixed.skip(held);
+    if (!command.no_shuffle) {
+      examples.training = examples.training.shuffle({.buffer_size = kShuffledPictures, .seed = command.seed});
+    }
+  }
+  if (!from.validation_images.empty()) {
+    const std::vector<std::string> classes = data::image_classes(from.validation_images);
+    if (classes != examples.classes) {
+      fail_data("{} has the classes {}, but {} has {}", from.validation_images, join(classes), from.images,
+                join(examples.classes));
+    }
+    examples.validation = data::image_folder(from.validation_images, sorted);
+  }
+  return examples;
+}
+
+void require_class_count(const TensorInfo& output, const std::vector<std::string>& classes, const std::string& source) {
+  const std::int64_t width = output.shape && !output.shape->empty() ? output.shape->back() : -1;
+  // One output can tell two classes apart.
+  if (classes.empty() || width < 0 || std::ssize(classes) == std::max<std::int64_t>(width, 2)) return;
+  constexpr std::size_t kListed = 12;
+  std::vector<std::string> listed(classes.begin(), classes.begin() + std::min(classes.size(), kListed));
+  if (classes.size() > kListed) listed.emplace_back("...");
+  fail_data("{} has {} classes ({}), but output '{}' is {}", source, classes.size(), join(listed), output.name,
+            type_text(output));
+}
+
+/// A row of values fills an input of any shape, such as 784 columns one of [28,28,1].
+Tensor shape_features(const Tensor& x, const TensorInfo& input, const std::string& source) {
+  if (!input.shape || input.shape->empty() || input.shape->drop_first(1).contains(-1)) {
+    const bool has_no_channels = input.shape && input.shape->rank() == 3 && x.rank() == 4;
+    return cast(has_no_channels ? squeeze(x, {3}) : x, input.dtype);
+  }
+  if (x.shape().drop_first(1).elements() != input.shape->drop_first(1).elements()) {
+    fail_data("{}: an example has the features {}, but input '{}' takes {}", source, to_string(x.shape().drop_first(1)),
+              input.name, type_text(input));
+  }
+  return cast(reshape(x, input.shape->with(0, x.dim(0))), input.dtype);
+}
+
+TrainingData streamed_data(const LayersModel& model, const TrainCommand& command) {
+  const bool is_csv = !command.data.csv.empty();
+  const std::string source = is_csv ? command.data.csv : command.data.images;
+  if (model.inputs().size() != 1 || model.outputs().size() != 1) {
+    fail_usage("a model with several inputs or outputs needs --x and --y");
+  }
+  const TensorInfo input = model.inputs()[0];
+  const Examples examples = is_csv ? csv_examples(command) : picture_examples(input, command);
+  require_class_count(model.outputs()[0], examples.classes, source);
+
+  const std::optional<std::int64_t> width = one_hot_width(model, 0, !examples.classes.empty());
+  const auto fit_model = [=](const data::Example& batch) {
+    const Tensor y = reshape(cast(batch[1], DType::Float32), {batch[1].dim(0), -1});
+    return data::Example{shape_features(batch[0], input, source),
+                         width && y.dim(1) == 1 ? one_hot_targets(y, *width, source) : y};
+  };
+  const auto in_batches = [&](const data::Dataset& all) { return all.batch(command.batch_size).map(fit_model).prefetch(); };
+  TrainingData data{.batches = in_batches(examples.training), .classes = examples.classes, .description = source};
+  if (examples.validation) data.validation_batches = in_batches(*examples.validation);
+  if (const auto count = examples.training.size()) data.description += fmt::format(" ({} examples)", with_commas(*count));
+  return data;
+}
+
+TrainingData tensor_data(const LayersModel& model, const DataSources& from) {
+  TrainingData data{.x = read_features(model, from.x, "--x"), .y = read_targets(model, from.y, "--y")};
+  if (!from.validation_x.empty()) {
+    data.validation_x = read_features(model, from.validation_x, "--val-x");
+    data.validation_y = read_targets(model, from.validation_y, "--val-y");
+  }
+  data.description = fmt::format("{} and {} ({} examples)", join(from.x), join(from.y), with_commas(data.x.at(0).dim(0)));
+  return data;
+}
+
+}  // namespace
+
+TrainingData read_training_data(const LayersModel& model, const TrainCommand& command) {
+  return command.data.x.empty() ? streamed_data(model, command) : tensor_data(model, command.data);
+}
+
+}  // namespace weft::cli
