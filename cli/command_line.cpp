@@ -92,7 +92,10 @@ CLI::Option* add_tensor_files(CLI::App& app, std::vector<std::string>& x, std::v
 
 void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_t& batch_size) {
   const char* group = "Training";
-  app.add_option("--batch-size", batch_size, "Samples in each step (32)")->type_name("N")->check(above_zero())->group(group);
+  app.add_option("--batch-size", batch_size, "Samples in each step (32)")
+      ->type_name("N")
+      ->check(above_zero())
+      ->group(group);
   app.add_option("--optimizer", options.optimizer, "adam, adamw, adamax, sgd, momentum, rmsprop, adagrad or adadelta")
       ->type_name("NAME")
       ->group(group);
@@ -103,14 +106,18 @@ void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_
   CLI::Option* loss = add_repeated(app, "--loss", options.losses, "NAME",
                                    "Such as categorical_crossentropy; one for all outputs, or one for each")
                           ->group(group);
-  app.add_flag("--from-logits", options.from_logits, "The model gives logits, not probabilities")->needs(loss)->group(group);
+  app.add_flag("--from-logits", options.from_logits, "The model gives logits, not probabilities")
+      ->needs(loss)
+      ->group(group);
   add_repeated(app, "--metric,--metrics", options.metrics, "NAME", "Such as accuracy")->delimiter(',')->group(group);
 }
 
 CLI::Option* add_csv_options(CLI::App& app, DataSources& data) {
   const char* group = "CSV data";
-  CLI::Option* csv = app.add_option("--csv", data.csv, "A table with one example in each row")->type_name("FILE")->group(group);
-  CLI::Option* label = add_repeated(app, "--label", data.labels, "COLUMN", "What to predict: numbers, or names of classes");
+  CLI::Option* csv =
+      app.add_option("--csv", data.csv, "A table with one example in each row")->type_name("FILE")->group(group);
+  CLI::Option* label =
+      add_repeated(app, "--label", data.labels, "COLUMN", "What to predict: numbers, or names of classes");
   csv->needs(label);
   for (CLI::Option* option : {
            label,
@@ -144,8 +151,16 @@ void add_data_options(CLI::App& app, DataSources& data) {
                            ->check(CLI::Range(0.0, 0.99).description(""))
                            ->group(group);
   add_tensor_files(app, data.validation_x, data.validation_y, "--val-", group)->needs(x)->excludes(split);
-  app.add_option("--val-csv", data.validation_csv, "A second table")->type_name("FILE")->needs(csv)->excludes(split)->group(group);
-  app.add_option("--val-images", data.validation_images, "A second folder")->type_name("DIR")->needs(images)->excludes(split)->group(group);
+  app.add_option("--val-csv", data.validation_csv, "A second table")
+      ->type_name("FILE")
+      ->needs(csv)
+      ->excludes(split)
+      ->group(group);
+  app.add_option("--val-images", data.validation_images, "A second folder")
+      ->type_name("DIR")
+      ->needs(images)
+      ->excludes(split)
+      ->group(group);
 }
 
 void declare(CLI::App& app, RunCommand& command) {
@@ -205,7 +220,10 @@ void declare(CLI::App& app, TrainCommand& command) {
   add_data_options(app, command.data);
 
   const char* group = "Training";
-  app.add_option("--epochs", command.epochs, "Passes over the data (1)")->type_name("N")->check(above_zero())->group(group);
+  app.add_option("--epochs", command.epochs, "Passes over the data (1)")
+      ->type_name("N")
+      ->check(above_zero())
+      ->group(group);
   add_objective_options(app, command.objective, command.batch_size);
   app.add_flag("--no-shuffle", command.no_shuffle, "Keep the order of the data")->group(group);
   app.add_option("--seed", command.seed, "For new weights, shuffling and dropout (0)")->type_name("N")->group(group);
@@ -245,11 +263,15 @@ Examples:
 
 void declare(CLI::App& app, ConvertCommand& command) {
   add_model_options(app, command.model, "IN");
-  app.add_option("OUT", command.out, "A folder, a .json file, an http(s):// URL or store://NAME")->type_name("")->required();
+  app.add_option("OUT", command.out, "A folder, a .json file, an http(s):// URL or store://NAME")
+      ->type_name("")
+      ->required();
   app.add_option("--quantize", command.quantize, "Store float weights in fewer bytes")
       ->type_name("")
       ->check(CLI::IsMember({"float16", "uint8", "uint16", "none"}));
-  app.add_option("--shard-bytes", command.shard_bytes, "The largest weight file (4194304)")->type_name("N")->check(above_zero());
+  app.add_option("--shard-bytes", command.shard_bytes, "The largest weight file (4194304)")
+      ->type_name("N")
+      ->check(above_zero());
   app.add_flag("--no-optimizer", command.no_optimizer, "Leave out the training config and the optimizer's state");
   app.add_flag("--weft-only", command.weft_only, "Keep layers that TF.js lacks, rather than refuse the model");
   app.footer("Example:\n  weft convert model.keras web_model --quantize float16");

@@ -91,7 +91,8 @@ std::string line_chart(const std::vector<Curve>& curves, std::int64_t first_epoc
   std::string svg = fmt::format("<svg viewBox=\"0 0 {} {}\" role=\"img\">\n", kChartWidth, kChartHeight);
   for (const double tick : y.ticks()) {
     svg += fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)", x.from, x.to, y.place(tick));
-    svg += fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{:.6g}</text>)", x.from - 8, y.place(tick) + 4, tick);
+    svg +=
+        fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{:.6g}</text>)", x.from - 8, y.place(tick) + 4, tick);
   }
   const auto label = [&](double at, double below, const std::string& text) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)", at, y.from + below, text);

@@ -57,7 +57,8 @@ std::vector<double> values_by_epoch(const train::History& history, std::string_v
 
 std::string figure_html(const train::History& history, const std::string& name) {
   std::vector<Curve> curves = {{"training", values_by_epoch(history, name)}};
-  if (history.logs.back().find("val_" + name)) curves.push_back({"validation", values_by_epoch(history, "val_" + name)});
+  if (history.logs.back().find("val_" + name))
+    curves.push_back({"validation", values_by_epoch(history, "val_" + name)});
   std::string legend;
   for (const Curve& curve : curves) {
     legend += fmt::format(" <span class=\"{0}\">&#9679; {0} {1:.4g}</span>", curve.style, curve.values.back());
@@ -77,7 +78,8 @@ std::string history_html(const train::History& history) {
   for (const auto& [name, value] : last) html += fmt::format("<th>{}</th>", html_text(name));
   for (std::size_t i = 0; i < history.logs.size(); ++i) {
     html += fmt::format("</tr>\n<tr><td>{}</td>", history.epochs[i] + 1);
-    for (const auto& [name, value] : last) html += fmt::format("<td>{:#.4g}</td>", history.logs[i].find(name).value_or(NAN));
+    for (const auto& [name, value] : last)
+      html += fmt::format("<td>{:#.4g}</td>", history.logs[i].find(name).value_or(NAN));
   }
   return html + "</tr>\n</table></div>\n";
 }
@@ -86,7 +88,8 @@ std::string history_html(const train::History& history) {
 
 std::string TrainingReport::html() const {
   std::string settings;
-  for (const auto& [name, value] : facts) settings += fmt::format("<dt>{}</dt><dd>{}</dd>\n", html_text(name), html_text(value));
+  for (const auto& [name, value] : facts)
+    settings += fmt::format("<dt>{}</dt><dd>{}</dd>\n", html_text(name), html_text(value));
   return fmt::format(R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

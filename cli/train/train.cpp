@@ -78,19 +78,20 @@ TrainingReport training_report(const TrainCommand& command, const LayersModel& m
   const train::CompileOptions compiled = model.compile_options();
   std::vector<std::string> losses;
   for (const train::Loss& loss : compiled.loss) losses.push_back(loss.name);
-  return {.title = "Training of " + command.model.url,
-          .facts = {{"Data", data.description},
-                    {"Loss", join(losses)},
-                    {"Optimizer", fmt::format("{}, learning rate {}",
-                                              Json::parse(compiled.optimizer.to_json()).get_string("class_name", ""),
-                                              compiled.optimizer.learning_rate())},
-                    {"Epochs", fmt::format("{} of {}{}, in batches of {}, seed {}", history.epochs.size(), command.epochs,
-                                           history.interrupted ? " (interrupted)" : "", command.batch_size, command.seed)},
-                    {command.resume ? "Time since resuming" : "Time",
-                     fmt::format("{:.1f} s on {}, threads: {}, processes: {}", seconds, backend(), thread_count(),
-                                 distributed::size())}},
-          .history = history,
-          .model_summary = model.summary()};
+  return {
+      .title = "Training of " + command.model.url,
+      .facts = {{"Data", data.description},
+                {"Loss", join(losses)},
+                {"Optimizer", fmt::format("{}, learning rate {}",
+                                          Json::parse(compiled.optimizer.to_json()).get_string("class_name", ""),
+                                          compiled.optimizer.learning_rate())},
+                {"Epochs", fmt::format("{} of {}{}, in batches of {}, seed {}", history.epochs.size(), command.epochs,
+                                       history.interrupted ? " (interrupted)" : "", command.batch_size, command.seed)},
+                {command.resume ? "Time since resuming" : "Time",
+                 fmt::format("{:.1f} s on {}, threads: {}, processes: {}", seconds, backend(), thread_count(),
+                             distributed::size())}},
+      .history = history,
+      .model_summary = model.summary()};
 }
 
 void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
@@ -123,16 +124,18 @@ void TrainCommand::operator()() const {
     io::write_bytes(files.report, training_report(*this, learner, examples, history, stopwatch.ms() / 1000).html());
   }
   if (history.interrupted) {
-    throw Interrupted(files.checkpoint.empty()
-                          ? "interrupted, with no folder for a checkpoint"
-                          : fmt::format("interrupted; the checkpoint is in {}. Add --resume to go on", files.checkpoint));
+    throw Interrupted(
+        files.checkpoint.empty()
+            ? "interrupted, with no folder for a checkpoint"
+            : fmt::format("interrupted; the checkpoint is in {}. Add --resume to go on", files.checkpoint));
   }
   if (!history.logs.empty() && !std::isfinite(history.logs.back()["loss"])) {
     fail_data("the loss is {}, so the model was not saved; look for NaN in the data, or lower --learning-rate",
               history.logs.back()["loss"]);
   }
   if (!save.empty()) learner.save(save);
-  if (!files.labels.empty() && !examples.classes.empty()) io::write_bytes(files.labels, join(examples.classes, "\n") + "\n");
+  if (!files.labels.empty() && !examples.classes.empty())
+    io::write_bytes(files.labels, join(examples.classes, "\n") + "\n");
   if (!quiet && !save.empty()) print_line("Saved the model to {}", save);
   if (!quiet && !files.report.empty()) print_line("The report is {}", files.report);
 }

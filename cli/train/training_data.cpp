@@ -163,10 +163,13 @@ TrainingData streamed_data(const LayersModel& model, const TrainCommand& command
     return data::Example{shape_features(batch[0], input, source),
                          width && y.dim(1) == 1 ? one_hot_targets(y, *width, source) : y};
   };
-  const auto in_batches = [&](const data::Dataset& all) { return all.batch(command.batch_size).map(fit_model).prefetch(); };
+  const auto in_batches = [&](const data::Dataset& all) {
+    return all.batch(command.batch_size).map(fit_model).prefetch();
+  };
   TrainingData data{.batches = in_batches(examples.training), .classes = examples.classes, .description = source};
   if (examples.validation) data.validation_batches = in_batches(*examples.validation);
-  if (const auto count = examples.training.size()) data.description += fmt::format(" ({} examples)", with_commas(*count));
+  if (const auto count = examples.training.size())
+    data.description += fmt::format(" ({} examples)", with_commas(*count));
   return data;
 }
 
@@ -176,7 +179,8 @@ TrainingData tensor_data(const LayersModel& model, const DataSources& from) {
     data.validation_x = read_features(model, from.validation_x, "--val-x");
     data.validation_y = read_targets(model, from.validation_y, "--val-y");
   }
-  data.description = fmt::format("{} and {} ({} examples)", join(from.x), join(from.y), with_commas(data.x.at(0).dim(0)));
+  data.description =
+      fmt::format("{} and {} ({} examples)", join(from.x), join(from.y), with_commas(data.x.at(0).dim(0)));
   return data;
 }
 
