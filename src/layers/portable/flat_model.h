@@ -1,0 +1,67 @@
+// The model that an export builds: one level of TF.js's layers, with names that differ.
+#pragma once
+
+#include <unordered_map>
+
+#include "layers/network.h"
+
+namespace weft::layer_impl {
+
+/// A layer that is yet to be made.
+struct LayerSpec {
+  std::string class_name;
+  std::string name;
+  Json config = Json::object();
+  Tensors weights;
+};
+
+/// An output of a step.
+struct FlatValue {
+  Port port;
+  /// It has no values.
+  Tensor stand_in;
+  /// If TF.js gives it a mask: the input of the layer that made the mask.
+  std::optional<Port> mask_source;
+};
+
+using FlatValues = std::vector<FlatValue>;
+
+class FlatModel {
+ public:
+  FlatValue add_input(const TensorInfo& info, const Tensor& stand_in);
+  /// Adds the layer, or others that compute the same if TF.js lacks it. The last of them takes its name. Where there are
+  /// none, this notes an objection and carries on. `arguments` are those of a step.
+  FlatValues apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments = {});
+  /// For a layer with one input and one output.
+  FlatValue apply(LayerSpec spec, const FlatValue& input) { return apply(std::move(spec), FlatValues{input})[0]; }
+  /// Counts only if the model's outputs depend on this value.
+  void object(const FlatValue& value, std::string objection);
+
+  /// Whether `mask` is what Keras 3 spells out as ops, and TF.js derives from `source` by itself.
+  bool is_mask_of(const FlatValue& mask, const Port& source) const;
+  /// Whether a layer was replaced or renamed.
+  bool is_rewritten() const { return rewritten_; }
+  /// The layers of the old model that follow belong together: equal ones share their weights.
+  void begin_layer(const Layer& original) { original_ = &state_of(original); }
+
+  /// Throws the objections.
+  std::shared_ptr<Network> finish(const FlatValues& outputs) const;
+
+ private:
+  Layer layer_for(LayerSpec spec);
+  FlatValues add_step(const Layer& layer, const FlatValues& inputs, const Json& arguments);
+
+  std::vector<Step> steps_;
+  /// For each step.
+  std::vector<std::string> objections_;
+  std::vector<std::size_t> inputs_;
+  std::unordered_map<std::string, int> name_uses_;
+  std::unordered_map<std::string, Layer> made_;
+  const Layer::State* original_ = nullptr;
+  bool rewritten_ = false;
+};
+
+/// Applies other layers in the place of one that TF.js lacks. Empty if no rule fits.
+FlatValues apply_equivalent(FlatModel& model, const LayerSpec& spec, const FlatValues& inputs, const Json& arguments);
+
+}  // namespace weft::layer_impl

@@ -1,0 +1,12 @@
+// Models that official TF.js 4.22 loads, and predicts the same numbers with.
+#pragma once
+
+#include "weft/layers/layer.h"
+
+namespace weft::layer_impl {
+
+/// The model itself if TF.js can run it and `always_rebuild` is not set, and else one flat model of TF.js's layers.
+/// Throws if some layers have no such form, and lists them.
+Layer portable_form(const Layer& model, bool always_rebuild);
+
+}  // namespace weft::layer_impl
