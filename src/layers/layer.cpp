@@ -64,6 +64,8 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   state->sublayers = std::move(sublayers);
   try {
     LayerSetup setup(*state);
+    state->keeps_mask = state->config.get_bool("keeps_mask", false);
+    state->consumes_masks = state->config.get_bool("consumes_masks", false);
     state->function = definition(setup);
     require(state->function != nullptr, "its definition returned no function");
     if (!state->config.get_bool("trainable", true)) layer.set_trainable(false);

@@ -79,6 +79,8 @@ struct Layer::State {
   Json config;
   bool trainable = true;
   bool keeps_mask = false;
+  /// Later layers that read the same inputs see no masks on them, as after the attention of Keras 3.
+  bool consumes_masks = false;
   LayerFunction function;
   /// Set in a stateful layer: its states. `make` adds those that its last call for shapes showed it to lack.
   std::function<std::vector<Variable>(bool make)> carried_states;

@@ -212,6 +212,10 @@ ForwardPass run_network(const Network& network, const LayerCall& call, const std
     results[i].values = invoke(step.layer, inner);
     if (observer) observer(i, inner, results[i].values);
     results[i].masks = std::move(inner.output_masks);
+    if (state_of(step.layer).consumes_masks) {
+      for (std::size_t k = 0; k < inner.inputs.size(); ++k)
+        results[step.inputs[k].step].masks[step.inputs[k].output] = {};
+    }
     pass.losses.insert(pass.losses.end(), inner.losses.begin(), inner.losses.end());
   }
   for (const Port& port : wanted) read(port, pass.outputs, pass.masks);

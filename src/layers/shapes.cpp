@@ -5,8 +5,8 @@
 namespace weft::layer_impl {
 namespace {
 
-std::vector<StepShapes> trace_with_sizes(const Network& network, bool masked, std::int64_t batch, std::int64_t size) {
-  LayerCall call{.shapes_only = true};
+Tensors inputs_with_sizes(const Network& network, std::int64_t batch, std::int64_t size) {
+  Tensors inputs;
   for (std::size_t i = 0; i < network.inputs.size(); ++i) {
     const TensorInfo info = network.known_input(i);
     require(info.shape.has_value(),
@@ -15,24 +15,27 @@ std::vector<StepShapes> trace_with_sizes(const Network& network, bool masked, st
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis] < 0) shape[axis] = axis == 0 ? batch : size;
     }
-    call.inputs.push_back(placeholder(shape, info.dtype));
-    call.masks.push_back(masked && shape.rank() > 1 ? placeholder(shape.drop_last(1), DType::Bool) : Tensor());
+    inputs.push_back(placeholder(shape, info.dtype));
   }
+  return inputs;
+}
+
+std::vector<StepShapes> trace_with_sizes(const Network& network, std::int64_t batch, std::int64_t size) {
+  const LayerCall call{.inputs = inputs_with_sizes(network, batch, size), .shapes_only = true};
   std::vector<Port> all;
   for (std::size_t i = 0; i < network.steps.size(); ++i) all.push_back({i});
   all.insert(all.end(), network.outputs.begin(), network.outputs.end());
   std::vector<StepShapes> steps(network.steps.size());
-  run_network(network, call, all, [&](std::size_t step, const LayerCall& seen, const Tensors& outputs) {
+  run_network(network, call, all, [&](std::size_t step, const LayerCall&, const Tensors& outputs) {
     for (const Tensor& output : outputs) steps[step].outputs.push_back(type_of(output));
-    for (const Tensor& mask : seen.masks) steps[step].has_masked_input |= mask.defined();
   });
   return steps;
 }
 
 // Sizes that differ between two runs on different inputs depend on those inputs.
-std::vector<StepShapes> trace_twice(const Network& network, bool masked, std::int64_t size, std::int64_t other_size) {
-  std::vector<StepShapes> steps = trace_with_sizes(network, masked, 2, size);
-  const std::vector<StepShapes> others = trace_with_sizes(network, masked, 3, other_size);
+std::vector<StepShapes> trace_twice(const Network& network, std::int64_t size) {
+  std::vector<StepShapes> steps = trace_with_sizes(network, 2, size);
+  const std::vector<StepShapes> others = trace_with_sizes(network, 3, size * 2);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     for (std::size_t j = 0; j < std::min(steps[i].outputs.size(), others[i].outputs.size()); ++j) {
       Shape& shape = steps[i].outputs[j].shape;
@@ -54,6 +57,9 @@ int most_open_axes(const Network& network) {
   return most;
 }
 
+// Large enough for deep stacks of strides, and divisible by them. Volumes get less, to stay within the limits.
+std::int64_t stand_in_size(const Network& network) { return most_open_axes(network) < 3 ? 256 : 32; }
+
 }  // namespace
 
 Tensor placeholder(const Shape& shape, DType dtype) {
@@ -64,11 +70,12 @@ Tensor placeholder(const Shape& shape, DType dtype) {
 
 bool knows_inputs(const Network& network) { return !network.inputs.empty() && network.known_input(0).shape; }
 
-std::vector<StepShapes> trace_shapes(const Network& network, bool masked) {
+std::vector<StepShapes> trace_shapes(const Network& network) {
   const PauseListeners pause;
-  // Large enough for deep stacks of strides, and divisible by them. Volumes get less, to stay within the limits.
-  return most_open_axes(network) < 3 ? trace_twice(network, masked, 256, 384) : trace_twice(network, masked, 32, 64);
+  return trace_twice(network, stand_in_size(network));
 }
+
+Tensors stand_in_inputs(const Network& network) { return inputs_with_sizes(network, 2, stand_in_size(network)); }
 
 std::vector<StepShapes> try_trace_shapes(const Network& network) {
   if (!knows_inputs(network)) return {};

@@ -9,15 +9,17 @@ namespace weft::layer_impl {
 struct StepShapes {
   /// -1 where the size follows from one that the model's inputs leave open.
   std::vector<TensorType> outputs;
-  bool has_masked_input = false;
 };
 
 /// A tensor that ops can be recorded on, but whose value cannot be read.
 Tensor placeholder(const Shape& shape, DType dtype);
 
+/// Placeholders for the inputs, with some size wherever the model leaves one open.
+Tensors stand_in_inputs(const Network& network);
+
 bool knows_inputs(const Network& network);
-/// One entry for each step. This also makes the weights that are missing. `masked` gives each input a mask.
-std::vector<StepShapes> trace_shapes(const Network& network, bool masked = false);
+/// One entry for each step. This also makes the weights that are missing.
+std::vector<StepShapes> trace_shapes(const Network& network);
 /// The same, but empty if an input's shape is unknown, or leaves sizes open that the layers turn out to need.
 std::vector<StepShapes> try_trace_shapes(const Network& network);
 /// Makes the model's missing weights, if it knows its inputs.

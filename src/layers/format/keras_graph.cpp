@@ -65,6 +65,8 @@ struct PythonCall {
 
 class NodeImporter {
  public:
+  explicit NodeImporter(ModelOrigin origin) : origin_(origin) {}
+
   Json for_op(const PythonCall& call) {
     arguments_.set("args", with_markers(call.positional));
     for (const auto& [name, value] : call.keywords.members()) {
@@ -78,6 +80,11 @@ class NodeImporter {
       call.keywords.set("mask", call.positional.at(1));
       call.positional.mutable_items().pop_back();
     }
+    // Keras 3 hands a recurrent layer its mask only if the sequences are its one argument that is a tensor.
+    if (origin_ == ModelOrigin::Keras3 && !call.keywords["initial_state"].is_null() &&
+        call.keywords["mask"].is_null()) {
+      arguments_.set("ignore_mask", true);
+    }
     collect_references(call.positional, sources_);
     for (const char* name : {"inputs", "sequences", "query", "value", "key", "initial_state"}) {
       collect_references(call.keywords[name], sources_);
@@ -88,14 +95,13 @@ class NodeImporter {
         for (std::size_t i = 0; i < value.size(); ++i) pass(mask_argument(i), value[i]);
       } else if (name == "query_mask" || name == "value_mask" || name == "key_mask") {
         pass(mask_argument(name[0] == 'q' ? 0 : name[0] == 'v' ? 1 : 2), value);
-      } else if (name != "training" || value == Json(true) || keeps_inference_) {
+      } else if (name != "training" || value == Json(true) || origin_ == ModelOrigin::Keras2) {
+        // Keras 3 records `training=False` wherever that is the default, and overrides it when it trains.
         pass(name, value);
       }
     }
     return finish();
   }
-
-  explicit NodeImporter(bool keeps_inference) : keeps_inference_(keeps_inference) {}
 
  private:
   static std::string mask_argument(std::size_t input) { return input == 0 ? "mask" : fmt::format("mask_{}", input); }
@@ -130,7 +136,7 @@ class NodeImporter {
     return Json::array(std::move(sources_));
   }
 
-  bool keeps_inference_;
+  ModelOrigin origin_;
   Json::Array sources_;
   Json arguments_ = Json::object();
 };
@@ -144,8 +150,7 @@ void import_keras_graph(Json& config, ModelOrigin origin) {
     classes[layer.get_string("name", "")] = class_name;
     Json nodes = Json::array();
     for (const Json& node : layer["inbound_nodes"].items()) {
-      // Keras 3 records `training=False` wherever that is the default, and overrides it when it trains.
-      NodeImporter importer(origin == ModelOrigin::Keras2);
+      NodeImporter importer(origin);
       nodes.push_back(class_name == "Op" ? importer.for_op(PythonCall(node))
                                          : importer.for_layer(class_name, PythonCall(node)));
     }

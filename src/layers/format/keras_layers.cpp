@@ -10,9 +10,10 @@ bool is_keras_op(const Json& description) {
   const std::string& class_name = description.get_string("class_name");
   if (class_name == "TFOpLambda" || class_name == "SlicingOpLambda") return true;
   if (description.contains("module")) return description.get_string("module", "").starts_with("keras.src.ops");
-  // An .h5 file names no modules. Every layer records its type, and no op does but those that make one.
+  // An .h5 file names no modules, and some names are those of both an op and a layer. No op can be frozen.
   const Json& config = description["config"];
-  return !config.contains("trainable") && class_name != "InputLayer" && !describes_model(description) &&
+  return !config.contains("trainable") && !describes_model(description) &&
+         (has_op(class_name) || !find_definition(class_name)) &&
          description["inbound_nodes"][std::size_t{0}].is_object();
 }
 
@@ -76,6 +77,7 @@ void import_keras_layer(Json& description, ModelOrigin origin) {
   std::string class_name = description.get_string("class_name");
   if (!is_registered(class_name)) class_name = std::string(split_name(class_name, ">").back());
   if (!is_registered(class_name) && config->contains("output_layers")) class_name = "Functional";
+  if (class_name == "GroupQueryAttention") class_name = "GroupedQueryAttention";
   description.set("class_name", class_name);
   if (is_keras_op(description)) return import_op(description, *config);
   if (!describes_model(description)) return import_keras_options(class_name, *config, origin);

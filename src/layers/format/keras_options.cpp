@@ -20,10 +20,16 @@ constexpr KerasBehaviour kKerasBehaviours[] = {
     {"Resizing", "half_pixel_centers"},
     {"CenterCrop", "exact_window"},
     {"GlobalAveragePooling1D", "skip_masked"},
+    {"LeakyReLU", "keeps_mask"},
+    {"ELU", "keeps_mask"},
+    {"ThresholdedReLU", "keeps_mask"},
+    {"Softmax", "keeps_mask"},
+    {"Rescaling", "keeps_mask"},
     {"RNN", "states_in_cell_order"},
     {"RandomCrop", "resize_in_inference", ModelOrigin::Keras2},
     {"Softmax", "zero_masked", ModelOrigin::Keras3},
     {"MultiHeadAttention", "zero_masked", ModelOrigin::Keras3},
+    {"MultiHeadAttention", "consumes_masks", ModelOrigin::Keras3},
     {"GroupedQueryAttention", "zero_masked", ModelOrigin::Keras3},
     {"Add", "union_of_masks", ModelOrigin::Keras3},
     {"Subtract", "union_of_masks", ModelOrigin::Keras3},
@@ -98,6 +104,9 @@ void import_keras_options(const std::string& class_name, Json& config, ModelOrig
     config.set("zero_output_for_mask", config.get_bool("zero_output_for_mask", false));
   if (class_name == "LeakyReLU") rename_option(config, "negative_slope", "alpha");
   if (class_name == "BatchNormalization" && config["axis"].size() == 1) config.set("axis", config["axis"].items()[0]);
+  if (class_name.starts_with("Separable")) {  // Keras 2 writes these although the layer has no such weight.
+    for (const char* key : {"kernel_initializer", "kernel_regularizer", "kernel_constraint"}) config.erase(key);
+  }
   if (class_name == "Bidirectional") import_directions(config);
 }
 

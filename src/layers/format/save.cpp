@@ -1,22 +1,23 @@
 #include <algorithm>
 
-#include "layers/format/portable.h"
 #include "layers/format/topology.h"
 #include "layers/format/weight_names.h"
+#include "layers/portable/portable.h"
 #include "layers/shapes.h"
 
 namespace weft {
 
 io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const {
   layer_impl::ensure_built(state_->layer);
-  const Layer model = options.portable ? layer_impl::portable_form(state_->layer) : state_->layer;
+  const Layer model =
+      options.portable ? layer_impl::portable_form(state_->layer, state_->origin != ModelOrigin::Tfjs) : state_->layer;
   io::ModelArtifacts artifacts{.topology = layer_impl::write_layer(model),
                                .weights = layer_impl::named_weights(model),
                                .format = "layers-model",
                                .generated_by = "weft",
                                .user_defined_metadata = state_->user_defined_metadata};
   artifacts.topology.set("keras_version", "tfjs-layers 4.22.0").set("backend", "weft");
-  if (state_->origin != ModelOrigin::Tfjs) {
+  if (state_->origin != ModelOrigin::Tfjs && !options.portable) {
     artifacts.topology.set("numbers_of", state_->origin == ModelOrigin::Keras2 ? "keras2" : "keras3");
   }
   // An optimizer's state does not fit weights that were rewritten.

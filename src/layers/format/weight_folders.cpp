@@ -20,7 +20,7 @@ std::string folder_key(std::string_view path) {
 
 class FolderMatcher {
  public:
-  explicit FolderMatcher(const std::vector<io::Weight>& weights) {
+  FolderMatcher(const std::vector<io::Weight>& weights, bool numbers_repeats) : numbers_repeats_(numbers_repeats) {
     for (const io::Weight& weight : weights) unused_.emplace(folder_key(weight.name), &weight);
   }
 
@@ -40,6 +40,7 @@ class FolderMatcher {
     for (const Sublayer& inner : state.sublayers) visit(inner.layer, folder + "/" + inner.folder);
     if (!state.network) return;
     for (const Layer& inner : state.network->layers) {
+      if (!numbers_repeats_ && visited_.contains(&state_of(inner))) continue;
       const int earlier = counts[inner.class_name()]++;
       visit(inner,
             fmt::format("{}/layers/{}{}", folder, inner.class_name(), earlier > 0 ? std::to_string(earlier) : ""));
@@ -54,6 +55,7 @@ class FolderMatcher {
   }
 
  private:
+  bool numbers_repeats_;
   std::map<std::string, const io::Weight*> unused_;
   std::unordered_set<const void*> visited_;
   std::vector<WeightMatch> matches_;
@@ -62,9 +64,17 @@ class FolderMatcher {
 }  // namespace
 
 std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights) {
-  FolderMatcher matcher(weights);
-  matcher.visit(model, "");
-  return matcher.result();
+  const auto match = [&](bool numbers_repeats) {
+    FolderMatcher matcher(weights, numbers_repeats);
+    matcher.visit(model, "");
+    return matcher.result();
+  };
+  // At its later places a layer still takes a number in Keras 3, but not in Keras 2, and the file names no version.
+  try {
+    return match(true);
+  } catch (const Error&) {
+    return match(false);
+  }
 }
 
 }  // namespace weft::layer_impl

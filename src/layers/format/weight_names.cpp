@@ -37,6 +37,10 @@ class NameMatcher {
     for (const Rigour rigour : {Rigour::SameName, Rigour::SameLayer, Rigour::RenumberedLayer}) {
       std::erase_if(pending_, [&](const io::Weight* weight) { return take_nearest(*weight, rigour); });
     }
+    // Keras 2 gives no scope to the weights that `adapt` makes.
+    by_name_.clear();
+    for (std::size_t i = 0; i < slots_.size(); ++i) by_name_[last_part(slots_[i].name)].push_back(i);
+    std::erase_if(pending_, [&](const io::Weight* weight) { return take_exact(*weight); });
   }
 
   std::vector<WeightMatch> result() const {

@@ -77,17 +77,14 @@ LayerFunction define_relu(LayerSetup& setup, int) {
 }
 
 LayerFunction define_leaky_relu(LayerSetup& setup, int) {
-  setup.keep_mask();
   return unary_layer([alpha = float_option(setup.config(), "alpha", 0.3)](X x) { return leaky_relu(x, alpha); });
 }
 
 LayerFunction define_elu(LayerSetup& setup, int) {
-  setup.keep_mask();
   return unary_layer([alpha = float_option(setup.config(), "alpha", 1)](X x) { return elu(x, alpha); });
 }
 
 LayerFunction define_thresholded_relu(LayerSetup& setup, int) {
-  setup.keep_mask();
   return unary_layer([theta = float_option(setup.config(), "theta", 1)](X x) { return where(x > theta, x, 0.0F); });
 }
 
@@ -103,7 +100,6 @@ LayerFunction define_prelu(LayerSetup& setup, int) {
 }
 
 LayerFunction define_softmax(LayerSetup& setup, int) {
-  setup.keep_mask();
   const Ints axes = setup.config().get_ints("axis", -1);
   const bool zero_masked = setup.config().get_bool("zero_masked", false);
   return [=](LayerCall& call) -> Tensors {

@@ -93,6 +93,10 @@ Tensor mask_for(const Tensor& mask, int rank) {
   return mask.rank() >= rank ? mask : reshape(mask, mask.shape().append(Ints::filled(rank - mask.rank(), 1)));
 }
 
+Tensor step_mask(const LayerCall& call) {
+  return call.arguments.get_bool("ignore_mask", false) ? Tensor() : call.masks[0];
+}
+
 Tensor both_masks(const Tensor& a, const Tensor& b) { return !a.defined() ? b : !b.defined() ? a : logical_and(a, b); }
 
 Bias::Bias(LayerSetup& setup) {

@@ -41,6 +41,8 @@ Ints sorted_axes(const Ints& axes, int rank);
 Shape kept_shape(const Shape& shape, const Ints& axes);
 /// Appends axes of size 1 to a mask, until it has `rank`.
 Tensor mask_for(const Tensor& mask, int rank);
+/// The mask that a recurrent layer obeys: that of its first input, unless the call has "ignore_mask".
+Tensor step_mask(const LayerCall& call);
 /// Either may be undefined.
 Tensor both_masks(const Tensor& a, const Tensor& b);
 

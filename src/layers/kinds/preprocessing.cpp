@@ -13,7 +13,6 @@ Tensor numbers_option(const Json& config, std::string_view key, float fallback) 
 }
 
 LayerFunction define_rescaling(LayerSetup& setup, int) {
-  setup.keep_mask();
   const Tensor scale = numbers_option(setup.config(), "scale", 1);
   const Tensor offset = numbers_option(setup.config(), "offset", 0);
   return unary_layer([=](const Tensor& x) { return x * scale + offset; });

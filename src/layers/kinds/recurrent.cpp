@@ -94,7 +94,8 @@ class Recurrence {
     const std::int64_t time = x.dim(0);
     require(time > 0, "the sequences are empty");
     require(time <= limits().model_nodes, "{} steps exceed limits().model_nodes", time);
-    Tensor mask = call.masks[0].defined() ? to_time_major(call.masks[0]) : Tensor();
+    Tensor mask = step_mask(call);
+    if (mask.defined()) mask = to_time_major(mask);
     if (call.shapes_only) {
       x = slice_axis(x, 0, 0, 1);
       mask = {};

@@ -67,8 +67,8 @@ LayerFunction define_bidirectional(LayerSetup& setup, int) {
     const auto middle = call.inputs.begin() + 1 + static_cast<std::ptrdiff_t>(call.inputs.size() / 2);
     Tensors backward_inputs = {call.inputs[0]};
     backward_inputs.insert(backward_inputs.end(), middle, call.inputs.end());
-    const Tensors ahead = invoke_within(call, forward, {call.inputs.begin(), middle}, {call.masks[0]});
-    const Tensors behind = invoke_within(call, backward, std::move(backward_inputs), {call.masks[0]});
+    const Tensors ahead = invoke_within(call, forward, {call.inputs.begin(), middle}, {step_mask(call)});
+    const Tensors behind = invoke_within(call, backward, std::move(backward_inputs), {step_mask(call)});
     const Tensor& a = ahead[0];
     const Tensor b = sequences ? reverse(behind[0], time_axis) : behind[0];
     Tensors outputs = {a, b};

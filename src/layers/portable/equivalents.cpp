@@ -1,4 +1,5 @@
-// Layers that TF.js lacks, spelled with those that it has. Each rule leaves the predictions as they are, up to rounding.
+// Layers that TF.js lacks, spelled with those that it has. Each rule leaves the predictions as they are, up to
+// rounding.
 #include "layers/kinds/op_arguments.h"
 #include "layers/portable/flat_model.h"
 #include "layers/portable/tfjs_support.h"
@@ -39,7 +40,8 @@ class Equivalent {
 
  private:
   FlatValue part(const std::string& class_name, Json::Object config, const FlatValues& inputs) {
-    return model_.apply({class_name, spec_.name + "_" + snake_case(class_name), Json::object(std::move(config))}, inputs)[0];
+    return model_.apply({class_name, spec_.name + "_" + snake_case(class_name), Json::object(std::move(config))},
+                        inputs)[0];
   }
   FlatValue last(const std::string& class_name, Json::Object config, const FlatValues& inputs) {
     return model_.apply({class_name, spec_.name, Json::object(std::move(config))}, inputs)[0];
@@ -47,7 +49,9 @@ class Equivalent {
   /// The layer itself, under a name that leaves its own to a later step.
   LayerSpec core() const { return {spec_.class_name, spec_.name + "_core", config_, spec_.weights}; }
 
-  FlatValue scaled(const FlatValue& x, double scale, double offset) { return part("Rescaling", {{"scale", scale}, {"offset", offset}}, {x}); }
+  FlatValue scaled(const FlatValue& x, double scale, double offset) {
+    return part("Rescaling", {{"scale", scale}, {"offset", offset}}, {x});
+  }
   FlatValue difference(const FlatValue& a, const FlatValue& b) { return last("Add", {}, {a, scaled(b, -1, 0)}); }
   // TF.js's layer broadcasts nested arrays, though it declares numbers.
   FlatValue rescaling(const Tensor& scale, const Tensor& offset) {
@@ -62,10 +66,12 @@ class Equivalent {
     }
     const std::string key = name_key(activation.as_string());
     if (tfjs_has_activation(activation)) return last("Activation", {{"activation", activation}}, {x});
-    if (key == "silu" || key == "celu") return last("Activation", {{"activation", key == "silu" ? "swish" : "elu"}}, {x});
+    if (key == "silu" || key == "celu")
+      return last("Activation", {{"activation", key == "silu" ? "swish" : "elu"}}, {x});
     if (key == "leakyrelu") return last("LeakyReLU", {{"alpha", 0.2}}, {x});
     if (key == "relu6sigmoid") return last("ReLU", {{"max_value", 1}}, {scaled(x, 1.0 / 6, 0.5)});
-    if (key == "hardswish" || key == "hardsilu") return last("Multiply", {}, {x, part("ReLU", {{"max_value", 1}}, {scaled(x, 1.0 / 6, 0.5)})});
+    if (key == "hardswish" || key == "hardsilu")
+      return last("Multiply", {}, {x, part("ReLU", {{"max_value", 1}}, {scaled(x, 1.0 / 6, 0.5)})});
     if (key != "gelunew") return std::nullopt;
     // x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x^3))
     constexpr double kSlope = 1.5957691216057308;
@@ -83,18 +89,22 @@ class Equivalent {
   std::optional<FlatValue> rectifier() {
     const double slope = config_.get_number("negative_slope", 0), threshold = config_.get_number("threshold", 0);
     if (!config_["max_value"].is_null() || (slope != 0 && threshold != 0)) return std::nullopt;
-    return slope != 0 ? last("LeakyReLU", {{"alpha", slope}}, {x_}) : last("ThresholdedReLU", {{"theta", threshold}}, {x_});
+    return slope != 0 ? last("LeakyReLU", {{"alpha", slope}}, {x_})
+                      : last("ThresholdedReLU", {{"theta", threshold}}, {x_});
   }
 
   std::optional<FlatValue> standardization() {
     const Ints axes = config_.contains("axis") ? config_.get_ints("axis", {}) : Ints(-1);
-    if (axes.size() > 1 || (axes.size() == 1 && require.axis(axes[0], x_.stand_in.rank()) != x_.stand_in.rank() - 1)) return std::nullopt;
+    if (axes.size() > 1 || (axes.size() == 1 && require.axis(axes[0], x_.stand_in.rank()) != x_.stand_in.rank() - 1))
+      return std::nullopt;
     const auto statistic = [&](std::size_t index, const char* key) {
-      return flatten(spec_.weights.empty() ? io::tensor_from_json(config_[key], key, DType::Float32) : spec_.weights[index]);
+      return flatten(spec_.weights.empty() ? io::tensor_from_json(config_[key], key, DType::Float32)
+                                           : spec_.weights[index]);
     };
     const Tensor center = statistic(0, "mean");
     const Tensor deviation = maximum(sqrt(statistic(1, "variance")), 1e-7F);
-    return config_.get_bool("invert", false) ? rescaling(deviation, center) : rescaling(reciprocal(deviation), -center / deviation);
+    return config_.get_bool("invert", false) ? rescaling(deviation, center)
+                                             : rescaling(reciprocal(deviation), -center / deviation);
   }
 
   FlatValue pool_with_kept_axes() {
@@ -123,7 +133,8 @@ class Equivalent {
       plain.config.set("depth_multiplier", outputs).erase("filters");
       kernel = reshape(kernel, window.append({groups, outputs}));
     } else {
-      const Tensor blocks = reshape(kernel, {-1, 1, inputs, groups, outputs}) * reshape(eye(groups), {groups, 1, groups, 1});
+      const Tensor blocks =
+          reshape(kernel, {-1, 1, inputs, groups, outputs}) * reshape(eye(groups), {groups, 1, groups, 1});
       kernel = reshape(blocks, window.append({groups * inputs, groups * outputs}));
     }
     return model_.apply(std::move(plain), x_);
@@ -135,7 +146,8 @@ class Equivalent {
     Tensor& kernel = plain.weights[0];
     const Ints rates = spatial_option(config_, "dilation_rate", 2, 1);
     const Shape shape = kernel.shape();
-    const Tensor spread = pad(reshape(kernel, {shape[0], 1, shape[1], 1, -1}), {{0, 0}, {0, rates[0] - 1}, {0, 0}, {0, rates[1] - 1}, {0, 0}});
+    const Tensor spread = pad(reshape(kernel, {shape[0], 1, shape[1], 1, -1}),
+                              {{0, 0}, {0, rates[0] - 1}, {0, 0}, {0, rates[1] - 1}, {0, 0}});
     const Ints size = {(shape[0] - 1) * rates[0] + 1, (shape[1] - 1) * rates[1] + 1};
     kernel = slice(reshape(spread, {shape[0] * rates[0], shape[1] * rates[1], shape[2], shape[3]}), {0, 0}, size);
     plain.config.set("kernel_size", Json::ints(size)).erase("dilation_rate");
@@ -149,7 +161,8 @@ class Equivalent {
     for (const char* key : {"kernel_size", "strides", "dilation_rate", "size"}) {
       if (!config_[key].is_null()) image.config.set(key, Json::array({config_.get_ints(key)[0], 1}));
     }
-    if (!config_["output_padding"].is_null()) image.config.set("output_padding", Json::array({config_.get_ints("output_padding")[0], 0}));
+    if (!config_["output_padding"].is_null())
+      image.config.set("output_padding", Json::array({config_.get_ints("output_padding")[0], 0}));
     if (spec_.class_name == "UpSampling1D" && config_["size"].is_null()) image.config.set("size", Json::array({2, 1}));
     if (spec_.class_name == "ZeroPadding1D" || spec_.class_name == "Cropping1D") {
       const char* key = spec_.class_name == "Cropping1D" ? "cropping" : "padding";
@@ -157,7 +170,8 @@ class Equivalent {
       image.config.set(key, Json::array({Json::array({amounts[0], amounts.back()}), Json::array({0, 0})}));
     }
     for (Tensor& weight : image.weights) weight = weight.rank() == 3 ? expand_dims(weight, 1) : weight;
-    const FlatValue y = model_.apply(std::move(image), part("Reshape", {{"target_shape", Json::array({-1, 1, x_.stand_in.dim(-1)})}}, {x_}));
+    const FlatValue y = model_.apply(
+        std::move(image), part("Reshape", {{"target_shape", Json::array({-1, 1, x_.stand_in.dim(-1)})}}, {x_}));
     return last("Reshape", {{"target_shape", Json::array({-1, y.stand_in.dim(-1)})}}, {y});
   }
 
@@ -171,11 +185,13 @@ class Equivalent {
     const std::string key = name_key(config_.get_string("function"));
     if (key == "concat" || key == "concatenate") {
       const int axis = require.axis(arguments.integer(1, "axis", 0), x_.stand_in.rank());
-      if (axis == 0 || inputs_.size() < 2 || arguments.get(0, "values|xs").size() != inputs_.size()) return std::nullopt;
+      if (axis == 0 || inputs_.size() < 2 || arguments.get(0, "values|xs").size() != inputs_.size())
+        return std::nullopt;
       return last("Concatenate", {{"axis", axis}}, inputs_);
     }
     if (key == "negative") return rescaling(-1.0F, 0.0F);
-    if (key == "leakyrelu") return last("LeakyReLU", {{"alpha", arguments.number(1, "alpha|negative_slope", 0.2)}}, {x_});
+    if (key == "leakyrelu")
+      return last("LeakyReLU", {{"alpha", arguments.number(1, "alpha|negative_slope", 0.2)}}, {x_});
     if (key == "gelu") return activated(x_, arguments.flag(1, "approximate") ? "gelu_new" : "gelu");
     if (find_activation(key) == nullptr) return arithmetic(key, arguments);
     const bool usual = arguments.integer(1, "axis", -1) == -1 && arguments.number(1, "alpha", 1) == 1;
@@ -185,17 +201,25 @@ class Equivalent {
   std::optional<FlatValue> arithmetic(const std::string& key, const OpArguments& arguments) {
     const bool adds = key == "add" || key == "addv2";
     if (inputs_.size() == 2) {
-      if (!arguments.get(0, "x|x1").contains("tensor") || !arguments.get(1, "y|x2").contains("tensor")) return std::nullopt;
-      const FlatValues operands = {inputs_.at(arguments.get(0, "x|x1").get_int("tensor")), inputs_.at(arguments.get(1, "y|x2").get_int("tensor"))};
+      if (!arguments.get(0, "x|x1").contains("tensor") || !arguments.get(1, "y|x2").contains("tensor"))
+        return std::nullopt;
+      const FlatValues operands = {inputs_.at(arguments.get(0, "x|x1").get_int("tensor")),
+                                   inputs_.at(arguments.get(1, "y|x2").get_int("tensor"))};
       if (key == "subtract") return difference(operands[0], operands[1]);
-      const char* merge = adds ? "Add" : key == "multiply" ? "Multiply" : key == "maximum" ? "Maximum" : key == "minimum" ? "Minimum" : nullptr;
+      const char* merge = adds                ? "Add"
+                          : key == "multiply" ? "Multiply"
+                          : key == "maximum"  ? "Maximum"
+                          : key == "minimum"  ? "Minimum"
+                                              : nullptr;
       return merge != nullptr ? std::optional(last(merge, {}, operands)) : std::nullopt;
     }
     const bool leads = arguments.get(0, "x|x1").contains("tensor");
     const bool divides = leads && (key == "divide" || key == "truediv" || key == "truedivide");
     if (inputs_.size() != 1 || !(adds || divides || key == "subtract" || key == "multiply")) return std::nullopt;
     const Tensor constant = leads ? arguments.y() : arguments.x();
-    if (constant.rank() > x_.stand_in.rank() || broadcast_args(constant.shape(), x_.stand_in.shape()) != x_.stand_in.shape()) return std::nullopt;
+    if (constant.rank() > x_.stand_in.rank() ||
+        broadcast_args(constant.shape(), x_.stand_in.shape()) != x_.stand_in.shape())
+      return std::nullopt;
     if (adds) return rescaling(1.0F, constant);
     if (key == "subtract") return leads ? rescaling(1.0F, -constant) : rescaling(-1.0F, constant);
     return rescaling(divides ? reciprocal(constant) : constant, 0.0F);
@@ -203,8 +227,9 @@ class Equivalent {
 
   static bool only_acts_in_training(std::string_view kind, const Json& config) {
     if (kind == "RandomCrop") return !config.get_bool("resize_in_inference", false);
-    return kind == "Identity" || kind == "ActivityRegularization" || kind == "StochasticDepth" || kind.starts_with("SpatialDropout") ||
-           kind.starts_with("Rand") || kind == "AugMix" || kind == "CutMix" || kind == "MixUp";
+    return kind == "Identity" || kind == "ActivityRegularization" || kind == "StochasticDepth" ||
+           kind.starts_with("SpatialDropout") || kind.starts_with("Rand") || kind == "AugMix" || kind == "CutMix" ||
+           kind == "MixUp";
   }
 
   FlatModel& model_;

@@ -29,7 +29,8 @@ FlatValue FlatModel::add_input(const TensorInfo& info, const Tensor& stand_in) {
 
 Layer FlatModel::layer_for(LayerSpec spec) {
   spec.config.set("name", spec.name);
-  const std::string key = fmt::format("{} {} {}", reinterpret_cast<std::uintptr_t>(original_), spec.class_name, spec.config.dump());
+  const std::string key =
+      fmt::format("{} {} {}", reinterpret_cast<std::uintptr_t>(original_), spec.class_name, spec.config.dump());
   if (const auto found = made_.find(key); found != made_.end()) return found->second;
   const std::string wanted = tfjs_name(spec.name);
   std::string name = wanted;
@@ -52,8 +53,8 @@ FlatValues FlatModel::add_step(const Layer& layer, const FlatValues& inputs, con
   const Tensors outputs = invoke(layer, call);
   const Layer::State& state = state_of(layer);
   const Json& recurrence = state.class_name == "Bidirectional" ? state.config["layer"]["config"] : state.config;
-  const bool keeps_mask = (state.keeps_mask && !state.config.contains("keeps_mask")) || state.class_name == "TimeDistributed" ||
-                          recurrence.get_bool("return_sequences", false);
+  const bool keeps_mask = (state.keeps_mask && !state.config.contains("keeps_mask")) ||
+                          state.class_name == "TimeDistributed" || recurrence.get_bool("return_sequences", false);
   FlatValues values;
   for (std::size_t i = 0; i < outputs.size(); ++i) values.push_back({{steps_.size(), i}, outputs[i]});
   if (keeps_mask) values[0].mask_source = inputs[0].mask_source;
@@ -65,7 +66,8 @@ FlatValues FlatModel::add_step(const Layer& layer, const FlatValues& inputs, con
 
 FlatValues FlatModel::apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments) {
   std::string objection = tfjs_objection(spec.class_name, spec.config, inputs[0].stand_in.rank());
-  if (spec.class_name == "Resizing" || spec.class_name == "RandomWidth") objection = "TF.js fails where a model calls it";
+  if (spec.class_name == "Resizing" || spec.class_name == "RandomWidth")
+    objection = "TF.js fails where a model calls it";
   if (!objection.empty() && !is_registered(spec.class_name)) {
     if (FlatValues outputs = apply_equivalent(*this, spec, inputs, arguments); !outputs.empty()) {
       rewritten_ = true;
@@ -87,7 +89,8 @@ bool FlatModel::is_mask_of(const FlatValue& mask, const Port& source) const {
   const auto function = [](const Step& step) { return state_of(step.layer).config.get_string("function", ""); };
   const Step* step = &steps_[mask.port.step];
   if (function(*step) == "any") step = &steps_[step->inputs[0].step];
-  return function(*step) == "not_equal" && step->inputs[0].step == source.step && step->inputs[0].output == source.output;
+  return function(*step) == "not_equal" && step->inputs[0].step == source.step &&
+         step->inputs[0].output == source.output;
 }
 
 std::shared_ptr<Network> FlatModel::finish(const FlatValues& outputs) const {

@@ -29,8 +29,8 @@ using FlatValues = std::vector<FlatValue>;
 class FlatModel {
  public:
   FlatValue add_input(const TensorInfo& info, const Tensor& stand_in);
-  /// Adds the layer, or others that compute the same if TF.js lacks it. The last of them takes its name. Where there are
-  /// none, this notes an objection and carries on. `arguments` are those of a step.
+  /// Adds the layer, or others that compute the same if TF.js lacks it. The last of them takes its name. Where there
+  /// are none, this notes an objection and carries on. `arguments` are those of a step.
   FlatValues apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments = {});
   /// For a layer with one input and one output.
   FlatValue apply(LayerSpec spec, const FlatValue& input) { return apply(std::move(spec), FlatValues{input})[0]; }

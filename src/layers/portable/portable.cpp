@@ -11,13 +11,16 @@ namespace {
 /// How a masked input changes a layer's outputs in a way that TF.js cannot follow. Empty if it does not.
 std::string mask_objection(const Layer::State& layer, std::size_t input_count, bool tfjs_has_mask, bool by_name) {
   const Json& config = layer.class_name == "Bidirectional" ? layer.config["layer"]["config"] : layer.config;
-  const bool leaves_out = config.get_bool("union_of_masks", false) &&
-                          (layer.class_name == "Multiply" || layer.class_name == "Maximum" || layer.class_name == "Minimum");
-  if (leaves_out || config.get_bool("skip_masked", false) || (by_name && layer.class_name == "Softmax")) return "TF.js ignores its mask";
+  const bool leaves_out =
+      config.get_bool("union_of_masks", false) &&
+      (layer.class_name == "Multiply" || layer.class_name == "Maximum" || layer.class_name == "Minimum");
+  if (leaves_out || config.get_bool("skip_masked", false) || (by_name && layer.class_name == "Softmax"))
+    return "TF.js ignores its mask";
   if (!config.contains("return_sequences") || !(by_name || config.contains("zero_output_for_mask"))) return {};
   if (!tfjs_has_mask) return "TF.js would not hand it its mask";
   const bool starts_from_zero = input_count == 1 && !config.get_bool("stateful", false);
-  if (config.get_bool("zero_output_for_mask", false) || !starts_from_zero) return "TF.js gives other outputs at masked steps";
+  if (config.get_bool("zero_output_for_mask", false) || !starts_from_zero)
+    return "TF.js gives other outputs at masked steps";
   return {};
 }
 
@@ -92,7 +95,8 @@ Layer portable_form(const Layer& model, bool always_rebuild) {
   const Tensors stand_ins = stand_in_inputs(network);
   Flattener flattener(always_rebuild);
   FlatValues inputs;
-  for (std::size_t i = 0; i < stand_ins.size(); ++i) inputs.push_back(flattener.model().add_input(network.known_input(i), stand_ins[i]));
+  for (std::size_t i = 0; i < stand_ins.size(); ++i)
+    inputs.push_back(flattener.model().add_input(network.known_input(i), stand_ins[i]));
   const FlatValues outputs = flattener.walk(network, inputs, {});
   const Layer flat = make_model_layer(flattener.model().finish(outputs), model.name());
   const std::string repeated = repeated_weight_name(flat);

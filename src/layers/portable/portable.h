@@ -8,5 +8,7 @@ namespace weft::layer_impl {
 /// The model itself if TF.js can run it and `always_rebuild` is not set, and else one flat model of TF.js's layers.
 /// Throws if some layers have no such form, and lists them.
 Layer portable_form(const Layer& model, bool always_rebuild);
+/// Whether TF.js knows the optimizer, the losses, the metrics and the options of a training config.
+bool tfjs_compiles(const Json& training_config);
 
 }  // namespace weft::layer_impl

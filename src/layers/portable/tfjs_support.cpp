@@ -24,7 +24,9 @@ bool is_word_of(std::string_view list, std::string_view word) {
 }
 
 bool differs_from(const Json& option, double usual) {
-  if (option.is_array()) return std::any_of(option.items().begin(), option.items().end(), [&](const Json& item) { return differs_from(item, usual); });
+  if (option.is_array())
+    return std::any_of(option.items().begin(), option.items().end(),
+                       [&](const Json& item) { return differs_from(item, usual); });
   return option.is_number() && option.as_number() != usual;
 }
 
@@ -58,7 +60,8 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
   if (config["padding"] == Json("causal")) return "padding";
   if (differs_from(config["groups"], 1)) return "groups";
   if (transposed && !config["output_padding"].is_null()) return "output_padding";
-  if ((transposed || class_name == "DepthwiseConv2D" || class_name.starts_with("ConvLSTM")) && differs_from(config["dilation_rate"], 1)) {
+  if ((transposed || class_name == "DepthwiseConv2D" || class_name.starts_with("ConvLSTM")) &&
+      differs_from(config["dilation_rate"], 1)) {
     return "dilation_rate";
   }
   if (class_name == "ELU" && differs_from(config["alpha"], 1)) return "alpha";
@@ -70,7 +73,8 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
   const bool nearest_whole = class_name == "UpSampling2D" && config.get_string("interpolation", "nearest") == "nearest";
   if (config.get_bool("half_pixel_centers", false) && !nearest_whole) return "half_pixel_centers";
   if (!config["backward_layer"].is_null()) return "backward_layer";
-  if (config.get_bool("states_in_cell_order", false) && config["cell"]["config"]["cells"].size() > 1 && config.get_bool("return_state", false)) {
+  if (config.get_bool("states_in_cell_order", false) && config["cell"]["config"]["cells"].size() > 1 &&
+      config.get_bool("return_state", false)) {
     return "return_state";
   }
   return {};
@@ -78,11 +82,15 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
 
 bool tfjs_has_initializer(const Json& initializer) {
   if (initializer.is_string()) {
-    return is_word_of("zeros ones glorot_normal glorot_uniform he_normal he_uniform identity orthogonal random_normal "
-                      "random_uniform truncated_normal variance_scaling", initializer.as_string());
+    return is_word_of(
+        "zeros ones glorot_normal glorot_uniform he_normal he_uniform identity orthogonal random_normal "
+        "random_uniform truncated_normal variance_scaling",
+        initializer.as_string());
   }
-  return is_word_of("Constant GlorotNormal GlorotUniform HeNormal HeUniform Identity LeCunNormal LeCunUniform Ones "
-                    "Orthogonal RandomNormal RandomUniform TruncatedNormal VarianceScaling Zeros", initializer.get_string("class_name")) &&
+  return is_word_of(
+             "Constant GlorotNormal GlorotUniform HeNormal HeUniform Identity LeCunNormal LeCunUniform Ones "
+             "Orthogonal RandomNormal RandomUniform TruncatedNormal VarianceScaling Zeros",
+             initializer.get_string("class_name")) &&
          initializer["config"]["distribution"] != Json("untruncated_normal");
 }
 
@@ -90,8 +98,10 @@ bool tfjs_has_initializer(const Json& initializer) {
 
 bool tfjs_has_activation(const Json& activation) {
   return activation.is_null() ||
-         (activation.is_string() && is_word_of("elu gelu hardsigmoid linear logsoftmax mish relu relu6 selu sigmoid softmax "
-                                               "softplus softsign swish tanh", name_key(activation.as_string())));
+         (activation.is_string() &&
+          is_word_of("elu gelu hardsigmoid linear logsoftmax mish relu relu6 selu sigmoid softmax "
+                     "softplus softsign swish tanh",
+                     name_key(activation.as_string())));
 }
 
 std::string tfjs_objection(const std::string& class_name, const Json& config, int input_rank) {
@@ -118,12 +128,15 @@ bool drop_foreign_options(Json& config, bool with_constraints) {
   }
   if (!config.is_object()) return dropped;
   dropped = std::erase_if(config.mutable_members(), [&](const Json::Member& member) {
-    const auto& [key, value] = member;
-    if (value.is_null()) return false;
-    return key == "activity_regularizer" || (key.ends_with("_regularizer") && value["class_name"] != Json("L1L2")) ||
-           (key.ends_with("_initializer") && !tfjs_has_initializer(value)) || (key.ends_with("_constraint") && with_constraints);
-  }) > 0;
-  for (Json::Member& member : config.mutable_members()) dropped |= drop_foreign_options(member.second, with_constraints);
+              const auto& [key, value] = member;
+              if (value.is_null()) return false;
+              return key == "activity_regularizer" ||
+                     (key.ends_with("_regularizer") && value["class_name"] != Json("L1L2")) ||
+                     (key.ends_with("_initializer") && !tfjs_has_initializer(value)) ||
+                     (key.ends_with("_constraint") && with_constraints);
+            }) > 0;
+  for (Json::Member& member : config.mutable_members())
+    dropped |= drop_foreign_options(member.second, with_constraints);
   return dropped;
 }
 

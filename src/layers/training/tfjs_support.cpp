@@ -1,7 +1,7 @@
 // Which training configs TF.js 4.22 compiles, and trains with as weft does.
 #include <algorithm>
 
-#include "layers/format/portable.h"
+#include "layers/portable/portable.h"
 #include "train/losses.h"
 
 namespace weft::layer_impl {
