@@ -1,1 +1,30 @@
-weft_library(backend_cuda DEPENDS weft_plan)
+weft_library(backend_cuda DEPENDS weft_plan ${CMAKE_DL_LIBS})
+
+# Only headers are needed to build: the libraries are loaded at run time.
+option(WEFT_CUDA "Build the CUDA back end, if the toolkit's headers are found" ON)
+if(WEFT_CUDA AND NOT CMAKE_CROSSCOMPILING)
+  find_path(WEFT_CUDA_INCLUDE_DIR nvrtc.h HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES include)
+endif()
+if(WEFT_CUDA AND WEFT_CUDA_INCLUDE_DIR AND EXISTS ${WEFT_CUDA_INCLUDE_DIR}/cublasLt.h)
+  file(STRINGS ${WEFT_CUDA_INCLUDE_DIR}/cuda.h new_enough REGEX "^#define CUDA_VERSION (120[3-9]0|1[3-9][0-9][0-9]0)")
+endif()
+if(NOT new_enough)
+  message(STATUS "No headers of CUDA 12.3 or later: building without the CUDA back end")
+  set_property(TARGET weft_backend_cuda PROPERTY SOURCES without_toolkit.cpp)
+  return()
+endif()
+
+set_property(GLOBAL PROPERTY WEFT_HAS_CUDA ON)
+set_source_files_properties(without_toolkit.cpp PROPERTIES HEADER_FILE_ONLY ON)
+target_include_directories(weft_backend_cuda SYSTEM PRIVATE ${WEFT_CUDA_INCLUDE_DIR})
+
+# The device code is compiled at run time, so the library holds its text.
+set(embedded "#include \"backend/cuda/codegen/device_headers.h\"\n")
+foreach(name Common Copy Indexing Product Recurrence Reductions Windows)
+  string(TOLOWER device/${name}.cuh file)
+  file(READ ${file} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  string(APPEND embedded "const char* const weft::cuda::header::k${name} = R\"cuda(${text})cuda\";\n")
+endforeach()
+file(CONFIGURE OUTPUT device_headers.cpp CONTENT "@embedded@" @ONLY)
+target_sources(weft_backend_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/device_headers.cpp)

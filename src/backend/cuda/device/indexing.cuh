@@ -53,7 +53,8 @@ INLINE void sort_chunk(u64* sorted, Key key) {
   for (u32 run = FROM; run <= TO; run *= 2) {
     for (u32 reach = min(run, CHUNK) / 2; reach > 0; reach /= 2) {
       __syncthreads();
-      for (u32 pair = threadIdx.x; pair < CHUNK / 2; pair += blockDim.x) order_pair<LENGTH>(keys, first, pair, run, reach);
+      for (u32 pair = threadIdx.x; pair < CHUNK / 2; pair += blockDim.x)
+        order_pair<LENGTH>(keys, first, pair, run, reach);
     }
   }
   __syncthreads();

@@ -1,5 +1,6 @@
 // A tiled matrix product whose operands are given by address functions, so that it also is every convolution.
-// Tiles pass through a ring of stages in shared memory. The result goes back there, for an epilogue that sees whole rows.
+// Tiles pass through a ring of stages in shared memory. The result goes back there, for an epilogue that sees whole
+// rows.
 
 extern __shared__ __align__(16) float shared_floats[];
 
@@ -87,9 +88,9 @@ INLINE Pack<u32, 4> rounded_fragment(const float* tile, int row, int k) {
   return bits;
 }
 
-#define TENSOR_CORE_PRODUCT(FORM)                                                                     \
-  asm("mma.sync.aligned." FORM ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"           \
-      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])                                        \
+#define TENSOR_CORE_PRODUCT(FORM)                                                           \
+  asm("mma.sync.aligned." FORM ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])                              \
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 
 template <Arithmetic ARITHMETIC>
@@ -129,12 +130,14 @@ struct Product {
         spot.inside &= (whole || row < rows) & (kSteps * SPLITS * BK == K || k < K);
         return spot;
       };
-      A::template fetch<kThreads>(stage, a, [&](u32 m, u32 k) { return within(find_a, m0 + m, M, M % BM == 0, k0 + k); });
+      A::template fetch<kThreads>(stage, a,
+                                  [&](u32 m, u32 k) { return within(find_a, m0 + m, M, M % BM == 0, k0 + k); });
       B::template fetch<kThreads>(stage + A::kFloats, b,
                                   [&](u32 n, u32 k) { return within(find_b, n0 + n, N, N % BN == 0, k0 + k); });
     };
     const int warp = threadIdx.x / 32;
-    const int column = warp % WARPS_N * NT * 8, row = warp / WARPS_N % WARPS_M * MT * 16, layer = warp / (WARPS_N * WARPS_M);
+    const int column = warp % WARPS_N * NT * 8, row = warp / WARPS_N % WARPS_M * MT * 16,
+              layer = warp / (WARPS_N * WARPS_M);
     float sums[MT][NT][4] = {};
     // A product that fits in the ring is fetched at once. Otherwise one stage is being read while the others fill.
     constexpr int kAhead = kSteps <= STAGES ? kSteps : STAGES - 1;
@@ -155,7 +158,8 @@ struct Product {
     float* result = shared_floats + (layer * BM + row + lane / 4) * kResultPitch + column + lane % 4 * 2;
     UNROLL for (int i = 0; i < 2 * MT; ++i) {
       UNROLL for (int j = 0; j < NT; ++j) {
-        store(result + i * 8 * kResultPitch + j * 8, Pack<float, 2>{{sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]}});
+        store(result + i * 8 * kResultPitch + j * 8,
+              Pack<float, 2>{{sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]}});
       }
     }
     __syncthreads();
@@ -169,7 +173,8 @@ struct Product {
         UNROLL for (int i = 0; i < 2 * MT; ++i) {
           UNROLL for (int j = 0; j < 2 * NT; ++j) {
             float& sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
-            sum = fmaf(a[A::at(row + i * 8 + lane / 4, k)], b[B::at(column + j / 2 * 8 + lane % 4 * 2 + j % 2, k)], sum);
+            sum =
+                fmaf(a[A::at(row + i * 8 + lane / 4, k)], b[B::at(column + j / 2 * 8 + lane % 4 * 2 + j % 2, k)], sum);
           }
         }
       }

@@ -19,11 +19,14 @@ struct RowProduct {
   static constexpr u32 kLayers = (K + DEPTH - 1) / DEPTH;
 
   static INLINE Pack<float, 4>* sums() { return reinterpret_cast<Pack<float, 4>*>(shared_floats + kRowFloats); }
-  static INLINE Pack<float, 4>& in_shared(int j) { return sums()[(1 + j - kInRegisters) * kChainThreads + threadIdx.x]; }
+  static INLINE Pack<float, 4>& in_shared(int j) {
+    return sums()[(1 + j - kInRegisters) * kChainThreads + threadIdx.x];
+  }
 
   static INLINE Pack<float, 4> fetch(const float* matrix, u32 j) {
     const u32 k = threadIdx.x / kQuads * DEPTH + j, n = threadIdx.x % kQuads * 4;
-    return each<4>([&](int e) { return k < K && n + e < N ? matrix[int(k) * STRIDE_K + int(n + e) * STRIDE_N] : 0.0f; });
+    return each<4>(
+        [&](int e) { return k < K && n + e < N ? matrix[int(k) * STRIDE_K + int(n + e) * STRIDE_N] : 0.0f; });
   }
 
   static INLINE void hold(HeldWeights& held, const float* matrix) {

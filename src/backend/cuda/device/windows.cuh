@@ -14,7 +14,9 @@ struct Axis {
   static constexpr int SIZE = SIZE_, OUT = OUT_, TAPS = TAPS_, STRIDE = STRIDE_, DILATION = DILATION_, PAD = PAD_;
   static constexpr bool kNeverPads = PAD <= 0 && (OUT - 1) * STRIDE + (TAPS - 1) * DILATION - PAD < SIZE;
 
-  static INLINE bool reads_inside(int out, int tap) { return kNeverPads || u32(out * STRIDE - PAD + tap * DILATION) < SIZE; }
+  static INLINE bool reads_inside(int out, int tap) {
+    return kNeverPads || u32(out * STRIDE - PAD + tap * DILATION) < SIZE;
+  }
   /// The output whose tap reads `in`.
   static INLINE Spot reader(int in, int tap) {
     const u32 scaled = in + PAD - tap * DILATION;
@@ -44,7 +46,8 @@ struct Windows {
   static INLINE Point output(u32 pixel) { return point<Z::OUT, Y::OUT, X::OUT>(pixel); }
   static INLINE Point tap(u32 index) { return point<Z::TAPS, Y::TAPS, X::TAPS>(index); }
 
-  /// The input that a tap of an output reads. It is a sum of two parts, so that each can be hoisted from the other's loop.
+  /// The input that a tap of an output reads. It is a sum of two parts, so that each can be hoisted from the other's
+  /// loop.
   static INLINE Spot source(Point o, Point t) {
     const int corner = ((o.n * Z::SIZE + o.z * Z::STRIDE - Z::PAD) * Y::SIZE + o.y * Y::STRIDE - Y::PAD) * X::SIZE +
                        o.x * X::STRIDE - X::PAD;
@@ -145,7 +148,8 @@ INLINE Pack<float, W> grouped_filter_term(u32 i, u32 pixel, const float* x, cons
   const Spot from = G::source(G::output(pixel), G::tap(i / (IN * O)));
   Pack<float, W> term = {};
   if (from.inside) {
-    multiply_add(term, load<W>(x + (from.offset * GROUPS + i % O / OUT) * IN + i / O % IN), load<W>(dy + pixel * O + i % O));
+    multiply_add(term, load<W>(x + (from.offset * GROUPS + i % O / OUT) * IN + i / O % IN),
+                 load<W>(dy + pixel * O + i % O));
   }
   return term;
 }
@@ -256,7 +260,9 @@ INLINE Pack<float, W> resize_gradient(u32 i, const float* dy, const int* table) 
   const ResizeTap* taps = reinterpret_cast<const ResizeTap*>(table);
   const int y = i / (X * C) % H, t = i / C % X;
   const ResizeTap rows = taps[OUT_H + OUT_X + y], columns = taps[OUT_H + OUT_X + H + t];
-  const auto share = [](ResizeTap tap, int in) { return (tap.low == in ? 1 - tap.weight : 0) + (tap.high == in ? tap.weight : 0); };
+  const auto share = [](ResizeTap tap, int in) {
+    return (tap.low == in ? 1 - tap.weight : 0) + (tap.high == in ? tap.weight : 0);
+  };
   Pack<float, W> sum = {};
   for (int row = rows.low; row < rows.high; ++row) {
     for (int column = columns.low; column < columns.high; ++column) {

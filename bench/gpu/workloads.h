@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "weft/weft.h"
+
+namespace bench {
+
+/// One training step or one prediction, and what it is called with.
+struct Workload {
+  weft::CompiledFunction function;
+  weft::Tensors inputs;
+};
+
+Workload mlp();
+Workload cnn();
+Workload lstm();
+Workload gpt();
+Workload mobilenet_v2(std::int64_t batch);
+Workload inception_v3(std::int64_t batch);
+
+}  // namespace bench

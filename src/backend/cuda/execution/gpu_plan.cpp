@@ -1,0 +1,231 @@
+#include "backend/cuda/execution/gpu_plan.h"
+
+#include <optional>
+#include <utility>
+
+#include "backend/cuda/execution/calls.h"
+#include "backend/cuda/execution/recording.h"
+#include "backend/cuda/runtime/kernels.h"
+#include "backend/cuda/runtime/memory.h"
+#include "core/check.h"
+
+namespace weft::cuda {
+namespace {
+
+// Queues `work`. For a profile, it also waits for it and reports the GPU's own time.
+template <class F>
+void observed(const RunContext& context, const KernelInfo& info, F work) {
+  if (context.observer == nullptr) return work();
+  static CUevent start = Device::make_event(CU_EVENT_DEFAULT);
+  static CUevent end = Device::make_event(CU_EVENT_DEFAULT);
+  const double start_ms = now_ms();
+  require_success(driver().cuEventRecord(start, Device::get().stream), "time a kernel");
+  work();
+  require_success(driver().cuEventRecord(end, Device::get().stream), "time a kernel");
+  require_success(driver().cuEventSynchronize(end), "run " + info.name);
+  float duration_ms = 0;
+  require_success(driver().cuEventElapsedTime(&duration_ms, start, end), "time a kernel");
+  context.observer->on_kernel(info, start_ms, duration_ms);
+}
+
+KernelInfo upload_info(const RunContext& context, const GraphNode& node) {
+  return context.observer != nullptr ? KernelInfo{"CopyToDevice", to_string(node.type)} : KernelInfo{};
+}
+
+// Runs take turns under the device's lock, and their work goes into one stream. So they can share one arena.
+class GpuPlan final : public Plan {
+ public:
+  GpuPlan(Program program, const PlanOptions& options)
+      : program_(std::move(program)),
+        calls_(make_calls(program_, options.precision)),
+        fixed_(options.optimize),
+        layout_(program_, workspace_sizes(), fixed_),
+        can_record_(fixed_ && options.allows("cuda_graph")),
+        addresses_(graph().nodes.size()),
+        input_ids_(graph().inputs.size()) {
+    for (Launch& launch : program_.launches) {
+      launch.source = std::string();
+      can_record_ &= launch.maker != Maker::Host;
+    }
+  }
+
+  void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const override {
+    const auto lock = Device::get().lock();
+    context.throw_if_cancelled();
+    if (fixed_) {
+      run_fixed(inputs, outputs, context);
+    } else {
+      run_in_place(inputs, outputs, context);
+    }
+  }
+
+  std::vector<KernelInfo> kernels() const override {
+    std::vector<KernelInfo> list;
+    for (const Launch& launch : program_.launches) {
+      list.push_back(launch.info);
+      list.back().reads = layout_.launches[list.size() - 1].sources;
+    }
+    return list;
+  }
+
+  std::size_t retained_bytes() const override { return fixed_ ? layout_.arena_bytes : 0; }
+
+ private:
+  const Graph& graph() const { return program_.graph; }
+
+  std::vector<std::size_t> workspace_sizes() const {
+    std::vector<std::size_t> sizes;
+    for (const std::unique_ptr<Call>& call : calls_) sizes.push_back(call->workspace_bytes);
+    return sizes;
+  }
+
+  std::vector<CUdeviceptr> arguments_of(const Launch& launch) const {
+    std::vector<CUdeviceptr> arguments;
+    arguments.reserve(launch.arguments.size());
+    for (const Argument& argument : launch.arguments) {
+      arguments.push_back((argument.value != kNoValue ? addresses_[argument.value] : 0) + argument.offset);
+    }
+    return arguments;
+  }
+
+  void bind(const DeviceBlock& arena) const {
+    base_ = arena.address();
+    for (const Launch& launch : program_.launches) {
+      for (const Argument& argument : launch.arguments) {
+        const ValueId value = argument.value;
+        if (value == kNoValue) continue;
+        if (layout_.values[value] != Layout::kOutside) addresses_[value] = base_ + layout_.values[value];
+        if (graph()[value].is(Prim::Constant)) addresses_[value] = resident_address(*graph()[value].constant);
+      }
+    }
+  }
+
+  void queue(int index, CUstream stream) const {
+    const Launch& launch = program_.launches[index];
+    const Layout::OfLaunch& place = layout_.launches[index];
+    std::vector<CUdeviceptr> arguments = launch.by_table ? std::vector{base_ + place.table} : arguments_of(launch);
+    calls_[index]->queue(arguments, base_ + place.workspace, stream);
+  }
+
+  void queue_each(const RunContext& context, bool constant) const {
+    for (int index = 0; index < static_cast<int>(calls_.size()); ++index) {
+      if (layout_.launches[index].is_constant != constant) continue;
+      context.throw_if_cancelled();
+      observed(context, program_.launches[index].info, [&] { queue(index, Device::get().stream); });
+    }
+  }
+
+  // Gives each output its buffer. `made(value, address, bytes)` is told of those that are new.
+  template <class F>
+  void make_outputs(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, F made) const {
+    std::vector<BufferPtr>& buffers = buffers_;
+    buffers.resize(graph().nodes.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) buffers[graph().inputs[i]] = inputs[i];
+    const auto forget = [&](const GpuPlan*) {
+      for (const ValueId input : graph().inputs) buffers[input] = nullptr;
+      for (const ValueId output : graph().outputs) buffers[program_.storage[output]] = nullptr;
+    };
+    const std::unique_ptr<const GpuPlan, decltype(forget)> at_exit(this, forget);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const ValueId value = program_.storage[graph().outputs[i]];
+      const GraphNode& node = graph()[value];
+      if (node.is(Prim::Constant)) buffers[value] = node.constant;
+      if (buffers[value] == nullptr) {
+        const std::size_t bytes = node.type.bytes();
+        auto block = std::make_shared<DeviceBlock>(bytes);
+        made(value, block->address(), bytes);
+        buffers[value] = Buffer::on_device(std::move(block), bytes);
+      }
+      outputs[i] = buffers[value];
+    }
+  }
+
+  void run_in_place(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const {
+    const DeviceBlock arena(layout_.arena_bytes);
+    bind(arena);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const ValueId value = graph().inputs[i];
+      if (graph()[value].dtype() == DType::String) continue;
+      addresses_[value] = address_if_resident(*inputs[i]);
+      if (addresses_[value] != 0) continue;
+      observed(context, upload_info(context, graph()[value]),
+               [&] { addresses_[value] = resident_address(*inputs[i]); });
+    }
+    make_outputs(inputs, outputs,
+                 [&](ValueId value, CUdeviceptr address, std::size_t) { addresses_[value] = address; });
+    queue_each(context, false);
+  }
+
+  void set_up(const RunContext& context) const {
+    auto arena = std::make_unique<DeviceBlock>(layout_.arena_bytes);
+    bind(*arena);
+    for (std::size_t index = 0; index < calls_.size(); ++index) {
+      if (!program_.launches[index].by_table) continue;
+      const std::vector<CUdeviceptr> table = arguments_of(program_.launches[index]);
+      upload(base_ + layout_.launches[index].table, table.data(), table.size() * sizeof(CUdeviceptr));
+    }
+    queue_each(context, true);
+    arena_ = std::move(arena);
+  }
+
+  // An input stays in the arena, so one that has not changed is not copied again.
+  void take_inputs(std::span<const BufferPtr> inputs, const RunContext& context) const {
+    CopyBatch copies;
+    std::vector<std::uint64_t> before(inputs.size());
+    before.swap(input_ids_);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const ValueId value = graph().inputs[i];
+      const Buffer& buffer = *inputs[i];
+      if (addresses_[value] == 0 || std::exchange(before[i], buffer.id()) == buffer.id()) continue;
+      if (const CUdeviceptr from = address_if_resident(buffer); from != 0) {
+        copies.add(addresses_[value], from, buffer.bytes());
+      } else {
+        observed(context, upload_info(context, graph()[value]),
+                 [&] { upload(addresses_[value], buffer.data(), buffer.bytes()); });
+      }
+    }
+    copies.flush();
+    before.swap(input_ids_);
+  }
+
+  void run_fixed(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const {
+    // The libraries set themselves up during a first call, which they may not do in a recording.
+    const bool replays = has_run_ && can_record_ && context.observer == nullptr && calls_.size() > 1;
+    if (arena_ == nullptr) set_up(context);
+    take_inputs(inputs, context);
+    if (replays) {
+      if (!recording_) recording_.emplace(layout_, [this](int index, CUstream stream) { queue(index, stream); });
+      recording_->replay();
+    } else {
+      queue_each(context, false);
+    }
+    has_run_ = true;
+    CopyBatch copies;
+    make_outputs(inputs, outputs, [&](ValueId value, CUdeviceptr address, std::size_t bytes) {
+      copies.add(address, addresses_[value], bytes);
+    });
+    copies.flush();
+  }
+
+  Program program_;
+  const std::vector<std::unique_ptr<Call>> calls_;
+  const bool fixed_;
+  const Layout layout_;
+  bool can_record_;
+
+  mutable std::vector<CUdeviceptr> addresses_;
+  mutable std::vector<BufferPtr> buffers_;
+  mutable CUdeviceptr base_ = 0;
+  mutable std::unique_ptr<DeviceBlock> arena_;
+  mutable std::vector<std::uint64_t> input_ids_;
+  mutable bool has_run_ = false;
+  mutable std::optional<Recording> recording_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_plan(Program program, const PlanOptions& options) {
+  return std::make_unique<GpuPlan>(std::move(program), options);
+}
+
+}  // namespace weft::cuda

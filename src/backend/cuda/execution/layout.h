@@ -1,0 +1,31 @@
+// Where a program's values lie, and which of its launches wait for which.
+#pragma once
+
+#include "backend/cuda/codegen/program.h"
+
+namespace weft::cuda {
+
+struct Layout {
+  static constexpr std::size_t kOutside = ~std::size_t{0};
+
+  /// A fixed layout has the inputs and outputs in its arena too, so that every address is the same in every run.
+  Layout(const Program& program, const std::vector<std::size_t>& workspace_bytes, bool fixed);
+
+  std::size_t arena_bytes = 0;
+  /// For each value its place in the arena, or kOutside.
+  std::vector<std::size_t> values;
+
+  struct OfLaunch {
+    std::size_t workspace = 0;
+    std::size_t table = 0;
+    /// It depends on constants alone, so it runs once.
+    bool is_constant = false;
+    /// The launches that write what it reads.
+    std::vector<int> sources;
+    /// The launches that it must follow, without those that these follow in turn.
+    std::vector<int> waits_for;
+  };
+  std::vector<OfLaunch> launches;
+};
+
+}  // namespace weft::cuda

@@ -1,0 +1,37 @@
+// Device memory, and transfers through pinned host memory. Callers hold the device's lock.
+#pragma once
+
+#include "backend/cuda/runtime/driver.h"
+#include "core/buffer.h"
+
+namespace weft::cuda {
+
+/// Aligned and padded to this.
+inline constexpr std::size_t kDeviceAlignment = 256;
+
+/// It comes from a cache and goes back there, since the driver's own calls wait for the GPU.
+class DeviceBlock final : public DeviceMemory {
+ public:
+  explicit DeviceBlock(std::size_t bytes);
+  DeviceBlock(const DeviceBlock&) = delete;
+  DeviceBlock& operator=(const DeviceBlock&) = delete;
+  ~DeviceBlock() override;
+
+  CUdeviceptr address() const { return address_; }
+  void download(void* host, std::size_t bytes) const override;
+
+ private:
+  std::size_t bytes_;
+  CUdeviceptr address_;
+};
+
+/// Returns once `from` may be changed, which is mostly before the GPU has it.
+void upload(CUdeviceptr to, const void* from, std::size_t bytes);
+void download(void* to, CUdeviceptr from, std::size_t bytes);
+
+/// 0 if the buffer is not on the device.
+CUdeviceptr address_if_resident(const Buffer& buffer);
+/// Uploads the buffer if need be. It stays there for as long as it lives.
+CUdeviceptr resident_address(const Buffer& buffer);
+
+}  // namespace weft::cuda

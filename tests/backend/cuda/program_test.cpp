@@ -1,0 +1,76 @@
+// What can be checked without a GPU: which launches a graph becomes, and that their code compiles.
+#include "backend/cuda/codegen/program.h"
+
+#include <set>
+
+#include "backend/cuda/cases.h"
+#include "backend/cuda/codegen/device_headers.h"
+#include "backend/cuda/runtime/compiler.h"
+#include "engine/backends.h"
+#include "engine/record.h"
+#include "plan/optimize.h"
+
+namespace weft::test {
+namespace {
+
+cuda::Program program_of(const GpuCase& row, Precision precision, int architecture = 90) {
+  const PlanOptions options{.precision = precision};
+  const cuda::Target target{
+      .architecture = architecture, .has_cublas = [] { return true; }, .has_cudnn = [] { return true; }};
+  Tensors inputs;
+  for (const Shape& shape : row.shapes)
+    inputs.push_back(from_buffer({shape}, Buffer::allocate(TensorType{shape}.bytes())));
+  return cuda::make_program(plan::optimize(traced_graph(row.function, inputs), options, host_backend()), options,
+                            target);
+}
+
+TEST(CudaProgram, FusesAsExpected) {
+  for (const GpuCase& row : gpu_cases()) {
+    const cuda::Program program = program_of(row, Precision::Float32);
+    std::string text = row.name + ":\n";
+    for (const cuda::Launch& launch : program.launches) text += launch.info.name + " " + launch.info.detail + "\n";
+    for (const std::string& word : row.launches)
+      EXPECT_NE(text.find(word), std::string::npos) << word << " is not in " << text;
+    EXPECT_TRUE(row.most_launches == 0 || program.launches.size() <= row.most_launches) << text;
+  }
+}
+
+TEST(CudaProgram, EveryKernelCompiles) {
+  try {
+    cuda::compiler_version();
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  std::set<std::string> sources = {std::string(cuda::header::kCommon) + cuda::header::kCopy};
+  std::set<std::string> for_oldest;
+  const auto add = [](const cuda::Program& program, std::set<std::string>& to) {
+    for (const cuda::Launch& launch : program.launches) {
+      if (!launch.source.empty()) to.insert(launch.source);
+    }
+  };
+  for (const GpuCase& row : gpu_cases()) {
+    add(program_of(row, Precision::Tf32), sources);
+    if (row.name != "attention_scores") continue;
+    add(program_of(row, Precision::Bf16), sources);
+    add(program_of(row, Precision::Tf32, 75), for_oldest);
+  }
+  for (const auto& [list, architecture] : {std::pair{&sources, 90}, {&for_oldest, 75}}) {
+    for (const std::string& code :
+         cuda::compile_programs(std::vector<std::string_view>(list->begin(), list->end()), architecture)) {
+      EXPECT_TRUE(code.starts_with("\177ELF"));
+    }
+  }
+}
+
+TEST(CudaProgram, MapsKnowWhatTheyKeep) {
+  const cuda::IndexMap columns({6, 8}, {32, 1}, 8);
+  EXPECT_TRUE(columns.keeps_runs(4));
+  EXPECT_TRUE(columns.keeps_rows(6, 6 * 32));
+  EXPECT_FALSE(cuda::IndexMap({6, 8}, {32, 1}, 28).keeps_rows(6, 6 * 32));
+  EXPECT_FALSE(cuda::IndexMap({6, 6}, {1, 6}).keeps_rows(6, 36));
+  EXPECT_FALSE(columns.inverse(6 * 32));
+  EXPECT_EQ(cuda::IndexMap({4, 2, 3}, {1, 12, 4}).inverse(24), cuda::IndexMap({6, 4}, {1, 6}));
+}
+
+}  // namespace
+}  // namespace weft::test
