@@ -170,13 +170,12 @@ void declare(CLI::App& app, RunCommand& command) {
       ->type_name("DIR");
   app.add_option("--top", command.top, "List the K highest classes")->type_name("K")->check(above_zero());
   app.add_option("--labels", command.labels, "The names of the classes: one on each line, or JSON")->type_name("FILE");
-  CLI::Option* image =
-      app.add_option("--image", command.image, "Save the first image-shaped output")->type_name("FILE.png");
+  app.add_option("--image", command.image, "Save the first image-shaped output")->type_name("FILE.png");
+  app.add_flag("--show", command.show, "Draw that output in the terminal");
   app.add_option("--image-range", command.image_range, "The values that become black and white; found by default")
       ->type_name("LOW,HIGH")
       ->delimiter(',')
-      ->allow_extra_args(false)
-      ->needs(image);
+      ->allow_extra_args(false);
   app.footer(R"(Examples:
   weft run model.json --input x.npy --out-dir out
   weft run mobilenet --input cat.jpg --top 5 --labels labels.txt

@@ -16,6 +16,7 @@ struct RunCommand {
   int top = 0;
   std::string labels;
   std::string image;
+  bool show = false;
   /// Empty, or the values that become black and white.
   std::vector<float> image_range;
 

@@ -82,6 +82,7 @@ Tensor invent_input(const TensorInfo& input, const Shape& shape) {
 }  // namespace
 
 NamedTensors read_inputs(const Model& model, const CallArguments& call) {
+  call.picture.check();
   if (call.inputs.empty() && call.outputs.empty() && !model.inputs().empty()) {
     fail_usage("--input is missing: the model takes {}", inputs_text(model));
   }

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -24,7 +25,14 @@ void EngineOptions::apply() const {
   if (threads) chosen.threads = *threads;
   if (!precision.empty()) chosen.precision = parse_precision(precision);
   set_flags(chosen);
-  if (!device.empty()) set_backend(device);
+  if (device.empty()) return;
+  try {
+    set_backend(device);
+  } catch (const Error& error) {
+    const std::vector<BackendInfo> known = backends();
+    if (std::any_of(known.begin(), known.end(), [&](const BackendInfo& info) { return info.name == device; })) throw;
+    throw UsageError(error.what());
+  }
 }
 
 io::LoadOptions ModelOptions::load_options() const {
@@ -56,6 +64,11 @@ float PictureOptions::scale_or(float fallback) const {
     fail_usage("--scale takes a number, or a fraction such as 1/255, got '{}'", scale);
   }
   return *numerator / *denominator;
+}
+
+void PictureOptions::check() const {
+  size();
+  scale_or(1);
 }
 
 Shape parse_sizes(std::string_view text, std::string_view option) {

@@ -39,6 +39,8 @@ struct PictureOptions {
   /// The height and width.
   std::optional<Shape> size() const;
   float scale_or(float fallback) const;
+  /// Throws now what the two above would throw.
+  void check() const;
 };
 
 /// What a model is called with.

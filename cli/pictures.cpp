@@ -1,6 +1,8 @@
 #include "cli/pictures.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdio>
 
 #include "cli/console.h"
 #include "weft/image_io.h"
@@ -101,6 +103,25 @@ std::optional<Tensor> output_picture(const Tensor& output, const std::vector<flo
   if (!layout->has_channels) picture = expand_dims(picture, 2);
   const auto [low, high] = range.empty() ? likely_range(picture) : std::pair(range[0], range[1]);
   return (picture - low) * (255 / (high - low));
+}
+
+void draw_in_terminal(const Tensor& picture) {
+  constexpr double kSide = 64;
+  const double zoom = kSide / static_cast<double>(std::max(picture.dim(0), picture.dim(1)));
+  // A character is two pixels: the upper half block, and its background.
+  const std::int64_t lines = std::llround(std::max(1.0, zoom * picture.dim(0) / 2));
+  const std::int64_t width = std::llround(std::max(1.0, zoom * picture.dim(1)));
+  const Tensor small = cast(clip_by_value(resize_picture(picture, {2 * lines, width}), 0, 255), DType::Int32);
+  const auto color = [&, step = small.dim(2) >= 3 ? 1 : 0](std::int64_t y, std::int64_t x) {
+    const std::int32_t* pixel = &small.data<std::int32_t>()[(y * width + x) * small.dim(2)];
+    return fmt::format("2;{};{};{}", pixel[0], pixel[step], pixel[step + step]);
+  };
+  for (std::int64_t line = 0; line < lines; ++line) {
+    for (std::int64_t x = 0; x < width; ++x) {
+      std::printf("\x1b[38;%s;48;%sm\u2580", color(2 * line, x).c_str(), color(2 * line + 1, x).c_str());
+    }
+    std::puts("\x1b[0m");
+  }
 }
 
 }  // namespace weft::cli

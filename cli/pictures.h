@@ -29,4 +29,7 @@ Tensor picture_input(std::string_view bytes, const std::string& file, const Tens
 /// `range` is empty, or holds the values that become 0 and 255.
 std::optional<Tensor> output_picture(const Tensor& output, const std::vector<float>& range);
 
+/// Draws what `output_picture` gave, small and in 24-bit colour.
+void draw_in_terminal(const Tensor& picture);
+
 }  // namespace weft::cli

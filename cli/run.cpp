@@ -45,7 +45,7 @@ Tensor first_picture(const std::vector<std::string>& names, const Tensors& outpu
   for (const Tensor& output : outputs) {
     if (const std::optional<Tensor> picture = output_picture(output, range)) return *picture;
   }
-  fail_data("--image: no output has the shape of a picture: {}", outputs_text(names, outputs));
+  fail_data("no output has the shape of a picture: {}", outputs_text(names, outputs));
 }
 
 }  // namespace
@@ -69,6 +69,7 @@ void RunCommand::operator()() const {
               outputs_text(names, outputs));
   }
   if (!image.empty()) io::save_image(first_picture(names, outputs, image_range), image);
+  if (show) draw_in_terminal(first_picture(names, outputs, image_range));
   if (!out_dir.empty()) save_outputs(outputs, out_dir);
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -77,7 +78,7 @@ void RunCommand::operator()() const {
       print_top_classes(outputs[i], top > 0 ? top : kDefaultTop, classes);
     } else if (out_dir.empty()) {
       print_line("{}: {}{}", names[i], type_text(outputs[i]), statistics_text(outputs[i]));
-      if (image.empty() && !lists_classes) print_line("{}", to_string(outputs[i]));
+      if (image.empty() && !show && !lists_classes) print_line("{}", to_string(outputs[i]));
     }
   }
 }

@@ -131,7 +131,7 @@ void TrainCommand::operator()() const {
   }
   if (!history.logs.empty() && !std::isfinite(history.logs.back()["loss"])) {
     fail_data("the loss is {}, so the model was not saved; look for NaN in the data, or lower --learning-rate",
-              history.logs.back()["loss"]);
+              std::abs(history.logs.back()["loss"]));
   }
   if (!save.empty()) learner.save(save);
   if (!files.labels.empty() && !examples.classes.empty())

@@ -1,0 +1,158 @@
+#include <signal.h>
+
+#include <cmath>
+#include <thread>
+
+#include "cli/command.h"
+#include "weft/image_io.h"
+#include "weft/layers.h"
+#include "weft/ops.h"
+
+namespace weft::test {
+namespace {
+
+class TrainCommand : public Command {
+ protected:
+  TrainCommand() {
+    set_seed(1);
+    classifier({2}).save(dir / "bare");
+    model.compile({.optimizer = train::adam({.learning_rate = 0.1F}), .loss = {"categorical_crossentropy"}, .metrics = {"accuracy"}});
+    model.save(dir / "m");
+    io::save_tensor(x, dir / "x.npy");
+    io::save_tensor(y, dir / "y.npy");
+  }
+
+  static Sequential classifier(const Shape& shape) {
+    return {layers::input({.shape = shape}), layers::flatten(),
+            layers::dense({.units = 2, .activation = Activation::Softmax, .name = "<b>head"})};
+  }
+
+  Tensor kernel_in(const std::string& folder) const { return io::load(dir / folder).weights.at(0).value; }
+
+  /// Rows of the two features and the name of the larger.
+  std::string table(const std::string& separator, const std::string& line_end) const {
+    std::string text = "u" + separator + "v" + separator + "larger" + line_end;
+    for (std::int64_t i = 0; i < x.size(); i += 2) {
+      const float u = x.data()[i];
+      const float v = x.data()[i + 1];
+      text += std::to_string(u) + separator + std::to_string(v) + separator + (u > v ? "first" : "second") + line_end;
+    }
+    return text;
+  }
+
+  const Sequential model = classifier({2});
+  const Tensor x = random_tensor({40, 2}, 1);
+  const Tensor y = cast(one_hot(arg_max(x, 1), 2), DType::Float32);
+};
+
+TEST_F(TrainCommand, GivesTheWeightsOfFitAndAReport) {
+  ASSERT_TRUE(prints("train m --x x.npy --y y.npy --epochs 3 --batch-size 8 --no-shuffle --validation-split 0.2 --save t",
+                     {"3/3", "val_accuracy", "Saved the model to t"}));
+  model.fit(x, y, {.epochs = 3, .batch_size = 8, .shuffle = false, .validation_split = 0.2});
+  EXPECT_TRUE(is_close(kernel_in("t"), model.weights()[0]));
+
+  const std::string report = text_in("t/report.html");
+  EXPECT_TRUE(contains(report, {"<svg", "<b>accuracy</b>", "class=\"validation\"", "<td>3</td>", "&#60;b&#62;head"}));
+  for (const char* outside : {"<script", "src=", "href=", "url(", "<b>head"}) EXPECT_FALSE(contains(report, {outside}));
+}
+
+TEST_F(TrainCommand, FlagsOverrideTheConfigAndClassNumbersBecomeOneHot) {
+  io::save_tensor(arg_max(y, 1), dir / "classes.json");
+  ASSERT_TRUE(prints("train m --x x.npy --y classes.json --batch-size 40 --optimizer sgd --learning-rate 0.5 --metric mae "
+                     "--log log.csv --val-x x.npy --val-y y.npy -q --save t"));
+  model.compile({.optimizer = train::sgd({.learning_rate = 0.5F}), .loss = {"categorical_crossentropy"}});
+  model.train_on_batch(x, y);
+  EXPECT_TRUE(is_close(kernel_in("t"), model.weights()[0]));
+  EXPECT_TRUE(contains(text_in("log.csv"), {"epoch,loss,mae,val_loss,val_mae"}));
+}
+
+TEST_F(TrainCommand, LearnsClassesFromACsvFileHoweverItWasSaved) {
+  dir.write("clean.csv", table(",", "\n"));
+  dir.write("excel.csv", "\xEF\xBB\xBF" + table(";", "\r\n") + ";;\r\n");
+  const std::string options = " --label larger --epochs 8 --batch-size 8 --validation-split 0.25";
+  ASSERT_TRUE(prints("train m --csv clean.csv --save t" + options, {"val_loss"}));
+  ASSERT_TRUE(prints("train m --csv excel.csv --save u" + options));
+  EXPECT_TRUE(is_close(kernel_in("t"), kernel_in("u"), 0));
+  EXPECT_TRUE(contains(text_in("t/report.html"), {"30 examples"}));
+  dir.write("one.json", "[[-0.8, 0.9]]");
+  EXPECT_TRUE(prints("run t -i one.json --top 1 --labels t/labels.txt", {"second (1)"}));
+}
+
+TEST_F(TrainCommand, LearnsClassesFromFoldersOfPictures) {
+  classifier({2, 2, 1}).save(dir / "eyes");
+  for (int i = 0; i < 6; ++i) {
+    io::save_image(fill({5, 4, 3}, 10 * i), dir / ("photos/dark/" + std::to_string(i) + ".png"));
+    io::save_image(fill({3, 6, 1}, 255 - 10 * i), dir / ("photos/light/" + std::to_string(i) + ".jpg"));
+  }
+  const std::string scale = " --scale 2/255 --offset -1";
+  ASSERT_TRUE(prints("train eyes --images photos --loss categorical_crossentropy --lr 0.3 --epochs 6 --batch-size 4 "
+                     "--validation-split 0.25 --save t" + scale, {"val_loss"}));
+  EXPECT_TRUE(prints("run t -i photos/dark/0.png --top 1 --labels t/labels.txt" + scale, {"dark (0)"}));
+  EXPECT_TRUE(prints("run t -i photos/light/0.jpg --top 1 --labels t/labels.txt" + scale, {"light (1)"}));
+}
+
+TEST_F(TrainCommand, ResumesAfterCtrlCToTheWeightsOfAnUnbrokenRun) {
+  dir.write("rows.csv", table(",", "\n"));
+  for (const std::string data : {"--x x.npy --y y.npy", "--csv rows.csv --label larger"}) {
+    for (const char* folder : {"cut", "whole"}) std::filesystem::remove_all(dir / folder);
+    const std::string command = "train m -q --batch-size 3 " + data;
+    const int process = start(command + " --epochs 1000000 --save cut --checkpoint-every 5");
+    for (int waited = 0; waited < 6000 && !exists("cut/checkpoint/model.json"); ++waited) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    kill(process, SIGINT);
+    const Outcome outcome = finish(process);
+    ASSERT_EQ(outcome.status, 130) << outcome.err;
+    EXPECT_TRUE(contains(outcome.err, {"cut/checkpoint", "--resume"}));
+    EXPECT_FALSE(exists("cut/model.json"));
+
+    const Json progress = io::load(dir / "cut/checkpoint").user_defined_metadata["weftProgress"];
+    const std::string epochs = " --epochs " + std::to_string(progress.get_int("epoch") + 2);
+    ASSERT_TRUE(prints(command + epochs + " --save cut --resume"));
+    ASSERT_TRUE(prints(command + epochs + " --save whole"));
+    EXPECT_TRUE(is_close(kernel_in("cut"), kernel_in("whole"), 0)) << data;
+  }
+}
+
+TEST_F(TrainCommand, SaysWhatIsWrong) {
+  save_graph("graph", placeholder("x", "[-1, 2]"));
+  io::save_tensor(slice_axis(y, 0, 0, 7), dir / "few.npy");
+  io::save_tensor(fill({40}, 2), dir / "twos.npy");
+  io::save_tensor(fill({40, 2}, NAN), dir / "nan.npy");
+  dir.write("three.csv", "u,v,kind\n1,2,a\n3,4,b\n5,6,c\n");
+  dir.write("narrow.csv", "u,kind\n1,a\n3,b\n");
+  const struct {
+    std::string arguments;
+    int status;
+    std::vector<std::string> parts;
+  } cases[] = {
+      {"m", 2, {"the data is missing"}},
+      {"m --x x.npy", 2, {"--y"}},
+      {"m --x x.npy x.npy --y y.npy", 2, {"one file for each input", "got 2"}},
+      {"bare --x x.npy --y y.npy", 2, {"no training config", "--loss"}},
+      {"m --x x.npy --y y.npy --loss sadness", 2, {"sadness"}},
+      {"m --x x.npy --y y.npy --epochs 0", 2, {"--epochs"}},
+      {"graph --x x.npy --y y.npy", 1, {"only layers models"}},
+      {"m --x x.npy --y few.npy", 1, {"40", "7"}},
+      {"m --x x.npy --y twos.npy", 1, {"twos.npy: the model's classes are 0 to 1, but a label is 2"}},
+      {"m --x x.npy --y y.npy --resume", 1, {"t/checkpoint"}},
+      {"m --csv three.csv --label kind", 1, {"three.csv has 3 classes (a, b, c)", "[?,2]"}},
+      {"m --csv three.csv --label sort", 1, {"sort", "kind"}},
+      {"m --csv narrow.csv --label kind", 1, {"narrow.csv", "[1]", "[?,2]"}},
+      {"m --x nan.npy --y y.npy", 1, {"the loss is nan"}},
+  };
+  for (const auto& row : cases) EXPECT_TRUE(fails("train " + row.arguments + " --save t", row.status, row.parts));
+  EXPECT_FALSE(exists("t/model.json"));
+}
+
+TEST_F(TrainCommand, BenchTimesAStep) {
+  const Outcome outcome = weft("bench m --train --x x.npy --y y.npy --batch-size 16 --runs 5 --json --profile");
+  const Json result = Json::parse(outcome.out);
+  EXPECT_GT(result.get_number("median_ms"), 0);
+  EXPECT_GT(result["kernels"].size(), 2);
+  EXPECT_TRUE(fails("bench m --train --x x.npy --y y.npy --batch-size 64", 1, {"40 samples"}));
+  EXPECT_TRUE(fails("bench m --train", 2, {"--x"}));
+}
+
+}  // namespace
+}  // namespace weft::test

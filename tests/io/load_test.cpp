@@ -1,0 +1,89 @@
+#include "io/sample_model.h"
+
+namespace weft::test {
+namespace {
+
+TEST(Load, TakesAFileAFolderOrAFileUrl) {
+  const TempDir dir;
+  io::save(sample_model(3), dir / "m", {.shard_bytes = 1001});
+  for (const std::string& url : {dir / "m", dir / "m/", dir / "m/model.json", "file://" + dir / "m/model.json"}) {
+    EXPECT_EQ(stamp_of(io::load(url)), 3) << url;
+  }
+  EXPECT_TRUE(throws([&] { io::load(dir.path().string()); }, "this folder has no model.json"));
+  EXPECT_TRUE(throws([&] { io::load(dir / "none.json"); }, "none.json: cannot open the file: No such file"));
+  EXPECT_TRUE(throws([&] { io::load(dir.write("package.json", R"({"name": "x"})")); }, "this is not a model"));
+}
+
+TEST(Load, MappedWeightsOutliveASaveOverThem) {
+  const TempDir dir;
+  io::save(sample_model(1), dir / "m");
+  const io::ModelArtifacts mapped = io::load(dir / "m", {.map_files = true});
+  io::save(sample_model(2), dir / "m");
+  EXPECT_EQ(stamp_of(mapped), 1);
+}
+
+TEST(Load, NamesTheDamagedShardAndTheCause) {
+  const std::pair<std::string, std::string> cases[] = {
+      {std::string(100, 'x'), "truncated"},
+      {"", "truncated"},
+      {"\n<!DOCTYPE html>\n<html>" + std::string(9000, ' '), "web page (HTML)"},
+      {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 2500\n", "Git LFS pointer"},
+  };
+  const TempDir dir;
+  for (const std::string shard : {"group1-shard1of3.bin", "group1-shard2of3.bin", "group1-shard3of3.bin"}) {
+    const auto load = [&] { io::load(dir / "model.json"); };
+    io::save(sample_model(), dir / "model.json", {.shard_bytes = 2500});
+    for (const auto& [bytes, cause] : cases) {
+      dir.write(shard, bytes);
+      EXPECT_TRUE(throws(load, shard + ": "));
+      EXPECT_TRUE(throws(load, cause));
+    }
+    std::filesystem::remove(dir / shard);
+    EXPECT_TRUE(throws(load, shard + ": this shard is missing"));
+  }
+}
+
+TEST(Load, StaysInsideTheModelsFolder) {
+  const TempDir dir;
+  const std::string secret = dir.write("secret.bin", "12345678");
+  dir.write("m/sub/w.bin", "12345678");
+  dir.write("m2/w.bin", "12345678");
+  std::filesystem::create_symlink(secret, dir / "m/link.bin");
+  std::filesystem::create_directory_symlink(dir.path(), dir / "m/up");
+  for (const std::string& shard : std::vector<std::string>{"../secret.bin", "sub/../../secret.bin", "../m2/w.bin", secret,
+                                                           "link.bin", "up/secret.bin", "up/m/../secret.bin"}) {
+    const std::string model = dir.write("m/model.json", model_naming(shard));
+    EXPECT_TRUE(throws([&] { io::load(model); }, "outside the model's folder")) << shard;
+    EXPECT_TRUE(throws([&] { io::copy_model(model, dir / "copy"); }, "outside the model's folder")) << shard;
+    EXPECT_EQ(io::load(model, {.allow_outside_shards = true}).weights.size(), 1) << shard;
+  }
+  for (const char* shard : {"sub/w.bin", "./sub/w.bin", "sub/../sub/w.bin"}) {
+    EXPECT_EQ(io::load(dir.write("m/model.json", model_naming(shard))).weights.size(), 1) << shard;
+  }
+}
+
+TEST(Load, FollowsTheLinksOfADownloadCache) {
+  const TempDir dir;
+  std::filesystem::create_directory(dir / "snapshot");
+  std::filesystem::create_symlink(dir.write("blobs/1", model_naming("w.bin")), dir / "snapshot/model.json");
+  std::filesystem::create_symlink(dir.write("blobs/2", "12345678"), dir / "snapshot/w.bin");
+  EXPECT_EQ(io::load(dir / "snapshot").weights.size(), 1);
+}
+
+TEST(Load, FindsShardsUnderAPrefix) {
+  const TempDir dir;
+  dir.write("weights/w.bin", "12345678");
+  const std::string model = dir.write("m/model.json", model_naming("w.bin"));
+  EXPECT_EQ(io::load(model, {.weight_path_prefix = dir / "weights"}).weights.size(), 1);
+}
+
+TEST(Load, RefusesAFilePastTheLimit) {
+  const KeepSettings keep;
+  const TempDir dir;
+  io::save(sample_model(), dir / "m");
+  set_limits({.file_bytes = 1000});
+  EXPECT_TRUE(throws([&] { io::load(dir / "m"); }, "weights.bin: the file exceeds the limit of 1000 bytes"));
+}
+
+}  // namespace
+}  // namespace weft::test
