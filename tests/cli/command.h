@@ -28,7 +28,8 @@ class Command : public testing::Test {
   /// Saves a graph model of these nodes, which are JSON objects between commas.
   void save_graph(const std::string& name, const std::string& nodes) const;
   /// Such as the node for ("x", "[-1, 3]").
-  static std::string placeholder(const std::string& name, const std::string& shape, const std::string& type = "DT_FLOAT");
+  static std::string placeholder(const std::string& name, const std::string& shape,
+                                 const std::string& type = "DT_FLOAT");
 
   Tensor tensor_in(const std::string& file) const { return io::load_tensor(dir / file); }
   std::string text_in(const std::string& file) const { return io::read_bytes(dir / file); }

@@ -20,7 +20,8 @@ class RunCommand : public Command {
 };
 
 TEST_F(RunCommand, WritesEachOutputInOrder) {
-  ASSERT_TRUE(prints("run sum/model.json --input a=a.npy --input b=b.json --output square --output total --out-dir o/p"));
+  ASSERT_TRUE(
+      prints("run sum/model.json --input a=a.npy --input b=b.json --output square --output total --out-dir o/p"));
   EXPECT_TRUE(has_values(tensor_in("o/p/0.npy"), {1, 3}, {121, 529, 784}));
   EXPECT_TRUE(has_values(tensor_in("o/p/1.npy"), {1, 3}, {11, 23, -28}));
 }
@@ -42,10 +43,14 @@ TEST_F(RunCommand, OneInputNeedsNoName) {
 TEST_F(RunCommand, ListsTheTopClasses) {
   save_echo("[-1, 3]");
   EXPECT_TRUE(prints("run echo -i a.npy --top 2", {"  3.0000  class 1\n  2.0000  class 2\n"}));
-  for (const char* labels : {"ant\nbig bee\ncat", "\xEF\xBB\xBF" "ant\r\nbig bee \r\n\r\ncat\r\n\r\n", "ant\rbig bee\rcat\r",
-                             R"(["ant", "big bee", "cat"])", R"({"2": ["n3", "cat"], "0": "ant", "1": "big bee"})"}) {
+  for (const char* labels :
+       {"ant\nbig bee\ncat",
+        "\xEF\xBB\xBF"
+        "ant\r\nbig bee \r\n\r\ncat\r\n\r\n",
+        "ant\rbig bee\rcat\r", R"(["ant", "big bee", "cat"])", R"({"2": ["n3", "cat"], "0": "ant", "1": "big bee"})"}) {
     dir.write("labels", labels);
-    EXPECT_TRUE(prints("run echo -i a.npy --top 9 --labels labels", {"big bee (1)\n  2.0000  cat (2)\n  1.0000  ant (0)\n"}));
+    EXPECT_TRUE(
+        prints("run echo -i a.npy --top 9 --labels labels", {"big bee (1)\n  2.0000  cat (2)\n  1.0000  ant (0)\n"}));
   }
   dir.write("labels", "name\nant\nbee\ncat\n");
   EXPECT_TRUE(fails("run echo -i a.npy --labels labels", 1, {"labels has 4 labels", "[1,3]"}));
@@ -61,7 +66,11 @@ TEST_F(RunCommand, FitsAPictureToTheInput) {
     std::vector<double> values;
   } cases[] = {
       {"[-1, 1, 2, 3]", "DT_FLOAT", "", {1, 1, 2, 3}, {0.5, 0.1, 0.2, 0.5, 0.1, 0.2}},
-      {"[1, -1, -1, 3]", "DT_FLOAT", "--resize 2x1 --crop --scale 2/255 --offset -1", {1, 1, 2, 3}, {1, -0.6, -0.2, 1, -0.6, -0.2}},
+      {"[1, -1, -1, 3]",
+       "DT_FLOAT",
+       "--resize 2x1 --crop --scale 2/255 --offset -1",
+       {1, 1, 2, 3},
+       {1, -0.6, -0.2, 1, -0.6, -0.2}},
       {"[1, 1, 1, 3]", "DT_INT32", "--crop", {1, 1, 1, 3}, {255, 51, 102}},
       {"[-1, -1, 1]", "DT_FLOAT", "--scale 1", {1, 4, 1}, {0, 118, 118, 0}},
   };
@@ -84,7 +93,8 @@ TEST_F(RunCommand, SavesAnOutputAsAPicture) {
       EXPECT_TRUE(is_close(io::load_image(dir / "out.png"), picture, 0)) << shape << options;
     }
   }
-  EXPECT_TRUE(prints("run echo -i p.png --scale 0 --offset 1 --show", {"\x1b[38;2;255;255;255;48;2;255;255;255m\u2580"}));
+  EXPECT_TRUE(
+      prints("run echo -i p.png --scale 0 --offset 1 --show", {"\x1b[38;2;255;255;255;48;2;255;255;255m\u2580"}));
   EXPECT_TRUE(fails("run sum -i total=a.npy --image out.png", 1, {"no output has the shape of a picture", "[1,3]"}));
 }
 
@@ -128,8 +138,10 @@ TEST_F(RunCommand, BadDataExitsWith1AndWritesNothing) {
 TEST_F(RunCommand, InspectListsAllThatIsUnsupported) {
   save_graph("odd", placeholder("x", "[-1, 3]") + R"(, {"name": "p", "op": "Frobnicate", "input": ["x"]},
     {"name": "q\u001b[2J", "op": "Teleport", "input": ["p"]})");
-  EXPECT_TRUE(prints("inspect odd", {"x  float32 [?,3]", "1  Placeholder", "q\\x1b[2J", "Unsupported: Frobnicate, Teleport"}));
-  EXPECT_EQ(Json::parse(weft("inspect odd --json").out)["inputs"].dump(), R"([{"name":"x","dtype":"float32","shape":[-1,3]}])");
+  EXPECT_TRUE(
+      prints("inspect odd", {"x  float32 [?,3]", "1  Placeholder", "q\\x1b[2J", "Unsupported: Frobnicate, Teleport"}));
+  EXPECT_EQ(Json::parse(weft("inspect odd --json").out)["inputs"].dump(),
+            R"([{"name":"x","dtype":"float32","shape":[-1,3]}])");
 }
 
 TEST_F(RunCommand, InspectShowsThePlan) {
@@ -141,7 +153,8 @@ TEST_F(RunCommand, InspectShowsThePlan) {
 
 TEST_F(RunCommand, BenchReportsTimesAndKernels) {
   const Json result = Json::parse(weft("bench sum -i a=a.npy -i b=b.json --threads 1 --runs 4 --json --profile").out);
-  for (const char* key : {"load_ms", "first_ms", "median_ms", "peak_memory_bytes"}) EXPECT_GT(result.get_number(key), 0) << key;
+  for (const char* key : {"load_ms", "first_ms", "median_ms", "peak_memory_bytes"})
+    EXPECT_GT(result.get_number(key), 0) << key;
   EXPECT_EQ(result.get_int("runs"), 4);
   EXPECT_EQ(result.get_int("threads"), 1);
   EXPECT_TRUE(contains(result["kernels"].at(0).get_string("name"), {"Add"}));

@@ -16,7 +16,9 @@ class TrainCommand : public Command {
   TrainCommand() {
     set_seed(1);
     classifier({2}).save(dir / "bare");
-    model.compile({.optimizer = train::adam({.learning_rate = 0.1F}), .loss = {"categorical_crossentropy"}, .metrics = {"accuracy"}});
+    model.compile({.optimizer = train::adam({.learning_rate = 0.1F}),
+                   .loss = {"categorical_crossentropy"},
+                   .metrics = {"accuracy"}});
     model.save(dir / "m");
     io::save_tensor(x, dir / "x.npy");
     io::save_tensor(y, dir / "y.npy");
@@ -46,8 +48,9 @@ class TrainCommand : public Command {
 };
 
 TEST_F(TrainCommand, GivesTheWeightsOfFitAndAReport) {
-  ASSERT_TRUE(prints("train m --x x.npy --y y.npy --epochs 3 --batch-size 8 --no-shuffle --validation-split 0.2 --save t",
-                     {"3/3", "val_accuracy", "Saved the model to t"}));
+  ASSERT_TRUE(
+      prints("train m --x x.npy --y y.npy --epochs 3 --batch-size 8 --no-shuffle --validation-split 0.2 --save t",
+             {"3/3", "val_accuracy", "Saved the model to t"}));
   model.fit(x, y, {.epochs = 3, .batch_size = 8, .shuffle = false, .validation_split = 0.2});
   EXPECT_TRUE(is_close(kernel_in("t"), model.weights()[0]));
 
@@ -58,8 +61,9 @@ TEST_F(TrainCommand, GivesTheWeightsOfFitAndAReport) {
 
 TEST_F(TrainCommand, FlagsOverrideTheConfigAndClassNumbersBecomeOneHot) {
   io::save_tensor(arg_max(y, 1), dir / "classes.json");
-  ASSERT_TRUE(prints("train m --x x.npy --y classes.json --batch-size 40 --optimizer sgd --learning-rate 0.5 --metric mae "
-                     "--log log.csv --val-x x.npy --val-y y.npy -q --save t"));
+  ASSERT_TRUE(
+      prints("train m --x x.npy --y classes.json --batch-size 40 --optimizer sgd --learning-rate 0.5 --metric mae "
+             "--log log.csv --val-x x.npy --val-y y.npy -q --save t"));
   model.compile({.optimizer = train::sgd({.learning_rate = 0.5F}), .loss = {"categorical_crossentropy"}});
   model.train_on_batch(x, y);
   EXPECT_TRUE(is_close(kernel_in("t"), model.weights()[0]));
@@ -85,8 +89,11 @@ TEST_F(TrainCommand, LearnsClassesFromFoldersOfPictures) {
     io::save_image(fill({3, 6, 1}, 255 - 10 * i), dir / ("photos/light/" + std::to_string(i) + ".jpg"));
   }
   const std::string scale = " --scale 2/255 --offset -1";
-  ASSERT_TRUE(prints("train eyes --images photos --loss categorical_crossentropy --lr 0.3 --epochs 6 --batch-size 4 "
-                     "--validation-split 0.25 --save t" + scale, {"val_loss"}));
+  ASSERT_TRUE(
+      prints("train eyes --images photos --loss categorical_crossentropy --lr 0.3 --epochs 6 --batch-size 4 "
+             "--validation-split 0.25 --save t" +
+                 scale,
+             {"val_loss"}));
   EXPECT_TRUE(prints("run t -i photos/dark/0.png --top 1 --labels t/labels.txt" + scale, {"dark (0)"}));
   EXPECT_TRUE(prints("run t -i photos/light/0.jpg --top 1 --labels t/labels.txt" + scale, {"light (1)"}));
 }

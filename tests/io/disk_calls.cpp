@@ -35,7 +35,6 @@ void weft::test::watch_disk_calls(const std::function<void()>& action, const std
 extern "C" {
 
 ssize_t __real_write(int file, const void* bytes, size_t count);
-int __real_fsync(int file);
 int __real_rename(const char* from, const char* to);
 int __real_link(const char* from, const char* to);
 int __real_unlink(const char* path);
@@ -45,7 +44,8 @@ ssize_t __wrap_write(int file, const void* bytes, size_t count) {
   if (disk_watcher != nullptr && count > 2000) count = 2000;
   return disk_has_space() ? __real_write(file, bytes, count) : -1;
 }
-int __wrap_fsync(int file) { return disk_has_space() ? __real_fsync(file) : -1; }
+// No test cuts the power, so none waits for the disk.
+int __wrap_fsync(int) { return disk_has_space() ? 0 : -1; }
 int __wrap_rename(const char* from, const char* to) { return disk_has_space() ? __real_rename(from, to) : -1; }
 int __wrap_link(const char* from, const char* to) { return disk_has_space() ? __real_link(from, to) : -1; }
 int __wrap_unlink(const char* path) {

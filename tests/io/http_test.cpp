@@ -17,7 +17,9 @@ class Http : public testing::Test {
   }
 
   const TempDir site;
-  const std::function<std::string(const HttpRequest&)> files = [this](const auto& request) { return serve_file(request); };
+  const std::function<std::string(const HttpRequest&)> files = [this](const auto& request) {
+    return serve_file(request);
+  };
   const io::HttpOptions with_token = {.headers = {{"Authorization", "Bearer abc"}}};
 };
 
@@ -28,7 +30,8 @@ TEST_F(Http, LoadsWithHeadersQueryAndProgress) {
   EXPECT_EQ(stamp_of(io::load(server.url("/m/model.json?v=2"), options)), 7);
   EXPECT_EQ(server.requests().size(), 4);
   for (const HttpRequest& request : server.requests()) {
-    EXPECT_TRUE(request.target.ends_with("?v=2") && holds_text(request.head, "Authorization: Bearer abc\r\n")) << request.head;
+    EXPECT_TRUE(request.target.ends_with("?v=2") && holds_text(request.head, "Authorization: Bearer abc\r\n"))
+        << request.head;
   }
   ASSERT_GE(progress.size(), 3);
   EXPECT_TRUE(std::is_sorted(progress.begin(), progress.end()));
@@ -52,7 +55,8 @@ TEST_F(Http, GivesUpAndSaysWhy) {
                      "/m.json: the server answered with HTTP status 500 (2 attempts)"));
   const LoopbackServer server(files);
   std::filesystem::remove(site / "m/group1-shard2of3.bin");
-  EXPECT_TRUE(throws([&] { io::load(server.url("/m/")); }, "group1-shard2of3.bin: the server answered with HTTP status 404"));
+  EXPECT_TRUE(
+      throws([&] { io::load(server.url("/m/")); }, "group1-shard2of3.bin: the server answered with HTTP status 404"));
   EXPECT_EQ(server.requests().size(), 3);
   site.write("m/group1-shard2of3.bin", "<!doctype html><title>App</title>");
   EXPECT_TRUE(throws([&] { io::load(server.url("/m/")); }, "group1-shard2of3.bin: this is a web page"));
@@ -66,7 +70,8 @@ TEST_F(Http, TimesOutOnASilentServer) {
 TEST_F(Http, StopsADownloadPastTheLimit) {
   const KeepSettings keep;
   set_limits({.file_bytes = 100});
-  for (const std::string& answer : {http_answer(200, std::string(200, 'x')), "HTTP/1.0 200 OK\r\n\r\n" + std::string(200, 'x')}) {
+  for (const std::string& answer :
+       {http_answer(200, std::string(200, 'x')), "HTTP/1.0 200 OK\r\n\r\n" + std::string(200, 'x')}) {
     const LoopbackServer server([&](const HttpRequest&) { return answer; });
     EXPECT_TRUE(throws([&] { io::read_bytes(server.url("/x")); }, "exceeds the limit of 100 bytes"));
   }
@@ -108,13 +113,13 @@ TEST_F(Http, SavesAsTfjsPostsAModel) {
   int calls = 0;
   const LoopbackServer server([&](const HttpRequest&) { return http_answer(++calls == 1 ? 503 : 201); });
   double progress = 0;
-  io::save(sample_model(), server.url("/upload"), {.http = with_token, .on_progress = [&](double done) { progress = done; }});
+  io::save(sample_model(), server.url("/upload"),
+           {.http = with_token, .on_progress = [&](double done) { progress = done; }});
   const HttpRequest request = server.requests().at(1);
   EXPECT_TRUE(request.head.starts_with("POST /upload") && holds_text(request.head, "multipart/form-data"));
-  for (const std::string& part : std::vector<std::string>{R"(name="model.json"; filename="model.json")",
-                                                          R"(name="model.weights.bin"; filename="model.weights.bin")",
-                                                          R"("paths":["./model.weights.bin"])",
-                                                          io::encode_weights(sample_model().weights).data}) {
+  for (const std::string& part : std::vector<std::string>{
+           R"(name="model.json"; filename="model.json")", R"(name="model.weights.bin"; filename="model.weights.bin")",
+           R"("paths":["./model.weights.bin"])", io::encode_weights(sample_model().weights).data}) {
     EXPECT_TRUE(holds_text(request.body, part));
   }
   EXPECT_EQ(progress, 1);

@@ -81,7 +81,11 @@ TEST(Images, JpegIsTurnedAsExifSays) {
   const std::vector<int> orders[] = {{0, 1, 2, 3, 4, 5}, {2, 1, 0, 5, 4, 3}, {5, 4, 3, 2, 1, 0}, {3, 4, 5, 0, 1, 2},
                                      {0, 3, 1, 4, 2, 5}, {3, 0, 4, 1, 5, 2}, {5, 2, 4, 1, 3, 0}, {2, 5, 1, 4, 0, 3}};
   for (int orientation = 1; orientation <= 8; ++orientation) {
-    const std::string exif = std::string("\xFF\xE1\0\x1E" "Exif\0\0II", 12) + little_endian({42, 8, 0, 1, 0x112, 3, 1, 0, orientation, 0}, 2);
+    const std::string exif = std::string(
+                                 "\xFF\xE1\0\x1E"
+                                 "Exif\0\0II",
+                                 12) +
+                             little_endian({42, 8, 0, 1, 0x112, 3, 1, 0, orientation, 0}, 2);
     const std::string bytes = plain.substr(0, 2) + exif + plain.substr(2);
     std::vector<double> expected;
     for (const int index : orders[orientation - 1]) expected.push_back(stored[index]);
@@ -95,10 +99,13 @@ TEST(Images, BmpRowsArePaddedAndUsuallyUpsideDown) {
   const std::string rows = little_endian({0x010203, 0x040506}, 4);
   EXPECT_TRUE(has_values(io::decode_image(bmp_file(1, 2, 24, "", rows)), {2, 1, 3}, {4, 5, 6, 1, 2, 3}));
   EXPECT_TRUE(has_values(io::decode_image(bmp_file(1, -2, 32, "", rows)), {2, 1, 4}, {1, 2, 3, 0, 4, 5, 6, 0}));
-  EXPECT_TRUE(has_values(io::decode_image(bmp_file(1, 1, 16, "", little_endian({0x7C10}, 4))), {1, 1, 3}, {255, 0, 132}));
-  EXPECT_TRUE(has_values(io::decode_image(bmp_file(2, 1, 4, rows, little_endian({0x10}, 4))), {1, 2, 3}, {4, 5, 6, 1, 2, 3}));
+  EXPECT_TRUE(
+      has_values(io::decode_image(bmp_file(1, 1, 16, "", little_endian({0x7C10}, 4))), {1, 1, 3}, {255, 0, 132}));
+  EXPECT_TRUE(
+      has_values(io::decode_image(bmp_file(2, 1, 4, rows, little_endian({0x10}, 4))), {1, 2, 3}, {4, 5, 6, 1, 2, 3}));
   const std::string greys = little_endian({0, 0xFFFFFF}, 4);
-  EXPECT_TRUE(has_values(io::decode_image(bmp_file(3, 1, 1, greys, little_endian({0xA0}, 4))), {1, 3, 1}, {255, 0, 255}));
+  EXPECT_TRUE(
+      has_values(io::decode_image(bmp_file(3, 1, 1, greys, little_endian({0xA0}, 4))), {1, 3, 1}, {255, 0, 255}));
 }
 
 TEST(Images, GifFramesAreDrawnOverEachOther) {
@@ -147,7 +154,8 @@ TEST(Images, PicturesPastTheLimitAreRefused) {
   const KeepSettings keep;
   const std::vector<std::string> files = picture_of_each_format();
   set_limits({.image_pixels = 3});
-  for (const std::string& bytes : files) EXPECT_TRUE(throws([&] { io::decode_image(bytes); }, "exceed the limit of 3 pixels"));
+  for (const std::string& bytes : files)
+    EXPECT_TRUE(throws([&] { io::decode_image(bytes); }, "exceed the limit of 3 pixels"));
 }
 
 TEST(Images, WritersSayWhatTheyTake) {

@@ -58,8 +58,10 @@ TEST(Json, AccessorsNameTheKey) {
 }
 
 TEST(JsonTensor, TakesItsTypeFromTheValues) {
-  const std::pair<const char*, DType> cases[] = {{"[[1,2],[3,4]]", DType::Int32}, {"[1.5,2.0]", DType::Float32},
-                                                 {"true", DType::Bool},           {R"([["a"],[""]])", DType::String},
+  const std::pair<const char*, DType> cases[] = {{"[[1,2],[3,4]]", DType::Int32},
+                                                 {"[1.5,2.0]", DType::Float32},
+                                                 {"true", DType::Bool},
+                                                 {R"([["a"],[""]])", DType::String},
                                                  {"[[],[]]", DType::Float32}};
   for (const auto& [text, dtype] : cases) {
     const Tensor values = io::tensor_from_json(Json::parse(text));

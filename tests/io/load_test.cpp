@@ -50,8 +50,8 @@ TEST(Load, StaysInsideTheModelsFolder) {
   dir.write("m2/w.bin", "12345678");
   std::filesystem::create_symlink(secret, dir / "m/link.bin");
   std::filesystem::create_directory_symlink(dir.path(), dir / "m/up");
-  for (const std::string& shard : std::vector<std::string>{"../secret.bin", "sub/../../secret.bin", "../m2/w.bin", secret,
-                                                           "link.bin", "up/secret.bin", "up/m/../secret.bin"}) {
+  for (const std::string& shard : std::vector<std::string>{"../secret.bin", "sub/../../secret.bin", "../m2/w.bin",
+                                                           secret, "link.bin", "up/secret.bin", "up/m/../secret.bin"}) {
     const std::string model = dir.write("m/model.json", model_naming(shard));
     EXPECT_TRUE(throws([&] { io::load(model); }, "outside the model's folder")) << shard;
     EXPECT_TRUE(throws([&] { io::copy_model(model, dir / "copy"); }, "outside the model's folder")) << shard;

@@ -10,8 +10,9 @@
 namespace weft::test {
 
 std::string http_answer(int status, const std::string& body, const std::string& headers) {
-  return "HTTP/1.1 " + std::to_string(status) + " Status\r\nConnection: close\r\nContent-Length: " +
-         std::to_string(body.size()) + "\r\n" + headers + "\r\n" + body;
+  return "HTTP/1.1 " + std::to_string(status) +
+         " Status\r\nConnection: close\r\nContent-Length: " + std::to_string(body.size()) + "\r\n" + headers + "\r\n" +
+         body;
 }
 
 LoopbackServer::LoopbackServer(std::function<std::string(const HttpRequest&)> answer)
@@ -25,7 +26,8 @@ LoopbackServer::LoopbackServer(std::function<std::string(const HttpRequest&)> an
   }
   port_ = ntohs(address.sin_port);
   thread_ = std::thread([this] {
-    for (int connection = 0; (connection = accept(listener_, nullptr, nullptr)) >= 0; close(connection)) serve(connection);
+    for (int connection = 0; (connection = accept(listener_, nullptr, nullptr)) >= 0; close(connection))
+      serve(connection);
   });
 }
 

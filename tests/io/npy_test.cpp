@@ -46,7 +46,8 @@ TEST(Npy, ReadsEveryNumberType) {
 }
 
 TEST(Npy, ReordersFortranArrays) {
-  const std::string file = npy_file("'<f8'", "(2, 3, 2)", raw_bytes<double>({0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11}), true);
+  const std::string file =
+      npy_file("'<f8'", "(2, 3, 2)", raw_bytes<double>({0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11}), true);
   EXPECT_TRUE(has_values(io::decode_npy(file), {2, 3, 2}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}));
 }
 
@@ -84,7 +85,8 @@ TEST(Npy, NamesTheFault) {
       {"<!DOCTYPE html><html>", "web page"},
   };
   const TempDir dir;
-  for (const auto& row : cases) EXPECT_TRUE(throws([&] { io::load_tensor(dir.write("x.npy", row.first)); }, row.second));
+  for (const auto& row : cases)
+    EXPECT_TRUE(throws([&] { io::load_tensor(dir.write("x.npy", row.first)); }, row.second));
 }
 
 TEST(Npy, RefusesEveryPrefix) {

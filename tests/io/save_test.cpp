@@ -44,10 +44,12 @@ TEST(Save, WritesTfjsFilesAndRemovesOnlyItsOwn) {
   const TempDir dir;
   dir.write("notes.txt", "mine");
   io::save(sample_model(1), dir / "", {.shard_bytes = 4000});
-  EXPECT_EQ(files_in(dir.path()), (FileNames{"group1-shard1of2.bin", "group1-shard2of2.bin", "model.json", "notes.txt"}));
+  EXPECT_EQ(files_in(dir.path()),
+            (FileNames{"group1-shard1of2.bin", "group1-shard2of2.bin", "model.json", "notes.txt"}));
   io::save(sample_model(2), dir / "other.json");
   const io::ModelInfo info = io::save(sample_model(3), dir / "");
-  EXPECT_EQ(files_in(dir.path()), (FileNames{"model.json", "notes.txt", "other.json", "other.weights.bin", "weights.bin"}));
+  EXPECT_EQ(files_in(dir.path()),
+            (FileNames{"model.json", "notes.txt", "other.json", "other.weights.bin", "weights.bin"}));
   EXPECT_EQ(info.weight_bytes, 6012);
   EXPECT_EQ(stamp_of(io::load(dir / "other.json")), 2);
 }
@@ -143,8 +145,14 @@ TEST(Save, ACheckpointCutShortAtAnyMomentResumesToTheSameWeights) {
         // On a thread of its own, since this is called from inside the other run.
         std::jthread([&] { EXPECT_TRUE(is_close(train(3, "", left), unbroken, 0)); });
       });
-  const std::jthread first(train, 3, folder, ""), second(train, 3, folder, "");
-  for (int i = 0; i < 5; ++i) EXPECT_FALSE(io::load(folder).user_defined_metadata.is_null());
+  {
+    const std::jthread first(train, 3, folder, ""), second(train, 3, folder, "");
+    for (int i = 0; i < 5; ++i) EXPECT_FALSE(io::load(folder).user_defined_metadata.is_null());
+  }
+  io::ModelArtifacts newer = io::load(folder);
+  newer.user_defined_metadata.find("weftProgress")->set("version", 2);
+  io::save(newer, folder);
+  EXPECT_TRUE(throws([&] { train(4, "", folder); }, "it has version 2, and this weft reads version 1"));
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ TEST(Store, CopiesQuantizedWeightsAsTheyAre) {
 
 TEST(Schemes, GoToTheirHandlers) {
   io::ModelArtifacts kept;
-  io::register_scheme("vault", {.load = [&](auto, auto) { return kept; }, .save = [&](auto model, auto, auto) { kept = model; }});
+  io::register_scheme(
+      "vault", {.load = [&](auto, auto) { return kept; }, .save = [&](auto model, auto, auto) { kept = model; }});
   io::save(sample_model(5), "vault://x");
   EXPECT_EQ(stamp_of(io::load("VAULT://x")), 5);
   io::register_scheme("vault", {});

@@ -13,8 +13,9 @@ Tensor after_storing(const Tensor& value, io::Quantization quantization, const s
 }
 
 TEST(Weights, KeepEveryType) {
-  for (const Tensor& value : {random_tensor({3, 5}, 1), tensor({1, -2}), tensor({true, false, true}), Tensor(2.5),
-                              tensor({std::complex<float>(1, 2)}), tensor<std::string>({"", "é"}), random_tensor({0}, 1)}) {
+  for (const Tensor& value :
+       {random_tensor({3, 5}, 1), tensor({1, -2}), tensor({true, false, true}), Tensor(2.5),
+        tensor({std::complex<float>(1, 2)}), tensor<std::string>({"", "é"}), random_tensor({0}, 1)}) {
     EXPECT_TRUE(is_close(after_storing(value, io::Quantization::None), value, 0));
   }
 }

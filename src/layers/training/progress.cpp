@@ -8,6 +8,8 @@
 namespace weft::training {
 namespace {
 
+constexpr int kProgressVersion = 1;
+
 /// JSON has no NaN, and writes null for it.
 double saved_figure(const Json& json) {
   return json.is_null() ? std::numeric_limits<double>::quiet_NaN() : json.as_number();
@@ -38,7 +40,8 @@ Json to_json(const Progress& progress) {
     history.push_back(
         Json::object({{"epoch", progress.history.epochs[i]}, {"logs", Json::object({logs.begin(), logs.end()})}}));
   }
-  return Json::object({{"epoch", progress.epoch},
+  return Json::object({{"version", kProgressVersion},
+                       {"epoch", progress.epoch},
                        {"batch", progress.batch},
                        {"pass", progress.pass},
                        {"position", progress.position},
@@ -51,6 +54,8 @@ Json to_json(const Progress& progress) {
 }
 
 Progress progress_from_json(const Json& json) {
+  const std::int64_t version = json.get_int("version");
+  if (version != kProgressVersion) fail("it has version {}, and this weft reads version {}", version, kProgressVersion);
   Progress progress{.epoch = saved_count(json, "epoch"),
                     .batch = saved_count(json, "batch"),
                     .pass = saved_count(json, "pass"),
