@@ -28,8 +28,8 @@ export class NativeLayersModel extends LayersModel {
   /** Artifacts from which TF.js's `loadLayersModel` makes an instance. */
   static artifactsOf(description: NativeDescription, weightData: ArrayBuffer): io.ModelArtifacts {
     return {
-      // As a string, because TF.js renames the keys of a config.
-      modelTopology: { class_name: this.className, config: { description: JSON.stringify(description) } },
+      // TF.js puts every key and string of a config into camel case, but for a name.
+      modelTopology: { class_name: this.className, config: { name: JSON.stringify(description) } },
       weightSpecs: description.weightSpecs.map((spec, i) => ({ ...spec, name: String(i) })),
       weightData,
     };
@@ -39,7 +39,7 @@ export class NativeLayersModel extends LayersModel {
     _class: unknown,
     config: serialization.ConfigDict,
   ): T {
-    const description = JSON.parse(config.description as string) as NativeDescription;
+    const description = JSON.parse(config.name as string) as NativeDescription;
     const inputs = description.interface.inputs.map((each) =>
       input({ name: each.name, dtype: each.dtype, batchShape: kerasShape(each) }),
     );
