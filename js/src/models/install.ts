@@ -1,9 +1,11 @@
 import { registerCallbackConstructor, registerGradient, registerKernel, serialization } from '@tensorflow/tfjs';
 import { BackgroundFit } from './background_fit';
+import { drawDropoutNatively } from './dropout';
 import { runGraphModelsNatively } from './graph_model';
 import { runLayersModelsNatively } from './layers_model';
 import { FORWARD_KERNEL, forwardGradient, forwardKernel } from './native_layer';
 import { NativeLayersModel } from './native_model';
+import { runTrainingStepsNatively } from './training_step';
 
 const EVERY_VERBOSITY = 0;
 
@@ -11,6 +13,8 @@ const EVERY_VERBOSITY = 0;
 export function installModels(backendNames: string[]): void {
   runGraphModelsNatively();
   runLayersModelsNatively();
+  runTrainingStepsNatively();
+  drawDropoutNatively();
   registerCallbackConstructor(EVERY_VERBOSITY, BackgroundFit);
   serialization.registerClass(NativeLayersModel as unknown as serialization.SerializableConstructor<NativeLayersModel>);
   registerGradient(forwardGradient);

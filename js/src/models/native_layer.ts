@@ -112,7 +112,8 @@ export class NativeLayer extends layers.Layer {
     }
     const pass: Pass = { layers, training: Boolean(training), inputCount: inputs.length, weightCount: weights.length };
     const all = { ...[...inputs, ...weights] } as unknown as NamedTensorMap;
-    const results = engine().runKernel<Tensor[]>(FORWARD_KERNEL, all, pass as unknown as NamedAttrMap);
+    // A copy, since the tape has this array.
+    const results = [...engine().runKernel<Tensor[]>(FORWARD_KERNEL, all, pass as unknown as NamedAttrMap)];
     const outputs = results.splice(0, this.description.interface.outputs.length);
     this.penalty = results.shift() as Scalar;
     // Such as the statistics of batch normalization.

@@ -41,8 +41,9 @@ struct Pullback : Object {
 Json tensor_infos_json(const std::vector<TensorInfo>& infos) {
   Json list = Json::array();
   for (const TensorInfo& info : infos) {
-    list.push_back(Json::object(
-        {{"name", info.name}, {"dtype", to_string(info.dtype)}, {"shape", Json::ints(info.shape.value_or(Shape{-1}))}}));
+    list.push_back(Json::object({{"name", info.name},
+                                 {"dtype", to_string(info.dtype)},
+                                 {"shape", Json::ints(info.shape.value_or(Shape{-1}))}}));
   }
   return list;
 }
