@@ -26,7 +26,7 @@ weft::Sequential make_model(std::int64_t alphabet_size) {
 }
 
 std::string write_on(const weft::LayersModel& model, std::vector<std::int32_t> window, const std::string& alphabet) {
-  constexpr float kTemperature = 0.5F;
+  constexpr float kTemperature = 0.7F;
   std::string text;
   while (text.size() < 400) {
     const weft::Tensor logits = weft::slice_axis(model.predict(weft::tensor(window, {1, kWindow})), 1, kWindow - 1);
@@ -66,7 +66,9 @@ int main(int argc, char** argv) try {
   model.fit(inputs, targets,
             {.epochs = argc > 2 ? std::stoll(argv[2]) : 20, .callbacks = {weft::train::progress_bar(std::cerr)}});
 
-  std::cout << text.substr(0, kWindow) << write_on(model, {codes.begin(), codes.begin() + kWindow}, alphabet) << '\n';
+  const std::int64_t prompt = windows / 2 * kWindow;
+  std::cout << text.substr(prompt, kWindow)
+            << write_on(model, {codes.begin() + prompt, codes.begin() + prompt + kWindow}, alphabet) << '\n';
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "char_lstm: " << error.what() << '\n';

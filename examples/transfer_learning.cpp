@@ -43,7 +43,9 @@ int main(int argc, char** argv) try {
   const weft::Layer classifier =
       weft::layers::dense({.units = labels.dim(1), .activation = weft::Activation::Softmax, .name = "new_classes"});
   const weft::Sequential head{weft::layers::dropout(0.2F), classifier};
-  head.compile({.optimizer = "adam", .loss = {"categorical_crossentropy"}, .metrics = {"accuracy"}});
+  head.compile({.optimizer = weft::train::adam({.learning_rate = 0.01F}),
+                .loss = {"categorical_crossentropy"},
+                .metrics = {"accuracy"}});
   const weft::train::History history =
       head.fit(features, labels,
                {.epochs = 50,

@@ -25,6 +25,8 @@ std::vector<ValueId> find_cuts(const Graph& graph, const RankSums& sums) {
   return cuts;
 }
 
+}  // namespace
+
 /// The function for one set of argument types.
 class StagedPlan {
  public:
@@ -106,6 +108,8 @@ class StagedPlan {
   std::vector<Stage> stages_;
   std::deque<AdaptivePlan> plans_;
 };
+
+namespace {
 
 std::shared_ptr<StagedPlan> trace_stages(const ParallelFunction::Body& body, const Tensors& arguments) {
   const PauseListeners unseen;
