@@ -70,7 +70,7 @@ void import_activation(Json& activation, ModelOrigin origin) {
 // The layer adds the prefixes itself, and derives a backward layer that only mirrors the forward one.
 void import_directions(Json& config) {
   for (const auto& [key, prefix] : {std::pair("layer", "forward_"), std::pair("backward_layer", "backward_")}) {
-    if (config[key].is_null()) continue;
+    if (!config[key].contains("config")) continue;
     Json& inner = *config.find(key)->find("config");
     std::string name = inner.get_string("name", "");
     while (name.starts_with(prefix)) name.erase(0, std::string_view(prefix).size());
@@ -103,7 +103,7 @@ void import_keras_options(const std::string& class_name, Json& config, ModelOrig
   if (config.contains("go_backwards"))
     config.set("zero_output_for_mask", config.get_bool("zero_output_for_mask", false));
   if (class_name == "LeakyReLU") rename_option(config, "negative_slope", "alpha");
-  if (class_name == "BatchNormalization" && config["axis"].size() == 1) config.set("axis", config["axis"].items()[0]);
+  if (class_name == "BatchNormalization" && config["axis"].size() == 1) config.set("axis", config["axis"].at(0));
   if (class_name.starts_with("Separable")) {  // Keras 2 writes these although the layer has no such weight.
     for (const char* key : {"kernel_initializer", "kernel_regularizer", "kernel_constraint"}) config.erase(key);
   }

@@ -63,8 +63,10 @@ struct Weighing {
   }
 };
 
+bool wants_scores(const LayerCall& call) { return call.arguments.get_bool("return_attention_scores", false); }
+
 Tensors with_scores(const LayerCall& call, const Tensor& output, const Tensor& scores) {
-  return call.arguments.get_bool("return_attention_scores", false) ? Tensors{output, scores} : Tensors{output};
+  return wants_scores(call) ? Tensors{output, scores} : Tensors{output};
 }
 
 struct Projection {
@@ -142,8 +144,11 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
   const Ints chosen_axes = config.get_ints("attention_axes", {});
   const Projection to_query(setup, "query", "query_dense"), to_key(setup, "key", "key_dense");
   const Projection to_value(setup, "value", "value_dense"), to_output(setup, "attention_output", "output_dense");
-  return [=, weighing = Weighing(config)](LayerCall& call) {
+  return [=, settings = Weighing(config)](LayerCall& call) {
     AttentionInputs in(call);
+    // Keras 3 zeroes only where it cannot use its fused attention.
+    Weighing weighing = settings;
+    weighing.zero_masked &= weighing.dropout_rate > 0 || wants_scores(call) || in.query.rank() > 3;
     if (call.inputs.size() == 3) in.value_mask = both_masks(in.value_mask, call.masks[2]);
     const HeadLayout layout(in.query.rank(), attended_axes(chosen_axes, in.query.rank()));
     const auto shared = [&](const Tensor& x) {

@@ -5,6 +5,7 @@
 #include "layers/kinds/common.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/image.h"
+#include "weft/ops/indexing.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/random.h"
 #include "weft/ops/reduce.h"
@@ -138,9 +139,18 @@ LayerFunction define_random_crop(LayerSetup& setup, int) {
   const Json& config = setup.config();
   const Ints size = {size_option(config, "height"), size_option(config, "width")};
   const bool resizes = config.get_bool("resize_in_inference", false);
-  return [=, pass = define_inference_only(setup, 0)](LayerCall& call) -> Tensors {
-    const Tensor x = pass(call)[0];
-    return {resizes ? resize_images(crop_to_aspect(float_input(call, 4), size), size, "bilinear", true) : x};
+  return [=, channels_first = is_channels_first(config)](LayerCall& call) -> Tensors {
+    if (!call.training && !resizes) return {call.input()};
+    Tensor x = to_channels_last(float_input(call, 4), channels_first);
+    if (!call.training || x.dim(1) < size[0] || x.dim(2) < size[1]) {
+      return {from_channels_last(resize_images(crop_to_aspect(x, size), size, "bilinear", true), channels_first)};
+    }
+    // One window for the whole batch.
+    for (const int axis : {1, 2}) {
+      const Tensor start = random_uniform_int({}, 0, static_cast<std::int32_t>(x.dim(axis) - size[axis - 1] + 1));
+      x = gather(x, range(0, static_cast<double>(size[axis - 1]), 1, DType::Int32) + start, axis);
+    }
+    return {from_channels_last(x, channels_first)};
   };
 }
 

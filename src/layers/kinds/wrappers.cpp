@@ -44,9 +44,14 @@ LayerFunction define_time_distributed(LayerSetup& setup, int) {
 Layer declare_direction(LayerSetup& setup, const std::string& direction) {
   const bool backward = direction == "backward";
   const bool mirrored = backward && setup.config()["backward_layer"].is_null();
-  Json description = setup.config().at(backward && !mirrored ? "backward_layer" : "layer");
+  const char* key = backward && !mirrored ? "backward_layer" : "layer";
+  Json description = setup.config().at(key);
   Json config = description.at("config");
-  config.set("name", direction + "_" + config.get_string("name", snake_case(description.get_string("class_name"))));
+  if (config["name"].is_null()) {  // The weights are named after it, so a save must hold it.
+    config.set("name", snake_case(description.get_string("class_name")));
+    Layer::State::of(setup).config.set(key, description.set("config", config));
+  }
+  config.set("name", direction + "_" + config.get_string("name"));
   if (mirrored) config.set("go_backwards", !config.get_bool("go_backwards", false));
   const Layer layer = read_layer(std::move(description.set("config", std::move(config))));
   Layer::State::of(setup).sublayers.push_back({layer, "", direction + "_layer"});

@@ -16,7 +16,8 @@ std::string mask_objection(const Layer::State& layer, std::size_t input_count, b
       (layer.class_name == "Multiply" || layer.class_name == "Maximum" || layer.class_name == "Minimum");
   if (leaves_out || config.get_bool("skip_masked", false) || (by_name && layer.class_name == "Softmax"))
     return "TF.js ignores its mask";
-  if (!config.contains("return_sequences") || !(by_name || config.contains("zero_output_for_mask"))) return {};
+  // Only a layer from Keras has this option.
+  if (!config.contains("zero_output_for_mask") && !(by_name && config.contains("return_sequences"))) return {};
   if (!tfjs_has_mask) return "TF.js would not hand it its mask";
   const bool starts_from_zero = input_count == 1 && !config.get_bool("stateful", false);
   if (config.get_bool("zero_output_for_mask", false) || !starts_from_zero)

@@ -108,7 +108,8 @@ std::string tfjs_objection(const std::string& class_name, const Json& config, in
   if (class_name == "Op") return fmt::format("TF.js has no layer for this use of {}", config.get_string("function"));
   if (is_registered(class_name) || !is_word_of(kTfjsClasses, class_name)) return "TF.js has no such class";
   if (const std::string_view key = foreign_option(class_name, config, input_rank); !key.empty()) {
-    return fmt::format("TF.js lacks {} {}", key, config[key].brief());
+    return fmt::format("TF.js lacks {} {}", key,
+                       config[key].is_object() ? config[key].get_string("class_name") : config[key].brief());
   }
   if ((class_name == "BatchNormalization" && input_rank > 4) || (class_name == "Dot" && input_rank > 3)) {
     return fmt::format("TF.js lacks it for rank {}", input_rank);

@@ -1,0 +1,163 @@
+// .keras and .h5 files, which the tests write with the HDF5 and zip libraries.
+#include <hdf5.h>
+#include <hdf5_hl.h>
+#include <minizip/zip.h>
+
+#include "layers/helpers.h"
+
+namespace weft::test {
+namespace {
+
+class H5Writer {
+ public:
+  explicit H5Writer(const std::string& path) : file_(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)) {
+    H5Pset_create_intermediate_group(links_, 1);
+  }
+  H5Writer(const H5Writer&) = delete;
+  H5Writer& operator=(const H5Writer&) = delete;
+  ~H5Writer() {
+    H5Pclose(links_);
+    H5Fclose(file_);
+  }
+
+  hid_t file() const { return file_; }
+
+  /// Stored as float64. Without `values`, the dataset is declared and never written.
+  H5Writer& dataset(const char* path, const Shape& shape, const std::vector<float>& values) {
+    const std::vector<hsize_t> dims(shape.begin(), shape.end());
+    const hid_t space = H5Screate_simple(shape.rank(), dims.data(), nullptr);
+    const hid_t dataset = H5Dcreate2(file_, path, H5T_IEEE_F64LE, space, links_, H5P_DEFAULT, H5P_DEFAULT);
+    if (!values.empty()) H5Dwrite(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data());
+    H5Dclose(dataset);
+    H5Sclose(space);
+    return *this;
+  }
+  /// One string of fixed length.
+  H5Writer& text(const char* group, const char* name, const std::string& value) {
+    H5LTset_attribute_string(file_, group, name, value.c_str());
+    return *this;
+  }
+  /// Strings of variable length.
+  H5Writer& list(const char* group, const char* name, const std::vector<const char*>& values) {
+    const hsize_t count = values.size();
+    const hid_t type = H5Tcopy(H5T_C_S1), space = H5Screate_simple(1, &count, nullptr);
+    H5Tset_size(type, H5T_VARIABLE);
+    const hid_t attribute = H5Acreate_by_name(file_, group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    H5Awrite(attribute, type, values.data());
+    H5Aclose(attribute);
+    H5Sclose(space);
+    H5Tclose(type);
+    return *this;
+  }
+
+ private:
+  hid_t file_;
+  hid_t links_ = H5Pcreate(H5P_LINK_CREATE);
+};
+
+void write_zip(const std::string& path, const std::vector<std::pair<std::string, std::string>>& entries,
+               int method = 0) {
+  zipFile zip = zipOpen(path.c_str(), APPEND_STATUS_CREATE);
+  for (const auto& [name, bytes] : entries) {
+    zipOpenNewFileInZip(zip, name.c_str(), nullptr, nullptr, 0, nullptr, 0, nullptr, method, method == 0 ? 0 : 6);
+    zipWriteInFileInZip(zip, bytes.data(), bytes.size());
+    zipCloseFileInZip(zip);
+  }
+  zipClose(zip, nullptr);
+}
+
+class KerasFile : public testing::Test {
+ protected:
+  KerasFile() {
+    H5Writer(weights)
+        .dataset("layers/dense/vars/0", {1, 1}, {2})
+        .dataset("layers/dense/vars/1", {1}, {1})
+        .dataset("layers/dense_1/vars/0", {1, 1}, {10})
+        .dataset("optimizer/vars/0", {}, {7});
+    entries = {{"metadata.json", R"({"keras_version": "3.4.1"})"},
+               {"config.json", config},
+               {"model.weights.h5", io::read_bytes(weights)}};
+    write_zip(archive, entries);
+  }
+
+  static void expect_model(const LayersModel& model) {
+    EXPECT_TRUE(are({model.predict(literal("[[3.0]]"))}, "[[70.0]]"));
+  }
+  testing::AssertionResult refuses(const std::string& name, std::string_view bytes, std::string_view message) const {
+    return throws([&] { load_layers_model(dir.write(name, bytes)); }, message);
+  }
+
+  const TempDir dir;
+  const std::string weights = dir / "model.weights.h5", archive = dir / "model.KERAS";
+  const std::string config = json(keras_chain(
+      "3.4.1", "[null, 1]",
+      "{'class_name': 'Dense', 'config': {'name': 'z', 'units': 1}},"
+      "{'class_name': 'Dense', 'config': {'name': 'a', 'units': 1, 'use_bias': false}}"))["model_config"]
+                                 .dump();
+  std::vector<std::pair<std::string, std::string>> entries;
+};
+
+TEST_F(KerasFile, LoadsAnArchiveInEachForm) {
+  expect_model(load_layers_model(archive));
+  for (auto& [name, bytes] : entries) dir.write(name = "unpacked/" + name, bytes);
+  expect_model(load_layers_model(dir / "unpacked"));
+  write_zip(archive, entries, Z_DEFLATED);
+  expect_model(load_layers_model(archive));
+}
+
+TEST_F(KerasFile, LoadsWeightsIntoAModel) {
+  const Sequential model{layers::input({.shape = {1}}), layers::dense({.units = 1}),
+                         layers::dense({.units = 1, .use_bias = false})};
+  model.load_weights(weights);
+  expect_model(model);
+  EXPECT_TRUE(throws([&] { load_layers_model(weights); }, "holds only weights"));
+  const Sequential smaller{layers::input({.shape = {1}}), layers::dense({.units = 1})};
+  EXPECT_TRUE(throws([&] { smaller.load_weights(weights); }, "takes the weights layers/dense_1/vars/0"));
+}
+
+TEST_F(KerasFile, LoadsTheOlderLayout) {
+  // Layer z has weights that were named after a layer "a".
+  H5Writer(dir / "old.h5")
+      .dataset("model_weights/z/a/kernel:0", {1, 1}, {2})
+      .dataset("model_weights/z/a/bias:0", {1}, {1})
+      .dataset("model_weights/a/a_W:0", {1, 1}, {10})
+      .text(".", "keras_version", "2.15.0")
+      .text(".", "model_config", config)
+      .list("model_weights", "layer_names0", {"z"})
+      .list("model_weights", "layer_names1", {"a"})
+      .list("model_weights/z", "weight_names", {"a/kernel:0", "a/bias:0"})
+      .text("model_weights/a", "weight_names", "a_W:0");
+  expect_model(load_layers_model(dir / "old.h5"));
+  // Keras 2 wrote this layout under both endings.
+  expect_model(load_layers_model(dir.write("old.keras", io::read_bytes(dir / "old.h5"))));
+}
+
+TEST_F(KerasFile, NamesWhatIsWrongWithAFile) {
+  const std::string bytes = io::read_bytes(archive), h5 = entries[2].second;
+  std::string flipped = bytes;
+  flipped[bytes.size() / 2] ^= 1;
+  EXPECT_TRUE(refuses("a.keras", bytes.substr(0, bytes.size() / 2), "a.keras: the zip archive is truncated"));
+  EXPECT_TRUE(refuses("a.keras", flipped, "model.weights.h5 does not match its checksum"));
+  EXPECT_TRUE(refuses("a.h5", h5.substr(0, h5.size() / 2), "truncated or damaged"));
+  EXPECT_TRUE(refuses("a.h5", "", "it is empty"));
+  EXPECT_TRUE(refuses("a.h5", "<!DOCTYPE html><html></html>", "HTML"));
+  EXPECT_TRUE(refuses("a.keras", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "LFS"));
+  write_zip(archive, {entries[0], entries[2]});
+  EXPECT_TRUE(throws([&] { load_layers_model(archive); }, "has no config.json"));
+}
+
+TEST_F(KerasFile, RefusesWhatItDoesNotHoldOrIsTooLarge) {
+  H5Writer(dir / "hollow.h5").dataset("layers/dense/vars/0", {30000, 30000}, {});
+  EXPECT_TRUE(throws([&] { load_layers_model(dir / "hollow.h5"); }, "does not hold that many values"));
+  H5Lcreate_external(weights.c_str(), "layers", H5Writer(dir / "link.h5").file(), "layers", H5P_DEFAULT, H5P_DEFAULT);
+  EXPECT_TRUE(throws([&] { load_layers_model(dir / "link.h5"); }, "layers is a link"));
+
+  const KeepSettings keep;
+  entries[1].second.append(200000, ' ');
+  write_zip(archive, entries, Z_DEFLATED);
+  set_limits({.file_bytes = 100000});
+  EXPECT_TRUE(throws([&] { load_layers_model(archive); }, "exceeds limits().file_bytes"));
+}
+
+}  // namespace
+}  // namespace weft::test
