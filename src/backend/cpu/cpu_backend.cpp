@@ -4,6 +4,7 @@
 
 #include "backend/cpu/matrix/matrix_kernels.h"
 #include "backend/cpu/placement.h"
+#include "backend/cpu/plan_memory.h"
 #include "backend/cpu/simd_target.h"
 
 namespace weft::cpu {
@@ -40,7 +41,7 @@ std::vector<KernelInfo> describe_kernels(const Program& program) {
 class CpuPlan final : public Plan {
  public:
   CpuPlan(Graph graph, const PlanOptions& options)
-      : program_(lower(std::move(graph), options)), threads_(options.threads) {
+      : program_(lower(std::move(graph), options)), threads_(options.threads), lasting_(options.optimize) {
     const Placement placement = place_values(program_, options);
     arena_bytes_ = placement.arena_bytes;
     number_bases();
@@ -141,7 +142,11 @@ class CpuPlan final : public Plan {
       base_of_[id] = static_cast<int>(fixed_bases_.size());
       fixed_bases_.push_back(data);
     };
-    for (const ValueId input : graph().inputs) add_base(input, nullptr);
+    const std::vector<int> uses = graph().use_counts();
+    for (std::size_t i = 0; i < graph().inputs.size(); ++i) {
+      add_base(graph().inputs[i], nullptr);
+      if (uses[graph().inputs[i]] > 0) read_inputs_.push_back(i);
+    }
     for (ValueId id = 0; id < graph().size(); ++id) {
       if (graph()[id].constant) add_base(id, graph()[id].constant->data<std::byte>());
     }
@@ -157,7 +162,7 @@ class CpuPlan final : public Plan {
   }
 
   void bind(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, std::vector<std::byte*>& bases) const {
-    for (std::size_t i = 0; i < inputs.size(); ++i) bases[kFirstInputBase + i] = inputs[i]->data<std::byte>();
+    for (const std::size_t i : read_inputs_) bases[kFirstInputBase + i] = inputs[i]->data<std::byte>();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const Result& result = results_[i];
       const GraphNode& node = graph()[result.value];
@@ -178,7 +183,7 @@ class CpuPlan final : public Plan {
     }
     auto arena = std::make_unique<Arena>(Arena{nullptr, fixed_bases_, std::vector<void*>(most_operands_)});
     if (arena_bytes_ > 0) {
-      arena->memory = Buffer::allocate(arena_bytes_);
+      arena->memory = lasting_ ? allocate_for_plan(arena_bytes_) : Buffer::allocate(arena_bytes_);
       arena->bases[kArenaBase] = arena->memory->data<std::byte>();
     }
     return arena;
@@ -193,9 +198,13 @@ class CpuPlan final : public Plan {
 
   Program program_;
   int threads_;
+  /// False for a plan that may run only once, whose arena is better taken from recently freed memory.
+  bool lasting_;
   std::size_t arena_bytes_ = 0;
   std::size_t most_operands_ = 0;
   std::vector<int> base_of_;
+  /// The others, such as weights that were frozen, need not be fetched or decoded.
+  std::vector<std::size_t> read_inputs_;
   std::vector<std::byte*> fixed_bases_;
   std::vector<Result> results_;
   std::vector<Call> calls_;

@@ -5,6 +5,7 @@
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/matmul.h"
 #include "backend/cpu/simd_target.h"
+#include "backend/cpu/plan_memory.h"
 #include "core/deferred_buffer.h"
 
 namespace weft::cpu {
@@ -56,7 +57,7 @@ class MatrixKernel final : public Kernel {
         output_columns_(spec.anchor().shape().back()) {
     const Algorithm::Needs& needs = algorithm_->needs;
     if (constant != nullptr && needs.prepared_floats > 0) {
-      prepared_ = Buffer::allocate(bytes_of(needs.prepared_floats));
+      prepared_ = allocate_for_plan(bytes_of(needs.prepared_floats));
       Workers alone(1);
       algorithm_->prepare(transient_bytes(constant)->data<float>(), prepared_->data<float>(), alone);
       traits.retained_bytes = prepared_->bytes();

@@ -6,6 +6,7 @@
 #include "backend/cpu/matrix/depthwise_convolution.h"
 #include "backend/cpu/matrix/panels.h"
 #include "backend/cpu/simd_target.h"
+#include "backend/cpu/plan_memory.h"
 #include "core/deferred_buffer.h"
 
 namespace weft::cpu {
@@ -24,7 +25,7 @@ class PointwiseLink {
       : inputs_(spec.operand(0).shape.back()),
         panels_(1, inputs_, spec.anchor().shape().back(), spec.options.allows("narrow_product")),
         stage_(spec, !panels_.narrow()),
-        packed_(Buffer::allocate(static_cast<std::size_t>(panels_.floats()) * sizeof(float))),
+        packed_(allocate_for_plan(static_cast<std::size_t>(panels_.floats()) * sizeof(float))),
         first_input_(first_input) {
     panels_.pack({transient_bytes(constant_weights(spec))->data<float>(), panels_.columns()}, panels_.all(),
                  packed_->data<float>());

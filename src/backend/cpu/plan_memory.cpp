@@ -1,0 +1,73 @@
+#include "backend/cpu/plan_memory.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <new>
+
+namespace weft::cpu {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+constexpr std::size_t kUsualMapping = std::size_t{64} << 20;
+/// Smaller blocks would waste too much of their last page.
+constexpr std::size_t kSmallestMappedBlock = std::size_t{16} << 10;
+
+std::size_t whole_units(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+/// Address space that is handed out once, from the front.
+class HugeMapping {
+ public:
+  explicit HugeMapping(std::size_t bytes)
+      : length_(whole_units(bytes, kHugePage) + kHugePage),
+        start_(mmap(nullptr, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (start_ == MAP_FAILED) throw std::bad_alloc();
+    madvise(start_, length_, MADV_HUGEPAGE);
+    const auto address = reinterpret_cast<std::uintptr_t>(start_);
+    used_ = whole_units(address, kHugePage) - address;
+  }
+  HugeMapping(const HugeMapping&) = delete;
+  HugeMapping& operator=(const HugeMapping&) = delete;
+  ~HugeMapping() { munmap(start_, length_); }
+
+  bool has_room(std::size_t bytes) const { return bytes <= length_ - used_; }
+  void* take(std::size_t bytes) {
+    used_ += bytes;
+    return static_cast<std::byte*>(start_) + used_ - bytes;
+  }
+
+ private:
+  std::size_t length_;
+  void* start_;
+  std::size_t used_ = 0;
+};
+
+}  // namespace
+
+BufferPtr allocate_for_plan(std::size_t bytes) {
+  if (bytes < kSmallestMappedBlock) return Buffer::allocate(bytes);
+  static constinit std::mutex mutex;
+  static auto& newest = *new std::weak_ptr<HugeMapping>;
+  const std::size_t length = whole_units(bytes + Buffer::kSlack, static_cast<std::size_t>(getpagesize()));
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<HugeMapping> mapping = newest.lock();
+  if (mapping == nullptr || !mapping->has_room(length)) {
+    newest = mapping = std::make_shared<HugeMapping>(std::max(length, kUsualMapping));
+  }
+  // A block gives its pages back at once, so that plans which stay do not pin those of plans that have gone.
+  const std::shared_ptr<void> block(mapping->take(length), [mapping, length](void* start) { madvise(start, length, MADV_DONTNEED); });
+  return Buffer::borrow(block.get(), bytes, block);
+}
+
+}  // namespace weft::cpu
+
+#else
+
+namespace weft::cpu {
+BufferPtr allocate_for_plan(std::size_t bytes) { return Buffer::allocate(bytes); }
+}  // namespace weft::cpu
+
+#endif
