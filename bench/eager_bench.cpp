@@ -8,7 +8,9 @@
 
 namespace {
 
-weft::Tensor stored_halves(const weft::Shape& shape) { return weft::tensor(std::vector<float>(shape.elements(), 0.5F), shape); }
+weft::Tensor stored_halves(const weft::Shape& shape) {
+  return weft::tensor(std::vector<float>(shape.elements(), 0.5F), shape);
+}
 
 template <class Op>
 void read_at_once(benchmark::State& state, const weft::Shape& shape, const Op& op) {
@@ -19,6 +21,10 @@ void read_at_once(benchmark::State& state, const weft::Shape& shape, const Op& o
   }
 }
 
+/// The figure in the performance report.
+void small_eager_op(benchmark::State& state) {
+  read_at_once(state, {4}, [other = stored_halves({4})](const weft::Tensor& x) { return x + other; });
+}
 void eager_add(benchmark::State& state) {
   read_at_once(state, {state.range(0)}, [](const weft::Tensor& x) { return x + x; });
 }
@@ -38,7 +44,8 @@ void compiled_call(benchmark::State& state) {
   read_at_once(state, {state.range(0)}, weft::compile([](const weft::Tensor& x) { return x * x + x; }));
 }
 
-BENCHMARK(eager_add)->Arg(4)->Arg(32)->Arg(256);
+BENCHMARK(small_eager_op);
+BENCHMARK(eager_add)->Arg(32)->Arg(256);
 BENCHMARK(eager_scale)->Arg(4)->Arg(256);
 BENCHMARK(eager_tanh)->Arg(4)->Arg(32)->Arg(256);
 BENCHMARK(eager_sum)->Arg(4)->Arg(256);

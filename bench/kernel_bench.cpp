@@ -78,12 +78,6 @@ void convolution_gradients(benchmark::State& state, const Shape& input, const Sh
       {input, filter, output}, 2 * output.elements() / filter.back() * filter.elements());
 }
 
-void small_eager_op(benchmark::State& state) {
-  const Tensor a = stored_random({4});
-  const Tensor b = stored_random({4});
-  for ([[maybe_unused]] const auto iteration : state) benchmark::DoNotOptimize(weft::add(a, b).data()[0]);
-}
-
 }  // namespace
 
 BENCHMARK_CAPTURE(matmul, 1024x1024x1024, 1024, 1024, 1024);
@@ -105,4 +99,3 @@ BENCHMARK_CAPTURE(convolution, 3x3_strided, {1, 35, 35, 288}, {3, 3, 288, 384}, 
 BENCHMARK_CAPTURE(convolution, 1x7, {1, 17, 17, 160}, {1, 7, 160, 160});
 BENCHMARK_CAPTURE(convolution, few_outputs, {1, 128, 128, 64}, {3, 3, 64, 4});
 BENCHMARK_CAPTURE(convolution_gradients, 3x3, {64, 13, 13, 32}, {3, 3, 32, 64});
-BENCHMARK(small_eager_op);

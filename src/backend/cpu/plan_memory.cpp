@@ -58,7 +58,8 @@ BufferPtr allocate_for_plan(std::size_t bytes) {
     newest = mapping = std::make_shared<HugeMapping>(std::max(length, kUsualMapping));
   }
   // A block gives its pages back at once, so that plans which stay do not pin those of plans that have gone.
-  const std::shared_ptr<void> block(mapping->take(length), [mapping, length](void* start) { madvise(start, length, MADV_DONTNEED); });
+  const std::shared_ptr<void> block(mapping->take(length),
+                                    [mapping, length](void* start) { madvise(start, length, MADV_DONTNEED); });
   return Buffer::borrow(block.get(), bytes, block);
 }
 

@@ -4,8 +4,8 @@
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/matmul.h"
-#include "backend/cpu/simd_target.h"
 #include "backend/cpu/plan_memory.h"
+#include "backend/cpu/simd_target.h"
 #include "core/deferred_buffer.h"
 
 namespace weft::cpu {

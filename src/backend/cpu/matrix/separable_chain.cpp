@@ -5,8 +5,8 @@
 
 #include "backend/cpu/matrix/depthwise_convolution.h"
 #include "backend/cpu/matrix/panels.h"
-#include "backend/cpu/simd_target.h"
 #include "backend/cpu/plan_memory.h"
+#include "backend/cpu/simd_target.h"
 #include "core/deferred_buffer.h"
 
 namespace weft::cpu {
