@@ -10,6 +10,18 @@
 namespace weft::cli {
 namespace {
 
+/// Leaves out which options need or exclude each other. The errors say that when it matters.
+class ShortHelp : public CLI::Formatter {
+ public:
+  ShortHelp() { column_width(34); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string type = option->get_type_name();
+    if (option->get_expected_max() == 0 || type.empty()) return "";
+    return " " + type.substr(0, type.find(":{")) + (option->get_expected_max() > 1 ? " ..." : "");
+  }
+};
+
 /// CLI11's own check prints the whole range of a double.
 CLI::Validator above_zero() {
   return {[](const std::string& text) {
@@ -32,7 +44,7 @@ void add_engine_options(CLI::App& app, EngineOptions& options) {
       ->group(group);
   app.add_option("--device", options.device, "A name from `weft devices`")->type_name("NAME")->group(group);
   app.add_option("--precision", options.precision, "The arithmetic of products and convolutions")
-      ->type_name("")
+      ->type_name("float32|tf32|bf16")
       ->check(CLI::IsMember({"float32", "tf32", "bf16"}))
       ->group(group);
 }
@@ -123,11 +135,11 @@ CLI::Option* add_csv_options(CLI::App& app, DataSources& data) {
            label,
            add_repeated(app, "--feature", data.features, "COLUMN", "An input; all the other columns by default"),
            app.add_flag("--no-header", data.no_header, "The first row is data, and the columns are 0, 1 and so on"),
-           app.add_option("--delimiter", data.delimiter, "Found from the file by default")
-               ->type_name("")
+           app.add_option("--delimiter", data.delimiter, "One of , ; | and tab; found from the file by default")
+               ->type_name("CHARACTER")
                ->check(CLI::IsMember({",", ";", "|", "tab"})),
-           app.add_option("--decimal-mark", data.decimal_mark, "Found from the file by default")
-               ->type_name("")
+           app.add_option("--decimal-mark", data.decimal_mark, "A point or a comma; found from the file by default")
+               ->type_name("CHARACTER")
                ->check(CLI::IsMember({".", ","})),
            app.add_option("--missing-value", data.missing_value, "Stands in for empty cells")->type_name("NUMBER"),
        }) {
@@ -234,7 +246,7 @@ void declare(CLI::App& app, TrainCommand& command) {
   group = "Results";
   app.add_option("--save", command.save, "The folder or URL for the trained model")->type_name("DIR")->group(group);
   app.add_option("--report", command.report, "The HTML report (DIR/report.html)")->type_name("FILE")->group(group);
-  app.add_option("--checkpoint", command.checkpoint, "Saved after each epoch and on Ctrl-C (DIR/checkpoint)")
+  app.add_option("--checkpoint", command.checkpoint, "Saved as epochs end, and on Ctrl-C (DIR/checkpoint)")
       ->type_name("FOLDER")
       ->group(group);
   app.add_option("--checkpoint-every", command.checkpoint_every, "Also save it after every N batches")
@@ -266,7 +278,7 @@ void declare(CLI::App& app, ConvertCommand& command) {
       ->type_name("")
       ->required();
   app.add_option("--quantize", command.quantize, "Store float weights in fewer bytes")
-      ->type_name("")
+      ->type_name("float16|uint8|uint16")
       ->check(CLI::IsMember({"float16", "uint8", "uint16", "none"}));
   app.add_option("--shard-bytes", command.shard_bytes, "The largest weight file (4194304)")
       ->type_name("N")
@@ -322,7 +334,7 @@ void add_command(CLI::App& parent, const char* name, const char* help) {
 void run_command_line(int argc, char** argv) {
   CLI::App app("Runs, times, trains and converts TensorFlow.js, TensorFlow and Keras models.", "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
-  app.get_formatter()->column_width(34);
+  app.formatter(std::make_shared<ShortHelp>());
   app.require_subcommand(0, 1);
 
   add_command<RunCommand>(app, "run", "Run a model on tensors or pictures");

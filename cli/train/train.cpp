@@ -47,6 +47,18 @@ struct TrainingFiles {
   }
 };
 
+/// Skips the ends of epochs that follow each other closely, or a small model would mostly wait for the disk.
+train::Callback paced_checkpoint(const std::string& folder, std::int64_t every_batches) {
+  constexpr double kPauseMs = 2000;
+  train::Callback callback = train::checkpoint({.folder = folder, .every_batches = every_batches});
+  callback.on_epoch_end = [save = callback.on_epoch_end, since = std::optional<Stopwatch>()](train::Run& run) mutable {
+    if (since && since->ms() < kPauseMs && run.epoch() + 1 < run.epochs()) return;
+    save(run);
+    since.emplace();
+  };
+  return callback;
+}
+
 train::FitOptions fit_options(const TrainCommand& command, const TrainingData& data, const TrainingFiles& files) {
   train::FitOptions options{.epochs = command.epochs,
                             .batch_size = command.batch_size,
@@ -67,9 +79,7 @@ train::FitOptions fit_options(const TrainCommand& command, const TrainingData& d
     callbacks.push_back(train::early_stopping(
         {.monitor = validates ? "val_loss" : "loss", .patience = *command.patience, .restore_best_weights = true}));
   }
-  if (!files.checkpoint.empty()) {
-    callbacks.push_back(train::checkpoint({.folder = files.checkpoint, .every_batches = command.checkpoint_every}));
-  }
+  if (!files.checkpoint.empty()) callbacks.push_back(paced_checkpoint(files.checkpoint, command.checkpoint_every));
   return options;
 }
 
@@ -79,7 +89,8 @@ TrainingReport training_report(const TrainCommand& command, const LayersModel& m
   std::vector<std::string> losses;
   for (const train::Loss& loss : compiled.loss) losses.push_back(loss.name);
   return {
-      .title = "Training of " + command.model.url,
+      .title = "Training of " + command.model.url.substr(0, command.model.url.find('?')),  // A query may hold a token.
+
       .facts = {{"Data", data.description},
                 {"Loss", join(losses)},
                 {"Optimizer", fmt::format("{}, learning rate {}",

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 
 #include "core/check.h"
 #include "io/http.h"
@@ -83,7 +84,7 @@ class ShardSource {
     const std::filesystem::path target = std::filesystem::canonical(location, error);
     if (error) return true;  // Opening it will say why.
     return !climbs_out(target.lexically_relative(std::filesystem::canonical(folder_of(base_), error))) ||
-           target.parent_path() == std::filesystem::canonical(base_, error).parent_path();
+           (!base_.ends_with('/') && target.parent_path() == std::filesystem::canonical(base_, error).parent_path());
   }
 
   std::string manifest_url_;
@@ -108,7 +109,7 @@ void visit_manifest(const Json& manifest, std::string_view manifest_url, const L
     check.fail("the weights manifest must be a list, got {}", manifest.brief());
   ShardSource source(manifest_url, options);
   std::vector<ManifestGroup> groups;
-  std::size_t shard_count = 0;
+  std::set<std::string> named;
   for (const Json& json : manifest.items()) {
     const Json& paths = json["paths"];
     if (!paths.is_array())
@@ -117,20 +118,17 @@ void visit_manifest(const Json& manifest, std::string_view manifest_url, const L
     for (const Json& path : paths.items()) {
       if (!path.is_string()) check.fail("the path of a shard must be a string, got {}", path.brief());
       group.locations.push_back(source.locate(path.as_string()));
+      // Naming one file many times would let a small download fill any amount of memory.
+      const bool is_new = named.insert(std::filesystem::path(group.locations.back()).lexically_normal()).second;
+      check(is_new, "the shard {} is named twice", path.as_string());
     }
-    // Naming one file many times would let a small download fill any amount of memory.
-    std::vector<std::string> sorted = group.locations;
-    std::sort(sorted.begin(), sorted.end());
-    const auto twice = std::adjacent_find(sorted.begin(), sorted.end());
-    if (twice != sorted.end()) check.fail("the shard {} is named twice in one group", *twice);
-    shard_count += paths.size();
     groups.push_back(std::move(group));
   }
 
   std::size_t shards_done = 0;
   double reported = 0;
   const Progress on_shard_progress = [&](double fraction) {
-    const double total = (shards_done + fraction) / shard_count;
+    const double total = (shards_done + fraction) / named.size();
     if (options.on_progress && total > reported && total < 1) options.on_progress(reported = total);
   };
   for (const ManifestGroup& group : groups) {

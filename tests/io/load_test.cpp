@@ -75,6 +75,15 @@ TEST(Load, FindsShardsUnderAPrefix) {
   dir.write("weights/w.bin", "12345678");
   const std::string model = dir.write("m/model.json", model_naming("w.bin"));
   EXPECT_EQ(io::load(model, {.weight_path_prefix = dir / "weights"}).weights.size(), 1);
+  std::filesystem::create_symlink(dir.write("secret.bin", "12345678"), dir / "weights/link.bin");
+  dir.write("m/model.json", model_naming("link.bin"));
+  EXPECT_TRUE(throws([&] { io::load(model, {.weight_path_prefix = dir / "weights"}); }, "outside the model's folder"));
+}
+
+TEST(Load, ReadsNoShardTwice) {
+  const TempDir dir;
+  const Json manifest = Json::parse(R"([{"paths": ["w.bin"], "weights": []}, {"paths": ["./w.bin"], "weights": []}])");
+  EXPECT_TRUE(throws([&] { io::load_weights(manifest, dir / "model.json"); }, "the shard ./w.bin is named twice"));
 }
 
 TEST(Load, RefusesAFilePastTheLimit) {
