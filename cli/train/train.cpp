@@ -144,9 +144,13 @@ void TrainCommand::operator()() const {
     fail_data("the loss is {}, so the model was not saved; look for NaN in the data, or lower --learning-rate",
               std::abs(history.logs.back()["loss"]));
   }
-  if (!save.empty()) learner.save(save);
-  if (!files.labels.empty() && !examples.classes.empty())
-    io::write_bytes(files.labels, join(examples.classes, "\n") + "\n");
+  if (!save.empty()) {
+    io::ModelArtifacts artifacts = learner.to_artifacts();
+    examples.names.store_in(artifacts);
+    io::save(artifacts, save);
+  }
+  if (!files.labels.empty() && !examples.names.classes.empty())
+    io::write_bytes(files.labels, join(examples.names.classes, "\n") + "\n");
   if (!quiet && !save.empty()) print_line("Saved the model to {}", save);
   if (!quiet && !files.report.empty()) print_line("The report is {}", files.report);
 }

@@ -15,7 +15,7 @@ namespace {
 struct Examples {
   data::Dataset training;
   std::optional<data::Dataset> validation;
-  std::vector<std::string> classes;
+  DataNames names;
 };
 
 std::int64_t held_out_count(std::int64_t count, double fraction) {
@@ -43,7 +43,7 @@ data::Dataset part_of_rows(const data::Dataset& rows, std::int64_t count, double
   return data::Dataset(open, held ? held_out_count(count, fraction) : count - held_out_count(count, fraction));
 }
 
-Examples csv_examples(const TrainCommand& command) {
+Examples csv_examples(const TrainCommand& command, const DataNames& known) {
   constexpr std::int64_t kShuffledValues = 1 << 24;
   constexpr std::int64_t kShuffledRows = 100'000;
   const DataSources& from = command.data;
@@ -53,7 +53,9 @@ Examples csv_examples(const TrainCommand& command) {
                            .delimiter = from.delimiter == "tab" ? '\t' : from.delimiter.c_str()[0],
                            .decimal_mark = from.decimal_mark.c_str()[0],
                            .missing_value = from.missing_value};
-  if (from.labels.size() == 1) options.classes = data::csv_classes(from.csv, options);
+  if (from.labels.size() == 1) options.classes = known.classes_among(data::csv_classes(from.csv, options));
+  if (options.features.empty())
+    options.features = known.features_among(data::csv_columns(from.csv, options), from.labels);
   const data::Dataset rows = data::csv(from.csv, options);
 
   // This pass also finds a bad row before any time is spent on training.
@@ -65,7 +67,8 @@ Examples csv_examples(const TrainCommand& command) {
   }
   require_both_parts(count, from.validation_split, from.csv);
 
-  Examples examples{.training = part_of_rows(rows, count, from.validation_split, false), .classes = options.classes};
+  Examples examples{.training = part_of_rows(rows, count, from.validation_split, false),
+                    .names = {options.features, options.classes}};
   if (from.validation_split > 0) examples.validation = part_of_rows(rows, count, from.validation_split, true);
   if (!from.validation_csv.empty()) examples.validation = data::csv(from.validation_csv, options);
   if (!command.no_shuffle) {
@@ -98,7 +101,7 @@ Examples picture_examples(const TensorInfo& input, const TrainCommand& command) 
   shuffled.shuffle_seed = command.seed;
   const bool splits = from.validation_split > 0;
   Examples examples{.training = data::image_folder(from.images, command.no_shuffle && !splits ? sorted : shuffled),
-                    .classes = data::image_classes(from.images)};
+                    .names = {.classes = data::image_classes(from.images)}};
   const std::int64_t count = examples.training.size().value_or(0);
   require_both_parts(count, from.validation_split, from.images);
 
@@ -114,9 +117,9 @@ Examples picture_examples(const TensorInfo& input, const TrainCommand& command) 
   }
   if (!from.validation_images.empty()) {
     const std::vector<std::string> classes = data::image_classes(from.validation_images);
-    if (classes != examples.classes) {
+    if (classes != examples.names.classes) {
       fail_data("{} has the classes {}, but {} has {}", from.validation_images, join(classes), from.images,
-                join(examples.classes));
+                join(examples.names.classes));
     }
     examples.validation = data::image_folder(from.validation_images, sorted);
   }
@@ -154,10 +157,12 @@ TrainingData streamed_data(const LayersModel& model, const TrainCommand& command
     fail_usage("a model with several inputs or outputs needs --x and --y");
   }
   const TensorInfo input = model.inputs()[0];
-  const Examples examples = is_csv ? csv_examples(command) : picture_examples(input, command);
-  require_class_count(model.outputs()[0], examples.classes, source);
+  const Examples examples = is_csv
+                                ? csv_examples(command, DataNames::of(model.to_artifacts({.include_optimizer = false})))
+                                : picture_examples(input, command);
+  require_class_count(model.outputs()[0], examples.names.classes, source);
 
-  const std::optional<std::int64_t> width = one_hot_width(model, 0, !examples.classes.empty());
+  const std::optional<std::int64_t> width = one_hot_width(model, 0, !examples.names.classes.empty());
   const auto fit_model = [=](const data::Example& batch) {
     const Tensor y = reshape(cast(batch[1], DType::Float32), {batch[1].dim(0), -1});
     return data::Example{shape_features(batch[0], input, source),
@@ -166,7 +171,7 @@ TrainingData streamed_data(const LayersModel& model, const TrainCommand& command
   const auto in_batches = [&](const data::Dataset& all) {
     return all.batch(command.batch_size).map(fit_model).prefetch();
   };
-  TrainingData data{.batches = in_batches(examples.training), .classes = examples.classes, .description = source};
+  TrainingData data{.batches = in_batches(examples.training), .names = examples.names, .description = source};
   if (examples.validation) data.validation_batches = in_batches(*examples.validation);
   if (const auto count = examples.training.size())
     data.description += fmt::format(" ({} examples)", with_commas(*count));

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/commands.h"
+#include "cli/train/data_names.h"
 #include "weft/layers/model.h"
 
 namespace weft::cli {
@@ -19,8 +20,7 @@ struct TrainingData {
   Tensors validation_y;
   std::optional<data::Dataset> validation_batches;
 
-  /// The names of the classes, if the source has them.
-  std::vector<std::string> classes;
+  DataNames names;
   std::string description;
 };
 

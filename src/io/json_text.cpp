@@ -163,6 +163,13 @@ Json Json::parse(std::string_view text, std::string_view source) {
   check(!builder.too_deep(), "values nest deeper than the limit of {} levels at {}", limits().nesting, position);
   check(text.find_first_not_of(" \t\r\n") != std::string_view::npos, "not valid JSON: it is empty");
   check(offset < text.size(), "not valid JSON: it ends early, at {}, so it may be truncated", position);
+  const std::string_view rest = text.substr(offset);
+  const std::size_t previous = text.substr(0, offset).find_last_not_of(" \t\r\n");
+  const bool follows_comma = previous != std::string_view::npos && text[previous] == ',';
+  check(rest[0] != '/' && rest[0] != '#', "not valid JSON at {}: JSON has no comments", position);
+  check(!follows_comma || (rest[0] != ']' && rest[0] != '}'), "not valid JSON at {}: no comma may come before '{}'",
+        position, rest[0]);
+  check(!rest.starts_with("```"), "not valid JSON at {}: remove the Markdown fence (```)", position);
   check.fail("not valid JSON at {}: {}", position,
              result                                               ? "It holds a zero byte."
              : result.Code() == rapidjson::kParseErrorTermination ? "Invalid number."

@@ -5,16 +5,12 @@
 #include <set>
 
 #include "core/check.h"
+#include "io/containment.h"
 #include "io/http.h"
 #include "io/url.h"
 
 namespace weft::io {
 namespace {
-
-bool climbs_out(const std::filesystem::path& relative) {
-  const std::filesystem::path normal = relative.lexically_normal();
-  return normal.empty() || normal.is_absolute() || *normal.begin() == "..";
-}
 
 /// Turns the names in a manifest into shards.
 class ShardSource {
@@ -77,14 +73,7 @@ class ShardSource {
       std::replace(decoded.begin(), decoded.end(), '\\', '/');
       return !climbs_out(decoded);
     }
-    if (climbs_out(name)) return false;
-    // A link may lead to where the model file's own link does, as in a download cache, and nowhere else.
-    std::error_code error;
-    if (name.find('/') == std::string_view::npos && !std::filesystem::is_symlink(location, error)) return true;
-    const std::filesystem::path target = std::filesystem::canonical(location, error);
-    if (error) return true;  // Opening it will say why.
-    return !climbs_out(target.lexically_relative(std::filesystem::canonical(folder_of(base_), error))) ||
-           (!base_.ends_with('/') && target.parent_path() == std::filesystem::canonical(base_, error).parent_path());
+    return !climbs_out(name) && !links_out(location, base_);
   }
 
   std::string manifest_url_;

@@ -82,6 +82,20 @@ TEST_F(TrainCommand, LearnsClassesFromACsvFileHoweverItWasSaved) {
   EXPECT_TRUE(prints("run t -i one.json --top 1 --labels t/labels.txt", {"second (1)"}));
 }
 
+TEST_F(TrainCommand, MatchesColumnsAndClassesByName) {
+  dir.write("both.csv", "u,v,larger\n1,0,first\n0,1,second\n");
+  dir.write("same.csv", "u,v,larger\n0.2,0.9,second\n");
+  dir.write("swapped.csv", "larger,V,u\nsecond,0.9,0.2\n");
+  for (const std::string name : {"same", "swapped"}) {
+    ASSERT_TRUE(
+        prints("train m --csv both.csv --label larger --save t --val-csv " + name + ".csv --log " + name + ".log"));
+    ASSERT_TRUE(prints("train t --label larger --csv " + name + ".csv --save " + name));
+  }
+  EXPECT_EQ(text_in("same.log"), text_in("swapped.log"));
+  EXPECT_TRUE(is_close(kernel_in("same"), kernel_in("swapped"), 0));
+  EXPECT_EQ(text_in("swapped/labels.txt"), "first\nsecond\n");
+}
+
 TEST_F(TrainCommand, LearnsClassesFromFoldersOfPictures) {
   classifier({2, 2, 1}).save(dir / "eyes");
   for (int i = 0; i < 6; ++i) {

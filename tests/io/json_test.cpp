@@ -40,6 +40,8 @@ TEST(Json, SaysWhereTextIsWrong) {
       {"", "f.json: not valid JSON: it is empty"},
       {"{\"a\": [1,", "may be truncated"},
       {"{\n \"a\": oops}", "line 2, column 7"},
+      {"[1, 2,\n]", "no comma may come before ']'"},
+      {"// note\n[1]", "JSON has no comments"},
       {"[1] [2]", "line 1, column 5"},
       {std::string("[1]\0x", 5), "zero byte"},
       {"[1e999]", "line 1, column 2"},

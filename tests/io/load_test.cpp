@@ -1,3 +1,4 @@
+#include "io/containment.h"
 #include "io/sample_model.h"
 
 namespace weft::test {
@@ -68,6 +69,16 @@ TEST(Load, FollowsTheLinksOfADownloadCache) {
   std::filesystem::create_symlink(dir.write("blobs/1", model_naming("w.bin")), dir / "snapshot/model.json");
   std::filesystem::create_symlink(dir.write("blobs/2", "12345678"), dir / "snapshot/w.bin");
   EXPECT_EQ(io::load(dir / "snapshot").weights.size(), 1);
+}
+
+TEST(Load, RefusesAnyOtherFileThatLinksOut) {
+  const TempDir dir;
+  const std::string model = dir.write("m/saved_model.pb", "");
+  std::filesystem::create_directory(dir / "m/assets");
+  std::filesystem::create_symlink(dir.write("secret", ""), dir / "m/assets/out");
+  std::filesystem::create_symlink(dir.write("m/words", ""), dir / "m/assets/in");
+  EXPECT_TRUE(throws([&] { io::refuse_link_out(dir / "m/assets/out", model); }, "outside the model's folder"));
+  EXPECT_FALSE(io::links_out(dir / "m/assets/in", model));
 }
 
 TEST(Load, FindsShardsUnderAPrefix) {

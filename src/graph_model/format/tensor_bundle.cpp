@@ -7,6 +7,7 @@
 
 #include "core/check.h"
 #include "graph_model/format/message.h"
+#include "io/containment.h"
 
 namespace weft::tf {
 namespace {
@@ -84,6 +85,12 @@ constexpr auto kCrcTables = [] {
   return tables;
 }();
 
+/// `path` is in the "variables" folder of a SavedModel.
+io::Bytes map_bundle_file(const std::string& path) {
+  io::refuse_link_out(path, io::folder_of(io::folder_of(path)) + "/saved_model.pb");
+  return io::map_file(path);
+}
+
 }  // namespace
 
 std::uint32_t masked_checksum(std::string_view bytes) {
@@ -99,7 +106,7 @@ std::uint32_t masked_checksum(std::string_view bytes) {
 
 TensorBundle::TensorBundle(std::string prefix) : prefix_(std::move(prefix)) {
   const std::string path = prefix_ + ".index";
-  const io::Bytes index = io::map_file(path);
+  const io::Bytes index = map_bundle_file(path);
   const std::string_view file = index.view;
   io::refuse_placeholder(file, path);
   try {
@@ -148,7 +155,7 @@ Tensor TensorBundle::read(const std::string& key) {
   if (entry.sliced) fail("{}.index: '{}' is a partitioned variable, which is not supported", prefix_, key);
   const std::string path = fmt::format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, shard_count_);
   if (!shards_.contains(entry.shard)) {
-    io::Bytes shard = io::map_file(path);
+    io::Bytes shard = map_bundle_file(path);
     io::refuse_placeholder(shard.view, path);
     shards_[entry.shard] = std::move(shard);
   }
