@@ -7,6 +7,7 @@ scripts/check-layering.sh
 git ls-files -z '*.h' '*.cpp' | xargs -0 -n 60 -P "$(nproc)" clang-format --dry-run --Werror
 npm run --silent lint
 npm run --silent typecheck
+npx tsx scripts/api-map.ts --check
 
 # The build's batches of sources cover every file, and parse the standard headers far fewer times.
 node -p 'JSON.parse(fs.readFileSync("build/compile_commands.json")).map((entry) => entry.file).join("\n")' | sort -u |

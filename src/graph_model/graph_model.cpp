@@ -97,6 +97,22 @@ class GraphModel::Impl {
     }
   }
 
+  /// `tf.saved_model.save` of a Keras 3 model restores a copy of each variable, and computes with the original.
+  /// The copy's initializer, which reads the original, is all that links the two.
+  void share_restored_copies() {
+    const tf::NodeList& nodes = library.graph().nodes;
+    const auto input_of = [&](const tf::NodeDef* node, std::string_view op, std::size_t input) -> const tf::NodeDef* {
+      if (node == nullptr || node->op != op || input >= node->inputs.size()) return nullptr;
+      const int found = nodes.find(tf::parse_output_name(node->inputs[input]).node);
+      return found < 0 ? nullptr : &nodes[found];
+    };
+    for (const tf::NodeDef& node : nodes) {
+      const tf::NodeDef* copy = input_of(&node, "AssignVariableOp", 0);
+      const tf::NodeDef* original = input_of(input_of(&node, "AssignVariableOp", 1), "ReadVariableOp", 0);
+      if (copy != nullptr && original != nullptr) state.rename(tf::resource_name(*copy), tf::resource_name(*original));
+    }
+  }
+
   void restore_variables() {
     state.assets_folder = source.folder + "/assets";
     if (source.restore_node.empty()) return;
@@ -105,6 +121,7 @@ class GraphModel::Impl {
     state.checkpoint = &checkpoint;
     run_setup({source.restore_node}, {source.checkpoint_input}, {tensor({std::string("variables")}, Shape{})});
     state.checkpoint = nullptr;
+    share_restored_copies();
     for (const NamedTensor& variable : state.variables()) tf::mark_as_weight(variable.value);
   }
 

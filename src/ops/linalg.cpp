@@ -56,6 +56,11 @@ Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose
         b.shape(), b_inner, transpose_b ? "columns" : "rows");
   const Shape shape = check.broadcast(a.shape().drop_last(2), b.shape().drop_last(2))
                           .append({a.dim(transpose_a ? -1 : -2), b.dim(transpose_b ? -2 : -1)});
+  if (a.dtype() == DType::Complex64 || b.dtype() == DType::Complex64) {
+    const auto product = [&](const Tensor& x, const Tensor& y) { return matmul(x, y, transpose_a, transpose_b); };
+    return complex(product(real(a), real(b)) - product(imag(a), imag(b)),
+                   product(real(a), imag(b)) + product(imag(a), real(b)));
+  }
   const Tensor x = as_number(check, a), y = as_number(check, b);
   const DType dtype = common_dtype(check, x.dtype(), y.dtype());
   return record({Prim::MatMul, {shape, dtype}, MatMulAttrs{transpose_a, transpose_b}},

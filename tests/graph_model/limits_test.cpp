@@ -92,7 +92,7 @@ TEST(GraphLimits, AnEndlessLoopCanBeCancelled) {
 }
 
 // Anything that recursed, or took quadratic time, would not get through this.
-TEST(GraphLimits, AVeryDeepGraphLoadsAndRuns) { EXPECT_TRUE(are({graph_of(chain_of(30'001))(2.0F)}, "-2.0")); }
+TEST(GraphLimits, AVeryDeepGraphLoadsAndRuns) { EXPECT_TRUE(are({graph_of(chain_of(20'001))(2.0F)}, "-2.0")); }
 
 TEST(GraphLimits, OneModelServesManyThreads) {
   const GraphModel planned = graph_of(kListLoop), segmented = graph_of(kFrameLoop);

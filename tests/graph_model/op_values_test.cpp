@@ -13,6 +13,24 @@ struct OpRow {
   std::string attributes = {};
 };
 
+/// Whatever stands in for an input, the result is a value or an `Error`.
+void expect_odd_inputs_are_safe(const GraphModel& model, const std::string& input,
+                                const std::vector<std::string>& outputs) {
+  static const Tensors odd = literals("0; -7; nan; 'a'; []; [-1, 99]; [2147483647]; [[true]]; []@0x0x0; [[9, -9]]");
+  const KeepSettings keep;
+  set_limits({.tensor_bytes = 1 << 20});
+  for (const Tensor& value : odd) {
+    const auto run = [&] {
+      try {
+        evaluate(model.execute({{input, value}}, outputs));
+      } catch (const Error&) {
+        return;
+      }
+    };
+    EXPECT_NO_THROW(run()) << input << " = " << value;
+  }
+}
+
 /// The first input is fed, and the others are weights.
 void expect_op_rows(std::initializer_list<OpRow> rows) {
   for (const OpRow& row : rows) {
@@ -27,7 +45,9 @@ void expect_op_rows(std::initializer_list<OpRow> rows) {
     SCOPED_TRACE(text);
     std::vector<std::string> outputs(literals(row.expected).size());
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = "y:" + std::to_string(i);
-    EXPECT_NO_THROW(EXPECT_TRUE(are(graph_of(text).execute({{"in0", literal(row.inputs)}}, outputs), row.expected)));
+    const GraphModel model = graph_of(text);
+    EXPECT_NO_THROW(EXPECT_TRUE(are(model.execute({{"in0", literal(row.inputs)}}, outputs), row.expected)));
+    for (const NamedTensor& input : model.weights()) expect_odd_inputs_are_safe(model, input.name, outputs);
   }
 }
 
@@ -62,7 +82,7 @@ TEST(GraphOps, EveryOpThatTensorFlowJsLoadsIsBuiltIn) {
   for (std::string name; wanted >> name;) EXPECT_TRUE(std::binary_search(names.begin(), names.end(), name)) << name;
 }
 
-TEST(GraphOps, ThoseThatOnlyTheConverterWrites) {
+TEST(GraphOps, FusedAndConvertedForms) {
   expect_op_rows({
       {"_FusedMatMul", "[[1.0], [-2]]; [[3.0]]; [1.0]; [0.5]", "[[4.0], [-2.5]]",
        R"({"fused_ops": ["BiasAdd", "Prelu"]})"},
@@ -71,6 +91,7 @@ TEST(GraphOps, ThoseThatOnlyTheConverterWrites) {
       {"FusedDepthwiseConv2dNative", kImage + "; " + kFilter + "; [-43.0]", "[0.0, 4, 6, 6]@1x2x2x1",
        R"({"fused_ops": ["BiasAdd", "Relu6"]})"},
       {"Conv1D", "[1.0, 2, 4]@1x3x1; [1.0, 10]@2x1x1", "[21.0, 4]@1x2x1", R"({"stride": 2, "padding": "SAME"})"},
+      {"Dequantize", "[0, 255]; -1.0; 2.0", "[-1.0, 2]", R"({"T": "DT_QUINT8"})"},
       {"Prelu", "[-2.0, 3]; 0.5", "[-1.0, 3]"},
       {"Ones", "[2]", "[1, 1]", R"({"T": "DT_INT32"})"},
       {"Zeros", "[2]", "[0.0, 0]"},
@@ -183,6 +204,11 @@ TEST(GraphOps, Arithmetic) {
       {"Bitcast", "[1.0]", "[[0, 0, 128, 63]]", R"({"T": "DT_FLOAT", "type": "DT_UINT8"})"},
       {"FakeQuantWithMinMaxVars", "[-2.0, 0.3, 0.9]; -1.0; 1.0", "[-0.857143, 0.285714, 0.857143]",
        R"({"num_bits": 3})"},
+      {"Sum", "[200, 100]; 0", "44", R"({"T": "DT_UINT8"})"},
+      {"RightShift", "[-5, 7]; [3, 1]", "[536870911, 3]", R"({"T": "DT_UINT32"})"},
+      {"FloorDiv", "[-5, 7]; [3, 1]", "[1431655763, 7]", R"({"T": "DT_UINT32"})"},
+      {"FloorMod", "[-5, 7]; [3, 1]", "[2, 0]", R"({"T": "DT_UINT32"})"},
+      {"Maximum", "[-5, 7]; [3, 1]", "[-5, 7]", R"({"T": "DT_UINT32"})"},
   });
 }
 
@@ -371,6 +397,7 @@ TEST(GraphOps, Images) {
       {"NonMaxSuppressionV3", kBoxes + "; 3; 0.5; 0.4", "[1]"},
       {"NonMaxSuppressionV4", kBoxes + "; 3; 0.5; 0.0", "[1, 2, 0]; 2", R"({"pad_to_max_output_size": true})"},
       {"NonMaxSuppressionV5", kBoxes + "; 3; 1.0; 0.0; 0.5", "[1, 0, 2]; [0.9, 0.355886, 0.3]; 3"},
+      {"NonMaxSuppressionWithOverlaps", "[[1.0, 0.9], [0.9, 1]]; [0.1, 0.2]; 2; 0.5; 0.0", "[1]"},
   });
 }
 
@@ -383,6 +410,12 @@ TEST(GraphOps, SparseAndRagged) {
       {"SparseSegmentMean", "[1.0, 2, 4]; [0, 2, 1]; [0, 0, 2]", "[2.5, 0, 2]"},
       {"SparseSegmentSqrtN", "[1.0, 2, 4]; [0, 2, 1]; [0, 0, 2]", "[3.53553, 0, 2]"},
       {"SparseTensorDenseMatMul", "[[1, 0]]; [2.0]; [2, 2]; [[3.0], [4]]", "[[0.0], [6]]"},
+      {"SparseReduceMax", "[[0, 0], [0, 1]]; [-5, -6]; [2, 2]; [1]", "[-5, 0]"},
+      {"SparseConcat", "[[1, 0]]; [[0, 0]]; [5]; [6]; [2, 1]; [2, 1]", "[[0, 1], [1, 0]]; [6, 5]; [2, 2]",
+       R"({"concat_dim": 1})"},
+      {"SparseSlice", "[[0], [2]]; [5, 6]; [3]; [1]; [9]", "[[1]]; [6]; [2]"},
+      {"SparseAdd", "[[0], [2]]; [5, 6]; [3]; [[2]]; [1]; [3]; 0", "[[0], [2]]; [5, 7]; [3]"},
+      {"SparseDenseCwiseMul", "[[1, 1]]; [5]; [2, 2]; [2, 3]", "[15]"},
       {"RaggedRange", "[0, 5]; [2, 8]; 2", "[0, 1, 3]; [0, 5, 7]"},
       {"RaggedTensorToSparse", "[0, 1, 3]; [7, 8, 9]", "[[0, 0], [1, 0], [1, 1]]; [7, 8, 9]; [2, 2]"},
       {"RaggedTensorToTensor", "[-1, -1]; [7, 8, 9]; 0; [0, 1, 3]", "[[7, 0], [8, 9]]",
@@ -410,6 +443,57 @@ TEST(GraphOps, Strings) {
       {"AsString", "[1.25, -3]", "['  1.2', ' -3.0']", R"({"precision": 1, "width": 5})"},
       {"StringToNumber", "['1.5', ' -2']", "[1.5, -2]"},
       {"UnicodeDecode", "['aé']", "[0, 2]; [97, 233]", R"({"input_encoding": "UTF-8"})"},
+      {"EncodeBase64", "['a?>', 'ab']", "['YT8-', 'YWI']"},
+  });
+}
+
+TEST(GraphOps, SpecialFunctions) {
+  expect_op_rows({
+      {"BesselI0", "[-0.5, 30]", "[1.06348, 7.81672e+11]"},
+      {"BesselI0e", "[-0.5, 30]", "[0.645035, 0.0731459]"},
+      {"BesselI1", "[-0.5, 30]", "[-0.257894, 7.68532e+11]"},
+      {"BesselI1e", "[-0.5, 30]", "[-0.156421, 0.0719163]"},
+      {"Igamma", "[2.0, 3]; [0.5, 9]", "[0.090204, 0.993768]"},
+      {"Igammac", "[2.0, 3]; [0.5, 9]", "[0.909796, 0.0062322]"},
+      {"Zeta", "[2.0, 3]; [0.5, 9]", "[4.9348, 0.00689666]"},
+      {"Polygamma", "[2.0, 3]; [0.5, 9]", "[-16.8288, 0.0032344]"},
+      {"Betainc", "[2.0, 3]; [0.5, 9]; [0.3, 0.8]", "[0.037841, 0.999981]"},
+      {"StatelessRandomUniform", "[5]; [1, -2]", "[0.74768, 0.756626, 0.84331, 0.245186, 0.708774]"},
+      {"StatelessRandomNormal", "[3]; [1, 2]", "[0.54411, 0.20738, 0.0735643]"},
+  });
+}
+
+TEST(GraphOps, Gradients) {
+  expect_op_rows({
+      {"ReluGrad", "[2.0, 3]; [-0.5, 7]", "[0.0, 3]"},
+      {"Relu6Grad", "[2.0, 3]; [-0.5, 7]", "[0.0, 0]"},
+      {"EluGrad", "[2.0, 3]; [-0.5, 7]", "[1.0, 3]"},
+      {"SeluGrad", "[2.0, 3]; [-0.5, 7]", "[2.5162, 3.1521]"},
+      {"LeakyReluGrad", "[2.0, 3]; [-0.5, 7]", "[0.4, 3]"},
+      {"SoftplusGrad", "[2.0, 3]; [-0.5, 7]", "[0.755081, 2.99727]"},
+      {"SoftsignGrad", "[2.0, 3]; [-0.5, 7]", "[0.888889, 0.046875]"},
+      {"SigmoidGrad", "[2.0, 3]; [-0.5, 7]", "[1.0, -42]"},
+      {"TanhGrad", "[2.0, 3]; [-0.5, 7]", "[1.5, -56]"},
+      {"ReciprocalGrad", "[2.0, 3]; [-0.5, 7]", "[2.0, -63]"},
+      {"ConcatOffset", "1; [2, 3]; [2, 4]", "[0, 0]; [0, 3]"},
+      {"MirrorPadGrad", "[1.0, 2, 4, 8, 16]; [[2, 0]]", "[4.0, 10, 17]", R"({"mode": "REFLECT"})"},
+      {"ResizeNearestNeighborGrad", kImage + "; [2, 1]", "[21.0, 24]@1x2x1x1"},
+      {"FusedBatchNormGrad", "[1.0, 2, 0]@1x1x3x1; [1.0, 2, 6]@1x1x3x1; [2.0]; [3.0]; [4.0]",
+       "[-0.666642, 0.666667, -2.50038e-05]@1x1x3x1; [-1.99997]; [3.0]"},
+  });
+}
+
+TEST(GraphOps, SpeechAndText) {
+  expect_op_rows({
+      {"AudioSpectrogram", "[[1.0], [2], [4], [8], [3]]", "[4.5, 3.3541, 1.5, 8.25, 6.408, 3.75]@1x2x3",
+       R"({"window_size": 3, "stride": 2})"},
+      {"Mfcc", "[1.0, 2, 3, 4, 5, 6, 7, 8, 9]@1x1x9; 8000", "[2.86982, -1.0141]@1x1x2",
+       R"({"filterbank_channel_count": 3, "dct_coefficient_count": 2})"},
+      {"CTCGreedyDecoder", "[2.0, 0, 1, 2, 1, 0, 0, 1, 2, 2, 0, 0]@4x1x3; [4]",
+       "[[0, 0], [0, 1]]; [0, 0]; [1, 2]; [[-8.0]]", R"({"merge_repeated": true})"},
+      {"CTCBeamSearchDecoder", "[2.0, 0, 1, 2, 1, 0, 0, 1, 2, 2, 0, 0]@4x1x3; [4]",
+       "[[0, 0], [0, 1]]; [[0, 0], [0, 1], [0, 2]]; [0, 0]; [0, 1, 0]; [1, 2]; [1, 3]; [[-1.04102, -1.35554]]",
+       R"({"beam_width": 9, "top_paths": 2, "merge_repeated": false})"},
   });
 }
 

@@ -80,7 +80,7 @@ Bytes proto_signature(const Bytes& name, const Bytes& input_key, const Bytes& in
 }
 
 /// One signature picks the best class of `x * weights`, and the other looks words up in a vocabulary file.
-void write_saved_model(const TempDir& folder) {
+void write_saved_model(const TempDir& folder, const Bytes& restored = "weights") {
   const Bytes columns =
       map_field(5, "key_index", number_field(3, -2)) + map_field(5, "value_index", number_field(3, -1));
   const Bytes graph =
@@ -88,8 +88,9 @@ void write_saved_model(const TempDir& folder) {
       proto_node("read", "ReadVariableOp", {"weights"}) + proto_node("scores", "Mul", {"x", "read"}) +
       proto_const("last", kInt64Type, {}, number_field(10, -1)) + proto_node("best", "ArgMax", {"scores", "last"}) +
       proto_node("checkpoint", "Placeholder") + proto_const("keys", kStringType, 1, bytes_field(8, "layer/weights")) +
+      proto_node("copy", "VarHandleOp") + proto_node("copy/Assign", "AssignVariableOp", {"copy", "read"}) +
       proto_node("stored", "RestoreV2", {"checkpoint", "keys"}) +
-      proto_node("restore", "AssignVariableOp", {"weights", "stored"}) + proto_node("save", "SaveV2", {"read"}) +
+      proto_node("restore", "AssignVariableOp", {restored, "stored"}) + proto_node("save", "SaveV2", {"read"}) +
       proto_node("words", "Placeholder", {}, type_attribute("dtype", kStringType)) + proto_node("file", "Placeholder") +
       proto_node("table", "HashTableV2", {},
                  type_attribute("key_dtype", kStringType) + type_attribute("value_dtype", kInt64Type)) +
@@ -162,6 +163,33 @@ TEST(SavedModelFolder, RestoresVariablesAndAssets) {
   const std::vector<MetaGraphInfo> graphs = saved_model_meta_graphs(folder.path().string());
   ASSERT_EQ(graphs.at(0).signatures.size(), 2);
   EXPECT_EQ(graphs[0].signatures[1].outputs.at(0).tensorflow_dtype, "DT_INT64");
+}
+
+TEST(SavedModelFolder, FollowsTheCopiesThatKeras3Restores) {
+  const TempDir folder;
+  write_saved_model(folder, "copy");
+  const GraphModel model = GraphModel::load(folder.path().string());
+  EXPECT_TRUE(are({model(literal("[[5.0, 1, 0]]"))}, "[1]"));
+  EXPECT_EQ(model.weights().at(0).name, "weights");
+}
+
+TEST(ExampleRecords, GiveDenseAndSparseFeatures) {
+  const GraphModel model = graph_of(R"(
+    records = Placeholder() {"dtype": "DT_STRING"}
+    none = []
+    tag = 'tags'
+    age = 'age'
+    fallback = [-1]
+    y = ParseExample(records, none, tag, age, fallback) {"sparse_types": ["DT_STRING"], "dense_shapes": ["<1>"]}
+  )");
+  const auto parse = [&](const Bytes& age) {
+    const Bytes tags = map_field(1, "tags", bytes_field(1, bytes_field(1, "a") + bytes_field(1, "b")));
+    const Tensor records = tensor({bytes_field(1, map_field(1, "age", age)), bytes_field(1, tags)});
+    return model.execute({{"records", records}}, {"y:0", "y:1", "y:2", "y:3"});
+  };
+  EXPECT_TRUE(are(parse(bytes_field(3, number_field(1, 40))), "[[1, 0], [1, 1]]; ['a', 'b']; [2, 2]; [[40], [-1]]"));
+  EXPECT_TRUE(throws([&] { parse(bytes_field(1, "")); }, "feature 'age' does not hold int32"));
+  EXPECT_TRUE(throws([&] { parse(bytes_field(3, "")); }, "feature 'age' has 0 values, and needs shape [1]"));
 }
 
 TEST(SavedModelFolder, NamesWhatIsMissingOrDamaged) {

@@ -15,6 +15,7 @@ TEST(Linalg, Products) {
        "[23.0, 34]; [5.0, 15, 10, 20, 6, 18, 12, 24]@2x2x2"},
       {"[[1.0, 2], [3, 4]]", OP(einsum("ii", {a}), einsum("ii->i", {a}), einsum("...j,jk,k...", {a, a, a})),
        "5.0; [1.0, 4]; [37.0, 118]"},
+      {"[[1.0, 2]]; [[3.0, 0]]", OP(matmul(complex(a, b), complex(b, a), false, true)), "[[0.0]]; [[14.0]]"},
       {kMatrix, OP(matmul(a, a)), "!matmul: a [2,3] has 3 columns but b [2,3] has 2 rows"},
       {kMatrix, OP(einsum("ij,jk->ik", {a, a})), "!einsum"},
   });

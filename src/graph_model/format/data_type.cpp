@@ -102,8 +102,6 @@ BufferPtr convert_bytes(DataType type, std::string_view bytes) {
     case DataType::Int16:
     case DataType::Qint16:
       return convert_integers<std::int16_t>(bytes);
-    case DataType::Uint32:
-      return convert_integers<std::uint32_t>(bytes);
     case DataType::Int64:
       return convert_integers<std::int64_t>(bytes);
     case DataType::Uint64:
@@ -182,7 +180,9 @@ Tensor tensor_from_fields(TensorFields fields) {
       return repeat_last(std::vector<bool>(numbers.begin(), numbers.end()), fields.shape);
     case DType::Int32: {
       std::vector<std::int32_t> values(numbers.size());
-      std::transform(numbers.begin(), numbers.end(), values.begin(), saturate);
+      std::transform(numbers.begin(), numbers.end(), values.begin(), [&](double number) {
+        return saturate(fields.type == DataType::Uint32 && number > INT32_MAX ? number - 0x1p32 : number);
+      });
       return repeat_last(std::move(values), fields.shape);
     }
     case DType::Complex64: {

@@ -29,23 +29,6 @@ Tensor concat_op(OpCall& call) {
 
 Values split_op(OpCall& call) { return values_of(split(call[1], call.int_attr("num_split", 1), call.axis(0))); }
 
-Tensor strided_slice_of(OpCall& call, const Tensor& x) {
-  return strided_slice(x, call.ints(1), call.ints(2), call.ints(3),
-                       {.begin = call.small_attr("begin_mask", 0),
-                        .end = call.small_attr("end_mask", 0),
-                        .ellipsis = call.small_attr("ellipsis_mask", 0),
-                        .new_axis = call.small_attr("new_axis_mask", 0),
-                        .shrink_axis = call.small_attr("shrink_axis_mask", 0)});
-}
-
-/// Slicing the positions of the elements tells where each update goes.
-Tensor update_strided_slice(OpCall& call, const Tensor& x) {
-  const Tensor positions =
-      strided_slice_of(call, reshape(range(0, static_cast<double>(x.size()), 1, DType::Int32), x.shape()));
-  const Tensor updates = flatten(broadcast_to(call[4], positions.shape()));
-  return reshape(tensor_scatter_update(flatten(x), reshape(positions, {positions.size(), 1}), updates), x.shape());
-}
-
 Tensor reverse_op(OpCall& call) {
   Ints axes;
   if (call[1].dtype() == DType::Bool) {
@@ -76,20 +59,6 @@ Tensor blocks_op(OpCall& call) {
   return Rearrange(call[0], Ints::filled(2, call.int_attr("block_size")), call.paddings(1));
 }
 
-/// For each of two shapes, the axes of their broadcast along which it is repeated.
-Values broadcast_gradient_args_op(OpCall& call) {
-  const int rank = broadcast_args(call.shape(0), call.shape(1)).rank();
-  Values result;
-  for (const Shape& shape : {call.shape(0), call.shape(1)}) {
-    Ints axes;
-    for (int axis = 0; axis < rank; ++axis) {
-      if (axis < rank - shape.rank() || shape.dim(axis - rank) == 1) axes.push_back(axis);
-    }
-    result.emplace_back(int_tensor(axes));
-  }
-  return result;
-}
-
 }  // namespace
 
 OpDefs array_ops() {
@@ -99,8 +68,6 @@ OpDefs array_ops() {
       {"ShapeN", shape_n_op},
       {"Size", +[](const Tensor& x) { return int_scalar(x.size()); }},
       {"BroadcastArgs", +[](OpCall& call) { return int_tensor(broadcast_args(call.shape(0), call.shape(1))); }},
-      {"BroadcastGradientArgs", broadcast_gradient_args_op, "r0 r1"},
-
       {"BroadcastTo", +[](OpCall& call) { return broadcast_to(call[0], call.shape(1)); }},
       {"EnsureShape", ensure_shape_op},
       {"ExpandDims", +[](OpCall& call) { return expand_dims(call[0], call.axis(1)); }},
@@ -111,6 +78,7 @@ OpDefs array_ops() {
       {"ConjugateTranspose", +[](OpCall& call) { return conj(transpose(call[0], call.ints(1))); }},
 
       {"Concat ConcatV2", concat_op},
+      {"ParallelConcat", +[](OpCall& call) { return concat(call.tensors()); }},
       {"Pack", +[](OpCall& call) { return stack(call.tensors(), call.small_attr("axis", 0)); }},
       {"Split", split_op},
       {"SplitV", +[](OpCall& call) { return values_of(split_sizes(call[0], call.ints(1), call.axis(2))); }},

@@ -3,6 +3,8 @@
 #include <charconv>
 
 #include "graph_model/ops/text.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/indexing.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/nn.h"
@@ -63,6 +65,23 @@ Tensor apply_fused_ops(OpCall& call, Tensor product) {
     }
   }
   return product;
+}
+
+Tensor strided_slice_of(OpCall& call, const Tensor& x) {
+  return strided_slice(x, call.ints(1), call.ints(2), call.ints(3),
+                       {.begin = call.small_attr("begin_mask", 0),
+                        .end = call.small_attr("end_mask", 0),
+                        .ellipsis = call.small_attr("ellipsis_mask", 0),
+                        .new_axis = call.small_attr("new_axis_mask", 0),
+                        .shrink_axis = call.small_attr("shrink_axis_mask", 0)});
+}
+
+/// Slicing the positions of the elements tells where each update goes.
+Tensor update_strided_slice(OpCall& call, const Tensor& x) {
+  const Tensor positions =
+      strided_slice_of(call, reshape(range(0, static_cast<double>(x.size()), 1, DType::Int32), x.shape()));
+  const Tensor updates = flatten(broadcast_to(call[4], positions.shape()));
+  return reshape(tensor_scatter_update(flatten(x), reshape(positions, {positions.size(), 1}), updates), x.shape());
 }
 
 Ints row_splits(OpCall& call, int input, std::int64_t total) {

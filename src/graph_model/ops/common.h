@@ -20,6 +20,9 @@ Tensor with_trailing_ones(const Tensor& x, int rank);
 Tensor per_channel(const Tensor& values, const Tensor& x, DataFormat format);
 /// Applies the ops that a `_Fused*` node lists to its product.
 Tensor apply_fused_ops(OpCall& call, Tensor product);
+/// Inputs 1 to 3 and the masks describe a slice of `x`. The second replaces that slice with input 4.
+Tensor strided_slice_of(OpCall& call, const Tensor& x);
+Tensor update_strided_slice(OpCall& call, const Tensor& x);
 /// Where each row starts, and where the last ends. Throws unless they rise from 0 to at most `total`.
 Ints row_splits(OpCall& call, int input, std::int64_t total);
 /// Throws unless the whole text, but for white space around it, is a number of this type.

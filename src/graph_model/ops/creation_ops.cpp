@@ -3,7 +3,6 @@
 #include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
-#include "weft/ops/random.h"
 
 namespace weft::tf {
 namespace {
@@ -22,29 +21,6 @@ Tensor one_hot_op(OpCall& call) {
   return call.count() < 4 ? cast(hot, call.dtype_attr("T")) : where(cast(hot, DType::Bool), call[2], call[3]);
 }
 
-/// A stateless op gives the same values for the same seed, though not TensorFlow's values.
-Seed stateless_seed(OpCall& call, int input) {
-  if (!call.node().op.starts_with("Stateless")) return std::nullopt;
-  std::uint64_t seed = 0;
-  for (int i = input; i <= input + (call.node().op.ends_with("V2") ? 1 : 0); ++i) {
-    for (const std::int64_t word : call.ints(i)) seed = (seed + word) * 0x9e3779b97f4a7c15U + 1;
-  }
-  return seed;
-}
-
-template <Tensor (*Draw)(const Shape&, double, double, Seed)>
-Tensor standard_draw(OpCall& call) {
-  return Draw(call.shape(0), 0, 1, stateless_seed(call, 1));
-}
-
-Tensor random_int_op(OpCall& call) {
-  // TF.js has the bounds as attributes.
-  const auto bound = [&](const char* name, int from_end) {
-    return call.count() < 3 ? call.small_attr(name) : call.axis(call.count() - from_end);
-  };
-  return random_uniform_int(call.shape(0), bound("minval", 2), bound("maxval", 1), stateless_seed(call, 1));
-}
-
 }  // namespace
 
 OpDefs creation_ops() {
@@ -58,20 +34,6 @@ OpDefs creation_ops() {
       {"LinSpace", +[](OpCall& call) { return linspace(call.number(0), call.number(1), call.integer(2)); }},
       {"OneHot", one_hot_op},
       {"Range", range_op},
-
-      {"Multinomial StatelessMultinomial",
-       +[](OpCall& call) { return multinomial(call[0], call.integer(1), stateless_seed(call, 2)); }},
-      {"RandomShuffle", +[](const Tensor& x) { return random_shuffle(x); }},
-      {"RandomStandardNormal StatelessRandomNormal StatelessRandomNormalV2", standard_draw<random_normal>},
-      {"RandomUniform StatelessRandomUniform StatelessRandomUniformV2", standard_draw<random_uniform>},
-      {"RandomUniformInt StatelessRandomUniformInt StatelessRandomUniformIntV2", random_int_op},
-      {"TruncatedNormal StatelessTruncatedNormal StatelessTruncatedNormalV2", standard_draw<truncated_normal>},
-      {"StatelessRandomGetKeyCounter",
-       +[](OpCall& call) {
-         return Values{slice(call[0], 0, 1), call[0]};
-       },
-       "key counter"},
-      {"StatelessRandomGetAlg", +[](OpCall&) { return Tensor(1); }},
   };
   return kOps;
 }

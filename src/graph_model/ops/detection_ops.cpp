@@ -2,6 +2,7 @@
 #include "graph_model/run/op_call.h"
 #include "weft/engine.h"
 #include "weft/ops/image.h"
+#include "weft/ops/search.h"
 
 namespace weft::tf {
 namespace {
@@ -23,6 +24,21 @@ Values nms_op(OpCall& call) {
   if (!with_scores) return {boxes.selected_indices, int_scalar(count)};
   const Paddings rest = {{0, padded ? options.max_output_size - count : 0}};
   return {pad(boxes.selected_indices, rest), pad(boxes.selected_scores, rest), int_scalar(count)};
+}
+
+Tensor nms_with_overlaps_op(OpCall& call) {
+  const std::int64_t count = with_rank(call[1], 1).size(), most = call.integer(2);
+  const std::span<const float> overlaps = ensure_shape(call[0], {count, count}).data(), scores = call[1].data();
+  const double overlap_threshold = call.number(3), score_threshold = call.number(4);
+  Ints chosen;
+  for (const std::int32_t box : argsort(call[1], 0, SortOrder::Descending).to_vector<std::int32_t>()) {
+    const auto hides = [&](std::int64_t earlier) { return overlaps[box * count + earlier] > overlap_threshold; };
+    if (std::ssize(chosen) < most && scores[box] > score_threshold &&
+        std::none_of(chosen.begin(), chosen.end(), hides)) {
+      chosen.push_back(box);
+    }
+  }
+  return int_tensor(chosen);
 }
 
 struct Detection {
@@ -94,6 +110,7 @@ OpDefs detection_ops() {
       {"NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", nms_op,
        "selected_indices valid_outputs"},
       {"NonMaxSuppressionV5", nms_op, "selected_indices selected_scores valid_outputs"},
+      {"NonMaxSuppressionWithOverlaps", nms_with_overlaps_op},
       {"CombinedNonMaxSuppression", combined_nms_op, "nmsed_boxes nmsed_scores nmsed_classes valid_detections"},
   };
   return kOps;

@@ -37,6 +37,14 @@ Values top_k_op(OpCall& call) {
   return values_and_indices(topk(call[0], call.count() > 1 ? call.integer(1) : call.int_attr("k")));
 }
 
+/// The exact answer is as good as any approximate one.
+Values approximate_top_k_op(OpCall& call) {
+  const int axis = call.small_attr("reduction_dimension", -1);
+  const Tensor sign = call.bool_attr("is_max_k", true) ? 1 : -1;
+  const ValuesAndIndices best = topk(move_axis(call[0], axis, -1) * sign, call.int_attr("k"));
+  return {move_axis(best.values * sign, -1, axis), move_axis(best.indices, -1, axis)};
+}
+
 /// Classes that tie at the boundary all count as being within it.
 Tensor in_top_k_op(OpCall& call) {
   const Tensor& predictions = with_rank(call[0], 2);
@@ -115,6 +123,7 @@ OpDefs indexing_ops() {
       {"InvertPermutation", +[](const Tensor& x) { return argsort(x); }},
       {"UnravelIndex", unravel_index_op},
 
+      {"ApproxTopK", approximate_top_k_op, "values indices"},
       {"Bucketize", bucketize_op},
       {"InTopK InTopKV2", in_top_k_op},
       {"ListDiff", +[](OpCall& call) { return values_and_indices(setdiff1d(call[0], call[1])); }, "out idx"},

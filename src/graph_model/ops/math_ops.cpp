@@ -1,10 +1,6 @@
-#include <cmath>
-#include <numbers>
-
 #include "graph_model/ops/common.h"
 #include "graph_model/run/op_call.h"
 #include "weft/ops/creation.h"
-#include "weft/ops/host_op.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/nn.h"
@@ -13,49 +9,39 @@
 namespace weft::tf {
 namespace {
 
-/// For the functions that are too rare to have kernels. They have no gradient.
-template <double (*Function)(double)>
-Tensor on_host(OpCall& call) {
-  static const HostOp op = host_op(call.node().op, [](std::span<const HostArray> inputs, HostArray& output) {
-    const std::span<const float> x = inputs[0].data();
-    std::transform(x.begin(), x.end(), output.mutable_data().begin(),
-                   [](float v) { return static_cast<float>(Function(v)); });
-  });
-  return op({call[0]}, call[0].shape(), DType::Float32);
-}
-
-double log_gamma(double x) {
-  int sign = 0;
-  return lgamma_r(x, &sign);
-}
-
-double digamma(double x) {
-  if (x <= 0) return x == std::floor(x) ? NAN : digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * x);
-  double shift = 0;
-  for (; x < 8; ++x) shift += 1 / x;
-  const double r = 1 / (x * x);
-  return std::log(x) - 0.5 / x - r * (1.0 / 12 - r * (1.0 / 120 - r / 252)) - shift;
-}
-
-/// The x at which the normal distribution reaches `p`. Newton's method on the logarithm converges from any start.
-double normal_quantile(double p) {
-  if (p > 0.5) return -normal_quantile(1 - p);
-  if (p == 0.5) return 0;
-  if (!(p > 0)) return p == 0 ? -INFINITY : NAN;
-  double x = -std::sqrt(-2 * std::log(p));
-  for (int i = 0; i < 8; ++i) {
-    const double reached = 0.5 * std::erfc(-x / std::numbers::sqrt2);
-    const double density = std::exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-    x -= std::log(reached / p) * reached / density;
-  }
-  return x;
-}
-
-double inverse_erf(double y) { return normal_quantile((y + 1) / 2) / std::numbers::sqrt2; }
-
 template <Tensor (*Function)(const Tensor&, const Tensor&)>
 Tensor wrapping(OpCall& call) {
   return wrap_to(Function(call[0], call[1]), call.type_attr("T"));
+}
+
+template <Tensor (*Function)(const Tensor&)>
+Tensor wrapping_unary(OpCall& call) {
+  return wrap_to(Function(call[0]), call.type_attr("T"));
+}
+
+// A uint32 is held as the int32 with the same bits, which suits every op but these.
+bool is_uint32(const OpCall& call) { return call.type_attr("T") == DataType::Uint32; }
+
+/// Flipping the top bit puts unsigned values in the order of signed ones.
+template <Tensor (*Function)(const Tensor&, const Tensor&)>
+Tensor ordering(OpCall& call) {
+  if (!is_uint32(call)) return Function(call[0], call[1]);
+  const Tensor result = Function(bitwise_xor(call[0], INT32_MIN), bitwise_xor(call[1], INT32_MIN));
+  return result.dtype() == DType::Bool ? result : bitwise_xor(result, INT32_MIN);
+}
+
+Tensor unsigned_shift(const Tensor& x, const Tensor& count) {
+  return bitwise_and(right_shift(x, count), bitwise_not(left_shift(right_shift(INT32_MIN, count), 1)));
+}
+
+template <Tensor (*Function)(const Tensor&, const Tensor&), bool Remainder>
+Tensor dividing(OpCall& call) {
+  const Tensor &a = call[0], &b = call[1];
+  if (!is_uint32(call)) return Function(a, b);
+  // Half of the dividend is not negative, and twice its quotient falls short by at most one.
+  const Tensor estimate = where(b < 0, 0, truncate_div(unsigned_shift(a, 1), b) * 2);
+  const Tensor quotient = estimate + (bitwise_xor(a - estimate * b, INT32_MIN) >= bitwise_xor(b, INT32_MIN));
+  return Remainder ? a - quotient * b : quotient;
 }
 
 Tensor add_op(OpCall& call) {
@@ -78,6 +64,19 @@ Tensor exp_op(const Tensor& x) {
   const Tensor magnitude = exp(real(x));
   return complex(magnitude * cos(imag(x)), magnitude * sin(imag(x)));
 }
+
+Tensor log_op(const Tensor& x) { return x.dtype() == DType::Complex64 ? complex(log(abs(x)), angle(x)) : log(x); }
+
+Tensor sqrt_op(const Tensor& x) {
+  if (x.dtype() != DType::Complex64) return sqrt(x);
+  const Tensor root = sqrt(abs(x)), turn = angle(x) * 0.5F;
+  return complex(root * cos(turn), root * sin(turn));
+}
+
+Tensor pow_op(const Tensor& x, const Tensor& y) {
+  return x.dtype() == DType::Complex64 ? exp_op(y * log_op(x)) : pow(x, y);
+}
+Tensor reciprocal_op(const Tensor& x) { return x.dtype() == DType::Complex64 ? 1.0F / x : reciprocal(x); }
 
 Tensor clip_op(OpCall& call) { return maximum(minimum(call[0], call[2]), call[1]); }
 
@@ -105,26 +104,22 @@ OpDefs math_ops() {
       {"Ceil", ceil},
       {"Cos", cos},
       {"Cosh", cosh},
-      {"Digamma", on_host<digamma>},
       {"Erf", erf},
       {"Erfc", erfc},
-      {"Erfinv", on_host<inverse_erf>},
       {"Exp", exp_op},
       {"Expm1", expm1},
       {"Floor", floor},
-      {"Lgamma", on_host<log_gamma>},
-      {"Log", log},
+      {"Log", log_op},
       {"Log1p", log1p},
-      {"Ndtri", on_host<normal_quantile>},
-      {"Neg", neg},
-      {"Reciprocal Inv", reciprocal},
+      {"Neg", wrapping_unary<neg>},
+      {"Reciprocal Inv", reciprocal_op},
       {"Round Rint", round},
       {"Rsqrt", rsqrt},
       {"Sign", sign},
       {"Sin", sin},
       {"Sinh", sinh},
-      {"Sqrt", sqrt},
-      {"Square", square},
+      {"Sqrt", sqrt_op},
+      {"Square", wrapping_unary<square>},
       {"Tan", tan},
       {"Tanh", tanh},
 
@@ -139,23 +134,23 @@ OpDefs math_ops() {
       {"Softsign", softsign},
 
       {"Add AddV2", add_op},
-      {"AddN AccumulateNV2", +[](OpCall& call) { return add_n(call.tensors()); }},
+      {"AddN AccumulateNV2", +[](OpCall& call) { return wrap_to(add_n(call.tensors()), call.type_attr("T")); }},
       {"Atan2", atan2},
       {"BiasAdd BiasAddV1", bias_add_op},
       {"ClipByValue", clip_op},
-      {"Div RealDiv", divide_op},
+      {"Div RealDiv", dividing<divide_op, false>},
       {"DivNoNan", div_no_nan},
-      {"FloorDiv", floor_div},
-      {"FloorMod", mod},
-      {"Maximum", maximum},
-      {"Minimum", minimum},
+      {"FloorDiv", dividing<floor_div, false>},
+      {"FloorMod", dividing<mod, true>},
+      {"Maximum", ordering<maximum>},
+      {"Minimum", ordering<minimum>},
       {"Mod TruncateMod", truncate_mod},
       {"Mul", wrapping<mul>},
       {"MulNoNan", mul_no_nan},
-      {"Pow", pow},
+      {"Pow", wrapping<pow_op>},
       {"SquaredDifference", squared_difference},
       {"Sub", wrapping<sub>},
-      {"TruncateDiv", truncate_div},
+      {"TruncateDiv", dividing<truncate_div, false>},
       {"Xdivy", xdivy},
       {"Xlog1py", xlog1py},
       {"Xlogy", xlogy},
@@ -168,13 +163,13 @@ OpDefs math_ops() {
 
       {"ApproximateEqual", +[](OpCall& call) { return abs(call[0] - call[1]) < call.float_attr("tolerance", 1e-5F); }},
       {"Equal", equal},
-      {"Greater", greater},
-      {"GreaterEqual", greater_equal},
+      {"Greater", ordering<greater>},
+      {"GreaterEqual", ordering<greater_equal>},
       {"IsFinite", is_finite},
       {"IsInf", is_inf},
       {"IsNan", is_nan},
-      {"Less", less},
-      {"LessEqual", less_equal},
+      {"Less", ordering<less>},
+      {"LessEqual", ordering<less_equal>},
       {"LogicalAnd", logical_and},
       {"LogicalNot", logical_not},
       {"LogicalOr", logical_or},
@@ -185,18 +180,11 @@ OpDefs math_ops() {
       {"BitwiseAnd", bitwise_and},
       {"BitwiseOr", bitwise_or},
       {"BitwiseXor", bitwise_xor},
-      {"Invert", +[](OpCall& call) { return wrap_to(bitwise_not(call[0]), call.type_attr("T")); }},
+      {"Invert", wrapping_unary<bitwise_not>},
       {"LeftShift", wrapping<left_shift>},
       {"PopulationCount", population_count_op},
-      {"RightShift", right_shift},
+      {"RightShift", +[](OpCall& call) { return (is_uint32(call) ? unsigned_shift : right_shift)(call[0], call[1]); }},
 
-      // What tf.gradients leaves in a graph.
-      {"ReluGrad", +[](const Tensor& dy, const Tensor& x) { return dy * step(x); }},
-      {"Relu6Grad", +[](const Tensor& dy, const Tensor& x) { return dy * step(x) * step(6.0F - x); }},
-      {"SigmoidGrad", +[](const Tensor& y, const Tensor& dy) { return dy * y * (1.0F - y); }},
-      {"TanhGrad", +[](const Tensor& y, const Tensor& dy) { return dy * (1.0F - square(y)); }},
-      {"SqrtGrad", +[](const Tensor& y, const Tensor& dy) { return dy * 0.5F / y; }},
-      {"RsqrtGrad", +[](const Tensor& y, const Tensor& dy) { return dy * -0.5F * y * square(y); }},
   };
   return kOps;
 }

@@ -55,10 +55,27 @@ Tensor quantize_and_dequantize_op(OpCall& call) {
   return (half_up ? floor(scaled + 0.5) : round(scaled)) / scale;
 }
 
+Tensor dequantize_op(OpCall& call) {
+  const DataType type = call.type_attr("T");
+  const double steps = std::ldexp(1.0, bit_width(type)) - 1;
+  const double first = type == DataType::Quint8 || type == DataType::Quint16 ? 0 : -(steps + 1) / 2;
+  const int axis = call.small_attr("axis", -1);
+  const int rank = axis == -1 ? 0 : call[0].rank() - Check{}.axis(axis, call[0].rank());
+  const Tensor low = with_trailing_ones(call[1], rank), high = with_trailing_ones(call[2], rank);
+  const int mode = call.choice_attr("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"});
+  if (mode == 2) {
+    const Tensor scale = high / (first + steps);
+    return call[0] * (first == 0 ? scale : maximum(scale, low / (first + (call.bool_attr("narrow_range") ? 1 : 0))));
+  }
+  const Tensor scale = (high - low) / steps;
+  return (call[0] - first) * scale + (mode == 0 ? low : where(equal(low, high), low, round(low / scale) * scale));
+}
+
 }  // namespace
 
 OpDefs quantization_ops() {
   static constexpr OpDef kOps[] = {
+      {"Dequantize", dequantize_op},
       {"FakeQuantWithMinMaxArgs",
        +[](OpCall& call) { return fake_quantize(call, call.float_attr("min", -6.0F), call.float_attr("max", 6.0F)); }},
       {"FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel",

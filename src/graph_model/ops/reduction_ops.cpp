@@ -23,7 +23,7 @@ Tensor reduce_op(OpCall& call) {
     if (!axes.contains(axis)) axes.push_back(axis);
   }
   if (axes.empty()) return call.is("EuclideanNorm") ? abs(x) : x;
-  return Reduce(x, axes, call.bool_attr("keep_dims"));
+  return wrap_to(Reduce(x, axes, call.bool_attr("keep_dims")), call.type_attr("T"));
 }
 
 /// The mean of integers is an integer.
@@ -35,6 +35,11 @@ Tensor mean_in_type(const Tensor& x, const Ints& axes, bool keep_dims) {
 
 ScanOptions scan_options(OpCall& call) {
   return {.exclusive = call.bool_attr("exclusive"), .reverse = call.bool_attr("reverse")};
+}
+
+template <Tensor (*Scan)(const Tensor&, int, const ScanOptions&)>
+Tensor scan_op(OpCall& call) {
+  return wrap_to(Scan(call[0], call.axis(1), scan_options(call)), call.type_attr("T"));
 }
 
 /// Doubles the span that each entry covers, so that no sum of exponentials can underflow.
@@ -76,11 +81,6 @@ Tensor histogram_op(OpCall& call) {
   return unsorted_segment_sum(ones_like(chosen), chosen, bins);
 }
 
-Tensor bias_add_grad_op(OpCall& call) {
-  const Tensor dy = call.data_format() == DataFormat::ChannelsFirst ? move_axis(call[0], 1, -1) : call[0];
-  return sum(reshape(dy, {-1, dy.dim(-1)}), 0);
-}
-
 }  // namespace
 
 OpDefs reduction_ops() {
@@ -95,11 +95,10 @@ OpDefs reduction_ops() {
       {"Sum", reduce_op<sum>},
       {"ArgMax", +[](OpCall& call) { return arg_max(call[0], call.axis(1)); }},
       {"ArgMin", +[](OpCall& call) { return arg_min(call[0], call.axis(1)); }},
-      {"BiasAddGrad", bias_add_grad_op},
       {"L2Loss", +[](const Tensor& x) { return sum(square(x)) * 0.5F; }},
 
-      {"Cumprod", +[](OpCall& call) { return cumprod(call[0], call.axis(1), scan_options(call)); }},
-      {"Cumsum", +[](OpCall& call) { return cumsum(call[0], call.axis(1), scan_options(call)); }},
+      {"Cumprod", scan_op<cumprod>},
+      {"Cumsum", scan_op<cumsum>},
       {"CumulativeLogsumexp", cumulative_log_sum_exp_op},
 
       {"SegmentMax", segment_max},

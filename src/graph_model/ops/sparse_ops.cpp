@@ -4,6 +4,9 @@
 #include "weft/ops/indexing.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
+#include "weft/ops/nn.h"
+#include "weft/ops/reduce.h"
+#include "weft/ops/search.h"
 #include "weft/ops/segment.h"
 #include "weft/ops/sparse.h"
 
@@ -20,16 +23,59 @@ Values sparse_reshape_op(OpCall& call) {
   return {result.indices, int_tensor(result.dense_shape)};
 }
 
-Values sparse_reorder_op(OpCall& call) {
-  const std::int64_t rank = with_rank(call[0], 2).dim(1);
-  const std::int32_t* indices = call[0].data<std::int32_t>().data();
-  Ints order = Ints::sequence(call[0].dim(0));
+/// The indices in row-major order, and their values.
+Values in_index_order(const Tensor& indices, const Tensor& values) {
+  const std::int64_t rank = with_rank(indices, 2).dim(1);
+  const std::int32_t* rows = indices.data<std::int32_t>().data();
+  Ints order = Ints::sequence(indices.dim(0));
   std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
-    return std::lexicographical_compare(indices + a * rank, indices + (a + 1) * rank, indices + b * rank,
-                                        indices + (b + 1) * rank);
+    return std::lexicographical_compare(rows + a * rank, rows + (a + 1) * rank, rows + b * rank, rows + (b + 1) * rank);
   });
-  return {gather(call[0], int_tensor(order)), gather(call[1], int_tensor(order))};
+  return {gather(indices, int_tensor(order)), gather(values, int_tensor(order))};
 }
+
+Values sparse_concat_op(OpCall& call) {
+  const int count = call.count() / 3;
+  Shape shape = call.shape(2 * count);
+  const int axis = Check{}.axis(call.small_attr("concat_dim"), shape.rank());
+  Shape offset = Ints::filled(shape.size(), 0);
+  Tensors indices;
+  for (int i = 0; i < count; ++i) {
+    indices.push_back(call[i] + int_tensor(offset));
+    offset[axis] += call.shape(2 * count + i).dim(axis);
+  }
+  Values result = in_index_order(concat(indices), concat(call.tensors(count, count)));
+  result.emplace_back(int_tensor(shape.with(axis, offset[axis])));
+  return result;
+}
+
+Values sparse_slice_op(OpCall& call) {
+  const Tensor moved = call[0] - call[3];
+  const Tensor inside = all(logical_and(moved >= 0, moved < call[4]), 1);
+  return {boolean_mask(moved, inside), boolean_mask(call[1], inside), relu(minimum(call[4], call[2] - call[3]))};
+}
+
+Values sparse_add_op(OpCall& call) {
+  const Values both = in_index_order(concat({call[0], call[3]}), concat({call[1], call[4]}));
+  const ValuesAndIndices places = unique(both[0].tensor);
+  const Tensor sums = unsorted_segment_sum(both[1].tensor, places.indices, places.values.dim(0));
+  const Tensor kept = abs(sums) >= call[6];
+  return {boolean_mask(places.values, kept), boolean_mask(sums, kept), call[2]};
+}
+
+/// Only the values that are there take part, and a place with none gives zero.
+template <Tensor (*Reduce)(const Tensor&, const Tensor&, std::int64_t)>
+Tensor sparse_reduce_op(OpCall& call) {
+  Shape shape = call.shape(2);
+  const Ints axes = call.ints(3);
+  for (const std::int64_t axis : axes) shape[Check{}.axis(axis, shape.rank())] = 1;
+  const ValuesAndIndices places = unique(minimum(call[0], int_tensor(shape) - 1));
+  const Tensor dense = scatter_nd(places.values, Reduce(call[1], places.indices, places.values.dim(0)), shape);
+  return call.bool_attr("keep_dims") || axes.empty() ? dense : squeeze(dense, axes);
+}
+
+/// The elements of the dense operand that meet the sparse one's values.
+Tensor dense_operand(OpCall& call) { return gather_nd(broadcast_to(call[3], call.shape(2)), call[0]); }
 
 template <Tensor (*Reduce)(const Tensor&, const Tensor&, const Tensor&, std::optional<std::int64_t>)>
 Tensor sparse_segment_op(OpCall& call) {
@@ -130,9 +176,17 @@ Values ragged_to_sparse_op(OpCall& call) {
 
 OpDefs sparse_ops() {
   static constexpr OpDef kOps[] = {
+      {"SparseAdd", sparse_add_op, "sum_indices sum_values sum_shape"},
+      {"SparseConcat", sparse_concat_op, "output_indices output_values output_shape"},
+      {"SparseDenseCwiseAdd", +[](OpCall& call) { return call[1] + dense_operand(call); }},
+      {"SparseDenseCwiseDiv", +[](OpCall& call) { return call[1] / dense_operand(call); }},
+      {"SparseDenseCwiseMul", +[](OpCall& call) { return call[1] * dense_operand(call); }},
+      {"SparseReduceMax", sparse_reduce_op<unsorted_segment_max>},
+      {"SparseReduceSum", sparse_reduce_op<unsorted_segment_sum>},
+      {"SparseSlice", sparse_slice_op, "output_indices output_values output_shape"},
       {"SparseBincount", sparse_bincount_op},
       {"SparseFillEmptyRows", fill_empty_rows_op, "output_indices output_values empty_row_indicator reverse_index_map"},
-      {"SparseReorder", sparse_reorder_op, "output_indices output_values"},
+      {"SparseReorder", +[](OpCall& call) { return in_index_order(call[0], call[1]); }, "output_indices output_values"},
       {"SparseReshape", sparse_reshape_op, "output_indices output_shape"},
       {"SparseSegmentMean SparseSegmentMeanWithNumSegments", sparse_segment_op<sparse::segment_mean>},
       {"SparseSegmentSqrtN SparseSegmentSqrtNWithNumSegments", sparse_segment_op<sparse::segment_sqrt_n>},

@@ -2,6 +2,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "graph_model/join.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/resources.h"
 #include "graph_model/run/op_call.h"
@@ -77,7 +78,7 @@ class TableHandle : public Handle {
 
 Values table_op(OpCall& call) {
   // Tables and variables have separate names.
-  return {call.interpreter().state().resource("table " + resource_name(call), [&] {
+  return {call.interpreter().state().resource("table " + resource_name(call.node()), [&] {
     return std::make_shared<TableHandle>(call.dtype_attr("key_dtype"), call.dtype_attr("value_dtype"),
                                          call.node().op.starts_with("Mutable"));
   })};
@@ -104,6 +105,16 @@ Tensor table_find_op(OpCall& call) {
   }
   const Tensor values = gather(contents->values, tensor(rows, keys.shape()));
   return where(with_trailing_ones(tensor(present, keys.shape()), values.rank()), values, call[2]);
+}
+
+Values table_export_op(OpCall& call) {
+  const TableHandle& table = call.handle<TableHandle>(0);
+  const auto contents = table.contents();
+  if (contents->rows.empty()) return {zeros({0}, table.key_dtype), zeros({0}, table.value_dtype)};
+  std::vector<std::string> keys(contents->rows.size());
+  for (const auto& [key, row] : contents->rows) keys[row] = key;
+  if (table.key_dtype == DType::String) return {tensor(keys), contents->values};
+  return {tensor_from_bytes(DataType::Int32, {std::ssize(keys)}, join(keys, "")), contents->values};
 }
 
 std::string_view line_field(std::string_view line, std::int64_t column, std::string_view delimiter) {
@@ -163,6 +174,7 @@ OpDefs table_ops() {
       {"InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2 LookupTableInsert LookupTableInsertV2",
        table_insert_op},
       {"InitializeTableFromTextFile InitializeTableFromTextFileV2", table_from_file_op},
+      {"LookupTableExport LookupTableExportV2", table_export_op, "keys values"},
       {"LookupTableFind LookupTableFindV2", table_find_op},
       {"LookupTableSize LookupTableSizeV2",
        +[](OpCall& call) { return int_scalar(std::ssize(call.handle<TableHandle>(0).contents()->rows)); }},

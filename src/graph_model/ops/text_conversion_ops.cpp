@@ -85,6 +85,17 @@ Tensor decode_base64_op(const Tensor& x) {
   return tensor(decoded, x.shape());
 }
 
+Tensor encode_base64_op(OpCall& call) {
+  std::vector<std::string> encoded;
+  for (const std::string& bytes : call[0].data<std::string>()) {
+    std::string& text = encoded.emplace_back(encode_base64(bytes));
+    std::replace(text.begin(), text.end(), '+', '-');
+    std::replace(text.begin(), text.end(), '/', '_');
+    if (!call.bool_attr("pad")) std::erase(text, '=');
+  }
+  return tensor(encoded, call[0].shape());
+}
+
 /// What stands in for a malformed character, if anything.
 std::optional<char32_t> replacement_character(const OpCall& call) {
   const int policy = call.choice_attr("errors", {"replace", "ignore", "strict"});
@@ -137,6 +148,7 @@ OpDefs text_conversion_ops() {
       {"StringFormat", string_format_op},
       {"StringToNumber", string_to_number_op},
       {"DecodeBase64", decode_base64_op},
+      {"EncodeBase64", encode_base64_op},
       {"DecodeRaw", decode_raw_op},
       {"UnicodeDecode UnicodeDecodeWithOffsets", unicode_decode_op, "row_splits char_values char_to_byte_starts"},
       {"UnicodeEncode", unicode_encode_op},

@@ -35,7 +35,13 @@ float nearest_bfloat16(float value) {
 
 Tensor cast_op(OpCall& call) {
   const DataType to = call.type_attr("DstT");
-  const Tensor result = cast(call[0], call.dtype_attr("DstT"));
+  const DType dtype = call.dtype_attr("DstT");
+  // The upper half of uint32 is held as negative numbers.
+  constexpr float kHalfRange = 0x1p31F;
+  Tensor x = call[0];
+  if (call.type_attr("SrcT") == DataType::Uint32 && dtype == DType::Float32) x = where(x < 0, x + 2 * kHalfRange, x);
+  if (to == DataType::Uint32 && x.dtype() == DType::Float32) x = where(x >= kHalfRange, x - 2 * kHalfRange, x);
+  const Tensor result = cast(x, dtype);
   if (to == DataType::Half) return rounded_on_host<nearest_half>(result);
   if (to == DataType::Bfloat16) return rounded_on_host<nearest_bfloat16>(result);
   return wrap_to(result, to);

@@ -9,7 +9,7 @@ namespace weft::tf {
 namespace {
 
 Values variable_op(OpCall& call) {
-  const std::string name = resource_name(call);
+  const std::string name = resource_name(call.node());
   return {call.interpreter().state().resource(
       name, [&] { return std::make_shared<VariableHandle>(name, !call.is("VarHandleOp")); })};
 }
@@ -36,6 +36,12 @@ Tensor scattered_value(OpCall& call) {
   const Shape updates = call[1].shape().append(row_shape(value));
   return Scatter(value, expand_dims(call[1], -1), broadcast_to(call[2], updates));
 }
+
+Tensor scatter_subtracted(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return tensor_scatter_add(x, indices, -updates);
+}
+
+Tensor value_with_slice(OpCall& call) { return update_strided_slice(call, variable_value(call)); }
 
 Tensor resource_gather_op(OpCall& call) {
   const int given = call.small_attr("batch_dims", 0);
@@ -71,6 +77,9 @@ OpDefs variable_ops() {
        assigning<scattered_value<tensor_scatter_update>>},
       {"ResourceScatterAdd ResourceScatterNdAdd ScatterAdd ScatterNdAdd",
        assigning<scattered_value<tensor_scatter_add>>},
+      {"ResourceScatterSub ResourceScatterNdSub ScatterSub ScatterNdSub",
+       assigning<scattered_value<scatter_subtracted>>},
+      {"ResourceStridedSliceAssign StridedSliceAssign", assigning<value_with_slice>},
       {"RestoreV2", restore_op},
   };
   return kOps;

@@ -24,6 +24,16 @@ void VariableHandle::assign(const std::function<Tensor()>& next) {
   value_ = std::move(value);
 }
 
+std::string resource_name(const NodeDef& node) {
+  constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+  const auto text = [&](std::string_view name) {
+    const Attr* attr = node.attr(name);
+    return attr == nullptr || attr->strings.empty() ? std::string() : attr->strings[0];
+  };
+  const std::string shared = text("shared_name"), container = text("container");
+  return (container.empty() ? "" : container + "/") + (shared.empty() || shared == kAnonymous ? node.name : shared);
+}
+
 std::shared_ptr<Handle> ModelState::resource(const std::string& name,
                                              const std::function<std::shared_ptr<Handle>()>& make) {
   const std::lock_guard lock(mutex_);
@@ -32,12 +42,19 @@ std::shared_ptr<Handle> ModelState::resource(const std::string& name,
   return handle;
 }
 
+void ModelState::rename(const std::string& from, const std::string& to) {
+  const std::lock_guard lock(mutex_);
+  const auto found = resources_.find(from);
+  if (found != resources_.end() && resources_.emplace(to, found->second).second) old_names_.insert(from);
+}
+
 NamedTensors ModelState::variables() const {
   const std::lock_guard lock(mutex_);
   NamedTensors found;
   for (const auto& [name, handle] : resources_) {
     const auto* variable = dynamic_cast<const VariableHandle*>(handle.get());
-    if (variable != nullptr && variable->initialized()) found.push_back({name, variable->read()});
+    if (variable != nullptr && variable->initialized() && !old_names_.contains(name))
+      found.push_back({name, variable->read()});
   }
   return found;
 }

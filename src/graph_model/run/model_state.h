@@ -7,8 +7,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
+#include "graph_model/format/graph_def.h"
 #include "graph_model/run/value.h"
 #include "weft/named_tensor.h"
 
@@ -36,10 +38,15 @@ class VariableHandle : public Handle {
   Tensor value_;
 };
 
+/// Nodes that give the same name share one variable or table, even across graphs.
+std::string resource_name(const NodeDef& node);
+
 class ModelState {
  public:
   /// The variable or table of this name, made on first use.
   std::shared_ptr<Handle> resource(const std::string& name, const std::function<std::shared_ptr<Handle>()>& make);
+  /// Gives a variable a name that nothing has yet. Its old name still reaches it.
+  void rename(const std::string& from, const std::string& to);
   NamedTensors variables() const;
 
   /// Counts changes to variables and tables. Plans hold their values as constants, so a change makes them stale.
@@ -52,6 +59,7 @@ class ModelState {
  private:
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Handle>> resources_;
+  std::set<std::string> old_names_;
 };
 
 }  // namespace weft::tf

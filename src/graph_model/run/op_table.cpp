@@ -19,12 +19,13 @@ std::string_view take_word(std::string_view& words) {
 const std::unordered_map<std::string_view, const OpDef*>& builtin_ops() {
   static const auto table = [] {
     std::unordered_map<std::string_view, const OpDef*> ops(1024);
-    for (const OpDefs group : {array_ops(),        control_ops(),   convolution_ops(),     creation_ops(),
-                               detection_ops(),    diagonal_ops(),  image_ops(),           indexing_ops(),
-                               list_ops(),         math_ops(),      matrix_ops(),          normalization_ops(),
-                               quantization_ops(), reduction_ops(), sparse_ops(),          spectral_ops(),
-                               string_ops(),       table_ops(),     text_conversion_ops(), type_ops(),
-                               variable_ops()}) {
+    for (const OpDefs group :
+         {array_ops(),         audio_ops(),        control_ops(),  convolution_ops(), creation_ops(),
+          ctc_ops(),           detection_ops(),    diagonal_ops(), example_ops(),     gradient_ops(),
+          image_ops(),         indexing_ops(),     list_ops(),     math_ops(),        matrix_ops(),
+          normalization_ops(), quantization_ops(), random_ops(),   reduction_ops(),   sparse_ops(),
+          special_ops(),       spectral_ops(),     string_ops(),   table_ops(),       text_conversion_ops(),
+          type_ops(),          variable_ops()}) {
       for (const OpDef& op : group) {
         for (std::string_view names = op.names; !names.empty();) ops.emplace(take_word(names), &op);
       }

@@ -42,11 +42,15 @@ struct OpDef {
 using OpDefs = std::span<const OpDef>;
 
 OpDefs array_ops();
+OpDefs audio_ops();
 OpDefs control_ops();
 OpDefs convolution_ops();
 OpDefs creation_ops();
+OpDefs ctc_ops();
 OpDefs detection_ops();
 OpDefs diagonal_ops();
+OpDefs example_ops();
+OpDefs gradient_ops();
 OpDefs image_ops();
 OpDefs indexing_ops();
 OpDefs list_ops();
@@ -54,8 +58,10 @@ OpDefs math_ops();
 OpDefs matrix_ops();
 OpDefs normalization_ops();
 OpDefs quantization_ops();
+OpDefs random_ops();
 OpDefs reduction_ops();
 OpDefs sparse_ops();
+OpDefs special_ops();
 OpDefs spectral_ops();
 OpDefs string_ops();
 OpDefs table_ops();

@@ -1,0 +1,175 @@
+// Functions that are too rare to have kernels. They run on the host in double precision, with no gradient.
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "graph_model/ops/common.h"
+#include "weft/ops/host_op.h"
+#include "weft/ops/math.h"
+
+namespace weft::tf {
+namespace {
+
+template <class... Numbers>
+constexpr std::size_t arity_of(double (*)(Numbers...)) {
+  return sizeof...(Numbers);
+}
+
+template <auto Function>
+Tensor on_host(OpCall& call) {
+  static const HostOp op = host_op(call.node().op, [](std::span<const HostArray> inputs, HostArray& output) {
+    const std::span<float> results = output.mutable_data();
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      std::array<double, arity_of(Function)> arguments{};
+      for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k] = inputs[k].data()[i];
+      results[i] = static_cast<float>(std::apply(Function, arguments));
+    }
+  });
+  Shape shape;
+  Tensors operands;
+  for (int k = 0; k < arity_of(Function); ++k) shape = broadcast_args(shape, call[k].shape());
+  for (int k = 0; k < arity_of(Function); ++k) operands.push_back(broadcast_to(cast(call[k], DType::Float32), shape));
+  return op(operands, shape, DType::Float32);
+}
+
+double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
+double digamma(double x) {
+  if (x <= 0) return x == std::floor(x) ? NAN : digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * x);
+  double shift = 0;
+  for (; x < 8; ++x) shift += 1 / x;
+  const double r = 1 / (x * x);
+  return std::log(x) - 0.5 / x - r * (1.0 / 12 - r * (1.0 / 120 - r / 252)) - shift;
+}
+
+/// The x at which the normal distribution reaches `p`. Newton's method on the logarithm converges from any start.
+double normal_quantile(double p) {
+  if (p > 0.5) return -normal_quantile(1 - p);
+  if (p == 0.5) return 0;
+  if (!(p > 0)) return p == 0 ? -INFINITY : NAN;
+  double x = -std::sqrt(-2 * std::log(p));
+  for (int i = 0; i < 8; ++i) {
+    const double reached = 0.5 * std::erfc(-x / std::numbers::sqrt2);
+    const double density = std::exp(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+    x -= std::log(reached / p) * reached / density;
+  }
+  return x;
+}
+
+double inverse_erf(double y) { return normal_quantile((y + 1) / 2) / std::numbers::sqrt2; }
+
+/// Series and continued fractions stop when a term is this small, or after this many.
+constexpr double kNegligible = 1e-12;
+constexpr int kMostTerms = 100'000;
+
+/// 1 / (first + a(1) / (b(1) + a(2) / (b(2) + ...))), by Lentz's method. `term(n)` gives a(n) and b(n).
+template <class Term>
+double continued_fraction(double first, Term term) {
+  const auto nonzero = [](double value) { return std::abs(value) < 1e-300 ? 1e-300 : value; };
+  double value = nonzero(first), ahead = value, behind = 0;
+  for (int n = 1; n < kMostTerms; ++n) {
+    const auto [a, b] = term(n);
+    behind = 1 / nonzero(b + a * behind);
+    ahead = nonzero(b + a / ahead);
+    value *= ahead * behind;
+    if (!(std::abs(ahead * behind - 1) > kNegligible)) break;
+  }
+  return 1 / value;
+}
+
+template <bool Upper>
+double incomplete_gamma(double a, double x) {
+  if (!(a > 0 && x >= 0)) return NAN;
+  if (std::isinf(x)) return Upper ? 0 : 1;
+  const double scale = std::exp(a * std::log(x) - x - log_gamma(a));
+  if (x > a + 1) {
+    const double tail =
+        scale * continued_fraction(x + 1 - a, [&](double n) { return std::pair(n * (a - n), x + 1 - a + 2 * n); });
+    return Upper ? tail : 1 - tail;
+  }
+  double total = 1 / a, term = total;
+  for (int n = 1; n < kMostTerms && term > kNegligible * total; ++n) total += term *= x / (a + n);
+  return Upper ? 1 - scale * total : scale * total;
+}
+
+double incomplete_beta(double a, double b, double x) {
+  if (!(a > 0 && b > 0 && x >= 0 && x <= 1)) return NAN;
+  // The fraction converges quickly on one side of the mean.
+  const bool mirrored = x > (a + 1) / (a + b + 2);
+  if (mirrored) {
+    std::swap(a, b);
+    x = 1 - x;
+  }
+  const double scale = std::exp(a * std::log(x) + b * std::log1p(-x) + log_gamma(a + b) - log_gamma(a) - log_gamma(b));
+  const double value =
+      scale / a * continued_fraction(1, [&](int n) {
+        const double m = std::floor(n / 2.0);
+        return std::pair((n % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m)) * x / ((a + n - 1) * (a + n)), 1.0);
+      });
+  return mirrored ? 1 - value : value;
+}
+
+/// The first terms of the sum, and the Euler-Maclaurin formula for the rest.
+double hurwitz_zeta(double s, double q) {
+  if (!(s > 1 && q > -kMostTerms)) return s == 1 ? INFINITY : NAN;
+  double total = 0;
+  for (int n = 0; n < 12 || q < 12; ++n, ++q) total += std::pow(q, -s);
+  const double r = 1 / (q * q);
+  const double correction = s / q * (1.0 / 12 - (s + 1) * (s + 2) * r * (1.0 / 720 - (s + 3) * (s + 4) * r / 30240));
+  return total + std::pow(q, -s) * (q / (s - 1) + 0.5 + correction);
+}
+
+double polygamma(double n, double x) {
+  if (n < 0 || n != std::floor(n)) return NAN;
+  return n == 0 ? digamma(x) : (std::fmod(n, 2) == 0 ? -1 : 1) * std::tgamma(n + 1) * hurwitz_zeta(n + 1, x);
+}
+
+/// The modified Bessel function of the first kind, times exp(-|x|).
+template <int Order>
+double scaled_bessel(double x) {
+  const double size = std::abs(x);
+  const bool large = size > 20;
+  double term = large ? 1 / std::sqrt(2 * std::numbers::pi * size) : std::exp(-size) * (Order == 0 ? 1 : size / 2);
+  double total = term;
+  for (int n = 1; std::abs(term) > kNegligible * total; ++n) {
+    total += term *=
+        large ? ((2.0 * n - 1) * (2.0 * n - 1) - 4 * Order) / (8 * n * size) : size * size / (4 * n * (n + Order));
+  }
+  return Order == 1 && x < 0 ? -total : total;
+}
+
+template <int Order>
+double bessel(double x) {
+  return scaled_bessel<Order>(x) * std::exp(std::abs(x));
+}
+
+double next_float(double from, double toward) {
+  return std::nextafterf(static_cast<float>(from), static_cast<float>(toward));
+}
+
+}  // namespace
+
+OpDefs special_ops() {
+  static constexpr OpDef kOps[] = {
+      {"BesselI0", on_host<bessel<0>>},
+      {"BesselI0e", on_host<scaled_bessel<0>>},
+      {"BesselI1", on_host<bessel<1>>},
+      {"BesselI1e", on_host<scaled_bessel<1>>},
+      {"Betainc", on_host<incomplete_beta>},
+      {"Digamma", on_host<digamma>},
+      {"Erfinv", on_host<inverse_erf>},
+      {"Igamma", on_host<incomplete_gamma<false>>},
+      {"Igammac", on_host<incomplete_gamma<true>>},
+      {"Lgamma", on_host<log_gamma>},
+      {"Ndtri", on_host<normal_quantile>},
+      {"NextAfter", on_host<next_float>},
+      {"Polygamma", on_host<polygamma>},
+      {"Zeta", on_host<hurwitz_zeta>},
+  };
+  return kOps;
+}
+
+}  // namespace weft::tf
