@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <exception>
@@ -200,6 +201,7 @@ std::string HttpClient::request(std::string_view url, std::span<const FormFile> 
   int redirects = 0;
   int retries = 0;
   while (true) {
+    last_origin_ = origin_of(target);
     Exchange exchange = send_once(target, files, on_progress);
     if (exchange.exception) std::rethrow_exception(exchange.exception);
     check(!exchange.too_large && exchange.code != CURLE_FILESIZE_EXCEEDED, "the download exceeds the limit of {} bytes",
@@ -213,6 +215,9 @@ std::string HttpClient::request(std::string_view url, std::span<const FormFile> 
       check(++redirects <= kMaxRedirects, "more than {} redirects", kMaxRedirects);
       check(is_http(exchange.redirect), "redirected to {}, which is not HTTP", exchange.redirect);
       target = exchange.redirect;
+      check(allowed_origins_.empty() ||
+                std::count(allowed_origins_.begin(), allowed_origins_.end(), origin_of(target)) > 0,
+            "redirected to another host, {}; allow outside shards only if you trust the model", origin_of(target));
       continue;
     }
     const bool transient = answered ? status == 408 || status == 429 || status >= 500 : is_transient(exchange.code);

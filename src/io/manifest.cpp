@@ -15,9 +15,10 @@ namespace {
 /// Turns the names in a manifest into shards.
 class ShardSource {
  public:
-  ShardSource(std::string_view manifest_url, const LoadOptions& options)
-      : manifest_url_(without_query(manifest_url)),
-        base_(local_path(manifest_url).value_or(std::string(manifest_url))),
+  ShardSource(const ManifestPlace& place, const LoadOptions& options)
+      : manifest_url_(without_query(place.url)),
+        served_from_(place.served_from),
+        base_(local_path(place.url).value_or(place.url)),
         options_(options) {
     const std::string& prefix = options.weight_path_prefix;
     if (prefix.empty()) return;
@@ -43,6 +44,7 @@ class ShardSource {
     Shard shard{.name = std::string(without_query(location))};
     if (is_http(location)) {
       if (!http_) http_.emplace(is_http(manifest_url_) ? manifest_url_ : base_, options_.http);
+      if (!options_.allow_outside_shards) http_->confine_to({origin_of(base_), served_from_});
       shard.bytes = own_bytes(http_->get(location, on_progress));
       shard.size = shard.bytes.view.size();
       refuse_placeholder(shard.bytes.view, shard.name);
@@ -77,6 +79,7 @@ class ShardSource {
   }
 
   std::string manifest_url_;
+  std::string served_from_;
   /// A file, or an empty name, in the shards' folder.
   std::string base_;
   const LoadOptions& options_;
@@ -91,12 +94,12 @@ struct ManifestGroup {
 
 }  // namespace
 
-void visit_manifest(const Json& manifest, std::string_view manifest_url, const LoadOptions& options,
+void visit_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options,
                     const GroupVisitor& visit) {
-  const Check check{without_query(manifest_url)};
+  const Check check{without_query(place.url)};
   if (!manifest.is_null() && !manifest.is_array())
     check.fail("the weights manifest must be a list, got {}", manifest.brief());
-  ShardSource source(manifest_url, options);
+  ShardSource source(place, options);
   std::vector<ManifestGroup> groups;
   std::set<std::string> named;
   for (const Json& json : manifest.items()) {
@@ -133,13 +136,16 @@ void visit_manifest(const Json& manifest, std::string_view manifest_url, const L
   if (options.on_progress) options.on_progress(1);
 }
 
-std::vector<Weight> load_weights(const Json& manifest, std::string_view manifest_url, const LoadOptions& options) {
+std::vector<Weight> read_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options) {
   std::vector<Weight> weights;
-  visit_manifest(manifest, manifest_url, options,
-                 [&](const Json&, const std::vector<WeightSpec>& specs, ShardStream& stream) {
-                   read_weights(specs, stream, weights);
-                 });
+  visit_manifest(manifest, place, options, [&](const Json&, const std::vector<WeightSpec>& specs, ShardStream& stream) {
+    read_weights(specs, stream, weights);
+  });
   return weights;
+}
+
+std::vector<Weight> load_weights(const Json& manifest, std::string_view manifest_url, const LoadOptions& options) {
+  return read_manifest(manifest, {.url = std::string(manifest_url)}, options);
 }
 
 }  // namespace weft::io

@@ -9,10 +9,18 @@
 
 namespace weft::io {
 
+struct ManifestPlace {
+  /// The file that holds the manifest.
+  std::string url;
+  /// The host that sent it in the end, if it came by HTTP. Requests for shards may be redirected there too.
+  std::string served_from;
+};
+
 using GroupVisitor = std::function<void(const Json& json, const std::vector<WeightSpec>& specs, ShardStream& stream)>;
 
 /// Checks the whole manifest first, and then opens one group after another.
-void visit_manifest(const Json& manifest, std::string_view manifest_url, const LoadOptions& options,
+void visit_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options,
                     const GroupVisitor& visit);
+std::vector<Weight> read_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options);
 
 }  // namespace weft::io

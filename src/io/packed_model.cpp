@@ -37,10 +37,16 @@ std::string find_model_file(std::string_view url) {
 
 /// A parsed model.json. No save changes its folder while this lives.
 struct OpenModelFile {
-  OpenModelFile(std::string_view model_url, const HttpOptions& http) : url(find_model_file(model_url)) {
-    if (!is_http(url)) lock.emplace(folder_of(url), FolderLock::Mode::Read);
-    const Check check{without_query(url)};
-    json = parse_json_file(fetch(url, http).view, check.subject);
+  OpenModelFile(std::string_view model_url, const HttpOptions& http) : place{.url = find_model_file(model_url)} {
+    const Check check{without_query(place.url)};
+    if (is_http(place.url)) {
+      HttpClient client(place.url, http);
+      json = parse_json_file(client.get(place.url), check.subject);
+      place.served_from = client.last_origin();
+    } else {
+      lock.emplace(folder_of(place.url), FolderLock::Mode::Read);
+      json = read_json(place.url);
+    }
     // What Keras's own to_json() writes: a topology alone.
     if (json.contains("class_name") || json.contains("model_config")) {
       Json topology = std::exchange(json, Json::object());
@@ -51,7 +57,7 @@ struct OpenModelFile {
     }
   }
 
-  std::string url;
+  ManifestPlace place;
   std::optional<FolderLock> lock;
   Json json;
 };
@@ -95,7 +101,7 @@ ModelArtifacts unpack(const PackedModel& model) {
 
 ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) {
   OpenModelFile file(url, options.http);
-  std::vector<Weight> weights = load_weights(file.json["weightsManifest"], file.url, options);
+  std::vector<Weight> weights = read_manifest(file.json["weightsManifest"], file.place, options);
   ModelArtifacts artifacts = artifacts_from_json(std::move(file.json));
   artifacts.weights = std::move(weights);
   return artifacts;
@@ -104,7 +110,7 @@ ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) 
 PackedModel read_packed(std::string_view url) {
   OpenModelFile file(url, {});
   EncodedWeights weights{.specs = Json::array()};
-  visit_manifest(file.json["weightsManifest"], file.url, {},
+  visit_manifest(file.json["weightsManifest"], file.place, {},
                  [&](const Json& json, const std::vector<WeightSpec>& specs, ShardStream& stream) {
                    for (const Json& spec : json.items()) weights.specs.push_back(spec);
                    copy_weight_bytes(specs, stream, weights.data);

@@ -109,6 +109,18 @@ TEST_F(Http, AModelReachesNoOtherHostOrFolderUnlessAllowed) {
   EXPECT_FALSE(holds_text(other.requests().at(0).head, "Bearer"));
 }
 
+TEST_F(Http, AShardIsNotRedirectedToAnotherHostUnlessAllowed) {
+  const LoopbackServer other(files);
+  const LoopbackServer home([&](const HttpRequest& request) {
+    if (request.target.ends_with(".json")) return serve_file(request);
+    return http_answer(302, "", "Location: " + other.url(request.target) + "\r\n");
+  });
+  EXPECT_TRUE(
+      throws([&] { io::load(home.url("/m/")); }, "shard1of3.bin: redirected to another host, " + other.url("")));
+  EXPECT_TRUE(other.requests().empty());
+  EXPECT_EQ(stamp_of(io::load(home.url("/m/"), {.allow_outside_shards = true})), 7);
+}
+
 TEST_F(Http, SavesAsTfjsPostsAModel) {
   int calls = 0;
   const LoopbackServer server([&](const HttpRequest&) { return http_answer(++calls == 1 ? 503 : 201); });
