@@ -69,17 +69,20 @@ void Source::print_write(const Write& write, const std::string& pack, int width)
   }
 }
 
-void Source::formula(const Task& task, int width, const Registers& registers) {
-  const auto name = [](plan::Operand operand) {
-    return operand.kind == plan::Operand::Anchor ? "a[e]"
-           : operand.kind == plan::Operand::Load ? fmt::format("r{}[e]", operand.index)
-                                                 : fmt::format("t{}", operand.index);
-  };
+void Source::print_reads(const Task& task, int width, const Registers& registers) {
   for (std::size_t i = 0; i < task.reads.size(); ++i) {
     const auto held = registers.names.find(task.reads[i].value);
     line("const auto r{} = {};", i,
          held != registers.names.end() ? held->second : read_expression(task.reads[i], width));
   }
+}
+
+void Source::print_results(const Task& task, int width, const Registers& registers) {
+  const auto name = [](plan::Operand operand) {
+    return operand.kind == plan::Operand::Anchor ? "a[e]"
+           : operand.kind == plan::Operand::Load ? fmt::format("r{}[e]", operand.index)
+                                                 : fmt::format("t{}", operand.index);
+  };
   for (std::size_t i = 0; i < task.writes.size(); ++i) {
     line("Pack<{}, {}> w{};", type_name(graph_[task.writes[i].value].dtype()), width, i);
   }
@@ -100,16 +103,30 @@ void Source::formula(const Task& task, int width, const Registers& registers) {
   }
 }
 
+void Source::formula(const Task& task, int width, const Registers& registers) {
+  print_reads(task, width, registers);
+  print_results(task, width, registers);
+}
+
+void Source::define_prepare(const Task& task) {
+  line("const auto prepare = [&](u32 i) {{");
+  print_reads(task, 1, {});
+  line("return [=](auto a) {{");
+  print_results(task, 1, {});
+  line("}}; }};");
+}
+
 void Source::define_finish(const Task& task, int width) {
   line("const auto finish = [&](u32 i, auto a) {{");
   formula(task, width);
   line("}};");
 }
 
+// A plain cast: NVRTC 13.0 never finishes if `__cvta_global_to_generic` is given a word from shared memory.
 std::string Source::block_from_table() const {
   std::string text = "{\n";
   for (std::size_t i = 0; i < types_.size(); ++i) {
-    text += fmt::format("const auto p{0} = ({1})__cvta_global_to_generic(__ldg(table + {0}));\n", i, types_[i]);
+    text += fmt::format("const auto p{0} = ({1})table[{0}];\n", i, types_[i]);
   }
   return text + text_ + "}\n";
 }

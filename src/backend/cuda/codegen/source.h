@@ -45,6 +45,8 @@ class Source {
   void formula(const Task& task, int width, const Registers& registers = {});
   /// The same, as a function `finish(i, a)`.
   void define_finish(const Task& task, int width);
+  /// The same in two parts: `prepare(i)` loads, and gives a function of `a` that does the rest.
+  void define_prepare(const Task& task);
 
   const std::vector<Argument>& arguments() const { return arguments_; }
   /// The text as a block that takes its parameters from `table`.
@@ -57,6 +59,8 @@ class Source {
   void append(fmt::string_view text, fmt::format_args args);
   std::string parameter(ValueId value, DType dtype, std::int64_t offset, bool written);
   std::string read_expression(const Read& read, int width);
+  void print_reads(const Task& task, int width, const Registers& registers);
+  void print_results(const Task& task, int width, const Registers& registers);
   void print_write(const Write& write, const std::string& pack, int width);
 
   const Graph& graph_;

@@ -48,7 +48,7 @@ ChainMatrix chain_matrix(const Emitter& out, const Task& task) {
 }  // namespace
 
 void emit_chain(Emitter& out, const Unit& unit) {
-  constexpr int kThreads = 512;
+  constexpr int kThreads = 256;
   std::vector<ChainMatrix> matrices;
   for (const Task& task : unit.tasks) {
     if (task.anchor != kNoValue) matrices.push_back(chain_matrix(out, task));
@@ -58,7 +58,7 @@ void emit_chain(Emitter& out, const Unit& unit) {
   const auto add = [&](const Source& source) {
     const std::vector<Argument>& arguments = source.arguments();
     launch.arguments.push_back(
-        {kNoValue, bodies.number(fmt::format("{}table += {};", source.block_from_table(), arguments.size()))});
+        {kNoValue, bodies.number(fmt::format("{}return {};", source.block_from_table(), arguments.size()))});
     launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
   };
   ChainMatrix held;
@@ -66,11 +66,12 @@ void emit_chain(Emitter& out, const Unit& unit) {
   std::size_t product = 0;
   for (const Task& task : unit.tasks) {
     Source source(out.graph);
-    source.define_finish(task, 1);
     if (task.anchor == kNoValue) {
+      source.define_finish(task, 1);
       source.line("for (u32 n = threadIdx.x; n < {0}; n += kChainThreads) finish(blockIdx.x * {0} + n, 0);",
                   task.count / unit.rows);
     } else {
+      source.define_prepare(task);
       const ChainMatrix& matrix = matrices[product++];
       if (matrix != held && product < matrices.size() && matrices[product] == matrix) {
         held = matrix;
@@ -80,18 +81,16 @@ void emit_chain(Emitter& out, const Unit& unit) {
         add(loader);
       }
       const std::string row = source.input(task.operands[0]);
-      source.line("{}::multiply<{}>(held, {} + int(blockIdx.x) * {}, {}, finish);", matrix.type, matrix == held, row,
+      source.line("{}::multiply<{}>(held, {} + int(blockIdx.x) * {}, {}, prepare);", matrix.type, matrix == held, row,
                   task.operands[0].strides[0], source.input(task.operands[1]));
     }
     add(source);
   }
-  launch.arguments.push_back({kNoValue, -1});
-  const std::string body = fmt::format(
-      "HeldWeights held;\nconst u64* const end = table + {};\nwhile (true) {{\n"
-      "if (table + 48 < end) {{ prefetch(table + 32); prefetch(table + 48); }}\n"
-      "switch (int(__ldg(table++))) {{\n{}default: return;\n}}\n__syncthreads();\n}}\n",
-      launch.arguments.size(), bodies.cases());
-  launch.source = program_text({header::kRecurrence}, kThreads, "const u64* table", body);
+  launch.arguments.resize(launch.arguments.size() + 129, {kNoValue, -1});
+  const std::string body =
+      "HeldWeights held;\nrun_chain(entries, [&](int body, const u64* table) {\nswitch (body) {\n" + bodies.cases() +
+      "}\nreturn 0;\n});\n";
+  launch.source = program_text({header::kRecurrence}, kThreads, "const u64* entries", body);
   launch.blocks = unit.rows;
   launch.threads = kThreads;
   launch.shared_bytes = chain_shared_bytes(most_held);

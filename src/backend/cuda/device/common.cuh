@@ -93,7 +93,7 @@ INLINE float clamped(float x, float low, float high) {
   return raised > high ? high : raised;
 }
 INLINE int clamped(int x, float low, float high) { return min(max(x, to_int(low)), to_int(high)); }
-INLINE float sigmoid(float x) { return __frcp_rn(1 + expf(-x)); }
+INLINE float sigmoid(float x) { return __fdividef(1, 1 + expf(-x)); }
 
 /// Keys whose order as unsigned numbers is that of the values. NaN is largest, and the two zeros are equal.
 INLINE u32 order_key(float x) {

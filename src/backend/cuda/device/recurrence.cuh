@@ -3,8 +3,8 @@
 
 extern __shared__ __align__(16) float shared_floats[];
 
-constexpr int kChainThreads = 512;
-constexpr int kInRegisters = 16;
+constexpr int kChainThreads = 256;
+constexpr int kInRegisters = 44;
 // Shared memory starts with the row that is multiplied, then has each thread's sums, then the weights.
 constexpr int kRowFloats = 4096;
 
@@ -34,9 +34,18 @@ struct RowProduct {
     for (int j = kInRegisters; j < DEPTH; ++j) in_shared(j) = fetch(matrix, j);
   }
 
-  template <bool HELD, class Finish>
-  static INLINE void multiply(const HeldWeights& held, const float* row, const float* matrix, Finish finish) {
-    for (u32 k = threadIdx.x; k < kLayers * DEPTH; k += kChainThreads) shared_floats[k] = k < K ? row[k] : 0;
+  /// `prepare(i)` loads what the epilogue reads at position i, which can then arrive during the product.
+  template <bool HELD, class Prepare>
+  static INLINE void multiply(const HeldWeights& held, const float* row, const float* matrix, Prepare prepare) {
+    constexpr int kPerThread = (N + kChainThreads - 1) / kChainThreads;
+    const auto prepared = [&](int slot) {
+      return prepare(blockIdx.x * N + min(threadIdx.x + slot * kChainThreads, N - 1));
+    };
+    const decltype(prepared(0)) finishes[] = {prepared(0), prepared(1), prepared(2), prepared(3)};
+    UNROLL for (u32 first = 0; first < kLayers * DEPTH; first += kChainThreads) {
+      const u32 k = first + threadIdx.x;
+      shared_floats[k] = k < K ? row[k] : 0;
+    }
     __syncthreads();
     if (threadIdx.x < kLayers * kQuads) {
       Pack<float, 4> sum = {};
@@ -54,13 +63,31 @@ struct RowProduct {
       sums()[threadIdx.x] = sum;
     }
     __syncthreads();
-    for (u32 n = threadIdx.x; n < N; n += kChainThreads) {
+    UNROLL for (int slot = 0; slot < kPerThread; ++slot) {
+      const u32 n = threadIdx.x + slot * kChainThreads;
+      if (n >= N) break;
       float sum = 0;
 #pragma unroll 16
       for (u32 layer = 0; layer < kLayers; ++layer) sum += shared_floats[kRowFloats + layer * kQuads * 4 + n];
-      finish(blockIdx.x * N + n, splat<1>(sum));
+      finishes[slot](splat<1>(sum));
     }
   }
 };
 
-INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
+/// Runs the entries of `table`. Each is a number, then the addresses that `step(number, addresses)` takes and counts.
+/// While one runs, the next is fetched into shared memory. The table ends with -1, and has 128 words to spare.
+template <class Step>
+INLINE void run_chain(const u64* table, Step step) {
+  __shared__ u64 windows[2 * 128];
+  if (threadIdx.x < 128) windows[threadIdx.x] = table[threadIdx.x];
+  __syncthreads();
+  for (u32 entry = 0; int(windows[entry]) >= 0;) {
+    const u64 ahead = __ldg(table + threadIdx.x % 128);
+    const u32 length = 1 + step(int(windows[entry]), windows + entry + 1);
+    const u32 other = ~entry & 128;
+    if (threadIdx.x < 128) windows[other + threadIdx.x] = ahead;
+    table += length;
+    entry = other + length;
+    __syncthreads();
+  }
+}

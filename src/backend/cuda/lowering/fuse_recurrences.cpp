@@ -8,10 +8,11 @@
 namespace weft::cuda {
 namespace {
 
-// These three match recurrence.cuh.
-constexpr std::int64_t kChainThreads = 512;
-constexpr std::int64_t kRowsInRegisters = 16;
+// These match recurrence.cuh.
+constexpr std::int64_t kChainThreads = 256;
+constexpr std::int64_t kRowsInRegisters = 44;
 constexpr std::int64_t kLongestChainRow = 4096;
+constexpr std::int64_t kChainTableBytes = 2048;
 
 constexpr std::size_t kFewestChainProducts = 4;
 // Past this many waves of blocks, a tiled product for each step is faster.
@@ -25,7 +26,7 @@ bool is_chain_product(const Lowering& lowering, const Task& task, const Target& 
   const std::int64_t width = node.shape()[1];
   return (depth == 1 || task.operands[0].strides[1] == 1) && width <= 4 * kChainThreads &&
          depth <= kLongestChainRow / 2 && node.shape()[0] <= kMostChainWaves * target.processors &&
-         chain_shared_bytes(chain_rows_per_thread(depth, width)) <= target.shared_bytes;
+         chain_shared_bytes(chain_rows_per_thread(depth, width)) + kChainTableBytes <= target.shared_bytes;
 }
 
 class ChainBuilder {
