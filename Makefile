@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: all demo test sanitize lint format report npm packages node-packages configure clean
+.PHONY: all demo test test-gpu sanitize lint format report npm packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -17,6 +17,11 @@ test: node-packages configure
 	ctest --preset release --parallel $(JOBS)
 	WEFT_NATIVE_DIR=$(CURDIR)/build npm test
 
+# With a GPU, the tests of ops and kernels compare it with the reference too. Without one, its own tests are skipped.
+test-gpu: configure
+	$(BUILD) --target backend_cuda_test backend_cpu_test ops_test plan_test distributed_test
+	ctest --preset release --parallel $(JOBS) -R '^(backend_cuda|backend_cpu|ops|plan|distributed)$$'
+
 sanitize: packages
 	for preset in asan tsan; do \
 	  cmake --preset $$preset && cmake --build --preset $$preset --parallel $(JOBS) && ctest --preset $$preset || exit; \
@@ -27,7 +32,7 @@ lint: node-packages configure
 	scripts/lint.sh
 
 format:
-	git ls-files '*.h' '*.cpp' | xargs clang-format -i
+	git ls-files '*.h' '*.cpp' '*.cuh' | xargs clang-format -i
 
 # See docs/performance.md.
 report: node-packages configure

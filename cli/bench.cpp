@@ -123,8 +123,13 @@ void BenchCommand::operator()() const {
                               {"peak_memory_bytes", peak_resident_bytes()},
                               {"peak_tensor_bytes", memory().peak_bytes}});
   if (train) result.set("batch_size", batch_size);
-  if (profile) result.set("kernels", profile_kernels(workload.step));
-  const std::string events = trace.empty() ? "" : weft::profile(workload.step).chrome_trace();
+  const auto whole_step = [&] {
+    Tensors results = workload.step();
+    read_back(results);
+    return results;
+  };
+  if (profile) result.set("kernels", profile_kernels(whole_step));
+  const std::string events = trace.empty() ? "" : weft::profile(whole_step).chrome_trace();
   if (distributed::rank() != 0) return;
   if (!trace.empty()) io::write_bytes(trace, events);
   if (json) return print_line("{}", result.dump());

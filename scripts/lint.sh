@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/check-layering.sh
-git ls-files -z '*.h' '*.cpp' | xargs -0 -n 60 -P "$(nproc)" clang-format --dry-run --Werror
+git ls-files -z '*.h' '*.cpp' '*.cuh' | xargs -0 -n 60 -P "$(nproc)" clang-format --dry-run --Werror
 npm run --silent lint
 npm run --silent typecheck
 npx tsx scripts/api-map.ts --check

@@ -123,7 +123,12 @@ const BufferPtr& buffer_of(const Tensor& tensor) {
 
 const void* Tensor::read(DType expected) const {
   Check{"read"}(dtype() == expected, "the tensor is {}, not {}; cast it first", to_string(type_of(*this)), expected);
-  return buffer_of(*this)->data();
+  const Buffer& buffer = *buffer_of(*this);
+  if (buffer.on_host() || thread_state.run.observer == nullptr) return buffer.data();
+  const double start = now_ms();
+  const void* elements = buffer.data();
+  thread_state.run.observer->on_kernel({"CopyToHost", to_string(type_of(*this))}, start, now_ms() - start);
+  return elements;
 }
 
 SegmentCache::SegmentCache() : graphs_(std::make_unique<GraphCache>()) {}

@@ -97,8 +97,9 @@ TEST_F(OnGpu, GoesOnAfterRunningOutOfMemory) {
 
 TEST_F(OnGpu, ProfileShowsTransfers) {
   const Tensor x = random_tensor({64, 64}, 1);
-  const Profile seen = profile([&] { return Tensors{exp(x)}; });
-  ASSERT_EQ(seen.kernels.size(), 2);
+  const Profile seen = profile([&] { return Tensors{Tensor(exp(x).data<float>()[0])}; });
+  ASSERT_EQ(seen.kernels.size(), 3);
+  EXPECT_EQ(seen.kernels[2].name, "CopyToHost");
   EXPECT_EQ(seen.kernels[0].name, "CopyToDevice");
   EXPECT_EQ(seen.kernels[1].name, "Exp");
 }
