@@ -46,22 +46,28 @@ std::string csv_cell(std::string_view text) {
 }  // namespace
 
 Callback early_stopping(const EarlyStoppingOptions& options) {
-  const auto best_weights = std::make_shared<Tensors>();
+  const std::string key = "best_weights_by_" + options.monitor;
+  const auto judge = [options, key](Run& run) {
+    const std::int64_t since = epochs_since_best(run.history(), options);
+    if (since > 0 && since >= options.patience) run.stop();
+    if (since > 0 || !options.restore_best_weights) return;
+    const std::vector<Variable> weights = run.weights();
+    run.kept(key).assign(weights.begin(), weights.end());
+  };
   return {
-      .on_train_begin = [best_weights](Run&) { best_weights->clear(); },
-      .on_epoch_end =
-          [options, best_weights](Run& run) {
-            const std::int64_t since = epochs_since_best(run.history(), options);
-            if (since > 0 && since >= options.patience) run.stop();
-            if (since > 0 || !options.restore_best_weights) return;
-            const std::vector<Variable> weights = run.weights();
-            best_weights->assign(weights.begin(), weights.end());
+      // A checkpoint may have been saved after an epoch, but before this callback had its turn.
+      .on_train_begin =
+          [judge](Run& run) {
+            if (!run.history().epochs.empty() && run.batch() == 0) judge(run);
           },
+      .on_epoch_end = judge,
       .on_train_end =
-          [best_weights](Run& run) {
-            if (run.history().interrupted) return;  // A checkpoint must hold the weights to go on from.
+          [key](Run& run) {
             const std::vector<Variable> weights = run.weights();
-            for (std::size_t i = 0; i < best_weights->size(); ++i) weights[i].assign((*best_weights)[i]);
+            const Tensors& best = run.kept(key);
+            // After an interrupt, a checkpoint must hold the weights to go on from.
+            if (run.history().interrupted || best.size() != weights.size()) return;
+            for (std::size_t i = 0; i < best.size(); ++i) weights[i].assign(best[i]);
           },
   };
 }

@@ -75,6 +75,22 @@ TEST(Resume, StatefulLayersKeepTheirStates) {
   expect_exact_resume(make, fit, {3});
 }
 
+TEST(Resume, EarlyStoppingKeepsItsBestWeights) {
+  const Points points(8);
+  const Fit fit = [&](const LayersModel& model, train::FitOptions options) {
+    // The validation labels are wrong, so the first epoch is the best.
+    options.epochs = 9;
+    options.batch_size = 4;
+    options.validation_x = points.x;
+    options.validation_y = (1.0F - points.y) / 2.0F;
+    options.callbacks.push_back(train::early_stopping({.patience = 2, .restore_best_weights = true}));
+    const train::History history = model.fit(points.x, points.y, options);
+    EXPECT_TRUE(history.interrupted || history.epochs.size() == 3);
+    return history;
+  };
+  expect_exact_resume([] { return classifier(); }, fit, {2, 5});
+}
+
 TEST(Resume, RefusesWhatDoesNotFit) {
   const Points points(8);
   const TempDir folder;

@@ -74,6 +74,8 @@ class Run {
   /// False on all but one of the ranks that train together. Callbacks run on each, and only this one should write.
   virtual bool is_leader() const = 0;
 
+  /// Tensors that a callback holds through the run, under a key of its own. Checkpoints save and restore them.
+  virtual Tensors& kept(const std::string& key) = 0;
   /// Ends training after the current batch or epoch.
   virtual void stop() = 0;
   /// Saves the model with its optimizer, and all that `FitOptions::resume` needs to go on from this point.

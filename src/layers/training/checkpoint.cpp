@@ -9,6 +9,9 @@ namespace weft::training {
 namespace {
 
 constexpr std::string_view kProgressKey = "weftProgress";
+/// A kept tensor is saved under this, its key, a slash and its position.
+constexpr std::string_view kKeptPrefix = "weft_kept/";
+constexpr const char* kRecurrentStates = "recurrent_states";
 
 struct Checkpoint {
   Json progress;
@@ -41,12 +44,11 @@ void assign_all(const std::vector<Variable>& variables, const Tensors& values, s
 Progress restore(const Steps& steps, const Checkpoint& saved) {
   Progress progress = progress_from_json(saved.progress);
   std::unordered_map<std::string_view, Tensor> by_name;
-  std::vector<train::OptimizerWeight> optimizer_weights;
-  for (const io::Weight& weight : saved.weights) {
-    if (weight.group == "optimizer") {
-      optimizer_weights.push_back({weight.name, weight.value});
-    } else {
-      by_name.emplace(weight.name, weight.value);
+  for (const auto& [name, value, group] : saved.weights) {
+    if (group != "optimizer") {
+      by_name.emplace(name, value);
+    } else if (name.starts_with(kKeptPrefix)) {
+      progress.kept[name.substr(kKeptPrefix.size(), name.rfind('/') - kKeptPrefix.size())].push_back(value);
     }
   }
   // Default names count up through a process, so the same code can give the same layers other names.
@@ -57,29 +59,43 @@ Progress restore(const Steps& steps, const Checkpoint& saved) {
     values.push_back(found->second);
   }
   assign_all(steps.model.layer.weights(), values, "weights");
-  steps.optimizer.set_weights(optimizer_weights);
+  steps.optimizer.set_weights(optimizer_state_in(saved.weights));
   steps.optimizer.set_learning_rate(static_cast<float>(saved.progress.get_number("learningRate")));
-
-  Tensors states;
-  for (const Json& state : saved.progress["recurrentStates"].items())
-    states.push_back(io::tensor_from_json(state, "state", DType::Float32));
-  assign_all(steps.model.recurrent_states(), states, "recurrent states");
+  assign_all(steps.model.recurrent_states(), progress.kept[kRecurrentStates], "recurrent states");
   return progress;
 }
 
 }  // namespace
 
-void write_checkpoint(const LayersModel& model, const Steps& steps, const Progress& progress, const std::string& url) {
+void write_checkpoint(const LayersModel& model, const Steps& steps, Progress progress, const std::string& url) {
   Json names = Json::array();
   for (const Variable& weight : steps.model.layer.weights()) names.push_back(weight.name());
-  Json states = Json::array();
-  for (const Variable& state : steps.model.recurrent_states()) states.push_back(io::tensor_to_json(state));
   Json json = to_json(progress);
-  json.set("weights", std::move(names)).set("recurrentStates", std::move(states));
-  json.set("learningRate", steps.optimizer.learning_rate());
+  json.set("weights", std::move(names)).set("learningRate", steps.optimizer.learning_rate());
   io::ModelArtifacts artifacts = model.to_artifacts();
   artifacts.user_defined_metadata.set(kProgressKey, std::move(json));
+
+  const std::vector<Variable> states = steps.model.recurrent_states();
+  progress.kept[kRecurrentStates].assign(states.begin(), states.end());
+  const std::size_t ordinary_weights = artifacts.weights.size();
+  for (const auto& [key, tensors] : progress.kept) {
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      artifacts.weights.push_back({fmt::format("{}{}/{}", kKeptPrefix, key, i), tensors[i], "optimizer"});
+    }
+  }
+  // TF.js would hand the kept tensors to its optimizer, so it must not find a config to make one from.
+  if (artifacts.weights.size() > ordinary_weights && !artifacts.training_config.is_null()) {
+    artifacts.topology.set("training_config", std::exchange(artifacts.training_config, Json()));
+  }
   io::save(artifacts, url);
+}
+
+std::vector<train::OptimizerWeight> optimizer_state_in(const std::vector<io::Weight>& weights) {
+  std::vector<train::OptimizerWeight> state;
+  for (const auto& [name, value, group] : weights) {
+    if (group == "optimizer" && !name.starts_with(kKeptPrefix)) state.push_back({name, value});
+  }
+  return state;
 }
 
 void drop_progress(io::ModelArtifacts& artifacts) {

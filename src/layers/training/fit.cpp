@@ -50,13 +50,14 @@ class FitRun final : public train::Run {
   const train::Optimizer& optimizer() const override { return steps_.optimizer; }
   std::vector<Variable> weights() const override { return model_.weights(); }
   bool is_leader() const override { return !data_.shared || distributed::rank() == 0; }
+  Tensors& kept(const std::string& key) override { return progress_.kept[key]; }
   void stop() override { stopped_ = true; }
 
   void save_checkpoint(const std::string& folder) const override {
     if (!is_leader()) return;
     Progress now = progress_;
     now.totals = tally_.totals();
-    write_checkpoint(model_, steps_, now, folder);
+    write_checkpoint(model_, steps_, std::move(now), folder);
   }
 
  private:

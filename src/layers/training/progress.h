@@ -1,6 +1,7 @@
 // Where a run stands, and how that is saved with a model and found again.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "layers/training/objective.h"
@@ -22,6 +23,8 @@ struct Progress {
   /// Of this epoch so far.
   FigureTotals totals;
   train::History history;
+  /// See `Run::kept`. They are saved among the weights, and not in the JSON.
+  std::map<std::string, Tensors> kept;
 };
 
 Json to_json(const Progress& progress);
