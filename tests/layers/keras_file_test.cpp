@@ -128,6 +128,9 @@ TEST_F(KerasFile, LoadsTheOlderLayout) {
       .list("model_weights/z", "weight_names", {"a/kernel:0", "a/bias:0"})
       .text("model_weights/a", "weight_names", "a_W:0");
   expect_model(load_layers_model(dir / "old.h5"));
+  std::string damaged = io::read_bytes(dir / "old.h5");
+  damaged[damaged.find("GCOL") + 27] = 0x7f;  // The size of the first string.
+  EXPECT_TRUE(refuses("damaged.h5", damaged, "its strings cannot be read"));
   // Keras 2 wrote this layout under both endings.
   expect_model(load_layers_model(dir.write("old.keras", io::read_bytes(dir / "old.h5"))));
 }

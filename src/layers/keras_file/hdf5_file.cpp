@@ -39,6 +39,22 @@ class Hdf5Handle {
   hid_t id_;
 };
 
+/// Reading a string of variable length as this type gives its `HeapReference`, as it is stored.
+hid_t heap_reference_type() {
+  static const hid_t type = [] {
+    const hid_t opaque = H5Tcreate(H5T_OPAQUE, sizeof(HeapReference));
+    const Hdf5Handle text(H5Tcopy(H5T_C_S1), "a type");
+    H5Tset_size(text, H5T_VARIABLE);
+    const H5T_conv_t keep_bytes = [](hid_t from, hid_t to, H5T_cdata_t* step, std::size_t, std::size_t, std::size_t,
+                                     void*, void*, hid_t) -> herr_t {
+      return step->command != H5T_CONV_INIT || H5Tget_size(from) == H5Tget_size(to) ? 0 : -1;
+    };
+    H5Tregister(H5T_PERS_SOFT, "heap reference", text, opaque, keep_bytes);
+    return opaque;
+  }();
+  return type;
+}
+
 struct LinkWalk {
   std::vector<std::string> datasets;
   std::string problem;
@@ -66,7 +82,7 @@ struct LinkWalk {
 
 bool Hdf5File::has_signature(std::string_view bytes) { return bytes.starts_with("\x89HDF\r\n\x1a\n"); }
 
-Hdf5File::Hdf5File(std::string_view bytes) : lock_(hdf5_mutex()), file_bytes_(bytes.size()) {
+Hdf5File::Hdf5File(std::string_view bytes) : lock_(hdf5_mutex()), file_bytes_(bytes.size()), heap_(bytes) {
   // After a damaged file, the library's clean-up at exit would print.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
@@ -86,7 +102,7 @@ Hdf5File::~Hdf5File() { H5Fclose(file_); }
 
 bool Hdf5File::has_group(const std::string& path) const { return H5Lexists(file_, path.c_str(), H5P_DEFAULT) > 0; }
 
-std::vector<std::string> Hdf5File::strings(const std::string& group, const std::string& name) const {
+std::vector<std::string> Hdf5File::strings(const std::string& group, const std::string& name) {
   if (sound(H5Aexists_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT), group) == 0) return {};
   const Hdf5Handle attribute(H5Aopen_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT), name);
   const Hdf5Handle type(H5Aget_type(attribute), name);
@@ -98,12 +114,9 @@ std::vector<std::string> Hdf5File::strings(const std::string& group, const std::
           name);
   std::vector<std::string> values;
   if (H5Tis_variable_str(type) > 0) {
-    std::vector<char*> pointers(count);
-    sound(H5Aread(attribute, type, pointers.data()), name);
-    for (char* text : pointers) {
-      values.emplace_back(text != nullptr ? text : "");
-      H5free_memory(text);
-    }
+    std::vector<HeapReference> references(count);
+    sound(H5Aread(attribute, heap_reference_type(), references.data()), name);
+    for (const HeapReference& reference : references) values.emplace_back(heap_.text(reference));
   } else {
     std::string padded(count * width, '\0');
     sound(H5Aread(attribute, type, padded.data()), name);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "layers/keras_file/global_heap.h"
 #include "weft/tensor.h"
 
 namespace weft::layer_impl {
@@ -26,7 +27,7 @@ class Hdf5File {
   const std::vector<std::string>& datasets() const { return datasets_; }
   bool has_group(const std::string& path) const;
   /// An attribute that is a string, or a list of them. Empty if the group lacks it.
-  std::vector<std::string> strings(const std::string& group, const std::string& attribute) const;
+  std::vector<std::string> strings(const std::string& group, const std::string& attribute);
   /// A dataset of numbers, as float32.
   Tensor read(const std::string& path);
 
@@ -34,6 +35,7 @@ class Hdf5File {
   std::lock_guard<std::mutex> lock_;
   std::int64_t file_ = -1;
   std::size_t file_bytes_;
+  GlobalHeap heap_;
   /// Of the datasets that have been read, as they are stored.
   std::size_t bytes_read_ = 0;
   std::vector<std::string> datasets_;

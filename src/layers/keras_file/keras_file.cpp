@@ -28,7 +28,7 @@ std::vector<io::Weight> weights_by_folder(Hdf5File& file) {
 }
 
 // Keras splits a list that outgrows an attribute over several with numbers.
-std::vector<std::string> long_list(const Hdf5File& file, const std::string& group, const std::string& name) {
+std::vector<std::string> long_list(Hdf5File& file, const std::string& group, const std::string& name) {
   std::vector<std::string> values = file.strings(group, name);
   for (int part = 0;; ++part) {
     const std::vector<std::string> more = file.strings(group, name + std::to_string(part));
