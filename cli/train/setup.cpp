@@ -50,9 +50,13 @@ LayersModel load_for_training(const ModelOptions& model, const ObjectiveOptions&
   const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
   if (layers == nullptr) fail_data("{} is a graph model, and only layers models can be trained", model.url);
 
-  // A config that the flags replace need not be one that weft can read.
-  const bool replaced = !objective.optimizer.empty() && !objective.losses.empty() && !objective.metrics.empty();
-  train::CompileOptions options = replaced ? train::CompileOptions() : layers->compile_options();
+  train::CompileOptions options;
+  try {
+    options = layers->compile_options();
+  } catch (const Error&) {
+    // A config that the flags replace need not be one that weft can read.
+    if (objective.optimizer.empty() || objective.losses.empty()) throw;
+  }
   override_objective(options, objective);
   if (options.loss.empty()) fail_usage("{} has no training config, so it needs --loss", model.url);
   layers->compile(options);

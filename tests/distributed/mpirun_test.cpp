@@ -2,7 +2,7 @@
 #include <array>
 #include <cstdio>
 
-#include "support/harness.h"
+#include "training/models.h"
 
 namespace weft::test {
 namespace {
@@ -16,7 +16,7 @@ struct Job {
   bool says(std::string_view text) const { return output.find(text) != std::string::npos; }
 };
 
-Job run_ranks(int ranks, const std::string& filter, const std::string& folder = {}) {
+Job run_job(int ranks, const std::string& program, const std::string& folder) {
   // Open MPI does not free what it allocates, and the thread sanitizer cannot follow its shared memory.
   const std::string command =
       "ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=report_bugs=0 WEFT_TEST_FOLDER='" + folder +
@@ -24,13 +24,36 @@ Job run_ranks(int ranks, const std::string& filter, const std::string& folder = 
       " --allow-run-as-root --oversubscribe --bind-to none --timeout 300 --mca plm isolated --mca pml ob1"
       " --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0 "
       "-n " +
-      std::to_string(ranks) + " '" + std::filesystem::read_symlink("/proc/self/exe").string() +
-      "' --gtest_color=no --gtest_also_run_disabled_tests --gtest_filter='" + filter + "' 2>&1 </dev/null";
+      std::to_string(ranks) + " " + program + " 2>&1 </dev/null";
   std::FILE* const pipe = popen(command.c_str(), "r");
   std::string output;
   std::array<char, 4096> block{};
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), pipe)) output.append(block.data(), count);
   return {pclose(pipe) == 0, output};
+}
+
+Job run_ranks(int ranks, const std::string& filter, const std::string& folder = {}) {
+  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
+  return run_job(
+      ranks, "'" + self + "' --gtest_color=no --gtest_also_run_disabled_tests --gtest_filter='" + filter + "'", folder);
+}
+
+TEST(Mpirun, TheCommandTrainsOnFourRanks) {
+  const TempDir folder;
+  const Points points(10);
+  const Sequential alone = classifier();
+  alone.save(folder / "model");
+  io::save_tensor(points.x, folder / "x.npy");
+  io::save_tensor(points.y, folder / "y.npy");
+  const Job job = run_job(4,
+                          "-wdir '" + folder.path().string() +
+                              "' '" WEFT_COMMAND
+                              "' train model --x x.npy --y y.npy --epochs 2 --batch-size 7 --no-shuffle --save trained",
+                          folder.path());
+  ASSERT_TRUE(job.succeeded && job.says("Saved")) << job.output;
+  EXPECT_EQ(job.output.find("Saved"), job.output.rfind("Saved")) << job.output;
+  alone.fit(points.x, points.y, {.epochs = 2, .batch_size = 7, .shuffle = false});
+  EXPECT_TRUE(have_same_weights(load_layers_model(folder / "trained"), alone, 2e-5));
 }
 
 TEST(Mpirun, TwoAndThreeRanksTrainAsOneProcess) {
