@@ -34,6 +34,10 @@ foreach(folder cli js examples bench)
   endif()
 endforeach()
 
+if(PROJECT_IS_TOP_LEVEL AND TARGET weft_cli AND NOT EMSCRIPTEN)
+  include(cmake/install.cmake)
+endif()
+
 if(WEFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: all demo test test-gpu sanitize lint format report npm packages node-packages configure clean
+.PHONY: check-packages all demo test test-gpu sanitize lint format report npm packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -41,6 +41,9 @@ report: node-packages configure
 
 npm: node-packages configure
 	npm run prepare
+
+check-packages: npm
+	scripts/check-packages.sh
 
 packages:
 	scripts/install-packages.sh

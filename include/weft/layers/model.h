@@ -73,6 +73,8 @@ class LayersModel : public Model {
 
   std::vector<Variable> weights() const;
   std::vector<Variable> trainable_weights() const;
+  /// In the order of `weights()`.
+  void set_weights(const Tensors& values) const { as_layer().set_weights(values); }
   void set_trainable(bool trainable) const;
   void reset_states() const;
   /// A table of the layers, with their output shapes and counts of parameters.
