@@ -107,3 +107,15 @@ test('a model with a layer that TF.js lacks predicts, trains and saves', async (
   assertClose(valuesOf(reloaded.predict(features)), valuesOf(forward(trained)));
   assert.equal(reloaded.optimizer.getClassName(), 'SGD');
 });
+
+test('a Keras 2 model resizes as Keras does', async () => {
+  const config = { name: 'up', batch_input_shape: [null, 1, 2, 1], size: [1, 2], interpolation: 'bilinear' };
+  const model_config = {
+    class_name: 'Sequential',
+    config: { name: 'chain', layers: [{ class_name: 'UpSampling2D', config }] },
+  };
+  const model = await tf.loadLayersModel(
+    tf.io.fromMemory({ modelTopology: { keras_version: '2.15.0', model_config } }),
+  );
+  assertClose(valuesOf(model.predict(tf.tensor4d([0, 4], [1, 1, 2, 1]))), [0, 1, 3, 4]);
+});

@@ -35,12 +35,20 @@ test('a bad model file is named', async (t) => {
   const path = join(scratchFolder(t), 'model.json');
   const load = () => tf.loadLayersModel(`file://${path}`);
   const withShard = (name: string) =>
-    JSON.stringify({ modelTopology: {}, weightsManifest: [{ paths: [name], weights: [] }] });
+    JSON.stringify({
+      modelTopology: {},
+      weightsManifest: [{ paths: [name], weights: [{ name: 'w', shape: [3], dtype: 'float32' }] }],
+    });
   await assert.rejects(load, /Path .*model.json does not exist/);
   writeFileSync(path, '<html>');
-  await assert.rejects(load, /model.json is not JSON/);
+  await assert.rejects(load, /model.json is not JSON: it is a web page/);
   writeFileSync(path, withShard('gone.bin'));
   await assert.rejects(load, /Weight file .*gone.bin does not exist/);
+  writeFileSync(path, withShard('model.json.bin'));
+  writeFileSync(`${path}.bin`, 'short');
+  await assert.rejects(load, /need 12 bytes, but model.json.bin holds only 5/);
+  writeFileSync(`${path}.bin`, 'version https://git-lfs.github.com/spec/v1');
+  await assert.rejects(load, /model.json.bin is a Git LFS pointer/);
   writeFileSync(path, withShard('../other.bin'));
   await assert.rejects(load, /lies outside the model's folder/);
   await assert.rejects(smallConvnet().save(`file://${path}`), /exists as a file/);

@@ -110,10 +110,14 @@ test('an id outside its embedding is refused before the weights change', async (
 });
 
 test('a trained model leaves nothing behind', async () => {
-  const count = () => (backend.scheduler.settle(), [tf.memory().numTensors, backend.engineInfo().bytes]);
-  const before = count();
-  const model = compiled(chain(tf.layers.dropout({ rate: 0.1 })), { optimizer: 'adam' });
-  await model.fit(x, y, OPTIONS);
-  model.dispose();
-  assert.deepEqual(count(), before);
+  const counts = [];
+  // The first rounds fill the cache that all op-by-op work shares.
+  for (let round = 0; round < 5; round++) {
+    const model = compiled(chain(tf.layers.dropout({ rate: 0.1 })), { optimizer: 'adam' });
+    await model.fit(x, y, OPTIONS);
+    model.dispose();
+    backend.scheduler.settle();
+    counts.push([tf.memory().numTensors, backend.engineInfo().bytes]);
+  }
+  assert.deepEqual(counts[4], counts[3]);
 });

@@ -43,10 +43,25 @@ async function convertArtifacts(artifacts: Artifacts): Promise<Artifacts> {
   };
 }
 
+/** Whether a Keras 2 topology has a layer that TF.js reads, and then computes in its own way. */
+function differsInTfjs(topology: unknown): boolean {
+  for (const pending = [topology]; pending.length > 0;) {
+    const value = pending.pop();
+    if (typeof value !== 'object' || value === null) continue;
+    const { class_name: name, config } = value as { class_name?: string; config?: Record<string, unknown> };
+    if (name === 'Resizing' || name === 'CenterCrop' || name === 'Masking' || config?.mask_zero === true) return true;
+    if (name === 'UpSampling2D' && config?.interpolation === 'bilinear') return true;
+    if (name === 'DepthwiseConv2D' && [config?.dilation_rate ?? 1].flat().some((rate) => rate !== 1)) return true;
+    for (const member of Object.values(value)) pending.push(member);
+  }
+  return false;
+}
+
 /** Whether TF.js's own reader would refuse the model, or compute other numbers than its maker. */
 function needsConversion({ modelTopology }: Artifacts): boolean {
   const { keras_version: version, [NATIVE_MARK]: marked } = (modelTopology ?? {}) as Record<string, unknown>;
-  return marked === true || (typeof version === 'string' && parseInt(version) >= 3);
+  const major = parseInt(String(version));
+  return marked === true || major >= 3 || (major === 2 && differsInTfjs(modelTopology));
 }
 
 /** A Keras 3 export as artifacts that TF.js loads. Other artifacts, and those that the engine refuses, stay as they are. */
@@ -78,6 +93,7 @@ export async function loadLayersModel(
   try {
     return await first();
   } catch (error) {
-    return second().catch(() => Promise.reject(error));
+    // A RangeError is V8's, and does not say what is wrong with the file.
+    return second().catch((other) => Promise.reject(error instanceof RangeError ? other : error));
   }
 }

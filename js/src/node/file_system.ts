@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { io } from '@tensorflow/tfjs';
+import { io, util } from '@tensorflow/tfjs';
 import { adaptForTfjs, convertKerasFile } from '../models/keras';
 
 const SCHEME = 'file://';
 const MODEL_FILE = 'model.json';
 const WEIGHTS_FILE = 'weights.bin';
+const LFS_POINTER = 'version https://git-lfs';
 const KERAS_FILE = /\.(keras|h5|hdf5)$/i;
 
 async function orMissing<T>(what: string, path: string, reading: Promise<T>): Promise<T> {
@@ -21,8 +22,32 @@ async function readJson<T>(what: string, path: string): Promise<T> {
   try {
     return JSON.parse(text) as T;
   } catch (cause) {
-    throw new Error(`${path} is not JSON: ${(cause as Error).message}`, { cause });
+    const reason = /^\s*</.test(text) ? 'it is a web page (HTML)' : (cause as Error).message;
+    throw new Error(`${path} is not JSON: ${reason}`, { cause });
   }
+}
+
+/** The least that these weights take. Each string has at least its length. */
+function bytesOf(weights: io.WeightsManifestEntry[]): number {
+  const widths: Record<string, number> = { bool: 1, uint8: 1, uint16: 2, float16: 2, complex64: 8 };
+  return weights.reduce(
+    (total, { shape, dtype, quantization }) =>
+      total + util.sizeFromShape(shape) * (widths[quantization?.dtype ?? dtype] ?? 4),
+    0,
+  );
+}
+
+async function readShard(folder: string, name: string): Promise<Buffer> {
+  const path = join(folder, name);
+  const route = relative(folder, path);
+  if (route.split(sep)[0] === '..' || isAbsolute(route)) {
+    throw new Error(`Weight file ${name} lies outside the model's folder ${folder}`);
+  }
+  const shard = await orMissing('Weight file', path, readFile(path));
+  if (shard.toString('latin1', 0, LFS_POINTER.length) === LFS_POINTER) {
+    throw new Error(`Weight file ${path} is a Git LFS pointer. Run \`git lfs pull\` to get the weights.`);
+  }
+  return shard;
 }
 
 async function readWeights(
@@ -30,13 +55,16 @@ async function readWeights(
   folder: string,
 ): Promise<[io.WeightsManifestEntry[], ArrayBuffer]> {
   const shards = [];
-  for (const name of manifest.flatMap(({ paths }) => paths)) {
-    const path = join(folder, name);
-    const route = relative(folder, path);
-    if (route.split(sep)[0] === '..' || isAbsolute(route)) {
-      throw new Error(`Weight file ${name} lies outside the model's folder ${folder}`);
+  for (const { paths, weights } of manifest) {
+    let held = 0;
+    for (const name of paths) {
+      shards.push(await readShard(folder, name));
+      held += shards[shards.length - 1].length;
     }
-    shards.push(await orMissing('Weight file', path, readFile(path)));
+    const needed = bytesOf(weights);
+    if (held < needed) {
+      throw new Error(`The weights in ${folder} need ${needed} bytes, but ${paths.join(', ')} holds only ${held}.`);
+    }
   }
   const data = new Uint8Array(shards.reduce((total, shard) => total + shard.length, 0));
   shards.reduce((offset, shard) => (data.set(shard, offset), offset + shard.length), 0);
