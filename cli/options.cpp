@@ -25,13 +25,17 @@ void EngineOptions::apply() const {
   if (threads) chosen.threads = *threads;
   if (!precision.empty()) chosen.precision = parse_precision(precision);
   set_flags(chosen);
-  if (device.empty()) return;
   try {
-    set_backend(device);
+    if (!device.empty()) set_backend(device);
   } catch (const Error& error) {
     const std::vector<BackendInfo> known = backends();
     if (std::any_of(known.begin(), known.end(), [&](const BackendInfo& info) { return info.name == device; })) throw;
     throw UsageError(error.what());
+  }
+  if (chosen.precision != Precision::Bf16) return;
+  // The description says whether the device has it.
+  for (const BackendInfo& info : backends()) {
+    if (info.name == backend()) std::fputs(fmt::format("weft: running on {}\n", info.description).c_str(), stderr);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "backend/cpu/host_kernel.h"
 #include "backend/cpu/matrix/matrix_kernels.h"
 #include "backend/cpu/matrix/separable_chain.h"
+#include "backend/cpu/matrix/shared_packing.h"
 #include "backend/cpu/movement/movement_kernels.h"
 #include "backend/cpu/reduction/reduction_kernels.h"
 #include "backend/cpu/window/window_kernels.h"
@@ -118,7 +119,7 @@ Program lower(Graph graph, const PlanOptions& options) {
       .max_loads = kMaxRegionLoads,
       .max_stores = kMaxRegionStores,
   };
-  Program program{plan::make_schedule(std::move(graph), policy), {}};
+  Program program{plan::make_schedule(share_packing(std::move(graph), options), policy), {}};
   program.launches = list_launches(program.schedule, options);
   make_kernels(program, options);
   return program;

@@ -21,6 +21,10 @@ ConvShape ConvShape::of(const Shape& input, const Shape& output, const ConvAttrs
   return {input[0], axis(3), axis(2), axis(1), input.back(), output.back(), attrs.groups};
 }
 
+ConvShape ConvShape::of(const KernelSpec& spec) {
+  return of(spec.operand(0).shape, spec.anchor().shape(), spec.anchor().as<ConvAttrs>());
+}
+
 PaddedInput::PaddedInput(const ConvShape& shape)
     : shape_(shape),
       is_copy_(shape.depth.is_padded() || shape.height.is_padded() || shape.width.is_padded()),

@@ -18,8 +18,9 @@ struct ConvAxis {
 
   Index position(Index out, Index tap) const { return out * stride + tap * dilation - pad; }
   bool contains(Index at) const { return at >= 0 && at < input; }
-  /// The length of padded input that the outputs read.
-  Index extent() const { return (output - 1) * stride + (taps - 1) * dilation + 1; }
+  /// The length of padded input that one output reads, and that all of them do.
+  Index window() const { return (taps - 1) * dilation + 1; }
+  Index extent() const { return (output - 1) * stride + window(); }
   bool is_padded() const { return pad != 0 || extent() > input; }
   bool is_identity() const { return taps == 1 && pad == 0 && input == output && (stride == 1 || output == 1); }
   /// The outputs for which a tap falls on input positions in `range`.
@@ -37,6 +38,8 @@ struct ConvShape {
   Index groups;
 
   static ConvShape of(const Shape& input, const Shape& output, const ConvAttrs& attrs);
+  /// For a step whose anchor is a Conv.
+  static ConvShape of(const KernelSpec& spec);
 
   Index taps() const { return depth.taps * height.taps * width.taps; }
   Index group_inputs() const { return inputs / groups; }

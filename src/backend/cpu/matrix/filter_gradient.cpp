@@ -27,7 +27,7 @@ class DirectFilterGradient final : public FilterGradient {
       row_offsets_.push_back(padded_.window_start(row * shape.width.output) * shape.inputs);
     }
     needs.name = "direct";
-    needs.thread_floats = checked_floats({block_rows_, shape.width.output, panels_.widest()});
+    needs.thread_floats = checked_floats({block_rows_, shape.width.output, panels_.scratch_columns()});
     if (padded_.is_copy()) needs.shared_floats += padded_.pixels() * shape.inputs;
   }
 

@@ -166,6 +166,7 @@ void copy_rows(const float* from, Index from_stride, float* to, Index to_stride,
   const Index whole = columns / kLanes * kLanes;
   for (Index r = 0; r < rows; ++r, from += from_stride, to += to_stride) {
     for (Index c = 0; c < whole; c += kLanes) {
+      __builtin_prefetch(from + kPackedRows * from_stride + c, 0, 2);
       store(load(from + c), to + c);
       keep_opaque(c);  // Rows are short, and a call of memcpy costs more than they do.
     }
@@ -210,28 +211,51 @@ decltype(GemmKernels::multiply_pairs) pair_multiplier() {
   return nullptr;
 }
 
+/// Four elements from every fourth row.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* from, Index stride) {
+  constexpr Index kRows = hn::MaxLanes(Tag());
+  if constexpr (kRows == 4) {
+    return hn::LoadU(tag, from);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_quads(half, from + kRows / 2 * stride, stride), load_quads(half, from, stride));
+  }
+}
+
+/// Transposes as many rows as a vector has lanes. `columns` is a multiple of four.
+template <class Tag>
+HWY_INLINE void transpose_strip(Tag tag, const float* from, Index from_stride, float* to, Index to_stride,
+                                Index columns) {
+  for (Index c = 0; c < columns; c += 4, from += 4, to += 4 * to_stride) {
+    const auto row0 = load_quads(tag, from, from_stride);
+    const auto row1 = load_quads(tag, from + from_stride, from_stride);
+    const auto row2 = load_quads(tag, from + 2 * from_stride, from_stride);
+    const auto row3 = load_quads(tag, from + 3 * from_stride, from_stride);
+    const auto even_low = hn::InterleaveLower(tag, row0, row2);
+    const auto odd_low = hn::InterleaveLower(tag, row1, row3);
+    const auto even_high = hn::InterleaveUpper(tag, row0, row2);
+    const auto odd_high = hn::InterleaveUpper(tag, row1, row3);
+    hn::StoreU(hn::InterleaveLower(tag, even_low, odd_low), tag, to);
+    hn::StoreU(hn::InterleaveUpper(tag, even_low, odd_low), tag, to + to_stride);
+    hn::StoreU(hn::InterleaveLower(tag, even_high, odd_high), tag, to + 2 * to_stride);
+    hn::StoreU(hn::InterleaveUpper(tag, even_high, odd_high), tag, to + 3 * to_stride);
+  }
+}
+
 void transpose(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns) {
-  const hn::FixedTag<float, 4> quad;
+  // More than eight rows at once would overflow a set of the cache, where they lie a power of two apart.
+  constexpr Index kTall = kLanes < 8 ? kLanes : 8;
   const Index whole_rows = rows / 4 * 4;
   const Index whole_columns = columns / 4 * 4;
-  for (Index r = 0; r < whole_rows; r += 4) {
-    for (Index c = 0; c < whole_columns; c += 4) {
-      const float* block = from + r * from_stride + c;
-      const auto row0 = hn::LoadU(quad, block);
-      const auto row1 = hn::LoadU(quad, block + from_stride);
-      const auto row2 = hn::LoadU(quad, block + 2 * from_stride);
-      const auto row3 = hn::LoadU(quad, block + 3 * from_stride);
-      const auto even_low = hn::InterleaveLower(quad, row0, row2);
-      const auto odd_low = hn::InterleaveLower(quad, row1, row3);
-      const auto even_high = hn::InterleaveUpper(quad, row0, row2);
-      const auto odd_high = hn::InterleaveUpper(quad, row1, row3);
-      float* out = to + c * to_stride + r;
-      hn::StoreU(hn::InterleaveLower(quad, even_low, odd_low), quad, out);
-      hn::StoreU(hn::InterleaveUpper(quad, even_low, odd_low), quad, out + to_stride);
-      hn::StoreU(hn::InterleaveLower(quad, even_high, odd_high), quad, out + 2 * to_stride);
-      hn::StoreU(hn::InterleaveUpper(quad, even_high, odd_high), quad, out + 3 * to_stride);
-    }
+  Index row = 0;
+  for (; row + kTall <= rows; row += kTall) {
+    transpose_strip(hn::FixedTag<float, kTall>(), from + row * from_stride, from_stride, to + row, to_stride,
+                    whole_columns);
   }
+  if (row < whole_rows)
+    transpose_strip(hn::FixedTag<float, 4>(), from + row * from_stride, from_stride, to + row, to_stride,
+                    whole_columns);
   for (Index r = 0; r < rows; ++r) {
     for (Index c = r < whole_rows ? whole_columns : 0; c < columns; ++c)
       to[c * to_stride + r] = from[r * from_stride + c];

@@ -8,7 +8,7 @@
 namespace weft::cpu {
 namespace {
 
-/// Up to this many rows, each panel is packed just before its use. With more, all are packed first.
+/// Up to this many rows, panels are packed just before their use. With more, all are packed first.
 constexpr Index kMostRowsForEachPacking = 384;
 
 class FloatMatMul final : public Algorithm {
@@ -50,14 +50,15 @@ class FloatMatMul final : public Algorithm {
 
  private:
   Index choose_depth_block() const {
-    // With few rows, packed weights are best streamed through once.
-    if (panels_.narrow() || (packed_ && shape_.rows * shape_.depth <= kL2Floats / 2)) return shape_.depth;
+    // Packed weights are best streamed through once, past as many whole rows as the cache holds.
+    if (panels_.narrow() || (packed_ && std::min(shape_.rows, 4 * kRowUnit) * shape_.depth <= kL2Floats / 2))
+      return shape_.depth;
     // The rows of an unpacked matrix lie far apart, and only so many can be prefetched at once.
     if (!packed_ && shape_.rows <= 4 && !shape_.attrs.transpose_b && panels_.count() > 4) {
       return std::min<Index>(shape_.depth, 16);
     }
-    constexpr Index kDeepest = 384;
-    return Span::largest(shape_.depth, ceil_div(shape_.depth, kDeepest), kLineFloats);
+    const Index deepest = packed_ ? 512 : 384;
+    return Span::largest(shape_.depth, ceil_div(shape_.depth, deepest), kLineFloats);
   }
 
   /// Rows that are a multiple of a large power of two apart compete for a few sets of the cache.
@@ -73,7 +74,7 @@ class FloatMatMul final : public Algorithm {
                     std::min<Index>(kL2Floats / 2 / depth_block_, kMostRowsForEachPacking));
   }
 
-  Index panel_scratch() const { return packed_ ? 0 : round_up(depth_block_ * panels_.widest(), kLineFloats); }
+  Index panel_scratch() const { return packed_ ? 0 : round_up(depth_block_ * panels_.scratch_columns(), kLineFloats); }
   Index copy_stride() const { return round_up(depth_block_, 2 * kLineFloats) + kLineFloats; }
 
   MatrixView right_view(const float* right, Index matrix) const {

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/matmul.h"
+#include "backend/cpu/matrix/shared_packing.h"
 #include "backend/cpu/plan_memory.h"
 #include "backend/cpu/simd_target.h"
 #include "core/deferred_buffer.h"
@@ -39,9 +40,14 @@ AlgorithmPtr choose_algorithm(const KernelSpec& spec, const AlgorithmOptions& op
   const Shape& left = spec.operand(0).shape;
   const Shape& right = spec.operand(1).shape;
   if (left.elements() == 0 || right.elements() == 0) return std::make_unique<EmptySums>(anchor.shape());
+  if (is_shared_packing(spec.graph()[anchor.inputs[1]])) {
+    AlgorithmPtr product = make_matmul(MatMulShape::of(spec), {.plan = options.plan, .constant = true});
+    product->needs.prepared_floats = 0;
+    return product;
+  }
   if (anchor.is(Prim::MatMul)) return choose_product(MatMulShape::of(spec), options);
   const auto& attrs = anchor.as<ConvAttrs>();
-  if (anchor.is(Prim::Conv)) return make_convolution(ConvShape::of(left, anchor.shape(), attrs), options);
+  if (anchor.is(Prim::Conv)) return make_convolution(ConvShape::of(spec), options);
   if (anchor.is(Prim::ConvGradInput)) return make_input_gradient(ConvShape::of(anchor.shape(), left, attrs), options);
   return make_filter_gradient(ConvShape::of(left, right, attrs), options);
 }

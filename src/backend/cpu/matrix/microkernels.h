@@ -18,8 +18,8 @@ struct Target {
   Index addend_stride = 0;
   bool add_after_activation = false;
   Activation activation = Activation::None;
-  float low = 0;  ///< The lower bound, or the slope of Leaky.
-  float high = 0;
+  float low = 0;                  ///< The lower bound, or the slope of Leaky.
+  float high = 0;                 ///< The upper bound, or a positive factor after HardSwish.
   const float* slopes = nullptr;  ///< One for each column, for Prelu.
 };
 
@@ -67,6 +67,8 @@ struct GemmKernels {
 };
 
 inline constexpr int kNarrowColumns = 4;
+/// `copy_rows` fetches this many rows ahead, so it is best given that many at a time.
+inline constexpr Index kPackedRows = 16;
 
 /// One row of a filter, and the row of the input that it meets.
 struct FilterRow {

@@ -49,11 +49,13 @@ bool OutputStage::absorb(const KernelSpec& spec, const plan::Instruction& instru
   if (node.is(Prim::Unary)) return operands[0] == held && !activated && absorb_activation(node.as<UnaryAttrs>());
 
   const bool adds = node.is(BinaryOp::Add);
-  if (!adds && !node.is(BinaryOp::Prelu)) return false;
-  const bool swapped = adds && operands[1] == held;
+  const bool scales = node.is(BinaryOp::Mul);
+  if (!adds && !scales && !node.is(BinaryOp::Prelu)) return false;
+  const bool swapped = (adds || scales) && operands[1] == held;
   const plan::Operand other = operands[swapped ? 0 : 1];
   if (operands[swapped ? 1 : 0] != held || other.kind != plan::Operand::Load) return false;
   const plan::Load& load = spec.step.region.loads[other.index];
+  if (scales) return absorb_scale(spec.graph()[load.value]);
   const std::optional<Index> stride = matrix_row_stride(load, spec.step.region.shape);
   if (!stride) return false;
 
@@ -73,6 +75,17 @@ bool OutputStage::absorb(const KernelSpec& spec, const plan::Instruction& instru
   return true;
 }
 
+/// A hard swish whose sixth was saved in half precision leaves such a factor.
+bool OutputStage::absorb_scale(const GraphNode& factor) {
+  if (settings_.activation != Activation::HardSwish || settings_.add_after_activation || !factor.is(Prim::Constant) ||
+      factor.type.elements() != 1)
+    return false;
+  const float top = settings_.high * *factor.constant->data<float>();
+  if (!std::isnormal(top) || top < 0) return false;
+  settings_.high = top;
+  return true;
+}
+
 bool OutputStage::absorb_activation(const UnaryAttrs& unary) {
   switch (unary.op) {
     case UnaryOp::Clamp:
@@ -83,7 +96,8 @@ bool OutputStage::absorb_activation(const UnaryAttrs& unary) {
       break;
     case UnaryOp::HardSwish:
       settings_.activation = Activation::HardSwish;
-      break;
+      settings_.high = 1;
+      return true;
     default:
       return false;
   }

@@ -53,6 +53,7 @@ class OutputStage {
   };
 
   bool absorb(const KernelSpec& spec, const plan::Instruction& instruction, plan::Operand held);
+  bool absorb_scale(const GraphNode& factor);
   bool absorb_activation(const UnaryAttrs& unary);
 
   Target settings_;

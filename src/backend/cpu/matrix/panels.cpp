@@ -55,7 +55,7 @@ void Panels::pack(MatrixView matrix, Span panels, float* packed) const {
     return;
   }
   // A few rows of every panel at a time, so that the source is read in order.
-  const Index batch = matrix.column_stride == 1 ? 16 : 256;
+  const Index batch = matrix.column_stride == 1 ? kPackedRows : 256;
   for (Index row = 0; row < column_floats_; row += batch) {
     for (Index p = panels.begin; p < panels.end; ++p) {
       pack_rows(matrix.from(row, 0), std::min(batch, column_floats_ - row), p, packed + offset(p) + row * width(p));
@@ -98,13 +98,20 @@ void Panels::multiply_unpacked(const Rows& rows, MatrixView matrix, Span panels,
   const Index depth = rows.runs * rows.depth;
   const bool in_place = matrix.column_stride == 1 &&
                         (rows.count <= kRowUnit || count_ <= 2 || depth * matrix.row_stride <= kL1Floats / 2);
-  for (Index p = panels.begin; p < panels.end; ++p) {
-    const Span span = columns(p);
-    const float* const original = matrix.from(0, span.begin).data;
-    if (!in_place) pack_rows(matrix, depth, p, scratch);
-    const Panel panel = in_place ? Panel{original, matrix.row_stride, span.size(), original}
-                                 : Panel{scratch, width(p), span.size(), scratch};
-    multiply_(rows, panel, offset_target(target, 0, (p - panels.begin) * panel_columns_), accumulate);
+  const auto target_of = [&](Index panel) { return offset_target(target, 0, (panel - panels.begin) * panel_columns_); };
+  if (in_place) {
+    for (Index p = panels.begin; p < panels.end; ++p) {
+      const float* const original = matrix.from(0, first_column(p)).data;
+      multiply_(rows, {original, matrix.row_stride, columns(p).size(), original}, target_of(p), accumulate);
+    }
+    return;
+  }
+  const Index group = matrix.column_stride == 1 ? kColumnsPackedTogether / panel_columns_ : 1;
+  for (Index p = panels.begin; p < panels.end; p += group) {
+    const Span span = columns({p, std::min(p + group, panels.end)});
+    const Panels block(1, depth, span.size());
+    block.pack(matrix.from(0, span.begin), block.all(), scratch);
+    block.multiply_part(rows, scratch, 0, block.all(), target_of(p), accumulate);
   }
 }
 

@@ -34,11 +34,12 @@ class Panels {
   /// The columns of a panel, filled up to whole vectors.
   Index width(Index panel) const { return round_up(columns(panel).size(), kernels_->lanes); }
   Index widest() const { return std::max(width(0), width(count_ - 1)); }
+  Index scratch_columns() const {
+    return std::min(round_up(columns_, kernels_->lanes), kColumnsPackedTogether + kernels_->lanes);
+  }
   Index offset(Index panel) const { return first_column(panel) * column_floats_; }
   Index floats() const { return column_floats_ * (narrow_ ? columns_ : round_up(columns_, kernels_->lanes)); }
 
-  /// Packs the first `rows` rows of one panel of `matrix`, to `to`. Not for narrow panels.
-  void pack_rows(MatrixView matrix, Index rows, Index panel, float* to) const;
   /// Packs panels of `matrix` into their places in `packed`.
   void pack(MatrixView matrix, Span panels, float* packed) const;
   /// Packs `matrices` matrices that lie `distance` apart, one after another.
@@ -47,7 +48,7 @@ class Panels {
   /// `target` starts at the first column of `panels`. `upcoming` is what the caller will multiply by next.
   void multiply(const Rows& rows, const float* packed, Span panels, const Target& target,
                 const float* upcoming = nullptr) const;
-  /// The same for a matrix that is not packed. `scratch` has room for the widest panel of it.
+  /// The same for a matrix that is not packed. `scratch` has `scratch_columns()` floats for each of its rows.
   void multiply_unpacked(const Rows& rows, MatrixView matrix, Span panels, const Target& target, bool accumulate,
                          float* scratch) const;
   /// The same for the rows of a packed matrix from `first_row` on. Not for narrow panels.
@@ -55,7 +56,11 @@ class Panels {
                      bool accumulate, const float* upcoming = nullptr) const;
 
  private:
+  /// Enough that each row is read in runs of several cache lines.
+  static constexpr Index kColumnsPackedTogether = 64;
+
   Index first_column(Index panel) const { return panel == count_ ? columns_ : panel * panel_columns_; }
+  void pack_rows(MatrixView matrix, Index rows, Index panel, float* to) const;
   void pack_narrow(MatrixView matrix, Index panel, float* to) const;
 
   const GemmKernels* kernels_;

@@ -112,9 +112,11 @@ struct RegisterTile {
       const Floats high = splat(target.high);
       update([&](Floats x, int) { return at_most(high, x); });
     } else if (activation == Activation::HardSwish) {
-      update([](Floats x, int) {
-        const Floats gate = hn::MulAdd(x, splat(1.0F / 6), splat(0.5F));
-        return hn::Mul(x, hn::Min(hn::Max(gate, hn::Zero(kFloat)), splat(1)));
+      const Floats top = splat(target.high);
+      const Floats slope = hn::Mul(top, splat(1.0F / 6));
+      const Floats middle = hn::Mul(top, splat(0.5F));
+      update([&](Floats x, int) {
+        return hn::Mul(x, hn::Min(hn::Max(hn::MulAdd(x, slope, middle), hn::Zero(kFloat)), top));
       });
     } else {
       WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {

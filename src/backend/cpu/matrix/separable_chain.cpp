@@ -12,12 +12,6 @@
 namespace weft::cpu {
 namespace {
 
-ConvShape conv_shape_of(const KernelSpec& spec) {
-  return ConvShape::of(spec.operand(0).shape, spec.anchor().shape(), spec.anchor().as<ConvAttrs>());
-}
-
-Index window_rows(const ConvAxis& height) { return (height.taps - 1) * height.dilation + 1; }
-
 /// A pointwise convolution in a chain.
 class PointwiseLink {
  public:
@@ -57,7 +51,7 @@ class PointwiseLink {
 class SeparableChain final : public Kernel {
  public:
   SeparableChain(const KernelSpec* expand, const KernelSpec& depthwise, const KernelSpec* project)
-      : shape_(conv_shape_of(depthwise)),
+      : shape_(ConvShape::of(depthwise)),
         stage_(depthwise, true),
         first_input_(expand != nullptr ? static_cast<int>(expand->step.inputs.size()) : 0),
         team_(std::min<Index>(shape_.output_rows(),
@@ -75,7 +69,7 @@ class SeparableChain final : public Kernel {
     }
     strip_rows_ = choose_strip_rows();
     const Index step = strip_rows_ * shape_.height.stride;
-    ring_rows_ = expand_ ? round_up(step - shape_.height.stride + window_rows(shape_.height), step) : 0;
+    ring_rows_ = expand_ ? round_up(step - shape_.height.stride + shape_.height.window(), step) : 0;
     strip_floats_ = project_ ? round_up(strip_rows_ * shape_.width.output * shape_.outputs, kLineFloats) : 0;
     const Index ring_floats = checked_floats({ring_rows_, shape_.width.input, shape_.inputs});
 
@@ -190,95 +184,12 @@ class SeparableChain final : public Kernel {
   Index strip_floats_;
 };
 
-class ChainFinder {
- public:
-  ChainFinder(const plan::Schedule& schedule, const PlanOptions& options)
-      : schedule_(schedule),
-        options_(options),
-        reads_(schedule.graph.nodes.size()),
-        reader_(reads_.size(), -1),
-        writer_(reader_) {
-    for (int i = 0; i < static_cast<int>(schedule.steps.size()); ++i) {
-      for (const ValueId value : schedule.steps[i].inputs) {
-        ++reads_[value];
-        reader_[value] = i;
-      }
-      for (const plan::Store& store : schedule.steps[i].region.stores) writer_[store.value] = i;
-    }
-    for (const ValueId value : schedule.graph.outputs) ++reads_[schedule.storage[value]];
-  }
-
-  std::vector<std::vector<int>> find() const {
-    std::vector<std::vector<int>> chains;
-    std::vector<bool> taken(schedule_.steps.size());
-    for (int i = 0; i < static_cast<int>(schedule_.steps.size()); ++i) {
-      const std::optional<ConvShape> shape = convolution(i);
-      if (!shape || !shape->is_depthwise() || shape->group_outputs() > 1 || !shape->is_planar()) continue;
-      const int before = writer_[schedule_.steps[i].inputs[0]];
-      const int after = reader_[schedule_.steps[i].region.stores[0].value];
-      // Every strip goes through all the weights, so they must stay in the cache as well.
-      Index room = kL2Floats / 2;
-      std::vector<int> chain = {i};
-      if (feeds(i, after) && take_weights(after, room) && shape->output_rows() >= 2 * options_.threads)
-        chain.push_back(after);
-      if (before >= 0 && !taken[before] && feeds(before, i) && worth_expanding(*shape) && take_weights(before, room)) {
-        chain.insert(chain.begin(), before);
-      }
-      if (chain.size() == 1) continue;
-      taken[chain.back()] = true;
-      chains.push_back(std::move(chain));
-    }
-    return chains;
-  }
-
- private:
-  KernelSpec spec(int step) const { return {schedule_, schedule_.steps[step], options_}; }
-
-  std::optional<ConvShape> convolution(int step) const {
-    if (step < 0 || schedule_.steps[step].anchor == kNoValue) return std::nullopt;
-    const KernelSpec at = spec(step);
-    if (!at.anchor().is(Prim::Conv) || at.operand(0).elements() == 0) return std::nullopt;
-    return conv_shape_of(at);
-  }
-
-  bool feeds(int from, int to) const {
-    if (!convolution(from) || !convolution(to)) return false;
-    const ValueId value = schedule_.steps[from].region.stores[0].value;
-    return reads_[value] == 1 && schedule_.steps[to].inputs[0] == value &&
-           spec(to).operand(0).shape == spec(from).anchor().shape();
-  }
-
-  bool take_weights(int step, Index& room) const {
-    const ConvShape shape = *convolution(step);
-    if (!shape.is_pointwise() || constant_weights(spec(step)) == nullptr || shape.filter_floats() > room) return false;
-    room -= shape.filter_floats();
-    return true;
-  }
-
-  bool worth_expanding(const ConvShape& shape) const {
-    const Index shared_rows = (window_rows(shape.height) - shape.height.stride) * (options_.threads - 1);
-    const bool stays_cached = shape.input_pixels() * shape.inputs <= kL2Floats / 4 * options_.threads;
-    return !stays_cached && 4 * shared_rows <= shape.input_rows() && window_rows(shape.height) <= shape.height.input;
-  }
-
-  const plan::Schedule& schedule_;
-  const PlanOptions& options_;
-  std::vector<int> reads_;
-  std::vector<int> reader_;
-  std::vector<int> writer_;
-};
-
 }  // namespace
-
-std::vector<std::vector<int>> find_separable_chains(const plan::Schedule& schedule, const PlanOptions& options) {
-  if (!options.optimize || !options.allows("separable_chain")) return {};
-  return ChainFinder(schedule, options).find();
-}
 
 KernelPtr make_separable_chain(const plan::Schedule& schedule, std::span<const int> steps, const PlanOptions& options) {
   std::vector<KernelSpec> specs;
   for (const int step : steps) specs.push_back({schedule, schedule.steps[step], options});
-  const bool expands = conv_shape_of(specs[0]).is_pointwise();
+  const bool expands = ConvShape::of(specs[0]).is_pointwise();
   const std::size_t middle = expands ? 1 : 0;
   return std::make_unique<SeparableChain>(expands ? specs.data() : nullptr, specs[middle],
                                           middle + 1 < specs.size() ? &specs.back() : nullptr);

@@ -39,7 +39,7 @@ class WinogradFilterGradient final : public FilterGradient {
     needs.name = tiling.name();
     needs.thread_floats = checked_floats({tiling.points(), input_slot_ + dy_slot_ + sum_slot_}) +
                           std::max({tiling.input_scratch_floats(), tiling.y.points * dy_step_,
-                                    most_tiles_ * panels_.widest(), tiling.x.points * sum_slot_});
+                                    most_tiles_ * panels_.scratch_columns(), tiling.x.points * sum_slot_});
   }
 
  private:

@@ -45,6 +45,7 @@ std::vector<ConvCase> plain_convolutions() {
        "depthwise",
        {.stride = {2, 2, 1}, .pad = {1, 1, 0}},
        {5, 30}},
+      {"depthwise, small and deep", {1, 7, 6, 421}, {3, 3, 1, 421}, "depthwise", kPadOne},
       {"depthwise on one pixel", {1, 1, 1, 40}, {3, 3, 1, 40}, "depthwise", kPadOne},
       {"depthwise, dilated", {1, 9, 21, 10}, {3, 4, 1, 10}, "depthwise", {.dilation = {2, 2, 1}, .pad = {2, 3, 0}}},
       {"depthwise with a multiplier", {2, 6, 11, 5}, {3, 3, 1, 15}, "depthwise", kPadOne},
@@ -159,7 +160,7 @@ TEST(CpuConvolution, Epilogues) {
       {"pointwise", {1, 5, 7, 6}, {1, 1, 6, 21}, "gemm"},
       {"narrow", {1, 5, 7, 40}, {3, 3, 40, 1}, "narrow", kPadOne},
       {"depthwise", {1, 5, 19, 11}, {3, 3, 1, 11}, "depthwise", kPadOne},
-      {"winograd", {1, 11, 11, 16}, {3, 3, 16, 19}, "winograd", kPadOne},
+      {"winograd", {1, 11, 12, 24}, {3, 3, 24, 27}, "winograd", kPadOne},
   };
   for (const ConvCase& row : layers) {
     SCOPED_TRACE(row.name);
@@ -169,15 +170,19 @@ TEST(CpuConvolution, Epilogues) {
     const auto channels = [&] { return check.values({row.filter.back()}, true); };
     const auto biased = [&] { return check.binary(BinaryOp::Add, check.conv(x, row.filter, row.window), channels()); };
     const UnaryAttrs relu{UnaryOp::Clamp, 0, std::numeric_limits<float>::infinity()};
+    const auto scaled_hard_swish = [&](float factor) {
+      return check.binary(BinaryOp::Mul, check.unary({UnaryOp::HardSwish}, biased()), check.scalar(factor));
+    };
     const ValueId gated = biased();
-    check.expect_reference({check.unary(relu, check.binary(BinaryOp::Add, skip, biased())),
-                            check.binary(BinaryOp::Add, check.unary({UnaryOp::Clamp, -1, 20}, biased()), skip),
-                            check.binary(BinaryOp::Prelu, biased(), channels()),
-                            check.binary(BinaryOp::Add, check.unary({UnaryOp::LeakyRelu, 0.2F}, biased()), channels()),
-                            check.unary({UnaryOp::HardSwish}, biased()),
-                            check.binary(BinaryOp::Mul, check.unary({UnaryOp::Swish}, biased()), skip),
-                            check.binary(BinaryOp::Sub, check.unary(relu, gated), gated)},
-                           row.algorithm, kWinogradTolerance);
+    check.expect_reference(
+        {check.unary(relu, check.binary(BinaryOp::Add, skip, biased())),
+         check.binary(BinaryOp::Add, check.unary({UnaryOp::Clamp, -1, 20}, biased()), skip),
+         check.binary(BinaryOp::Prelu, biased(), channels()),
+         check.binary(BinaryOp::Add, check.unary({UnaryOp::LeakyRelu, 0.2F}, biased()), channels()),
+         check.unary({UnaryOp::HardSwish}, biased()), scaled_hard_swish(0.75F), scaled_hard_swish(-2),
+         check.binary(BinaryOp::Mul, check.unary({UnaryOp::Swish}, biased()), skip),
+         check.binary(BinaryOp::Sub, check.unary(relu, gated), gated)},
+        row.algorithm, kWinogradTolerance);
   }
 }
 

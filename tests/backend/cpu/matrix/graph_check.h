@@ -26,6 +26,7 @@ class GraphCheck {
  public:
   /// Random values, which are a constant of the graph or one of its inputs.
   ValueId values(const Shape& shape, bool constant, DType dtype = DType::Float32);
+  ValueId scalar(float value) { return graph_.add_constant({}, Buffer::copy_of(&value, sizeof value)); }
   ValueId fixed_input(const Shape& shape, const std::vector<float>& elements);
   ValueId add(Prim prim, const Shape& shape, Attrs attrs, std::vector<ValueId> operands);
   ValueId unary(UnaryAttrs attrs, ValueId x) { return add(Prim::Unary, shape(x), attrs, {x}); }

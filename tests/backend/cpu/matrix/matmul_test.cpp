@@ -36,6 +36,7 @@ TEST(CpuMatMul, ShapesAndTranspositions) {
       {"many panels", 50, 40, 171},
       {"several blocks of depth", 14, 801, 43},
       {"several blocks of rows", 700, 9, 24},
+      {"rows that pay for packing at the start", 390, 5, 200},
       {"an empty inner axis", 3, 0, 5},
       {"a batch", 5, 9, 20, {3}, {3}, {3}},
       {"one right operand for a batch", 5, 9, 20, {2, 3}, {1, 1}, {2, 3}},
@@ -66,6 +67,20 @@ TEST(CpuMatMul, OperandsLargerThanTheCache) {
   const ValueId biased = check.binary(BinaryOp::Add, product, check.values({24}, true));
   check.expect_reference(
       {check.unary({UnaryOp::Clamp, 0, 6}, biased), add_product(check, {"", 49, 512, 260}, {}, false)}, "gemm", 4e-6);
+}
+
+TEST(CpuMatMul, StepsOfARecurrenceShareTheirPacking) {
+  for (const bool transposed : {false, true}) {
+    GraphCheck check;
+    const ValueId weights = check.values(transposed ? Shape{80, 37} : Shape{37, 80}, false);
+    std::vector<ValueId> steps;
+    for (const std::int64_t rows : {1, 7, 50}) {
+      const MatMulAttrs attrs{.transpose_a = rows == 7, .transpose_b = transposed};
+      steps.push_back(check.add(Prim::MatMul, {rows, 80}, attrs,
+                                {check.values(attrs.transpose_a ? Shape{37, rows} : Shape{rows, 37}, false), weights}));
+    }
+    check.expect_reference(steps, transposed ? "[80,37] -> [37,80]" : "[37,80] -> [37,80]");
+  }
 }
 
 TEST(CpuMatMul, IntegersWrapAround) {
