@@ -53,7 +53,7 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 
 std::string with_commas(std::int64_t count) {
   std::string digits = std::to_string(count);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
 
