@@ -30,6 +30,8 @@ export interface Results {
 }
 
 const THREAD_COUNTS = [1, 2];
+const MATMUL = 'matmul/1024x1024x1024';
+const EAGER_OP = 'small_eager_op';
 const TRAINING_MODELS = ['mlp', 'convnet', 'lstm'];
 
 function output(program: string, args: string[]): string {
@@ -37,7 +39,7 @@ function output(program: string, args: string[]): string {
 }
 
 function measureKernels(build: string): KernelFigures {
-  const flags = ['filter=^matmul/1024|small_eager_op', 'format=json', 'repetitions=5', 'min_time=0.2'];
+  const flags = [`filter=${MATMUL}|${EAGER_OP}`, 'format=json', 'repetitions=5', 'min_time=0.2'];
   const { benchmarks } = JSON.parse(
     output(
       join(build, 'weft_kernel_bench'),
@@ -46,7 +48,12 @@ function measureKernels(build: string): KernelFigures {
   ) as {
     benchmarks: { name: string; real_time: number; flops: number; peak: number }[];
   };
-  const [matmul, eager] = benchmarks.filter(({ name }) => name.endsWith('_median'));
+  const median = (name: string) => {
+    const found = benchmarks.find((row) => row.name === `${name}_median`);
+    if (found === undefined) throw new Error(`weft_kernel_bench gave no result for ${name}`);
+    return found;
+  };
+  const [matmul, eager] = [median(MATMUL), median(EAGER_OP)];
   return { peakFlops: matmul.flops / matmul.peak, matmulFlops: matmul.flops, eagerNanoseconds: eager.real_time };
 }
 

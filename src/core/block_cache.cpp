@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <mutex>
 #include <new>
 
 namespace weft {
 namespace {
 
-constexpr std::align_val_t kBlockAlignment{64};
+constexpr std::size_t kBlockAlignment = 64;
 constexpr std::size_t kSmallestCachedBlock = std::size_t{32} << 10;
 constexpr std::size_t kMostCachedBytes = std::size_t{256} << 20;
 
@@ -23,15 +24,30 @@ std::array<CachedBlock, 256> cached_blocks;
 std::size_t cached_block_count = 0;
 std::size_t cached_block_bytes = 0;
 
+// Aligned by hand. glibc's aligned allocation cuts slivers off each block, which then keep freed blocks from merging:
+// the heap grew by most of a model's size while its weights passed through. The byte before a block holds its offset.
+void* new_block(std::size_t bytes) {
+  auto* start = static_cast<std::uint8_t*>(::operator new(bytes + kBlockAlignment));
+  const std::size_t offset = kBlockAlignment - reinterpret_cast<std::uintptr_t>(start) % kBlockAlignment;
+  start[offset - 1] = static_cast<std::uint8_t>(offset);
+  return start + offset;
+}
+
+void delete_block(void* block) {
+  auto* aligned = static_cast<std::uint8_t*>(block);
+  ::operator delete(aligned - aligned[-1]);
+}
+
 void* remove_cached_block(std::size_t index) {
   const CachedBlock block = cached_blocks[index];
-  std::copy(cached_blocks.begin() + index + 1, cached_blocks.begin() + cached_block_count, cached_blocks.begin() + index);
+  std::copy(cached_blocks.begin() + index + 1, cached_blocks.begin() + cached_block_count,
+            cached_blocks.begin() + index);
   --cached_block_count;
   cached_block_bytes -= block.bytes;
   return block.memory;
 }
 
-void free_oldest_block() { ::operator delete(remove_cached_block(0), kBlockAlignment); }
+void free_oldest_block() { delete_block(remove_cached_block(0)); }
 
 }  // namespace
 
@@ -45,11 +61,11 @@ void* take_block(std::size_t bytes) {
     const std::size_t target = cached_block_bytes - std::min(cached_block_bytes, bytes);
     while (cached_block_bytes > target) free_oldest_block();
   }
-  return ::operator new(bytes, kBlockAlignment);
+  return new_block(bytes);
 }
 
 void return_block(void* block, std::size_t bytes) noexcept {
-  if (bytes < kSmallestCachedBlock || bytes > kMostCachedBytes) return ::operator delete(block, kBlockAlignment);
+  if (bytes < kSmallestCachedBlock || bytes > kMostCachedBytes) return delete_block(block);
   const std::lock_guard lock(block_cache_mutex);
   while (cached_block_count == cached_blocks.size() || cached_block_bytes + bytes > kMostCachedBytes) {
     free_oldest_block();
