@@ -11,11 +11,16 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+if(EMSCRIPTEN)
+  add_subdirectory(src/wasm)
+  return()
+endif()
+
 include(cmake/targets.cmake)
 
 # In dependency order: a folder uses only those before it. Each declares itself with weft_library.
-foreach(folder core plan backend/reference backend/cpu backend/cuda engine ops autodiff io data train distributed
-               graph_model layers model_loader capi)
+foreach(folder core plan backend/reference backend/cpu backend/cuda backend/webgpu engine ops autodiff io data train
+               distributed graph_model layers model_loader capi)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

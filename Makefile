@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: check-packages all demo test test-gpu sanitize lint format report npm packages node-packages configure clean
+.PHONY: check-packages all demo test test-gpu sanitize lint format report npm web test-web packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -44,6 +44,15 @@ npm: node-packages configure
 
 check-packages: npm
 	scripts/check-packages.sh
+
+web: node-packages
+	npx tsx scripts/build-wasm.ts
+	npx vite --config web/vite.config.mts
+
+# After `make npm`.
+test-web:
+	scripts/install-packages.sh chromium libvulkan1
+	npm run test:web
 
 packages:
 	scripts/install-packages.sh

@@ -1,17 +1,12 @@
 // Builds the npm package into dist/. npm runs this before `npm pack`, and when it installs from a git URL.
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import { buildWasm } from './build-wasm';
+import { dist, root, run } from './run';
 
-const root = join(__dirname, '..');
-const dist = join(root, 'dist');
 const binaries = join(dist, `${process.platform}-${process.arch}`);
-
-/** Everything goes to stderr, since `npm pack` prints its result to stdout. */
-function run(command: string, ...args: string[]): void {
-  execFileSync(command, args, { cwd: root, stdio: ['ignore', process.stderr, process.stderr] });
-}
 
 /** Uses `WEFT_BUILD_DIR` or the build of `make`, and else one without tests and examples, which need more packages. */
 function configure(): string {
@@ -34,3 +29,10 @@ chmodSync(join(dist, 'command.js'), 0o755);
 mkdirSync(binaries);
 for (const file of ['weft.node', 'weft'])
   run('strip', '--strip-unneeded', '-o', join(binaries, file), join(build, file));
+
+// An install from a git URL has its native binary, and should not fail for want of a toolchain that it does not need.
+if (spawnSync('scripts/install-emscripten.sh', { cwd: root, stdio: ['ignore', 'ignore', 'inherit'] }).status === 0) {
+  void buildWasm();
+} else {
+  console.error('This package has no WebAssembly engine, and so no `weft/browser` and no `weft/webgpu`.');
+}

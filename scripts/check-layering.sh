@@ -8,7 +8,7 @@ layers=(
   core
   plan
   backend/reference
-  'backend/cpu backend/cuda'
+  'backend/cpu backend/cuda backend/webgpu'
   engine
   ops
   autodiff
@@ -19,6 +19,7 @@ layers=(
   'graph_model layers'
   model_loader
   capi
+  wasm
 )
 
 status=0

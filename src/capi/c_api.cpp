@@ -3,19 +3,11 @@
 #include <new>
 
 #include "capi/call.h"
+#include "capi/context.h"
 #include "capi/elements.h"
-#include "capi/job_queue.h"
 #include "capi/objects.h"
 #include "core/node.h"
 #include "weft/engine.h"
-
-struct weft_context {  // NOLINT(readability-identifier-naming)
-  weft::capi::Handles handles;
-  weft::capi::JobQueue jobs;
-  std::vector<double> results;
-  std::string strings;
-  char error[4096] = {};  // Fixed, so that reporting a lack of memory needs none.
-};
 
 namespace weft::capi {
 namespace {

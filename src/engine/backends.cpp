@@ -3,6 +3,7 @@
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cuda/cuda_backend.h"
 #include "backend/reference/reference_backend.h"
+#include "backend/webgpu/webgpu_backend.h"
 #include "core/check.h"
 
 namespace weft {
@@ -17,6 +18,9 @@ constexpr BackendEntry kBackends[] = {
     {"cpu", cpu::backend},
     {"cuda", cuda::backend},
     {"reference", reference::backend},
+#ifdef __EMSCRIPTEN__
+    {"webgpu", webgpu::backend},
+#endif
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ import { KERNELS_PER_JOB, Scheduler } from './scheduler';
 import { Storage } from './storage';
 
 export interface EngineInfo {
-  /** "cpu" or "cuda". */
+  /** "cpu", "cuda" or "webgpu". */
   device: string;
   threads: number;
   /** These count the whole process: every worker's tensors, and what plans hold. */
@@ -30,10 +30,12 @@ export class WeftBackend extends KernelBackend {
   readonly storage: Storage;
   readonly calls: Calls;
   readonly scheduler: Scheduler;
+  private readonly readsFromDevice: boolean;
   private users = 0;
 
   constructor(engine: Engine) {
     super();
+    this.readsFromDevice = engine.fetch !== undefined;
     this.table = readTable(engine);
     this.storage = new Storage(engine);
     this.calls = new Calls(engine, this.storage, this);
@@ -66,7 +68,8 @@ export class WeftBackend extends KernelBackend {
 
   override async read(dataId: object): Promise<Values> {
     const data = this.calls.dataOf(dataId);
-    return data.pending ? this.storage.readAfter(data, this.scheduler.settleAsync()) : this.storage.read(data);
+    if (!data.pending && !this.readsFromDevice) return this.storage.read(data);
+    return this.storage.readAfter(data, data.pending ? this.scheduler.settleAsync() : undefined);
   }
 
   override numDataIds(): number {
@@ -157,7 +160,7 @@ export class WeftBackend extends KernelBackend {
 
   private row(name: string): Row {
     const row = this.table.get(name);
-    if (row === undefined) throw new Error(`The engine has no service '${name}'.`);
+    if (row === undefined) throw new Error(`${name} needs weft's native engine, and this is the WebAssembly one.`);
     return row;
   }
 }

@@ -4,9 +4,21 @@ import { kernelsOf } from './kernels';
 
 export const BACKEND_NAME = 'weft';
 
-export function register(weft: WeftBackend, backendName: string, priority: number): void {
-  if (!registerBackend(backendName, () => weft.acquire(), priority)) return;
+function registerKernels(weft: WeftBackend, backendName: string): WeftBackend {
   for (const [kernelName, kernelFunc] of kernelsOf(weft)) registerKernel({ kernelName, backendName, kernelFunc });
+  return weft;
+}
+
+export function register(weft: WeftBackend, backendName: string, priority: number): void {
+  if (registerBackend(backendName, () => weft.acquire(), priority)) registerKernels(weft, backendName);
+}
+
+/** For a back end that starts asynchronously. It does so once, when TF.js first asks for it. */
+export function registerLater(backendName: string, priority: number, start: () => Promise<WeftBackend>): void {
+  let started: Promise<WeftBackend> | undefined;
+  const factory = async () =>
+    (await (started ??= start().then((weft) => registerKernels(weft, backendName)))).acquire();
+  registerBackend(backendName, factory, priority);
 }
 
 /** The back end in use, if it is weft's under any name. */

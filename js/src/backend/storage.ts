@@ -33,7 +33,8 @@ export class Storage {
   constructor(private readonly engine: Engine) {}
 
   find(dataId: object): Data | undefined {
-    if (dataId instanceof Data && dataId.refs > 0) return dataId;
+    // It may be that of another engine: WebGPU has one of its own.
+    if (dataId instanceof Data && this.byHandle[dataId.handle] === dataId) return dataId;
     const data = this.moved.get(dataId);
     return data !== undefined && data.refs > 0 ? data : undefined;
   }
@@ -68,10 +69,11 @@ export class Storage {
   }
 
   /** Reads the value once `ready` resolves, even if the tensor is disposed meanwhile. */
-  async readAfter(data: Data, ready: Promise<void>): Promise<Values> {
+  async readAfter(data: Data, ready: Promise<void> | undefined): Promise<Values> {
     data.readers++;
     try {
       await ready;
+      await this.engine.fetch?.(data.handle);
       return this.read(data);
     } finally {
       if (--data.readers === 0 && data.refs === 0) this.engine.release(data.handle);

@@ -8,6 +8,8 @@ export interface Engine {
   call(row: number, words: Float64Array, length: number): number | Float64Array;
   write(type: number, shape: Float64Array, rank: number, elements: Float32Array | Int32Array | Uint8Array): number;
   read(handle: number): ArrayBuffer;
+  /** Where `read` would have to wait for a device, this brings a computed value to the host first. */
+  fetch?(handle: number): Promise<void>;
   release(handle: number): void;
 
   flush(): number;

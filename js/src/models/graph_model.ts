@@ -107,7 +107,7 @@ function prepareCall(model: GraphModel, inputs: ModelInputs, outputs?: string | 
   const outputNames = asList(outputs || model.outputNodes);
   if (backend === undefined || named == null || outputNames.length === 0) return undefined;
   let twin = twins.get(model);
-  if (!twin?.weights.matches(weightsOf(model))) twins.set(model, (twin = new NativeGraph(backend, model)));
+  if (!twin?.weights.matches(backend, weightsOf(model))) twins.set(model, (twin = new NativeGraph(backend, model)));
   return twin.prepare(named, outputNames);
 }
 

@@ -9,8 +9,15 @@ import { runTrainingStepsNatively } from './training_step';
 
 const EVERY_VERBOSITY = 0;
 
+let installed = false;
+
 /** Gives TF.js's models their native paths on the back ends with these names. */
 export function installModels(backendNames: string[]): void {
+  for (const backendName of backendNames) {
+    registerKernel({ kernelName: FORWARD_KERNEL, backendName, kernelFunc: forwardKernel });
+  }
+  if (installed) return;
+  installed = true;
   runGraphModelsNatively();
   runLayersModelsNatively();
   runTrainingStepsNatively();
@@ -18,7 +25,4 @@ export function installModels(backendNames: string[]): void {
   registerCallbackConstructor(EVERY_VERBOSITY, BackgroundFit);
   serialization.registerClass(NativeLayersModel as unknown as serialization.SerializableConstructor<NativeLayersModel>);
   registerGradient(forwardGradient);
-  for (const backendName of backendNames) {
-    registerKernel({ kernelName: FORWARD_KERNEL, backendName, kernelFunc: forwardKernel });
-  }
 }

@@ -58,7 +58,7 @@ function differsInTfjs(topology: unknown): boolean {
 }
 
 /** Whether TF.js's own reader would refuse the model, or compute other numbers than its maker. */
-function needsConversion({ modelTopology }: Artifacts): boolean {
+export function needsConversion({ modelTopology }: Artifacts): boolean {
   const { keras_version: version, [NATIVE_MARK]: marked } = (modelTopology ?? {}) as Record<string, unknown>;
   const major = parseInt(String(version));
   return marked === true || major >= 3 || (major === 2 && differsInTfjs(modelTopology));

@@ -22,7 +22,7 @@ export class WeightSnapshot {
   private current = true;
 
   constructor(
-    backend: WeftBackend,
+    private readonly backend: WeftBackend,
     weights: readonly Tensor[],
     private readonly onExpiry: () => void,
   ) {
@@ -32,8 +32,9 @@ export class WeightSnapshot {
   }
 
   /** Expires if it does not. */
-  matches(weights: readonly Tensor[]): boolean {
+  matches(backend: WeftBackend, weights: readonly Tensor[]): boolean {
     const { ids } = this;
+    if (backend !== this.backend) this.expire();
     if (weights.length !== ids.length || weights.some((weight, i) => weight.dataId !== ids[i])) this.expire();
     return this.current;
   }

@@ -12,6 +12,18 @@
 
 #include "backend/cpu/simd_target.h"
 
+#ifdef __wasm_relaxed_simd__
+// Highway 1.0 does not know relaxed SIMD. These overloads win over its templates.
+namespace hwy::HWY_NAMESPACE {
+HWY_API Vec128<float> MulAdd(Vec128<float> a, Vec128<float> b, Vec128<float> c) {
+  return {__builtin_wasm_relaxed_madd_f32x4(a.raw, b.raw, c.raw)};
+}
+HWY_API Vec128<float> NegMulAdd(Vec128<float> a, Vec128<float> b, Vec128<float> c) {
+  return {__builtin_wasm_relaxed_nmadd_f32x4(a.raw, b.raw, c.raw)};
+}
+}  // namespace hwy::HWY_NAMESPACE
+#endif
+
 #define WEFT_SIMD_TABLE(Table) \
   template <>                  \
   Table make_simd_table<Table, SimdTarget::WEFT_SIMD_TARGET>()

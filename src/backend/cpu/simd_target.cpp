@@ -18,6 +18,9 @@ bool is_built([[maybe_unused]] SimdTarget target) {
 #ifdef WEFT_BUILDS_AVX512
   built |= target == SimdTarget::Avx512;
 #endif
+#ifdef WEFT_BUILDS_RELAXED
+  built |= target == SimdTarget::Relaxed;
+#endif
   return built;
 }
 
@@ -32,7 +35,11 @@ bool processor_has(SimdTarget target) {
     case SimdTarget::Avx512:
       return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    case SimdTarget::Relaxed:
+      return false;
   }
+#elif defined(__EMSCRIPTEN__)
+  if (target == SimdTarget::Relaxed) return true;  // Only JavaScript can tell, and it sets WEFT_SIMD if not.
 #endif
   return target == SimdTarget::Baseline;
 }
@@ -40,13 +47,13 @@ bool processor_has(SimdTarget target) {
 }  // namespace
 
 std::string_view to_string(SimdTarget target) {
-  constexpr std::string_view kNames[] = {"baseline", "avx2", "avx512"};
+  constexpr std::string_view kNames[] = {"baseline", "avx2", "avx512", "relaxed"};
   return kNames[static_cast<int>(target)];
 }
 
 SimdTarget choose_simd_target(std::string_view requested) {
   const Check check{"WEFT_SIMD"};
-  for (const SimdTarget target : {SimdTarget::Avx512, SimdTarget::Avx2, SimdTarget::Baseline}) {
+  for (const SimdTarget target : {SimdTarget::Relaxed, SimdTarget::Avx512, SimdTarget::Avx2, SimdTarget::Baseline}) {
     if (requested.empty() && is_built(target) && processor_has(target)) return target;
     if (requested != to_string(target)) continue;
     check(processor_has(target), "this processor cannot run {}", requested);

@@ -6,6 +6,9 @@
 #include <system_error>
 #include <thread>
 
+#ifdef __EMSCRIPTEN__
+#include <emscripten/threading.h>
+#endif
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
@@ -36,6 +39,17 @@ constexpr std::uint64_t kFlushDenormals = 0;
 std::uint64_t float_mode() { return 0; }
 void set_float_mode(std::uint64_t) {}
 void relax() {}
+#endif
+
+#ifdef __EMSCRIPTEN__
+// There, the standard library's wait polls, with sleeps of up to 8 ms.
+void sleep_while(std::atomic<int>& state, int value) {
+  while (state.load(std::memory_order_acquire) == value) emscripten_futex_wait(&state, value, __builtin_inf());
+}
+void wake(std::atomic<int>& state) { emscripten_futex_wake(&state, __INT_MAX__); }
+#else
+void sleep_while(std::atomic<int>& state, int value) { state.wait(value, std::memory_order_acquire); }
+void wake(std::atomic<int>& state) { state.notify_all(); }
 #endif
 
 /// Spins until `ready` or until `patience()` has passed, and says which. After a moment it also yields, since the
@@ -87,7 +101,7 @@ class ThreadPool {
       seats_[t].end = tasks * (t + 1) / threads;
     }
     for (int t = 1; t < threads; ++t) {
-      if (seats_[t].state.exchange(kInvited, std::memory_order_acq_rel) == kAsleep) seats_[t].state.notify_one();
+      if (seats_[t].state.exchange(kInvited, std::memory_order_acq_rel) == kAsleep) wake(seats_[t].state);
     }
     work(0);
     for (int t = 1; t < threads; ++t) dismiss(seats_[t]);
@@ -140,7 +154,7 @@ class ThreadPool {
     if (spin_until([&] { return seat.state.load(std::memory_order_acquire) != kWorking; }, [] { return kHot; })) return;
     state = kWorking;
     if (seat.state.compare_exchange_strong(state, kAwaited, std::memory_order_acquire)) {
-      seat.state.wait(kAwaited, std::memory_order_acquire);
+      sleep_while(seat.state, kAwaited);
     }
   }
 
@@ -151,11 +165,11 @@ class ThreadPool {
     while (true) {
       int state = kIdle;
       if (!spin_until(invited, patience) && seat.state.compare_exchange_strong(state, kAsleep))
-        seat.state.wait(kAsleep);
+        sleep_while(seat.state, kAsleep);
       state = kInvited;
       if (!seat.state.compare_exchange_strong(state, kWorking, std::memory_order_acquire)) continue;
       work(thread);
-      if (seat.state.exchange(kIdle, std::memory_order_acq_rel) == kAwaited) seat.state.notify_all();
+      if (seat.state.exchange(kIdle, std::memory_order_acq_rel) == kAwaited) wake(seat.state);
     }
   }
 

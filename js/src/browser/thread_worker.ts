@@ -1,0 +1,5 @@
+// The script of a web worker that is one of the module's threads.
+import { Heap } from '../wasm/heap';
+import { runThread, type ThreadStart } from '../wasm/system';
+
+onmessage = ({ data }: MessageEvent<ThreadStart>) => runThread(data, new Heap(data.memory));

@@ -1,0 +1,18 @@
+import { isMainThread } from 'node:worker_threads';
+import type { Engine } from '../engine/engine';
+import { WasmEngine } from '../wasm/wasm_engine';
+import { loadAddon } from './addon';
+import { hasNativeFile, PLATFORM } from './native_files';
+import { loadModule, nodePlatform } from './wasm';
+
+/** The addon, or WebAssembly where the package has none. `WEFT_ENGINE` insists on one of them. */
+export function loadEngine(): Engine {
+  const wanted = process.env.WEFT_ENGINE?.toLowerCase() ?? '';
+  if (!['', 'native', 'wasm'].includes(wanted))
+    throw new Error(`WEFT_ENGINE: expected native or wasm, got "${wanted}"`);
+  if (wanted === 'native' || (wanted === '' && hasNativeFile('weft.node'))) return loadAddon();
+  if (wanted === '' && isMainThread) {
+    console.warn(`weft has no native binary for ${PLATFORM}, and runs on WebAssembly. WEFT_ENGINE=wasm silences this.`);
+  }
+  return WasmEngine.start(loadModule(), nodePlatform());
+}

@@ -1,0 +1,21 @@
+import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { adaptBinary } from '../wasm/binary';
+import type { Platform } from '../wasm/system';
+
+const ENGINE_VARIABLES = ['WEFT_THREADS', 'WEFT_DEBUG', 'WEFT_OPTIMIZE', 'WEFT_DISABLE_RULES'];
+
+let module: WebAssembly.Module | undefined;
+
+export function loadModule(): WebAssembly.Module {
+  return (module ??= new WebAssembly.Module(adaptBinary(readFileSync(join(__dirname, '..', 'weft.wasm')))));
+}
+
+export const nodePlatform = (): Platform => ({
+  threads: availableParallelism(),
+  canBlock: true,
+  environment: Object.fromEntries(ENGINE_VARIABLES.map((name) => [name, process.env[name]])),
+  startThread: (workerData) => new Worker(join(__dirname, 'thread_worker.js'), { workerData, execArgv: [] }).unref(),
+});

@@ -1,0 +1,90 @@
+// The functions that src/wasm imports.
+import { util } from '@tensorflow/tfjs-core';
+import type { DeviceClient, GpuCounts } from '../webgpu/device';
+import type { Heap } from './heap';
+
+/** A result or a message, which waits here until C++ has made room for it. */
+export class Reply {
+  private bytes = new Uint8Array(0);
+
+  /** Gives a status, since an exception must not pass through C++. */
+  attempt(work: () => string): number {
+    try {
+      this.bytes = new TextEncoder().encode(work());
+      return 0;
+    } catch (error) {
+      this.bytes = new TextEncoder().encode((error as Error).message);
+      return 1;
+    }
+  }
+
+  imports(heap: Heap): WebAssembly.ModuleImports {
+    return {
+      textSize: () => this.bytes.length,
+      takeText: (pointer: number) => heap.bytes(pointer, this.bytes.length).set(this.bytes),
+    };
+  }
+}
+
+/** In `rewrite`, a backslash and a digit stand for that group, as they do in TensorFlow. */
+function replace(text: string, pattern: string, rewrite: string, global: boolean): string {
+  const replacement = rewrite.replace(/\$|\\(.?)/gs, (mark, escaped: string) => {
+    if (mark === '$') return '$$';
+    if (escaped === '\\') return escaped;
+    if (/\d/.test(escaped)) return escaped === '0' ? '$&' : `$0${escaped}`;
+    throw new Error(`in the rewrite '${rewrite}', a backslash must come before a digit or a backslash`);
+  });
+  // Only the Unicode flag gives \p its meaning, but it also refuses escapes that other dialects allow.
+  const flags = (global ? 'g' : '') + (/\\p\{/i.test(pattern) ? 'u' : '');
+  return text.replace(new RegExp(pattern, flags), replacement);
+}
+
+export function stringImports(heap: Heap, reply: Reply): WebAssembly.ModuleImports {
+  return {
+    fingerprint: (bytes: number, size: number) => BigInt(util.fingerPrint64(heap.copy(bytes, size)).toString()),
+    replace: (...[text, textSize, pattern, patternSize, rewrite, rewriteSize, global]: number[]) =>
+      reply.attempt(() =>
+        replace(heap.text(text, textSize), heap.text(pattern, patternSize), heap.text(rewrite, rewriteSize), !!global),
+      ),
+  };
+}
+
+/** `fetched` has the buffers that have been read ahead. */
+export function gpuImports(
+  heap: Heap,
+  reply: Reply,
+  device: DeviceClient,
+  fetched: ReadonlyMap<number, Uint8Array>,
+  counts: GpuCounts,
+): WebAssembly.ModuleImports {
+  return {
+    createBuffer: (buffer: number, size: number) => device.send({ kind: 'createBuffer', buffer, size }),
+    destroyBuffer: (buffer: number) => device.send({ kind: 'destroyBuffer', buffer }),
+    write: (buffer: number, data: number, size: number) =>
+      device.send({ kind: 'write', buffer, data: heap.copy(data, size) }),
+    read: (buffer: number, data: number, size: number) =>
+      reply.attempt(() => {
+        heap.bytes(data, size).set(fetched.get(buffer) ?? device.readSync(buffer, size));
+        return '';
+      }),
+    copy: (from: number, to: number, offset: number, size: number) =>
+      device.send({ kind: 'copy', from, to, offset, size }),
+    addDispatch: (
+      ...[program, source, sourceSize, groupsX, groupsY, slots, slotCount, uniformOffset, uniformSize]: number[]
+    ) =>
+      device.send({
+        kind: 'addDispatch',
+        program,
+        source: heap.text(source, sourceSize),
+        groups: [groupsX, groupsY],
+        slots: heap.copyWords(slots, slotCount),
+        uniforms: uniformSize === 0 ? undefined : { offset: uniformOffset, size: uniformSize },
+      }),
+    run: (program: number, first: number, last: number, buffers: number, count: number) => {
+      counts.submissions++;
+      counts.dispatches += last - first;
+      device.send({ kind: 'run', program, first, last, buffers: heap.copyWords(buffers, count) });
+    },
+    destroyProgram: (program: number) => device.send({ kind: 'destroyProgram', program }),
+  };
+}

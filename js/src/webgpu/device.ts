@@ -1,0 +1,45 @@
+// The other side of src/backend/webgpu/device.h, as plain data that can be sent to another thread.
+
+export interface DispatchCommand {
+  kind: 'addDispatch';
+  program: number;
+  source: string;
+  groups: [x: number, y: number];
+  slots: Uint32Array;
+  /** The part of the last binding's buffer that it sees. */
+  uniforms: { offset: number; size: number } | undefined;
+}
+
+export interface RunCommand {
+  kind: 'run';
+  program: number;
+  first: number;
+  last: number;
+  buffers: Uint32Array;
+}
+
+export type Command =
+  | { kind: 'createBuffer'; buffer: number; size: number }
+  | { kind: 'destroyBuffer'; buffer: number }
+  | { kind: 'write'; buffer: number; data: Uint8Array<ArrayBuffer> }
+  | { kind: 'copy'; from: number; to: number; offset: number; size: number }
+  | DispatchCommand
+  | RunCommand
+  | { kind: 'destroyProgram'; program: number };
+
+export interface DeviceFacts {
+  adapter: string;
+  limits: { bufferBytes: number; storageBuffers: number };
+}
+
+export interface GpuCounts {
+  submissions: number;
+  dispatches: number;
+}
+
+export interface DeviceClient extends DeviceFacts {
+  /** Never throws. A failure is reported by the reads that follow. */
+  send(command: Command): void;
+  read(buffer: number, size: number): Promise<Uint8Array>;
+  readSync(buffer: number, size: number): Uint8Array;
+}

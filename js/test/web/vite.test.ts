@@ -1,0 +1,38 @@
+// The package under Vite, installed in a project that has no settings at all.
+import assert from 'node:assert/strict';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { launchChromium } from '../../../web/tools/chromium';
+import { root } from './support';
+
+const PAGE = `<script type="module">
+  import * as tf from '@tensorflow/tfjs';
+  import 'weft/browser';
+  await tf.setBackend('weft');
+  const total = await tf.range(0, 100).square().sum().array();
+  document.body.append(Object.assign(document.createElement('output'), { value: tf.getBackend() + ' ' + total }));
+</script>`;
+
+test('it loads from the development server, which bundles dependencies apart from their files', async (t) => {
+  const project = mkdtempSync(join(tmpdir(), 'weft-'));
+  mkdirSync(join(project, 'node_modules'));
+  for (const file of ['package.json', 'dist/browser.mjs'])
+    cpSync(join(root, file), join(project, 'node_modules/weft', file));
+  symlinkSync(join(root, 'node_modules/@tensorflow'), join(project, 'node_modules/@tensorflow'));
+  writeFileSync(join(project, 'index.html'), PAGE);
+
+  const { createServer } = await import('vite');
+  const server = await createServer({ root: project, logLevel: 'error', server: { host: '127.0.0.1', port: 0 } });
+  const browser = await launchChromium();
+  t.after(async () => {
+    await Promise.all([browser.close(), server.close()]);
+    rmSync(project, { recursive: true });
+  });
+  await server.listen();
+  const page = await browser.newPage();
+  page.setDefaultTimeout(120_000);
+  await page.goto(server.resolvedUrls?.local[0] as string);
+  assert.equal(await page.textContent('output'), 'weft 328350');
+});

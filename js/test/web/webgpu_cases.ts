@@ -1,0 +1,83 @@
+// Every kind of WebGPU kernel, on shapes that take each of its paths. Inputs are too large to be computed at once.
+import * as tf from '@tensorflow/tfjs';
+
+type Compute = (...inputs: never[]) => tf.Tensor | tf.Tensor[];
+export type Case = [name: string, shapes: number[][], compute: Compute];
+type T = tf.Tensor;
+type T4 = tf.Tensor4D;
+
+const ints = (x: T, scale: number) => tf.cast(tf.mul(x, scale), 'int32');
+const SPECIAL = [0, -0, 1, -1, 2, -3, 0.5, 1e-5, -1e-5, 20, -20, Infinity, -Infinity, NaN];
+const withSpecial = (x: T) => tf.concat([tf.mul(x, 3), SPECIAL]);
+
+/** The result, and the gradient of its squares for each input. */
+function withGradients(compute: Compute): Compute {
+  const forward = compute as (...inputs: T[]) => T;
+  return (...inputs: T[]) => [forward(...inputs), ...tf.grads((...xs) => tf.square(forward(...xs)))(inputs)];
+}
+
+const UNARY =
+  `abs neg sign square relu relu6 step ceil floor round reciprocal sqrt exp expm1 log log1p sin cos asin acos
+  atan sinh cosh tanh asinh acosh atanh erf sigmoid softplus elu selu leakyRelu isNaN isInf`.split(/\s+/);
+const BINARY = 'add sub mul div floorDiv mod pow maximum minimum squaredDifference'.split(' ');
+const COMPARE = 'equal notEqual less lessEqual greater greaterEqual'.split(' ');
+const applyAll = (names: string[], ...inputs: T[]): T[] => names.map((name) => Reflect.get(tf, name)(...inputs));
+
+const conv = (stride: number, pad: 'same' | 'valid') => withGradients((x: T4, w: T4) => tf.conv2d(x, w, stride, pad));
+const depthwise = (stride: number) => withGradients((x: T4, w: T4) => tf.depthwiseConv2d(x, w, stride, 'same'));
+const product = withGradients((a: T, b: T) => tf.matMul(a, b));
+const reductions = (axis: number | number[]) => (x: T) => [tf.sum(x, axis), tf.max(x, axis), tf.mean(x, axis)];
+const complexParts = (z: T) => [tf.real(z), tf.imag(z)];
+
+// prettier-ignore
+export const CASES: Case[] = [
+  ['unary ops', [[37]], (x: T) => applyAll(UNARY, withSpecial(x))],
+  ['binary ops', [[37], [37]], (a: T, b: T) => applyAll([...BINARY, ...COMPARE, 'atan2'], tf.mul(a, 4), tf.add(b, 1.5))],
+  ['powers, bounds and comparisons of special values', [[40]], (x: T) =>
+    applyAll(['pow', 'maximum', 'minimum', ...COMPARE], withSpecial(x).slice(37).reshape([-1, 1]), tf.tensor([0, 2, -3, 0.5, NaN]))],
+  ['integer ops', [[150], [150]], (a: T, b: T) => applyAll([...BINARY, 'bitwiseAnd', 'less'], ints(a, 9), tf.abs(ints(b, 4)))],
+  ['whole quotients', [], () => tf.cast(tf.div(tf.range(0, 700, 7), 7), 'int32')],
+  ['bools', [[5, 9], [9]], (a: T, b: T) => {
+    const either = tf.logicalXor(tf.greater(a, 0), tf.logicalNot(tf.less(b, 0)));
+    return [either, tf.where(either, a, b), tf.any(either, 0), tf.all(either, 1), tf.cast(either, 'float32')];
+  }],
+  ['views', [[4, 6, 8]], (x: T) => [tf.transpose(x, [2, 0, 1]).add(1), tf.reverse(x, [0, 2]), tf.tile(x.slice([1, 1, 4]), [2, 1, 3])]],
+  ['more operands than bindings', Array(20).fill([40]), (...xs: T[]) => [tf.addN(xs), tf.concat(xs)]],
+  ['more workgroups than one axis has', [[2900, 1], [2901]], (a: T, b: T) => tf.pad(tf.add(a, b), [[0, 1], [0, 0]]).slice([2899, 2800])],
+  ['pad and concat', [[3, 5, 4], [3, 5, 3]], (a: T, b: T) =>
+    [tf.pad(a, [[1, 0], [0, 2], [4, 4]], 7), tf.pad(b, [[0, 0], [1, 1], [2, 1]]), tf.concat([a, tf.zeros([3, 5, 0]), b], 2)]],
+  ['gather, with few updates', [[9, 8]], withGradients((x: T) => tf.gather(x, [3, 0, 3, 8, 1, 3]))],
+  ['scatter, with many updates', [[300, 3], [300]], (x: T, at: T) => tf.scatterND(tf.abs(ints(at, 20)).reshape([-1, 1]), x, [23, 3])],
+  ['top k', [[3, 333]], (x: T) => [tf.topk(tf.round(tf.mul(x, 30)), 200).indices, tf.topk(ints(x, 50).slice([0, 0], [3, 50]), 5).indices]],
+  ['search', [[200]], (x: T) => [tf.lowerBound(tf.range(-9, 9), tf.round(tf.mul(x, 12))), tf.upperBound(tf.range(-9, 9), tf.round(tf.mul(x, 12)))]],
+  ['reductions of rows', [[7, 301]], reductions(1)],
+  ['reductions of scattered axes', [[9, 5, 33, 3]], reductions([0, 2])],
+  ['long reductions', [[40001, 2]], (x: T) => [tf.mean(x), tf.mean(x, 0), tf.min(ints(x, 1e6))]],
+  ['positions of extremes', [[70, 130]], (x: T) => [tf.argMax(tf.round(tf.mul(x, 9)), 1), tf.argMin(ints(x, 9), 0)]],
+  ['scans', [[3, 211]], (x: T) => [tf.cumsum(x, 1), tf.cumsum(ints(x, 9), 1, true, true), tf.cumprod(x, 0, true)]],
+  ['softmax and normalization', [[5, 203]], (x: T) => {
+    const { mean, variance } = tf.moments(x, -1, true);
+    return [tf.softmax(x), tf.logSoftmax(x), tf.mul(tf.sub(x, mean), tf.rsqrt(tf.add(variance, 1e-3)))];
+  }],
+  ['an odd product', [[7, 33], [33, 17]], product],
+  ['an aligned product of batches', [[3, 1, 12, 8], [2, 8, 20]], (a: T, b: T) => tf.matMul(a, b).add(1).relu()],
+  ['a deep product', [[2, 9000], [9000, 4]], product],
+  ['a wide product', [[1030, 4], [4, 1028]], (a: T, b: T) => tf.matMul(a, b).slice([1020, 1000])],
+  ['a product of nothing', [[7, 0], [0, 9]], (a: T, b: T) => tf.matMul(a, b).add(2)],
+  ['an odd convolution', [[2, 9, 7, 3], [3, 2, 3, 5]], conv(2, 'same')],
+  ['an aligned convolution', [[1, 8, 9, 8], [3, 3, 8, 12]], conv(1, 'same')],
+  ['a pointwise convolution', [[2, 5, 5, 8], [1, 1, 8, 4]], conv(1, 'valid')],
+  ['a dilated convolution', [[1, 9, 9, 2], [3, 3, 2, 2]], (x: T4, w: T4) => tf.conv2d(x, w, 1, 'same', 'NHWC', 2)],
+  ['a convolution of volumes', [[1, 5, 4, 6, 2], [2, 3, 2, 2, 3]], withGradients((x: tf.Tensor5D, w: tf.Tensor5D) => tf.conv3d(x, w, 2, 'same'))],
+  ['a depthwise convolution', [[2, 7, 8, 8], [3, 3, 8, 1]], depthwise(2)],
+  ['a depthwise convolution with a multiplier', [[1, 6, 5, 3], [2, 3, 3, 2]], depthwise(1)],
+  ['max pooling', [[2, 7, 8, 4]], withGradients((x: T4) => tf.maxPool(x, 3, 2, 'same'))],
+  ['average pooling', [[2, 7, 8, 3]], withGradients((x: T4) => tf.avgPool(x, [2, 3], 1, 'same'))],
+  ['positions in pooling', [[2, 16, 16, 3]], (x: T4) => tf.maxPoolWithArgmax(x, 2, 2, 'same').indexes],
+  ['bilinear resizing', [[2, 5, 9, 4]], withGradients((x: T4) => tf.image.resizeBilinear(x, [12, 4], false, true))],
+  ['nearest resizing', [[2, 5, 9, 3]], withGradients((x: T4) => tf.image.resizeNearestNeighbor(x, [11, 5], true))],
+  ['Fourier transforms', [[2, 68], [2, 68]], (re: T, im: T) => complexParts(tf.ifft(tf.fft(tf.complex(re, im)).slice([0, 4])))],
+  ['moving complex numbers', [[5, 9], [5, 9]], (re: T, im: T) => complexParts(tf.concat([tf.complex(re, im), tf.complex(im, re)], 1).slice([1, 3]))],
+  ['work on the host between dispatches', [[60, 4], [60]], (boxes: tf.Tensor2D, scores: tf.Tensor1D) =>
+    tf.gather(boxes, tf.image.nonMaxSuppression(tf.abs(boxes), tf.exp(scores), 12, 0.3))],
+];

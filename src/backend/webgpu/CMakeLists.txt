@@ -1,0 +1,1 @@
+weft_library(backend_webgpu DEPENDS weft_plan)

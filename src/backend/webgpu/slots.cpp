@@ -1,0 +1,61 @@
+#include "backend/webgpu/slots.h"
+
+#include <map>
+
+namespace weft::webgpu {
+namespace {
+
+std::vector<bool> find_outside_values(const Program& program) {
+  std::vector<bool> outside;
+  for (const Value& value : program.values) outside.push_back(value.is_leaf);
+  for (const ValueId output : program.schedule.graph.outputs) outside[program.schedule.storage[output]] = true;
+  for (const Dispatch& dispatch : program.dispatches) {
+    if (!dispatch.source.empty()) continue;
+    const plan::Step& step = program.schedule.steps[dispatch.step];
+    for (const ValueId input : step.inputs) outside[input] = true;
+    outside[step.anchor] = true;
+  }
+  return outside;
+}
+
+}  // namespace
+
+Slots assign_slots(const Program& program) {
+  const std::vector<bool> outside = find_outside_values(program);
+  std::vector<const Dispatch*> last_use(program.values.size());
+  for (const Dispatch& dispatch : program.dispatches) {
+    for (const ValueId id : dispatch.buffers) last_use[id] = &dispatch;
+  }
+
+  Slots slots{std::vector<int>(program.values.size(), Slots::kNone)};
+  std::multimap<std::size_t, int> free_by_size;
+  // The smallest free slot that is large enough, or else the largest, which grows.
+  const auto take = [&](std::size_t bytes) {
+    if (free_by_size.empty()) {
+      slots.arena_bytes.push_back(bytes);
+      return slots.count++;
+    }
+    auto found = free_by_size.lower_bound(bytes);
+    if (found == free_by_size.end()) --found;
+    const int slot = found->second;
+    free_by_size.erase(found);
+    slots.arena_bytes[slot] = std::max(slots.arena_bytes[slot], bytes);
+    return slot;
+  };
+  for (const Dispatch& dispatch : program.dispatches) {
+    for (const ValueId id : dispatch.buffers) {
+      if (outside[id] || slots.of_value[id] != Slots::kNone) continue;
+      slots.of_value[id] = take(static_cast<std::size_t>(program.values[id].elements) * kWordBytes);
+    }
+    for (const ValueId id : dispatch.buffers) {
+      if (outside[id] || last_use[id] != &dispatch) continue;
+      free_by_size.emplace(slots.arena_bytes[slots.of_value[id]], slots.of_value[id]);
+    }
+  }
+  for (std::size_t id = 0; id < outside.size(); ++id) {
+    if (outside[id] && last_use[id] != nullptr) slots.of_value[id] = slots.count++;
+  }
+  return slots;
+}
+
+}  // namespace weft::webgpu

@@ -1,0 +1,187 @@
+#include "backend/webgpu/webgpu_backend.h"
+
+#include <deque>
+
+#include "backend/webgpu/memory.h"
+#include "backend/webgpu/slots.h"
+#include "core/check.h"
+
+namespace weft::webgpu {
+namespace {
+
+/// The largest `minUniformBufferOffsetAlignment` that an adapter may have.
+constexpr std::size_t kUniformAlignment = 256;
+
+ProgramId next_program_id = 1;
+
+class WebGpuPlan final : public Plan {
+ public:
+  WebGpuPlan(std::shared_ptr<BufferPool> pool, Program program)
+      : pool_(std::move(pool)), program_(std::move(program)), slots_(assign_slots(program_)) {
+    for (const Dispatch& dispatch : program_.dispatches) {
+      if (!dispatch.source.empty()) define(dispatch);
+    }
+    for (const std::size_t bytes : slots_.arena_bytes) arena_.emplace_back(pool_, bytes);
+    arena_.emplace_back(pool_, uniform_bytes_);
+  }
+  WebGpuPlan(const WebGpuPlan&) = delete;
+  WebGpuPlan& operator=(const WebGpuPlan&) = delete;
+  ~WebGpuPlan() override { pool_->device().destroy_program(id_); }
+
+  void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const override {
+    context.throw_if_cancelled();
+    Run state{std::vector<BufferPtr>(program_.values.size()), std::vector<BufferId>(slots_.count + 1)};
+    for (std::size_t id = 0; id < state.values.size(); ++id) state.values[id] = program_.values[id].constant;
+    for (std::size_t i = 0; i < inputs.size(); ++i) state.values[graph().inputs[i]] = inputs[i];
+    for (std::size_t slot = 0; slot + 1 < arena_.size(); ++slot) state.buffers[slot] = arena_[slot].id();
+    state.buffers.back() = arena_.back().id();
+    send_uniforms(state);
+
+    std::size_t submitted = 0;
+    std::size_t bound = 0;
+    const auto submit = [&] {
+      if (bound > submitted) pool_->device().run(id_, std::exchange(submitted, bound), bound, state.buffers);
+    };
+    for (const Dispatch& dispatch : program_.dispatches) {
+      if (dispatch.source.empty()) {
+        submit();
+        run_on_host(program_.schedule.steps[dispatch.step], state);
+      } else {
+        for (const ValueId id : dispatch.buffers) bind(id, state);
+        ++bound;
+      }
+    }
+    submit();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i] = state.values[program_.schedule.storage[graph().outputs[i]]];
+    }
+  }
+
+  std::vector<KernelInfo> kernels() const override {
+    std::vector<KernelInfo> infos;
+    for (const plan::Step& step : program_.schedule.steps) {
+      infos.push_back(
+          {plan::step_name(graph(), step), plan::step_shapes(graph(), step), plan::step_flops(graph(), step)});
+    }
+    return infos;
+  }
+
+  std::size_t retained_bytes() const override {
+    std::size_t bytes = 0;
+    for (const GpuMemory& memory : arena_) bytes += memory.bytes();
+    for (const Value& value : program_.values) {
+      if (value.constant && !value.constant->is_constant()) bytes += value.constant->bytes();
+    }
+    return bytes;
+  }
+
+ private:
+  struct Run {
+    /// Those outside the arena.
+    std::vector<BufferPtr> values;
+    /// One for each slot, and then the uniforms.
+    std::vector<BufferId> buffers;
+  };
+
+  struct Uniform {
+    ValueId value;
+    std::size_t offset;
+  };
+
+  const Graph& graph() const { return program_.schedule.graph; }
+
+  void define(const Dispatch& dispatch) {
+    std::vector<std::uint32_t> slots;
+    for (const ValueId id : dispatch.buffers) slots.push_back(slots_.of_value[id]);
+    const std::size_t bytes = dispatch.uniforms.size() * kVectorBytes;
+    if (bytes > 0) slots.push_back(slots_.count);
+    pool_->device().add_dispatch(id_, dispatch.source, dispatch.groups_x, dispatch.groups_y, slots, uniform_bytes_,
+                                 bytes);
+    for (std::size_t i = 0; i < dispatch.uniforms.size(); ++i) {
+      uniforms_.push_back({dispatch.uniforms[i], uniform_bytes_ + i * kVectorBytes});
+    }
+    uniform_bytes_ += (bytes + kUniformAlignment - 1) / kUniformAlignment * kUniformAlignment;
+  }
+
+  void send_uniforms(const Run& state) const {
+    const auto is_constant = [&](const Uniform& uniform) { return program_.values[uniform.value].constant != nullptr; };
+    if (uniforms_are_final_ || uniforms_.empty()) return;
+    std::vector<std::uint32_t> words(uniform_bytes_ / kWordBytes);
+    for (const auto& [value, offset] : uniforms_) {
+      const Buffer& buffer = *state.values[value];
+      if (buffer.on_host()) copy_as_words(buffer, program_.values[value].dtype, &words[offset / kWordBytes]);
+    }
+    pool_->device().write(state.buffers.back(), words.data(), uniform_bytes_);
+    for (const auto& [value, offset] : uniforms_) {
+      const Buffer& buffer = *state.values[value];
+      if (buffer.on_host()) continue;
+      pool_->device().copy(upload(pool_, buffer, program_.values[value].dtype), state.buffers.back(), offset,
+                           kVectorBytes);
+    }
+    uniforms_are_final_ = std::all_of(uniforms_.begin(), uniforms_.end(), is_constant);
+  }
+
+  void bind(ValueId id, Run& state) const {
+    BufferId& buffer = state.buffers[slots_.of_value[id]];
+    if (buffer != 0) return;
+    const Value& value = program_.values[id];
+    if (state.values[id] == nullptr) {
+      const auto elements = static_cast<std::size_t>(value.elements);
+      state.values[id] =
+          Buffer::on_device(std::make_shared<GpuMemory>(pool_, elements * kWordBytes, value.dtype == DType::Bool),
+                            elements * element_bytes(value.dtype));
+    }
+    buffer = upload(pool_, *state.values[id], value.dtype);
+  }
+
+  void run_on_host(const plan::Step& step, Run& state) const {
+    const GraphNode& node = graph()[step.anchor];
+    std::vector<ArrayView> operands;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      operands.push_back({state.values[step.inputs[i]]->data(), &graph()[node.inputs[i]].type});
+    }
+    state.values[step.anchor] = Buffer::allocate(node.type.bytes());
+    node.as<HostAttrs>().kernel->run(operands, node.type, state.values[step.anchor]->data());
+  }
+
+  std::shared_ptr<BufferPool> pool_;
+  Program program_;
+  Slots slots_;
+  ProgramId id_ = next_program_id++;
+  std::vector<Uniform> uniforms_;
+  std::size_t uniform_bytes_ = 0;
+  mutable bool uniforms_are_final_ = false;
+  /// Runs share it, since the device takes them in turn. The uniforms come last.
+  std::deque<GpuMemory> arena_;
+};
+
+class WebGpuBackend final : public Backend {
+ public:
+  explicit WebGpuBackend(Device& device) : pool_(std::make_shared<BufferPool>(device)) {}
+
+  std::string_view name() const override { return "webgpu"; }
+  std::string description() const override { return "the WebGPU adapter"; }
+  std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
+    return std::make_unique<WebGpuPlan>(pool_, make_program(std::move(graph), options, pool_->limits()));
+  }
+
+ private:
+  std::shared_ptr<BufferPool> pool_;
+};
+
+const Backend* attached_backend = nullptr;
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(Device& device) { return std::make_unique<WebGpuBackend>(device); }
+
+void attach(Device& device) {
+  if (attached_backend == nullptr) attached_backend = make_backend(device).release();
+}
+
+const Backend& backend() {
+  if (attached_backend == nullptr) fail("WebGPU has no device; select the back end 'weft-webgpu' from JavaScript");
+  return *attached_backend;
+}
+
+}  // namespace weft::webgpu

@@ -1,0 +1,1 @@
+weft_test(webgpu DEPENDS weft_backend_webgpu weft_ops)
