@@ -5,9 +5,18 @@ import { delimiter, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { withRelaxedOffsets } from '../js/src/wasm/binary';
+import { LEFT_OUT } from '../js/src/wasm/system';
 import { dist, outputOf, root, run } from './run';
 
 const LINKED = join(root, 'build/wasm/src/wasm/weft_wasm.wasm');
+const PACKED = join(root, 'build/wasm/packed.wasm');
+/** Binaryen's -O would take far longer than these, and the compiler has done most of its work. */
+const PASSES = [
+  '--duplicate-function-elimination',
+  '--remove-unused-module-elements',
+  '--reorder-functions',
+  '--strip-debug',
+];
 const MOST_GZIPPED_BYTES = 1_000_000;
 const TFJS = ['@tensorflow/tfjs', '@tensorflow/tfjs-core'];
 
@@ -24,7 +33,7 @@ function compile(): string {
 /** The linker lets any symbol be an import, so it cannot tell that code needs a source that this build leaves out. */
 function checkSymbols(tools: string): void {
   const undefinedSymbols = outputOf(join(tools, 'llvm-nm'), '--undefined-only', '--format=just-symbols', LINKED);
-  const missing = undefinedSymbols.split('\n').filter((name) => name.startsWith('_Z'));
+  const missing = undefinedSymbols.split('\n').filter((name) => name.startsWith('_Z') && !LEFT_OUT.test(name));
   if (missing.length > 0) {
     throw new Error(
       `src/wasm/CMakeLists.txt leaves out the source of:\n${outputOf(join(tools, 'llvm-cxxfilt'), ...missing)}`,
@@ -32,13 +41,11 @@ function checkSymbols(tools: string): void {
   }
 }
 
-function relaxedOffsets(tools: string, binary: Uint8Array): number[] {
-  const listing = outputOf(join(tools, 'llvm-objdump'), '--disassemble', '--no-show-raw-insn', LINKED);
-  const offsets = Array.from(listing.matchAll(/^ *([0-9a-f]+):\s+f32x4\.relaxed_n?madd/gm), ([, at]) =>
-    parseInt(at, 16),
-  );
-  if (offsets.length === 0 || offsets.some((at) => binary[at] !== 0xfd))
-    throw new Error('Cannot find the relaxed instructions.');
+/** Of `f32x4.relaxed_madd` and `relaxed_nmadd`. Only a disassembler can tell their bytes from an operand's. */
+function relaxedOffsets(tools: string): number[] {
+  const listing = outputOf(join(tools, 'llvm-objdump'), '--disassemble', PACKED);
+  const offsets = Array.from(listing.matchAll(/^ *([0-9a-f]+): fd 8[56] 02 /gm), ([, at]) => parseInt(at, 16));
+  if (offsets.length === 0) throw new Error('Cannot find the relaxed instructions.');
   return offsets;
 }
 
@@ -69,8 +76,8 @@ async function bundle(entry: string, options: BuildOptions): Promise<string> {
 export async function buildWasm(): Promise<void> {
   const tools = compile();
   checkSymbols(tools);
-  const linked = readFileSync(LINKED);
-  const binary = withRelaxedOffsets(linked, relaxedOffsets(tools, linked));
+  run(join(tools, 'wasm-opt'), LINKED, ...PASSES, '-o', PACKED);
+  const binary = withRelaxedOffsets(readFileSync(PACKED), relaxedOffsets(tools));
   mkdirSync(dist, { recursive: true });
   writeFileSync(join(dist, 'weft.wasm'), binary);
 

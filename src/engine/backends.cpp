@@ -16,11 +16,12 @@ struct BackendEntry {
 
 constexpr BackendEntry kBackends[] = {
     {"cpu", cpu::backend},
-    {"cuda", cuda::backend},
-    {"reference", reference::backend},
 #ifdef __EMSCRIPTEN__
     {"webgpu", webgpu::backend},
+#else
+    {"cuda", cuda::backend},
 #endif
+    {"reference", reference::backend},
 };
 
 }  // namespace

@@ -50,7 +50,8 @@ weft_part(backend/webgpu -Oz)
 weft_part(engine -Os)
 weft_part(ops -Oz WITHOUT "^regex_replacer")
 weft_part(autodiff -Oz)
-weft_part(io -Oz ONLY "^(half|json|manifest|url|weights)")
+weft_part(io -Oz ONLY "^(half|json|manifest|packed_model|shard_stream|tensor_file|url|weights)")
+weft_part(train -Oz ONLY "^losses")
 weft_part(graph_model -Oz)
 weft_part(layers -Oz WITHOUT "^keras_file/(hdf5|keras|zip)|^training/(batches|checkpoint|fit|model_training|objective|progress|steps)")
 weft_part(capi -Oz WITHOUT "file_services")
@@ -70,10 +71,10 @@ set(exports malloc free weft_create weft_error weft_table weft_call weft_write w
             weft_call_later weft_drain)
 list(TRANSFORM exports PREPEND _)
 list(JOIN exports , exports)
-# Binaryen would take a minute to make the compressed module smaller by a few per cent, so -O1 leaves it out.
+# -O1 leaves Binaryen to scripts/build-wasm.ts, which also checks the undefined symbols. Names stay for profiles.
 target_link_options(
   weft_wasm PRIVATE -O1 -pthread -fwasm-exceptions -msimd128 --no-entry -sEXPORTED_FUNCTIONS=${exports} -sWASM_BIGINT
   -sASSERTIONS=0 -sSUPPORT_LONGJMP=0 -sFILESYSTEM=0 -sAUTO_NATIVE_LIBRARIES=0 -sAUTO_JS_LIBRARIES=0
   -sERROR_ON_UNDEFINED_SYMBOLS=0 -sWARN_ON_UNDEFINED_SYMBOLS=0 -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=16MB
-  -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB -Wl,--stack-first -Wl,--compress-relocations
-  -Wl,--strip-debug -Wno-pthreads-mem-growth)
+  -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB -Wl,--stack-first
+  --profiling-funcs -Wno-pthreads-mem-growth)

@@ -30,6 +30,11 @@ std::string take_host_text() {
 
 void wasm::throw_host_error() { throw Error(take_host_text()); }
 
+/// What each function of `weft::io` that this build leaves out comes to.
+WEFT_EXPORT(weft_refuse_io) void weft_refuse_io() {
+  throw Error("files and image codecs need weft's native engine, and this is the WebAssembly one");
+}
+
 int available_cores() { return host_threads(); }
 
 RegexReplacer::RegexReplacer(const Check& check, std::string_view pattern, std::string_view rewrite, bool global)

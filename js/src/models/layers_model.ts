@@ -28,7 +28,8 @@ class Plans {
 
   run(backend: WeftBackend, inputs: Tensor[], opByOp: Predict): Tensor[] {
     const weights = this.variables.map((variable) => variable.read());
-    if (!this.weights?.matches(backend, weights)) this.weights = new WeightSnapshot(backend, weights, () => this.plans.clear());
+    if (!this.weights?.matches(backend, weights))
+      this.weights = new WeightSnapshot(backend, weights, () => this.plans.clear());
     const plan = this.plans.find(inputs, 1, () => {
       const traced = this.traceable ? trace(backend, inputs, opByOp) : undefined;
       this.traceable = traced !== undefined;

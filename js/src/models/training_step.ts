@@ -54,7 +54,7 @@ class Trainer {
   step(backend: WeftBackend, batch: Tensor[], opByOp: Step): Tensor[] {
     if (!this.traceable || this.layers.some(hasCallHook) || !idsFit(this.idLimits, batch)) return opByOp(batch);
     const settings = this.describeSettings();
-    if (settings !== this.settings || this.constants?.matches(this.fixed) === false) this.forget();
+    if (settings !== this.settings || this.constants?.matches(backend, this.fixed) === false) this.forget();
     this.settings = settings;
     const plan = this.plans.find(batch, this.patience, () => this.trace(backend, batch, opByOp));
     if (plan !== undefined) {

@@ -19,6 +19,7 @@ export interface Exports {
   weft_trace_host(context: number, inputs: number, results: number): number;
   weft_locate(context: number, handle: number, bytes: number): number;
   weft_attach_gpu(bufferBytes: number, storageBuffers: number): void;
+  weft_refuse_io(): never;
   weft_thread_stack(thread: number, bounds: number): void;
   weft_thread_main(start: number, argument: number): void;
 

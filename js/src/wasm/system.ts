@@ -21,6 +21,8 @@ export interface Platform {
   startThread(start: ThreadStart): void;
 }
 
+/** The mangled names in `weft::io`. Loaders refer to its files and codecs, which this build leaves out. */
+export const LEFT_OUT = /^_ZNK?4weft2io/;
 export const INITIAL_PAGES = 256;
 export const MAXIMUM_PAGES = 65536;
 const THREAD_STACK_BYTES = 1 << 20;
@@ -78,13 +80,11 @@ function commonImports(heap: Heap): WebAssembly.ModuleImports {
     emscripten_resize_heap: (bytes: number) => growMemory(heap, bytes >>> 0),
     emscripten_check_blocking_allowed: () => undefined,
     abort: fail,
-    _abort_js: fail,
-    __assert_fail: fail,
     exit: fail,
   };
 }
 
-/** Each function that the module imports from the C library's modules, and that `known` lacks, says ENOSYS. */
+/** The C library's other imports say ENOSYS: files, and the mail between threads, which the pool does not use. */
 function withRefusals(module: WebAssembly.Module, known: WebAssembly.Imports): WebAssembly.Imports {
   for (const { module: from, name } of WebAssembly.Module.imports(module)) {
     (known[from] ??= {})[name] ??= () => (name.startsWith('__syscall') ? -ENOSYS : ENOSYS);
@@ -98,7 +98,9 @@ export function systemImports(
   platform: Platform,
   exports: () => Exports,
 ): WebAssembly.Imports {
+  const leftOut = WebAssembly.Module.imports(module).filter(({ name }) => LEFT_OUT.test(name));
   const env = {
+    ...Object.fromEntries(leftOut.map(({ name }) => [name, () => exports().weft_refuse_io()])),
     ...commonImports(heap),
     _emscripten_init_main_thread_js(thread: number) {
       exports()._emscripten_thread_init(thread, 1, 1, Number(platform.canBlock), THREAD_STACK_BYTES, 0);

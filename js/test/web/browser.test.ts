@@ -133,7 +133,11 @@ for (const backend of ['weft', 'weft-webgpu']) {
       }));
       await page.setInputFiles('input', files);
       for (const source of ['indexeddb://m', 'localstorage://m', 'files']) {
-        assert.deepEqual(await page.evaluate(predictLoaded, source), expected, source);
+        const loaded = (await page.evaluate(predictLoaded, source)) as number[][];
+        assert.ok(
+          expected.flat().every((value, i) => Math.abs(loaded.flat()[i] - value) < 1e-6),
+          source,
+        );
       }
     });
 

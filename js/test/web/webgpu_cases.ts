@@ -61,7 +61,7 @@ export const CASES: Case[] = [
   }],
   ['an odd product', [[7, 33], [33, 17]], product],
   ['an aligned product of batches', [[3, 1, 12, 8], [2, 8, 20]], (a: T, b: T) => tf.matMul(a, b).add(1).relu()],
-  ['a deep product', [[2, 9000], [9000, 4]], product],
+  ['a deep product', [[2, 9000], [9000, 4]], withGradients((a: T, b: T) => tf.matMul(a, b).div(30))],
   ['a wide product', [[1030, 4], [4, 1028]], (a: T, b: T) => tf.matMul(a, b).slice([1020, 1000])],
   ['a product of nothing', [[7, 0], [0, 9]], (a: T, b: T) => tf.matMul(a, b).add(2)],
   ['an odd convolution', [[2, 9, 7, 3], [3, 2, 3, 5]], conv(2, 'same')],

@@ -127,20 +127,29 @@ void add_emit(Shader& shader, const Product& product, ValueId partials) {
 })");
 }
 
+// The slices add up one row at a time. Room for a whole tile would have to be zeroed by every workgroup.
 std::string emit_tile(Shader& shader, const Tiling& tiling) {
-  std::string text;
-  for (int row = 0; row < tiling.tile_rows; ++row) {
-    text += tiling.slices == 1 ? fmt::format("  if (live) {{ emit(start, row + {0}u, column, sum{0}); }}\n", row)
-                               : fmt::format("  shares[{} + local] = sum{};\n", literal(row * kGroupSize), row);
+  if (tiling.slices > 1) {
+    shader.set("group_size", kGroupSize).add(R"(var<workgroup> shares: array<$S, $group_size>;
+fn add_slices(local: u32, slice: u32, owner: u32, sums: $S) -> $S {
+  shares[local] = sums;
+  workgroupBarrier();
+  var total = $S();
+  if (slice == owner) {
+    for (var s = 0u; s < $slices; s++) { total += shares[local + (s - slice) * $across]; }
   }
-  if (tiling.slices == 1) return text;
-  shader.set("group_size", kGroupSize).add("var<workgroup> shares: array<$S, $tile_rows * $group_size>;");
-  return text + shader.expand(R"(  workgroupBarrier();
-  for (var r = slice; live && r < $tile_rows; r += $slices) {
-    var total = $S();
-    for (var s = 0u; s < $slices; s++) { total += shares[r * $group_size + local + (s - slice) * $across]; }
-    emit(start, row + r, column, total);
-  })");
+  workgroupBarrier();
+  return total;
+})");
+  }
+  std::string totals;
+  std::string stores;
+  for (int row = 0; row < tiling.tile_rows; ++row) {
+    const std::int64_t owner = row % tiling.slices;
+    if (tiling.slices > 1) totals += fmt::format("  sum{0} = add_slices(local, slice, {1}u, sum{0});\n", row, owner);
+    stores += fmt::format("  if (live && slice == {1}u) {{ emit(start, row + {0}u, column, sum{0}); }}\n", row, owner);
+  }
+  return totals + stores;
 }
 
 }  // namespace

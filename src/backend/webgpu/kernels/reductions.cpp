@@ -99,7 +99,7 @@ void lower_softmax(const Kernel& kernel) {
   for (var j = lane; j < $length; j += $lanes) { largest = max(largest, term(line, j)); }
   largest = team_max(local, largest);
   var total = 0.0;
-  for (var j = lane; j < $length; j += $lanes) { total += exp(term(line, j) - largest); }
+  for (var j = lane; j < $length; j += $lanes) { total += exponential(term(line, j) - largest); }
   total = team_sum(local, total);
   for (var j = lane; live && j < $length; j += $lanes) {
     let shifted = term(line, j) - largest;

@@ -22,7 +22,7 @@ std::string_view float_unary(UnaryOp op) {
     case UnaryOp::Reciprocal: return "1.0 / {0}";
     case UnaryOp::Sqrt: return "root({0})";
     case UnaryOp::Rsqrt: return "1.0 / root({0})";
-    case UnaryOp::Exp: return "exp({0})";
+    case UnaryOp::Exp: return "exponential({0})";
     case UnaryOp::Expm1: return "expm1({0})";
     case UnaryOp::Log: return "logarithm({0})";
     case UnaryOp::Log1p: return "log1p({0})";
@@ -33,7 +33,7 @@ std::string_view float_unary(UnaryOp op) {
     case UnaryOp::Acos: return "angle(root((1.0 - {0}) * (1.0 + {0})), {0})";
     case UnaryOp::Atan: return "angle({0}, 1.0)";
     case UnaryOp::Sinh: return "0.5 * (expm1({0}) - expm1(-{0}))";
-    case UnaryOp::Cosh: return "0.5 * (exp({0}) + exp(-{0}))";
+    case UnaryOp::Cosh: return "0.5 * (exponential({0}) + exponential(-{0}))";
     case UnaryOp::Tanh: return "hyperbolic_tangent({0})";
     case UnaryOp::Asinh: return "sign({0}) * select(log1p(abs({0}) + {0} * {0} / (1.0 + sqrt({0} * {0} + 1.0))), "
                                 "logarithm(abs({0})) + 0.693147181, abs({0}) > 1e9)";
@@ -42,7 +42,7 @@ std::string_view float_unary(UnaryOp op) {
     case UnaryOp::Erf: return "erf({0})";
     case UnaryOp::Erfc: return "erfc({0})";
     case UnaryOp::Sigmoid: return "sigmoid({0})";
-    case UnaryOp::Softplus: return "max({0}, 0.0) + log1p(exp(-abs({0})))";
+    case UnaryOp::Softplus: return "max({0}, 0.0) + log1p(exponential(-abs({0})))";
     case UnaryOp::Elu: return "select({1} * expm1({0}), {2} * {0}, {0} >= 0.0)";
     case UnaryOp::LeakyRelu: return "select({0}, {1} * {0}, {0} < 0.0)";
     case UnaryOp::HardSigmoid: return "bounded({1} * {0} + {2}, 0.0, 1.0)";

@@ -59,7 +59,7 @@ constexpr std::string_view kLibrary[] = {
   } else {
     size = pow(abs(a), b);
   }
-  return select(size, -size, a < 0.0 && fract(b * 0.5) == 0.5);
+  return select(size, -size, bitcast<i32>(a) < 0 && fract(b * 0.5) == 0.5);
 })",
     R"(float_mod(a: f32, b: f32) -> f32 {
   let rest = fma(-floor(divide(a, b)), b, a);
@@ -115,7 +115,7 @@ constexpr std::string_view kLibrary[] = {
 })",
     R"(expm1(x: f32) -> f32 {
   let series = x * (1.0 + x * (0.5 + x * (1.0 / 6 + x * (1.0 / 24 + x * (1.0 / 120 + x / 720)))));
-  return select(exp(x) - 1.0, series, abs(x) < 0.25);
+  return select(exponential(x) - 1.0, series, abs(x) < 0.25);
 })",
     R"(log1p(x: f32) -> f32 {
   let t = x / (2.0 + x);
@@ -126,7 +126,8 @@ constexpr std::string_view kLibrary[] = {
   return select(select(select(x, log(x), is_finite(x)), from_bits(0xff800000u), x == 0.0), nan(), x < 0.0);
 })",
     R"(root(x: f32) -> f32 { return select(sqrt(x), nan(), x < 0.0); })",
-    R"(sigmoid(x: f32) -> f32 { return 1.0 / (1.0 + exp(-x)); })",
+    R"(sigmoid(x: f32) -> f32 { return 1.0 / (1.0 + exponential(-x)); })",
+    R"(exponential(x: f32) -> f32 { return select(exp(x), x, is_nan(x)); })",
     R"(bounded(x: f32, low: f32, high: f32) -> f32 { return select(min(max(x, low), high), x, is_nan(x)); })",
     R"(larger(a: f32, b: f32) -> f32 { return select(max(a, b), nan(), is_nan(a) || is_nan(b)); })",
     R"(smaller(a: f32, b: f32) -> f32 { return select(min(a, b), nan(), is_nan(a) || is_nan(b)); })",
