@@ -34,7 +34,10 @@ Tensors Capture::walk(std::span<const Tensor> roots) {
     if (node.deferred != nullptr) deferred.push_back(tensor);
     stack.push_back({&node, 0});
   };
+  constexpr std::size_t kSmallGraph = 16;
+  stack.reserve(kSmallGraph);
   nodes_.clear();
+  nodes_.reserve(kSmallGraph);
   for (const Tensor& root : roots) {
     enter(root);
     while (!stack.empty()) {

@@ -55,10 +55,11 @@ Job prepare_job(std::span<const Tensor> roots, const EvaluateOptions& options) {
   std::vector<ValueId> results = choose_results(capture, roots, options.store_held);
   if (results.empty()) return job;
 
-  PlanKey key{reinterpret_cast<std::intptr_t>(&current), at_once, static_cast<std::int64_t>(results.size())};
-  key.reserve(12 * capture.nodes().size());
+  PlanKey key;
+  key.reserve(16 + 12 * capture.nodes().size());
+  key.assign({reinterpret_cast<std::intptr_t>(&current), at_once, static_cast<std::int64_t>(results.size())});
+  job.inputs.reserve(capture.nodes().size());
   key.insert(key.end(), results.begin(), results.end());
-  std::vector<ValueId> inputs;
   for (const Node* node : capture.nodes()) {
     if (node->is_stored()) {
       const bool constant = is_model_weight(*node->buffer());
@@ -66,9 +67,7 @@ Job prepare_job(std::span<const Tensor> roots, const EvaluateOptions& options) {
       key.push_back(constant ? static_cast<std::int64_t>(node->buffer()->id()) : 0);
       key.push_back(node->shape().rank());
       key.insert(key.end(), node->shape().begin(), node->shape().end());
-      if (constant) continue;
-      inputs.push_back(node->slot);
-      job.inputs.push_back(node->buffer());
+      if (!constant) job.inputs.push_back(node->buffer());
     } else {
       append_key(*node, key);
       key.push_back(static_cast<std::int64_t>(node->inputs.size()));
@@ -80,7 +79,9 @@ Job prepare_job(std::span<const Tensor> roots, const EvaluateOptions& options) {
   job.plan = graph_cache().find(key);
   if (job.plan == nullptr) {
     Graph graph = capture.to_graph(is_model_weight);
-    graph.inputs = std::move(inputs);
+    for (ValueId id = 0; id < graph.size(); ++id) {
+      if (graph[id].is(Prim::Input)) graph.inputs.push_back(id);
+    }
     graph.outputs = std::move(results);
     AdaptivePlan::Policy policy{.weights = find_weight_inputs(graph), .optimize_at_once = at_once};
     // The float scalars in a segment of a model are nearly always those that its ops make anew on each run.
@@ -122,7 +123,9 @@ const BufferPtr& buffer_of(const Tensor& tensor) {
 }
 
 const void* Tensor::read(DType expected) const {
-  Check{"read"}(dtype() == expected, "the tensor is {}, not {}; cast it first", to_string(type_of(*this)), expected);
+  if (dtype() != expected) {
+    Check{"read"}.fail("the tensor is {}, not {}; cast it first", to_string(type_of(*this)), expected);
+  }
   const Buffer& buffer = *buffer_of(*this);
   if (buffer.on_host() || thread_state.run.observer == nullptr) return buffer.data();
   const double start = now_ms();

@@ -78,6 +78,7 @@ inline std::array<std::pair<ValueId, ValueId>, 2> both_operand_orders(const Grap
 std::span<const Rule> layout_rules();
 std::span<const Rule> transpose_rules();
 std::span<const Rule> concatenation_rules();
+std::span<const Rule> training_rules();
 std::span<const Rule> dilation_rules();
 std::span<const Rule> activation_rules();
 std::span<const Rule> product_rules();

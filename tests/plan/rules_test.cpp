@@ -1,6 +1,7 @@
 #include "backend/reference/reference_backend.h"
 #include "plan/optimize.h"
 #include "plan/traced_graph.h"
+#include "weft/autodiff.h"
 #include "weft/compile.h"
 #include "weft/ops.h"
 
@@ -153,6 +154,24 @@ const RuleCase kRuleCases[] = {
        return swap_axes(exp(reshape(transpose(x, {0, 3, 1, 2}), {2, 4, 42})), 1, 2);
      },
      "Exp"},
+    {"mask_before_pool_gradient",
+     [](X x) { return grad([](X y) { return sum(sin(max_pool(relu(y), {.window = 3, .strides = 2}))); })(x); },
+     "Clamp MaxPool Cos Mul Greater Select MaxPoolGrad"},
+    {"sum_before_pool_gradient",
+     [](X x) {
+       return sum(grad([](X y) { return sum(sin(max_pool(y, {.window = 2}))); })(x), {0, 1, 2});
+     },
+     "MaxPool Cos Mul ReduceSum"},
+    {"drop_zero_product",
+     [](X x) {
+       return exp(x) + matmul(zeros({2, 6, 7, 7}), x);
+     },
+     "Exp"},
+    {"stack_as_concat",
+     [](X x) {
+       return reshape(stack({exp(x), x}), {4, 6, 7, 4}) * concat({exp(x), x}, 0);
+     },
+     "Exp Concat Mul"},
     {"fold_transpose_into_matmul", [](X x) { return matmul(x, swap_axes(x, 2, 3)); }, "MatMul"},
     {"sink_transpose",
      [](X x) {

@@ -52,21 +52,19 @@ class CpuPlan final : public Plan {
       return start == Placement::kOutsideArena ? Address{base_of_[place.root], place.offset}
                                                : Address{kArenaBase, start + place.offset};
     };
-    const auto row_stride = [&](const std::vector<ValueId>& values) {
-      return values.empty() || values[0] == kNoValue ? 0 : placement.places[values[0]].row_stride;
-    };
     for (std::size_t i = 0; i < program_.launches.size(); ++i) {
       const Launch& launch = program_.launches[i];
       if (!launch.kernel) continue;
       const KernelTraits& traits = launch.kernel->traits;
       for (const ValueId input : launch.inputs) addresses_.push_back(locate(input));
       for (const ValueId output : launch.outputs) addresses_.push_back(locate(output));
+      for (const ValueId output : launch.outputs) output_row_strides_.push_back(placement.places[output].row_stride);
+      const bool spaced = traits.strided_input && launch.inputs[0] != kNoValue;
       const std::size_t operands = launch.inputs.size() + launch.outputs.size();
       most_operands_ = std::max(most_operands_, operands);
       calls_.push_back({launch.kernel.get(), launch.inputs.size(), operands,
-                        traits.strided_input ? row_stride(launch.inputs) : 0, row_stride(launch.outputs),
-                        placement.scratch_offsets[i], padded_bytes(traits.shared_scratch_bytes),
-                        padded_bytes(traits.thread_scratch_bytes)});
+                        spaced ? placement.places[launch.inputs[0]].row_stride : 0, placement.scratch_offsets[i],
+                        padded_bytes(traits.shared_scratch_bytes), padded_bytes(traits.thread_scratch_bytes)});
     }
   }
 
@@ -76,6 +74,7 @@ class CpuPlan final : public Plan {
     const std::vector<KernelInfo>* infos = context.observer != nullptr ? &descriptions() : nullptr;
     Workers workers(threads_);
     const Address* address = addresses_.data();
+    const std::int64_t* strides = output_row_strides_.data();
     void** operands = arena->operands.data();
     for (std::size_t i = 0; i < calls_.size(); ++i) {
       if (context.cancelled != nullptr) context.throw_if_cancelled();
@@ -84,8 +83,9 @@ class CpuPlan final : public Plan {
         operands[j] = arena->bases[address->base] + address->offset;
       std::byte* scratch = arena->bases[kArenaBase] + call.scratch_offset;
       const double start_ms = infos != nullptr ? now_ms() : 0;
-      call.kernel->run({operands, operands + call.inputs, call.input_row_stride, call.output_row_stride, scratch,
+      call.kernel->run({operands, operands + call.inputs, call.input_row_stride, strides, scratch,
                         scratch + call.shared_scratch_bytes, call.thread_scratch_bytes, workers});
+      strides += call.operands - call.inputs;
       if (infos != nullptr) context.observer->on_kernel((*infos)[i], start_ms, now_ms() - start_ms);
     }
     const std::lock_guard lock(mutex_);
@@ -115,7 +115,7 @@ class CpuPlan final : public Plan {
   struct Call {
     const Kernel* kernel;
     std::size_t inputs, operands;
-    std::int64_t input_row_stride, output_row_stride;
+    std::int64_t input_row_stride;
     std::size_t scratch_offset, shared_scratch_bytes, thread_scratch_bytes;
   };
 
@@ -210,6 +210,8 @@ class CpuPlan final : public Plan {
   std::vector<Call> calls_;
   /// The inputs and then the outputs of each call in turn.
   std::vector<Address> addresses_;
+  /// For the outputs of each call in turn.
+  std::vector<std::int64_t> output_row_strides_;
 
   mutable std::mutex mutex_;
   mutable std::vector<std::unique_ptr<Arena>> spare_arenas_;

@@ -20,10 +20,10 @@ struct KernelCall {
   const void* const* inputs;
   /// One for each store.
   void* const* outputs;
-  /// Elements from one row (a run of the last axis) to the next, in the first input and the first output. 0 means
+  /// Elements from one row (a run of the last axis) to the next, in the first input and in each output. 0 means
   /// dense, which is all that a kernel sees unless its traits allow more.
   std::int64_t input_row_stride;
-  std::int64_t output_row_stride;
+  const std::int64_t* output_row_strides;
   std::byte* shared_scratch;
   std::byte* thread_scratch;
   std::size_t thread_scratch_stride;
@@ -46,7 +46,9 @@ struct KernelCall {
     return reinterpret_cast<T*>(thread_scratch + static_cast<std::size_t>(thread) * thread_scratch_stride);
   }
   std::int64_t input_stride(std::int64_t dense) const { return input_row_stride != 0 ? input_row_stride : dense; }
-  std::int64_t output_stride(std::int64_t dense) const { return output_row_stride != 0 ? output_row_stride : dense; }
+  std::int64_t output_stride(std::int64_t dense, int index = 0) const {
+    return output_row_strides[index] != 0 ? output_row_strides[index] : dense;
+  }
 };
 
 /// What a plan must know of a kernel.
@@ -65,6 +67,7 @@ struct KernelTraits {
   /// Whether it honours `KernelCall`'s row strides, with which a concatenation of channels needs no copy.
   bool strided_input = false;
   bool strided_output = false;
+  bool strided_later_outputs = false;
 };
 
 /// Immutable once made: many threads may run it at once. `run` allocates nothing.

@@ -106,7 +106,8 @@ class Placer {
     constexpr std::int64_t kShortestRow = 8;
     const Value& value = values_[id];
     const Launch& producer = launches_[value.producer];
-    return length >= kShortestRow && producer.kernel->traits.strided_output && producer.outputs[0] == id &&
+    return length >= kShortestRow && producer.kernel->traits.strided_output &&
+           (producer.outputs[0] == id || producer.kernel->traits.strided_later_outputs) &&
            row_length(schedule_.steps[producer.steps.back()].region.shape) == length && value.dense_readers == 1 &&
            (value.read_row_length == 0 || value.read_row_length == length);
   }

@@ -20,6 +20,21 @@ Replacement flatten_concat(Rewriter& graph, const GraphNode& node) {
   return graph.emit(node, std::move(parts));
 }
 
+// One form for both lets equal ones be merged, as the gradients of a recurrent layer's two weights have.
+Replacement stack_as_concat(Rewriter& graph, const GraphNode& node) {
+  const Shape part = node.shape().drop_first(1);
+  if (node.as<AxisAttrs>().axis != 0 || part.rank() == 0 || node.shape()[0] != std::ssize(node.inputs))
+    return std::nullopt;
+  std::vector<ValueId> parts;
+  for (const ValueId input : node.inputs) {
+    if (!graph[input].is(Prim::Reshape) || graph[graph[input].inputs[0]].type != TensorType{part, node.dtype()})
+      return std::nullopt;
+    parts.push_back(graph[input].inputs[0]);
+  }
+  const TensorType type{part.with(0, part[0] * node.shape()[0]), node.dtype()};
+  return graph.reshape(graph.emit({Prim::Concat, type, node.attrs}, std::move(parts)), node.shape());
+}
+
 // A slice that lies within one part of a concatenation reads that part.
 Replacement slice_concat_part(Rewriter& graph, const GraphNode& node) {
   const GraphNode& whole = graph[node.inputs[0]];
@@ -94,6 +109,7 @@ Replacement crop_before_pad(Rewriter& graph, const GraphNode& node) {
 
 constexpr Rule kConcatenationRules[] = {
     {"flatten_concat", Prim::Concat, flatten_concat},
+    {"stack_as_concat", Prim::Concat, stack_as_concat},
     {"slice_concat_part", Prim::Slice, slice_concat_part},
     {"activate_concat_parts", Prim::Unary, activate_concat_parts},
     {"crop_concat_parts", Prim::Slice, crop_concat_parts},

@@ -1,4 +1,5 @@
 #include "backend/cpu/primitives.h"
+#include "weft/compile.h"
 
 namespace weft::test::raw {
 namespace {
@@ -153,6 +154,27 @@ TEST(CpuElementwise, IotaAndRandom) {
   check({Prim::Iota, {{20001}, DType::Int32}}, {});
   for (const Distribution kind : {Distribution::Uniform, Distribution::Normal, Distribution::TruncatedNormal}) {
     check({Prim::Random, {{5003}}, RandomAttrs{kind}}, {random_key(7)}, kind == Distribution::Uniform ? 0 : 1e-5);
+  }
+}
+
+TEST(CpuElementwise, AdamIsRecognisedWithAndWithoutDecay) {
+  const auto times = [](const Tensor& x, float factor) { return zip(BinaryOp::Mul, x, factor); };
+  const Tensors inputs = {sample({9001}), sample({9001}, DType::Float32, 2), random_tensor({9001}, 3, 0, 1),
+                          sample({9001}, DType::Float32, 4)};
+  enum Form { kPlain, kDecaying, kOther };
+  for (const Form form : {kPlain, kDecaying, kOther}) {
+    const auto update = [&](Inputs in) {
+      const Tensor first = zip(BinaryOp::Add, times(in[1], 0.9F), times(in[0], 0.1F));
+      const Tensor second =
+          zip(BinaryOp::Add, times(in[2], 0.8F), times(map(UnaryOp::Square, in[form == kOther ? 1 : 0]), 0.2F));
+      const Tensor change =
+          zip(BinaryOp::Div, times(first, 0.3F), zip(BinaryOp::Add, map(UnaryOp::Sqrt, second), 0.01F));
+      return Tensors{first, second, zip(BinaryOp::Sub, form == kDecaying ? times(in[3], 0.7F) : in[3], change)};
+    };
+    check(update, inputs);
+    const KeepSettings keep;
+    set_backend("cpu");
+    EXPECT_EQ(CompiledFunction(update).describe(inputs).find("adam") == std::string::npos, form == kOther);
   }
 }
 

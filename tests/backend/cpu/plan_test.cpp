@@ -58,6 +58,15 @@ TEST(CpuPlan, ChannelsArePaddedAroundWhereTheyLie) {
   check(shortcut, {sample({2, 9, 7, 11}), sample({})});
 }
 
+TEST(CpuPlan, OneRegionWritesSeveralPartsInPlace) {
+  const auto gates = [](Inputs in) {
+    const Tensor shared = map(UnaryOp::Exp, in[0]);
+    return Tensors{join({map(UnaryOp::Neg, shared), zip(BinaryOp::Mul, shared, in[0]), map(UnaryOp::Tanh, shared)}, 1),
+                   shared};
+  };
+  EXPECT_EQ(copies_in(gates, {sample({300, 19})}), 0);
+}
+
 TEST(CpuPlan, LeadingSlicesAndConcatenationsAreViews) {
   const auto halves = [](Inputs in) {
     const Tensor whole = smooth(in[0]);

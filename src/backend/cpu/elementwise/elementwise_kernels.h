@@ -6,6 +6,8 @@ namespace weft::cpu {
 
 /// For a step with no anchor.
 KernelPtr make_region_kernel(const KernelSpec& spec);
+/// Null unless the region is the update of Adam or AdamW.
+KernelPtr make_adam_kernel(const KernelSpec& spec);
 KernelPtr make_iota_kernel(const KernelSpec& spec);
 KernelPtr make_random_kernel(const KernelSpec& spec);
 

@@ -11,7 +11,8 @@ class RegionKernel final : public Kernel {
   explicit RegionKernel(const KernelSpec& spec)
       : code_(spec.graph(), spec.step.region, {plan::Operand::Anchor, 0}), merged_(spec.step.region, false) {
     const plan::Region& region = spec.step.region;
-    for (const plan::Store& store : region.stores) lane_bytes_.push_back(element_bytes(spec.graph()[store.value].dtype()));
+    for (const plan::Store& store : region.stores)
+      lane_bytes_.push_back(element_bytes(spec.graph()[store.value].dtype()));
     if (!code_.bool_stores.empty()) return;
 
     const auto reads_all_in_order = [&](const plan::Load& load) {
@@ -24,13 +25,15 @@ class RegionKernel final : public Kernel {
     }
     if (!spec.options.optimize || region.shape.rank() < 2) return;
     by_rows_.emplace(region, true);
-    traits.strided_output = true;
+    traits.strided_output = traits.strided_later_outputs = true;
     traits.strided_input = !region.loads.empty() && reads_all_in_order(region.loads[0]);
   }
 
   void run(const KernelCall& call) const override {
     constexpr std::int64_t kChunk = 1024;
-    const RegionLayout& layout = call.input_row_stride != 0 || call.output_row_stride != 0 ? *by_rows_ : merged_;
+    const bool spaced = std::any_of(call.output_row_strides, call.output_row_strides + lane_bytes_.size(),
+                                    [](std::int64_t stride) { return stride != 0; });
+    const RegionLayout& layout = spaced || call.input_row_stride != 0 ? *by_rows_ : merged_;
     if (layout.columns <= 2 * kChunk) {
       call.workers.split(layout.rows, code_.cost * layout.columns, [&](std::int64_t begin, std::int64_t end, int) {
         run_block(call, layout, {begin, end - begin, 0, layout.columns});
@@ -53,7 +56,7 @@ class RegionKernel final : public Kernel {
     memory.loads = call.inputs;
     memory.first_load_stride = call.input_row_stride;
     for (int i = 0; i < lane_bytes_.size(); ++i) {
-      const std::int64_t stride = i == 0 ? call.output_stride(layout.columns) : layout.columns;
+      const std::int64_t stride = call.output_stride(layout.columns, i);
       memory.stores[i] = call.output<std::byte>(i) + (block.first_row * stride + block.first_column) * lane_bytes_[i];
       memory.store_strides[i] = stride;
     }
@@ -68,6 +71,9 @@ class RegionKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_region_kernel(const KernelSpec& spec) { return std::make_unique<RegionKernel>(spec); }
+KernelPtr make_region_kernel(const KernelSpec& spec) {
+  if (KernelPtr adam = make_adam_kernel(spec)) return adam;
+  return std::make_unique<RegionKernel>(spec);
+}
 
 }  // namespace weft::cpu

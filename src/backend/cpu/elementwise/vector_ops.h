@@ -35,6 +35,23 @@ struct OpCall {
 
 using OpFunction = void (*)(const OpCall& call);
 
+/// new_weights = weights * kept - first * scale / (sqrt(second) + epsilon), with the moments as they are after the
+/// step.
+struct AdamStep {
+  /// after = before * decay + term * rate. The terms are the gradient and its square.
+  struct Moment {
+    const float* before;
+    float* after;
+    float decay, rate;
+  };
+
+  const float* gradient;
+  Moment first, second;
+  const float* weights;
+  float* new_weights;
+  float kept, scale, epsilon;
+};
+
 /// Each lookup takes the operands' dtype, and gives null for an op that has no vector form.
 struct VectorOps {
   OpFunction (*unary)(UnaryOp op, DType dtype);
@@ -54,6 +71,7 @@ struct VectorOps {
   /// Elements [first, first + count) of Random.
   void (*random)(Distribution distribution, const std::uint32_t* key, std::uint32_t first, std::int64_t count,
                  float* to);
+  void (*adam)(const AdamStep& step, std::int64_t begin, std::int64_t end);
 };
 
 }  // namespace weft::cpu

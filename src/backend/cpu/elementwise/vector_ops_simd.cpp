@@ -255,6 +255,21 @@ void random_values(Distribution distribution, const std::uint32_t* key, std::uin
   }
 }
 
+void adam_step(const AdamStep& given, std::int64_t begin, std::int64_t end) {
+  const AdamStep step = given;
+  for (std::int64_t i = begin; i < end; i += kLanes) {
+    const auto advanced = [i](const AdamStep::Moment& moment, Floats term) {
+      return load(moment.before + i) * splat(moment.decay) + term * splat(moment.rate);
+    };
+    const Floats gradient = load(step.gradient + i), weights = load(step.weights + i) * splat(step.kept);
+    const Floats first = advanced(step.first, gradient), second = advanced(step.second, gradient * gradient);
+    store_up_to(first, step.first.after + i, end - i);
+    store_up_to(second, step.second.after + i, end - i);
+    store_up_to(weights - first * splat(step.scale) / (hn::Sqrt(second) + splat(step.epsilon)), step.new_weights + i,
+                end - i);
+  }
+}
+
 }  // namespace
 
 WEFT_SIMD_TABLE(VectorOps) {
@@ -270,6 +285,7 @@ WEFT_SIMD_TABLE(VectorOps) {
       .widen = widen,
       .narrow = narrow,
       .random = random_values,
+      .adam = adam_step,
   };
 }
 

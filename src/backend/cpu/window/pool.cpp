@@ -14,7 +14,8 @@ class PoolWindows {
   PoolWindows(const Window& window, const Shape& x, const Shape& y) : images(x[0]), channels(x.back()) {
     const int spatial = x.rank() - 2;
     for (int i = 0; i < spatial; ++i) {
-      axes_[3 - spatial + i] = {x[i + 1], y[i + 1], window.size[i], window.stride[i], window.dilation[i], window.pad[i]};
+      axes_[3 - spatial + i] = {x[i + 1],         y[i + 1],           window.size[i],
+                                window.stride[i], window.dilation[i], window.pad[i]};
     }
     image_pixels = axes_[0].input * axes_[1].input * axes_[2].input;
     image_lines = axes_[0].output * axes_[1].output;
@@ -37,15 +38,32 @@ class PoolWindows {
   void for_each_run(std::int64_t line, std::int64_t x_stride, std::int64_t y_stride, const Visit& visit) const {
     const auto& [depth, height, width] = axes_;
     const Span deep = depth.span(line / height.output % depth.output), high = height.span(line % height.output);
-    const std::int64_t row = ((line / image_lines * depth.input + deep.first) * height.input + high.first) * width.input;
+    const std::int64_t row =
+        ((line / image_lines * depth.input + deep.first) * height.input + high.first) * width.input;
     const std::int64_t row_step = width.input * x_stride;
-    WindowRun run{0, channels, width.stride * x_stride, y_stride, {deep.taps, high.taps, 0},
+    WindowRun run{0,
+                  channels,
+                  width.stride * x_stride,
+                  y_stride,
+                  {deep.taps, high.taps, 0},
                   {depth.dilation * height.input * row_step, height.dilation * row_step, width.dilation * x_stride}};
     for (const Stretch& stretch : stretches_) {
       run.pixels = stretch.pixels;
       run.taps[2] = stretch.span.taps;
       visit(run, row + stretch.span.first, line * line_pixels + stretch.first);
     }
+  }
+
+  bool overlap() const {
+    return std::any_of(std::begin(axes_), std::end(axes_),
+                       [](const Axis& axis) { return (axis.size - 1) * axis.dilation >= axis.stride; });
+  }
+  /// Whether each pixel of the input lies in exactly one window.
+  bool tile_input() const {
+    return std::all_of(std::begin(axes_), std::end(axes_), [](const Axis& axis) {
+      return axis.size == axis.stride && axis.dilation == 1 && axis.pad >= 0 &&
+             axis.output * axis.size - axis.pad >= axis.input;
+    });
   }
 
   std::int64_t images, channels, image_pixels, image_lines, line_pixels;
@@ -147,14 +165,17 @@ KernelPtr make_pool_grad_kernel(const KernelSpec& spec) {
                       epilogue = Epilogue(spec)](const KernelCall& call) {
     // Windows may overlap, so a task takes a whole image.
     const std::int64_t channels = windows.channels, pixels = windows.image_pixels, lines = windows.image_lines;
+    const bool adds = windows.overlap();
     call.workers.split(windows.images, 4 * windows.line_cost * lines, [&](std::int64_t begin, std::int64_t end, int) {
       for (std::int64_t image = begin; image < end; ++image) {
         float* dx = call.output() + image * pixels * channels;
-        std::fill_n(dx, pixels * channels, 0.0f);
+        if (!windows.tile_input()) std::fill_n(dx, pixels * channels, 0.0f);
         for (std::int64_t line = image * lines; line < (image + 1) * lines; ++line) {
-          windows.for_each_run(line, channels, channels, [&](const WindowRun& part, std::int64_t at_x, std::int64_t at_y) {
-            route(part, call.input(1) + at_x * channels, call.input(0) + at_y * channels, call.output() + at_x * channels);
-          });
+          windows.for_each_run(line, channels, channels,
+                               [&](const WindowRun& part, std::int64_t at_x, std::int64_t at_y) {
+                                 route(part, call.input(1) + at_x * channels, call.input(0) + at_y * channels,
+                                       call.output() + at_x * channels, adds);
+                               });
         }
         epilogue.apply(call.inputs, {dx, channels, image * pixels, pixels, 0, channels});
       }

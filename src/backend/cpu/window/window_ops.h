@@ -19,11 +19,11 @@ struct WindowRun {
 };
 
 struct WindowOps {
-  /// `x` and `dx` point at the first tap of the first window. Gradients add to `dx`.
+  /// `x` and `dx` point at the first tap of the first window. Gradients add to `dx`, or overwrite it.
   void (*max_pool)(const WindowRun& run, const float* x, float* y);
   void (*average_pool)(const WindowRun& run, const float* x, float* y);
-  void (*max_pool_grad)(const WindowRun& run, const float* x, const float* dy, float* dx);
-  void (*average_pool_grad)(const WindowRun& run, const float* x, const float* dy, float* dx);
+  void (*max_pool_grad)(const WindowRun& run, const float* x, const float* dy, float* dx, bool adds);
+  void (*average_pool_grad)(const WindowRun& run, const float* x, const float* dy, float* dx, bool adds);
 
   /// Resizes a row of pixels into scratch, and may write up to a vector past its end.
   void (*resize_row)(const float* from, const ResizeTap* taps, std::int64_t pixels, std::int64_t channels, float* to);

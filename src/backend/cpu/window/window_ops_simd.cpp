@@ -7,6 +7,12 @@ namespace {
 
 template <class Visit>
 HWY_INLINE void for_each_tap(const WindowRun& run, const Visit& visit) {
+  if (run.taps[0] == 1 && run.taps[1] == 2 && run.taps[2] == 2) {
+    visit(0);
+    visit(run.tap_steps[2]);
+    visit(run.tap_steps[1]);
+    return visit(run.tap_steps[1] + run.tap_steps[2]);
+  }
   for (std::int64_t i = 0; i < run.taps[0]; ++i) {
     for (std::int64_t j = 0; j < run.taps[1]; ++j) {
       std::int64_t offset = i * run.tap_steps[0] + j * run.tap_steps[1];
@@ -40,7 +46,7 @@ HWY_INLINE void pool_four(const WindowRun& run, Floats share, const float* x, st
 }
 
 template <bool kMax>
-void pool_run(const WindowRun& given, const float* x, float* y) {
+HWY_FLATTEN void pool_run(const WindowRun& given, const float* x, float* y) {
   const WindowRun run = given;
   const Floats share = tap_share(run);
   const std::int64_t wide = run.channels / (4 * kLanes) * (4 * kLanes);
@@ -60,12 +66,11 @@ void pool_run(const WindowRun& given, const float* x, float* y) {
   }
 }
 
-HWY_INLINE void add_into(Floats values, float* to, std::int64_t lanes) {
-  store_up_to(load_up_to(to, lanes) + values, to, lanes);
-}
-
 template <bool kMax>
-void pool_grad_run(const WindowRun& given, const float* x, const float* dy, float* dx) {
+HWY_FLATTEN void pool_grad_run(const WindowRun& given, const float* x, const float* dy, float* dx, bool adds) {
+  const auto add_into = [adds](Floats values, float* to, std::int64_t lanes) {
+    store_up_to(adds ? load_up_to(to, lanes) + values : values, to, lanes);
+  };
   const WindowRun run = given;
   const Floats share = tap_share(run), lowest = splat(-INFINITY);
   for (std::int64_t pixel = 0; pixel < run.pixels; ++pixel) {

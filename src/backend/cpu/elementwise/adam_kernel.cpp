@@ -1,0 +1,105 @@
+// The Adam update, recognised from its pieces. It moves seven arrays for a dozen cheap operations, and only a single
+// loop over all of them keeps the memory busy while it computes.
+#include <optional>
+
+#include "backend/cpu/elementwise/elementwise_kernels.h"
+#include "backend/cpu/elementwise/region_layout.h"
+#include "backend/cpu/elementwise/vector_ops.h"
+#include "backend/cpu/simd_target.h"
+
+namespace weft::cpu {
+namespace {
+
+using plan::Operand;
+
+/// Takes a region's expressions apart. After a mismatch it gives meaningless operands, and `matched` is false.
+class RegionMatcher {
+ public:
+  explicit RegionMatcher(const KernelSpec& spec) : graph_(spec.graph()), region_(spec.step.region) {}
+
+  bool matched() const { return matched_; }
+  void require(bool condition) { matched_ &= condition; }
+
+  template <class Op>
+  bool is(Operand value, Op op) const {
+    return value.kind == Operand::Instruction && graph_[region_.code[value.index].node].is(op);
+  }
+  template <class Op>
+  std::pair<Operand, Operand> operands(Operand value, Op op) {
+    require(is(value, op));
+    if (!matched_) return {value, value};
+    const std::vector<Operand>& list = region_.code[value.index].operands;
+    return {list.front(), list.back()};
+  }
+
+  int array(Operand value) { return load(value, is_contiguous); }
+  int scalar(Operand value) { return load(value, is_uniform); }
+  int store_of(Operand value) {
+    const auto stores = [&](const plan::Store& store) { return store.source == value; };
+    const auto found = std::find_if(region_.stores.begin(), region_.stores.end(), stores);
+    require(found != region_.stores.end());
+    return static_cast<int>(found - region_.stores.begin());
+  }
+
+ private:
+  int load(Operand value, bool (*has_layout)(const plan::Load&, const Shape&)) {
+    require(value.kind == Operand::Load && region_.loads[value.index].dtype == DType::Float32 &&
+            region_.loads[value.index].offset == 0 && has_layout(region_.loads[value.index], region_.shape));
+    return value.index;
+  }
+
+  const Graph& graph_;
+  const plan::Region& region_;
+  bool matched_ = true;
+};
+
+/// A running average, `before * decay + term * rate`, as positions among the kernel's inputs and outputs.
+struct MomentSlots {
+  MomentSlots(RegionMatcher& region, Operand sum) : after(region.store_of(sum)) {
+    const auto [kept, added] = region.operands(sum, BinaryOp::Add);
+    const auto [old_value, old_factor] = region.operands(kept, BinaryOp::Mul);
+    const auto [new_value, new_factor] = region.operands(added, BinaryOp::Mul);
+    before = region.array(old_value);
+    decay = region.scalar(old_factor);
+    term = new_value;
+    rate = region.scalar(new_factor);
+  }
+
+  AdamStep::Moment bind(const KernelCall& call) const {
+    return {call.input(before), call.output(after), *call.input(decay), *call.input(rate)};
+  }
+
+  int after, before, decay, rate;
+  Operand term;
+};
+
+}  // namespace
+
+KernelPtr make_adam_kernel(const KernelSpec& spec) {
+  const std::vector<plan::Store>& stores = spec.step.region.stores;
+  if (stores.size() != 3 || !spec.options.allows("adam_kernel")) return nullptr;
+  RegionMatcher region(spec);
+  const auto [start, change] = region.operands(stores.back().source, BinaryOp::Sub);
+  const auto [numerator, denominator] = region.operands(change, BinaryOp::Div);
+  const auto [first_sum, step_size] = region.operands(numerator, BinaryOp::Mul);
+  const auto [root, least] = region.operands(denominator, BinaryOp::Add);
+  const MomentSlots first(region, first_sum), second(region, region.operands(root, UnaryOp::Sqrt).first);
+  region.require(region.operands(second.term, UnaryOp::Square).first == first.term);
+  const bool decays = region.is(start, BinaryOp::Mul);
+  const int weights = region.array(decays ? region.operands(start, BinaryOp::Mul).first : start);
+  const int kept = decays ? region.scalar(region.operands(start, BinaryOp::Mul).second) : -1;
+  const int gradient = region.array(first.term), scale = region.scalar(step_size), epsilon = region.scalar(least);
+  if (!region.matched()) return nullptr;
+
+  const auto run = [=, count = spec.step.region.shape.elements()](const KernelCall& call) {
+    const AdamStep step{call.input(gradient), first.bind(call),    second.bind(call),
+                        call.input(weights),  call.output(2),      decays ? *call.input(kept) : 1,
+                        *call.input(scale),   *call.input(epsilon)};
+    call.workers.split(ceil_div(count, kMaxLanes), 4 * kMaxLanes, [&](std::int64_t begin, std::int64_t end, int) {
+      simd_table<VectorOps>().adam(step, begin * kMaxLanes, std::min(end * kMaxLanes, count));
+    });
+  };
+  return make_kernel(run, {.algorithm = "adam"});
+}
+
+}  // namespace weft::cpu
