@@ -9,5 +9,6 @@ target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_cli PRIVATE weft)
 weft_static_codecs(weft_cli)
 
-# CLI11 runs once, and optimising it takes longer than building the rest of the command.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+# CLI11 is slow to compile and runs once. Not -O0: the linker may give every file this one's copies of templates.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>
+                                                        SKIP_UNITY_BUILD_INCLUSION ON)

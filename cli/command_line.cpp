@@ -321,8 +321,11 @@ void add_command(CLI::App& parent, const char* name, const char* help) {
   CLI::App& app = *parent.add_subcommand(name, help);
   const auto command = std::make_shared<Command>();
   const auto engine = std::make_shared<EngineOptions>();
-  declare(app, *command);
-  add_engine_options(app, *engine);
+  // Declaring the options of all commands would take milliseconds, which is as long as a small model needs.
+  app.preparse_callback([&app, command, engine](std::size_t) {
+    declare(app, *command);
+    add_engine_options(app, *engine);
+  });
   app.callback([command, engine] {
     engine->apply();
     (*command)();

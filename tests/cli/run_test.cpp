@@ -43,11 +43,8 @@ TEST_F(RunCommand, OneInputNeedsNoName) {
 TEST_F(RunCommand, ListsTheTopClasses) {
   save_echo("[-1, 3]");
   EXPECT_TRUE(prints("run echo -i a.npy --top 2", {"  3.0000  class 1\n  2.0000  class 2\n"}));
-  for (const char* labels :
-       {"ant\nbig bee\ncat",
-        "\xEF\xBB\xBF"
-        "ant\r\nbig bee \r\n\r\ncat\r\n\r\n",
-        "ant\rbig bee\rcat\r", R"(["ant", "big bee", "cat"])", R"({"2": ["n3", "cat"], "0": "ant", "1": "big bee"})"}) {
+  for (const char* labels : {"ant\nbig bee\ncat", "\uFEFFant\r\nbig bee \r\n\r\ncat\r\n\r\n", "ant\rbig bee\rcat\r",
+                             R"(["ant", "big bee", "cat"])", R"({"2": ["n3", "cat"], "0": "ant", "1": "big bee"})"}) {
     dir.write("labels", labels);
     EXPECT_TRUE(
         prints("run echo -i a.npy --top 9 --labels labels", {"big bee (1)\n  2.0000  cat (2)\n  1.0000  ant (0)\n"}));
