@@ -9,7 +9,8 @@ if(EMSCRIPTEN)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(flags_Baseline -msse4.2 -DHWY_DISABLE_PCLMUL_AES)
   set(flags_Avx2 ${flags_Baseline} -mavx2 -mfma -mbmi -mbmi2 -mf16c)
-  set(flags_Avx512 ${flags_Avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
+  # Only one intrinsic gives bf16 instructions, and it is called only where the processor has them.
+  set(flags_Avx512 ${flags_Avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512bf16)
   set(targets Baseline Avx2 Avx512)
 
   include(CheckCSourceRuns)

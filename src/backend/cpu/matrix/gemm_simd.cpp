@@ -29,12 +29,12 @@ HWY_INLINE void find_rows(const Rows& rows, Index first, Index count, const floa
 
 template <bool kPairs>
 HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
-  if constexpr (!kPairs) return hn::MulAdd(a, b, sum);
 #if HWY_TARGET <= HWY_AVX3
-  // Not an intrinsic, which would need a further build of this file with other flags.
-  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  if constexpr (kPairs) {
+    return Floats{_mm512_dpbf16_ps(sum.raw, reinterpret_cast<__m512bh>(a.raw), reinterpret_cast<__m512bh>(b.raw))};
+  }
 #endif
-  return sum;
+  return hn::MulAdd(a, b, sum);
 }
 
 /// Multiplies rows [first, last). Unless `kWhole`, the last tile may be short.
