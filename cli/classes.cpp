@@ -74,18 +74,21 @@ std::vector<std::string> read_labels(const std::string& file) {
 bool holds_scores(const Tensor& output, const std::vector<std::string>& labels) {
   if (output.rank() == 0 || output.size() == 0) return false;
   if (output.dtype() != DType::Float32 && output.dtype() != DType::Int32) return false;
-  return labels.empty() ? output.dim(-1) > 1 : output.dim(-1) == std::ssize(labels);
+  if (labels.empty()) return output.dim(-1) > 1;
+  return output.dim(-1) == std::ssize(labels) || (output.dim(-1) == 1 && labels.size() == 2);
 }
 
 void print_top_classes(const Tensor& scores, std::int64_t count, const std::vector<std::string>& labels) {
   count = std::min(count, scores.dim(-1));
   const auto [values, indices] = topk(cast(scores, DType::Float32), count);
+  // One score for two classes is that of the second.
+  const std::int32_t first_class = scores.dim(-1) < std::ssize(labels) ? 1 : 0;
   const std::int64_t samples = values.size() / count;
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     if (samples > 1) print_line(" sample {}", sample);
     Table rows;
     for (std::int64_t i = sample * count; i < (sample + 1) * count; ++i) {
-      const std::int32_t index = indices.data<std::int32_t>()[i];
+      const std::int32_t index = first_class + indices.data<std::int32_t>()[i];
       rows.push_back({fmt::format("{:.4f}", values.data()[i]),
                       labels.empty() ? fmt::format("class {}", index) : fmt::format("{} ({})", labels[index], index)});
     }

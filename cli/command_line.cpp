@@ -77,12 +77,34 @@ void add_picture_options(CLI::App& app, PictureOptions& options) {
       ->group(group);
 }
 
+constexpr const char* kTableGroup = "CSV data";
+
+void add_table_options(CLI::App& app, TableOptions& table, CLI::Option* file) {
+  CLI::Option* feature = add_repeated(app, "--feature", table.features, "COLUMN",
+                                      "An input; by default those that the model learnt from, or else all");
+  for (CLI::Option* option : {
+           feature,
+           add_repeated(app, "--ignore", table.ignored, "COLUMN", "Not an input, such as an ID")->excludes(feature),
+           app.add_flag("--no-header", table.no_header, "The first row is data, and the columns are 0, 1 and so on"),
+           app.add_option("--delimiter", table.delimiter, "One of , ; | and tab; found from the file by default")
+               ->type_name("CHARACTER")
+               ->check(CLI::IsMember({",", ";", "|", "tab"})),
+           app.add_option("--decimal-mark", table.decimal_mark, "A point or a comma; found from the file by default")
+               ->type_name("CHARACTER")
+               ->check(CLI::IsMember({".", ","})),
+           app.add_option("--missing-value", table.missing_value, "Stands in for empty cells")->type_name("NUMBER"),
+       }) {
+    option->needs(file)->group(kTableGroup);
+  }
+}
+
 CLI::Option* add_call_options(CLI::App& app, CallArguments& call) {
   CLI::Option* input = add_repeated(app, "-i,--input", call.inputs, "[NAME=]FILE",
-                                    "A .npy or .json tensor, or a picture, for a signature key, node or layer");
+                                    "A .npy, .json or .csv file, or a picture, for a signature key, node or layer");
   add_repeated(app, "-o,--output", call.outputs, "NAME", "What to compute; the model's own outputs by default");
   add_picture_options(app, call.picture);
   app.add_flag("--crop", call.picture.crop, "Keep the proportions, and cut off what does not fit")->group("Pictures");
+  add_table_options(app, call.table, input);
   return input;
 }
 
@@ -108,7 +130,8 @@ void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_
       ->type_name("N")
       ->check(above_zero())
       ->group(group);
-  app.add_option("--optimizer", options.optimizer, "adam, adamw, adamax, sgd, momentum, rmsprop, adagrad or adadelta")
+  app.add_option("--optimizer", options.optimizer,
+                 "adam, adamw, adamax, nadam, sgd, momentum, rmsprop, adagrad or adadelta")
       ->type_name("NAME")
       ->group(group);
   app.add_option("--learning-rate,--lr", options.learning_rate, "Replaces the optimizer's own")
@@ -125,26 +148,12 @@ void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_
 }
 
 CLI::Option* add_csv_options(CLI::App& app, DataSources& data) {
-  const char* group = "CSV data";
   CLI::Option* csv =
-      app.add_option("--csv", data.csv, "A table with one example in each row")->type_name("FILE")->group(group);
-  CLI::Option* label =
-      add_repeated(app, "--label", data.labels, "COLUMN", "What to predict: numbers, or names of classes");
-  csv->needs(label);
-  for (CLI::Option* option : {
-           label,
-           add_repeated(app, "--feature", data.features, "COLUMN", "An input; all the other columns by default"),
-           app.add_flag("--no-header", data.no_header, "The first row is data, and the columns are 0, 1 and so on"),
-           app.add_option("--delimiter", data.delimiter, "One of , ; | and tab; found from the file by default")
-               ->type_name("CHARACTER")
-               ->check(CLI::IsMember({",", ";", "|", "tab"})),
-           app.add_option("--decimal-mark", data.decimal_mark, "A point or a comma; found from the file by default")
-               ->type_name("CHARACTER")
-               ->check(CLI::IsMember({".", ","})),
-           app.add_option("--missing-value", data.missing_value, "Stands in for empty cells")->type_name("NUMBER"),
-       }) {
-    option->needs(csv)->group(group);
-  }
+      app.add_option("--csv", data.csv, "A table with one example in each row")->type_name("FILE")->group(kTableGroup);
+  csv->needs(add_repeated(app, "--label", data.labels, "COLUMN", "What to predict: numbers, or names of classes")
+                 ->needs(csv)
+                 ->group(kTableGroup));
+  add_table_options(app, data.table, csv);
   return csv;
 }
 
@@ -191,6 +200,7 @@ void declare(CLI::App& app, RunCommand& command) {
   app.footer(R"(Examples:
   weft run model.json --input x.npy --out-dir out
   weft run mobilenet --input cat.jpg --top 5 --labels labels.txt
+  weft run trained --input rows.csv
   weft run segmenter --input image=me.png --output mask --image mask.png)");
 }
 
@@ -340,7 +350,7 @@ void run_command_line(int argc, char** argv) {
   app.formatter(std::make_shared<ShortHelp>());
   app.require_subcommand(0, 1);
 
-  add_command<RunCommand>(app, "run", "Run a model on tensors or pictures");
+  add_command<RunCommand>(app, "run", "Run a model on tensors, a CSV file or pictures");
   add_command<InspectCommand>(app, "inspect", "Show a model's inputs, outputs and ops, or its plan");
   add_command<BenchCommand>(app, "bench", "Time a model, or a step of its training");
   add_command<TrainCommand>(app, "train", "Train a layers model on tensors, a CSV file or pictures");

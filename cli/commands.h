@@ -58,12 +58,7 @@ struct DataSources {
 
   std::string csv;
   std::vector<std::string> labels;
-  std::vector<std::string> features;
-  bool no_header = false;
-  /// These two are found from the file if they are empty.
-  std::string delimiter;
-  std::string decimal_mark;
-  std::optional<float> missing_value;
+  TableOptions table;
 
   std::string images;
   PictureOptions picture;

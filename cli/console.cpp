@@ -51,6 +51,12 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
   return text;
 }
 
+std::string brief_list(const std::vector<std::string>& items) {
+  constexpr std::ptrdiff_t kListed = 12;
+  if (std::ssize(items) <= kListed) return join(items);
+  return fmt::format("{} and {} more", join({items.begin(), items.begin() + kListed}), std::ssize(items) - kListed);
+}
+
 std::string with_commas(std::int64_t count) {
   std::string digits = std::to_string(count);
   for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');

@@ -49,6 +49,8 @@ using Table = std::vector<std::vector<std::string>>;
 void print_table(const Table& rows, std::string_view alignment, std::string_view indent = "  ");
 
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
+/// The first dozen, between commas.
+std::string brief_list(const std::vector<std::string>& items);
 /// Such as "1,234,567".
 std::string with_commas(std::int64_t count);
 /// Such as "3.4 MB".

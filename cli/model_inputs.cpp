@@ -4,7 +4,9 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "cli/data_names.h"
 #include "cli/pictures.h"
+#include "cli/tables.h"
 #include "weft/image_io.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/random.h"
@@ -47,17 +49,19 @@ Assignment parse_assignment(const Model& model, const std::string& argument, std
   }
 }
 
-Tensor read_input(const TensorInfo& input, const std::string& file, const PictureOptions& picture) {
+Tensor read_input(const TensorInfo& input, const std::string& file, const CallArguments& call, const DataNames& known) {
+  if (is_table_file(file)) return table_input(file, call.table, input, known.features);
   if (file.ends_with(".npy") || file.ends_with(".json")) return io::load_tensor(file, input.dtype);
   // Any other file goes by its contents. It is read once, since it may be a pipe.
   const std::string bytes = io::read_bytes(file);
-  if (io::image_format(bytes)) return picture_input(bytes, file, input, picture);
+  if (io::image_format(bytes)) return picture_input(bytes, file, input, known.scaling_for(call.picture));
   if (bytes.starts_with('\x93') || bytes.starts_with("PK")) return io::decode_npy(bytes, file, input.dtype);
   Json values;
   try {
     values = Json::parse(bytes, "as JSON");
   } catch (const Error& error) {
-    fail_data("{}: this is not a .npy file, a JSON array, or a JPEG, PNG, BMP or GIF picture ({})", file, error.what());
+    fail_data("{}: this is not a .npy file, a JSON array, a .csv file, or a JPEG, PNG, BMP or GIF picture ({})", file,
+              error.what());
   }
   return io::tensor_from_json(values, file, input.dtype);
 }
@@ -92,7 +96,7 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call) {
     for (const NamedTensor& earlier : tensors) {
       if (earlier.name == given.input.name) fail_usage("input '{}' is given twice", earlier.name);
     }
-    tensors.push_back({given.input.name, read_input(given.input, given.value, call.picture)});
+    tensors.push_back({given.input.name, read_input(given.input, given.value, call, DataNames::of(model))});
   }
   return tensors;
 }

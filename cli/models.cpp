@@ -33,8 +33,11 @@ void CopyModelCommand::operator()() const {
 }
 
 void MoveModelCommand::operator()() const {
-  io::move_model(stored_url(from), to);
-  print_line("Moved {} to {}", stored_url(from), to);
+  // Two plain names ask for a renaming, not for a folder.
+  const bool renames = (from + to).find('/') == std::string::npos;
+  const std::string target = renames ? stored_url(to) : to;
+  io::move_model(stored_url(from), target);
+  print_line("Moved {} to {}", stored_url(from), target);
 }
 
 void RemoveModelCommand::operator()() const {

@@ -43,6 +43,17 @@ struct PictureOptions {
   void check() const;
 };
 
+/// How a CSV file becomes a tensor.
+struct TableOptions {
+  std::vector<std::string> features;
+  std::vector<std::string> ignored;
+  bool no_header = false;
+  /// These two are found from the file if they are empty.
+  std::string delimiter;
+  std::string decimal_mark;
+  std::optional<float> missing_value;
+};
+
 /// What a model is called with.
 struct CallArguments {
   /// Each is "NAME=FILE" or "FILE".
@@ -51,6 +62,7 @@ struct CallArguments {
   std::vector<std::string> shapes;
   std::vector<std::string> outputs;
   PictureOptions picture;
+  TableOptions table;
 };
 
 /// What replaces parts of a model's training config.

@@ -4,6 +4,7 @@
 #include "cli/classes.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/data_names.h"
 #include "cli/model_inputs.h"
 #include "cli/pictures.h"
 #include "weft/engine.h"
@@ -55,12 +56,16 @@ void RunCommand::operator()() const {
   if (!image_range.empty() && (image_range.size() != 2 || image_range[0] == image_range[1])) {
     fail_usage("--image-range takes two different numbers, as LOW,HIGH");
   }
-  const std::vector<std::string> classes = labels.empty() ? std::vector<std::string>() : read_labels(labels);
+  std::vector<std::string> classes = labels.empty() ? std::vector<std::string>() : read_labels(labels);
   const auto loaded = load_model(model.url, model.load_options());
   const Tensors outputs = loaded->execute(read_inputs(*loaded, call), call.outputs);
   evaluate(outputs);
   const std::vector<std::string> names = output_names(*loaded, call);
 
+  if (labels.empty() && call.outputs.empty() && (top > 0 || out_dir.empty())) {
+    std::vector<std::string> learnt = DataNames::of(*loaded).classes;
+    if (outputs.size() == 1 && holds_scores(outputs[0], learnt)) classes = std::move(learnt);
+  }
   const bool lists_classes = top > 0 || !classes.empty();
   const auto is_listed = [&](const Tensor& output) { return lists_classes && holds_scores(output, classes); };
   if (lists_classes && std::none_of(outputs.begin(), outputs.end(), is_listed)) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/console.h"
+#include "cli/tables.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
 #include "weft/ops/shape.h"
@@ -29,6 +30,22 @@ void override_objective(train::CompileOptions& options, const ObjectiveOptions& 
   if (flags.learning_rate) options.optimizer.set_learning_rate(*flags.learning_rate);
 }
 
+/// The parts of a config that the flags replace need not be ones that weft can read.
+train::CompileOptions options_not_replaced(const ModelOptions& model, const ObjectiveOptions& flags) {
+  io::ModelArtifacts artifacts = read_layers_artifacts(model.url, model.load_options());
+  Json& config = artifacts.training_config;
+  if (config.is_null()) config = artifacts.topology["training_config"];
+  if (!flags.optimizer.empty()) config.set("optimizer_config", Json());
+  if (!flags.losses.empty()) config.set("loss", Json());
+  if (!flags.metrics.empty()) config.set("metrics", Json()).set("weighted_metrics", Json());
+  try {
+    return load_layers_model(std::move(artifacts)).compile_options();
+  } catch (const Error& error) {
+    if (!flags.optimizer.empty() && !flags.losses.empty()) return {};
+    fail_data("{}: {}. --optimizer, --loss and --metric each replace their part of it", model.url, error.what());
+  }
+}
+
 void require_file_for_each(const std::vector<TensorInfo>& infos, const std::vector<std::string>& files,
                            std::string_view option, std::string_view role) {
   if (files.size() == infos.size()) return;
@@ -38,6 +55,7 @@ void require_file_for_each(const std::vector<TensorInfo>& infos, const std::vect
 }
 
 Tensor read_samples(const std::string& file, DType dtype) {
+  if (is_table_file(file)) fail_usage("{} is a table: give it with --csv, and its targets with --label", file);
   Tensor samples = io::load_tensor(file, dtype);
   if (samples.rank() == 0 || samples.dim(0) == 0) fail_data("{}: there are no samples in {}", file, type_text(samples));
   return samples;
@@ -54,8 +72,7 @@ LayersModel load_for_training(const ModelOptions& model, const ObjectiveOptions&
   try {
     options = layers->compile_options();
   } catch (const Error&) {
-    // A config that the flags replace need not be one that weft can read.
-    if (objective.optimizer.empty() || objective.losses.empty()) throw;
+    options = options_not_replaced(model, objective);
   }
   override_objective(options, objective);
   if (options.loss.empty()) fail_usage("{} has no training config, so it needs --loss", model.url);

@@ -115,6 +115,23 @@ void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
   }
 }
 
+/// A place that cannot be written should not cost an epoch to find.
+void prepare_folder(const std::string& folder) {
+  if (folder.empty() || folder.find("://") != std::string::npos) return;
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail_data("{}: cannot make the folder: {}", folder, error.message());
+}
+
+void print_assumptions(const TrainCommand& command, const TrainingData& data) {
+  if (!data.names.features.empty()) print_line("Columns: {}", brief_list(data.names.features));
+  if (!data.names.classes.empty()) print_line("Classes: {}", brief_list(data.names.classes));
+  if (is_keras_file(command.model.url) && !command.resume) {
+    print_line("The optimizer starts afresh, since its state is not read from Keras files");
+  }
+  if (command.save.empty()) print_line("The trained model will not be kept: --save DIR keeps it");
+}
+
 }  // namespace
 
 void TrainCommand::operator()() const {
@@ -124,6 +141,10 @@ void TrainCommand::operator()() const {
   const LayersModel learner = load_for_training(model, objective);
   const TrainingData examples = read_training_data(learner, *this);
   const train::FitOptions options = fit_options(*this, examples, files);
+  if (distributed::rank() == 0) {
+    if (!resume) prepare_folder(files.checkpoint);
+    if (!quiet) print_assumptions(*this, examples);
+  }
 
   catch_interrupts();
   const Stopwatch stopwatch;

@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "cli/pictures.h"
+#include "cli/tables.h"
 #include "cli/train/setup.h"
 #include "weft/ops/math.h"
 #include "weft/ops/shape.h"
@@ -43,36 +44,35 @@ data::Dataset part_of_rows(const data::Dataset& rows, std::int64_t count, double
   return data::Dataset(open, held ? held_out_count(count, fraction) : count - held_out_count(count, fraction));
 }
 
-Examples csv_examples(const TrainCommand& command, const DataNames& known) {
+/// Also finds a bad row before any time is spent on training.
+std::int64_t count_rows(const data::Dataset& rows) {
+  std::int64_t count = 0;
+  for (const data::Reader next = rows.read(); next();) ++count;
+  return count;
+}
+
+Examples csv_examples(const TensorInfo& input, const TrainCommand& command, const DataNames& known) {
   constexpr std::int64_t kShuffledValues = 1 << 24;
   constexpr std::int64_t kShuffledRows = 100'000;
   const DataSources& from = command.data;
-  data::CsvOptions options{.labels = from.labels,
-                           .features = from.features,
-                           .has_header = !from.no_header,
-                           .delimiter = from.delimiter == "tab" ? '\t' : from.delimiter.c_str()[0],
-                           .decimal_mark = from.decimal_mark.c_str()[0],
-                           .missing_value = from.missing_value};
-  if (from.labels.size() == 1) options.classes = known.classes_among(data::csv_classes(from.csv, options));
-  if (options.features.empty())
-    options.features = known.features_among(data::csv_columns(from.csv, options), from.labels);
-  const data::Dataset rows = data::csv(from.csv, options);
-
-  // This pass also finds a bad row before any time is spent on training.
+  data::CsvOptions options;
   std::int64_t count = 0;
-  std::int64_t width = 1;
-  for (const data::Example& row : rows) {
-    ++count;
-    width = std::max(width, row[0].size());
-  }
+  naming_table_flags([&] {
+    options = table_options(from.csv, from.table, from.labels, input, known.features);
+    if (from.labels.size() == 1) options.classes = known.classes_among(data::csv_classes(from.csv, options));
+    count = count_rows(data::csv(from.csv, options));
+    if (!from.validation_csv.empty()) count_rows(data::csv(from.validation_csv, options));
+  });
   require_both_parts(count, from.validation_split, from.csv);
 
+  const data::Dataset rows = data::csv(from.csv, options);
   Examples examples{.training = part_of_rows(rows, count, from.validation_split, false),
                     .names = {options.features, options.classes}};
   if (from.validation_split > 0) examples.validation = part_of_rows(rows, count, from.validation_split, true);
   if (!from.validation_csv.empty()) examples.validation = data::csv(from.validation_csv, options);
   if (!command.no_shuffle) {
-    const std::int64_t window = std::clamp<std::int64_t>(kShuffledValues / width, 1, kShuffledRows);
+    const std::int64_t window =
+        std::clamp<std::int64_t>(kShuffledValues / std::ssize(options.features), 1, kShuffledRows);
     examples.training = examples.training.shuffle({.buffer_size = window, .seed = command.seed});
   }
   return examples;
@@ -93,15 +93,18 @@ data::ImageFolderOptions image_folder_options(const TensorInfo& input, const Pic
           .one_hot = false};
 }
 
-Examples picture_examples(const TensorInfo& input, const TrainCommand& command) {
+Examples picture_examples(const TensorInfo& input, const TrainCommand& command, const DataNames& known) {
   constexpr std::int64_t kShuffledPictures = 256;
   const DataSources& from = command.data;
-  const data::ImageFolderOptions sorted = image_folder_options(input, from.picture);
+  const PictureOptions picture = known.scaling_for(from.picture);
+  const data::ImageFolderOptions sorted = image_folder_options(input, picture);
   data::ImageFolderOptions shuffled = sorted;
   shuffled.shuffle_seed = command.seed;
   const bool splits = from.validation_split > 0;
-  Examples examples{.training = data::image_folder(from.images, command.no_shuffle && !splits ? sorted : shuffled),
-                    .names = {.classes = data::image_classes(from.images)}};
+  Examples examples{
+      .training = data::image_folder(from.images, command.no_shuffle && !splits ? sorted : shuffled),
+      .names = {
+          .classes = data::image_classes(from.images), .pixel_scale = picture.scale, .pixel_offset = picture.offset}};
   const std::int64_t count = examples.training.size().value_or(0);
   require_both_parts(count, from.validation_split, from.images);
 
@@ -130,24 +133,8 @@ void require_class_count(const TensorInfo& output, const std::vector<std::string
   const std::int64_t width = output.shape && !output.shape->empty() ? output.shape->back() : -1;
   // One output can tell two classes apart.
   if (classes.empty() || width < 0 || std::ssize(classes) == std::max<std::int64_t>(width, 2)) return;
-  constexpr std::size_t kListed = 12;
-  std::vector<std::string> listed(classes.begin(), classes.begin() + std::min(classes.size(), kListed));
-  if (classes.size() > kListed) listed.emplace_back("...");
-  fail_data("{} has {} classes ({}), but output '{}' is {}", source, classes.size(), join(listed), output.name,
+  fail_data("{} has {} classes ({}), but output '{}' is {}", source, classes.size(), brief_list(classes), output.name,
             type_text(output));
-}
-
-/// A row of values fills an input of any shape, such as 784 columns one of [28,28,1].
-Tensor shape_features(const Tensor& x, const TensorInfo& input, const std::string& source) {
-  if (!input.shape || input.shape->empty() || input.shape->drop_first(1).contains(-1)) {
-    const bool has_no_channels = input.shape && input.shape->rank() == 3 && x.rank() == 4;
-    return cast(has_no_channels ? squeeze(x, {3}) : x, input.dtype);
-  }
-  if (x.shape().drop_first(1).elements() != input.shape->drop_first(1).elements()) {
-    fail_data("{}: an example has the features {}, but input '{}' takes {}", source, to_string(x.shape().drop_first(1)),
-              input.name, type_text(input));
-  }
-  return cast(reshape(x, input.shape->with(0, x.dim(0))), input.dtype);
 }
 
 TrainingData streamed_data(const LayersModel& model, const TrainCommand& command) {
@@ -157,9 +144,8 @@ TrainingData streamed_data(const LayersModel& model, const TrainCommand& command
     fail_usage("a model with several inputs or outputs needs --x and --y");
   }
   const TensorInfo input = model.inputs()[0];
-  const Examples examples = is_csv
-                                ? csv_examples(command, DataNames::of(model.to_artifacts({.include_optimizer = false})))
-                                : picture_examples(input, command);
+  const DataNames known = DataNames::of(model);
+  const Examples examples = is_csv ? csv_examples(input, command, known) : picture_examples(input, command, known);
   require_class_count(model.outputs()[0], examples.names.classes, source);
 
   const std::optional<std::int64_t> width = one_hot_width(model, 0, !examples.names.classes.empty());

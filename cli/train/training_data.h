@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cli/commands.h"
-#include "cli/train/data_names.h"
+#include "cli/data_names.h"
 #include "weft/layers/model.h"
 
 namespace weft::cli {

@@ -139,6 +139,8 @@ Dataset csv(const std::string& path, const CsvOptions& options = {});
 /// For each row, all its cells as string [columns].
 Dataset csv_rows(const std::string& path, const CsvOptions& options = {});
 std::vector<std::string> csv_columns(const std::string& path, const CsvOptions& options = {});
+/// The columns that have no number in their first 200 rows, such as names and remarks.
+std::vector<std::string> csv_text_columns(const std::string& path, const CsvOptions& options = {});
 /// The sorted distinct names in the one label column, for `CsvOptions::classes`. Empty if it holds numbers.
 std::vector<std::string> csv_classes(const std::string& path, const CsvOptions& options);
 

@@ -21,7 +21,22 @@ std::string unit_of(const std::string& cell) {
   return before + cell.substr(end);
 }
 
-std::string folded(const std::string& name) { return lower_case(name.substr(0, name.find_last_not_of('.') + 1)); }
+/// U+FF01 to U+FF5E are ASCII's characters again, as East Asian keyboards type them.
+std::string with_narrow_letters(const std::string& name) {
+  std::string narrow;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const std::string_view letter = std::string_view(name).substr(i, 3);
+    const bool wide = letter.size() == 3 && letter >= "\uFF01" && letter <= "\uFF5E";
+    narrow += wide ? static_cast<char>(' ' + (letter[1] & 1) * 64 + (letter[2] & 63)) : name[i];
+    if (wide) i += 2;
+  }
+  return narrow;
+}
+
+std::string folded(const std::string& name) {
+  const std::string narrow = with_narrow_letters(name);
+  return lower_case(narrow.substr(0, narrow.find_last_not_of('.') + 1));
+}
 
 /// In UTF-8, these bytes begin the combining accents from U+0300 on.
 constexpr std::string_view kCombiningLeads = "\xCC\xCD";

@@ -13,8 +13,8 @@ bool are_amounts(const std::vector<std::string>& cells);
 /// Collects distinct names.
 class ClassNames {
  public:
-  /// Gives an earlier name that differs only in letter case, a final full stop or how accents are encoded, or else
-  /// null.
+  /// Gives an earlier name that differs only in letter case or width, a final full stop or how accents are encoded, or
+  /// else null.
   const std::string* add(const std::string& name);
   std::vector<std::string> sorted() const;
 

@@ -17,6 +17,14 @@ std::string quoted_list(const std::vector<std::string>& names) {
   return names.size() > kMostShown ? list + ", ..." : list;
 }
 
+bool is_numeric(const std::string& cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
+
+std::optional<float> parse_truth(const std::string& cell) {
+  const std::string word = lower_case(cell);
+  if (word != "true" && word != "false") return std::nullopt;
+  return word == "true" ? 1.0F : 0.0F;
+}
+
 /// The columns of a file that the options choose, and how their cells become numbers.
 class CsvTable {
  public:
@@ -67,7 +75,6 @@ class CsvTable {
     for (const CsvRecord& row : layout_.sample)
       first_cells.push_back(labels_[0] < row.cells.size() ? row.cells[labels_[0]] : "");
     // A stray word among numbers is a mistake, as are units. Reading the numbers will report both.
-    const auto is_numeric = [](const std::string& cell) { return parse_number(cell, '.') || parse_number(cell, ','); };
     if (2 * std::count_if(first_cells.begin(), first_cells.end(), is_numeric) >= std::ssize(first_cells) ||
         are_amounts(first_cells)) {
       return {};
@@ -79,7 +86,9 @@ class CsvTable {
       if (name.empty()) refuse(*row, labels_[0], "is empty");
       if (const std::string* known = names.add(name)) {
         refuse(*row, labels_[0],
-               fmt::format("is nearly the class '{}'. Spell both alike, or list the classes", *known));
+               fmt::format("is nearly the class '{}', but for letter case, a full stop or how its letters are encoded. "
+                           "Spell both alike, or list the classes",
+                           *known));
       }
     }
     return names.sorted();
@@ -131,7 +140,7 @@ class CsvTable {
     const std::optional<float> value =
         decimal_mark_ != 0 ? parse_number(cell, decimal_mark_) : number_with_either_mark(row, column);
     if (value) return *value;
-    if (const std::string word = lower_case(cell); word == "true" || word == "false") return word == "true" ? 1 : 0;
+    if (const std::optional<float> truth = parse_truth(cell)) return *truth;
     const bool could_go =
         options_.features.empty() && std::find(labels_.begin(), labels_.end(), column) == labels_.end();
     if (!is_missing(cell)) {
@@ -182,6 +191,18 @@ Dataset csv_rows(const std::string& path, const CsvOptions& options) {
 
 std::vector<std::string> csv_columns(const std::string& path, const CsvOptions& options) {
   return find_layout(path, options).columns;
+}
+
+std::vector<std::string> csv_text_columns(const std::string& path, const CsvOptions& options) {
+  const CsvLayout layout = find_layout(path, options);
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < layout.columns.size(); ++i) {
+    const auto has_number = [i](const CsvRecord& row) {
+      return i < row.cells.size() && (is_numeric(row.cells[i]) || parse_truth(row.cells[i]));
+    };
+    if (std::none_of(layout.sample.begin(), layout.sample.end(), has_number)) names.push_back(layout.columns[i]);
+  }
+  return names;
 }
 
 std::vector<std::string> csv_classes(const std::string& path, const CsvOptions& options) {

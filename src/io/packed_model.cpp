@@ -35,10 +35,25 @@ std::string find_model_file(std::string_view url) {
   return file;
 }
 
+/// Files that people take for a model.json. A complaint about their JSON would not help.
+void refuse_other_formats(std::string_view url) {
+  constexpr std::string_view kKeras = "this takes a model.json, which `weft convert` makes from a Keras file";
+  constexpr std::string_view kForeign = "weft does not read this format, but those of TF.js, TensorFlow and Keras";
+  constexpr std::pair<std::string_view, std::string_view> kReasons[] = {
+      {".keras", kKeras},         {".h5", kKeras},
+      {".hdf5", kKeras},          {".bin", "this holds only weights; name the model.json beside it"},
+      {".tflite", kForeign},      {".onnx", kForeign},
+      {".pt", kForeign},          {".pth", kForeign},
+      {".safetensors", kForeign},
+  };
+  for (const auto& [extension, reason] : kReasons) Check{url}(!has_extension(url, extension), "{}", reason);
+}
+
 /// A parsed model.json. No save changes its folder while this lives.
 struct OpenModelFile {
   OpenModelFile(std::string_view model_url, const HttpOptions& http) : place{.url = find_model_file(model_url)} {
     const Check check{without_query(place.url)};
+    refuse_other_formats(check.subject);
     if (is_http(place.url)) {
       HttpClient client(place.url, http);
       json = parse_json_file(client.get(place.url), check.subject);

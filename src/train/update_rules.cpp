@@ -1,10 +1,14 @@
 #include "train/update_rules.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/check.h"
 #include "train/names.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/logic.h"
 #include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
 
 namespace weft::train {
 namespace {
@@ -146,6 +150,30 @@ void define_adamax(UpdateRule& rule, const RuleSettings& settings) {
   };
 }
 
+/// Adam with Nesterov's momentum, which warms up as in Keras.
+void define_nadam(UpdateRule& rule, const RuleSettings& settings) {
+  const double beta1 = settings.fraction("beta1", 0.9);
+  const double beta2 = settings.fraction("beta2", 0.999);
+  const double epsilon = settings.epsilon();
+  const auto momentum_at = [beta1](const Tensor& count) { return (1.0f - exp(count * std::log(0.96)) * 0.5f) * beta1; };
+  // The product of all momenta so far is below 1e-9 after this many steps, so it needs no state of its own.
+  const auto factors = static_cast<float>(std::clamp(std::ceil(std::log(1e-9) / std::log(beta1)), 1.0, 1e5));
+  rule.slots = {{"m"}, {"v"}};
+  rule.begin_step = [=](const Tensor& rate, const Tensor& step) -> Update {
+    const Tensor counts = range(1, factors + 1);
+    const Tensor product = prod(where(less_equal(counts, step + 1.0f), momentum_at(counts), Tensor(1.0f)));
+    const Tensor next = momentum_at(step + 2.0f);
+    const Tensor of_average = rate * next / (1.0f - product * next);
+    const Tensor of_gradient = rate * (1.0f - momentum_at(step + 1.0f)) / (1.0f - product);
+    const Tensor correction = bias_correction(beta2, step);
+    return [=](const Tensor& gradient, Tensors& slots) {
+      slots[0] = blend(slots[0], gradient, beta1);
+      slots[1] = blend(slots[1], square(gradient), beta2);
+      return (slots[0] * of_average + gradient * of_gradient) / (sqrt(slots[1] / correction) + epsilon);
+    };
+  };
+}
+
 struct RuleDefinition {
   std::string_view class_name;
   double learning_rate;
@@ -155,7 +183,7 @@ struct RuleDefinition {
 constexpr RuleDefinition kRuleDefinitions[] = {
     {"SGD", 0.01, define_sgd},        {"Momentum", 0.01, define_momentum}, {"Adagrad", 0.01, define_adagrad},
     {"Adadelta", 1, define_adadelta}, {"RMSProp", 0.001, define_rmsprop},  {"Adam", 0.001, define_adam},
-    {"AdamW", 0.001, define_adamw},   {"Adamax", 0.002, define_adamax},
+    {"AdamW", 0.001, define_adamw},   {"Adamax", 0.002, define_adamax},    {"Nadam", 0.001, define_nadam},
 };
 
 }  // namespace
@@ -169,8 +197,10 @@ UpdateRule make_update_rule(std::string_view class_name, Json config) {
     definition.define(rule, settings);
     return rule;
   }
-  fail("unknown optimizer '{}'. The optimizers are sgd, momentum, adagrad, adadelta, rmsprop, adam, adamw and adamax",
-       class_name);
+  fail(
+      "unknown optimizer '{}'. The optimizers are sgd, momentum, adagrad, adadelta, rmsprop, adam, adamw, adamax and "
+      "nadam",
+      class_name);
 }
 
 }  // namespace weft::train

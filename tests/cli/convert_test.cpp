@@ -54,7 +54,8 @@ TEST_F(ConvertCommand, InspectListsLayersThatWeftLacks) {
 TEST_F(ConvertCommand, ModelsLiveInTheStore) {
   EXPECT_TRUE(prints("models list", {"No models"}));
   ASSERT_TRUE(prints("models copy m store://first"));
-  ASSERT_TRUE(prints("models move store://first store://second"));
+  ASSERT_TRUE(prints("models move store://first store://middle"));
+  ASSERT_TRUE(prints("models move middle second"));
   EXPECT_TRUE(prints("models list", {"store://second"}));
   EXPECT_EQ(Json::parse(weft("models list --json").out).size(), 1);
   EXPECT_TRUE(prints("run store://second -i x.npy", {"[2,10]"}));

@@ -96,6 +96,63 @@ TEST_F(TrainCommand, MatchesColumnsAndClassesByName) {
   EXPECT_EQ(text_in("swapped/labels.txt"), "first\nsecond\n");
 }
 
+TEST_F(TrainCommand, LeavesOutColumnsThatAreNoInputs) {
+  dir.write("plain.csv", "u,v,larger\n1,0,first\n0,1,second\n");
+  dir.write("named.csv", "name,u,remark,v,larger\nA7,1,,0,first\nB2,0,checked,1,second\n");
+  dir.write("numbered.csv", "Id,u,v,larger\n1,1,0,first\n2,0,1,second\n");
+  ASSERT_TRUE(prints("train m --label larger --csv plain.csv --save plain"));
+  EXPECT_TRUE(fails("train m --label larger --csv numbered.csv", 1, {"3 columns of numbers (Id, u, v)", "--ignore"}));
+  for (const std::string data : {"named.csv", "numbered.csv --ignore id"}) {
+    ASSERT_TRUE(prints("train m --label larger --save t --csv " + data, {"Columns: u, v", "Classes: first, second"}));
+    EXPECT_TRUE(is_close(kernel_in("t"), kernel_in("plain"), 0)) << data;
+  }
+}
+
+TEST_F(TrainCommand, TheSavedModelRunsOnACsvFileByName) {
+  dir.write("rows.csv", table(",", "\n"));
+  ASSERT_TRUE(prints("train m --csv rows.csv --label larger --epochs 8 --batch-size 8 --save t"));
+  EXPECT_TRUE(prints("inspect t", {"Columns: u, v", "Classes: first, second"}));
+
+  dir.write("new.CSV", "id;V;u\r\n7;0,9;-0,8\r\n");
+  EXPECT_TRUE(prints("run t -i new.CSV --top 1", {"second (1)"}));
+  ASSERT_TRUE(prints("run t -i new.CSV --out-dir out"));
+  EXPECT_TRUE(is_close(tensor_in("out/0.npy"), load_layers_model(dir / "t").predict(tensor({-0.8F, 0.9F}, {1, 2}))));
+
+  dir.write("other.csv", "u,w\n1,2\n");
+  dir.write("gap.csv", "u,v\n1,NA\n");
+  dir.write("bare.csv", "0.9,-0.8\n");
+  EXPECT_TRUE(fails("run t -i other.csv", 1, {"lacks columns that the model learnt from: v"}));
+  EXPECT_TRUE(fails("run t -i gap.csv", 1, {"line 2, column 'v'", "--missing-value"}));
+  EXPECT_TRUE(fails("run t -i bare.csv", 1, {"--no-header"}));
+  EXPECT_TRUE(prints("run t -i bare.csv --no-header --top 1", {"first (0)"}));
+}
+
+TEST_F(TrainCommand, OneScoreIsThatOfTheSecondClass) {
+  Sequential{layers::input({.shape = {2}}), layers::dense({.units = 1, .activation = Activation::Sigmoid})}.save(dir /
+                                                                                                                 "one");
+  dir.write("rows.csv", table(",", "\n"));
+  dir.write("new.csv", "u,v\n0,1\n");
+  ASSERT_TRUE(prints("train one --csv rows.csv --label larger --loss binary_crossentropy --save t"));
+  EXPECT_TRUE(prints("run t -i new.csv", {"second (1)"}));
+}
+
+TEST_F(TrainCommand, AFlagReplacesOnlyThePartOfAConfigThatIsUnknown) {
+  io::ModelArtifacts artifacts = model.to_artifacts();
+  artifacts.training_config.set("optimizer_config", Json::object({{"class_name", "Ftrl"}, {"config", Json::object()}}));
+  io::save(artifacts, dir / "ftrl");
+  EXPECT_TRUE(fails("train ftrl --x x.npy --y y.npy", 1, {"Ftrl", "--optimizer"}));
+  ASSERT_TRUE(prints("train ftrl --x x.npy --y y.npy --optimizer nadam --save t", {"accuracy"}));
+  // TF.js would refuse the whole model if it met this optimizer.
+  EXPECT_TRUE(io::load(dir / "t").training_config.is_null());
+  EXPECT_TRUE(prints("train t --x x.npy --y y.npy", {"accuracy", "will not be kept"}));
+}
+
+TEST_F(TrainCommand, FindsABadFolderBeforeTraining) {
+  const Outcome outcome = weft("train m --x x.npy --y y.npy --save x.npy");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.out, "");
+}
+
 TEST_F(TrainCommand, LearnsClassesFromFoldersOfPictures) {
   classifier({2, 2, 1}).save(dir / "eyes");
   for (int i = 0; i < 6; ++i) {
@@ -110,6 +167,9 @@ TEST_F(TrainCommand, LearnsClassesFromFoldersOfPictures) {
              {"val_loss"}));
   EXPECT_TRUE(prints("run t -i photos/dark/0.png --top 1 --labels t/labels.txt" + scale, {"dark (0)"}));
   EXPECT_TRUE(prints("run t -i photos/light/0.jpg --top 1 --labels t/labels.txt" + scale, {"light (1)"}));
+  ASSERT_TRUE(prints("run t -i photos/dark/3.png --out-dir given" + scale));
+  ASSERT_TRUE(prints("run t -i photos/dark/3.png --out-dir remembered"));
+  EXPECT_TRUE(is_close(tensor_in("remembered/0.npy"), tensor_in("given/0.npy"), 0));
 }
 
 TEST_F(TrainCommand, ResumesAfterCtrlCToTheWeightsOfAnUnbrokenRun) {
@@ -153,13 +213,14 @@ TEST_F(TrainCommand, SaysWhatIsWrong) {
       {"bare --x x.npy --y y.npy", 2, {"no training config", "--loss"}},
       {"m --x x.npy --y y.npy --loss sadness", 2, {"sadness"}},
       {"m --x x.npy --y y.npy --epochs 0", 2, {"--epochs"}},
+      {"m --x three.csv --y y.npy", 2, {"--csv"}},
       {"graph --x x.npy --y y.npy", 1, {"only layers models"}},
       {"m --x x.npy --y few.npy", 1, {"40", "7"}},
       {"m --x x.npy --y twos.npy", 1, {"twos.npy: the model's classes are 0 to 1, but a label is 2"}},
       {"m --x x.npy --y y.npy --resume", 1, {"t/checkpoint"}},
       {"m --csv three.csv --label kind", 1, {"three.csv has 3 classes (a, b, c)", "[?,2]"}},
       {"m --csv three.csv --label sort", 1, {"sort", "kind"}},
-      {"m --csv narrow.csv --label kind", 1, {"narrow.csv", "[1]", "[?,2]"}},
+      {"m --csv narrow.csv --label kind", 1, {"narrow.csv", "(u)", "[?,2]"}},
       {"m --x nan.npy --y y.npy", 1, {"the loss is nan"}},
   };
   for (const auto& row : cases) EXPECT_TRUE(fails("train " + row.arguments + " --save t", row.status, row.parts));

@@ -53,6 +53,7 @@ TEST(Csv, NamesTheCauseOfWhatItRefuses) {
       {"size,kind\n1,2\n1,3\n1,oops\n", "'oops' is not a finite number"},
       {"size,kind\n\"1,234\",2\n", "could be 1234 or 1.234"},
       {"size;kind\n1.234;2\n", "could be 1.234 or 1234"},
+      {"size,kind\n1,cat\n2,\uFF23\uFF41\uFF54\n", "is nearly the class 'cat'"},
       {"size,kind\n1,cat\n2,Cat\n", "'Cat' is nearly the class 'cat'"},
       {"\xFF\xFEs", "UTF-16"},
   };

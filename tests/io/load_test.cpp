@@ -15,6 +15,13 @@ TEST(Load, TakesAFileAFolderOrAFileUrl) {
   EXPECT_TRUE(throws([&] { io::load(dir.write("package.json", R"({"name": "x"})")); }, "this is not a model"));
 }
 
+TEST(Load, SaysWhatAFileOfAnotherFormatIs) {
+  const TempDir dir;
+  EXPECT_TRUE(throws([&] { io::load(dir.write("shard1of1.bin", "1234")); }, "name the model.json"));
+  EXPECT_TRUE(throws([&] { io::load(dir.write("net.TFLITE", "1234")); }, "does not read this format"));
+  EXPECT_TRUE(throws([&] { io::copy_model(dir.write("net.keras", "PK"), dir / "copy"); }, "weft convert"));
+}
+
 TEST(Load, MappedWeightsOutliveASaveOverThem) {
   const TempDir dir;
   io::save(sample_model(1), dir / "m");

@@ -60,6 +60,18 @@ std::vector<OptimizerCase> optimizer_cases() {
          u = 0.9 * u + 0.1 * change * change;
          return change;
        }},
+      {"nadam",
+       [] {
+         return Optimizer::from_json(R"({"class_name": "Nadam", "config": {"learning_rate": 0.1, "beta_2": 0.9}})");
+       },
+       [](D, D g, int t, D& m, D& v, D& product) {
+         const auto momentum = [](int step) { return 0.9 * (1 - 0.5 * std::pow(0.96, step)); };
+         product = (t == 1 ? 1 : product) * momentum(t);
+         m = 0.9 * m + 0.1 * g;
+         v = 0.9 * v + 0.1 * g * g;
+         const D ahead = momentum(t + 1) * m / (1 - product * momentum(t + 1)) + (1 - momentum(t)) * g / (1 - product);
+         return 0.1 * ahead / (std::sqrt(v / (1 - std::pow(0.9, t))) + 1e-7);
+       }},
       {"rmsprop", [] { return rmsprop({0.1f}); },
        [](D, D g, int, D& s, D&, D&) { return 0.1 * g / std::sqrt((s = 0.9 * s + 0.1 * g * g) + 1e-7); }},
       {"centered rmsprop",
@@ -228,7 +240,7 @@ TEST(Optimizer, ClipsGradients) {
 }
 
 TEST(Optimizer, ExplainsMisuse) {
-  EXPECT_TRUE(throws([] { Optimizer("nadam").iterations(); }, "unknown optimizer 'nadam'"));
+  EXPECT_TRUE(throws([] { Optimizer("ftrl").iterations(); }, "unknown optimizer 'ftrl'"));
   EXPECT_TRUE(throws([] { adam({.beta1 = 1}); }, "Adam: beta1 must be below 1"));
   EXPECT_TRUE(throws([] { sgd({-1}); }, "learningRate must be finite and not negative"));
   EXPECT_TRUE(throws([] { piecewise_constant({1}, {1}); }, "1 boundaries need 2 rates"));

@@ -79,6 +79,8 @@ class LayersModel : public Model {
   void reset_states() const;
   /// A table of the layers, with their output shapes and counts of parameters.
   std::string summary() const;
+  /// The "userDefinedMetadata" of the file that this was loaded from, which a save keeps.
+  const Json& user_defined_metadata() const;
 
   /// Sets the optimizer, losses and metrics. A model that was loaded with a training config needs no call.
   void compile(const train::CompileOptions& options) const;

@@ -161,6 +161,8 @@ ModelSummary inspect_layers_model(const io::ModelArtifacts& artifacts) {
   return summary;
 }
 
+const Json& LayersModel::user_defined_metadata() const { return state_->user_defined_metadata; }
+
 void LayersModel::load_weights(std::string_view url, const io::LoadOptions& options) const {
   std::vector<io::Weight> values =
       (is_keras_file(url) ? layer_impl::read_keras_file(url, options) : io::load(url, options)).weights;

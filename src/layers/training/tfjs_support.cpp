@@ -43,7 +43,8 @@ bool is_tfjs_optimizer(const Json& settings) {
 }  // namespace
 
 bool tfjs_compiles(const Json& config) {
-  return is_tfjs_optimizer(config["optimizer_config"]["config"]) &&
+  return config["optimizer_config"]["class_name"] != Json("Nadam") &&
+         is_tfjs_optimizer(config["optimizer_config"]["config"]) &&
          all_are_known(config["loss"], train::is_tfjs_loss) &&
          (config["metrics"].is_null() || all_are_known(config["metrics"], is_tfjs_metric)) &&
          config["loss_weights"].is_null() && config["weighted_metrics"].is_null();
