@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: check-packages all demo test test-gpu sanitize lint format report npm web test-web packages node-packages configure clean
+.PHONY: check-packages all demo test test-gpu sanitize fuzz lint format report npm web test-web packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -26,6 +26,12 @@ sanitize: packages
 	for preset in asan tsan; do \
 	  cmake --preset $$preset && cmake --build --preset $$preset --parallel $(JOBS) && ctest --preset $$preset || exit; \
 	done
+
+FUZZ_SECONDS ?= 600
+fuzz: packages
+	scripts/install-packages.sh clang libclang-rt-dev
+	cmake --preset fuzz && cmake --build --preset fuzz --parallel $(JOBS)
+	scripts/fuzz.sh $(FUZZ_SECONDS)
 
 lint: node-packages configure
 	scripts/install-packages.sh clang-format clang-tidy

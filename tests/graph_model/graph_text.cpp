@@ -4,6 +4,8 @@
 
 #include "graph_model/format/base64.h"
 
+#include "support/model_sample.h"
+
 namespace weft::test {
 namespace {
 
@@ -101,6 +103,7 @@ io::ModelArtifacts graph_artifacts(std::string_view text) {
   artifacts.topology = Json::object(
       {{"library", Json::object({{"function", functions}})}, {"versions", Json::object({{"producer", 1000}})}});
   artifacts.topology.set("node", std::move(nodes));
+  keep_model_sample(artifacts);
   return artifacts;
 }
 

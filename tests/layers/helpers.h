@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "support/literal.h"
+#include "support/model_sample.h"
 #include "weft/layers.h"
 #include "weft/ops.h"
 
@@ -30,7 +31,15 @@ inline LayersModel model_of(const std::string& topology,
                             const std::vector<std::pair<std::string, std::string>>& weights = {}) {
   io::ModelArtifacts artifacts{.topology = json(topology)};
   for (const auto& [name, value] : weights) artifacts.weights.push_back({name, literal(value)});
+  keep_model_sample(artifacts);
   return load_layers_model(std::move(artifacts));
+}
+
+inline void keep_layer_sample(const Layer& layer, const Tensors& examples) {
+  if (!keeps_samples()) return;
+  SymbolicTensors inputs;
+  for (const Tensor& x : examples) inputs.push_back(input({.shape = x.shape().drop_first(1), .dtype = x.dtype()}));
+  keep_model_sample(LayersModel(inputs, {layer(inputs)}).to_artifacts());
 }
 
 /// A "modelTopology" as this version of Keras exports it.

@@ -103,6 +103,7 @@ TEST(LayerValues, Rows) {
     const Layer layer = layer_of(row.class_name, row.options);
     if (*row.weights != '\0') layer.set_weights(literals(row.weights));
     EXPECT_TRUE(are(layer.apply(literals(row.inputs)), row.expected));
+    keep_layer_sample(layer, literals(row.inputs));
   }
 }
 

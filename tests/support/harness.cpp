@@ -7,6 +7,7 @@
 #include "core/sampling.h"
 #include "engine/record.h"
 #include "engine/testing.h"
+#include "support/samples.h"
 #include "weft/engine.h"
 
 namespace weft::test {
@@ -146,6 +147,7 @@ TempDir::TempDir() {
 }
 
 TempDir::~TempDir() {
+  keep_samples_in(path_);
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
 }
@@ -154,6 +156,7 @@ std::string TempDir::write(std::string_view name, std::string_view bytes) const 
   const std::filesystem::path file = path_ / name;
   std::filesystem::create_directories(file.parent_path());
   std::ofstream(file, std::ios::binary) << bytes;
+  keep_samples_in(path_);
   return file.string();
 }
 
