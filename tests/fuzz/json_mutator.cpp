@@ -28,7 +28,8 @@ std::vector<Value*> all_values(Value& root) {
 }
 
 void change_one_value(rapidjson::Document& document, std::minstd_rand& random) {
-  constexpr std::int64_t kEdges[] = {0, 0, 1, -1, -1, 2, -2, 3, 4, 7, 100, INT32_MAX, INT32_MIN, std::int64_t{1} << 32, INT64_MAX, INT64_MIN};
+  constexpr std::int64_t kEdges[] = {
+      0, 0, 1, -1, -1, 2, -2, 3, 4, 7, 100, INT32_MAX, INT32_MIN, std::int64_t{1} << 32, INT64_MAX, INT64_MIN};
   const std::vector<Value*> values = all_values(document);
   Value& target = *values[random() % values.size()];
   const std::int64_t edge = kEdges[random() % std::size(kEdges)];
@@ -37,7 +38,8 @@ void change_one_value(rapidjson::Document& document, std::minstd_rand& random) {
     target.SetInt64(edge);
   } else if (choice > 1 && target.IsBool()) {
     target.SetBool(!target.GetBool());
-  } else if (choice > 1 && target.IsString() && std::strspn(target.GetString(), "-0123456789") == target.GetStringLength()) {
+  } else if (choice > 1 && target.IsString() &&
+             std::strspn(target.GetString(), "-0123456789") == target.GetStringLength()) {
     target.SetString(std::to_string(edge).c_str(), document.GetAllocator());
   } else if (choice > 1 && target.IsArray() && !target.Empty()) {
     Value copy(choice == 2 ? target : target[random() % target.Size()], document.GetAllocator());
@@ -49,7 +51,8 @@ void change_one_value(rapidjson::Document& document, std::minstd_rand& random) {
     target.EraseMember(target.MemberBegin() + static_cast<int>(random() % target.MemberCount()));
   } else {
     Value* other = values[random() % values.size()];
-    for (int tries = 0; choice > 0 && tries < 20 && other->GetType() != target.GetType(); ++tries) other = values[random() % values.size()];
+    for (int tries = 0; choice > 0 && tries < 20 && other->GetType() != target.GetType(); ++tries)
+      other = values[random() % values.size()];
     Value copy(*other, document.GetAllocator());
     target = copy;
   }
@@ -60,7 +63,8 @@ void change_one_value(rapidjson::Document& document, std::minstd_rand& random) {
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t most, unsigned seed) {
   std::minstd_rand random(seed);
   rapidjson::Document document;
-  const bool is_json = size > 0 && data[0] == '{' && !document.Parse(reinterpret_cast<const char*>(data), size).HasParseError();
+  const bool is_json =
+      size > 0 && data[0] == '{' && !document.Parse(reinterpret_cast<const char*>(data), size).HasParseError();
   if (!is_json || random() % 8 == 0) return LLVMFuzzerMutate(data, size, most);
   change_one_value(document, random);
   rapidjson::StringBuffer text;

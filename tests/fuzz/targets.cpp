@@ -24,7 +24,9 @@ std::shared_ptr<Model> model_from(std::string_view bytes) {
   const Json sample = Json::parse(bytes);
   io::ModelArtifacts artifacts{.topology = sample["modelTopology"], .signature = sample["signature"]};
   for (const Json& weight : sample.at("weights").items()) {
-    artifacts.weights.push_back({weight.get_string("name"), io::tensor_from_json(weight["values"], "weight", parse_dtype(weight.get_string("dtype")))});
+    artifacts.weights.push_back(
+        {weight.get_string("name"),
+         io::tensor_from_json(weight["values"], "weight", parse_dtype(weight.get_string("dtype")))});
   }
   if (artifacts.topology.contains("node")) return std::make_shared<GraphModel>(std::move(artifacts));
   return std::make_shared<LayersModel>(load_layers_model(std::move(artifacts)));
@@ -35,7 +37,8 @@ void run_model(const Model& model) {
   for (const TensorInfo& input : model.inputs()) {
     Shape shape = input.shape.value_or(Shape{2, 3});
     for (std::int64_t& size : shape) size = size < 0 ? 2 : size;
-    inputs.push_back(input.dtype == DType::String ? broadcast_to(tensor({std::string("a b")}, {}), shape) : ones(shape, input.dtype));
+    inputs.push_back(input.dtype == DType::String ? broadcast_to(tensor({std::string("a b")}, {}), shape)
+                                                  : ones(shape, input.dtype));
   }
   evaluate(model.predict(inputs));
 }
@@ -47,7 +50,8 @@ const std::map<std::string, void (*)(std::string_view)> kTargets = {
     {"saved_model",
      [](std::string_view bytes) {
        std::filesystem::create_directories("saved/variables");
-       for (const char* name : {"saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"}) {
+       for (const char* name :
+            {"saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"}) {
          write_input(std::string("saved/") + name, take_part(bytes));
        }
        run_model(GraphModel::load_saved_model("saved"));
@@ -59,7 +63,8 @@ const std::map<std::string, void (*)(std::string_view)> kTargets = {
      }},
     {"npy", [](std::string_view bytes) { io::decode_npy(bytes); }},
     {"keras_file", [](std::string_view bytes) { load_layers_model(write_input("model.keras", bytes)); }},
-    {"csv", [](std::string_view bytes) { data::csv(write_input("table.csv", bytes), {.missing_value = 0}).to_vector(); }},
+    {"csv",
+     [](std::string_view bytes) { data::csv(write_input("table.csv", bytes), {.missing_value = 0}).to_vector(); }},
     {"idx", [](std::string_view bytes) { data::idx(write_input("idx", bytes)).take(100).to_vector(); }},
 };
 

@@ -15,7 +15,9 @@ inline void keep_model_sample(const io::ModelArtifacts& model) {
                                     {"dtype", std::string(to_string(weight.value.dtype()))},
                                     {"values", io::tensor_to_json(weight.value)}}));
   }
-  keep_sample("model", Json::object({{"modelTopology", model.topology}, {"signature", model.signature}, {"weights", weights}}).dump());
+  keep_sample(
+      "model",
+      Json::object({{"modelTopology", model.topology}, {"signature", model.signature}, {"weights", weights}}).dump());
   const io::EncodedWeights encoded = io::encode_weights(model.weights, io::Quantization::Uint8);
   keep_sample("weights", encoded.specs.dump().append(kSampleDivider).append(encoded.data));
 }

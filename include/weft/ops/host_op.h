@@ -30,7 +30,7 @@ struct HostArray {
   void* checked(DType expected) const;
 };
 
-/// Sets every element of `output` from `inputs` alone. Several threads may call it at once.
+/// Sets every element of `output` from `inputs` alone, and uses no `Tensor`. Several threads may call it at once.
 using HostFunction = std::function<void(std::span<const HostArray> inputs, HostArray& output)>;
 /// Records the op, with the shape and dtype of its result.
 using HostOp = std::function<Tensor(const Tensors& inputs, const Shape& shape, DType dtype)>;

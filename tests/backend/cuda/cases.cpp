@@ -185,6 +185,17 @@ std::vector<GpuCase> make_gpu_cases() {
        0,
        true,
        true},
+      {"library_strides_and_dilations",
+       {{16, 41, 41, 64}, {3, 3, 64, 160}},
+       with_gradients([](const Tensors& in) {
+         return mean(conv2d(in[0], in[1], {.strides = 2, .padding = Padding::Same}), {1, 2}) +
+                mean(conv2d(in[0], in[1], {.dilations = 2}), {1, 2});
+       }),
+       {"cuDNN"},
+       0,
+       true,
+       true},
+      {"long_filter", {{1, 900, 4}, {300, 1, 4}}, [](Inputs in) { return Tensors{conv1d(in[0], in[1])}; }},
       {"attention_scores",
        {{2, 40, 3, 3, 16}},
        [](Inputs in) { return Tensors{causal_attention(in)}; },

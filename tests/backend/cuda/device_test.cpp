@@ -79,6 +79,18 @@ TEST_F(OnGpu, EarlierResultsOutliveLaterRuns) {
   for (int i = 0; i < 5; ++i) EXPECT_EQ(results[i].data<float>()[99], 100.0F * (i + 1));
 }
 
+TEST_F(OnGpu, NanGoesThroughTheLibrariesEpilogues) {
+  const auto product = compile([](const Tensor& x) { return relu(matmul(x, x) + range(0, 1024)); });
+  const auto convolution = compile([](const Tensor& x) {
+    return relu(conv2d(x, ones({3, 3, 64, 128})) + range(0, 128));
+  });
+  for (const Precision precision : {Precision::Float32, Precision::Tf32}) {
+    set_flags({.precision = precision});
+    EXPECT_TRUE(std::isnan(product(fill({1024, 1024}, std::nanf(""))).data<float>()[0])) << to_string(precision);
+    EXPECT_TRUE(std::isnan(convolution(fill({8, 40, 40, 64}, std::nanf(""))).data<float>()[0])) << to_string(precision);
+  }
+}
+
 TEST_F(OnGpu, ThreadsShareAFunction) {
   const auto function = compile([](const Tensor& x) { return sum(matmul(x, x)); });
   std::vector<std::jthread> threads;

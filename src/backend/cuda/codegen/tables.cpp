@@ -57,6 +57,8 @@ void emit_chain(Emitter& out, const Unit& unit) {
   Bodies bodies;
   const auto add = [&](const Source& source) {
     const std::vector<Argument>& arguments = source.arguments();
+    // Two entries must fit in the window of `run_chain`. The limits on a task's reads and writes see to that.
+    Check{"cuda"}(arguments.size() < 64, "internal error: a recurrent step has {} operands", arguments.size());
     launch.arguments.push_back(
         {kNoValue, bodies.number(fmt::format("{}return {};", source.block_from_table(), arguments.size()))});
     launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());

@@ -7,6 +7,8 @@ namespace {
 
 // With fewer weights between a group's inputs and outputs, most of a product's tile would be padding.
 constexpr std::int64_t kSmallestGroupForTiles = 64;
+// The depthwise kernel holds a row of its window in registers.
+constexpr int kWidestUnrolledWindow = 15;
 
 void emit_depthwise(Emitter& out, const Task& task, const ConvShapes& shapes, const Window& window) {
   const int last = shapes.y.rank() - 3;
@@ -33,8 +35,10 @@ void emit_convolution(Emitter& out, const Task& task) {
   const std::int64_t group_weights = shapes.group_inputs * shapes.group_outputs;
   if (group_weights >= kSmallestGroupForTiles || (shapes.groups == 1 && shapes.group_outputs >= 8))
     return emit_product(out, task);
-  if (group_weights == 1 && node.is(Prim::Conv)) return emit_depthwise(out, task, shapes, window);
-  const int width = group_weights == 1 ? width_for(shapes.groups) : 1;
+  if (group_weights == 1 && node.is(Prim::Conv) && window.size[shapes.y.rank() - 3] <= kWidestUnrolledWindow) {
+    return emit_depthwise(out, task, shapes, window);
+  }
+  const int width = group_weights == 1 && !node.is(Prim::Conv) ? width_for(shapes.groups) : 1;
   const auto call = [&](Source& source, const char* function, const char* position) {
     define_windows(source, window, shapes.x, shapes.y);
     const std::string first = source.input(task.operands[0]);

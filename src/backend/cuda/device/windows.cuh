@@ -248,7 +248,7 @@ INLINE Pack<T, W> resized(u32 i, const T* x, const int* table) {
     return at(row.low, column.low);
   } else {
     const auto between = [](Pack<T, W> a, Pack<T, W> b, float weight) {
-      return each<W>([&](int e) { return weight == 0 ? a[e] : T(a[e] + (b[e] - a[e]) * weight); });
+      return each<W>([&](int e) { return weight == 0 ? a[e] : T(a[e] * (1 - weight) + b[e] * weight); });
     };
     return between(between(at(row.low, column.low), at(row.low, column.high), column.weight),
                    between(at(row.high, column.low), at(row.high, column.high), column.weight), row.weight);
@@ -266,8 +266,9 @@ INLINE Pack<float, W> resize_gradient(u32 i, const float* dy, const int* table) 
   Pack<float, W> sum = {};
   for (int row = rows.low; row < rows.high; ++row) {
     for (int column = columns.low; column < columns.high; ++column) {
-      multiply_add(sum, splat<1>(share(taps[row], y) * share(taps[OUT_H + column], t)),
-                   load<W>(dy + ((i / (H * X * C) * OUT_H + row) * OUT_X + column) * C + i % C));
+      const float weight = share(taps[row], y) * share(taps[OUT_H + column], t);
+      if (weight == 0) continue;
+      multiply_add(sum, splat<1>(weight), load<W>(dy + ((i / (H * X * C) * OUT_H + row) * OUT_X + column) * C + i % C));
     }
   }
   return sum;

@@ -59,8 +59,11 @@ std::vector<std::unique_ptr<Call>> make_calls(const Program& program, Precision 
   for (const Launch& launch : program.launches) {
     if (launch.maker == Maker::Generated) sources.push_back(launch.source);
   }
+  auto lock = Device::get().lock();
+  trim_cached_memory();
+  lock.unlock();
   const std::vector<CUfunction> kernels = load_kernels(sources);
-  const auto lock = Device::get().lock();
+  lock.lock();
   std::vector<std::unique_ptr<Call>> calls;
   auto kernel = kernels.begin();
   for (const Launch& launch : program.launches) {

@@ -59,6 +59,7 @@ void order_launches(std::vector<Layout::OfLaunch>& launches, bool in_line) {
     for (auto source = entry.sources.rbegin(); source != entry.sources.rend(); ++source) {
       if (before[*source] || launches[*source].is_constant) continue;
       entry.waits_for.push_back(*source);
+      before[*source] = true;
       for (int earlier = 0; earlier < *source; ++earlier)
         before[earlier] = before[earlier] || ancestors[*source][earlier];
     }

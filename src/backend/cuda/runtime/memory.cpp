@@ -31,7 +31,7 @@ class DeviceBlockCache {
       return address;
     }
     const Device& device = Device::get();
-    if (cached_bytes_ > device.memory_bytes / 4) release_all();
+    release_if_large();
     CUdeviceptr address = 0;
     CUresult result = driver().cuMemAlloc(&address, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -52,7 +52,16 @@ class DeviceBlockCache {
     cached_bytes_ += bytes;
   }
 
+  void trim() {
+    const std::lock_guard lock(mutex_);
+    release_if_large();
+  }
+
  private:
+  void release_if_large() {
+    if (cached_bytes_ > Device::get().memory_bytes / 4) release_all();
+  }
+
   void release_all() {
     require_success(driver().cuStreamSynchronize(Device::get().stream), "finish the queued work");
     for (const auto& [bytes, addresses] : free_) {
@@ -116,6 +125,8 @@ void DeviceBlock::download(void* host, std::size_t bytes) const {
   const auto lock = Device::get().lock();
   cuda::download(host, address_, bytes);
 }
+
+void trim_cached_memory() { DeviceBlockCache::get().trim(); }
 
 void upload(CUdeviceptr to, const void* from, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes; done += PinnedRing::kPageBytes) {

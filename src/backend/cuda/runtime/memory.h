@@ -25,6 +25,9 @@ class DeviceBlock final : public DeviceMemory {
   CUdeviceptr address_;
 };
 
+/// Gives a large cache back to the driver, which needs memory of its own for kernels, libraries and graphs.
+void trim_cached_memory();
+
 /// Returns once `from` may be changed, which is mostly before the GPU has it.
 void upload(CUdeviceptr to, const void* from, std::size_t bytes);
 void download(void* to, CUdeviceptr from, std::size_t bytes);
