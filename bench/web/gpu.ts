@@ -90,7 +90,11 @@ function compare(): void {
     const table = new Table('webgpu', 'weft-webgpu');
     for (const name of group) {
       const [theirs, ours] = [measureApart('webgpu', name), measureApart('weft-webgpu', name)];
-      if (typeof ours === 'string') throw new Error(`${name}: ${ours}`);
+      if (typeof ours === 'string') {
+        console.log(`${name} failed on weft-webgpu: ${ours}`);
+        process.exitCode = 1;
+        continue;
+      }
       adapters.add(ours.adapter);
       const note = (peer: Measured) =>
         ` dispatches ${peer.dispatches} and ${ours.dispatches}, differ by ${disagreement(ours.results, peer.results).toExponential(0)}`;
