@@ -38,23 +38,29 @@ std::string folded(const std::string& name) {
   return lower_case(narrow.substr(0, narrow.find_last_not_of('.') + 1));
 }
 
-/// In UTF-8, these bytes begin the combining accents from U+0300 on.
-constexpr std::string_view kCombiningLeads = "\xCC\xCD";
+struct Accent {
+  std::string_view combining;
+  std::string_view letters;
+  /// Two bytes for each of `letters`.
+  std::string_view accented;
+};
 
-/// The name with '?' for each accented Latin letter, whether that is one character or a letter and its accent.
-std::string without_accents(const std::string& name) {
-  std::string plain;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const bool combining = kCombiningLeads.find(name[i]) != std::string_view::npos && !plain.empty();
-    const bool precomposed = name[i] == '\xC3' || name[i] == '\xC4' || name[i] == '\xC5';
-    if (combining) plain.pop_back();
-    plain += combining || precomposed ? '?' : name[i];
-    if (combining || precomposed) ++i;
-  }
-  return plain;
-}
-
-bool has_combining_accent(const std::string& name) { return name.find_first_of(kCombiningLeads) != std::string::npos; }
+/// The letters of Latin-1 and Latin Extended-A that Unicode also spells as a plain letter and an accent.
+constexpr Accent kAccents[] = {
+    {"\u0300", "AEIOUaeiou", "ÀÈÌÒÙàèìòù"},
+    {"\u0301", "AEIOUYaeiouyCcLlNnRrSsZz", "ÁÉÍÓÚÝáéíóúýĆćĹĺŃńŔŕŚśŹź"},
+    {"\u0302", "AEIOUaeiouCcGgHhJjSsWwYy", "ÂÊÎÔÛâêîôûĈĉĜĝĤĥĴĵŜŝŴŵŶŷ"},
+    {"\u0303", "ANOanoIiUu", "ÃÑÕãñõĨĩŨũ"},
+    {"\u0304", "AaEeIiOoUu", "ĀāĒēĪīŌōŪū"},
+    {"\u0306", "AaEeGgIiOoUu", "ĂăĔĕĞğĬĭŎŏŬŭ"},
+    {"\u0307", "CcEeGgIZz", "ĊċĖėĠġİŻż"},
+    {"\u0308", "AEIOUaeiouyY", "ÄËÏÖÜäëïöüÿŸ"},
+    {"\u030A", "AaUu", "ÅåŮů"},
+    {"\u030B", "OoUu", "ŐőŰű"},
+    {"\u030C", "CcDdEeLlNnRrSsTtZz", "ČčĎďĚěĽľŇňŘřŠšŤťŽž"},
+    {"\u0327", "CcGgKkLlNnRrSsTt", "ÇçĢģĶķĻļŅņŖŗŞşŢţ"},
+    {"\u0328", "AaEeIiUu", "ĄąĘęĮįŲų"},
+};
 
 }  // namespace
 
@@ -66,15 +72,28 @@ bool are_amounts(const std::vector<std::string>& cells) {
   });
 }
 
-const std::string* ClassNames::add(const std::string& name) {
-  std::string key = without_accents(folded(name));
-  for (auto [entry, end] = names_.equal_range(key); entry != end; ++entry) {
-    const std::string& known = entry->second;
-    if (known == name) return nullptr;
-    if (folded(known) == folded(name) || has_combining_accent(known) != has_combining_accent(name)) return &known;
+std::string with_composed_accents(std::string_view name) {
+  std::string composed;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const std::size_t start = composed.size();
+    for (const Accent& accent : kAccents) {
+      if (name.substr(i + 1, 2) != accent.combining) continue;
+      const std::size_t letter = accent.letters.find(name[i]);
+      if (letter != std::string_view::npos) composed += accent.accented.substr(2 * letter, 2);
+    }
+    if (composed.size() == start) {
+      composed += name[i];
+    } else {
+      i += 2;
+    }
   }
-  names_.emplace(std::move(key), name);
-  return nullptr;
+  return composed;
+}
+
+const std::string* ClassNames::add(const std::string& cell) {
+  const std::string name = with_composed_accents(cell);
+  const std::string& known = names_.emplace(folded(name), name).first->second;
+  return known == name ? nullptr : &known;
 }
 
 std::vector<std::string> ClassNames::sorted() const {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weft::data {
@@ -10,17 +11,19 @@ namespace weft::data {
 /// Whether these are mostly different numbers with one unit or sign, such as "12 kg" or "$5": amounts, not classes.
 bool are_amounts(const std::vector<std::string>& cells);
 
+/// With one character for each Latin letter that a combining accent follows, as in names that macOS has stored.
+std::string with_composed_accents(std::string_view name);
+
 /// Collects distinct names.
 class ClassNames {
  public:
-  /// Gives an earlier name that differs only in letter case or width, a final full stop or how accents are encoded, or
-  /// else null.
-  const std::string* add(const std::string& name);
+  /// Gives an earlier name that differs only in letter case or width, or in a final full stop, or else null.
+  const std::string* add(const std::string& cell);
   std::vector<std::string> sorted() const;
 
  private:
   /// By their form without those differences.
-  std::multimap<std::string, std::string> names_;
+  std::map<std::string, std::string> names_;
 };
 
 }  // namespace weft::data

@@ -37,7 +37,8 @@ class CsvTable {
         features_.push_back(i);
     }
     check()(options_.classes.empty() || labels_.size() == 1, "classes need one label column, got {}", labels_.size());
-    for (const std::string& name : options_.classes) class_numbers_.emplace(name, class_numbers_.size());
+    for (const std::string& name : options_.classes)
+      class_numbers_.emplace(with_composed_accents(name), class_numbers_.size());
     decimal_mark_ = options_.decimal_mark != 0 ? options_.decimal_mark : find_decimal_mark();
   }
 
@@ -60,7 +61,7 @@ class CsvTable {
   Example example(const CsvRecord& row) const {
     Example example{numbers(row, features_)};
     if (!class_numbers_.empty()) {
-      const auto found = class_numbers_.find(row.cells[labels_[0]]);
+      const auto found = class_numbers_.find(with_composed_accents(row.cells[labels_[0]]));
       if (found == class_numbers_.end()) refuse(row, labels_[0], "is none of " + quoted_list(options_.classes));
       example.push_back(tensor({static_cast<float>(found->second)}));
     } else if (!labels_.empty()) {
@@ -86,7 +87,7 @@ class CsvTable {
       if (name.empty()) refuse(*row, labels_[0], "is empty");
       if (const std::string* known = names.add(name)) {
         refuse(*row, labels_[0],
-               fmt::format("is nearly the class '{}', but for letter case, a full stop or how its letters are encoded. "
+               fmt::format("is nearly the class '{}', but for letter case, width or a full stop. "
                            "Spell both alike, or list the classes",
                            *known));
       }

@@ -80,7 +80,10 @@ TEST(Csv, TellsClassesFromAmountsAndMisspellings) {
   EXPECT_EQ(classes("class 1", "class 2", "class 3").size(), 3);
   EXPECT_EQ(classes("1 star", "2 stars", "1 star").size(), 2);
   EXPECT_EQ(classes("caf\u00e9", "caf\u00e8", "cafe").size(), 3);
-  EXPECT_TRUE(test::throws([&] { classes("caf\u00e9", "tea", "cafe\u0301"); }, "is nearly the class"));
+  const std::vector<std::string> drinks = classes("caf\u00e9", "c\u030Caj", "cafe\u0301");
+  EXPECT_EQ(drinks, (std::vector<std::string>{"caf\u00e9", "\u010Daj"}));
+  const Dataset rows = csv(folder / "t.csv", {.labels = {"y"}, .classes = drinks});
+  EXPECT_EQ(rows.batch(3).to_vector()[0][1].to_vector(), (std::vector<float>{0, 1, 0}));
 }
 
 TEST(Csv, KeepsText) {
