@@ -45,7 +45,7 @@ constexpr std::string_view kLibrary[] = {
 })",
     R"(float_pow(a: f32, b: f32) -> f32 {
   if (b == 0.0 || a == 1.0) { return 1.0; }
-  if (is_nan(a) || is_nan(b) || (a < 0.0 && floor(b) != b)) { return nan(); }
+  if (is_nan(a) || is_nan(b) || (a < 0.0 && is_finite(a) && floor(b) != b)) { return nan(); }
   var size = 1.0;
   if (floor(b) == b && abs(b) <= 64.0) {
     var base = abs(a);
