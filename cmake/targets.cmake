@@ -26,6 +26,13 @@ if(WEFT_SANITIZE)
   add_link_options(-fsanitize=${WEFT_SANITIZE})
 endif()
 
+# For the targets that include RapidJSON.
+function(weft_uses_rapidjson target)
+  if(WEFT_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    target_compile_options(${target} PRIVATE -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/cmake/sanitizer_ignorelist.txt)
+  endif()
+endfunction()
+
 find_package(Threads REQUIRED)
 find_path(WEFT_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 # src/core/format_library.cpp knows the insides of {fmt} 9 and 10. Any other version works, but builds more slowly.

@@ -1,4 +1,5 @@
 weft_library(io DEPENDS weft_engine)
+weft_uses_rapidjson(weft_io)
 
 # libcurl is loaded on first use, so only its header is needed here.
 foreach(header rapidjson/reader.h protozero/pbf_writer.hpp curl/curl.h jpeglib.h png.h gif_lib.h)

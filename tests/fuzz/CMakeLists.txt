@@ -3,6 +3,7 @@ if(NOT WEFT_SANITIZE MATCHES fuzzer)
 endif()
 
 add_executable(weft_fuzz json_mutator.cpp targets.cpp)
+weft_uses_rapidjson(weft_fuzz)
 target_include_directories(weft_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(weft_fuzz PRIVATE weft::weft)
 target_link_options(weft_fuzz PRIVATE -fsanitize=fuzzer)
