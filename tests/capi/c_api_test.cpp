@@ -71,7 +71,7 @@ TEST_F(CApi, AFailureLeavesAMessage) {
   EXPECT_NE(weft_release(nullptr, 0), 0);
 }
 
-TEST_F(CApi, AFlushStoresOnlyWhatIsHeld) {
+TEST_F(CApi, AFlushComputesWhatIsHeldWhenItIsDrained) {
   const double inner = square(write(2));
   const double outer = square(inner);
   ASSERT_EQ(weft_release(context(), static_cast<std::uint32_t>(inner)), 0);
@@ -81,9 +81,12 @@ TEST_F(CApi, AFlushStoresOnlyWhatIsHeld) {
   EXPECT_EQ(memory().buffers, before);
   std::thread other(weft_drain, context(), ticket);
   weft_drain(context(), ticket);
-  EXPECT_EQ(memory().buffers, before + 1);
   other.join();
-  EXPECT_EQ(read(outer), Floats(kLength, 16));
+  const auto read_again = [&] {
+    EXPECT_EQ(read(outer), Floats(kLength, 16));
+    return Tensors();
+  };
+  EXPECT_TRUE(profile(read_again).kernels.empty());
 }
 
 TEST_F(CApi, ATaskGivesItsResultsAfterItsJob) {

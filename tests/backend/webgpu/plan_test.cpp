@@ -5,6 +5,7 @@
 #include "backend/webgpu/slots.h"
 #include "backend/webgpu/webgpu_backend.h"
 #include "engine/evaluate.h"
+#include "engine/record.h"
 #include "plan/traced_graph.h"
 #include "weft/ops.h"
 
