@@ -92,9 +92,9 @@ HWY_FLATTEN void pool_grad_run(const WindowRun& given, const float* x, const flo
   }
 }
 
-/// Unlike a + (b - a) * weight, this keeps an infinity.
+/// Unlike a + (b - a) * weight, this keeps an infinity. Equal pixels stay exact, as a cast to int32 often follows.
 HWY_INLINE Floats blend_lanes(Floats a, Floats b, Floats weight) {
-  return hn::MulAdd(b, weight, a * (splat(1) - weight));
+  return hn::IfThenElse(a == b, a, hn::MulAdd(b, weight, a * (splat(1) - weight)));
 }
 
 void resize_row(const float* from, const ResizeTap* taps, std::int64_t pixels, std::int64_t channels, float* to) {
