@@ -11,7 +11,7 @@ import { TRAINING_MODELS } from './training_models';
 const [packagePath, task, subject, ...inputFiles] = process.argv.slice(2);
 const tf = createRequire(__filename)(packagePath) as typeof Tfjs;
 
-const WARM_UP_RUNS = 8;
+const WARM_UP_RUNS = 20;
 const MEASURE_MS = 1500;
 const BATCHES = 16;
 

@@ -1,4 +1,4 @@
-// Benchmarks the built npm package. docs/node.md has the figures.
+// Benchmarks the built npm package. docs/performance.md has the figures.
 import { execFileSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';

@@ -34,7 +34,8 @@ interface GraphCall {
 
 /** The native twin of one model, for as long as its weights stay the same. */
 class NativeGraph {
-  readonly weights: WeightSnapshot;
+  private readonly weightNames: string[];
+  private readonly weights: WeightSnapshot;
   private readonly graph: NativeObject | undefined;
   /** By the names of the inputs and outputs. Null where only TF.js can run them. */
   private readonly functions = new Map<string, NativeObject | null>();
@@ -44,7 +45,8 @@ class NativeGraph {
     model: GraphModel,
   ) {
     const { artifacts, executor } = model as unknown as GraphModelInternals;
-    const weights = weightsOf(model);
+    this.weightNames = Object.keys(model.weights);
+    const weights = this.weightsOf(model);
     this.weights = new WeightSnapshot(backend, weights, () => this.release());
     if (hasCustomOps(executor.graph)) return;
     const { modelTopology, signature, userDefinedMetadata, modelInitializer, initializerSignature } = artifacts;
@@ -55,12 +57,16 @@ class NativeGraph {
       modelInitializer,
       initializerSignature,
     });
-    const weightNames = Bytes.json(Object.keys(model.weights));
+    const weightNames = Bytes.json(this.weightNames);
     try {
       this.graph = backend.create('MakeGraph', { modelJson, weightNames }, { weights });
     } catch {
       // TF.js has loaded it, and so gets to run it.
     }
+  }
+
+  fits(backend: WeftBackend, model: GraphModel): boolean {
+    return this.weights.matches(backend, this.weightsOf(model));
   }
 
   prepare(inputs: NamedTensorMap, outputs: string[]): GraphCall | undefined {
@@ -81,6 +87,11 @@ class NativeGraph {
     return { backend, function: found, inputs: Object.values(inputs), giveUp };
   }
 
+  /** By name, since listing a large object's values would cost each call more than all the rest. */
+  private weightsOf({ weights }: GraphModel): Tensor[] {
+    return this.weightNames.map((name) => weights[name][0]);
+  }
+
   private release(): void {
     this.graph?.release();
     this.functions.forEach((found) => found?.release());
@@ -88,10 +99,6 @@ class NativeGraph {
 }
 
 const twins = new WeakMap<GraphModel, NativeGraph>();
-
-function weightsOf(model: GraphModel): Tensor[] {
-  return Object.values(model.weights).map((tensors) => tensors[0]);
-}
 
 function nameInputs(model: GraphModel, inputs: ModelInputs): NamedTensorMap | undefined {
   if (!(inputs instanceof Tensor) && !Array.isArray(inputs)) return inputs;
@@ -107,7 +114,7 @@ function prepareCall(model: GraphModel, inputs: ModelInputs, outputs?: string | 
   const outputNames = asList(outputs || model.outputNodes);
   if (backend === undefined || named == null || outputNames.length === 0) return undefined;
   let twin = twins.get(model);
-  if (!twin?.weights.matches(backend, weightsOf(model))) twins.set(model, (twin = new NativeGraph(backend, model)));
+  if (!twin?.fits(backend, model)) twins.set(model, (twin = new NativeGraph(backend, model)));
   return twin.prepare(named, outputNames);
 }
 
