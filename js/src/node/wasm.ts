@@ -7,10 +7,10 @@ import type { Platform } from '../wasm/system';
 
 const ENGINE_VARIABLES = ['WEFT_THREADS', 'WEFT_DEBUG', 'WEFT_OPTIMIZE', 'WEFT_DISABLE_RULES'];
 
-let module: WebAssembly.Module | undefined;
+let compiled: WebAssembly.Module | undefined;
 
 export function loadModule(): WebAssembly.Module {
-  return (module ??= new WebAssembly.Module(adaptBinary(readFileSync(join(__dirname, '..', 'weft.wasm')))));
+  return (compiled ??= new WebAssembly.Module(adaptBinary(readFileSync(join(__dirname, '..', 'weft.wasm')))));
 }
 
 export const nodePlatform = (): Platform => ({
