@@ -96,20 +96,20 @@ export function systemImports(
   module: WebAssembly.Module,
   heap: Heap,
   platform: Platform,
-  exports: () => Exports,
+  instance: () => Exports,
 ): WebAssembly.Imports {
   const leftOut = WebAssembly.Module.imports(module).filter(({ name }) => LEFT_OUT.test(name));
   const env = {
-    ...Object.fromEntries(leftOut.map(({ name }) => [name, () => exports().weft_refuse_io()])),
+    ...Object.fromEntries(leftOut.map(({ name }) => [name, () => instance().weft_refuse_io()])),
     ...commonImports(heap),
     _emscripten_init_main_thread_js(thread: number) {
-      exports()._emscripten_thread_init(thread, 1, 1, Number(platform.canBlock), THREAD_STACK_BYTES, 0);
-      exports()._emscripten_tls_init();
+      instance()._emscripten_thread_init(thread, 1, 1, Number(platform.canBlock), THREAD_STACK_BYTES, 0);
+      instance()._emscripten_tls_init();
     },
     __pthread_create_js(thread: number, _attributes: number, start: number, argument: number) {
-      const bounds = exports().malloc(8);
+      const bounds = instance().malloc(8);
       try {
-        exports().weft_thread_stack(thread, bounds);
+        instance().weft_thread_stack(thread, bounds);
         const stack: ThreadStart['stack'] = [heap.word(bounds), heap.word(bounds + 4)];
         platform.startThread({ module, memory: heap.memory, thread, stack, start, argument });
         return 0;
@@ -117,7 +117,7 @@ export function systemImports(
         // The pool goes on with the threads that it has.
         return EAGAIN;
       } finally {
-        exports().free(bounds);
+        instance().free(bounds);
       }
     },
     getentropy(pointer: number, count: number) {
@@ -131,10 +131,10 @@ export function systemImports(
 /** Does not return. The pool's threads run only kernels. */
 export function runThread({ module, thread, stack: [low, high], start, argument }: ThreadStart, heap: Heap): void {
   const instance = new WebAssembly.Instance(module, withRefusals(module, { env: commonImports(heap) }));
-  const exports = instance.exports as unknown as Exports;
-  exports.emscripten_stack_set_limits(high, low);
-  exports._emscripten_stack_restore(high);
-  exports._emscripten_thread_init(thread, 0, 0, 1, 0, 0);
-  exports._emscripten_tls_init();
-  exports.weft_thread_main(start, argument);
+  const wasm = instance.exports as unknown as Exports;
+  wasm.emscripten_stack_set_limits(high, low);
+  wasm._emscripten_stack_restore(high);
+  wasm._emscripten_thread_init(thread, 0, 0, 1, 0, 0);
+  wasm._emscripten_tls_init();
+  wasm.weft_thread_main(start, argument);
 }
