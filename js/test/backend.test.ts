@@ -33,7 +33,8 @@ const CASES: Record<string, () => tf.Tensor> = {
       [0, 0],
     ]),
   'a rounded pool': () => tf.avgPool(image() as tf.Tensor4D, 3, 2, 1, 'ceil'),
-  'a flat picture, resized and made whole': () => tf.image.resizeBilinear(tf.fill([37, 41, 3], 15), [23, 19]).toInt(),
+  'a flat picture, resized and made whole': () =>
+    tf.image.resizeBilinear(tf.fill<tf.Rank.R3>([37, 41, 3], 15), [23, 19]).toInt(),
   'a gather with computed indices': () => image().gather(ids().add(tf.scalar(1, 'int32')), 2),
   'a split into one part': () => tf.split(image(), 1, 1)[0],
   'more results than the shared buffer holds': () => tf.addN(tf.unstack(random([300, 2]))),

@@ -105,7 +105,8 @@ bool Attrs::operator==(const Attrs& other) const { return variant().value == oth
 void Attrs::append_key(std::vector<std::int64_t>& key) const { std::visit(KeyWriter{key}, variant().value); }
 
 void append_key(const Operation& op, std::vector<std::int64_t>& key) {
-  KeyWriter{key}.write(static_cast<int>(op.prim) << 8 | static_cast<int>(op.dtype()), static_cast<const Ints&>(op.shape()));
+  KeyWriter{key}.write(static_cast<int>(op.prim) << 8 | static_cast<int>(op.dtype()),
+                       static_cast<const Ints&>(op.shape()));
   op.attrs.append_key(key);
 }
 

@@ -16,7 +16,8 @@ constinit std::mutex device_copy_mutex;
 
 }  // namespace
 
-Buffer::Buffer(Private, std::size_t bytes) : bytes_(bytes), id_(next_buffer_id.fetch_add(1, std::memory_order_relaxed)) {
+Buffer::Buffer(Private, std::size_t bytes)
+    : bytes_(bytes), id_(next_buffer_id.fetch_add(1, std::memory_order_relaxed)) {
   const auto size = static_cast<std::int64_t>(bytes);
   live_buffers.fetch_add(1, std::memory_order_relaxed);
   const std::int64_t total = live_buffer_bytes.fetch_add(size, std::memory_order_relaxed) + size;

@@ -29,14 +29,17 @@ double Graph::flops(ValueId id) const {
   const GraphNode& node = (*this)[id];
   const auto count = [](const Shape& shape) { return static_cast<double>(shape.elements()); };
   const auto operand = [&](int i) -> const Shape& { return (*this)[node.inputs[i]].shape(); };
-  const auto convolution = [&](const Shape& y, const Shape& filter) { return 2 * count(y) * count(filter.drop_last(1)); };
+  const auto convolution = [&](const Shape& y, const Shape& filter) {
+    return 2 * count(y) * count(filter.drop_last(1));
+  };
   const auto taps = [&] {
     const std::array<int, 3>& size = node.as<PoolAttrs>().window.size;
     return static_cast<double>(size[0]) * size[1] * size[2];
   };
   switch (node.prim) {
     case Prim::MatMul:
-      return 2 * count(node.shape()) * static_cast<double>(operand(0).dim(node.as<MatMulAttrs>().transpose_a ? -2 : -1));
+      return 2 * count(node.shape()) *
+             static_cast<double>(operand(0).dim(node.as<MatMulAttrs>().transpose_a ? -2 : -1));
     case Prim::Conv:
       return convolution(node.shape(), operand(1));
     case Prim::ConvGradInput:

@@ -3,13 +3,23 @@
 namespace weft {
 namespace {
 
-constexpr std::string_view kPrimNames[] = {"Input", "Constant", "Iota", "Random", "Unary", "Binary", "Compare", "Select", "Cast", "Reshape", "Transpose", "Broadcast", "Slice", "Pad", "Concat", "Gather", "Scatter", "TopK", "SearchSorted", "Reduce", "ArgReduce", "Scan", "Softmax", "LogSoftmax", "Normalize", "MatMul", "Conv", "ConvGradInput", "ConvGradFilter", "Pool", "PoolGrad", "Resize", "ResizeGrad", "Fft", "Host"};
+constexpr std::string_view kPrimNames[] = {
+    "Input",         "Constant",       "Iota",      "Random",   "Unary",   "Binary",     "Compare",   "Select",  "Cast",
+    "Reshape",       "Transpose",      "Broadcast", "Slice",    "Pad",     "Concat",     "Gather",    "Scatter", "TopK",
+    "SearchSorted",  "Reduce",         "ArgReduce", "Scan",     "Softmax", "LogSoftmax", "Normalize", "MatMul",  "Conv",
+    "ConvGradInput", "ConvGradFilter", "Pool",      "PoolGrad", "Resize",  "ResizeGrad", "Fft",       "Host"};
 static_assert(std::size(kPrimNames) == static_cast<int>(Prim::Host) + 1);
 
-constexpr std::string_view kUnaryOpNames[] = {"Abs", "Neg", "Sign", "Square", "Clamp", "Step", "Not", "Ceil", "Floor", "Round", "Reciprocal", "Sqrt", "Rsqrt", "Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh", "Erf", "Erfc", "Sigmoid", "Softplus", "Elu", "LeakyRelu", "HardSigmoid", "HardSwish", "Swish", "Gelu"};
+constexpr std::string_view kUnaryOpNames[] = {
+    "Abs",        "Neg",     "Sign",     "Square", "Clamp",     "Step",        "Not",       "Ceil",  "Floor", "Round",
+    "Reciprocal", "Sqrt",    "Rsqrt",    "Exp",    "Expm1",     "Log",         "Log1p",     "Sin",   "Cos",   "Tan",
+    "Asin",       "Acos",    "Atan",     "Sinh",   "Cosh",      "Tanh",        "Asinh",     "Acosh", "Atanh", "Erf",
+    "Erfc",       "Sigmoid", "Softplus", "Elu",    "LeakyRelu", "HardSigmoid", "HardSwish", "Swish", "Gelu"};
 static_assert(std::size(kUnaryOpNames) == static_cast<int>(UnaryOp::Gelu) + 1);
 
-constexpr std::string_view kBinaryOpNames[] = {"Add", "Sub", "Mul", "Div", "FloorDiv", "Mod", "Pow", "Max", "Min", "SquaredDifference", "Atan2", "Prelu", "And", "Or", "Xor", "ShiftLeft", "ShiftRight"};
+constexpr std::string_view kBinaryOpNames[] = {
+    "Add",   "Sub",   "Mul", "Div", "FloorDiv", "Mod",       "Pow",       "Max", "Min", "SquaredDifference",
+    "Atan2", "Prelu", "And", "Or",  "Xor",      "ShiftLeft", "ShiftRight"};
 static_assert(std::size(kBinaryOpNames) == static_cast<int>(BinaryOp::ShiftRight) + 1);
 
 constexpr std::string_view kCompareOpNames[] = {"Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"};

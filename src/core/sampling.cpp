@@ -11,7 +11,9 @@ ResizeTap resize_tap(const ResizeAttrs& attrs, std::int64_t position, std::int64
   const double scale = static_cast<double>(input_size - corner) / static_cast<double>(output_size - corner);
   const double centre = attrs.half_pixel_centers ? 0.5 : 0.0;
   const double source = scale * (static_cast<double>(position) + centre);
-  const auto inside = [&](double at) { return std::clamp<std::int64_t>(static_cast<std::int64_t>(at), 0, input_size - 1); };
+  const auto inside = [&](double at) {
+    return std::clamp<std::int64_t>(static_cast<std::int64_t>(at), 0, input_size - 1);
+  };
   if (attrs.mode == ResizeMode::Nearest) {
     const std::int64_t nearest = inside(std::floor(attrs.align_corners ? source + 0.5 : source));
     return {nearest, nearest, 0};
@@ -24,7 +26,9 @@ ResizeTap resize_tap(const ResizeAttrs& attrs, std::int64_t position, std::int64
 
 float random_value(Distribution distribution, const std::uint32_t* key, std::uint32_t index) {
   constexpr float kUnit = 1.0f / (1 << 24);
-  const auto uniform = [&](std::uint32_t draw) { return static_cast<float>(random_bits(key, index, draw) >> 8) * kUnit; };
+  const auto uniform = [&](std::uint32_t draw) {
+    return static_cast<float>(random_bits(key, index, draw) >> 8) * kUnit;
+  };
   if (distribution == Distribution::Uniform) return uniform(0);
   for (std::uint32_t draw = 0;; draw += 2) {
     const float radius = std::sqrt(-2 * std::log(uniform(draw) + kUnit));

@@ -51,7 +51,9 @@ BufferPtr copy_rows(const Operation& op, const Tensor& x) {
 
 bool is_trivial(const Operation& op, std::span<const Tensor> inputs) {
   const bool picks_few = op.is(Prim::Slice) || op.is(Prim::Gather);
-  const auto is_cheap = [&](const Tensor& input) { return is_on_host(input) && (picks_few || has_few_elements(type_of(input))); };
+  const auto is_cheap = [&](const Tensor& input) {
+    return is_on_host(input) && (picks_few || has_few_elements(type_of(input)));
+  };
   return has_few_elements(op.type) && std::all_of(inputs.begin(), inputs.end(), is_cheap);
 }
 

@@ -14,7 +14,8 @@ using PlanKey = std::vector<std::int64_t>;
 struct PlanKeyHash {
   std::size_t operator()(const PlanKey& key) const {
     std::uint64_t hash = key.size();
-    for (const std::int64_t word : key) hash = (hash ^ (hash >> 29) ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;
+    for (const std::int64_t word : key)
+      hash = (hash ^ (hash >> 29) ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;
     return static_cast<std::size_t>(hash ^ (hash >> 32));
   }
 };

@@ -21,17 +21,19 @@ std::string describe_plan(const Plan& plan, PlanFormat format) {
     const KernelInfo& kernel = kernels[i];
     flops += kernel.flops;
     if (format == PlanFormat::Graphviz) {
-      text += fmt::format("  k{} [label={} + \"\\n\" + {}];\n", i, quoted_label(kernel.name), quoted_label(kernel.detail));
+      text +=
+          fmt::format("  k{} [label={} + \"\\n\" + {}];\n", i, quoted_label(kernel.name), quoted_label(kernel.detail));
       for (const int source : kernel.reads) text += fmt::format("  k{} -> k{};\n", source, i);
     } else {
       text += fmt::format("{:4}  {:<32} {}", i, kernel.name, kernel.detail);
-      for (const int& source : kernel.reads) text += fmt::format("{}{}", &source == &kernel.reads[0] ? "  after " : ", ", source);
+      for (const int& source : kernel.reads)
+        text += fmt::format("{}{}", &source == &kernel.reads[0] ? "  after " : ", ", source);
       text += '\n';
     }
   }
   if (format == PlanFormat::Graphviz) return "digraph plan {\n  node [shape=box];\n" + text + "}\n";
-  return text + fmt::format("{} kernels, {:.1f} MFLOP, {:.1f} MB of prepared weights and working memory\n", kernels.size(),
-                            flops / 1e6, static_cast<double>(plan.retained_bytes()) / 1e6);
+  return text + fmt::format("{} kernels, {:.1f} MFLOP, {:.1f} MB of prepared weights and working memory\n",
+                            kernels.size(), flops / 1e6, static_cast<double>(plan.retained_bytes()) / 1e6);
 }
 
 }  // namespace weft

@@ -31,7 +31,8 @@ void read_switch(const char* name, bool& flag) {
   const std::string text = environment_value(name);
   if (text.empty()) return;
   flag = text == "1" || text == "true" || text == "on" || text == "yes";
-  Check{name}(flag || text == "0" || text == "false" || text == "off" || text == "no", "expected 0 or 1, got \"{}\"", text);
+  Check{name}(flag || text == "0" || text == "false" || text == "off" || text == "no", "expected 0 or 1, got \"{}\"",
+              text);
 }
 
 Flags flags_from_environment() {
@@ -40,11 +41,13 @@ Flags flags_from_environment() {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), flags.threads);
     Check{"WEFT_THREADS"}(error == std::errc{} && *end == '\0', "expected a number, got \"{}\"", text);
   }
-  if (const std::string text = environment_value("WEFT_PRECISION"); !text.empty()) flags.precision = parse_precision(text);
+  if (const std::string text = environment_value("WEFT_PRECISION"); !text.empty())
+    flags.precision = parse_precision(text);
   read_switch("WEFT_DEBUG", flags.debug);
   read_switch("WEFT_OPTIMIZE", flags.optimize);
   const std::string rules = environment_value("WEFT_DISABLE_RULES");
-  for (std::size_t at = rules.find_first_not_of(", "); at != std::string::npos; at = rules.find_first_not_of(", ", at)) {
+  for (std::size_t at = rules.find_first_not_of(", "); at != std::string::npos;
+       at = rules.find_first_not_of(", ", at)) {
     at += flags.disabled_rules.emplace_back(rules.substr(at, rules.find_first_of(", ", at) - at)).size();
   }
   return flags;
@@ -56,7 +59,8 @@ const Settings& publish_settings(const Flags& flags, const Backend& backend) {
   static const int cores = available_cores();
   Check{"threads"}(flags.threads >= 0 && flags.threads <= kMostThreads, "expected 0 to {}, got {}", kMostThreads,
                    flags.threads);
-  const PlanOptions plan{flags.optimize, flags.threads > 0 ? flags.threads : cores, flags.precision, flags.disabled_rules};
+  const PlanOptions plan{flags.optimize, flags.threads > 0 ? flags.threads : cores, flags.precision,
+                         flags.disabled_rules};
   const auto same = std::find_if(known.begin(), known.end(), [&](const Settings& other) {
     return other.backend == &backend && other.plan == plan && other.flags.debug == flags.debug &&
            other.flags.threads == flags.threads;

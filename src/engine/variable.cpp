@@ -57,7 +57,8 @@ Tensor Variable::value() const {
 void Variable::assign(const Tensor& value) const {
   VariableState& state = VariableState::of(*this);
   if (type_of(value) != state.type) {
-    fail("variable {}: it holds {}, and cannot be assigned {}", state.name, to_string(state.type), to_string(type_of(value)));
+    fail("variable {}: it holds {}, and cannot be assigned {}", state.name, to_string(state.type),
+         to_string(type_of(value)));
   }
   if (thread_state.trace != nullptr) return thread_state.trace->assign(*this, detached_copy(value));
   require_untraced(state, value);

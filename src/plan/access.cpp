@@ -42,6 +42,7 @@ bool has_unit_inner_stride(const Load& load, const Shape& shape) {
 
 std::optional<Ints> restride(const Shape& shape, const Ints& strides, const Shape& target) {
   if (shape == target) return strides;
+  if (shape.elements() != target.elements()) return std::nullopt;
   Ints result = Ints::filled(target.size(), 0);
   // From the inside out: `left` elements of the source are yet to be covered, evenly spaced by `stride`.
   std::int64_t left = 1;

@@ -59,8 +59,8 @@ ValueId Rewriter::add(GraphNode node) {
     }
     by_hash_.emplace(hash, id);
   }
-  const bool constant = !node.is(Prim::Input) &&
-                        std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId input) { return is_constant(input); });
+  const bool constant = !node.is(Prim::Input) && std::all_of(node.inputs.begin(), node.inputs.end(),
+                                                             [&](ValueId input) { return is_constant(input); });
   entries_.push_back({std::make_unique<GraphNode>(std::move(node)), constant});
   return id;
 }

@@ -63,6 +63,7 @@ TEST(Schedule, RestrideFindsStridesOnlyWhereTheyExist) {
   EXPECT_EQ(restride({6, 4}, {10, 1}, {2, 1, 3, 2, 2}), (Ints{30, 0, 10, 2, 1}));
   EXPECT_EQ(restride({2, 1, 3}, {3, 0, 1}, {3, 2}), (Ints{2, 1}));
   EXPECT_EQ(restride({2, 3}, {0, 1}, {3, 2}), std::nullopt);
+  EXPECT_EQ(restride({3}, {1}, {2, 3}), std::nullopt);
 }
 
 }  // namespace weft::plan

@@ -1,6 +1,7 @@
 // Scalar helpers for kernels that are written once for float32, int32 and bool.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -31,11 +32,11 @@ T wrapping_multiply(T a, T b) {
 /// NaN if either is.
 template <class T>
 T larger_of(T a, T b) {
-  return b > a || b != b ? b : a;
+  return b > a || std::isnan(b) ? b : a;
 }
 template <class T>
 T smaller_of(T a, T b) {
-  return b < a || b != b ? b : a;
+  return b < a || std::isnan(b) ? b : a;
 }
 
 }  // namespace weft::cpu

@@ -130,8 +130,8 @@ WEFT_VECTOR_FUNCTION vector_erfc(Floats x) {
 }
 
 WEFT_VECTOR_FUNCTION vector_erf(Floats x) {
-  const Floats near = x * polynomial(x * x, 1.1283791657f, -0.3761262582f, 0.1128358515f, -0.0268538119f,
-                                     0.0051883277f, -0.00080101936f, 0.000078538614f);
+  const Floats near = x * polynomial(x * x, 1.1283791657f, -0.3761262582f, 0.1128358515f, -0.0268538119f, 0.0051883277f,
+                                     -0.00080101936f, 0.000078538614f);
   const Floats far = hn::CopySign(splat(1) - erfc_of_positive(hn::Abs(x)), x);
   return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(1)), near, far);
 }

@@ -35,7 +35,8 @@ void random(const Call& call) {
   const std::int64_t count = call.op.type.elements();
   const Distribution distribution = call.op.as<RandomAttrs>().distribution;
   for (std::int64_t i = 0; i < count; ++i) {
-    call.out<float>()[i] = random_value(distribution, call.inputs[0].as<std::uint32_t>(), static_cast<std::uint32_t>(i));
+    call.out<float>()[i] =
+        random_value(distribution, call.inputs[0].as<std::uint32_t>(), static_cast<std::uint32_t>(i));
   }
 }
 

@@ -6,7 +6,8 @@
 namespace weft::reference {
 namespace {
 
-void copy_elements(const Call& call, std::int64_t to, const ArrayView& source, std::int64_t from, std::int64_t count = 1) {
+void copy_elements(const Call& call, std::int64_t to, const ArrayView& source, std::int64_t from,
+                   std::int64_t count = 1) {
   const std::size_t width = element_bytes(call.op.dtype());
   if (count > 0) std::memcpy(call.out<std::byte>() + to * width, source.as<std::byte>() + from * width, count * width);
 }
@@ -94,7 +95,8 @@ void scatter(const Call& call) {
     if (op == ScatterOp::Assign) return copy_elements(call, to * inner, call.inputs[2], from * inner, inner);
     with_element_type(call.op.dtype(), [&]<class T>(T) {
       T* row = call.out<T>() + to * inner;
-      for (std::int64_t i = 0; i < inner; ++i) row[i] = binary(combine, row[i], call.inputs[2].as<T>()[from * inner + i]);
+      for (std::int64_t i = 0; i < inner; ++i)
+        row[i] = binary(combine, row[i], call.inputs[2].as<T>()[from * inner + i]);
     });
   });
 }

@@ -46,7 +46,8 @@ void fft(const Call& call) {
   for (std::int64_t i = 0; i < call.op.shape()[0] * n; ++i) {
     const float* row = call.inputs[0].as<float>() + i / n * n * 2;
     std::complex<double> total;
-    for (std::int64_t j = 0; j < n; ++j) total += std::complex<double>(row[2 * j], row[2 * j + 1]) * roots[i % n * j % n];
+    for (std::int64_t j = 0; j < n; ++j)
+      total += std::complex<double>(row[2 * j], row[2 * j + 1]) * roots[i % n * j % n];
     if (inverse) total /= static_cast<double>(n);
     call.out<float>()[2 * i] = static_cast<float>(total.real());
     call.out<float>()[2 * i + 1] = static_cast<float>(total.imag());

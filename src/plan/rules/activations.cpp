@@ -71,7 +71,8 @@ Replacement leaky_relu_from_max(Rewriter& graph, const GraphNode& node) {
   if (!node.is(BinaryOp::Max)) return std::nullopt;
   for (const auto& [x, other] : both_operand_orders(node)) {
     const auto slope = with_scalar(graph, graph[other], BinaryOp::Mul);
-    if (slope && slope->x == x && slope->value > 0 && slope->value <= 1) return graph.unary({UnaryOp::LeakyRelu, slope->value}, x);
+    if (slope && slope->x == x && slope->value > 0 && slope->value <= 1)
+      return graph.unary({UnaryOp::LeakyRelu, slope->value}, x);
   }
   return std::nullopt;
 }
@@ -85,7 +86,8 @@ Replacement prelu_from_pieces(Rewriter& graph, const GraphNode& node) {
     for (const auto& [slope, part] : both_operand_orders(graph[product])) {
       if (!graph.is_constant(slope) || !graph[part].is(UnaryOp::Clamp)) continue;
       const GraphNode& clamped = graph[graph[part].inputs[0]];
-      if (is_clamp(graph[part], -INFINITY, 0) && graph[part].inputs[0] == x) return graph.binary(BinaryOp::Prelu, x, slope);
+      if (is_clamp(graph[part], -INFINITY, 0) && graph[part].inputs[0] == x)
+        return graph.binary(BinaryOp::Prelu, x, slope);
       if (is_clamp(graph[part], 0, INFINITY) && clamped.is(UnaryOp::Neg) && clamped.inputs[0] == x) {
         return graph.binary(BinaryOp::Prelu, x, graph.unary({UnaryOp::Neg}, slope));
       }

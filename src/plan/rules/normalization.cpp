@@ -46,7 +46,8 @@ Replacement normalize_from_pieces(Rewriter& graph, const GraphNode& node) {
   if (!divides && !node.is(BinaryOp::Mul)) return std::nullopt;
   for (const auto& [centred, root] : both_operand_orders(node)) {
     const auto variance = variance_under(graph, root, divides ? UnaryOp::Sqrt : UnaryOp::Rsqrt);
-    if (variance && centred_by(graph, graph[centred], BinaryOp::Sub) == variance->x) return emit_normalize(graph, *variance);
+    if (variance && centred_by(graph, graph[centred], BinaryOp::Sub) == variance->x)
+      return emit_normalize(graph, *variance);
     if (divides) break;
   }
   return std::nullopt;
@@ -60,10 +61,13 @@ Replacement normalize_from_scale_and_shift(Rewriter& graph, const GraphNode& nod
   if (!scaled.is(BinaryOp::Mul) || !shift.is(BinaryOp::Sub)) return std::nullopt;
   const GraphNode& scale = graph[scaled.inputs[1]];
   const GraphNode& scaled_mean = graph[shift.inputs[1]];
-  if (!scale.is(BinaryOp::Mul) || !scaled_mean.is(BinaryOp::Mul) || scaled_mean.inputs[1] != scaled.inputs[1]) return std::nullopt;
+  if (!scale.is(BinaryOp::Mul) || !scaled_mean.is(BinaryOp::Mul) || scaled_mean.inputs[1] != scaled.inputs[1])
+    return std::nullopt;
   const auto variance = variance_under(graph, scale.inputs[0], UnaryOp::Rsqrt);
-  if (!variance || variance->x != scaled.inputs[0] || averaged_by(graph, scaled_mean.inputs[0]) != variance->x) return std::nullopt;
-  return graph.binary(BinaryOp::Add, graph.binary(BinaryOp::Mul, emit_normalize(graph, *variance), scale.inputs[1]), shift.inputs[0]);
+  if (!variance || variance->x != scaled.inputs[0] || averaged_by(graph, scaled_mean.inputs[0]) != variance->x)
+    return std::nullopt;
+  return graph.binary(BinaryOp::Add, graph.binary(BinaryOp::Mul, emit_normalize(graph, *variance), scale.inputs[1]),
+                      shift.inputs[0]);
 }
 
 constexpr Rule kNormalizationRules[] = {

@@ -76,7 +76,8 @@ class RegionInterpreter {
     }
     for (const RegionCode::Op& op : code_.ops) {
       if (op.uniform) continue;
-      slots_[op.result] = op.store == RegionCode::kNone ? LaneBlock{tile(op.tile), columns_, kAll} : store_block(op.store);
+      slots_[op.result] =
+          op.store == RegionCode::kNone ? LaneBlock{tile(op.tile), columns_, kAll} : store_block(op.store);
       run_op(op, rows_, columns_);
     }
     for (const RegionCode::BoolStore& store : code_.bool_stores) {
@@ -89,8 +90,8 @@ class RegionInterpreter {
   std::int64_t store_offset(int store) const { return row_ * memory_.store_strides[store] + column_; }
   LaneBlock store_block(int store) const {
     const bool lanes = code_.bool_stores.empty() || code_.bool_stores[0].store != store;
-    return {static_cast<float*>(memory_.stores[store]) + (lanes ? store_offset(store) : 0), memory_.store_strides[store],
-            kAll};
+    return {static_cast<float*>(memory_.stores[store]) + (lanes ? store_offset(store) : 0),
+            memory_.store_strides[store], kAll};
   }
 
   void run_op(const RegionCode::Op& op, std::int64_t rows, std::int64_t columns) {

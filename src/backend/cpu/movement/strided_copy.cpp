@@ -51,9 +51,10 @@ StridedCopy::StridedCopy(const Shape& shape, DType dtype, const StridedView& fro
 }
 
 void StridedCopy::run(const void* from, void* to, Workers& workers) const {
-  workers.split(blocks_, static_cast<double>(block_rows_ * block_columns_), [&](std::int64_t begin, std::int64_t end, int) {
-    for (std::int64_t index = begin; index < end; ++index) copy_block(from, to, index);
-  });
+  workers.split(blocks_, static_cast<double>(block_rows_ * block_columns_),
+                [&](std::int64_t begin, std::int64_t end, int) {
+                  for (std::int64_t index = begin; index < end; ++index) copy_block(from, to, index);
+                });
 }
 
 void StridedCopy::copy_block(const void* from, void* to, std::int64_t index) const {

@@ -14,7 +14,7 @@ void fold_scalars(const Fold& fold) {
   constexpr T kLargest = sizeof(T) == 1 ? 1 : std::numeric_limits<T>::max();
   for (std::int64_t i = 0; i < fold.count; ++i) {
     const T* from = static_cast<const T*>(fold.from) + i * fold.step;
-    Total total = kOp == ReduceOp::Max ? std::numeric_limits<T>::lowest()
+    Total total = kOp == ReduceOp::Max   ? std::numeric_limits<T>::lowest()
                   : kOp == ReduceOp::Min ? kLargest
                                          : kOp == ReduceOp::Prod;
     for (std::int64_t j = 0; j < fold.length; ++j) {
@@ -50,7 +50,8 @@ class ReduceKernel final : public Kernel {
         element_bytes_(static_cast<std::int64_t>(element_bytes(spec.anchor().dtype()))) {
     const ReduceAttrs& attrs = spec.anchor().as<ReduceAttrs>();
     const std::int64_t outputs = spec.anchor().type.elements(), inputs = spec.operand(0).elements();
-    if (attrs.op == ReduceOp::Mean) divisor_ = static_cast<float>(inputs / outputs);
+    if (attrs.op == ReduceOp::Mean)
+      divisor_ = static_cast<float>(static_cast<double>(inputs) / static_cast<double>(outputs));
     if (inputs <= outputs) {
       passes_.push_back({1, inputs / outputs, outputs, 1, 1});
       return;
@@ -59,7 +60,8 @@ class ReduceKernel final : public Kernel {
     const auto reduced = [&](int axis) { return attrs.axes.contains(axis) || shape[axis] == 1; };
     for (int begin = 0, end = 0; begin < shape.rank(); begin = end + 1) {
       for (end = begin; end < shape.rank() && reduced(end);) ++end;
-      add_passes(shape.slice(0, begin).elements(), shape.slice(begin, end).elements(), shape.drop_first(end).elements());
+      add_passes(shape.slice(0, begin).elements(), shape.slice(begin, end).elements(),
+                 shape.drop_first(end).elements());
       std::fill(shape.begin() + begin, shape.begin() + end, 1);
     }
     // Passes take turns to write two areas, and each writes less than the one before.
