@@ -10,7 +10,7 @@ const MOST_DEFAULT_THREADS = 8;
 /** On larger processors, half of the logical cores are usually siblings or slow ones. */
 const CORES_ALL_USED = 4;
 
-let module: Promise<WebAssembly.Module> | undefined;
+let compiled: Promise<WebAssembly.Module> | undefined;
 let chosenThreads: number | undefined;
 let started = false;
 
@@ -22,7 +22,7 @@ async function compile(): Promise<WebAssembly.Module> {
   return WebAssembly.compile(adaptBinary(new Uint8Array(await new Response(stream).arrayBuffer())));
 }
 
-export const loadModule = () => (module ??= compile());
+export const loadModule = () => (compiled ??= compile());
 
 /** Sets the threads of the back end `weft`, before it starts. A page that is not cross-origin isolated gets one. */
 export function setThreadsCount(threads: number): void {
