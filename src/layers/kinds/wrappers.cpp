@@ -53,7 +53,7 @@ Layer declare_direction(LayerSetup& setup, const std::string& direction) {
   }
   config.set("name", direction + "_" + config.get_string("name"));
   if (mirrored) config.set("go_backwards", !config.get_bool("go_backwards", false));
-  const Layer layer = read_layer(std::move(description.set("config", std::move(config))));
+  const Layer layer = read_layer(description.set("config", std::move(config)));
   Layer::State::of(setup).sublayers.push_back({layer, "", direction + "_layer"});
   return layer;
 }

@@ -248,7 +248,8 @@ INLINE Pack<T, W> resized(u32 i, const T* x, const int* table) {
     return at(row.low, column.low);
   } else {
     const auto between = [](Pack<T, W> a, Pack<T, W> b, float weight) {
-      return each<W>([&](int e) { return weight == 0 ? a[e] : T(a[e] * (1 - weight) + b[e] * weight); });
+      return each<W>(
+          [&](int e) { return weight == 0 || a[e] == b[e] ? a[e] : T(a[e] * (1 - weight) + b[e] * weight); });
     };
     return between(between(at(row.low, column.low), at(row.low, column.high), column.weight),
                    between(at(row.high, column.low), at(row.high, column.high), column.weight), row.weight);
