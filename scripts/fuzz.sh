@@ -3,6 +3,8 @@
 # Runs each fuzzer for that long, from the files and models that the tests make. It needs the `fuzz` preset built.
 set -euo pipefail
 build=$(cd "${WEFT_BUILD_DIR:-$(dirname "$0")/../build/fuzz}" && pwd)
+LSAN_OPTIONS=suppressions=$(cd "$(dirname "$0")/.." && pwd)/cmake/leak_suppressions.txt:print_suppressions=0
+export LSAN_OPTIONS
 seconds=$1
 shift
 declare -A seeds=([model_json]=model [run]=model [graph_def]=pb [saved_model]=saved_model [weights]=weights [npy]=npy

@@ -157,7 +157,7 @@ TEST(Optimizer, GoesOnFromItsSavedConfigAndState) {
     const Variable x = start();
     const Optimizer first = row.make();
     descend(first, x, 2);
-    const Variable renamed(x);
+    const Variable renamed(x.value());
     const Optimizer second = Optimizer::from_json(first.to_json());
     second.set_weights(first.weights());
     EXPECT_EQ(second.weights().size(), first.weights().size());

@@ -38,9 +38,9 @@ using IntTag = hn::ScalableTag<std::int32_t>;
 using Floats = hn::Vec<FloatTag>;
 using Int32s = hn::Vec<IntTag>;
 
-constexpr FloatTag kFloat;
-constexpr IntTag kInt;
-constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloat));
+inline constexpr FloatTag kFloat;
+inline constexpr IntTag kInt;
+inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloat));
 
 HWY_INLINE HWY_MAYBE_UNUSED Floats splat(float value) { return hn::Set(kFloat, value); }
 /// Buffers, the arena and scratch all have slack, so a load may run past a tail.

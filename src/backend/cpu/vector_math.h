@@ -36,10 +36,10 @@ HWY_INLINE Floats polynomial([[maybe_unused]] Floats x, float constant, Rest... 
 }
 
 // ln 2 in two parts, the first so short that its product with an exponent is exact.
-constexpr float kLn2High = 0.693359375f;
-constexpr float kLn2Low = -2.12194440e-4f;
+inline constexpr float kLn2High = 0.693359375f;
+inline constexpr float kLn2Low = -2.12194440e-4f;
 /// Adding this rounds a small float to an integer, and leaves that integer in the low bits.
-constexpr float kRounder = 12582912.0f;
+inline constexpr float kRounder = 12582912.0f;
 
 /// exp(x) = 2^exponent * (1 + fraction).
 struct SplitExp {
@@ -137,7 +137,7 @@ WEFT_VECTOR_FUNCTION vector_erf(Floats x) {
 }
 
 /// Past this, three parts of pi no longer reduce an angle well.
-constexpr float kLargestVectorAngle = 8192;
+inline constexpr float kLargestVectorAngle = 8192;
 
 /// sin(x + quarter_turns * pi / 2), for |x| up to `kLargestVectorAngle`.
 WEFT_VECTOR_FUNCTION shifted_sine(Floats x, int quarter_turns) {

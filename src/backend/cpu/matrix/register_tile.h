@@ -10,7 +10,7 @@
 namespace weft::cpu {
 namespace {
 
-constexpr int kVectorRegisters = (HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64) ? 32 : 16;
+inline constexpr int kVectorRegisters = (HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64) ? 32 : 16;
 
 /// Hides a value from the optimiser, which would otherwise trade one shared index for more pointers than x86 has
 /// registers for.
