@@ -1,4 +1,5 @@
 /* The C interface under the JavaScript package, for Node-API and WebAssembly alike.
+ * It is not installed, and may change with any release.
  *
  * A context owns tensors and other objects, and names them by handles. Kernels, models and codecs are rows of one
  * table, which `weft_table` lists and `weft_call` runs. No exception crosses this interface, and no argument is
