@@ -4,12 +4,14 @@
 
 #include "cli/command_line.h"
 #include "cli/console.h"
+#include "weft/distributed.h"
 
 namespace {
 
 int report(const char* message, int status) {
   std::fflush(stdout);
-  std::fprintf(stderr, "weft: %s\n", weft::cli::printable(message).c_str());
+  const std::string rank = weft::distributed::size() > 1 ? fmt::format("rank {}: ", weft::distributed::rank()) : "";
+  std::fprintf(stderr, "weft: %s%s\n", rank.c_str(), weft::cli::printable(message).c_str());
   return status;
 }
 

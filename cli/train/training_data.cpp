@@ -6,6 +6,7 @@
 #include "cli/pictures.h"
 #include "cli/tables.h"
 #include "cli/train/setup.h"
+#include "weft/distributed.h"
 #include "weft/ops/math.h"
 #include "weft/ops/shape.h"
 
@@ -33,21 +34,20 @@ void require_both_parts(std::int64_t count, double fraction, const std::string& 
 
 /// The rows that are held out, or the others. They are spread evenly, since files are often sorted by class.
 data::Dataset part_of_rows(const data::Dataset& rows, std::int64_t count, double fraction, bool held) {
-  const auto open = [=](std::uint64_t pass) {
-    const auto index = std::make_shared<std::int64_t>(0);
-    const auto belongs = [=](const data::Example&) {
-      const std::int64_t before = held_out_count((*index)++, fraction);
-      return (held_out_count(*index, fraction) > before) == held;
-    };
-    return rows.filter(belongs).read(pass);
-  };
-  return data::Dataset(open, held ? held_out_count(count, fraction) : count - held_out_count(count, fraction));
+  const data::Dataset part = rows.select(
+      [=](std::int64_t row) { return (held_out_count(row + 1, fraction) > held_out_count(row, fraction)) == held; });
+  return data::Dataset([part](std::uint64_t pass) { return part.read(pass); },
+                       held ? held_out_count(count, fraction) : count - held_out_count(count, fraction));
 }
 
-/// Also finds a bad row before any time is spent on training.
+/// Also finds a bad row before any time is spent on training. The ranks divide that work.
 std::int64_t count_rows(const data::Dataset& rows) {
   std::int64_t count = 0;
-  for (const data::Reader next = rows.read(); next();) ++count;
+  const data::Dataset own = rows.select([&count](std::int64_t row) {
+    count = row + 1;
+    return row % distributed::size() == distributed::rank();
+  });
+  for (const data::Reader next = own.read(); next();) continue;
   return count;
 }
 
@@ -94,7 +94,6 @@ data::ImageFolderOptions image_folder_options(const TensorInfo& input, const Pic
 }
 
 Examples picture_examples(const TensorInfo& input, const TrainCommand& command, const DataNames& known) {
-  constexpr std::int64_t kShuffledPictures = 256;
   const DataSources& from = command.data;
   const PictureOptions picture = known.scaling_for(from.picture);
   const data::ImageFolderOptions sorted = image_folder_options(input, picture);
@@ -114,9 +113,8 @@ Examples picture_examples(const TensorInfo& input, const TrainCommand& command, 
     const std::int64_t held = held_out_count(count, from.validation_split);
     examples.validation = fixed.take(held);
     examples.training = fixed.skip(held);
-    if (!command.no_shuffle) {
-      examples.training = examples.training.shuffle({.buffer_size = kShuffledPictures, .seed = command.seed});
-    }
+    if (!command.no_shuffle)
+      examples.training = examples.training.shuffle({.buffer_size = count, .seed = command.seed});
   }
   if (!from.validation_images.empty()) {
     const std::vector<std::string> classes = data::image_classes(from.validation_images);
@@ -155,7 +153,7 @@ TrainingData streamed_data(const LayersModel& model, const TrainCommand& command
                          width && y.dim(1) == 1 ? one_hot_targets(y, *width, source) : y};
   };
   const auto in_batches = [&](const data::Dataset& all) {
-    return all.batch(command.batch_size).map(fit_model).prefetch();
+    return all.batch(command.batch_size).map(fit_model, {.row_wise = true}).prefetch();
   };
   TrainingData data{.batches = in_batches(examples.training), .names = examples.names, .description = source};
   if (examples.validation) data.validation_batches = in_batches(*examples.validation);

@@ -45,6 +45,12 @@ struct BatchOptions {
   bool small_last_batch = true;
 };
 
+struct MapOptions {
+  /// For a function of batches: promises that each row of its result depends on that row of its argument alone. In a
+  /// job of several ranks it then gets only its rank's rows, and the others are never decoded.
+  bool row_wise = false;
+};
+
 /// A recipe for a sequence of examples. It is a cheap value, and can be read any number of times.
 class Dataset {
  public:
@@ -57,8 +63,11 @@ class Dataset {
   /// The number of examples, if it is known without reading them.
   std::optional<std::int64_t> size() const { return size_; }
 
-  Dataset map(std::function<Example(const Example&)> transform) const;
+  /// When several ranks train, each calls a `transform` that comes before `batch` only on its own examples.
+  Dataset map(std::function<Example(const Example&)> transform, const MapOptions& options = {}) const;
   Dataset filter(std::function<bool(const Example&)> keep) const;
+  /// As `filter`, but by position in the pass, from 0. The rows or pictures that it drops are not decoded.
+  Dataset select(std::function<bool(std::int64_t position)> keep) const;
   Dataset shuffle(const ShuffleOptions& options = {}) const;
   /// Stacks `batch_size` examples along a new first axis.
   Dataset batch(std::int64_t batch_size, const BatchOptions& options = {}) const;

@@ -5,6 +5,7 @@
 #include "core/check.h"
 #include "data/class_names.h"
 #include "data/csv_records.h"
+#include "data/stream.h"
 #include "data/text.h"
 
 namespace weft::data {
@@ -44,18 +45,23 @@ class CsvTable {
 
   const std::vector<std::string>& columns() const { return layout_.columns; }
 
-  /// Starts a pass over the rows of data, each with one cell for each column.
-  std::function<std::optional<CsvRecord>()> rows() const {
+  /// Starts a pass over the rows of data.
+  std::function<std::optional<CsvText>()> rows() const {
     return [this, records = std::make_shared<CsvRecords>(path_, layout_.delimiter)] {
-      std::optional<CsvRecord> record = records->next();
+      std::optional<CsvText> record = records->next();
       while (record && record->line <= layout_.header_line) record = records->next();
-      if (!record) return record;
-      check()(record->cells.size() >= columns().size() && record->extent() <= columns().size(),
-              "line {}, which begins '{:.40}', has {} cells, but the table has {} columns", record->line,
-              record->cells[0], record->cells.size(), columns().size());
-      record->cells.resize(columns().size());
       return record;
     };
+  }
+
+  /// With one cell for each column.
+  CsvRecord split(const CsvText& row) const {
+    CsvRecord record = row.split(layout_.delimiter);
+    check()(record.cells.size() >= columns().size() && record.extent() <= columns().size(),
+            "line {}, which begins '{:.40}', has {} cells, but the table has {} columns", record.line, record.cells[0],
+            record.cells.size(), columns().size());
+    record.cells.resize(columns().size());
+    return record;
   }
 
   Example example(const CsvRecord& row) const {
@@ -82,11 +88,12 @@ class CsvTable {
     }
     ClassNames names;
     const auto next_row = rows();
-    while (const std::optional<CsvRecord> row = next_row()) {
-      const std::string& name = row->cells[labels_[0]];
-      if (name.empty()) refuse(*row, labels_[0], "is empty");
+    while (const std::optional<CsvText> text = next_row()) {
+      const CsvRecord row = split(*text);
+      const std::string& name = row.cells[labels_[0]];
+      if (name.empty()) refuse(row, labels_[0], "is empty");
       if (const std::string* known = names.add(name)) {
-        refuse(*row, labels_[0],
+        refuse(row, labels_[0],
                fmt::format("is nearly the class '{}', but for letter case, width or a full stop. "
                            "Spell both alike, or list the classes",
                            *known));
@@ -172,11 +179,11 @@ class CsvTable {
 Dataset stream_table(const std::string& path, const CsvOptions& options,
                      Example (*convert)(const CsvTable&, const CsvRecord&)) {
   return generator([table = std::make_shared<const CsvTable>(path, options), convert]() -> Reader {
-    return [table, convert, next_row = table->rows()]() -> std::optional<Example> {
-      const std::optional<CsvRecord> row = next_row();
+    return reader_of([table, convert, next_row = table->rows()](const Demand&) -> std::optional<PendingExample> {
+      std::optional<CsvText> row = next_row();
       if (!row) return std::nullopt;
-      return convert(*table, *row);
-    };
+      return PendingExample{[table, convert, row = std::move(*row)] { return convert(*table, table->split(row)); }};
+    });
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "data/text.h"
+#include "weft/limits.h"
 
 namespace weft::data {
 namespace {
@@ -25,10 +26,10 @@ CsvSample sample_with(const std::string& path, char delimiter) {
   CsvRecords records(path, delimiter);
   std::map<std::size_t, std::size_t> votes;
   while (sample.records.size() < kSampledRecords) {
-    std::optional<CsvRecord> record = records.next();
+    const std::optional<CsvText> record = records.next();
     if (!record) break;
-    ++votes[record->cells.size()];
-    sample.records.push_back(std::move(*record));
+    sample.records.push_back(record->split(delimiter));
+    ++votes[sample.records.back().cells.size()];
   }
   for (const auto& [width, count] : votes) {
     if (count < sample.votes) continue;
@@ -89,6 +90,40 @@ bool looks_like_data(const CsvRecord& header) {
   return !counts_up;
 }
 
+/// Moves from the start of a cell to just after its opening quote, if it has one.
+bool opens_quote(const std::string& text, std::size_t& position, char delimiter) {
+  while (text[position] == ' ' && delimiter != ' ') ++position;
+  if (text[position] != '"') return false;
+  ++position;
+  return true;
+}
+
+/// The first quote from `position` on that is not one of a pair.
+std::size_t closing_quote(const std::string& text, std::size_t position) {
+  position = text.find('"', position);
+  while (position != std::string::npos && text[position + 1] == '"') position = text.find('"', position + 2);
+  return position;
+}
+
+/// Whether a quote is open at the end of a line. `quoted` tells the same of its start.
+bool ends_in_quotes(const std::string& line, bool quoted, char delimiter) {
+  if (line.find('"') == std::string::npos) return quoted;
+  for (std::size_t position = 0;; ++position, quoted = false) {
+    if (quoted || opens_quote(line, position, delimiter)) {
+      position = closing_quote(line, position);
+      if (position == std::string::npos) return true;
+      ++position;
+    }
+    position = line.find(delimiter, position);
+    if (position == std::string::npos) return false;
+  }
+}
+
+bool is_blank(const CsvText& record, char delimiter) {
+  const auto is_content = [=](char c) { return c >= '0' && c <= 'z' && c != delimiter; };
+  return std::none_of(record.text.begin(), record.text.end(), is_content) && record.split(delimiter).extent() == 0;
+}
+
 }  // namespace
 
 std::size_t CsvRecord::extent() const {
@@ -96,38 +131,38 @@ std::size_t CsvRecord::extent() const {
          std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !cell.empty(); });
 }
 
-void CsvRecords::read_quoted(std::string& cell, std::int64_t first_line) {
-  while (true) {
-    const std::size_t quote = line_.find('"', position_);
-    cell.append(line_, position_, quote - position_);
-    if (quote == std::string::npos) {
-      Check{lines_.path()}(lines_.next(line_), "a quote that opens on line {} is never closed", first_line);
-      cell += '\n';
-      position_ = 0;
-      continue;
+CsvRecord CsvText::split(char delimiter) const {
+  CsvRecord record{line};
+  std::string cell;
+  for (std::size_t position = 0; position <= text.size(); ++position) {
+    cell.clear();
+    if (opens_quote(text, position, delimiter)) {
+      const std::size_t close = std::min(closing_quote(text, position), text.size());
+      for (; position < close; position += text[position] == '"' ? 2 : 1) cell += text[position];
+      position = std::min(close + 1, text.size());
     }
-    position_ = quote + 1;
-    if (line_[position_] != '"') return;
-    cell += line_[position_++];
+    const std::size_t end = std::min(text.find(delimiter, position), text.size());
+    cell.append(text, position, end - position);
+    record.cells.emplace_back(trim(cell));
+    position = end;
   }
+  return record;
 }
 
-std::optional<CsvRecord> CsvRecords::next() {
-  while (lines_.next(line_)) {
-    CsvRecord record{lines_.line_number()};
-    for (position_ = 0; position_ <= line_.size(); ++position_) {
-      std::string cell;
-      while (line_[position_] == ' ' && delimiter_ != ' ') ++position_;
-      if (line_[position_] == '"') {
-        ++position_;
-        read_quoted(cell, record.line);
-      }
-      const std::size_t end = std::min(line_.find(delimiter_, position_), line_.size());
-      cell.append(line_, position_, end - position_);
-      record.cells.emplace_back(trim(cell));
-      position_ = end;
+std::optional<CsvText> CsvRecords::next() {
+  const Check check{lines_.path()};
+  CsvText record;
+  while (lines_.next(record.text)) {
+    record.line = lines_.line_number();
+    std::string more;
+    for (bool quoted = ends_in_quotes(record.text, false, delimiter_); quoted;
+         quoted = ends_in_quotes(more, true, delimiter_)) {
+      check(lines_.next(more), "a quote that opens on line {} is never closed", record.line);
+      record.text.append("\n").append(more);
+      check(std::ssize(record.text) <= limits().file_bytes,
+            "the quote that opens on line {} holds more than the limit file_bytes", record.line);
     }
-    if (record.extent() > 0) return record;
+    if (!is_blank(record, delimiter_)) return record;
   }
   return std::nullopt;
 }

@@ -19,21 +19,24 @@ struct CsvRecord {
   std::size_t extent() const;
 };
 
-/// Splits a file into records as RFC 4180 does, and passes over those with nothing in them.
+/// A record that is not yet split into cells.
+struct CsvText {
+  std::int64_t line = 0;
+  std::string text;
+
+  CsvRecord split(char delimiter) const;
+};
+
+/// Finds the records of a file as RFC 4180 does, and passes over those with nothing in them.
 class CsvRecords {
  public:
   CsvRecords(const std::string& path, char delimiter) : lines_(path), delimiter_(delimiter) {}
 
-  std::optional<CsvRecord> next();
+  std::optional<CsvText> next();
 
  private:
-  /// Reads from just after an opening quote to just after the closing one, which may be on a later line.
-  void read_quoted(std::string& cell, std::int64_t first_line);
-
   LineReader lines_;
   const char delimiter_;
-  std::string line_;
-  std::size_t position_ = 0;
 };
 
 /// Where the table is in a file, as its first records show.

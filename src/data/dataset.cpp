@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "data/rows.h"
 #include "data/shuffling.h"
+#include "data/stream.h"
 #include "engine/random_scope.h"
 #include "weft/data.h"
 #include "weft/ops/shape.h"
@@ -13,33 +14,71 @@
 namespace weft::data {
 namespace {
 
-using Next = std::optional<Example>;
+using Next = std::optional<PendingExample>;
 using Size = std::optional<std::int64_t>;
 
 /// A reader that is not called again once it has ended.
 Reader fused(Reader reader) {
-  return [reader = std::move(reader)]() mutable -> Next {
-    Next example = reader ? reader() : std::nullopt;
-    if (!example) reader = nullptr;
+  return reader_of([stream = stream_of(std::move(reader))](const Demand& demand) mutable -> Next {
+    Next example = stream ? stream(demand) : std::nullopt;
+    if (!example) stream = nullptr;
     return example;
-  };
+  });
 }
 
-Next next_batch(const Reader& reader, std::int64_t batch_size, const BatchOptions& options) {
+Example stack_examples(std::span<const PendingExample> examples) {
   std::vector<Tensors> columns;
-  std::int64_t count = 0;
-  for (; count < batch_size; ++count) {
-    Next example = reader();
-    if (!example) break;
-    if (count == 0) columns.resize(example->size());
-    Check{"batch"}(example->size() == columns.size(), "one example holds {} tensors, and another {}", columns.size(),
-                   example->size());
-    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(std::move((*example)[i]));
+  for (const PendingExample& pending : examples) {
+    Example example = pending.load();
+    if (&pending == examples.data()) columns.resize(example.size());
+    Check{"batch"}(example.size() == columns.size(), "one example holds {} tensors, and another {}", columns.size(),
+                   example.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(std::move(example[i]));
   }
-  if (count == 0 || (count < batch_size && !options.small_last_batch)) return std::nullopt;
   Example batch;
   for (const Tensors& column : columns) batch.push_back(join_rows(column));
   return batch;
+}
+
+Next next_batch(const Stream& stream, const Demand& demand, std::int64_t batch_size, const BatchOptions& options) {
+  std::vector<PendingExample> examples;
+  while (std::ssize(examples) < batch_size) {
+    Next example = stream({demand.kind == Demand::kAll ? Demand::kAll : Demand::kSomeExamples});
+    if (!example) break;
+    examples.push_back(std::move(*example));
+  }
+  const std::int64_t count = std::ssize(examples);
+  if (count == 0 || (count < batch_size && !options.small_last_batch)) return std::nullopt;
+  return PendingExample{[examples = std::move(examples), own = demand.shard.rows_of(count)] {
+                          return stack_examples(std::span(examples).subspan(own.first, own.count));
+                        },
+                        demand.kind == Demand::kSomeRows ? Size(count) : std::nullopt};
+}
+
+Next next_of_each(const std::vector<Stream>& streams, const Demand& demand) {
+  std::vector<PendingExample> parts;
+  for (const Stream& stream : streams) {
+    Next part = stream(demand);
+    if (!part) return std::nullopt;
+    parts.push_back(std::move(*part));
+  }
+  // If one part of a batch is only a shard, the rest must match it.
+  Size whole_rows;
+  for (const PendingExample& part : parts) whole_rows = part.whole_rows ? part.whole_rows : whole_rows;
+  for (std::size_t i = 0; whole_rows && i < parts.size(); ++i) {
+    parts[i] = std::move(parts[i]).only_rows_of(demand.shard, "zip");
+    Check{"zip"}(parts[i].whole_rows == whole_rows, "one batch has {} rows, and another {}", *whole_rows,
+                 parts[i].whole_rows.value_or(0));
+  }
+  auto load = [parts = std::move(parts)] {
+    Example joined;
+    for (const PendingExample& part : parts) {
+      const Example example = part.load();
+      joined.insert(joined.end(), example.begin(), example.end());
+    }
+    return joined;
+  };
+  return PendingExample{std::move(load), whole_rows};
 }
 
 }  // namespace
@@ -63,23 +102,25 @@ std::vector<Example> Dataset::to_vector() const {
   return examples;
 }
 
-Dataset Dataset::map(std::function<Example(const Example&)> transform) const {
-  const auto open = [source = open_, transform = std::move(transform)](std::uint64_t pass) -> Reader {
-    return [reader = source(pass), transform]() -> Next {
-      const Next example = reader();
-      return example ? Next(transform(*example)) : std::nullopt;
-    };
-  };
-  return Dataset(open, size_);
-}
-
 Dataset Dataset::filter(std::function<bool(const Example&)> keep) const {
   const auto open = [source = open_, keep = std::move(keep)](std::uint64_t pass) -> Reader {
     return [reader = source(pass), keep] {
-      Next example = reader();
+      std::optional<Example> example = reader();
       while (example && !keep(*example)) example = reader();
       return example;
     };
+  };
+  return Dataset(open, size_ == kEndless ? size_ : std::nullopt);
+}
+
+Dataset Dataset::select(std::function<bool(std::int64_t)> keep) const {
+  const auto open = [source = open_, keep = std::move(keep)](std::uint64_t pass) {
+    return reader_of(
+        [stream = stream_of(source(pass)), keep, position = std::int64_t{0}](const Demand& demand) mutable {
+          Next example = stream(demand);
+          while (example && !keep(position++)) example = stream(demand);
+          return example;
+        });
   };
   return Dataset(open, size_ == kEndless ? size_ : std::nullopt);
 }
@@ -90,19 +131,20 @@ Dataset Dataset::shuffle(const ShuffleOptions& options) const {
     // `fit` gives each pass a stream, which all ranks and a resumed run share, as they do not share `seed`.
     const bool from_stream = !options.seed && options.reshuffle_each_iteration && RandomScope::is_open();
     const std::uint64_t pass_seed = from_stream ? seed_or_draw({}) : seed;
-    return [reader = source(pass), capacity = options.buffer_size, window = std::vector<Example>(),
-            shuffler = Shuffler(pass_seed, options.reshuffle_each_iteration ? pass : 0)]() mutable -> Next {
+    const Shuffler first(pass_seed, options.reshuffle_each_iteration ? pass : 0);
+    return reader_of([stream = stream_of(source(pass)), capacity = options.buffer_size, shuffler = first,
+                      window = std::vector<PendingExample>()](const Demand& demand) mutable -> Next {
       while (std::ssize(window) < capacity) {
-        Next example = reader();
+        Next example = stream(demand);
         if (!example) break;
         window.push_back(std::move(*example));
       }
       if (window.empty()) return std::nullopt;
       std::swap(window[shuffler.below(window.size())], window.back());
-      Example drawn = std::move(window.back());
+      PendingExample drawn = std::move(window.back());
       window.pop_back();
       return drawn;
-    };
+    });
   };
   return Dataset(open, size_);
 }
@@ -112,7 +154,9 @@ Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) con
   Size size = size_;
   if (size && size != kEndless) size = *size / batch_size + (options.small_last_batch && *size % batch_size != 0);
   const auto open = [source = open_, batch_size, options](std::uint64_t pass) -> Reader {
-    return [reader = source(pass), batch_size, options] { return next_batch(reader, batch_size, options); };
+    return reader_of([stream = stream_of(source(pass)), batch_size, options](const Demand& demand) {
+      return next_batch(stream, demand, batch_size, options);
+    });
   };
   return Dataset(open, size);
 }
@@ -120,7 +164,9 @@ Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) con
 Dataset Dataset::take(std::int64_t count) const {
   if (count < 0) return *this;
   const auto open = [source = open_, count](std::uint64_t pass) -> Reader {
-    return [reader = source(pass), left = count]() mutable { return left-- > 0 ? reader() : std::nullopt; };
+    return reader_of([stream = stream_of(source(pass)), left = count](const Demand& demand) mutable {
+      return left-- > 0 ? stream(demand) : std::nullopt;
+    });
   };
   return Dataset(open, size_ ? Size(std::min(*size_, count)) : std::nullopt);
 }
@@ -128,10 +174,10 @@ Dataset Dataset::take(std::int64_t count) const {
 Dataset Dataset::skip(std::int64_t count) const {
   if (count < 0) return take(0);
   const auto open = [source = open_, count](std::uint64_t pass) -> Reader {
-    return [reader = source(pass), left = count]() mutable {
-      while (left > 0 && reader()) --left;
-      return reader();
-    };
+    return reader_of([stream = stream_of(source(pass)), left = count](const Demand& demand) mutable {
+      while (left > 0 && stream(demand)) --left;
+      return stream(demand);
+    });
   };
   return Dataset(open, size_ && size_ != kEndless ? Size(std::max<std::int64_t>(*size_ - count, 0)) : size_);
 }
@@ -140,13 +186,14 @@ Dataset Dataset::repeat(std::int64_t count) const {
   if (count < 0) count = kEndless;
   if (count == 0 || size_ == 0) return take(0);
   const auto open = [source = open_, count](std::uint64_t pass) -> Reader {
-    return [source, reader = source(pass), left = count - 1, passes = Shuffler(pass, 0)]() mutable {
-      Next example = reader();
+    return reader_of([source, stream = stream_of(source(pass)), left = count - 1,
+                      passes = Shuffler(pass, 0)](const Demand& demand) mutable {
+      Next example = stream(demand);
       if (example || left-- == 0) return example;
       // An empty source ends here, and so does not spin for ever.
-      reader = source(passes.next());
-      return reader();
-    };
+      stream = stream_of(source(passes.next()));
+      return stream(demand);
+    });
   };
   if (count == kEndless || (size_ && *size_ > kEndless / count)) return Dataset(open, kEndless);
   return Dataset(open, size_ ? Size(*size_ * count) : std::nullopt);
@@ -154,12 +201,12 @@ Dataset Dataset::repeat(std::int64_t count) const {
 
 Dataset Dataset::concatenate(const Dataset& other) const {
   const auto open = [first = open_, second = other.open_](std::uint64_t pass) -> Reader {
-    return [reader = first(pass), second, pass, switched = false]() mutable {
-      Next example = reader();
+    return reader_of([stream = stream_of(first(pass)), second, pass, switched = false](const Demand& demand) mutable {
+      Next example = stream(demand);
       if (example || std::exchange(switched, true)) return example;
-      reader = second(pass);
-      return reader();
-    };
+      stream = stream_of(second(pass));
+      return stream(demand);
+    });
   };
   if (size_ == kEndless || other.size_ == kEndless) return Dataset(open, kEndless);
   return Dataset(open, size_ && other.size_ ? Size(std::min(*size_, kEndless - *other.size_) + *other.size_) : Size());
@@ -168,21 +215,24 @@ Dataset Dataset::concatenate(const Dataset& other) const {
 Dataset array(std::vector<Example> examples) {
   const std::int64_t size = std::ssize(examples);
   const auto open = [all = std::make_shared<const std::vector<Example>>(std::move(examples))](std::uint64_t) -> Reader {
-    return [all, next = std::size_t{0}]() mutable { return next < all->size() ? Next((*all)[next++]) : std::nullopt; };
+    return [all, next = std::size_t{0}]() mutable {
+      return next < all->size() ? std::optional((*all)[next++]) : std::nullopt;
+    };
   };
   return Dataset(open, size);
 }
 
 Dataset slices(const Tensors& tensors) {
   const std::int64_t size = row_count("slices", tensors);
-  const auto open = [tensors, size](std::uint64_t) -> Reader {
-    return [tensors, size, row = std::int32_t{0}]() mutable -> Next {
-      if (row == size) return std::nullopt;
-      Example example;
-      for (const Tensor& x : tensors) example.push_back(reshape(pick_rows(x, {&row, 1}), x.shape().drop_first(1)));
-      ++row;
-      return example;
-    };
+  const auto open = [all = std::make_shared<const Tensors>(tensors), size](std::uint64_t) {
+    return reader_of([all, size, next = std::int32_t{0}](const Demand&) mutable -> Next {
+      if (next == size) return std::nullopt;
+      return PendingExample{[all, row = next++] {
+        Example example;
+        for (const Tensor& x : *all) example.push_back(reshape(pick_rows(x, {&row, 1}), x.shape().drop_first(1)));
+        return example;
+      }};
+    });
   };
   return Dataset(open, size);
 }
@@ -198,17 +248,9 @@ Dataset zip(const std::vector<Dataset>& datasets) {
     size = size && dataset.size() ? Size(std::min(*size, *dataset.size())) : std::nullopt;
   }
   const auto open = [datasets](std::uint64_t pass) -> Reader {
-    std::vector<Reader> readers;
-    for (const Dataset& dataset : datasets) readers.push_back(dataset.read(pass));
-    return [readers = std::move(readers)]() -> Next {
-      Example joined;
-      for (const Reader& reader : readers) {
-        const Next example = reader();
-        if (!example) return std::nullopt;
-        joined.insert(joined.end(), example->begin(), example->end());
-      }
-      return joined;
-    };
+    std::vector<Stream> streams;
+    for (const Dataset& dataset : datasets) streams.push_back(stream_of(dataset.read(pass)));
+    return reader_of([streams = std::move(streams)](const Demand& demand) { return next_of_each(streams, demand); });
   };
   return Dataset(open, size);
 }

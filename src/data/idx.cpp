@@ -7,6 +7,7 @@
 #include "core/tensor_type.h"
 #include "data/input_file.h"
 #include "data/labels.h"
+#include "data/stream.h"
 #include "weft/data.h"
 
 namespace weft::data {
@@ -44,7 +45,7 @@ class IdxReader {
 
   std::int64_t rows() const { return shape_[0]; }
 
-  std::optional<Example> next() {
+  std::optional<PendingExample> next() {
     if (row_ == rows()) return std::nullopt;
     ++row_;
     switch (type_) {
@@ -67,9 +68,11 @@ class IdxReader {
 
  private:
   template <class Result, class Stored, class Bits>
-  Example read_row() {
+  PendingExample read_row() {
     const Shape shape = shape_.drop_first(1);
-    return {decode_elements<Result, Stored, Bits>(exactly(shape.elements() * sizeof(Bits)), shape)};
+    return {[bytes = exactly(shape.elements() * sizeof(Bits)), shape] {
+      return Example{decode_elements<Result, Stored, Bits>(bytes, shape)};
+    }};
   }
 
   std::string exactly(std::size_t count) {
@@ -93,7 +96,7 @@ Dataset mnist_file(const std::string& folder, const std::string& name) {
 
 Dataset idx(const std::string& path) {
   const auto open = [path](std::uint64_t) -> Reader {
-    return [reader = std::make_shared<IdxReader>(path)] { return reader->next(); };
+    return reader_of([reader = std::make_shared<IdxReader>(path)](const Demand&) { return reader->next(); });
   };
   return Dataset(open, IdxReader(path).rows());
 }

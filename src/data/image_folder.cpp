@@ -5,6 +5,7 @@
 #include "core/check.h"
 #include "data/labels.h"
 #include "data/shuffling.h"
+#include "data/stream.h"
 #include "data/text.h"
 #include "weft/data.h"
 #include "weft/image_io.h"
@@ -55,7 +56,7 @@ Example load_example(const LabelledImage& image, std::size_t classes, const Imag
   const Tensor resized = image::resize_bilinear(cast(pixels, DType::Float32), {options.height, options.width},
                                                 {.half_pixel_centers = true});
   const Tensor scaled = resized * options.scale + options.offset;
-  scaled.data();  // Computed now, so that a shuffle buffer does not hold the full-size picture.
+  scaled.data();  // Computed now, so that a batch does not hold its full-size pictures.
   return {scaled, options.one_hot ? one_hot_label(image.label, classes) : Tensor(image.label)};
 }
 
@@ -86,12 +87,14 @@ Dataset image_folder(const std::string& folder, const ImageFolderOptions& option
   const auto open = [images, options, count = classes.size()](std::uint64_t pass) -> Reader {
     std::vector<std::int32_t> order;
     if (options.shuffle_seed) order = Shuffler(*options.shuffle_seed, pass).permutation(images->size());
-    return [images, options, count, order, next = std::size_t{0}]() mutable -> std::optional<Example> {
+    return reader_of([images, options, count, order = std::move(order),
+                      next = std::size_t{0}](const Demand&) mutable -> std::optional<PendingExample> {
       if (next == images->size()) return std::nullopt;
       const std::size_t position = order.empty() ? next : order[next];
       ++next;
-      return load_example((*images)[position], count, options);
-    };
+      return PendingExample{
+          [images, options, count, position] { return load_example((*images)[position], count, options); }};
+    });
   };
   return Dataset(open, std::ssize(*images));
 }

@@ -6,6 +6,7 @@
 
 #include "core/check.h"
 #include "data/shuffling.h"
+#include "data/stream.h"
 #include "engine/random_scope.h"
 #include "weft/data.h"
 #include "weft/engine.h"
@@ -15,35 +16,43 @@ namespace {
 
 class Prefetcher {
  public:
-  Prefetcher(Reader source, std::size_t capacity)
-      : source_(std::move(source)), capacity_(capacity), thread_([this] { produce(); }) {}
+  Prefetcher(Stream source, std::size_t capacity) : source_(std::move(source)), capacity_(capacity) {}
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
   ~Prefetcher() {
     finish(nullptr);
-    thread_.join();
+    if (thread_.joinable()) thread_.join();
   }
 
   /// A failure of the source is thrown here, after the examples that came before it.
-  std::optional<Example> next() {
+  std::optional<PendingExample> next(const Demand& demand) {
     std::unique_lock lock(mutex_);
+    // Only the first call tells what to read ahead.
+    if (!thread_.joinable()) thread_ = std::thread([this, demand] { produce(demand); });
     changed_.wait(lock, [this] { return finished_ || !queue_.empty(); });
     if (queue_.empty()) {
       if (failure_) std::rethrow_exception(failure_);
       return std::nullopt;
     }
-    Example example = std::move(queue_.front());
+    PendingExample example = std::move(queue_.front());
     queue_.pop_front();
     changed_.notify_all();
     return example;
   }
 
  private:
-  void produce() {
+  static void compute_now(PendingExample& pending) {
+    Example example = pending.load();
+    evaluate(example);
+    pending.load = PendingExample::of(std::move(example)).load;
+  }
+
+  void produce(const Demand& demand) {
     const RandomScope repeatable(stream_);
     try {
-      while (std::optional<Example> example = source_()) {
-        evaluate(*example);
+      while (std::optional<PendingExample> example = source_(demand)) {
+        // Ahead of `batch`, it is not yet known which examples are this rank's.
+        if (demand.kind != Demand::kSomeExamples) compute_now(*example);
         std::unique_lock lock(mutex_);
         queue_.push_back(std::move(*example));
         changed_.notify_all();
@@ -63,16 +72,16 @@ class Prefetcher {
     changed_.notify_all();
   }
 
-  const Reader source_;
+  const Stream source_;
   const std::size_t capacity_;
   /// Drawing from the reader's stream would race with the reader.
   RandomState stream_{.seed = seed_or_draw({})};
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Example> queue_;
+  std::deque<PendingExample> queue_;
   bool finished_ = false;
   std::exception_ptr failure_;
-  std::thread thread_;  // Last, since it starts at once and uses the others.
+  std::thread thread_;
 };
 
 }  // namespace
@@ -80,7 +89,8 @@ class Prefetcher {
 Dataset Dataset::prefetch(std::int64_t buffer_size) const {
   Check{"prefetch"}(buffer_size > 0, "buffer_size must be positive, got {}", buffer_size);
   const auto open = [source = open_, buffer_size](std::uint64_t pass) -> Reader {
-    return [prefetcher = std::make_shared<Prefetcher>(source(pass), buffer_size)] { return prefetcher->next(); };
+    const auto prefetcher = std::make_shared<Prefetcher>(stream_of(source(pass)), buffer_size);
+    return reader_of([prefetcher](const Demand& demand) { return prefetcher->next(demand); });
   };
   return Dataset(open, size_);
 }

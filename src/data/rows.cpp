@@ -1,5 +1,6 @@
 #include "data/rows.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/check.h"
@@ -20,7 +21,21 @@ Tensor copy_rows(const TensorType& row, std::size_t count, RowAt row_at) {
   return from_buffer(std::move(type), std::move(buffer));
 }
 
+RowSpan true_rows(Shard shard, std::int64_t rows) {
+  const std::int64_t first = rows * shard.index / shard.count;
+  return {first, rows * (shard.index + 1) / shard.count - first};
+}
+
 }  // namespace
+
+RowSpan Shard::rows_of(std::int64_t rows) const {
+  const RowSpan own = true_rows(*this, rows);
+  return {own.first, std::min(std::max<std::int64_t>(own.count, 1), rows)};
+}
+
+float Shard::fraction_of(std::int64_t rows) const {
+  return static_cast<float>(true_rows(*this, rows).count) / static_cast<float>(rows);
+}
 
 std::int64_t row_count(std::string_view subject, const Tensors& tensors) {
   const Check check{subject};

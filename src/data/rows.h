@@ -7,6 +7,22 @@
 
 namespace weft::data {
 
+struct RowSpan {
+  std::int64_t first;
+  std::int64_t count;
+};
+
+/// One of `count` nearly equal parts of each batch.
+struct Shard {
+  int index = 0;
+  int count = 1;
+
+  /// Its rows in a batch of this many. If it has none, one of another shard's stands in, so that a step can still run.
+  RowSpan rows_of(std::int64_t rows) const;
+  /// Its true part of such a batch, from 0 to 1.
+  float fraction_of(std::int64_t rows) const;
+};
+
 /// The length of the first axis that all of these share. Errors begin with `subject`.
 std::int64_t row_count(std::string_view subject, const Tensors& tensors);
 /// The rows of `x` at these positions, which must exist.

@@ -36,6 +36,7 @@ TEST(Dataset, Steps) {
   const Row rows[] = {
       {five.map([](const Example& e) { return Example{e[0] * 2}; }), {0, 2, 4, 6, 8}, 5},
       {odd, {1, 3}, {}},
+      {five.select([](std::int64_t i) { return i != 2; }), {0, 1, 3, 4}, {}},
       {five.skip(1).take(2), {1, 2}, 2},
       {five.take(9).skip(7), {}, 0},
       {five.take(-1).skip(-1), {}, 0},

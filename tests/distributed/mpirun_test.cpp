@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "training/models.h"
+#include "weft/image_io.h"
 
 namespace weft::test {
 namespace {
@@ -54,6 +55,44 @@ TEST(Mpirun, TheCommandTrainsOnFourRanks) {
   EXPECT_EQ(job.output.find("Saved"), job.output.rfind("Saved")) << job.output;
   alone.fit(points.x, points.y, {.epochs = 2, .batch_size = 7, .shuffle = false});
   EXPECT_TRUE(have_same_weights(load_layers_model(folder / "trained"), alone, 2e-5));
+}
+
+/// Writes a model, and six examples both as a table and as pictures. If `rank` is set, only the examples that it gets
+/// in batches of two can be decoded.
+void write_examples(const TempDir& folder, std::optional<int> rank) {
+  set_seed(1);
+  const Sequential model{layers::input({.shape = {1, 1, 3}}), layers::flatten(),
+                         layers::dense({.units = 2, .activation = Activation::Softmax})};
+  model.compile({.optimizer = "adam", .loss = {"categorical_crossentropy"}});
+  model.save(folder / "model");
+  std::string table = "r,g,b,kind\n";
+  for (int i = 0; i < 6; ++i) {
+    const bool is_own = !rank || i % 2 == rank;
+    const std::string number = std::to_string(i);
+    const std::string kind = std::to_string(i / 3);
+    table.append(is_own ? number : "x").append(",1,2,").append(kind).append("\n");
+    folder.write(std::filesystem::path("pictures").append(kind).append(number + ".png").string(),
+                 is_own ? io::encode_png(fill({2, 2, 3}, 40 * i)) : "no picture");
+  }
+  folder.write("table.csv", table);
+}
+
+TEST(Mpirun, TheCommandDecodesEachRowAndPictureOnOneRank) {
+  const TempDir whole;
+  const TempDir own[2];
+  write_examples(whole, {});
+  for (const int rank : {0, 1}) write_examples(own[rank], rank);
+  for (const char* source : {"--csv table.csv --label kind", "--images pictures"}) {
+    const auto in = [&](const TempDir& folder) {
+      return "-wdir '" + folder.path().string() + "' '" WEFT_COMMAND "' train model " + source +
+             " --epochs 2 --batch-size 2 --no-shuffle --save trained";
+    };
+    for (const std::string& programs : {in(whole), in(own[0]) + " : -n 1 " + in(own[1])}) {
+      const Job job = run_job(1, programs, {});
+      ASSERT_TRUE(job.succeeded) << job.output;
+    }
+    EXPECT_TRUE(have_same_weights(load_layers_model(own[0] / "trained"), load_layers_model(whole / "trained"), 2e-5));
+  }
 }
 
 TEST(Mpirun, TwoAndThreeRanksTrainAsOneProcess) {

@@ -91,6 +91,29 @@ TEST(DISABLED_OnRanks, MaskedStepsAreCountedOverAllRanks) {
   });
 }
 
+/// Shuffled and noisy batches of 7, 7 and 1 points. `decoded` counts the points that are made.
+data::Dataset noisy_batches(std::atomic<int>& decoded) {
+  const Points points(15);
+  const auto add_noise = [&decoded](const data::Example& point) {
+    ++decoded;
+    return data::Example{point[0] + random_normal({4}), point[1]};
+  };
+  return data::slices({points.x, points.y}).map(add_noise).shuffle().batch(7).prefetch();
+}
+
+TEST(DISABLED_OnRanks, EachRankDecodesOnlyItsOwnExamples) {
+  std::atomic<int> by_all = 0;
+  std::atomic<int> alone = 0;
+  expect_as_one_process([]() -> LayersModel { return classifier(); },
+                        [&](const LayersModel& model, bool data_parallel) {
+                          return model.fit_dataset(noisy_batches(data_parallel ? by_all : alone),
+                                                   {.epochs = 2, .seed = 1, .data_parallel = data_parallel});
+                        });
+  EXPECT_EQ(alone, 2 * 15);
+  // The one point of the last batch is also the other ranks' stand-in.
+  EXPECT_EQ(distributed::all_reduce(by_all.load()).item<std::int32_t>(), 2 * (14 + distributed::size()));
+}
+
 TEST(DISABLED_OnRanks, UnseededRanksReadDisjointRowsAndStayAlike) {
   const Sequential model = classifier({layers::batch_normalization(), layers::dropout(0.5F)});
   // Its mean over an epoch is that of all targets only if each is seen once.
@@ -125,16 +148,15 @@ TEST(DISABLED_OnRanks, OnlyRankZeroWritesAndOneRankCanInterruptAll) {
 }
 
 train::History fit_points(const LayersModel& model, train::FitOptions options) {
-  const Points points(20);
+  std::atomic<int> decoded = 0;
   options.epochs = 3;
-  options.batch_size = 7;
   options.seed = 5;
-  return model.fit(points.x, points.y, options);
+  return model.fit_dataset(noisy_batches(decoded), options);
 }
 
 TEST(DISABLED_Failure, RankOneIsKilled) {
   const train::Callback die{.on_batch_begin = [](train::Run& run) {
-    if (rank() == 1 && run.epoch() == 1 && run.batch() == 2) std::raise(SIGKILL);
+    if (rank() == 1 && run.epoch() == 1 && run.batch() == 1) std::raise(SIGKILL);
   }};
   fit_points(classifier(), {.callbacks = {train::checkpoint({.folder = shared_path("run"), .every_batches = 1}), die}});
   FAIL() << "the job went on without rank 1";
@@ -147,7 +169,7 @@ TEST(DISABLED_Failure, TheJobResumes) {
   const train::Callback count{.on_batch_end = [&](train::Run&) { ++steps; }};
   expect_same_history(fit_points(resumed, {.callbacks = {count}, .resume = shared_path("run")}),
                       fit_points(unbroken, {.data_parallel = false}));
-  EXPECT_EQ(steps, 4);
+  EXPECT_EQ(steps, 5);
   EXPECT_TRUE(have_same_weights(resumed, unbroken, kRounding));
 }
 

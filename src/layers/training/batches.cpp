@@ -2,6 +2,7 @@
 
 #include "data/rows.h"
 #include "data/shuffling.h"
+#include "data/stream.h"
 #include "engine/random_scope.h"
 #include "train/losses.h"
 #include "weft/ops/creation.h"
@@ -30,16 +31,17 @@ Tensor combine_weights(const Tensor& a, const Tensor& b) {
   return cast(finer, DType::Float32) * train::spread_weights(Check{"sample_weight"}, coarser, finer.shape());
 }
 
+data::Shard own_shard() { return {distributed::rank(), distributed::size()}; }
+
 /// The batch of rows `first` to `first + count`, or of the rows that those entries of `order` name.
 Batch take_batch(const Tensors& arranged, std::int64_t first, std::int64_t count, std::span<const std::int32_t> order,
                  bool shared) {
   Batch batch{.samples = count};
   if (shared) {
-    const std::int64_t begin = count * distributed::rank() / distributed::size();
-    const std::int64_t end = count * (distributed::rank() + 1) / distributed::size();
-    batch.fraction = static_cast<float>(end - begin) / static_cast<float>(count);
-    first += begin;
-    count = std::max<std::int64_t>(end - begin, 1);
+    batch.fraction = own_shard().fraction_of(count);
+    const data::RowSpan own = own_shard().rows_of(count);
+    first += own.first;
+    count = own.count;
   }
   batch.tensors.reserve(arranged.size() + 1);
   for (const Tensor& x : arranged) {
@@ -49,7 +51,8 @@ Batch take_batch(const Tensors& arranged, std::int64_t first, std::int64_t count
   return batch;
 }
 
-Batch batch_of_example(const Tensors& example, const BatchFormat& format) {
+Batch batch_of_example(const data::PendingExample& pending, const BatchFormat& format) {
+  const Tensors example = pending.load();
   const auto inputs = static_cast<std::ptrdiff_t>(format.inputs);
   const auto outputs = static_cast<std::ptrdiff_t>(format.objective->output_count());
   Check{format.subject}(std::ssize(example) == inputs + outputs || std::ssize(example) == inputs + 2 * outputs,
@@ -57,7 +60,9 @@ Batch batch_of_example(const Tensors& example, const BatchFormat& format) {
                         outputs, example.size());
   const auto targets = example.begin() + inputs;
   const auto weights = targets + outputs;
-  return whole_batch(format.arrange({example.begin(), targets}, {targets, weights}, {weights, example.end()}), format);
+  Tensors arranged = format.arrange({example.begin(), targets}, {targets, weights}, {weights, example.end()});
+  if (!pending.whole_rows) return whole_batch(arranged, format);
+  return {std::move(arranged), *pending.whole_rows, own_shard().fraction_of(*pending.whole_rows)};
 }
 
 }  // namespace
@@ -116,11 +121,12 @@ BatchSource dataset_batches(const data::Dataset& dataset, const BatchFormat& for
     // With a stream of its own, a dataset that shuffles or augments gives the same batches on each rank and each run.
     RandomState stream{.seed = data::Shuffler(seed, pass).next()};
     const RandomScope opening(stream);
-    const data::Reader reader = dataset.read(pass);
-    while (skipped > 0 && reader()) --skipped;
-    return [reader, format, stream]() mutable -> std::optional<Batch> {
+    const data::Stream batches = data::stream_of(dataset.read(pass));
+    const data::Demand demand = format.shared ? data::Demand{data::Demand::kSomeRows, own_shard()} : data::Demand{};
+    while (skipped > 0 && batches(demand)) --skipped;
+    return [batches, demand, format, stream]() mutable -> std::optional<Batch> {
       const RandomScope reading(stream);
-      const std::optional<data::Example> example = reader();
+      const std::optional<data::PendingExample> example = batches(demand);
       if (!example) return std::nullopt;
       return batch_of_example(*example, format);
     };
