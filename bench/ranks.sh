@@ -2,22 +2,40 @@
 # Compares the throughput of one-thread ranks with that of one, over an epoch of the convnet example.
 # The batch is the same in both, so the ranks divide its work.
 #
-#     bench/ranks.sh [RANKS [ROUNDS [PROGRAM]]]
+#     bench/ranks.sh [RANKS [ROUNDS [PROGRAM [DATA_FOLDER]]]]
 set -euo pipefail
 ranks=${1:-2}
-rounds=${2:-3}
+rounds=${2:-5}
 program=${3:-$(dirname "$0")/../build/examples/fashion_mnist}
+data=("${@:4:1}")
 
 images_per_second() {
-  WEFT_THREADS=1 mpirun --allow-run-as-root --mca plm isolated --mca pml ob1 --mca btl self,vader \
-    --mca oob_tcp_if_include lo --bind-to core -n "$1" "$program" 1 | sed -n 's/^images per second //p'
+  local output
+  if ! output=$(WEFT_THREADS=1 mpirun --allow-run-as-root --mca plm isolated --mca pml ob1 --mca btl self,vader \
+    --mca oob_tcp_if_include lo --bind-to core -n "$1" "$program" 1 "${data[@]}" 2>&1 </dev/null); then
+    echo "$output" >&2
+    return 1
+  fi
+  sed -n 's/.*images per second //p' <<<"$output"
 }
 
-# The rounds alternate, and each side keeps its best, so that a busy spell does not fall on one alone.
-for ((round = 0; round < rounds; ++round)); do
-  one=$(images_per_second 1)
-  many=$(images_per_second "$ranks")
-  echo "$one $many"
-done | awk -v ranks="$ranks" '
-  { if ($1 > one) one = $1; if ($2 > many) many = $2 }
-  END { if (one > 0) printf "1 rank: %.0f images/s\n%d ranks: %.0f images/s\nspeed-up: %.2f\n", one, ranks, many, many / one }'
+median() {
+  printf '%s\n' "$@" | sort -g | awk '{ x[NR] = $1 } END { print (x[int((NR + 1) / 2)] + x[int(NR / 2) + 1]) / 2 }'
+}
+
+# report LABEL ONE MANY
+report() {
+  awk -v label="$1" -v one="$2" -v many="$3" -v ranks="$ranks" \
+    'BEGIN { printf "%s: 1 rank %.0f images/s, %d ranks %.0f images/s, speed-up %.2f\n", label, one, ranks, many, many / one }'
+}
+
+# The sides take turns to go first, so that a machine whose speed drifts favours neither.
+one=()
+many=()
+for ((round = 1; round <= rounds; ++round)); do
+  if ((round % 2 == 1)); then one[round]=$(images_per_second 1); fi
+  many[round]=$(images_per_second "$ranks")
+  if ((round % 2 == 0)); then one[round]=$(images_per_second 1); fi
+  report "round $round" "${one[round]}" "${many[round]}"
+done
+report median "$(median "${one[@]}")" "$(median "${many[@]}")"

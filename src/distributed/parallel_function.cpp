@@ -6,22 +6,37 @@
 
 #include "distributed/stages.h"
 #include "engine/adaptive_plan.h"
+#include "engine/backends.h"
 #include "engine/plan_cache.h"
 #include "engine/record.h"
 #include "engine/trace.h"
 #include "engine/variable_state.h"
+#include "plan/optimize.h"
 
 namespace weft::distributed {
 namespace {
 
-std::vector<ValueId> find_cuts(const Graph& graph, const RankSums& sums) {
-  std::vector<ValueId> cuts;
+/// Takes the buckets' markers out of the graph, and rewrites what is left as a whole. Stages that were only rewritten
+/// one by one would compute again what an earlier stage has, such as a pool's result in the backward pass.
+std::vector<Cut> cut_and_optimize(Graph& graph, const RankSums& sums) {
+  const std::size_t inputs = graph.inputs.size();
+  const std::size_t outputs = graph.outputs.size();
   for (const auto& marker : sums.markers()) {
     const auto found = std::find_if(graph.nodes.begin(), graph.nodes.end(), [&](const GraphNode& node) {
       return node.is(Prim::Host) && node.as<HostAttrs>().kernel == marker;
     });
-    if (found != graph.nodes.end()) cuts.push_back(static_cast<ValueId>(found - graph.nodes.begin()));
+    if (found == graph.nodes.end()) continue;
+    graph.outputs.push_back(found->inputs[0]);
+    graph.inputs.push_back(static_cast<ValueId>(found - graph.nodes.begin()));
+    *found = {{Prim::Input, found->type}};
   }
+  if (settings().plan.optimize) graph = plan::optimize(std::move(graph), settings().plan, host_backend());
+  std::vector<Cut> cuts;
+  for (std::size_t i = 0; inputs + i < graph.inputs.size(); ++i) {
+    cuts.push_back({graph.outputs[outputs + i], graph.inputs[inputs + i]});
+  }
+  graph.inputs.resize(inputs);
+  graph.outputs.resize(outputs);
   return cuts;
 }
 
@@ -32,7 +47,7 @@ class StagedPlan {
  public:
   StagedPlan(TracedGraph traced, const RankSums& sums)
       : traced_(std::move(traced)),
-        cuts_(find_cuts(traced_.graph, sums)),
+        cuts_(cut_and_optimize(traced_.graph, sums)),
         stages_(split_into_stages(traced_.graph, cuts_)) {
     const std::vector<bool> frozen = find_frozen_weights();
     for (Stage& stage : stages_) {
@@ -63,7 +78,7 @@ class StagedPlan {
       plans_[i].run(inputs, outputs);
       for (const ValueId id : stage.last_reads) values[id] = nullptr;
       if (i == cuts_.size()) break;
-      travelling[cuts_[i]] = transport.start_all_reduce(outputs[0], DType::Float32, Reduction::Sum);
+      travelling[cuts_[i].received] = transport.start_all_reduce(outputs[0], DType::Float32, Reduction::Sum);
       for (std::size_t j = 1; j < outputs.size(); ++j) values[stage.outputs[j]] = outputs[j];
     }
     return deliver(outputs);
@@ -103,8 +118,8 @@ class StagedPlan {
     return results;
   }
 
-  const TracedGraph traced_;
-  const std::vector<ValueId> cuts_;
+  TracedGraph traced_;
+  const std::vector<Cut> cuts_;
   std::vector<Stage> stages_;
   std::deque<AdaptivePlan> plans_;
 };

@@ -13,9 +13,9 @@ bool is_repeated(const GraphNode& node) {
 
 class Splitter {
  public:
-  Splitter(const Graph& graph, std::span<const ValueId> cuts) : graph_(graph), origins_(graph.nodes.size()) {
+  Splitter(const Graph& graph, std::span<const Cut> cuts) : graph_(graph), origins_(graph.nodes.size()) {
     for (const ValueId id : graph.inputs) origins_[id].known = true;
-    for (const ValueId id : cuts) origins_[id].known = true;
+    for (const Cut& cut : cuts) origins_[cut.received].known = true;
   }
 
   void add_stage(const std::vector<ValueId>& results) {
@@ -83,9 +83,9 @@ class Splitter {
 
 }  // namespace
 
-std::vector<Stage> split_into_stages(const Graph& graph, std::span<const ValueId> cuts) {
+std::vector<Stage> split_into_stages(const Graph& graph, std::span<const Cut> cuts) {
   Splitter splitter(graph, cuts);
-  for (const ValueId cut : cuts) splitter.add_stage(graph[cut].inputs);
+  for (const Cut& cut : cuts) splitter.add_stage({cut.sent});
   splitter.add_stage(graph.outputs);
   return std::move(splitter).finish();
 }

@@ -17,8 +17,14 @@ struct Stage {
   std::vector<ValueId> last_reads;
 };
 
-/// Stage i computes what is still missing of the one operand of `cuts[i]`, which is its first output. The caller then
-/// supplies that node's value. One more stage gives the outputs of the whole graph.
-std::vector<Stage> split_into_stages(const Graph& graph, std::span<const ValueId> cuts);
+/// A value of a graph that goes to the other ranks, and the input by which the answer comes back.
+struct Cut {
+  ValueId sent;
+  ValueId received;
+};
+
+/// Stage i computes what is still missing of `cuts[i].sent`, which is its first output. One more stage gives the
+/// outputs of the whole graph.
+std::vector<Stage> split_into_stages(const Graph& graph, std::span<const Cut> cuts);
 
 }  // namespace weft::distributed

@@ -76,6 +76,30 @@ TEST(ParallelFunction, BucketsTravelWhileTheBackwardPassGoesOn) {
   EXPECT_EQ(std::count_if(until_first.kernels.begin(), until_first.kernels.end(), is_product), 4);
 }
 
+TEST(ParallelFunction, LaterStagesReuseTheForwardPass) {
+  const Variable filter(random_tensor({3, 3, 2, 4}, 1));
+  const Variable matrix(random_tensor({64, 1024}, 2, -0.1F, 0.1F));
+  const auto gradients = [&](const Tensor& x) -> Tensors {
+    const VariableGrads result = variable_grads([&] {
+      return sum(
+          tanh(matmul(reshape(max_pool(relu(conv2d(x, filter)), {.window = 2, .strides = 2}), {3, 64}), matrix)));
+    });
+    return {result.at(matrix), result.at(filter)};
+  };
+  const distributed::ParallelFunction function([&](const Tensors& inputs, distributed::RankSums& sum_over_ranks) {
+    return sum_over_ranks(gradients(inputs[0]));
+  });
+  const Tensor x = random_tensor({3, 10, 10, 2}, 3);
+  NotingTransport transport;
+  EXPECT_TRUE(is_close(function({x}, transport)[1], gradients(x)[1] * 2.0F, 1e-4));
+  EXPECT_EQ(transport.events, "start start wait wait ");
+  const Profile step = profile([&] { return function({x}, transport); });
+  const auto is_pool = [](const KernelTiming& kernel) {
+    return kernel.name.substr(0, kernel.name.find('+')) == "MaxPool";
+  };
+  EXPECT_EQ(std::count_if(step.kernels.begin(), step.kernels.end(), is_pool), 1);
+}
+
 TEST(Nccl, CarriesGpuTensors) {
   if (!distributed::nccl_is_usable()) GTEST_SKIP() << "there is no GPU, or no NCCL";
   const KeepSettings keep;

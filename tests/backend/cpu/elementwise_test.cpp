@@ -159,14 +159,15 @@ TEST(CpuElementwise, IotaAndRandom) {
 
 TEST(CpuElementwise, AdamIsRecognisedWithAndWithoutDecay) {
   const auto times = [](const Tensor& x, float factor) { return zip(BinaryOp::Mul, x, factor); };
-  const Tensors inputs = {sample({9001}), sample({9001}, DType::Float32, 2), random_tensor({9001}, 3, 0, 1),
+  const Tensors inputs = {sample({9004}), sample({9001}, DType::Float32, 2), random_tensor({9001}, 3, 0, 1),
                           sample({9001}, DType::Float32, 4)};
-  enum Form { kPlain, kDecaying, kOther };
-  for (const Form form : {kPlain, kDecaying, kOther}) {
+  enum Form { kPlain, kDecaying, kFromBucket, kOther };
+  for (const Form form : {kPlain, kDecaying, kFromBucket, kOther}) {
     const auto update = [&](Inputs in) {
-      const Tensor first = zip(BinaryOp::Add, times(in[1], 0.9F), times(in[0], 0.1F));
+      const Tensor gradient = cut(in[0], {form == kFromBucket ? 3 : 0}, {9001});
+      const Tensor first = zip(BinaryOp::Add, times(in[1], 0.9F), times(gradient, 0.1F));
       const Tensor second =
-          zip(BinaryOp::Add, times(in[2], 0.8F), times(map(UnaryOp::Square, in[form == kOther ? 1 : 0]), 0.2F));
+          zip(BinaryOp::Add, times(in[2], 0.8F), times(map(UnaryOp::Square, form == kOther ? in[1] : gradient), 0.2F));
       const Tensor change =
           zip(BinaryOp::Div, times(first, 0.3F), zip(BinaryOp::Add, map(UnaryOp::Sqrt, second), 0.01F));
       return Tensors{first, second, zip(BinaryOp::Sub, form == kDecaying ? times(in[3], 0.7F) : in[3], change)};

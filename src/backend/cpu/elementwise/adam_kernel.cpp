@@ -33,6 +33,11 @@ class RegionMatcher {
   }
 
   int array(Operand value) { return load(value, is_contiguous); }
+  /// An array that may start inside its input, as a gradient does in a bucket that came from other ranks.
+  std::pair<int, std::int64_t> part(Operand value) {
+    const int input = load(value, is_contiguous, true);
+    return {input, matched_ ? region_.loads[input].offset : 0};
+  }
   int scalar(Operand value) { return load(value, is_uniform); }
   int store_of(Operand value) {
     const auto stores = [&](const plan::Store& store) { return store.source == value; };
@@ -42,9 +47,10 @@ class RegionMatcher {
   }
 
  private:
-  int load(Operand value, bool (*has_layout)(const plan::Load&, const Shape&)) {
+  int load(Operand value, bool (*has_layout)(const plan::Load&, const Shape&), bool any_offset = false) {
     require(value.kind == Operand::Load && region_.loads[value.index].dtype == DType::Float32 &&
-            region_.loads[value.index].offset == 0 && has_layout(region_.loads[value.index], region_.shape));
+            (any_offset || region_.loads[value.index].offset == 0) &&
+            has_layout(region_.loads[value.index], region_.shape));
     return value.index;
   }
 
@@ -88,13 +94,19 @@ KernelPtr make_adam_kernel(const KernelSpec& spec) {
   const bool decays = region.is(start, BinaryOp::Mul);
   const int weights = region.array(decays ? region.operands(start, BinaryOp::Mul).first : start);
   const int kept = decays ? region.scalar(region.operands(start, BinaryOp::Mul).second) : -1;
-  const int gradient = region.array(first.term), scale = region.scalar(step_size), epsilon = region.scalar(least);
+  const std::pair<int, std::int64_t> gradient = region.part(first.term);
+  const int scale = region.scalar(step_size), epsilon = region.scalar(least);
   if (!region.matched()) return nullptr;
 
   const auto run = [=, count = spec.step.region.shape.elements()](const KernelCall& call) {
-    const AdamStep step{call.input(gradient), first.bind(call),    second.bind(call),
-                        call.input(weights),  call.output(2),      decays ? *call.input(kept) : 1,
-                        *call.input(scale),   *call.input(epsilon)};
+    const AdamStep step{call.input(gradient.first) + gradient.second,
+                        first.bind(call),
+                        second.bind(call),
+                        call.input(weights),
+                        call.output(2),
+                        decays ? *call.input(kept) : 1,
+                        *call.input(scale),
+                        *call.input(epsilon)};
     call.workers.split(ceil_div(count, kMaxLanes), 4 * kMaxLanes, [&](std::int64_t begin, std::int64_t end, int) {
       simd_table<VectorOps>().adam(step, begin * kMaxLanes, std::min(end * kMaxLanes, count));
     });
