@@ -31,11 +31,12 @@ class CsvTable {
  public:
   CsvTable(std::string path, CsvOptions options)
       : path_(std::move(path)), options_(std::move(options)), layout_(find_layout(path_, options_)) {
-    for (const std::string& name : options_.labels) labels_.push_back(column(name));
-    for (const std::string& name : options_.features) features_.push_back(column(name));
+    const ColumnIndex index(columns());
+    for (const std::string& name : options_.labels) labels_.push_back(column(index, name));
+    for (const std::string& name : options_.features) features_.push_back(column(index, name));
+    const std::unordered_set<std::size_t> is_label(labels_.begin(), labels_.end());
     for (std::size_t i = 0; i < columns().size() && options_.features.empty(); ++i) {
-      if (!columns()[i].empty() && std::find(labels_.begin(), labels_.end(), i) == labels_.end())
-        features_.push_back(i);
+      if (!columns()[i].empty() && !is_label.contains(i)) features_.push_back(i);
     }
     check()(options_.classes.empty() || labels_.size() == 1, "classes need one label column, got {}", labels_.size());
     for (const std::string& name : options_.classes)
@@ -109,11 +110,10 @@ class CsvTable {
     check().fail("line {}, column '{}': '{:.60}' {}", row.line, columns()[column], row.cells[column], problem);
   }
 
-  std::size_t column(const std::string& name) const {
-    const std::optional<std::size_t> position = find_column(columns(), name);
+  std::size_t column(const ColumnIndex& index, const std::string& name) const {
+    const std::optional<std::size_t> position = index.find(name);
     if (!position) check().fail("there is no column '{}'. The columns are {}", name, quoted_list(columns()));
-    check()(std::count(columns().begin(), columns().end(), columns()[*position]) == 1, "two columns are named '{}'",
-            name);
+    check()(!index.is_repeated(columns()[*position]), "two columns are named '{}'", name);
     return *position;
   }
 
@@ -149,9 +149,9 @@ class CsvTable {
         decimal_mark_ != 0 ? parse_number(cell, decimal_mark_) : number_with_either_mark(row, column);
     if (value) return *value;
     if (const std::optional<float> truth = parse_truth(cell)) return *truth;
-    const bool could_go =
-        options_.features.empty() && std::find(labels_.begin(), labels_.end(), column) == labels_.end();
     if (!is_missing(cell)) {
+      const bool could_go =
+          options_.features.empty() && std::find(labels_.begin(), labels_.end(), column) == labels_.end();
       refuse(row, column,
              could_go ? "is not a finite number. If this column is no input, name those that are in features"
                       : "is not a finite number");

@@ -71,13 +71,17 @@ std::size_t find_header(const CsvSample& sample, const CsvOptions& options) {
     for (std::size_t i = 0; i < used.size(); ++i) {
       if (used[i] && (i >= record.cells.size() || record.cells[i].empty())) complete = false;
     }
-    const bool named = std::all_of(wanted.begin(), wanted.end(), [&](const std::string& name) {
-      return find_column(record.cells, name).has_value();
-    });
+    const ColumnIndex index(record.cells);
+    const bool named = std::all_of(wanted.begin(), wanted.end(),
+                                   [&](const std::string& name) { return index.find(name).has_value(); });
     return 2 * named + complete;
   };
-  const auto less_apt = [&](const CsvRecord& a, const CsvRecord& b) { return merit(a) < merit(b); };
-  return std::max_element(sample.records.begin(), sample.records.end(), less_apt) - sample.records.begin();
+  constexpr int kFullMerit = 3;
+  std::vector<int> merits;
+  for (const CsvRecord& record : sample.records) {
+    if (merits.emplace_back(merit(record)) == kFullMerit) break;
+  }
+  return std::max_element(merits.begin(), merits.end()) - merits.begin();
 }
 
 /// Whether a supposed header holds only numbers, other than the 0, 1, 2... that data frames write.
@@ -167,14 +171,17 @@ std::optional<CsvText> CsvRecords::next() {
   return std::nullopt;
 }
 
-std::optional<std::size_t> find_column(const std::vector<std::string>& columns, std::string_view name) {
-  auto found = std::find(columns.begin(), columns.end(), name);
-  if (found == columns.end()) {
-    const std::string wanted = lower_case(trim(name));
-    found = std::find_if(columns.begin(), columns.end(),
-                         [&](const std::string& column) { return lower_case(column) == wanted; });
+ColumnIndex::ColumnIndex(const std::vector<std::string>& columns) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!exact_.emplace(columns[i], i).second) repeated_.insert(columns[i]);
+    in_lower_case_.emplace(lower_case(columns[i]), i);
   }
-  return found == columns.end() ? std::nullopt : std::optional<std::size_t>(found - columns.begin());
+}
+
+std::optional<std::size_t> ColumnIndex::find(const std::string& name) const {
+  if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
+  const auto found = in_lower_case_.find(lower_case(trim(name)));
+  return found == in_lower_case_.end() ? std::nullopt : std::optional(found->second);
 }
 
 CsvLayout find_layout(const std::string& path, const CsvOptions& options) {

@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "data/input_file.h"
@@ -52,7 +54,19 @@ struct CsvLayout {
 
 CsvLayout find_layout(const std::string& path, const CsvOptions& options);
 
-/// The position of the name among `columns`: exactly, or else in any letter case.
-std::optional<std::size_t> find_column(const std::vector<std::string>& columns, std::string_view name);
+/// Finds columns by name, in constant time, since a table may have tens of thousands.
+class ColumnIndex {
+ public:
+  explicit ColumnIndex(const std::vector<std::string>& columns);
+
+  /// The first column of exactly this name, or else the first in another letter case.
+  std::optional<std::size_t> find(const std::string& name) const;
+  bool is_repeated(const std::string& name) const { return repeated_.contains(name); }
+
+ private:
+  std::unordered_map<std::string, std::size_t> exact_;
+  std::unordered_map<std::string, std::size_t> in_lower_case_;
+  std::unordered_set<std::string> repeated_;
+};
 
 }  // namespace weft::data
