@@ -37,9 +37,12 @@ class PlanCache {
   /// Returns the entry that the key has now: another one if a second thread came first.
   std::shared_ptr<Entry> insert(const PlanKey& key, std::shared_ptr<Entry> entry) {
     const std::lock_guard lock(mutex_);
-    const auto [slot, inserted] = slots_.try_emplace(key, Slot{std::move(entry)});
+    // Made first, so that running out of memory cannot leave a slot without a place.
+    std::list<const PlanKey*> place(1);
+    const auto [slot, inserted] = slots_.try_emplace(key, Slot{std::move(entry), place.begin()});
     if (!inserted) return slot->second.entry;
-    slot->second.place = recency_.insert(recency_.begin(), &slot->first);
+    place.front() = &slot->first;
+    recency_.splice(recency_.begin(), place);
     std::size_t bytes = 0;
     for (const auto& [words, other] : slots_) bytes += weight_of(words, other);
     while (slots_.size() > most_entries_ || (bytes > kMostBytes && slots_.size() > kFewestEntries)) {

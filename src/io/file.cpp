@@ -20,8 +20,8 @@ namespace weft::io {
 namespace {
 
 void check_file_size(std::string_view path, std::uint64_t bytes) {
-  Check{path}(bytes <= static_cast<std::uint64_t>(limits().file_bytes), "the file exceeds the limit of {} bytes",
-              limits().file_bytes);
+  Check{path}(bytes <= static_cast<std::uint64_t>(limits().file_bytes),
+              "the file exceeds the limit of {} bytes (limits().file_bytes)", limits().file_bytes);
 }
 
 }  // namespace

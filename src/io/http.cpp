@@ -204,8 +204,8 @@ std::string HttpClient::request(std::string_view url, std::span<const FormFile> 
     last_origin_ = origin_of(target);
     Exchange exchange = send_once(target, files, on_progress);
     if (exchange.exception) std::rethrow_exception(exchange.exception);
-    check(!exchange.too_large && exchange.code != CURLE_FILESIZE_EXCEEDED, "the download exceeds the limit of {} bytes",
-          limits().file_bytes);
+    check(!exchange.too_large && exchange.code != CURLE_FILESIZE_EXCEEDED,
+          "the download exceeds the limit of {} bytes (limits().file_bytes)", limits().file_bytes);
     const long status = exchange.status;
     const bool answered = exchange.code == CURLE_OK;
     if (answered && (status / 100 == 2 || (status == 303 && !files.empty()))) return std::move(exchange.body);

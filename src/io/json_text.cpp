@@ -4,17 +4,21 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/prettywriter.h>
 #include <rapidjson/reader.h>
-#include <rapidjson/stringbuffer.h>
 
 #include <charconv>
 #include <cmath>
 
 #include "core/check.h"
+#include "io/text_buffer.h"
 #include "weft/json.h"
 #include "weft/limits.h"
 
 namespace weft {
 namespace {
+
+using JsonReader = rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, io::ThrowingAllocator>;
+template <template <class, class, class, class, unsigned> class Writer>
+using JsonWriter = Writer<io::TextBuffer, rapidjson::UTF8<>, rapidjson::UTF8<>, io::ThrowingAllocator, 0>;
 
 /// Receives the parser's events. Finished values wait on a stack, so each container is allocated once.
 class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
@@ -78,7 +82,7 @@ class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonB
 std::string utf16_to_utf8(std::string_view text, const Check& check) {
   rapidjson::MemoryStream bytes(text.data(), text.size());
   rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> in(bytes);
-  rapidjson::StringBuffer out;
+  io::TextBuffer out;
   while (in.Peek() != 0) {
     const bool valid = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(in, out);
     check(valid, "not valid JSON: the UTF-16 text is damaged at byte {}", bytes.Tell());
@@ -94,7 +98,7 @@ std::string text_position(std::string_view text, std::size_t offset) {
 
 /// Stops early once the output holds `budget` bytes.
 template <class Writer>
-void write_json(const Json& value, Writer& writer, const rapidjson::StringBuffer& out, std::size_t budget) {
+void write_json(const Json& value, Writer& writer, const io::TextBuffer& out, std::size_t budget) {
   switch (value.kind()) {
     case Json::Kind::Null:
       writer.Null();
@@ -135,8 +139,8 @@ void write_json(const Json& value, Writer& writer, const rapidjson::StringBuffer
 }
 
 std::string compact_json(const Json& value, std::size_t budget) {
-  rapidjson::StringBuffer out;
-  rapidjson::Writer<rapidjson::StringBuffer> writer(out);
+  io::TextBuffer out;
+  JsonWriter<rapidjson::Writer> writer(out);
   write_json(value, writer, out, budget);
   return {out.GetString(), out.GetSize()};
 }
@@ -155,12 +159,13 @@ Json Json::parse(std::string_view text, std::string_view source) {
       rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::MemoryStream stream(text.data(), text.size());
   JsonBuilder builder;
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  const rapidjson::ParseResult result = JsonReader().Parse<kFlags>(stream, builder);
   if (result && stream.Tell() == text.size()) return builder.result();
 
   const std::size_t offset = std::min(result ? stream.Tell() : result.Offset(), text.size());
   const std::string position = text_position(text, offset);
-  check(!builder.too_deep(), "values nest deeper than the limit of {} levels at {}", limits().nesting, position);
+  check(!builder.too_deep(), "values nest deeper than the limit of {} levels at {} (limits().nesting)",
+        limits().nesting, position);
   check(text.find_first_not_of(" \t\r\n") != std::string_view::npos, "not valid JSON: it is empty");
   check(offset < text.size(), "not valid JSON: it ends early, at {}, so it may be truncated", position);
   const std::string_view rest = text.substr(offset);
@@ -178,8 +183,8 @@ Json Json::parse(std::string_view text, std::string_view source) {
 
 std::string Json::dump(int indent) const {
   if (indent <= 0) return compact_json(*this, SIZE_MAX);
-  rapidjson::StringBuffer out;
-  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer(out);
+  io::TextBuffer out;
+  JsonWriter<rapidjson::PrettyWriter> writer(out);
   writer.SetIndent(' ', indent);
   write_json(*this, writer, out, SIZE_MAX);
   return {out.GetString(), out.GetSize()};

@@ -1,13 +1,13 @@
 // NumPy's .npy format, versions 1 to 3.
 #include <rapidjson/encodings.h>
 #include <rapidjson/stream.h>
-#include <rapidjson/stringbuffer.h>
 
 #include <charconv>
 #include <cstring>
 
 #include "io/half.h"
 #include "io/numbers.h"
+#include "io/text_buffer.h"
 #include "weft/io.h"
 
 namespace weft::io {
@@ -124,7 +124,7 @@ T npy_item(std::string_view data, std::int64_t index) {
 Tensor npy_strings(const NpyHeader& header, const Check& check) {
   const TensorType type{.shape = header.shape, .dtype = DType::String};
   std::vector<std::string> strings(type.bytes() / sizeof(std::string));
-  rapidjson::StringBuffer utf8;
+  TextBuffer utf8;
   for (std::size_t i = 0; i < strings.size(); ++i) {
     std::string_view text = header.data.substr(i * header.item_bytes, header.item_bytes);
     if (header.kind == 'U') {

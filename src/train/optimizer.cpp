@@ -82,12 +82,17 @@ void Optimizer::State::adopt(const std::vector<Variable>& variables) {
   if (newcomers.empty()) return;
   std::vector<SavedSlots> remaining = unclaimed_;
   const std::vector<Tensors> starts = claim(newcomers, remaining);
-  unclaimed_ = std::move(remaining);
+  // On copies, so that running out of memory changes nothing.
+  std::vector<Slots> slots = slots_;
+  std::unordered_map<const void*, std::size_t> positions = positions_;
   for (std::size_t i = 0; i < newcomers.size(); ++i) {
-    positions_[newcomers[i].id()] = slots_.size();
-    slots_.push_back({newcomers[i]});
-    for (const Tensor& value : starts[i]) slots_.back().values.push_back(bookkeeping(value));
+    positions[newcomers[i].id()] = slots.size();
+    slots.push_back({newcomers[i]});
+    for (const Tensor& value : starts[i]) slots.back().values.push_back(bookkeeping(value));
   }
+  slots_ = std::move(slots);
+  positions_ = std::move(positions);
+  unclaimed_ = std::move(remaining);
 }
 
 void Optimizer::State::apply(std::vector<VariableGrad> grads) {

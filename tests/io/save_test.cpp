@@ -1,4 +1,8 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
+#include <csignal>
 #include <set>
 #include <thread>
 
@@ -112,6 +116,30 @@ TEST(Save, TwoWritersAndAReaderSeeWholeModels) {
   }
 }
 
+TEST(Save, AProcessKilledBesideAnotherWriterHarmsNothing) {
+  const SavePlaces places;
+  const io::ModelArtifacts models[] = {sample_model(1), sample_model(2), sample_model(3)};
+  for (const auto& place : places.both) {
+    std::set<bool> outcomes;
+    for (int calls = 0; calls < 24; ++calls) {
+      io::save(models[0], place.first);
+      const pid_t child = fork();
+      if (child == 0) {
+        watch_disk_calls([&]() noexcept { io::save(models[1], place.first); },
+                         [&] { return calls-- > 0 || raise(SIGKILL) != 0; });
+        _exit(0);
+      }
+      // The child may die with the folder's lock in its hands.
+      io::save(models[2], place.first);
+      int status = 0;
+      ASSERT_EQ(waitpid(child, &status, 0), child);
+      outcomes.insert(WIFSIGNALED(status));
+      EXPECT_GT(stamp_of(io::load(place.first)), 1) << calls;
+    }
+    EXPECT_EQ(outcomes.size(), 2);
+  }
+}
+
 TEST(Save, ReplacesASingleFileInOneStep) {
   const TempDir dir;
   const std::string file = dir.write("out/x", "old");
@@ -138,7 +166,12 @@ TEST(Save, ACheckpointCutShortAtAnyMomentResumesToTheSameWeights) {
   const TempDir dir;
   const std::string folder = dir / "checkpoint";
   train(1, folder, "");
-  EXPECT_FALSE(fits_on_disk(2, [&] { train(2, folder, folder); }));
+  int calls = 0;
+  for (; !fits_on_disk(calls, [&] { train(2, folder, folder); }); ++calls) {
+    EXPECT_TRUE(is_close(train(3, "", folder), unbroken, 0)) << calls;
+  }
+  EXPECT_GT(calls, 2);
+  train(1, folder, "");
   at_each_moment(
       folder, [&] { train(2, folder, folder); },
       [&](const std::string& left) {
@@ -149,6 +182,7 @@ TEST(Save, ACheckpointCutShortAtAnyMomentResumesToTheSameWeights) {
     const std::jthread first(train, 3, folder, ""), second(train, 3, folder, "");
     for (int i = 0; i < 5; ++i) EXPECT_FALSE(io::load(folder).user_defined_metadata.is_null());
   }
+  EXPECT_TRUE(is_close(train(3, "", folder), unbroken, 0));
   io::ModelArtifacts newer = io::load(folder);
   newer.user_defined_metadata.find("weftProgress")->set("version", 2);
   io::save(newer, folder);

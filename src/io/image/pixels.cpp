@@ -9,8 +9,8 @@ namespace weft::io {
 void Pixels::check_size(const Check& check) const {
   check(height > 0 && width > 0, "the picture is {} by {} pixels", width, height);
   const std::int64_t limit = limits().image_pixels;
-  check(height <= limit / width / frames, "{} by {} pixels{} exceed the limit of {} pixels", width, height,
-        frames > 1 ? fmt::format(" in {} frames", frames) : "", limit);
+  check(height <= limit / width / frames, "{} by {} pixels{} exceed the limit of {} pixels (limits().image_pixels)",
+        width, height, frames > 1 ? fmt::format(" in {} frames", frames) : "", limit);
 }
 
 void Pixels::allocate(const Check& check) {

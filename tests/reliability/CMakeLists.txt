@@ -1,0 +1,5 @@
+weft_test(reliability DEPENDS weft_model_loader)
+target_sources(reliability_test PRIVATE ../graph_model/graph_text.cpp)
+if(WEFT_SANITIZE)
+  target_compile_definitions(reliability_test PRIVATE WEFT_SANITIZED)
+endif()
