@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: check-packages all demo test test-gpu sanitize fuzz lint format report npm web test-web packages node-packages configure clean
+.PHONY: check-packages all demo test test-gpu test-aarch64 sanitize fuzz lint format report npm web test-web packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -21,6 +21,9 @@ test: node-packages configure
 test-gpu: configure
 	$(BUILD) --target backend_cuda_test backend_cpu_test ops_test plan_test distributed_test
 	ctest --preset release --parallel $(JOBS) -R '^(backend_cuda|backend_cpu|ops|plan|distributed)$$'
+
+test-aarch64:
+	scripts/test-aarch64.sh
 
 sanitize: packages
 	for preset in asan tsan; do \
