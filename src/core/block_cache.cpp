@@ -1,5 +1,10 @@
 #include "core/block_cache.h"
 
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -47,6 +52,15 @@ void* remove_cached_block(std::size_t index) {
   return block.memory;
 }
 
+/// The allocator may keep a freed block's pages for itself, in an arena for each thread.
+void discard_pages([[maybe_unused]] const CachedBlock& block) {
+#ifdef __linux__
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t lead = page - reinterpret_cast<std::uintptr_t>(block.memory) % page;
+  madvise(static_cast<std::byte*>(block.memory) + lead, (block.bytes - lead) / page * page, MADV_DONTNEED);
+#endif
+}
+
 void free_oldest_block() { delete_block(remove_cached_block(0)); }
 
 }  // namespace
@@ -76,7 +90,10 @@ void return_block(void* block, std::size_t bytes) noexcept {
 
 void trim_block_cache() noexcept {
   const std::lock_guard lock(block_cache_mutex);
-  while (cached_block_count > 0) free_oldest_block();
+  while (cached_block_count > 0) {
+    if (cached_blocks[0].bytes >= kLargeBlock) discard_pages(cached_blocks[0]);
+    free_oldest_block();
+  }
 }
 
 }  // namespace weft

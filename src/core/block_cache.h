@@ -6,6 +6,9 @@
 
 namespace weft {
 
+/// From this size on, a block is worth a system call to give its pages back.
+inline constexpr std::size_t kLargeBlock = std::size_t{512} << 10;
+
 /// Aligned to 64 bytes. Throws `std::bad_alloc`.
 void* take_block(std::size_t bytes);
 void return_block(void* block, std::size_t bytes) noexcept;

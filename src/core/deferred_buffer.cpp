@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "core/block_cache.h"
+
 namespace weft {
 namespace {
 
@@ -31,7 +33,15 @@ int deferred_cost(const Buffer& buffer) {
 
 BufferPtr transient_bytes(const BufferPtr& buffer) {
   const std::shared_ptr<DeferredBytes> deferred = as_deferred(*buffer);
-  return deferred != nullptr ? deferred->make() : buffer;
+  if (deferred == nullptr) return buffer;
+  BufferPtr made = deferred->make();
+  if (made->bytes() < kLargeBlock) return made;
+  // Kept for reuse, the largest filters would stay in memory several times over beside the packed model.
+  Buffer* const bytes = made.get();
+  return {bytes, [made = std::move(made)](Buffer*) mutable {
+            made = nullptr;
+            trim_block_cache();
+          }};
 }
 
 }  // namespace weft

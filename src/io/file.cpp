@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <random>
@@ -18,6 +19,10 @@
 
 namespace weft::io {
 namespace {
+
+/// Linux maps the pages within this distance of one that is read. It is a whole number of pages of any size in use.
+constexpr std::size_t kMappedTogether = std::size_t{64} << 10;
+static_assert(kMappedTogether >= Buffer::kSlack);
 
 void check_file_size(std::string_view path, std::uint64_t bytes) {
   Check{path}(bytes <= static_cast<std::uint64_t>(limits().file_bytes),
@@ -75,8 +80,9 @@ std::string InputFile::read_rest() const {
 }
 
 Bytes InputFile::map() const {
-  // The file is laid over a longer run of zeros, so that the slack is readable even if the file ends with a page.
-  const std::size_t length = size_ + Buffer::kSlack;
+  // The file is laid over a longer run of zeros, so that the slack is readable even if the file ends with a page, and
+  // `release_mapped` stays within the mapping.
+  const std::size_t length = size_ + kMappedTogether;
   void* start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail_with_errno(path_, "map the file");
   std::shared_ptr<void> owner(start, [length](void* mapping) { munmap(mapping, length); });
@@ -86,10 +92,11 @@ Bytes InputFile::map() const {
   return {.view = {static_cast<const char*>(start), size_}, .owner = std::move(owner)};
 }
 
-void release_mapped(std::string_view part) {
-  const std::size_t past_page =
-      reinterpret_cast<std::uintptr_t>(part.data()) % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  madvise(const_cast<char*>(part.data()) - past_page, part.size() + past_page, MADV_DONTNEED);
+void release_mapped(const Bytes& part) {
+  const auto* const mapping = static_cast<const char*>(part.owner.get());
+  const auto offset = static_cast<std::size_t>(part.view.data() - mapping);
+  const std::size_t first = (std::max(offset, kMappedTogether) / kMappedTogether - 1) * kMappedTogether;
+  madvise(const_cast<char*>(mapping) + first, offset + part.view.size() + kMappedTogether - first, MADV_DONTNEED);
 }
 
 Bytes own_bytes(std::string bytes) {

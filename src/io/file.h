@@ -37,8 +37,8 @@ class InputFile {
   std::size_t size_ = 0;
 };
 
-/// Takes a part of a mapped file out of the process's resident memory. It can still be read.
-void release_mapped(std::string_view part);
+/// Takes a part of what `InputFile::map` gave, and the pages around it, out of resident memory. It can still be read.
+void release_mapped(const Bytes& part);
 
 Bytes own_bytes(std::string bytes);
 /// Maps a large regular file, and reads any other.

@@ -111,7 +111,7 @@ BufferPtr read_or_defer(const WeightSpec& spec, ShardStream& stream) {
   return defer_buffer(spec.type.bytes(), [spec, pieces = std::move(pieces)] {
     ShardStream source(pieces, false);
     BufferPtr values = read_elements(spec, source);
-    for (const Shard& piece : pieces) release_mapped(piece.bytes.view);
+    for (const Shard& piece : pieces) release_mapped(piece.bytes);
     return values;
   });
 }

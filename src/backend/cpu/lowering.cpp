@@ -1,5 +1,7 @@
 #include "backend/cpu/lowering.h"
 
+#include <algorithm>
+#include <atomic>
 #include <exception>
 #include <mutex>
 #include <utility>
@@ -70,6 +72,22 @@ std::vector<Launch> list_launches(const plan::Schedule& schedule, const PlanOpti
   return launches;
 }
 
+/// The largest weights then pass through memory while it is still empty, and the threads finish together.
+std::vector<Launch*> largest_constants_first(Program& program) {
+  const Graph& graph = program.schedule.graph;
+  const auto largest = [&](const Launch* launch) {
+    std::size_t bytes = 0;
+    for (const ValueId input : launch->inputs) {
+      if (graph[input].constant) bytes = std::max(bytes, graph[input].constant->bytes());
+    }
+    return bytes;
+  };
+  std::vector<Launch*> queue;
+  for (Launch& launch : program.launches) queue.push_back(&launch);
+  std::sort(queue.begin(), queue.end(), [&](const Launch* a, const Launch* b) { return largest(a) > largest(b); });
+  return queue;
+}
+
 /// Packs weights on all threads, and lets each go as soon as it is packed, so that a model is never in memory twice.
 void make_kernels(Program& program, const PlanOptions& options) {
   Graph& graph = program.schedule.graph;
@@ -89,8 +107,10 @@ void make_kernels(Program& program, const PlanOptions& options) {
   std::mutex mutex;
   std::exception_ptr failure;
   Workers workers(constant_elements >= kWorthThreads ? options.threads : 1);
-  workers.run(static_cast<std::int64_t>(program.launches.size()), [&](std::int64_t index, int) {
-    Launch& launch = program.launches[index];
+  const std::vector<Launch*> queue = largest_constants_first(program);
+  std::atomic<std::size_t> next = 0;
+  workers.run(std::ssize(queue), [&](std::int64_t, int) {
+    Launch& launch = *queue[next++];
     try {
       launch.kernel = launch.steps.size() > 1
                           ? make_separable_chain(program.schedule, launch.steps, options)
