@@ -1,7 +1,11 @@
 // Single kernels on one core. `peak` is the share of the measured FMA peak, counting the multiplications of the plain
-// algorithm, so Winograd convolutions can pass 1.
+// algorithm, so Winograd convolutions can pass 1. `best` is the same for the quickest run, which is how the peak itself
+// is measured.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -31,11 +35,17 @@ void time_function(benchmark::State& state, const weft::CompiledFunction::Body& 
   for (const Shape& shape : shapes) inputs.push_back(stored_random(shape));
   const weft::CompiledFunction function(body);
   weft::evaluate(function(inputs));
-  for ([[maybe_unused]] const auto iteration : state) weft::evaluate(function(inputs));
+  std::chrono::duration<double> quickest{HUGE_VAL};
+  for ([[maybe_unused]] const auto iteration : state) {
+    const auto start = std::chrono::steady_clock::now();
+    weft::evaluate(function(inputs));
+    quickest = std::min<decltype(quickest)>(quickest, std::chrono::steady_clock::now() - start);
+  }
 
   const double flops = 2 * static_cast<double>(multiply_adds);
   state.counters["flops"] = {flops, benchmark::Counter::kIsIterationInvariantRate};
   state.counters["peak"] = {flops / fma_peak_flops(), benchmark::Counter::kIsIterationInvariantRate};
+  state.counters["best"] = flops / quickest.count() / fma_peak_flops();
 }
 
 void matmul(benchmark::State& state, std::int64_t rows, std::int64_t depth, std::int64_t columns,

@@ -6,6 +6,9 @@ namespace {
 constexpr int kPanelVectors = kVectorRegisters == 32 ? 4 : 2;
 constexpr Index kCacheLine = 64;
 constexpr Index kDepthThatHidesFetches = 64;
+/// Loops along the depth are unrolled this far. Fewer instructions matter most where two threads share a core. In a
+/// browser, a small download matters more.
+constexpr int kSteps = HWY_ARCH_WASM ? 1 : 4;
 constexpr Index kOneRun[] = {0};
 
 /// As many rows as there are vector registers for, and at most 8, since each also needs a pointer.
@@ -34,7 +37,70 @@ HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
     return Floats{_mm512_dpbf16_ps(sum.raw, reinterpret_cast<__m512bh>(a.raw), reinterpret_cast<__m512bh>(b.raw))};
   }
 #endif
+#if HWY_TARGET <= HWY_AVX2
+  // Given the choice of which operand to overwrite, GCC shuffles and spills the sums of an unrolled loop.
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
   return hn::MulAdd(a, b, sum);
+#endif
+}
+
+/// One step along the depth, by element `k + ahead` of each row.
+template <bool kPairs, int kRows, int kVectors>
+HWY_INLINE void add_outer_product(RegisterTile<kRows, kVectors>& tile, const float* const (&starts)[kRows], Index k,
+                                  int ahead, const float* weights) {
+  Floats columns[kVectors];
+  WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) columns[v] = load(weights + v * kLanes);
+  WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+    const Floats value = splat((starts[r] + ahead)[k]);
+    WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      tile.sums[r][v] = multiply_add<kPairs>(value, columns[v], tile.sums[r][v]);
+    }
+  }
+}
+
+/// Fetches the next panel a little at a time over all tiles, so that weights stream in behind the arithmetic.
+template <int kRows, int kVectors>
+class PanelFetcher {
+ public:
+  HWY_INLINE PanelFetcher(const Panel& panel, Index rows)
+      : next_(reinterpret_cast<const char*>(panel.upcoming)),
+        step_(HWY_MIN(kLines * kCacheLine,
+                      (kBytes * kRows + static_cast<std::uint32_t>(rows) - 1) / static_cast<std::uint32_t>(rows))) {}
+
+  /// Once for each `kSteps` steps.
+  HWY_INLINE void advance() {
+    WEFT_UNROLLED for (int line = 0; line < kLines; ++line) __builtin_prefetch(next_ + line * kCacheLine, 0, 2);
+    next_ += step_;
+    keep_opaque(next_);
+  }
+
+  HWY_INLINE void advance_one_step() {
+    __builtin_prefetch(next_, 0, 2);
+    next_ += step_ / kSteps;
+    keep_opaque(next_);
+  }
+
+ private:
+  static constexpr std::uint32_t kBytes = kSteps * kVectors * kLanes * sizeof(float);
+  /// Enough for the whole panel, if there are four tiles.
+  static constexpr int kLines = HWY_MAX(1, kBytes / (4 * kCacheLine));
+
+  const char* next_;
+  std::size_t step_;
+};
+
+/// `kSteps` steps, where the rows and the panel are both dense.
+template <bool kPairs, int kRows, int kVectors>
+HWY_INLINE void add_dense_steps(RegisterTile<kRows, kVectors>& tile, const float* const (&starts)[kRows], Index& k,
+                                const float*& weights) {
+  WEFT_UNROLLED for (int i = 0; i < kSteps; ++i) {
+    add_outer_product<kPairs>(tile, starts, k, i, weights + i * kVectors * kLanes);
+  }
+  weights += kSteps * kVectors * kLanes;
+  k += kSteps;
+  keep_opaque(k);
 }
 
 /// Multiplies rows [first, last). Unless `kWhole`, the last tile may be short.
@@ -46,16 +112,10 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
   const Index step = rows.step;
   const Index run_length = rows.depth * step;
   const Index panel_stride = panel.stride;
+  const Index dense_length = step == 1 && panel_stride == kVectors * kLanes ? rows.depth / kSteps * kSteps : 0;
   const Index last_lanes = panel.columns - (kVectors - 1) * kLanes;
   const bool fetches_ends = kWhole && rows.depth * rows.runs >= kDepthThatHidesFetches;
-  // Spread over all tiles, so that weights stream in from memory behind the arithmetic.
-  const char* upcoming = reinterpret_cast<const char*>(panel.upcoming);
-  Index upcoming_step = 0;
-  if constexpr (kPrefetch) {
-    upcoming_step = static_cast<std::uint32_t>(kVectors * kLanes * sizeof(float) * kRows + (last - first) - 1) /
-                    static_cast<std::uint32_t>(last - first);
-    if (upcoming_step > kCacheLine) upcoming_step = kCacheLine;
-  }
+  PanelFetcher<kRows, kVectors> fetcher(panel, last - first);
 
   for (Index row = first; row < last; row += kRows) {
     const TilePlace place{row, 0, kWhole || last - row > kRows ? kRows : last - row, last_lanes};
@@ -63,10 +123,7 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
     find_rows(rows, row, place.rows, starts);
     RegisterTile<kRows, kVectors> tile;
     tile.start(target.bias, 0);
-    if (fetches_ends) {
-      tile.prefetch(target.data, target.stride, place);
-      if (target.addend != nullptr) tile.prefetch(target.addend, target.addend_stride, place);
-    }
+    if (fetches_ends) tile.prefetch_ends(target, place);
 
     const float* weights = panel.data;
     const Index* run = run_offsets;
@@ -74,28 +131,68 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
     do {
       Index k = *run;
       const Index end = k + run_length;
-      do {
-        Floats columns[kVectors];
-        WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) columns[v] = load(weights + v * kLanes);
+      for (const Index dense_end = k + dense_length; k != dense_end;) {
+        if constexpr (kPrefetch) fetcher.advance();
+        add_dense_steps<kPairs>(tile, starts, k, weights);
+      }
+      while (k != end) {
+        if constexpr (kPrefetch) fetcher.advance_one_step();
+        add_outer_product<kPairs>(tile, starts, k, 0, weights);
         weights += panel_stride;
-        if constexpr (kPrefetch) {
-          __builtin_prefetch(upcoming, 0, 2);
-          upcoming += upcoming_step;
-          keep_opaque(upcoming);
-        }
-        WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
-          const Floats value = splat(starts[r][k]);
-          WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
-            tile.sums[r][v] = multiply_add<kPairs>(value, columns[v], tile.sums[r][v]);
-          }
-        }
         k += step;
         keep_opaque(k);
-      } while (k != end);
+      }
     } while (++run != last_run);
 
     if (accumulate) tile.add(target.data, target.stride, place);
     tile.finish(target, place);
+  }
+}
+
+/// Whether `multiply_plain_tiles` serves. So it does for most 1x1 convolutions and Winograd products.
+HWY_INLINE bool is_plain(const Rows& rows, const Panel& panel, const Target& target) {
+  return rows.row_offsets == nullptr && rows.run_offsets == nullptr && rows.step == 1 && rows.depth % kSteps == 0 &&
+         panel.stride == panel.columns && panel.columns % kLanes == 0 && !target.add_after_activation &&
+         target.activation != Activation::HardSwish;
+}
+
+/// The first `count` rows, with none of the choices that would cost a shallow tile a quarter of its instructions.
+template <int kRows, int kVectors>
+HWY_NOINLINE void multiply_plain_tiles(const Rows& rows, Index count, const Panel& panel, const Target& target,
+                                       bool accumulate) {
+  const Index stride = rows.stride;
+  const Index depth = rows.depth;
+  const float* const first_weights = panel.data;
+  const float* next = rows.data + depth;
+  const bool fetches_ends = depth >= kDepthThatHidesFetches;
+  float* to = target.data;
+  PanelFetcher<kRows, kVectors> fetcher(panel, count);
+  for (Index row = 0; row < count; row += kRows) {
+    // Counted from the rows' ends, so that the loop stops at zero.
+    const float* ends[kRows];
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+      ends[r] = next;
+      next += stride;
+      keep_opaque(ends[r]);
+    }
+    RegisterTile<kRows, kVectors> tile;
+    tile.start(target.bias, 0);
+    if (fetches_ends) tile.prefetch_ends(target, {row, 0, kRows, kLanes});
+    const float* weights = first_weights;
+    Index k = -depth;
+    do {
+      if constexpr (kRows <= 6) fetcher.advance();
+      add_dense_steps<false>(tile, ends, k, weights);
+    } while (k != 0);
+    if (accumulate) tile.add_rows(to, target.stride, {0, 0, kRows, kLanes}, kLanes);
+    if (target.addend != nullptr) tile.add_rows(target.addend, target.addend_stride, {row, 0, kRows, kLanes}, kLanes);
+    tile.activate_linearly(target, 0);
+    const Index to_stride = target.stride;
+    WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+      WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) store(tile.sums[r][v], to + v * kLanes);
+      to += to_stride;
+      keep_opaque(to);
+    }
   }
 }
 
@@ -108,8 +205,14 @@ void multiply_panel(const Rows& rows, const Panel& panel, const Target& target, 
   constexpr int kRows = tile_rows(kVectors);
   // Eight sums keep two units with a latency of four busy, so a smaller tile would be no quicker.
   constexpr int kTailRows = kVectors == 1 ? 8 : (8 + kVectors - 1) / kVectors;
-  const Index whole = rows.count / kRows * kRows;
-  if (whole > 0) multiply_tiles<kRows, kVectors, true, kPairs>(rows, 0, whole, panel, target, accumulate);
+  Index whole = rows.count / kRows * kRows;
+  // A last tile that would be half empty shares the rows of the one before.
+  if (whole > 0 && whole < rows.count && rows.count - whole + kRows <= 2 * kTailRows) whole -= kRows;
+  if (whole > 0 && !kPairs && is_plain(rows, panel, target)) {
+    multiply_plain_tiles<kRows, kVectors>(rows, whole, panel, target, accumulate);
+  } else if (whole > 0) {
+    multiply_tiles<kRows, kVectors, true, kPairs>(rows, 0, whole, panel, target, accumulate);
+  }
   if (whole < rows.count)
     multiply_tiles<kTailRows, kVectors, false, kPairs>(rows, whole, rows.count, panel, target, accumulate);
 }

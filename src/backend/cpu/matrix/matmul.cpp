@@ -64,8 +64,7 @@ class FloatMatMul final : public Algorithm {
   /// Rows that are a multiple of a large power of two apart compete for a few sets of the cache.
   bool choose_to_copy_left() const {
     if (shape_.attrs.transpose_a) return panels_.count() >= 4 && shape_.rows > kLineFloats;
-    return panels_.count() >= 16 && shape_.depth % 512 == 0 && shape_.depth > depth_block_ &&
-           shape_.rows > 4 * kRowUnit;
+    return panels_.count() >= 16 && shape_.depth % 512 == 0 && shape_.rows > 4 * kRowUnit;
   }
 
   Index choose_row_block() const {

@@ -29,7 +29,12 @@ HWY_INLINE HWY_MAYBE_UNUSED Floats at_most(Floats high, Floats x) {
   return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
 }
 HWY_INLINE HWY_MAYBE_UNUSED Floats leak(Floats x, Floats slope) {
+#if HWY_TARGET == HWY_AVX2
+  // A blend reads only the sign bits, which saves a comparison and two registers.
+  return Floats{_mm256_blendv_ps(x.raw, hn::Mul(x, slope).raw, x.raw)};
+#else
   return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloat)), hn::Mul(x, slope), x);
+#endif
 }
 
 HWY_INLINE HWY_MAYBE_UNUSED Index lanes_of(Index remaining) { return remaining < kLanes ? remaining : kLanes; }
@@ -81,6 +86,11 @@ struct RegisterTile {
     }
   }
 
+  static HWY_INLINE void prefetch_ends(const Target& target, const TilePlace& place) {
+    prefetch(target.data, target.stride, place);
+    if (target.addend != nullptr) prefetch(target.addend, target.addend_stride, place);
+  }
+
   HWY_INLINE void add_rows(const float* matrix, Index stride, const TilePlace& place, Index last_lanes) {
     const float* from = matrix + place.row * stride + place.column;
     WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
@@ -102,7 +112,8 @@ struct RegisterTile {
     }
   }
 
-  HWY_INLINE void activate(const Target& target, Index column) {
+  /// Any activation but hard swish, which alone needs more registers than a full tile leaves.
+  HWY_INLINE void activate_linearly(const Target& target, Index column) {
     const Activation activation = target.activation;
     if (activation == Activation::None) return;
     if (activation <= Activation::Clamp) {
@@ -111,13 +122,6 @@ struct RegisterTile {
       if (activation == Activation::Floor) return;
       const Floats high = splat(target.high);
       update([&](Floats x, int) { return at_most(high, x); });
-    } else if (activation == Activation::HardSwish) {
-      const Floats top = splat(target.high);
-      const Floats slope = hn::Mul(top, splat(1.0F / 6));
-      const Floats middle = hn::Mul(top, splat(0.5F));
-      update([&](Floats x, int) {
-        return hn::Mul(x, hn::Min(hn::Max(hn::MulAdd(x, slope, middle), hn::Zero(kFloat)), top));
-      });
     } else {
       WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
         const Floats slope =
@@ -125,6 +129,16 @@ struct RegisterTile {
         WEFT_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] = leak(sums[r][v], slope);
       }
     }
+  }
+
+  HWY_INLINE void activate(const Target& target, Index column) {
+    if (target.activation != Activation::HardSwish) return activate_linearly(target, column);
+    const Floats top = splat(target.high);
+    const Floats slope = hn::Mul(top, splat(1.0F / 6));
+    const Floats middle = hn::Mul(top, splat(0.5F));
+    update([&](Floats x, int) {
+      return hn::Mul(x, hn::Min(hn::Max(hn::MulAdd(x, slope, middle), hn::Zero(kFloat)), top));
+    });
   }
 
   HWY_INLINE void store_rows(const Target& target, const TilePlace& place, Index last_lanes) const {

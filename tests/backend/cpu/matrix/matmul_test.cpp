@@ -56,8 +56,10 @@ TEST(CpuMatMul, ShapesAndTranspositions) {
 TEST(CpuMatMul, EveryTailOfRowsAndColumns) {
   GraphCheck check;
   std::vector<ValueId> products;
-  for (int columns = 1; columns <= 97; ++columns)
-    products.push_back(add_product(check, {"", 1 + columns % 19, 3, columns}, {}, columns % 2 == 0));
+  for (int columns = 1; columns <= 97; ++columns) {
+    for (const int depth : {3, 8, 11})
+      products.push_back(add_product(check, {"", 1 + (columns + depth) % 19, depth, columns}, {}, columns % 2 == 0));
+  }
   check.expect_reference(products, "gemm");
 }
 
@@ -66,7 +68,9 @@ TEST(CpuMatMul, OperandsLargerThanTheCache) {
   const ValueId product = add_product(check, {"", 67, 1024, 24}, {}, true);
   const ValueId biased = check.binary(BinaryOp::Add, product, check.values({24}, true));
   check.expect_reference(
-      {check.unary({UnaryOp::Clamp, 0, 6}, biased), add_product(check, {"", 49, 512, 260}, {}, false)}, "gemm", 4e-6);
+      {check.unary({UnaryOp::Clamp, 0, 6}, biased), add_product(check, {"", 49, 512, 260}, {}, false),
+       add_product(check, {"", 50, 512, 272}, {}, true)},
+      "gemm", 4e-6);
 }
 
 TEST(CpuMatMul, StepsOfARecurrenceShareTheirPacking) {
