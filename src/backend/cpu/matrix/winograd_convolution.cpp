@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <optional>
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/panels.h"
 #include "backend/cpu/matrix/winograd_points.h"
+#include "backend/cpu/matrix/winograd_taps.h"
 #include "backend/cpu/matrix/winograd_tiling.h"
 #include "backend/cpu/simd_target.h"
 
@@ -24,8 +26,11 @@ class WinogradConvolution final : public Algorithm {
       column_parts_ = std::min(panels_.count(), blocks < team ? team / blocks : team == 2 ? 1 + blocks % 2 : 1);
     }
     const TileBlock largest = tiling.largest_block();
-    const Index widest = std::min(panels_.columns(), Span::largest(panels_.count(), column_parts_) * panels_.widest());
-    slot_ = WinogradTiling::point_stride(std::max(tiling.cells(largest) * shape_.inputs, largest.tiles() * widest));
+    if (tiling.keeps_taps) taps_.emplace(tiling, panels_);
+    const Index panels_at_once = taps_ ? 1 : Span::largest(panels_.count(), column_parts_);
+    const Index widest = std::min(panels_.columns(), panels_at_once * panels_.widest());
+    input_slot_ = WinogradTiling::point_stride(tiling.cells(largest) * shape_.inputs);
+    slot_ = WinogradTiling::point_stride(largest.tiles() * widest);
     output_pass_ = std::max<Index>(1, kL1Floats / 2 / (tiling.points() * widest));
     offset_floats_ = round_up(2 * (largest.tiles() + tiling.y.segments), kLineFloats);
     pass_floats_ =
@@ -33,11 +38,19 @@ class WinogradConvolution final : public Algorithm {
 
     needs.name = tiling.name();
     needs.strided_input = true;
-    needs.prepared_floats = checked_floats({tiling.points(), panels_.floats()});
-    needs.thread_floats = offset_floats_ + pass_floats_ + checked_floats({tiling.points() + 1, slot_});
+    needs.thread_floats = offset_floats_ + pass_floats_;
+    if (taps_) {
+      needs.prepared_floats = taps_->floats();
+      needs.thread_floats += checked_floats({tiling.points(), input_slot_ + slot_}) + taps_->scratch_floats();
+    } else {
+      slot_ = std::max(slot_, input_slot_);
+      needs.prepared_floats = checked_floats({tiling.points(), panels_.floats()});
+      needs.thread_floats += checked_floats({tiling.points() + 1, slot_});
+    }
   }
 
   void prepare(const float* filter, float* prepared, Workers& workers) const override {
+    if (taps_) return taps_->pack(filter, prepared);
     const auto cost = static_cast<double>(needs.prepared_floats) / static_cast<double>(panels_.count());
     workers.split(panels_.count(), cost, [&](Index begin, Index end, int) {
       for (Index panel = begin; panel < end; ++panel) {
@@ -49,8 +62,10 @@ class WinogradConvolution final : public Algorithm {
 
   void run(const AlgorithmCall& call) const override {
     call.workers().run(tiling_.blocks() * column_parts_, [&](Index task, int thread) {
-      run_block(call, tiling_.block(task / column_parts_),
-                Span::part(panels_.count(), column_parts_, task % column_parts_), call.scratch(thread));
+      const TileBlock block = tiling_.block(task / column_parts_);
+      const Span panels = Span::part(panels_.count(), column_parts_, task % column_parts_);
+      if (taps_) return run_block_from_taps(call, block, panels, call.scratch(thread));
+      run_block(call, block, panels, call.scratch(thread));
     });
   }
 
@@ -119,11 +134,28 @@ class WinogradConvolution final : public Algorithm {
                        {.data = slots + point * slot_, .stride = columns.size()},
                        call.right + next * panels_.floats() + panels_.offset(panels.begin));
     }
+    transform_block(call.output, slots, block, columns, pass);
+  }
 
-    const float* products = slots;
+  void run_block_from_taps(const AlgorithmCall& call, const TileBlock& block, Span panels, float* scratch) const {
+    float* const pass = scratch + offset_floats_;
+    float* const inputs = pass + pass_floats_;
+    float* const products = inputs + tiling_.points() * input_slot_;
+    tiling_.transform_input(call.left, call.left_stride, block, inputs, input_slot_, pass);
+
+    Rows rows = rows_of(block, reinterpret_cast<Index*>(scratch));
+    rows.data = inputs;
+    for (Index panel = panels.begin; panel < panels.end; ++panel) {
+      taps_->multiply(rows, input_slot_, call.right, panel, products, slot_, products + tiling_.points() * slot_);
+      transform_block(call.output, products, block, panels_.columns(panel), pass);
+    }
+  }
+
+  void transform_block(const Output& output, const float* products, const TileBlock& block, Span columns,
+                       float* pass) const {
     for (Index n = block.images.begin; n < block.images.end; ++n) {
       for (Index row = block.rows.begin; row < block.rows.end; ++row) {
-        transform_row(call.output, products, n, row, block.columns, columns, pass);
+        transform_row(output, products, n, row, block.columns, columns, pass);
         products += block.columns.size() * columns.size();
       }
     }
@@ -184,7 +216,10 @@ class WinogradConvolution final : public Algorithm {
   Panels panels_;
   std::vector<float> down_;
   std::vector<float> across_;
+  std::optional<WinogradTaps> taps_;
   Index column_parts_ = 1;
+  /// From the matrix of one point to the next, for the transformed input and for the products.
+  Index input_slot_;
   Index slot_;
   Index output_pass_;
   Index offset_floats_;

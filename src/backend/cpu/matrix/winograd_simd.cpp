@@ -160,12 +160,39 @@ void transform(const float* matrix, Index matrix_stride, int outputs, int inputs
   }
 }
 
+template <int kTaps>
+void transform_taps(int points, const float* matrix, int taps, const Lines& in, const LinesOut& out) {
+  if constexpr (kTaps > 3) {
+    if (taps < kTaps) return transform_taps<kTaps - 1>(points, matrix, taps, in, out);
+  }
+  const Lines lines = in;
+  const LinesOut target = out;
+  const float* const last_row = matrix + (points - 1) * kTaps;
+  for (Index line = 0; line < lines.count; ++line) {
+    for (Index c = 0; c < lines.length; c += kLanes) {
+      const float* const from = lines.data + line * lines.line_stride + c;
+      Floats values[kTaps];
+      WEFT_UNROLLED for (int t = 0; t < kTaps; ++t) values[t] = load(from + t * lines.step);
+      float* to = target.data + line * target.line_stride + c;
+      store(hn::Mul(values[0], splat(matrix[0])), to);
+      for (const float* row = matrix + kTaps; row != last_row; row += 2 * kTaps) {
+        Floats parts[2] = {hn::Mul(values[0], splat(row[0])), hn::Mul(values[1], splat(row[1]))};
+        WEFT_UNROLLED for (int t = 2; t < kTaps; ++t) parts[t % 2] = hn::MulAdd(values[t], splat(row[t]), parts[t % 2]);
+        store(hn::Add(parts[0], parts[1]), to += target.step);
+        store(hn::Sub(parts[0], parts[1]), to += target.step);
+      }
+      store(values[kTaps - 1], to + target.step);
+    }
+  }
+}
+
 }  // namespace
 
 WEFT_SIMD_TABLE(WinogradKernels) {
   return {.transform_input = transform_input<kMostWinogradPoints>,
           .transform_output = transform_output<kMostWinogradPoints>,
-          .transform = transform};
+          .transform = transform,
+          .transform_taps = transform_taps<kMostWinogradPoints - 1>};
 }
 
 }  // namespace weft::cpu

@@ -61,11 +61,12 @@ double product_cycles(double multiply_adds, Index depth, Index weight_floats) {
 std::vector<float> WinogradAxis::filter_matrix() const { return power_matrix(points, most_taps(), true); }
 std::vector<float> WinogradAxis::output_matrix() const { return power_matrix(points, tile, false); }
 
-WinogradTiling::WinogradTiling(const ConvShape& conv, const WinogradAxis& down, const WinogradAxis& across)
-    : shape(conv), y(down), x(across) {
+WinogradTiling::WinogradTiling(const ConvShape& conv, const WinogradAxis& down, const WinogradAxis& across,
+                               bool keep_taps)
+    : shape(conv), y(down), x(across), keeps_taps(keep_taps) {
   // A block should stay in the second cache, but must be large enough to pay for reading all weights.
   const Index fitting = kL2Floats / 2 / (points() * std::max(shape.inputs, padded_outputs()));
-  const Index least = weight_floats() > 3 * kL2Floats ? 56 : 24;
+  const Index least = keeps_taps ? 96 : weight_floats() > 3 * kL2Floats ? 56 : 24;
   cut_into(ceil_div(shape.batch * y.tiles() * x.tiles(), std::clamp<Index>(fitting, least, 384)));
 }
 
@@ -80,10 +81,20 @@ void WinogradTiling::cut_into(Index parts) {
 
 void WinogradTiling::share_among(Index team, Use use) {
   // Threads rather divide large weights than each read all of them.
-  if (use != Use::FilterGradient && weight_floats() > 2 * kL2Floats && blocks() < team) return;
+  if (use != Use::FilterGradient && (keeps_taps || weight_floats() > 2 * kL2Floats) && blocks() < team) return;
   constexpr Index kLeastTiles = 12;
   const Index parts = round_up(blocks(), team);
   if (shape.batch * y.tiles() * x.tiles() >= kLeastTiles * parts) cut_into(parts);
+}
+
+/// A transformed filter is larger. One that is kept is charged for its memory, and any other for its making.
+double WinogradTiling::filter_cycles(Use use) const {
+  constexpr double kCyclesWorthAFloat = 4;
+  const double making = 8 * static_cast<double>(weight_floats()) / static_cast<double>(vector_lanes());
+  if (use != Use::ConstantFilter) return making;
+  if (keeps_taps) return making * static_cast<double>(blocks()) / (y.points > 1 && x.points > 1 ? 1 : 2);
+  return kCyclesWorthAFloat *
+         static_cast<double>(std::max<Index>(0, weight_floats() - shape.filter_floats() - kL2Floats / 2));
 }
 
 double WinogradTiling::estimated_cycles(Use use) const {
@@ -94,17 +105,13 @@ double WinogradTiling::estimated_cycles(Use use) const {
   const double per_vector = (y.points > 1 ? 2 : 1) + (x.points > 1 ? 2 : 0) + 1;
   const double transforms = per_vector * static_cast<double>(points()) *
                             (all_cells * (vectors(shape.inputs) + 0.5) + tiles * (vectors(shape.outputs) + 0.5));
-  // A transformed filter is larger. One that is kept is charged for its memory, and any other for its making.
-  constexpr double kCyclesWorthAFloat = 2.5;
-  const double filter = use == Use::ConstantFilter
-                            ? kCyclesWorthAFloat * static_cast<double>(std::max<Index>(
-                                                       0, weight_floats() - shape.filter_floats() - kL2Floats / 2))
-                            : 8 * vectors(weight_floats());
   // The microkernel takes at least four rows at a time.
   const double rows = tiles * static_cast<double>(std::max<Index>(4, round_up(largest.tiles(), 2))) /
                       static_cast<double>(largest.tiles());
   const Index depth = use == Use::FilterGradient ? largest.tiles() : segments() * shape.inputs;
-  return transforms + filter + product_cycles(rows * static_cast<double>(weight_floats()), depth, weight_floats());
+  return transforms + filter_cycles(use) +
+         product_cycles(rows * static_cast<double>(weight_floats()), depth,
+                        keeps_taps ? shape.filter_floats() : weight_floats());
 }
 
 std::optional<WinogradTiling> WinogradTiling::choose(const ConvShape& shape, Use use, const AlgorithmOptions& options) {
@@ -121,17 +128,23 @@ std::optional<WinogradTiling> WinogradTiling::choose(const ConvShape& shape, Use
       kMargin *
       product_cycles(static_cast<double>(shape.output_pixels()) * static_cast<double>(weights), depth, weights);
   std::optional<WinogradTiling> best;
+  const auto consider = [&](const WinogradTiling& tiling) {
+    const double cycles = tiling.estimated_cycles(use);
+    if (cycles >= best_cycles) return;
+    best_cycles = cycles;
+    best = tiling;
+  };
   for (const WinogradAxis& down : axis_candidates(shape.height)) {
     for (const WinogradAxis& across : axis_candidates(shape.width)) {
       if (down.points * across.points == 1 || down.points + across.points > kMostPointsTogether) continue;
       if (use == Use::FilterGradient &&
           (down.segments * across.segments > 1 || down.conv.stride * across.conv.stride > 1))
         continue;
-      const WinogradTiling tiling(shape, down, across);
-      const double cycles = tiling.estimated_cycles(use);
-      if (cycles >= best_cycles) continue;
-      best_cycles = cycles;
-      best = tiling;
+      const WinogradTiling tiling(shape, down, across, false);
+      consider(tiling);
+      if (use == Use::ConstantFilter && options.allows("winograd_taps") && tiling.segments() == 1 &&
+          tiling.weight_floats() > kL2Floats)
+        consider({shape, down, across, true});
     }
   }
   if (best) best->share_among(useful_threads(shape.multiply_adds() / 2, options.plan.threads), use);
@@ -140,7 +153,7 @@ std::optional<WinogradTiling> WinogradTiling::choose(const ConvShape& shape, Use
 
 std::string WinogradTiling::name() const {
   return "winograd " + std::to_string(y.tile) + "x" + std::to_string(x.tile) + " from " + std::to_string(y.points) +
-         "x" + std::to_string(x.points);
+         "x" + std::to_string(x.points) + (keeps_taps ? " on plain taps" : "");
 }
 
 Index WinogradTiling::padded_outputs() const { return round_up(shape.outputs, vector_lanes()); }

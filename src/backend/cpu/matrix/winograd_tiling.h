@@ -74,12 +74,15 @@ class WinogradTiling {
   ConvShape shape;
   WinogradAxis y;
   WinogradAxis x;
+  /// Whether each block transforms the filter for itself. See `WinogradTaps`.
+  bool keeps_taps;
 
  private:
-  WinogradTiling(const ConvShape& conv, const WinogradAxis& down, const WinogradAxis& across);
+  WinogradTiling(const ConvShape& conv, const WinogradAxis& down, const WinogradAxis& across, bool keep_taps);
 
   void cut_into(Index parts);
   void share_among(Index team, Use use);
+  double filter_cycles(Use use) const;
   double estimated_cycles(Use use) const;
   void transform_columns(const float* image, Index input_stride, Index top, Span pixels, const LinesOut& out) const;
 

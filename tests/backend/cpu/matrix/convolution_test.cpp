@@ -142,6 +142,22 @@ TEST(CpuConvolution, WinogradForward) {
   for (const ConvCase& row : winograd_convolutions()) check_forward(row, kWinogradTolerance);
 }
 
+TEST(CpuConvolution, LargeWinogradFiltersStayPlainTaps) {
+  const ConvCase layers[] = {
+      {"3x3", {1, 23, 22, 107}, {3, 3, 107, 101}, "", kPadOne},
+      {"1x7 in several pieces", {1, 9, 17, 371}, {1, 7, 371, 83}, "", {.pad = {0, 3, 0}}},
+      {"5x1 with a stride across", {2, 18, 9, 171}, {5, 1, 171, 167}, "", {.stride = {1, 2, 1}, .pad = {2, 0, 0}}},
+  };
+  for (const ConvCase& row : layers) {
+    SCOPED_TRACE(row.name);
+    GraphCheck check;
+    const ValueId sums = check.conv(check.values(row.input, false), row.filter, row.window);
+    const ValueId biased = check.binary(BinaryOp::Add, sums, check.values({row.filter.back()}, true));
+    check.expect_reference({check.unary({UnaryOp::Swish}, biased)}, "on plain taps", kWinogradTolerance);
+    EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "taps", check.algorithms({.disabled_rules = {"winograd_taps"}}));
+  }
+}
+
 TEST(CpuConvolution, WinogradGradients) {
   check_gradients({"3x3", {9, 13, 11, 17}, {3, 3, 17, 35}, "", kPadOne}, "mirrored winograd", kWinogradTolerance);
   check_gradients({"1x7", {4, 9, 17, 32}, {1, 7, 32, 32}, "", {.pad = {0, 3, 0}}}, "mirrored winograd",
@@ -158,6 +174,7 @@ TEST(CpuConvolution, WinogradCanBeSwitchedOff) {
 TEST(CpuConvolution, Epilogues) {
   const ConvCase layers[] = {
       {"pointwise", {1, 5, 7, 6}, {1, 1, 6, 21}, "gemm"},
+      {"pointwise on whole vectors", {1, 5, 7, 64}, {1, 1, 64, 80}, "gemm"},
       {"narrow", {1, 5, 7, 40}, {3, 3, 40, 1}, "narrow", kPadOne},
       {"depthwise", {1, 5, 19, 11}, {3, 3, 1, 11}, "depthwise", kPadOne},
       {"winograd", {1, 11, 12, 24}, {3, 3, 24, 27}, "winograd", kPadOne},
