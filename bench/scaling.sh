@@ -83,11 +83,12 @@ batch() { dense_model 784 3 256 && npy "$1" 784 >x.npy && arguments=("${run[@]}"
 measure() {
   mkdir -p model
   "$1" "$2"
-  rm -f usage
+  # The shell's clock is finer than that of GNU time.
+  local TIMEFORMAT='%3U %3S'
   for _ in 1 2 3; do
-    command time --append -o usage -f '%U %S %M' "$weft" "${arguments[@]}" --threads 1 >/dev/null || return
-  done
-  awk 'NR == 1 || $1 + $2 < time { time = $1 + $2 } NR == 1 || $3 < peak { peak = $3 } END { print time, peak / 1024 }' usage
+    { time command time -o peak -f %M "$weft" "${arguments[@]}" --threads 1 >/dev/null 2>&3; } 3>&2 2>seconds || exit
+    echo "$(<seconds) $(<peak)"
+  done | awk 'NR == 1 || $1 + $2 < time { time = $1 + $2 } NR == 1 || $3 < peak { peak = $3 } END { print time, peak / 1024 }'
 }
 
 printf '%-18s %20s %24s %22s\n' case size 'CPU seconds' 'peak MB'
@@ -96,6 +97,6 @@ for entry in graph_nodes:5000 layers:1000 csv_rows_to_run:50000 csv_rows_to_trai
   usual=$(measure "$name" "$size")
   tenfold=$(measure "$name" "$((size * 10))")
   echo "$name $size $usual $tenfold" | awk '{
-    printf "%-18s %8d -> %8d %6.2f -> %5.2f (%4.1f x) %5.0f -> %4.0f (%4.1f x)\n", $1, $2, $2 * 10, $3, $5, $5 / $3, $4, $6, $6 / $4
+    printf "%-18s %8d -> %8d %6.3f -> %5.3f (%4.1f x) %5.0f -> %4.0f (%4.1f x)\n", $1, $2, $2 * 10, $3, $5, $5 / $3, $4, $6, $6 / $4
   }'
 done
