@@ -21,9 +21,7 @@ include(cmake/targets.cmake)
 # In dependency order: a folder uses only those before it. Each declares itself with weft_library.
 foreach(folder core plan backend/reference backend/cpu backend/cuda backend/webgpu engine ops autodiff io data train
                distributed graph_model layers model_loader capi)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 # What programs link: every folder, and the public headers alone.
@@ -34,12 +32,10 @@ list(REMOVE_ITEM weft_libraries weft_capi)
 target_link_libraries(weft INTERFACE ${weft_libraries})
 
 foreach(folder cli js examples bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
-if(PROJECT_IS_TOP_LEVEL AND TARGET weft_cli AND NOT EMSCRIPTEN)
+if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
 endif()
 

@@ -55,7 +55,7 @@ Tensor read_input(const TensorInfo& input, const std::string& file, const CallAr
   // Any other file goes by its contents. It is read once, since it may be a pipe.
   const std::string bytes = io::read_bytes(file);
   if (io::image_format(bytes)) return picture_input(bytes, file, input, known.scaling_for(call.picture));
-  if (bytes.starts_with('\x93') || bytes.starts_with("PK")) return io::decode_npy(bytes, file, input.dtype);
+  if (bytes.starts_with('\x93') || bytes.starts_with("PK")) return io::decode_npy(bytes, input.dtype, file);
   Json values;
   try {
     values = Json::parse(bytes, "as JSON");
@@ -63,7 +63,7 @@ Tensor read_input(const TensorInfo& input, const std::string& file, const CallAr
     fail_data("{}: this is not a .npy file, a JSON array, a .csv file, or a JPEG, PNG, BMP or GIF picture ({})", file,
               error.what());
   }
-  return io::tensor_from_json(values, file, input.dtype);
+  return io::tensor_from_json(values, input.dtype, file);
 }
 
 /// The input's own shape, with a batch of one.

@@ -6,8 +6,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(TARGETS weft ${weft_libraries} EXPORT weft ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS weft_cli)
-# The C ABI is between the engine and its own JavaScript, and may change with any release.
-install(DIRECTORY include/weft TYPE INCLUDE PATTERN c_api.h EXCLUDE)
+install(DIRECTORY include/weft TYPE INCLUDE)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

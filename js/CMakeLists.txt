@@ -1,6 +1,6 @@
 # The Node addon, built once `npm install` has fetched the Node-API headers.
 set(node_headers ${PROJECT_SOURCE_DIR}/node_modules/node-api-headers/include)
-if(EMSCRIPTEN OR NOT EXISTS ${node_headers}/node_api.h)
+if(NOT EXISTS ${node_headers}/node_api.h)
   return()
 endif()
 

@@ -32,7 +32,7 @@ void override_objective(train::CompileOptions& options, const ObjectiveOptions& 
 
 /// The parts of a config that the flags replace need not be ones that weft can read.
 train::CompileOptions options_not_replaced(const ModelOptions& model, const ObjectiveOptions& flags) {
-  io::ModelArtifacts artifacts = read_layers_artifacts(model.url, model.load_options());
+  io::ModelArtifacts artifacts = load_layers_artifacts(model.url, model.load_options());
   Json& config = artifacts.training_config;
   if (config.is_null()) config = artifacts.topology["training_config"];
   if (!flags.optimizer.empty()) config.set("optimizer_config", Json());

@@ -93,9 +93,9 @@ TrainingReport training_report(const TrainCommand& command, const LayersModel& m
 
       .facts = {{"Data", data.description},
                 {"Loss", join(losses)},
-                {"Optimizer", fmt::format("{}, learning rate {}",
-                                          Json::parse(compiled.optimizer.to_json()).get_string("class_name", ""),
-                                          compiled.optimizer.learning_rate())},
+                {"Optimizer",
+                 fmt::format("{}, learning rate {}", compiled.optimizer.to_json().get_string("class_name", ""),
+                             compiled.optimizer.learning_rate())},
                 {"Epochs", fmt::format("{} of {}{}, in batches of {}, seed {}", history.epochs.size(), command.epochs,
                                        history.interrupted ? " (interrupted)" : "", command.batch_size, command.seed)},
                 {command.resume ? "Time since resuming" : "Time",

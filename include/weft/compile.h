@@ -11,6 +11,8 @@
 
 namespace weft {
 
+class FunctionTraces;
+
 enum class PlanFormat : std::uint8_t { Text, Graphviz };
 
 /// A function that is traced once per set of input shapes and types, and then runs as one cached plan.
@@ -29,9 +31,8 @@ class CompiledFunction {
   std::string describe(const Tensors& inputs, PlanFormat format = PlanFormat::Text) const;
 
  private:
-  friend Tensors call_later(const CompiledFunction& function, const Tensors& inputs);
-  class Traces;
-  std::shared_ptr<Traces> traces_;
+  friend class FunctionTraces;
+  std::shared_ptr<FunctionTraces> traces_;
 };
 
 template <class Signature>

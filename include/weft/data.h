@@ -36,7 +36,7 @@ struct ShuffleOptions {
   /// Examples are drawn from a window of this many. One as large as the dataset shuffles it fully.
   std::int64_t buffer_size = 10'000;
   /// Left out, it comes from the global random stream.
-  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> seed = {};
   bool reshuffle_each_iteration = true;
 };
 
@@ -126,21 +126,21 @@ Dataset text_lines(const std::string& path);
 
 struct CsvOptions {
   /// The columns to predict. With none, an example holds only the features.
-  std::vector<std::string> labels;
+  std::vector<std::string> labels = {};
   /// The input columns, in this order. With none, they are all that are not labels.
-  std::vector<std::string> features;
+  std::vector<std::string> features = {};
   /// If set, the one label column holds these names, and a label is the position of its name.
-  std::vector<std::string> classes;
+  std::vector<std::string> classes = {};
   /// False if the first row is already data. The columns are then named by `column_names`, or "0", "1" and so on.
   bool has_header = true;
   /// Replaces the names in the header.
-  std::vector<std::string> column_names;
+  std::vector<std::string> column_names = {};
   /// 0 finds it from the file: a comma, a semicolon, a tab or a bar.
   char delimiter = 0;
   /// '.' or ','. 0 finds it from the file, and refuses a file whose numbers can be read both ways.
   char decimal_mark = 0;
   /// Stands in for an empty cell, which is otherwise an error.
-  std::optional<float> missing_value;
+  std::optional<float> missing_value = {};
 };
 
 /// For each row, the features as float32 [features] and then the labels as float32 [labels].
@@ -174,7 +174,7 @@ struct ImageFolderOptions {
   /// False gives the class as an int32 scalar.
   bool one_hot = true;
   /// If set, each pass takes the files in a new order that follows from this seed. If not, they come sorted.
-  std::optional<std::uint64_t> shuffle_seed;
+  std::optional<std::uint64_t> shuffle_seed = {};
 };
 
 /// The images in `folder/<class>/`: a float32 [height, width, channels] image, and a one-hot float32 [classes] label.

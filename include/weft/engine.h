@@ -45,7 +45,7 @@ struct Flags {
   /// WEFT_OPTIMIZE. False runs every graph node by node, with no rewrites or fusion.
   bool optimize = true;
   /// WEFT_DISABLE_RULES: names of rewrites to leave out, separated by commas.
-  std::vector<std::string> disabled_rules;
+  std::vector<std::string> disabled_rules = {};
 };
 
 Flags flags();

@@ -25,19 +25,10 @@ class GraphModel : public Model {
  public:
   explicit GraphModel(io::ModelArtifacts artifacts);
 
-  /// `url` is whatever `io::load` takes; a binary GraphDef (`*.pb`), whose weights are in it or in a
-  /// `weights_manifest.json` beside it; or a SavedModel. Ops that weft lacks fail only the calls that need them.
-  static GraphModel load(std::string_view url, const io::LoadOptions& options = {});
-  /// `path` is the folder, or the `saved_model.pb` in it.
-  static GraphModel load_saved_model(std::string_view path, const SavedModelOptions& options = {});
-  /// Whether `url` names a `.pb` file, or a folder that holds a SavedModel or `tensorflowjs_model.pb` and no
-  /// `model.json`. `load` reads these, and `io::load` does not.
-  static bool is_protobuf(std::string_view url);
-
   std::vector<TensorInfo> inputs() const override;
   std::vector<TensorInfo> outputs() const override;
   TensorInfo input_info(std::string_view name) const override;
-  ModelSummary overview() const override;
+  ModelOverview overview() const override;
 
   Tensors predict(const Tensors& inputs) const override;
   /// For a model with one input and one output.
@@ -49,21 +40,29 @@ class GraphModel : public Model {
 
   /// The names under which the exported function returned `outputs()`, in their order. Empty if the file has none.
   std::vector<std::string> structured_output_keys() const;
-  /// The file's `userDefinedMetadata`.
-  const Json& metadata() const;
+  /// The file's "userDefinedMetadata".
+  const Json& user_defined_metadata() const;
   /// The constants of the graph by node, and a SavedModel's variables by name.
   NamedTensors weights() const;
 
   /// What `save` writes. Throws for a SavedModel.
-  io::ModelArtifacts artifacts() const;
+  io::ModelArtifacts to_artifacts() const;
   io::ModelInfo save(std::string_view url, const io::SaveOptions& options = {}) const;
 
  private:
+  friend GraphModel load_graph_model(std::string_view url, const io::LoadOptions& options);
+  friend GraphModel load_saved_model(std::string_view path, const SavedModelOptions& options);
   class Impl;
   explicit GraphModel(std::shared_ptr<const Impl> impl);
 
   std::shared_ptr<const Impl> impl_;
 };
+
+/// `url` is whatever `io::load` takes; a binary GraphDef (`*.pb`), whose weights are in it or in a
+/// `weights_manifest.json` beside it; or a SavedModel. Ops that weft lacks fail only the calls that need them.
+GraphModel load_graph_model(std::string_view url, const io::LoadOptions& options = {});
+/// `path` is the folder, or the `saved_model.pb` in it.
+GraphModel load_saved_model(std::string_view path, const SavedModelOptions& options = {});
 
 struct SignatureTensor {
   /// Its name is the key in the signature.

@@ -44,7 +44,7 @@ struct JpegOptions {
   int x_density = 300;
   int y_density = 300;
   bool density_per_cm = false;
-  std::string xmp_metadata;
+  std::string xmp_metadata = {};
 };
 
 /// `image` is [height, width, channels], int32 or float32. Values are rounded, and clamped to 0 to 255.

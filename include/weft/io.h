@@ -16,25 +16,25 @@
 namespace weft::io {
 
 struct Weight {
-  std::string name;
-  Tensor value;
+  std::string name = {};
+  Tensor value = {};
   /// "optimizer" for an optimizer's state. Empty, or "model", for the model's own weights.
-  std::string group;
+  std::string group = {};
 };
 
 /// The contents of a `model.json` and its shards. A field that the file lacks is null or empty.
 struct ModelArtifacts {
-  Json topology;
-  std::vector<Weight> weights;
+  Json topology = {};
+  std::vector<Weight> weights = {};
   /// "graph-model" or "layers-model".
-  std::string format;
-  std::string generated_by;
-  std::string converted_by;
-  Json signature;
-  Json user_defined_metadata;
-  Json model_initializer;
-  Json initializer_signature;
-  Json training_config;
+  std::string format = {};
+  std::string generated_by = {};
+  std::string converted_by = {};
+  Json signature = {};
+  Json user_defined_metadata = {};
+  Json model_initializer = {};
+  Json initializer_signature = {};
+  Json training_config = {};
 };
 
 /// How float32 weights are stored. Other types are never quantized.
@@ -45,7 +45,7 @@ Quantization parse_quantization(std::string_view name);
 
 struct HttpOptions {
   /// Sent with each request to the host that the URL names, and to no other.
-  std::vector<std::pair<std::string, std::string>> headers;
+  std::vector<std::pair<std::string, std::string>> headers = {};
   /// Gives up when connecting takes this long, or no data arrives for this long.
   double timeout_seconds = 30;
   /// Further attempts after a broken connection, a timeout, or a status of 408, 429 or 5xx.
@@ -56,10 +56,10 @@ struct HttpOptions {
 using Progress = std::function<void(double)>;
 
 struct LoadOptions {
-  HttpOptions http;
-  Progress on_progress;
+  HttpOptions http = {};
+  Progress on_progress = {};
   /// The folder or URL that holds the shards, if they are not beside the model file.
-  std::string weight_path_prefix;
+  std::string weight_path_prefix = {};
   /// Whether the model file may name shards outside its folder or on another host.
   bool allow_outside_shards = false;
   /// Uses float32 and int32 weights where they lie in mapped files, which loads faster. No other program may then
@@ -71,8 +71,8 @@ struct SaveOptions {
   Quantization quantization = Quantization::None;
   /// The largest shard. An upload by HTTP is always one.
   std::int64_t shard_bytes = std::int64_t{4} << 20;
-  HttpOptions http;
-  Progress on_progress;
+  HttpOptions http = {};
+  Progress on_progress = {};
 };
 
 struct ModelInfo {
@@ -91,8 +91,8 @@ ModelInfo save(const ModelArtifacts& artifacts, std::string_view url, const Save
 
 /// Loads and saves the models of one URL scheme. Either function may be left out.
 struct Handler {
-  std::function<ModelArtifacts(std::string_view url, const LoadOptions&)> load;
-  std::function<void(const ModelArtifacts&, std::string_view url, const SaveOptions&)> save;
+  std::function<ModelArtifacts(std::string_view url, const LoadOptions&)> load = {};
+  std::function<void(const ModelArtifacts&, std::string_view url, const SaveOptions&)> save = {};
 };
 
 /// From now on, URLs that start with "<scheme>://" go to `handler`. An empty handler ends that.
@@ -131,17 +131,15 @@ ModelArtifacts artifacts_from_json(Json model_json);
 
 /// The whole of a file, or of an http(s):// URL, within `limits().file_bytes`.
 std::string read_bytes(std::string_view url, const HttpOptions& options = {});
-/// The same, parsed. A web page or a Git LFS pointer in its place is named as such.
-Json read_json(std::string_view url, const HttpOptions& options = {});
 /// Replaces the file in one step, and makes its folders.
 void write_bytes(std::string_view path, std::string_view bytes);
 
 /// NumPy's format. Floats become float32, integers int32, and text becomes strings. Here and below, `dtype` converts
-/// numbers and booleans to another type. A value that int32 or bool cannot hold throws.
-Tensor decode_npy(std::string_view bytes, std::string_view source = ".npy data", std::optional<DType> dtype = {});
+/// numbers and booleans to another type. A value that int32 or bool cannot hold throws. Messages start with `source`.
+Tensor decode_npy(std::string_view bytes, std::optional<DType> dtype = {}, std::string_view source = ".npy data");
 std::string encode_npy(const Tensor& tensor);
 /// A number, boolean or string, or equally long nested arrays of them. Whole numbers that fit give int32.
-Tensor tensor_from_json(const Json& values, std::string_view source = "JSON tensor", std::optional<DType> dtype = {});
+Tensor tensor_from_json(const Json& values, std::optional<DType> dtype = {}, std::string_view source = "JSON tensor");
 /// A complex number becomes a last axis of two.
 Json tensor_to_json(const Tensor& tensor);
 /// A `.npy` or `.json` file. Loading goes by the contents, and saving by the name.

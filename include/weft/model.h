@@ -26,7 +26,7 @@ struct OpCount {
   std::int64_t count = 0;
 };
 
-struct ModelSummary {
+struct ModelOverview {
   /// Such as "graph model" or "layers model".
   std::string kind;
   /// What made the file, if it says.
@@ -49,7 +49,7 @@ class Model {
   /// What `execute` takes under this name: an input, or any node of a graph model. Throws if there is no such name,
   /// and lists the inputs.
   virtual TensorInfo input_info(std::string_view name) const = 0;
-  virtual ModelSummary overview() const = 0;
+  virtual ModelOverview overview() const = 0;
 
   /// Takes and gives tensors in the order of `inputs()` and `outputs()`.
   virtual Tensors predict(const Tensors& inputs) const = 0;
@@ -69,6 +69,6 @@ class Model {
 /// Loads a model of any format that weft reads, from a file, its folder or a URL.
 std::shared_ptr<Model> load_model(std::string_view url, const io::LoadOptions& options = {});
 /// Describes a model, even one that `load_model` refuses because of ops or layers that weft lacks.
-ModelSummary inspect_model(std::string_view url, const io::LoadOptions& options = {});
+ModelOverview inspect_model(std::string_view url, const io::LoadOptions& options = {});
 
 }  // namespace weft

@@ -12,7 +12,7 @@ struct VariableState;
 struct VariableOptions {
   bool trainable = true;
   /// Left empty, the variable gets a unique name.
-  std::string name;
+  std::string name = {};
 };
 
 /// A named slot that holds a tensor of fixed shape and type. Copies refer to the same slot.

@@ -75,7 +75,7 @@ const CORE: Equivalent[] = [
   ['tf', 'registerGradient unregisterGradient getGradient', '`custom_grad`'],
   ['tf', 'op OP_SCOPE_SUFFIX', 'Any function of tensors is an op'],
   ['tf', 'registerOp deregisterOp', '`register_graph_op`'],
-  ['tf', 'loadGraphModel', '`GraphModel::load`'],
+  ['tf', 'loadGraphModel', '`load_graph_model`'],
   ['tf', 'loadGraphModelSync', '`GraphModel`, made from `io::ModelArtifacts`'],
   ['tf', 'deprecationWarn disableDeprecationWarnings', 'Not needed: the library never prints'],
   ['tf', 'version version_converter version_core version_cpu version_layers', 'The version of the CMake package'],
@@ -128,7 +128,7 @@ const IO_AND_DATA: Equivalent[] = [
   ['GraphModel', 'inputNodes modelSignature', '`GraphModel::inputs` and `GraphModel::outputs`'],
   ['GraphModel', 'outputNodes', '`GraphModel::outputs`'],
   ['GraphModel', 'modelStructuredOutputKeys', '`GraphModel::structured_output_keys`'],
-  ['GraphModel', 'modelVersion', 'In the topology of `GraphModel::artifacts`'],
+  ['GraphModel', 'modelVersion', 'In the topology of `GraphModel::to_artifacts`'],
 ];
 
 const TRAINING: Equivalent[] = [
@@ -195,7 +195,7 @@ const LAYERS: Equivalent[] = [
   ['Container', 'getConfig toJSON', '`LayersModel::to_artifacts`'],
   ['LayersModel', 'getUserDefinedMetadata setUserDefinedMetadata', '`io::ModelArtifacts::user_defined_metadata`'],
   ['LayersModel', 'predictOnBatch', '`LayersModel::predict`'],
-  ['Sequential', 'countParams', '`ModelSummary::parameters`'],
+  ['Sequential', 'countParams', '`ModelOverview::parameters`'],
   ['Sequential', 'pop', 'A `Sequential` of some of `LayersModel::layers`, which keep their weights'],
 ];
 

@@ -126,9 +126,10 @@ bool must_inline() {
 
 }  // namespace
 
-class CompiledFunction::Traces {
+class FunctionTraces {
  public:
-  explicit Traces(Body body) : body(std::move(body)) {}
+  explicit FunctionTraces(CompiledFunction::Body body) : body(std::move(body)) {}
+  static FunctionTraces& of(const CompiledFunction& function) { return *function.traces_; }
 
   std::shared_ptr<Specialization> specialize(const Tensors& arguments) {
     PlanKey key{reinterpret_cast<std::intptr_t>(&settings())};
@@ -142,7 +143,7 @@ class CompiledFunction::Traces {
     return cache_.insert(key, std::make_shared<Specialization>(std::move(traced), std::move(policy)));
   }
 
-  const Body body;
+  const CompiledFunction::Body body;
 
  private:
   TracedGraph trace(const Tensors& arguments) const {
@@ -157,7 +158,7 @@ class CompiledFunction::Traces {
   PlanCache<Specialization> cache_{32};
 };
 
-CompiledFunction::CompiledFunction(Body body) : traces_(std::make_shared<Traces>(std::move(body))) {}
+CompiledFunction::CompiledFunction(Body body) : traces_(std::make_shared<FunctionTraces>(std::move(body))) {}
 
 Tensors CompiledFunction::operator()(const Tensors& inputs) const {
   if (must_inline()) return traces_->body(inputs);
@@ -174,7 +175,7 @@ std::string CompiledFunction::describe(const Tensors& inputs, PlanFormat format)
 
 Tensors call_later(const CompiledFunction& function, const Tensors& inputs) {
   if (must_inline()) return function(inputs);
-  const std::shared_ptr<Specialization> specialized = function.traces_->specialize(inputs);
+  const std::shared_ptr<Specialization> specialized = FunctionTraces::of(function).specialize(inputs);
   Tensors operands = specialized->operands(inputs);
   std::int32_t depth = 0;
   for (const Tensor& operand : operands) {

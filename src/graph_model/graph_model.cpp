@@ -202,15 +202,13 @@ GraphModel::GraphModel(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)
 GraphModel::GraphModel(io::ModelArtifacts artifacts)
     : impl_(std::make_shared<const Impl>(tf::source_from_artifacts(std::move(artifacts)))) {}
 
-GraphModel GraphModel::load(std::string_view url, const io::LoadOptions& options) {
-  return GraphModel(std::make_shared<const Impl>(tf::source_from_url(url, options)));
+GraphModel load_graph_model(std::string_view url, const io::LoadOptions& options) {
+  return GraphModel(std::make_shared<const GraphModel::Impl>(tf::source_from_url(url, options)));
 }
 
-GraphModel GraphModel::load_saved_model(std::string_view path, const SavedModelOptions& options) {
-  return GraphModel(std::make_shared<const Impl>(tf::source_from_saved_model(path, options)));
+GraphModel load_saved_model(std::string_view path, const SavedModelOptions& options) {
+  return GraphModel(std::make_shared<const GraphModel::Impl>(tf::source_from_saved_model(path, options)));
 }
-
-bool GraphModel::is_protobuf(std::string_view url) { return tf::protobuf_file(url).has_value(); }
 
 std::vector<TensorInfo> GraphModel::inputs() const {
   std::vector<TensorInfo> infos;
@@ -226,8 +224,8 @@ std::vector<TensorInfo> GraphModel::outputs() const {
 
 TensorInfo GraphModel::input_info(std::string_view name) const { return impl_->interface.find_input(name).info; }
 
-ModelSummary GraphModel::overview() const {
-  ModelSummary summary{.kind = impl_->source.kind, .generated_by = impl_->source.generated_by};
+ModelOverview GraphModel::overview() const {
+  ModelOverview summary{.kind = impl_->source.kind, .generated_by = impl_->source.generated_by};
   for (const NamedTensor& weight : weights()) summary.parameters += weight.value.size();
   std::vector<const tf::NodeDef*> nodes = impl_->nodes();
   for (const tf::NodeDef* node : impl_->initializer_nodes()) nodes.push_back(node);
@@ -269,11 +267,11 @@ std::string GraphModel::describe_plan(const NamedTensors& inputs, const std::vec
 
 std::vector<std::string> GraphModel::structured_output_keys() const {
   std::vector<std::string> keys;
-  for (const Json& key : metadata()["structuredOutputKeys"].items()) keys.push_back(key.as_string());
+  for (const Json& key : user_defined_metadata()["structuredOutputKeys"].items()) keys.push_back(key.as_string());
   return keys;
 }
 
-const Json& GraphModel::metadata() const {
+const Json& GraphModel::user_defined_metadata() const {
   static const Json none;
   return impl_->source.artifacts ? impl_->source.artifacts->user_defined_metadata : none;
 }
@@ -287,13 +285,13 @@ NamedTensors GraphModel::weights() const {
   return weights;
 }
 
-io::ModelArtifacts GraphModel::artifacts() const {
+io::ModelArtifacts GraphModel::to_artifacts() const {
   if (impl_->is_saved_model()) fail("a SavedModel cannot be saved as model.json: copy its folder instead");
   return impl_->source.artifacts ? *impl_->source.artifacts : tf::graph_to_artifacts(impl_->library.graph());
 }
 
 io::ModelInfo GraphModel::save(std::string_view url, const io::SaveOptions& options) const {
-  return io::save(artifacts(), url, options);
+  return io::save(to_artifacts(), url, options);
 }
 
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include "graph_model/format/graph_proto.h"
 #include "graph_model/join.h"
 #include "graph_model/run/op_call.h"
+#include "io/file.h"
 #include "io/url.h"
 
 namespace weft::tf {

@@ -49,6 +49,8 @@ Bytes fetch(std::string_view url, const HttpOptions& options = {}, const Progres
 /// Throws if the bytes are a web page or a Git LFS pointer, which failed downloads and clones leave in a file's place.
 void refuse_placeholder(std::string_view bytes, std::string_view source);
 Json parse_json_file(std::string_view bytes, std::string_view source);
+/// `fetch`, and then `parse_json_file`.
+Json read_json(std::string_view url, const HttpOptions& options = {});
 
 /// A file that appears under its name, whole, at `commit`, and otherwise not at all. Missing folders are made.
 class AtomicFile {

@@ -188,7 +188,7 @@ constexpr struct {
 
 }  // namespace
 
-Tensor decode_npy(std::string_view bytes, std::string_view source, std::optional<DType> dtype) {
+Tensor decode_npy(std::string_view bytes, std::optional<DType> dtype, std::string_view source) {
   const Check check{source};
   NpyHeader header = parse_npy_header(bytes, check);
   std::string normalized;

@@ -72,7 +72,7 @@ Json::Array json_elements_of(const Tensor& tensor) {
 
 }  // namespace
 
-Tensor tensor_from_json(const Json& values, std::string_view source, std::optional<DType> dtype) {
+Tensor tensor_from_json(const Json& values, std::optional<DType> dtype, std::string_view source) {
   const Check check{source};
   TensorType type;
   const std::vector<const Json*> leaves = json_leaves(values, type.shape, check);
@@ -116,7 +116,7 @@ Tensor load_tensor(std::string_view url, std::optional<DType> dtype) {
   const Bytes bytes = fetch(url);
   refuse_placeholder(bytes.view, url);
   const bool is_npy = bytes.view.starts_with('\x93') || bytes.view.starts_with("PK") || has_extension(url, ".npy");
-  return is_npy ? decode_npy(bytes.view, url, dtype) : tensor_from_json(Json::parse(bytes.view, url), url, dtype);
+  return is_npy ? decode_npy(bytes.view, dtype, url) : tensor_from_json(Json::parse(bytes.view, url), dtype, url);
 }
 
 void save_tensor(const Tensor& tensor, std::string_view path) {

@@ -51,7 +51,7 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   const LayerDefinition definition = find_definition(class_name);
   require(definition != nullptr, "there is no class of layer named {}; register_layer adds one", class_name);
   const auto state = std::make_shared<Layer::State>();
-  const Layer layer(state);
+  const Layer layer = Layer::State::handle(state);
   state->class_name = class_name;
   state->name = config.get_string("name", "");
   if (state->name.empty()) {
@@ -63,7 +63,7 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   state->config = std::move(config);
   state->sublayers = std::move(sublayers);
   try {
-    LayerSetup setup(*state);
+    LayerSetup setup = state->setup();
     state->keeps_mask = state->config.get_bool("keeps_mask", false);
     state->consumes_masks = state->config.get_bool("consumes_masks", false);
     state->function = definition(setup);
@@ -85,7 +85,7 @@ Parameter declare_weight(LayerSetup& setup, const Json& config, std::string_view
   declaration.constraint = option("_constraint");
   auto& parameters = Layer::State::of(setup).parameters;
   parameters.push_back(std::make_shared<Parameter::State>(std::move(declaration)));
-  return Parameter(parameters.back());
+  return Parameter::State::handle(parameters.back());
 }
 
 Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named) {

@@ -53,6 +53,7 @@ struct Sublayer {
 
 struct Parameter::State : layer_impl::WeightDeclaration {
   explicit State(layer_impl::WeightDeclaration declaration) : WeightDeclaration(std::move(declaration)) {}
+  static Parameter handle(std::shared_ptr<State> state) { return Parameter(std::move(state)); }
 
   /// Undefined until the weight is used or loaded.
   Variable variable() const;
@@ -73,6 +74,8 @@ struct Parameter::State : layer_impl::WeightDeclaration {
 struct Layer::State {
   static State& of(const Layer& layer) { return *layer.state_; }
   static State& of(LayerSetup& setup) { return setup.layer_; }
+  static Layer handle(std::shared_ptr<State> state) { return Layer(std::move(state)); }
+  LayerSetup setup() { return LayerSetup(*this); }
 
   std::string class_name;
   std::string name;

@@ -34,6 +34,7 @@ struct ModelTraining;
 
 struct LayersModel::State {
   explicit State(Layer model) : layer(std::move(model)) {}
+  static LayersModel handle(std::shared_ptr<State> state) { return LayersModel(std::move(state)); }
 
   /// Checks the inputs, converts their types, and records the model's ops.
   ForwardPass forward(const Tensors& inputs, bool training) const;

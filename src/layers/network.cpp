@@ -157,7 +157,7 @@ Layer make_model_layer(std::shared_ptr<Network> network, std::string name) {
     call.losses = std::move(pass.losses);
     return pass.outputs;
   };
-  return Layer(state);
+  return Layer::State::handle(state);
 }
 
 void check_input(const TensorInfo& expected, const Tensor& input) {

@@ -49,8 +49,8 @@ std::string table_text(const std::vector<SummaryRow>& rows) {
 
 }  // namespace
 
-ModelSummary LayersModel::overview() const {
-  ModelSummary summary{"layers model", state_->generated_by, count_elements(weights())};
+ModelOverview LayersModel::overview() const {
+  ModelOverview summary{"layers model", state_->generated_by, count_elements(weights())};
   std::map<std::string, std::int64_t> counts;
   count_classes(state_->layer, counts);
   for (const auto& [class_name, count] : counts) summary.ops.push_back({class_name, count});

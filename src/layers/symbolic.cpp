@@ -26,6 +26,11 @@ struct SymbolicTensor::Source {
     }
   }
 
+  /// The first output of a layer that is applied to `inputs`.
+  static SymbolicTensor call(Layer layer, SymbolicTensors inputs, Json arguments) {
+    return {std::make_shared<Source>(std::move(layer), std::move(inputs), std::move(arguments)), 0};
+  }
+
   /// Null `inputs` stands for all that are reached.
   static std::shared_ptr<layer_impl::Network> connect(const SymbolicTensors* inputs, const SymbolicTensors& outputs) {
     auto network = std::make_shared<layer_impl::Network>();
@@ -68,10 +73,6 @@ struct SymbolicTensor::Source {
 
 namespace {
 
-SymbolicTensor make_symbol(Layer layer, SymbolicTensors inputs, Json arguments) {
-  return {std::make_shared<SymbolicTensor::Source>(std::move(layer), std::move(inputs), std::move(arguments)), 0};
-}
-
 SymbolicTensor symbol_of_step(const LayersModel::State& model, std::size_t index) {
   const std::lock_guard lock(model.mutex);
   const layer_impl::Network& network = layer_impl::network_of(model.layer);
@@ -79,7 +80,7 @@ SymbolicTensor symbol_of_step(const LayersModel::State& model, std::size_t index
     const layer_impl::Step& step = network.steps[model.symbols.size()];
     SymbolicTensors inputs;
     for (const layer_impl::Port& port : step.inputs) inputs.push_back(model.symbols[port.step].output(port.output));
-    model.symbols.push_back(make_symbol(step.layer, std::move(inputs), step.arguments));
+    model.symbols.push_back(SymbolicTensor::Source::call(step.layer, std::move(inputs), step.arguments));
   }
   return model.symbols[index];
 }
@@ -92,7 +93,7 @@ Shape SymbolicTensor::shape() const {
 }
 
 SymbolicTensor Layer::operator()(const SymbolicTensor& input, const Json& arguments) const {
-  return make_symbol(*this, {input}, arguments);
+  return SymbolicTensor::Source::call(*this, {input}, arguments);
 }
 
 SymbolicTensor Layer::operator()(std::initializer_list<SymbolicTensor> inputs, const Json& arguments) const {
@@ -101,12 +102,12 @@ SymbolicTensor Layer::operator()(std::initializer_list<SymbolicTensor> inputs, c
 
 SymbolicTensor Layer::operator()(const SymbolicTensors& inputs, const Json& arguments) const {
   Check{name()}(!inputs.empty(), "a layer needs an input");
-  return make_symbol(*this, inputs, arguments);
+  return SymbolicTensor::Source::call(*this, inputs, arguments);
 }
 
 SymbolicTensor input(const InputOptions& options) {
   const Shape shape = Shape{options.batch_size}.append(options.shape);
-  return make_symbol(layer_impl::make_input_layer({options.name, shape, options.dtype}), {}, {});
+  return SymbolicTensor::Source::call(layer_impl::make_input_layer({options.name, shape, options.dtype}), {}, {});
 }
 
 LayersModel::LayersModel(const SymbolicTensors& inputs, const SymbolicTensors& outputs, std::string name) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/rounding.h"
 #include "ops/arguments.h"
 #include "ops/primitives.h"
 #include "weft/ops/indexing.h"
@@ -78,7 +79,7 @@ Tensor frame(const Tensor& x, std::int64_t frame_length, std::int64_t frame_step
   check(checked_int32(check, frame_length) > 0 && checked_int32(check, frame_step) > 0,
         "frame length {} and step {} must be positive", frame_length, frame_step);
   const std::int64_t starts = std::max<std::int64_t>(0, x.dim(-1) - (pad_end ? 0 : frame_length - 1));
-  const std::int64_t frames = (starts + frame_step - 1) / frame_step;
+  const std::int64_t frames = ceil_div(starts, frame_step);
   const std::int64_t reach = checked_int32(check, (frames - 1) * frame_step + frame_length);
   const Tensor samples = pad_end && reach > x.dim(-1) ? with_length(x, reach, pad_value) : x;
   return gather(samples, prim::iota(frames, 0, 2) * frame_step + prim::iota(frame_length), -1, 0, OutOfRange::Zero);

@@ -1,5 +1,6 @@
 #include "ops/window.h"
 
+#include "core/rounding.h"
 #include "ops/arguments.h"
 #include "ops/primitives.h"
 
@@ -15,7 +16,7 @@ AxisPlacement place_on_axis(const Check& check, std::int64_t size, std::int64_t 
                             const WindowRequest& request, int axis) {
   const Padding& padding = request.padding;
   if (padding.mode == Padding::Same || padding.mode == Padding::Causal) {
-    const std::int64_t positions = (size + stride - 1) / stride;
+    const std::int64_t positions = ceil_div(size, stride);
     if (padding.mode == Padding::Causal) return {positions, extent - 1};
     return {positions, std::max<std::int64_t>(0, (positions - 1) * stride + extent - size) / 2};
   }

@@ -17,6 +17,15 @@ Load broadcast_load(Load load, const Shape& target) {
   return load;
 }
 
+bool has_unit_inner_stride(const Load& load, const Shape& shape) {
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    if (shape[axis] > 1) return load.strides[axis] == 0 || load.strides[axis] == 1;
+  }
+  return true;
+}
+
+}  // namespace
+
 Load apply_view(const GraphNode& node, Load load) {
   if (node.is(Prim::Broadcast)) return broadcast_load(std::move(load), node.shape());
   const Ints source = load.strides;
@@ -30,15 +39,6 @@ Load apply_view(const GraphNode& node, Load load) {
   }
   return load;
 }
-
-bool has_unit_inner_stride(const Load& load, const Shape& shape) {
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    if (shape[axis] > 1) return load.strides[axis] == 0 || load.strides[axis] == 1;
-  }
-  return true;
-}
-
-}  // namespace
 
 std::optional<Ints> restride(const Shape& shape, const Ints& strides, const Shape& target) {
   if (shape == target) return strides;

@@ -34,6 +34,8 @@ struct AccessMap {
   std::vector<bool> is_output;
 };
 
+/// How a Transpose, Slice or Broadcast reads memory, given how its input does.
+Load apply_view(const GraphNode& node, Load load);
 /// The strides that walk the same elements in the same order under another shape, if there are any.
 std::optional<Ints> restride(const Shape& shape, const Ints& strides, const Shape& target);
 

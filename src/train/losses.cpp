@@ -237,8 +237,8 @@ std::optional<Loss> find_loss(std::string_view name, const Json& keras_config) {
     const Compared pair = align(check, targets, y_pred);
     return definition->compute(pair.y_true, pair.y_pred, settings);
   });
-  loss.config = keras_config.is_null() ? Json(loss.name).dump()
-                                       : Json::object({{"class_name", loss.name}, {"config", keras_config}}).dump();
+  loss.config =
+      keras_config.is_null() ? Json(loss.name) : Json::object({{"class_name", loss.name}, {"config", keras_config}});
   loss.sum_over_batch = keras_config["reduction"] == Json("sum");
   if (!keras_config["ignore_class"].is_null()) loss.ignored_class = keras_config.get_int("ignore_class");
   return loss;
@@ -248,10 +248,10 @@ Loss::Loss(std::string_view loss_name, const LossOptions& options)
     : Loss(known_loss(loss_name, keras_config_of(options))) {}
 
 Loss::Loss(std::string loss_name, SampleFunction loss_function)
-    : name(std::move(loss_name)), function(std::move(loss_function)), config(Json(name).dump()) {}
+    : name(std::move(loss_name)), function(std::move(loss_function)), config(name) {}
 
-Loss Loss::from_json(std::string_view json) {
-  const NamedConfig named = read_objective(Json::parse(json, "loss config"));
+Loss Loss::from_json(const Json& json) {
+  const NamedConfig named = read_objective(json);
   return known_loss(named.name, named.config);
 }
 

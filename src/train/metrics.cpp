@@ -175,7 +175,7 @@ Metric known_metric(std::string_view name, const Json& config) {
     Check{name}(config["top_k"].is_null() && config["class_id"].is_null(), "top_k and class_id are not supported");
     metric.sums = confusion_sums({static_cast<float>(config.get_number("thresholds", 0.5))});
   }
-  if (!config.is_null()) metric.config = Json::object({{"class_name", name}, {"config", config}}).dump();
+  if (!config.is_null()) metric.config = Json::object({{"class_name", name}, {"config", config}});
   return metric;
 }
 
@@ -192,10 +192,10 @@ Metric::Metric(std::string metric_name, SampleFunction function)
         return stack({sum(values * weight), sum(weight)});
       }),
       result([](Totals totals) { return ratio(totals[0], totals[1]); }),
-      config(Json(name).dump()) {}
+      config(name) {}
 
-Metric Metric::from_json(std::string_view json) {
-  const NamedConfig named = read_objective(Json::parse(json, "metric config"));
+Metric Metric::from_json(const Json& json) {
+  const NamedConfig named = read_objective(json);
   return known_metric(named.name, named.config);
 }
 

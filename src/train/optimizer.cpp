@@ -122,8 +122,8 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
   iterations.assign(iterations + 1);
 }
 
-std::vector<OptimizerWeight> Optimizer::State::weights() const {
-  std::vector<OptimizerWeight> weights{{"iter", iterations}};
+NamedTensors Optimizer::State::weights() const {
+  NamedTensors weights{{"iter", iterations}};
   for (std::size_t i = 0; i < rule.slots.size(); ++i) {
     const std::string suffix = "/" + rule.slots[i].suffix;
     for (const Slots& slots : slots_) weights.push_back({slots.owner.name() + suffix, slots.values[i]});
@@ -132,7 +132,7 @@ std::vector<OptimizerWeight> Optimizer::State::weights() const {
   return weights;
 }
 
-void Optimizer::State::set_weights(const std::vector<OptimizerWeight>& weights) {
+void Optimizer::State::set_weights(const NamedTensors& weights) {
   kOptimizerCheck(!weights.empty() && weights[0].value.rank() == 0, "the first weight must be the step count");
   const std::size_t per_variable = rule.slots.size();
   const std::size_t count = per_variable == 0 ? 0 : (weights.size() - 1) / per_variable;
@@ -183,8 +183,8 @@ void Optimizer::set_learning_rate(float rate) const {
   state().rate.assign(rate);
 }
 
-std::vector<OptimizerWeight> Optimizer::weights() const { return state().weights(); }
+NamedTensors Optimizer::weights() const { return state().weights(); }
 
-void Optimizer::set_weights(const std::vector<OptimizerWeight>& weights) const { state().set_weights(weights); }
+void Optimizer::set_weights(const NamedTensors& weights) const { state().set_weights(weights); }
 
 }  // namespace weft::train

@@ -8,7 +8,7 @@ namespace weft::train {
 namespace {
 
 Optimizer assemble(std::string_view class_name, Json config, Schedule schedule, const Clip& clip) {
-  return Optimizer(
+  return Optimizer::State::handle(
       std::make_shared<Optimizer::State>(make_update_rule(class_name, std::move(config)), std::move(schedule), clip));
 }
 
@@ -69,26 +69,25 @@ Optimizer from_keras(std::string class_name, const Json& keras) {
 
 Optimizer::Optimizer(std::string_view name) : Optimizer(assemble(name, Json::object(), {}, {})) {}
 
-Optimizer Optimizer::from_json(std::string_view json) {
-  const Json root = Json::parse(json, "optimizer config");
-  if (root.is_string()) return Optimizer(std::string_view(root.as_string()));
-  const std::string& class_name = root.get_string(root.contains("className") ? "className" : "class_name");
-  const Json config = Json::object(root["config"].members());
+Optimizer Optimizer::from_json(const Json& json) {
+  if (json.is_string()) return Optimizer(std::string_view(json.as_string()));
+  const std::string& class_name = json.get_string(json.contains("className") ? "className" : "class_name");
+  const Json config = Json::object(json["config"].members());
   if (config.contains("learning_rate") || config.contains("lr")) return from_keras(class_name, config);
   return assemble(class_name, config,
                   config["schedule"].is_null() ? Schedule() : schedule_from_json(config["schedule"]),
                   read_clip(config, "clipValue", "clipNorm", "globalClipNorm"));
 }
 
-std::string Optimizer::to_json() const {
+Json Optimizer::to_json() const {
   const State& self = state();
   Json config = self.rule.config;
   config.set("learningRate", learning_rate());
   if (self.clip.value > 0) config.set("clipValue", self.clip.value);
   if (self.clip.norm > 0) config.set("clipNorm", self.clip.norm);
   if (self.clip.global_norm > 0) config.set("globalClipNorm", self.clip.global_norm);
-  if (!self.schedule.config.empty()) config.set("schedule", Json::parse(self.schedule.config, "schedule"));
-  return Json::object({{"class_name", self.rule.class_name}, {"config", std::move(config)}}).dump();
+  if (!self.schedule.config.is_null()) config.set("schedule", self.schedule.config);
+  return Json::object({{"class_name", self.rule.class_name}, {"config", std::move(config)}});
 }
 
 Optimizer sgd(const SgdOptions& options) { return from_options("SGD", options, {}); }

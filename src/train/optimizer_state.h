@@ -11,12 +11,13 @@ namespace weft::train {
 class Optimizer::State {
  public:
   State(UpdateRule rule, Schedule schedule, const Clip& clip);
+  static Optimizer handle(std::shared_ptr<State> state) { return Optimizer(std::move(state)); }
 
   /// Gives slots to the variables that have none yet, in this order, which is the order in which they are saved.
   void adopt(const std::vector<Variable>& variables);
   void apply(std::vector<VariableGrad> grads);
-  std::vector<OptimizerWeight> weights() const;
-  void set_weights(const std::vector<OptimizerWeight>& weights);
+  NamedTensors weights() const;
+  void set_weights(const NamedTensors& weights);
 
   const UpdateRule rule;
   const Schedule schedule;

@@ -84,7 +84,7 @@ Json::Object decay_config(const DecayOptions& options) {
 }  // namespace
 
 Schedule schedule_from_json(const Json& json) {
-  return {rate_function(json.get_string("class_name"), json["config"]), json.dump()};
+  return {rate_function(json.get_string("class_name"), json["config"]), json};
 }
 
 double peak_rate(const Json& json) {

@@ -17,7 +17,7 @@ foreach(header fmt/core.h hwy/highway.h rapidjson/reader.h protozero/pbf_reader.
             NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   file(CREATE_LINK ${WEFT_PATH_OF_${library}}/${library} ${borrowed}/${library} SYMBOLIC)
 endforeach()
-include_directories(${src} ${PROJECT_SOURCE_DIR}/include)
+include_directories(${src} ${src}/capi/include ${PROJECT_SOURCE_DIR}/include)
 include_directories(SYSTEM ${borrowed} include)
 add_compile_options(-pthread -fwasm-exceptions -msimd128 -mnontrapping-fptoint)
 add_compile_definitions(FMT_STATIC_THOUSANDS_SEPARATOR=',')

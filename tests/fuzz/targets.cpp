@@ -26,7 +26,7 @@ std::shared_ptr<Model> model_from(std::string_view bytes) {
   for (const Json& weight : sample.at("weights").items()) {
     artifacts.weights.push_back(
         {weight.get_string("name"),
-         io::tensor_from_json(weight["values"], "weight", parse_dtype(weight.get_string("dtype")))});
+         io::tensor_from_json(weight["values"], parse_dtype(weight.get_string("dtype")), "weight")});
   }
   if (artifacts.topology.contains("node")) return std::make_shared<GraphModel>(std::move(artifacts));
   return std::make_shared<LayersModel>(load_layers_model(std::move(artifacts)));
@@ -46,7 +46,7 @@ void run_model(const Model& model) {
 const std::map<std::string, void (*)(std::string_view)> kTargets = {
     {"model_json", [](std::string_view bytes) { model_from(bytes)->overview(); }},
     {"run", [](std::string_view bytes) { run_model(*model_from(bytes)); }},
-    {"graph_def", [](std::string_view bytes) { run_model(GraphModel::load(write_input("graph.pb", bytes))); }},
+    {"graph_def", [](std::string_view bytes) { run_model(load_graph_model(write_input("graph.pb", bytes))); }},
     {"saved_model",
      [](std::string_view bytes) {
        std::filesystem::create_directories("saved/variables");
@@ -54,7 +54,7 @@ const std::map<std::string, void (*)(std::string_view)> kTargets = {
             {"saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"}) {
          write_input(std::string("saved/") + name, take_part(bytes));
        }
-       run_model(GraphModel::load_saved_model("saved"));
+       run_model(load_saved_model("saved"));
      }},
     {"weights",
      [](std::string_view bytes) {

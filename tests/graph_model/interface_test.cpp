@@ -83,7 +83,7 @@ TEST(GraphInterface, SavesWhatItLoadedAtEachQuantization) {
   const TempDir folder;
   for (const char* name : {"none", "float16", "uint16", "uint8"}) {
     dense_with_signature().save(folder / name, {.quantization = io::parse_quantization(name), .shard_bytes = 5});
-    const Tensors y = GraphModel::load(folder / name).execute({{"features", literal("[[1.0, 2]]")}}, {"logits"});
+    const Tensors y = load_graph_model(folder / name).execute({{"features", literal("[[1.0, 2]]")}}, {"logits"});
     EXPECT_TRUE(are(y, "[[5.5, -4]]", name == std::string("uint8") ? 1e-2 : 1e-4)) << name;
   }
 }

@@ -4,6 +4,7 @@
 
 #include "graph_model/graph_text.h"
 #include "graph_model/sample_graphs.h"
+#include "io/file.h"
 #include "weft/ops.h"
 
 namespace weft::test {
@@ -51,7 +52,7 @@ TEST(GraphLimits, DamagedFilesNameTheFile) {
       {"<!DOCTYPE html><html><body>Not found</body></html>", "HTML"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n", "LFS"},
   };
-  const auto load = [&] { GraphModel::load(folder / "model.json"); };
+  const auto load = [&] { load_graph_model(folder / "model.json"); };
   for (const auto& [bytes, cause] : rows) {
     folder.write(shard, bytes);
     EXPECT_TRUE(throws(load, shard));
@@ -60,7 +61,7 @@ TEST(GraphLimits, DamagedFilesNameTheFile) {
   std::filesystem::remove(folder / shard);
   EXPECT_TRUE(throws(load, shard));
 
-  io::ModelArtifacts artifacts = model.artifacts();
+  io::ModelArtifacts artifacts = model.to_artifacts();
   artifacts.weights.clear();
   EXPECT_TRUE(throws([&] { GraphModel{artifacts}; }, "'w'"));
 }

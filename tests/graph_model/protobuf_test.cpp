@@ -115,17 +115,17 @@ TEST(GraphDefFile, ReadsEachFormOfConstant) {
       {varint(5 << 3 | 5) + packed({4.0F}), "[8.0, 8, 8]"},
   };
   for (const auto& [values, expected] : rows) {
-    const GraphModel model = GraphModel::load(folder.write("frozen.pb", scaling_graph(values)));
+    const GraphModel model = load_graph_model(folder.write("frozen.pb", scaling_graph(values)));
     EXPECT_TRUE(are({model(2.0F)}, expected));
     model.save(folder / "converted");
-    EXPECT_TRUE(are({GraphModel::load(folder / "converted")(2.0F)}, expected));
+    EXPECT_TRUE(are({load_graph_model(folder / "converted")(2.0F)}, expected));
   }
 }
 
 TEST(GraphDefFile, TakesWeightsFromAManifest) {
   const TempDir folder;
   folder.write("tensorflowjs_model.pb", scaling_graph(""));
-  const auto load = [&] { return GraphModel::load(folder.path().string()); };
+  const auto load = [&] { return load_graph_model(folder.path().string()); };
   EXPECT_TRUE(throws(load, "weights_manifest.json"));
   folder.write("weights_manifest.json",
                R"([{"paths": ["shard"], "weights": [{"name": "w", "shape": [3], "dtype": "float32"}]}])");
@@ -136,13 +136,13 @@ TEST(GraphDefFile, TakesWeightsFromAManifest) {
 TEST(GraphDefFile, EveryChangedByteGivesAResultOrAnError) {
   const TempDir folder;
   const Bytes whole = scaling_graph(bytes_field(4, packed({1.0F, 2.0F, 3.0F})));
-  EXPECT_TRUE(throws([&] { GraphModel::load(folder.write("cut.pb", whole.substr(0, 50))); }, "cut.pb"));
+  EXPECT_TRUE(throws([&] { load_graph_model(folder.write("cut.pb", whole.substr(0, 50))); }, "cut.pb"));
   int refused = 0;
   for (std::size_t i = 0; i < 2 * whole.size(); ++i) {
     Bytes damaged = whole;
     damaged[i / 2] = static_cast<char>(damaged[i / 2] ^ (i % 2 == 0 ? 0x80 : 0x05));
     try {
-      evaluate({GraphModel::load(folder.write("damaged.pb", damaged))(2.0F)});
+      evaluate({load_graph_model(folder.write("damaged.pb", damaged))(2.0F)});
     } catch (const Error&) {
       ++refused;
     }
@@ -153,11 +153,11 @@ TEST(GraphDefFile, EveryChangedByteGivesAResultOrAnError) {
 TEST(SavedModelFolder, RestoresVariablesAndAssets) {
   const TempDir folder;
   write_saved_model(folder);
-  const GraphModel model = GraphModel::load(folder.path().string());
+  const GraphModel model = load_graph_model(folder.path().string());
   EXPECT_EQ(model.overview().kind, "SavedModel");
   EXPECT_TRUE(model.overview().unsupported.empty());
   EXPECT_TRUE(are(model.execute({{"features", literal("[[5.0, 1, 0], [5, 0, -6]]")}}, {"result"}), "[1, 2]"));
-  const GraphModel lookup = GraphModel::load_saved_model(folder.path().string(), {.signature = "lookup"});
+  const GraphModel lookup = load_saved_model(folder.path().string(), {.signature = "lookup"});
   EXPECT_TRUE(are({lookup(literal("['dog', 'eel', 'cat']"))}, "[1, -1, 0]"));
 
   const std::vector<MetaGraphInfo> graphs = saved_model_meta_graphs(folder.path().string());
@@ -168,7 +168,7 @@ TEST(SavedModelFolder, RestoresVariablesAndAssets) {
 TEST(SavedModelFolder, FollowsTheCopiesThatKeras3Restores) {
   const TempDir folder;
   write_saved_model(folder, "copy");
-  const GraphModel model = GraphModel::load(folder.path().string());
+  const GraphModel model = load_graph_model(folder.path().string());
   EXPECT_TRUE(are({model(literal("[[5.0, 1, 0]]"))}, "[1]"));
   EXPECT_EQ(model.weights().at(0).name, "weights");
 }
@@ -196,7 +196,7 @@ TEST(SavedModelFolder, NamesWhatIsMissingOrDamaged) {
   const TempDir folder;
   write_saved_model(folder);
   const auto refuses = [&](const SavedModelOptions& options, const char* message) {
-    return throws([&] { GraphModel::load_saved_model(folder.path().string(), options); }, message);
+    return throws([&] { load_saved_model(folder.path().string(), options); }, message);
   };
   EXPECT_TRUE(refuses({.signature = "other"}, "no signature 'other'. It has: lookup, serving_default"));
   EXPECT_TRUE(refuses({.tags = {"train"}}, "Its graphs have [serve]"));

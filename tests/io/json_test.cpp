@@ -78,7 +78,7 @@ TEST(JsonTensor, RefusesWhatIsNoTensor) {
                                                        {"[1,null]", "got null"},
                                                        {"[1,2.5]", "element 1 is 2.5, which int32 cannot hold"}};
   for (const auto& row : cases) {
-    EXPECT_TRUE(throws([&] { io::tensor_from_json(Json::parse(row.first), "x", DType::Int32); }, row.second));
+    EXPECT_TRUE(throws([&] { io::tensor_from_json(Json::parse(row.first), DType::Int32, "x"); }, row.second));
   }
 }
 

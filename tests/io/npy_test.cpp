@@ -58,7 +58,7 @@ TEST(Npy, ReadsText) {
 
 TEST(Npy, ConvertsToTheTypeAskedFor) {
   const std::string file = npy_file("'<i8'", "()", raw_bytes<std::int64_t>({std::int64_t{1} << 40}));
-  EXPECT_TRUE(has_values(io::decode_npy(file, "x", DType::Float32), {}, {0x1p40}));
+  EXPECT_TRUE(has_values(io::decode_npy(file, DType::Float32), {}, {0x1p40}));
   EXPECT_TRUE(throws([&] { io::decode_npy(file); }, "which int32 cannot hold"));
 }
 
@@ -92,7 +92,7 @@ TEST(Npy, NamesTheFault) {
 TEST(Npy, RefusesEveryPrefix) {
   const std::string file = io::encode_npy(random_tensor({2, 3}, 1));
   for (std::size_t size = 0; size < file.size(); ++size) {
-    EXPECT_TRUE(throws([&] { io::decode_npy(file.substr(0, size), "x.npy"); }, "x.npy: "));
+    EXPECT_TRUE(throws([&] { io::decode_npy(file.substr(0, size), {}, "x.npy"); }, "x.npy: "));
   }
 }
 

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "layers/format/load.h"
 #include "layers/helpers.h"
 
 namespace weft::test {
@@ -126,7 +127,7 @@ TEST(CustomLayers, AreBuiltSavedAndLoaded) {
   EXPECT_TRUE(throws([&] { model.to_artifacts({.portable = true}); }, "layer mine (Gain): TF.js has no such class"));
   register_layer("Gain", {});
   EXPECT_TRUE(throws([&] { load_layers_model(saved); }, "that weft lacks: Gain"));
-  EXPECT_EQ(inspect_layers_model(saved).unsupported, std::vector<std::string>{"Gain"});
+  EXPECT_EQ(layer_impl::inspect(saved).unsupported, std::vector<std::string>{"Gain"});
 }
 
 TEST(Summary, ListsShapesAndCounts) {

@@ -19,7 +19,7 @@ TEST(Loss, Values) {
   const Tensor y_true = tensor({0.0f, 1.0f}, {1, 2});
   const Tensor y_pred = tensor({0.2f, 0.6f}, {1, 2});
   const auto keras = [](const std::string& name, const std::string& config = "") {
-    return Loss::from_json(R"({"class_name": ")" + name + R"(", "config": {)" + config + "}}");
+    return Loss::from_json(Json::parse(R"({"class_name": ")" + name + R"(", "config": {)" + config + "}}"));
   };
   const std::pair<Loss, double> rows[] = {
       {"meanSquaredError", 0.1},
@@ -64,7 +64,7 @@ TEST(Loss, StartsFromLogitsWhereItCanFindThem) {
   LogitFinder finder;
   EXPECT_TRUE(test::is_close(tfjs(y_true, softmax(logits)), plain));
   EXPECT_TRUE(test::is_close(binary(y_true, sigmoid(logits)), plain_binary));
-  const Loss keras = Loss::from_json(R"({"class_name": "CategoricalCrossentropy", "config": {}})");
+  const Loss keras = Loss::from_json(Json::parse(R"({"class_name": "CategoricalCrossentropy", "config": {}})"));
   const auto [value, slope] = value_and_grad([&](const Tensor& x) { return keras(y_true, softmax(x)); })(logits);
   EXPECT_NEAR(value.data()[1], 40, 1e-4);
   EXPECT_NEAR(slope.data()[2], -1, 1e-6);
@@ -95,14 +95,16 @@ TEST(Metric, Values) {
       {"rmse", std::sqrt(squared / 5)},
       {"r2_score", 1 - squared / 1.2},
       {"ce", -std::log(0.9 * 0.4 * 0.3 * 0.65 * 0.9) / 5},
-      {Metric::from_json(R"({"class_name": "Precision", "config": {"thresholds": 0.2}})"), 0.75},
-      {Metric::from_json(R"({"class_name": "MeanMetricWrapper", "config": {"fn": "binary_accuracy"}})"), 0.6},
+      {Metric::from_json(Json::parse(R"({"class_name": "Precision", "config": {"thresholds": 0.2}})")), 0.75},
+      {Metric::from_json(Json::parse(R"({"class_name": "MeanMetricWrapper", "config": {"fn": "binary_accuracy"}})")),
+       0.6},
   };
   for (const auto& [metric, expected] : binary) EXPECT_NEAR(metric(labels, scores), expected, 1e-5) << metric.config;
 
   const Tensor classes = tensor({2, 1, 0});
   const Tensor predicted = tensor({0.1f, 0.2f, 0.7f, 0.5f, 0.4f, 0.1f, 0.1f, 0.3f, 0.6f}, {3, 3});
-  const Metric top2 = Metric::from_json(R"({"class_name": "TopKCategoricalAccuracy", "config": {"k": 2}})");
+  const Metric top2 =
+      Metric::from_json(Json::parse(R"({"class_name": "TopKCategoricalAccuracy", "config": {"k": 2}})"));
   for (const Tensor& targets : {classes, one_hot(classes, 3)}) {
     EXPECT_NEAR(Metric("acc")(targets, predicted), 1.0 / 3, 1e-6);
     EXPECT_NEAR(top2(targets, predicted), 2.0 / 3, 1e-6);

@@ -62,7 +62,8 @@ std::vector<OptimizerCase> optimizer_cases() {
        }},
       {"nadam",
        [] {
-         return Optimizer::from_json(R"({"class_name": "Nadam", "config": {"learning_rate": 0.1, "beta_2": 0.9}})");
+         return Optimizer::from_json(
+             Json::parse(R"({"class_name": "Nadam", "config": {"learning_rate": 0.1, "beta_2": 0.9}})"));
        },
        [](D, D g, int t, D& m, D& v, D& product) {
          const auto momentum = [](int step) { return 0.9 * (1 - 0.5 * std::pow(0.96, step)); };
@@ -103,16 +104,17 @@ std::vector<OptimizerCase> optimizer_cases() {
        }},
       {"Keras's adam",
        [] {
-         return Optimizer::from_json(R"({"class_name": "Custom>Adam", "config": {"learning_rate": 0.1, "beta_1": 0.6,
-                                         "beta_2": 0.9, "epsilon": 0.05, "weight_decay": null, "clipnorm": null}})");
+         return Optimizer::from_json(
+             Json::parse(R"({"class_name": "Custom>Adam", "config": {"learning_rate": 0.1, "beta_1": 0.6,
+                                         "beta_2": 0.9, "epsilon": 0.05, "weight_decay": null, "clipnorm": null}})"));
        },
        [](D, D g, int t, D& m, D& v, D&) {
          return 0.1 * adam_direction(g, t, m, v, 0.05 / std::sqrt(1 - std::pow(0.9, t)));
        }},
       {"Keras's old sgd",
        [] {
-         return Optimizer::from_json(
-             R"({"class_name": "SGD", "config": {"lr": 0.1, "decay": 1, "momentum": 0.5, "clipvalue": 1.5}})");
+         return Optimizer::from_json(Json::parse(
+             R"({"class_name": "SGD", "config": {"lr": 0.1, "decay": 1, "momentum": 0.5, "clipvalue": 1.5}})"));
        },
        [](D, D g, int t, D& m, D&, D&) { return m = 0.5 * m + 0.1 / t * std::min(g, 1.5); }},
       {"adamax",
@@ -172,9 +174,9 @@ TEST(Optimizer, SavesUnderTfjsNames) {
   const Optimizer optimizer = "adam";
   optimizer.minimize([&] { return sum(square(b)); }, {a, b});
   std::string names;
-  for (const OptimizerWeight& weight : optimizer.weights()) names += weight.name + " ";
+  for (const NamedTensor& weight : optimizer.weights()) names += weight.name + " ";
   EXPECT_EQ(names, "iter a/m b/m a/v b/v ");
-  EXPECT_EQ(Json::parse(optimizer.to_json()), Json::parse(R"({"class_name": "Adam", "config":
+  EXPECT_EQ(optimizer.to_json(), Json::parse(R"({"class_name": "Adam", "config":
       {"learningRate": 0.001, "beta1": 0.9, "beta2": 0.999, "epsilon": 1e-7}})"));
 
   const Optimizer reordered = "adam";
@@ -192,7 +194,7 @@ TEST(Optimizer, ACompiledStepFollowsTheRateAndRestoredState) {
     optimizer.minimize([&] { return -x; });
   });
   step();
-  const std::vector<OptimizerWeight> saved = optimizer.weights();
+  const NamedTensors saved = optimizer.weights();
   step();
   optimizer.set_weights(saved);
   optimizer.set_learning_rate(10);
@@ -225,8 +227,9 @@ TEST(Optimizer, Schedules) {
   for (const Row& row : rows) EXPECT_TRUE(has_values(row.schedule.function(2.0f, row.step), {}, {row.rate}));
 
   const Variable x(0.0f);
-  const Optimizer keras = Optimizer::from_json(R"({"class_name": "SGD", "config": {"learning_rate": {"class_name":
-      "ExponentialDecay", "config": {"initial_learning_rate": 4, "decay_steps": 1, "decay_rate": 0.5}}}})");
+  const Optimizer keras =
+      Optimizer::from_json(Json::parse(R"({"class_name": "SGD", "config": {"learning_rate": {"class_name":
+      "ExponentialDecay", "config": {"initial_learning_rate": 4, "decay_steps": 1, "decay_rate": 0.5}}}})"));
   for (int i = 0; i < 3; ++i) keras.apply_gradients({{x, -1.0f}});
   EXPECT_TRUE(has_values(x, {}, {7}));
 }

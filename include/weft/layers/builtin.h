@@ -39,35 +39,35 @@ namespace layers {
 Layer input(const InputOptions& options);
 
 struct DenseOptions {
-  std::int64_t units;
+  std::int64_t units = 0;
   Activation activation = Activation::Linear;
   bool use_bias = true;
-  WeightOptions kernel;
-  WeightOptions bias;
-  Regularizer activity_regularizer;
-  std::string name;
+  WeightOptions kernel = {};
+  WeightOptions bias = {};
+  Regularizer activity_regularizer = {};
+  std::string name = {};
 };
 
 struct EinsumDenseOptions {
   /// Such as "abc,cd->abd": the input, the kernel and the output.
-  std::string equation;
+  std::string equation = {};
   /// Without the batch axis.
-  Shape output_shape;
+  Shape output_shape = {};
   /// The output's labels that the bias runs along. Empty for no bias.
-  std::string bias_axes;
+  std::string bias_axes = {};
   Activation activation = Activation::Linear;
-  WeightOptions kernel;
-  WeightOptions bias;
-  std::string name;
+  WeightOptions kernel = {};
+  WeightOptions bias = {};
+  std::string name = {};
 };
 
 struct EmbeddingOptions {
-  std::int64_t input_dim;
-  std::int64_t output_dim;
+  std::int64_t input_dim = 0;
+  std::int64_t output_dim = 0;
   /// Later layers skip the steps whose index is 0.
   bool mask_zero = false;
-  WeightOptions embeddings;
-  std::string name;
+  WeightOptions embeddings = {};
+  std::string name = {};
 };
 
 Layer dense(const DenseOptions& options);
@@ -77,7 +77,7 @@ Layer embedding(const EmbeddingOptions& options);
 struct ConvLayerOptions {
   /// Depthwise layers have none.
   std::int64_t filters = 0;
-  Ints kernel_size;
+  Ints kernel_size = {};
   Ints strides = 1;
   /// Valid, Same or Causal.
   Padding::Mode padding = Padding::Valid;
@@ -89,10 +89,10 @@ struct ConvLayerOptions {
   Activation activation = Activation::Linear;
   bool use_bias = true;
   /// In a separable layer, for both kernels.
-  WeightOptions kernel;
-  WeightOptions bias;
-  Regularizer activity_regularizer;
-  std::string name;
+  WeightOptions kernel = {};
+  WeightOptions bias = {};
+  Regularizer activity_regularizer = {};
+  std::string name = {};
 };
 
 Layer conv1d(const ConvLayerOptions& options);
@@ -109,16 +109,16 @@ Layer separable_conv2d(const ConvLayerOptions& options);
 struct PoolLayerOptions {
   Ints pool_size = 2;
   /// Empty stands for `pool_size`.
-  Ints strides;
+  Ints strides = {};
   Padding::Mode padding = Padding::Valid;
   DataFormat data_format = DataFormat::ChannelsLast;
-  std::string name;
+  std::string name = {};
 };
 
 struct GlobalPoolOptions {
   bool keep_dims = false;
   DataFormat data_format = DataFormat::ChannelsLast;
-  std::string name;
+  std::string name = {};
 };
 
 Layer max_pooling1d(const PoolLayerOptions& options = {});
@@ -140,9 +140,9 @@ struct BatchNormalizationOptions {
   float epsilon = 1e-3F;
   bool center = true;
   bool scale = true;
-  WeightOptions gamma;
-  WeightOptions beta;
-  std::string name;
+  WeightOptions gamma = {};
+  WeightOptions beta = {};
+  std::string name = {};
 };
 
 struct LayerNormalizationOptions {
@@ -150,9 +150,9 @@ struct LayerNormalizationOptions {
   float epsilon = 1e-3F;
   bool center = true;
   bool scale = true;
-  WeightOptions gamma;
-  WeightOptions beta;
-  std::string name;
+  WeightOptions gamma = {};
+  WeightOptions beta = {};
+  std::string name = {};
 };
 
 struct GroupNormalizationOptions {
@@ -162,7 +162,7 @@ struct GroupNormalizationOptions {
   float epsilon = 1e-3F;
   bool center = true;
   bool scale = true;
-  std::string name;
+  std::string name = {};
 };
 
 /// While it is frozen, it keeps to its moving statistics even in training.
@@ -174,7 +174,7 @@ Layer unit_normalization(const Ints& axes = -1, std::string name = {});
 
 struct RecurrentOptions {
   /// The filters, for a convolutional layer.
-  std::int64_t units;
+  std::int64_t units = 0;
   Activation activation = Activation::Tanh;
   Activation recurrent_activation = Activation::HardSigmoid;
   bool use_bias = true;
@@ -190,10 +190,10 @@ struct RecurrentOptions {
   bool go_backwards = false;
   /// Each call starts from the states that the last one ended with.
   bool stateful = false;
-  WeightOptions kernel;
-  WeightOptions recurrent_kernel;
-  WeightOptions bias;
-  std::string name;
+  WeightOptions kernel = {};
+  WeightOptions recurrent_kernel = {};
+  WeightOptions bias = {};
+  std::string name = {};
 };
 
 /// None gives two outputs.
@@ -209,15 +209,15 @@ Layer bidirectional(const Layer& layer, MergeMode merge_mode = MergeMode::Concat
 Layer time_distributed(const Layer& layer, std::string name = {});
 
 struct MultiHeadAttentionOptions {
-  std::int64_t num_heads;
-  std::int64_t key_dim;
+  std::int64_t num_heads = 0;
+  std::int64_t key_dim = 0;
   /// It defaults to `key_dim`.
-  std::optional<std::int64_t> value_dim;
+  std::optional<std::int64_t> value_dim = {};
   float dropout = 0;
   bool use_bias = true;
   /// No step attends to a later one.
   bool causal = false;
-  std::string name;
+  std::string name = {};
 };
 
 /// The inputs of these are the query, the value and the key. Each that is left out is the one before it.

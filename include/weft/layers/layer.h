@@ -25,14 +25,14 @@ class SymbolicTensor {
  public:
   struct Source;
 
-  SymbolicTensor(std::shared_ptr<Source> source, std::size_t index) : source_(std::move(source)), index_(index) {}
-
   /// -1 stands for any size.
   Shape shape() const;
   /// Another output of the same call of a layer, such as the state of a recurrent one.
   SymbolicTensor output(std::size_t index) const { return {source_, index}; }
 
  private:
+  SymbolicTensor(std::shared_ptr<Source> source, std::size_t index) : source_(std::move(source)), index_(index) {}
+
   std::shared_ptr<Source> source_;
   std::size_t index_;
 };
@@ -48,7 +48,6 @@ class Layer {
   /// A built-in or registered class, with the options that it has in a saved model, such as
   /// `Layer("Dense", Json::object({{"units", 3}}))`.
   explicit Layer(std::string_view class_name, Json config);
-  explicit Layer(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   const std::string& name() const;
   const std::string& class_name() const;
@@ -76,6 +75,8 @@ class Layer {
   bool operator==(const Layer& other) const { return state_ == other.state_; }
 
  private:
+  explicit Layer(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
@@ -86,7 +87,6 @@ class Parameter {
 
   /// No weight, such as the bias of a layer without one.
   Parameter() = default;
-  explicit Parameter(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   /// The current value, which is initialized if there is none. Throws if it has another shape. With no weight, this
   /// gives an undefined tensor.
@@ -94,6 +94,8 @@ class Parameter {
   void assign(const Tensor& value) const;
 
  private:
+  explicit Parameter(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
@@ -125,8 +127,6 @@ using LayerFunction = std::function<Tensors(LayerCall&)>;
 /// What the definition of a class sees of the layer that it is making.
 class LayerSetup {
  public:
-  explicit LayerSetup(Layer::State& layer) : layer_(layer) {}
-
   const Json& config() const;
   /// The config's "<name>_initializer", "<name>_regularizer" and "<name>_constraint" apply to the weight.
   /// `initializer` is for a config that has none.
@@ -136,6 +136,8 @@ class LayerSetup {
 
  private:
   friend struct Layer::State;
+  explicit LayerSetup(Layer::State& layer) : layer_(layer) {}
+
   Layer::State& layer_;
 };
 

@@ -15,10 +15,10 @@ namespace weft {
 
 struct InputOptions {
   /// Without the batch axis. -1 stands for any size.
-  Shape shape;
+  Shape shape = {};
   DType dtype = DType::Float32;
   std::int64_t batch_size = -1;
-  std::string name;
+  std::string name = {};
 };
 
 /// An input of a functional model.
@@ -39,12 +39,11 @@ class LayersModel : public Model {
 
   /// The layers that lead from `inputs`, which `weft::input` made, to `outputs`.
   LayersModel(const SymbolicTensors& inputs, const SymbolicTensors& outputs, std::string name = {});
-  explicit LayersModel(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   std::vector<TensorInfo> inputs() const override;
   std::vector<TensorInfo> outputs() const override;
   TensorInfo input_info(std::string_view name) const override;
-  ModelSummary overview() const override;
+  ModelOverview overview() const override;
   Tensors predict(const Tensors& inputs) const override;
   Tensors execute(const NamedTensors& inputs, const std::vector<std::string>& outputs = {}) const override;
   std::string describe_plan(const NamedTensors& inputs, const std::vector<std::string>& outputs = {},
@@ -106,7 +105,10 @@ class LayersModel : public Model {
   io::ModelInfo save(std::string_view url, const io::SaveOptions& options = {},
                      const ExportOptions& contents = {}) const;
 
- protected:
+ private:
+  friend class Sequential;
+  explicit LayersModel(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 
@@ -125,9 +127,7 @@ LayersModel load_layers_model(std::string_view url, const io::LoadOptions& optio
 /// Without weights in `artifacts`, the layers' initializers make them.
 LayersModel load_layers_model(io::ModelArtifacts artifacts);
 /// The topology, weights and training config of whatever `load_layers_model` reads.
-io::ModelArtifacts read_layers_artifacts(std::string_view url, const io::LoadOptions& options = {});
-/// Describes a layers model, even one with layers that weft lacks.
-ModelSummary inspect_layers_model(const io::ModelArtifacts& artifacts);
+io::ModelArtifacts load_layers_artifacts(std::string_view url, const io::LoadOptions& options = {});
 /// Whether the name ends in `.keras`, `.h5` or `.hdf5`, in any letter case, or is that of an unpacked `.keras` file.
 bool is_keras_file(std::string_view url);
 

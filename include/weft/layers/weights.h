@@ -40,13 +40,13 @@ struct Constraint {
   Tensor operator()(const Tensor& weight) const;
 
   /// `{"class_name": ..., "config": ...}`, as in a saved model.
-  Json config;
+  Json config = {};
 };
 
 struct WeightOptions {
-  Initializer initializer;
-  Regularizer regularizer;
-  Constraint constraint;
+  Initializer initializer = {};
+  Regularizer regularizer = {};
+  Constraint constraint = {};
 };
 
 namespace initializers {
@@ -54,13 +54,13 @@ namespace initializers {
 struct NormalOptions {
   float mean = 0;
   float stddev = 0.05F;
-  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> seed = {};
 };
 
 struct UniformOptions {
   float min = -0.05F;
   float max = 0.05F;
-  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> seed = {};
 };
 
 enum class Fan : std::uint8_t { In, Out, Average };
@@ -70,7 +70,7 @@ struct VarianceScalingOptions {
   Fan mode = Fan::In;
   /// False draws from a truncated normal distribution.
   bool uniform = false;
-  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> seed = {};
 };
 
 Initializer constant(float value);

@@ -12,9 +12,9 @@ enum class Activation : std::uint8_t { Linear, Relu, Relu6, Elu, Prelu, LeakyRel
 
 /// In a convolution, a vector for `bias` or `prelu_weights` runs along the channels.
 struct Epilogue {
-  Tensor bias;
+  Tensor bias = {};
   Activation activation = Activation::Linear;
-  Tensor prelu_weights;
+  Tensor prelu_weights = {};
   float leaky_relu_alpha = 0.2F;
 };
 

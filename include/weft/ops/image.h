@@ -60,7 +60,7 @@ Tensor threshold(const Tensor& image, ThresholdMethod method = ThresholdMethod::
                  float level = 0.5F);
 
 struct NmsOptions {
-  std::int64_t max_output_size;
+  std::int64_t max_output_size = 0;
   float iou_threshold = 0.5F;
   float score_threshold = -std::numeric_limits<float>::infinity();
   /// Above 0, an overlap lowers a box's score (Soft-NMS).

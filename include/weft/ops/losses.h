@@ -12,7 +12,7 @@ enum class Reduction : std::uint8_t { None, Mean, Sum, SumByNonzeroWeights };
 
 struct Weighting {
   /// They broadcast to the losses, and default to 1.
-  Tensor weights;
+  Tensor weights = {};
   Reduction reduction = Reduction::SumByNonzeroWeights;
 };
 

@@ -9,7 +9,7 @@ namespace weft {
 
 /// The window, strides and dilations have an entry for each spatial axis, or one for all.
 struct PoolOptions {
-  Ints window;
+  Ints window = {};
   Ints strides = 1;
   Padding padding = Padding::Valid;
   Ints dilations = 1;

@@ -11,10 +11,10 @@ namespace weft::sparse {
 
 struct SparseTensor {
   /// int32 [count, rank].
-  Tensor indices;
+  Tensor indices = {};
   /// [count].
-  Tensor values;
-  Shape dense_shape;
+  Tensor values = {};
+  Shape dense_shape = {};
 };
 
 struct FilledRows {

@@ -14,7 +14,7 @@ namespace weft::strings {
 sparse::SparseTensor split(const Tensor& x, std::string_view delimiters, bool skip_empty = true);
 
 struct NGramOptions {
-  Ints widths;
+  Ints widths = {};
   std::string separator = " ";
   std::string left_pad = {};
   std::string right_pad = {};

@@ -26,15 +26,15 @@ struct TensorList : Tensors {
 };
 
 struct CompileOptions {
-  Optimizer optimizer;
+  Optimizer optimizer = {};
   /// One for all outputs, or one for each.
-  std::vector<Loss> loss;
+  std::vector<Loss> loss = {};
   /// Reported for every output.
-  std::vector<Metric> metrics;
+  std::vector<Metric> metrics = {};
   /// Empty, or one for each output.
-  std::vector<float> loss_weights;
+  std::vector<float> loss_weights = {};
   /// Empty, or further metrics for each output.
-  std::vector<std::vector<Metric>> output_metrics;
+  std::vector<std::vector<Metric>> output_metrics = {};
   /// Leaves masked time steps out of losses and metrics, as Keras does. TF.js counts them.
   bool skip_masked_steps = false;
 };
@@ -88,12 +88,12 @@ class Run {
 struct Callback {
   using Hook = std::function<void(Run&)>;
 
-  Hook on_train_begin;
-  Hook on_epoch_begin;
-  Hook on_batch_begin;
-  Hook on_batch_end;
-  Hook on_epoch_end;
-  Hook on_train_end;
+  Hook on_train_begin = {};
+  Hook on_epoch_begin = {};
+  Hook on_batch_begin = {};
+  Hook on_batch_end = {};
+  Hook on_epoch_end = {};
+  Hook on_train_end = {};
 };
 
 /// Which way a monitored figure improves. Auto is Max for accuracies and their kin, and Min for the rest.
@@ -106,16 +106,16 @@ struct EarlyStoppingOptions {
   std::int64_t patience = 0;
   Better mode = Better::Auto;
   /// The figure to beat at the start.
-  std::optional<double> baseline;
+  std::optional<double> baseline = {};
   bool restore_best_weights = false;
 };
 
 struct CheckpointOptions {
-  std::string folder;
+  std::string folder = {};
   /// Also saves after every so many batches. 0 saves at the ends of epochs, and when the run is interrupted.
   std::int64_t every_batches = 0;
   /// If set, saves only after epochs that improve this figure.
-  std::string best_of;
+  std::string best_of = {};
   Better mode = Better::Auto;
 };
 
@@ -141,24 +141,24 @@ struct FitOptions {
   bool shuffle = true;
   /// For the order of the samples, dropout and a dataset's unseeded random steps. Left out, it comes from the global
   /// random stream.
-  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> seed = {};
   /// The fraction of the samples, from the end, to hold out.
   double validation_split = 0;
-  TensorList validation_x;
-  TensorList validation_y;
+  TensorList validation_x = {};
+  TensorList validation_y = {};
   /// In batches.
-  std::optional<data::Dataset> validation_data;
+  std::optional<data::Dataset> validation_data = {};
   /// A weight for each class of each output. A class that is left out has weight 1.
-  std::vector<std::map<std::int32_t, float>> class_weight;
+  std::vector<std::map<std::int32_t, float>> class_weight = {};
   /// A weight for each sample, or each time step, of each output.
-  TensorList sample_weight;
+  TensorList sample_weight = {};
   /// If set, an epoch is this many batches, and the next one reads on from there.
-  std::optional<std::int64_t> batches_per_epoch;
-  std::optional<std::int64_t> validation_batches;
+  std::optional<std::int64_t> batches_per_epoch = {};
+  std::optional<std::int64_t> validation_batches = {};
   std::int64_t initial_epoch = 0;
-  std::vector<Callback> callbacks;
+  std::vector<Callback> callbacks = {};
   /// A checkpoint to go on from. With the same data and options, the weights end as those of an unbroken run.
-  std::string resume;
+  std::string resume = {};
   /// Once this is true, training ends after the current batch. A signal handler may set it.
   const std::atomic<bool>* interrupt = nullptr;
   /// Under mpirun, the ranks share each batch and train one model. False lets each train a model of its own.
@@ -168,9 +168,9 @@ struct FitOptions {
 struct EvaluationOptions {
   /// For tensors.
   std::int64_t batch_size = 32;
-  TensorList sample_weight;
+  TensorList sample_weight = {};
   /// If set, no more batches than this are read.
-  std::optional<std::int64_t> batches;
+  std::optional<std::int64_t> batches = {};
   /// Under mpirun, the ranks share each batch, so all of them must call. False lets one rank evaluate alone.
   bool data_parallel = true;
 };

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "weft/json.h"
 #include "weft/tensor.h"
 
 namespace weft::train {
@@ -27,16 +28,16 @@ struct Loss {
   Loss(std::string_view name, const LossOptions& options = {});
   Loss(const char* name, const LossOptions& options = {}) : Loss(std::string_view(name), options) {}
   Loss(std::string name, SampleFunction function);
-  /// Reads a name in quotes, or a Keras class with its config.
-  static Loss from_json(std::string_view json);
+  /// Reads a name, or a Keras class with its config.
+  static Loss from_json(const Json& json);
 
   Tensor operator()(const Tensor& y_true, const Tensor& y_pred) const { return function(y_true, y_pred); }
 
   /// In snake_case.
   std::string name;
   SampleFunction function;
-  /// The JSON that is saved with a model.
-  std::string config;
+  /// What is saved with a model.
+  Json config;
   /// Whether a batch's loss is the sum over its samples, not the mean.
   bool sum_over_batch = false;
   /// For class numbers as targets: samples of this class take no part.
@@ -50,8 +51,8 @@ struct Metric {
   Metric(const char* name) : Metric(std::string_view(name)) {}
   /// The mean of `function` over all samples.
   Metric(std::string name, SampleFunction function);
-  /// Reads a name in quotes, or a Keras class with its config.
-  static Metric from_json(std::string_view json);
+  /// Reads a name, or a Keras class with its config.
+  static Metric from_json(const Json& json);
 
   /// The figure for these samples alone.
   double operator()(const Tensor& y_true, const Tensor& y_pred) const;
@@ -61,8 +62,8 @@ struct Metric {
   /// A float32 vector of sums for one batch. `weights` is undefined, or has one weight for each sample.
   std::function<Tensor(const Tensor& y_true, const Tensor& y_pred, const Tensor& weights)> sums;
   std::function<double(std::span<const double> totals)> result;
-  /// The JSON that is saved with a model.
-  std::string config;
+  /// What is saved with a model.
+  Json config;
   /// Whether sample and class weights count in it, as they do in the loss.
   bool weighted = false;
 };

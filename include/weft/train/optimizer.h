@@ -8,26 +8,28 @@
 #include <vector>
 
 #include "weft/autodiff.h"
+#include "weft/json.h"
+#include "weft/named_tensor.h"
 
 namespace weft::train {
 
 /// Changes the learning rate as training goes on. The default keeps it constant.
 struct Schedule {
   /// From the optimizer's own learning rate and the number of steps so far, both float32 scalars, the rate to use.
-  std::function<Tensor(const Tensor& rate, const Tensor& step)> function;
-  /// The JSON that is saved with the optimizer. A schedule without it is left out.
-  std::string config;
+  std::function<Tensor(const Tensor& rate, const Tensor& step)> function = {};
+  /// What is saved with the optimizer. A schedule without it is left out.
+  Json config = {};
 };
 
 struct DecayOptions {
-  std::int64_t steps;
-  float rate;
+  std::int64_t steps = 0;
+  float rate = 0;
   /// Decays once every `steps`, not smoothly.
   bool staircase = false;
 };
 
 struct CosineDecayOptions {
-  std::int64_t steps;
+  std::int64_t steps = 0;
   /// The final rate, as a fraction of the first.
   float alpha = 0;
   /// Steps before the decay, in which the rate climbs to the optimizer's from `warmup_start` times that.
@@ -36,7 +38,7 @@ struct CosineDecayOptions {
 };
 
 struct PolynomialDecayOptions {
-  std::int64_t steps;
+  std::int64_t steps = 0;
   float end_rate = 1e-4f;
   float power = 1;
 };
@@ -62,11 +64,6 @@ struct Clip {
 
 std::vector<VariableGrad> clip_gradients(std::vector<VariableGrad> grads, const Clip& clip);
 
-struct OptimizerWeight {
-  std::string name;
-  Tensor value;
-};
-
 /// Updates variables from their gradients. Copies share their state. All of that state lives in variables, so a step
 /// that is traced by `compile` follows the step count, `set_learning_rate` and `set_weights`.
 class Optimizer {
@@ -75,12 +72,11 @@ class Optimizer {
 
   /// No optimizer.
   Optimizer() = default;
-  /// One with its defaults: "sgd", "momentum", "adagrad", "adadelta", "rmsprop", "adam", "adamax" or "adamw".
+  /// One with its defaults: "sgd", "momentum", "adagrad", "adadelta", "rmsprop", "adam", "adamax", "adamw" or "nadam".
   Optimizer(std::string_view name);
   Optimizer(const char* name) : Optimizer(std::string_view(name)) {}
-  explicit Optimizer(std::shared_ptr<State> state) : state_(std::move(state)) {}
   /// Reads `{"class_name": ..., "config": ...}` as TF.js, Keras 2 or Keras 3 writes it.
-  static Optimizer from_json(std::string_view json);
+  static Optimizer from_json(const Json& json);
 
   bool defined() const { return state_ != nullptr; }
 
@@ -96,13 +92,14 @@ class Optimizer {
   void set_learning_rate(float rate) const;
 
   /// The step count and then the running averages, under TF.js's names and in its order.
-  std::vector<OptimizerWeight> weights() const;
+  NamedTensors weights() const;
   /// Restores what `weights` gave. Each variable takes its state, by name or else by position, at its next step.
-  void set_weights(const std::vector<OptimizerWeight>& weights) const;
+  void set_weights(const NamedTensors& weights) const;
   /// The settings, in TF.js's form.
-  std::string to_json() const;
+  Json to_json() const;
 
  private:
+  explicit Optimizer(std::shared_ptr<State> state) : state_(std::move(state)) {}
   State& state() const;
 
   std::shared_ptr<State> state_;
@@ -110,32 +107,32 @@ class Optimizer {
 
 struct SgdOptions {
   float learning_rate = 0.01f;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 struct MomentumOptions {
   float learning_rate = 0.01f;
   float momentum = 0.9f;
   bool nesterov = false;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 struct AdagradOptions {
   float learning_rate = 0.01f;
   float initial_accumulator_value = 0.1f;
   float epsilon = 1e-7f;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 struct AdadeltaOptions {
   float learning_rate = 1;
   float rho = 0.95f;
   float epsilon = 1e-7f;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 struct RmsPropOptions {
@@ -144,8 +141,8 @@ struct RmsPropOptions {
   float momentum = 0;
   float epsilon = 1e-7f;
   bool centered = false;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 struct AdamOptions {
@@ -154,8 +151,8 @@ struct AdamOptions {
   float beta2 = 0.999f;
   float epsilon = 1e-7f;
   bool amsgrad = false;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 struct AdamWOptions {
@@ -166,8 +163,8 @@ struct AdamWOptions {
   float beta2 = 0.999f;
   float epsilon = 1e-7f;
   bool amsgrad = false;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 struct AdamaxOptions {
@@ -177,8 +174,8 @@ struct AdamaxOptions {
   float epsilon = 1e-7f;
   /// The rate is divided by 1 + decay * step.
   float decay = 0;
-  Schedule schedule;
-  Clip clip;
+  Schedule schedule = {};
+  Clip clip = {};
 };
 
 Optimizer sgd(const SgdOptions& options = {});

@@ -26,13 +26,18 @@ export interface EngineInfo {
 
 /** The TF.js back end. Kernels only record their work, and the scheduler says when it is done. */
 export class WeftBackend extends KernelBackend {
+  /** @internal */
   readonly table: ReadonlyMap<string, Row>;
+  /** @internal */
   readonly storage: Storage;
+  /** @internal */
   readonly calls: Calls;
+  /** @internal */
   readonly scheduler: Scheduler;
   private readonly readsFromDevice: boolean;
   private users = 0;
 
+  /** @internal */
   constructor(engine: Engine) {
     super();
     this.readsFromDevice = engine.fetch !== undefined;
@@ -42,7 +47,7 @@ export class WeftBackend extends KernelBackend {
     this.scheduler = new Scheduler(engine);
   }
 
-  /** One instance answers to several names, so that switching among them moves no data. Each disposes it once. */
+  /** @internal One instance answers to several names, so that switching among them moves no data. Each disposes it once. */
   acquire(): this {
     this.users++;
     return this;
@@ -115,12 +120,12 @@ export class WeftBackend extends KernelBackend {
     return this.takeJson(this.invoke('DescribeEngine').tensors[0]);
   }
 
-  /** Runs a row of the engine's table. The caller owns the results. */
+  /** @internal Runs a row of the engine's table. The caller owns the results. */
   invoke(name: string, attributes: Attributes = {}, inputs: Inputs = {}): Results {
     return this.calls.run(this.row(name), inputs, attributes);
   }
 
-  /** The same on another thread, which also computes the results. */
+  /** @internal The same on another thread, which also computes the results. */
   async invokeAsync(name: string, attributes: Attributes, inputs: Inputs = {}): Promise<Results> {
     this.scheduler.flush();
     const { task, ticket } = this.calls.queue(this.row(name), inputs, attributes);
@@ -132,28 +137,30 @@ export class WeftBackend extends KernelBackend {
     }
   }
 
-  /** Runs a row that records a whole model. */
+  /** @internal Runs a row that records a whole model. */
   invokeModel(name: string, attributes: Attributes, inputs: Inputs): Tensor[] {
     this.scheduler.record(KERNELS_PER_JOB);
     return this.toTensors(this.invoke(name, attributes, inputs).tensors);
   }
 
-  /** Runs a row that makes a model, a function or a file. */
+  /** @internal Runs a row that makes a model, a function or a file. */
   create(name: string, attributes: Attributes, inputs: Inputs = {}): NativeObject {
     return this.invoke(name, attributes, inputs).object as NativeObject;
   }
 
+  /** @internal */
   toTensors(results: readonly TensorInfo[]): Tensor[] {
     return results.map((result) => frontEnd().makeTensorFromTensorInfo(result, this));
   }
 
-  /** Reads and disposes a result that carries bytes. */
+  /** @internal Reads and disposes a result that carries bytes. */
   takeBytes({ dataId }: TensorInfo): Uint8Array<ArrayBuffer> {
     const [bytes] = this.readSync(dataId) as Uint8Array<ArrayBuffer>[];
     this.disposeData(dataId);
     return bytes;
   }
 
+  /** @internal */
   takeJson<T>(result: TensorInfo): T {
     return JSON.parse(new TextDecoder().decode(this.takeBytes(result))) as T;
   }

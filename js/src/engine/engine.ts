@@ -1,5 +1,5 @@
 /**
- * One context of the C interface in include/weft/c_api.h, which documents the words and the tickets. Everything above
+ * One context of the C interface in src/capi/include/weft/c_api.h, which documents the words and the tickets. Everything above
  * this is the same for the Node addon and for WebAssembly. Each method throws the engine's message on failure.
  */
 export interface Engine {

@@ -3,7 +3,7 @@ export interface Exports {
   malloc(bytes: number): number;
   free(pointer: number): void;
 
-  // include/weft/c_api.h
+  // src/capi/include/weft/c_api.h
   weft_create(): number;
   weft_error(context: number): number;
   weft_table(): number;

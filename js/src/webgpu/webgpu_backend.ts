@@ -7,6 +7,7 @@ export const WEBGPU_BACKEND_NAME = 'weft-webgpu';
 
 /** An engine of its own, which plans in WebAssembly and computes on the device. */
 export class WebGpuBackend extends WeftBackend {
+  /** @internal */
   static async start(module: WebAssembly.Module, platform: Platform, device: DeviceClient): Promise<WebGpuBackend> {
     return new WebGpuBackend(await WasmEngine.startAsync(module, { ...platform, threads: 1 }, device), device.adapter);
   }

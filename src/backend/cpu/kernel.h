@@ -9,6 +9,7 @@
 
 #include "backend/cpu/workers.h"
 #include "core/backend.h"
+#include "core/rounding.h"
 #include "plan/schedule.h"
 
 namespace weft::cpu {
@@ -112,8 +113,5 @@ struct KernelSpec {
     return node.is(Prim::Constant) ? node.constant->data<T>() : nullptr;
   }
 };
-
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 
 }  // namespace weft::cpu

@@ -5,6 +5,7 @@
 #include "backend/webgpu/memory.h"
 #include "backend/webgpu/slots.h"
 #include "core/check.h"
+#include "core/rounding.h"
 
 namespace weft::webgpu {
 namespace {
@@ -100,7 +101,7 @@ class WebGpuPlan final : public Plan {
     for (std::size_t i = 0; i < dispatch.uniforms.size(); ++i) {
       uniforms_.push_back({dispatch.uniforms[i], uniform_bytes_ + i * kVectorBytes});
     }
-    uniform_bytes_ += (bytes + kUniformAlignment - 1) / kUniformAlignment * kUniformAlignment;
+    uniform_bytes_ += round_up(bytes, kUniformAlignment);
   }
 
   void send_uniforms(const Run& state) const {

@@ -30,7 +30,7 @@ Results make_graph_function(const Call& c) {
 
 Results open_saved_model(const Call& c) {
   const SavedModelOptions options{.tags = strings_in(c.json("tags")), .signature = c.text("signature")};
-  return ObjectPtr(std::make_shared<LoadedGraph>(GraphModel::load_saved_model(c.text("path"), options)));
+  return ObjectPtr(std::make_shared<LoadedGraph>(load_saved_model(c.text("path"), options)));
 }
 
 Json signature_tensors_json(const std::vector<SignatureTensor>& tensors) {

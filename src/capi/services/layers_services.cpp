@@ -58,7 +58,7 @@ Json interface_json(const LayersModel& model) {
 }
 
 io::ModelArtifacts layers_artifacts_of(const Call& c) {
-  if (c.has("path")) return read_layers_artifacts(c.text("path"));
+  if (c.has("path")) return load_layers_artifacts(c.text("path"));
   const Json model_json = c.json("modelJson");
   io::ModelArtifacts artifacts = io::artifacts_from_json(model_json);
   if (c.has("weightData")) artifacts.weights = io::decode_weights(model_json["weightSpecs"], c.bytes("weightData"));

@@ -1,6 +1,7 @@
 // Parsing the `tf.Example` records that many serving signatures take.
 #include <map>
 
+#include "core/rounding.h"
 #include "graph_model/format/message.h"
 #include "graph_model/ops/common.h"
 #include "weft/ops/indexing.h"
@@ -61,7 +62,7 @@ Tensor dense_feature(const FeatureColumn& column, Shape shape, const Tensor& fal
   if (padded) {
     const std::int64_t row = std::max<std::int64_t>(shape.drop_first(1).elements(), 1);
     shape[0] = 0;
-    for (const std::int64_t length : column.lengths) shape[0] = std::max(shape[0], (length + row - 1) / row);
+    for (const std::int64_t length : column.lengths) shape[0] = std::max(shape[0], ceil_div(length, row));
   }
   require_room(batch.append(shape).elements(), sizeof(std::int64_t));
   const std::int64_t width = shape.elements();

@@ -1,3 +1,5 @@
+#include "layers/format/load.h"
+
 #include <filesystem>
 #include <map>
 #include <set>
@@ -60,11 +62,11 @@ void count_described_classes(const Json& description, std::map<std::string, std:
   if (config["layer"].contains("class_name")) count_described_classes(config["layer"], counts, unsupported);
 }
 
-ModelSummary summarize(const Topology& topology) {
+ModelOverview summarize(const Topology& topology) {
   std::map<std::string, std::int64_t> counts;
   std::set<std::string> unsupported;
   count_described_classes(topology.description, counts, unsupported);
-  ModelSummary summary{.kind = "layers model", .generated_by = topology.generated_by};
+  ModelOverview summary{.kind = "layers model", .generated_by = topology.generated_by};
   for (const auto& [name, count] : counts) summary.ops.push_back({name, count});
   summary.unsupported.assign(unsupported.begin(), unsupported.end());
   return summary;
@@ -94,15 +96,6 @@ void assign_weights(const LayersModel::State& model, const std::vector<io::Weigh
   for (std::size_t i = 0; i < matches.size(); ++i) matches[i].parameter->store(values[i]);
 }
 
-template <class Action>
-auto naming_file(std::string_view url, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    Check{io::without_query(url)}.fail("{}", error.what());
-  }
-}
-
 }  // namespace
 
 std::optional<std::string> unpacked_keras_folder(std::string_view url) {
@@ -114,6 +107,13 @@ std::optional<std::string> unpacked_keras_folder(std::string_view url) {
   return path && holds(kKerasWeightsFile) && holds("config.json") && !holds("model.json") ? path : std::nullopt;
 }
 
+ModelOverview inspect(const io::ModelArtifacts& artifacts) {
+  ModelOverview summary = summarize({artifacts.topology, artifacts.generated_by});
+  for (const io::Weight& weight : artifacts.weights)
+    summary.parameters += weight.group == "optimizer" ? 0 : weight.value.size();
+  return summary;
+}
+
 }  // namespace layer_impl
 
 bool is_keras_file(std::string_view url) {
@@ -121,7 +121,7 @@ bool is_keras_file(std::string_view url) {
          layer_impl::unpacked_keras_folder(url);
 }
 
-io::ModelArtifacts read_layers_artifacts(std::string_view url, const io::LoadOptions& options) {
+io::ModelArtifacts load_layers_artifacts(std::string_view url, const io::LoadOptions& options) {
   if (!is_keras_file(url)) return io::load(url, options);
   io::ModelArtifacts artifacts = layer_impl::read_keras_file(url, options);
   Check{io::without_query(url)}(
@@ -131,7 +131,7 @@ io::ModelArtifacts read_layers_artifacts(std::string_view url, const io::LoadOpt
 }
 
 LayersModel load_layers_model(std::string_view url, const io::LoadOptions& options) {
-  io::ModelArtifacts artifacts = read_layers_artifacts(url, options);
+  io::ModelArtifacts artifacts = load_layers_artifacts(url, options);
   return layer_impl::naming_file(url, [&] { return load_layers_model(std::move(artifacts)); });
 }
 
@@ -151,14 +151,7 @@ LayersModel load_layers_model(io::ModelArtifacts artifacts) {
   state->optimizer_weights = layer_impl::take_optimizer_weights(artifacts.weights);
   if (!artifacts.weights.empty()) layer_impl::assign_weights(*state, artifacts.weights);
   layer_impl::try_trace_shapes(layer_impl::network_of(state->layer));
-  return LayersModel(state);
-}
-
-ModelSummary inspect_layers_model(const io::ModelArtifacts& artifacts) {
-  ModelSummary summary = layer_impl::summarize({artifacts.topology, artifacts.generated_by});
-  for (const io::Weight& weight : artifacts.weights)
-    summary.parameters += weight.group == "optimizer" ? 0 : weight.value.size();
-  return summary;
+  return LayersModel::State::handle(state);
 }
 
 const Json& LayersModel::user_defined_metadata() const { return state_->user_defined_metadata; }

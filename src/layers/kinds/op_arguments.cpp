@@ -28,7 +28,7 @@ const Json& OpArguments::get(std::size_t position, std::string_view names) const
 }
 
 Tensor OpArguments::to_tensor(const Json& value) const {
-  if (!holds_tensor(value)) return io::tensor_from_json(value, "constant");
+  if (!holds_tensor(value)) return io::tensor_from_json(value, {}, "constant");
   if (value.is_object()) {
     const auto index = static_cast<std::size_t>(value.get_int("tensor"));
     require(index < call_.inputs.size(), "an argument names input {} of {}", index, call_.inputs.size());

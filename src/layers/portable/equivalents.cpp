@@ -98,7 +98,7 @@ class Equivalent {
     if (axes.size() > 1 || (axes.size() == 1 && require.axis(axes[0], x_.stand_in.rank()) != x_.stand_in.rank() - 1))
       return std::nullopt;
     const auto statistic = [&](std::size_t index, const char* key) {
-      return flatten(spec_.weights.empty() ? io::tensor_from_json(config_[key], key, DType::Float32)
+      return flatten(spec_.weights.empty() ? io::tensor_from_json(config_[key], DType::Float32, key)
                                            : spec_.weights[index]);
     };
     const Tensor center = statistic(0, "mean");

@@ -90,8 +90,8 @@ void write_checkpoint(const LayersModel& model, const Steps& steps, Progress pro
   io::save(artifacts, url);
 }
 
-std::vector<train::OptimizerWeight> optimizer_state_in(const std::vector<io::Weight>& weights) {
-  std::vector<train::OptimizerWeight> state;
+NamedTensors optimizer_state_in(const std::vector<io::Weight>& weights) {
+  NamedTensors state;
   for (const auto& [name, value, group] : weights) {
     if (group == "optimizer" && !name.starts_with(kKeptPrefix)) state.push_back({name, value});
   }
@@ -115,8 +115,8 @@ Progress restore_checkpoint(const Steps& steps, const std::string& url, bool sha
 
 void copy_first_rank(const Steps& steps) {
   for (const Variable& weight : steps.model.layer.weights()) weight.assign(distributed::broadcast(weight));
-  std::vector<train::OptimizerWeight> state = steps.optimizer.weights();
-  for (train::OptimizerWeight& weight : state) weight.value = distributed::broadcast(weight.value);
+  NamedTensors state = steps.optimizer.weights();
+  for (NamedTensor& weight : state) weight.value = distributed::broadcast(weight.value);
   steps.optimizer.set_weights(state);
 }
 

@@ -9,7 +9,7 @@ namespace weft::training {
 void write_checkpoint(const LayersModel& model, const Steps& steps, Progress progress, const std::string& url);
 
 /// The weights of the optimizer itself, among those in its group, where a checkpoint also holds `Progress::kept`.
-std::vector<train::OptimizerWeight> optimizer_state_in(const std::vector<io::Weight>& weights);
+NamedTensors optimizer_state_in(const std::vector<io::Weight>& weights);
 
 /// A model that was loaded from a checkpoint and trained on is no longer where that run stood.
 void drop_progress(io::ModelArtifacts& artifacts);

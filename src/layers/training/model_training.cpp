@@ -23,7 +23,7 @@ train::CompileOptions loaded_options(const LayersModel::State& state) {
   if (config.is_null()) return {};
   try {
     train::CompileOptions options = read_training_config(config, state.output_names(), state.origin);
-    const std::vector<train::OptimizerWeight> weights = optimizer_state_in(state.optimizer_weights);
+    const NamedTensors weights = optimizer_state_in(state.optimizer_weights);
     if (options.optimizer.defined() && !weights.empty()) options.optimizer.set_weights(weights);
     return options;
   } catch (const Error& error) {

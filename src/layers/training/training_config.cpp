@@ -31,19 +31,19 @@ train::Loss read_loss(const Json& json, ModelOrigin origin) {
   if (json.is_null()) {
     // Keras lets an output go without a loss.
     train::Loss none("none", [](const Tensor&, const Tensor&) { return Tensor(0.0f); });
-    none.config = "null";
+    none.config = nullptr;
     return none;
   }
-  if (origin == ModelOrigin::Tfjs || !json.is_string()) return train::Loss::from_json(json.dump());
-  train::Loss loss = train::Loss::from_json(Json::object({{"class_name", json}, {"config", Json::object()}}).dump());
-  loss.config = Json(loss.name).dump();
+  if (origin == ModelOrigin::Tfjs || !json.is_string()) return train::Loss::from_json(json);
+  train::Loss loss = train::Loss::from_json(Json::object({{"class_name", json}, {"config", Json::object()}}));
+  loss.config = loss.name;
   return loss;
 }
 
 void append_metrics(const Json& json, bool weighted, std::vector<train::Metric>& metrics) {
   if (json.is_null()) return;
   for (const Json& entry : json.is_array() ? json.items() : Json::Array{json}) {
-    metrics.push_back(train::Metric::from_json(entry.dump()));
+    metrics.push_back(train::Metric::from_json(entry));
     metrics.back().weighted = weighted;
   }
 }
@@ -65,7 +65,7 @@ void read_metrics(const Json& json, bool weighted, const std::vector<std::string
 Json metric_list(const std::vector<train::Metric>& metrics, bool weighted) {
   Json list = Json::array();
   for (const train::Metric& metric : metrics) {
-    if (metric.weighted == weighted) list.push_back(Json::parse(metric.config, metric.name));
+    if (metric.weighted == weighted) list.push_back(metric.config);
   }
   return list;
 }
@@ -86,7 +86,7 @@ Json write_metrics(const train::CompileOptions& options, std::size_t outputs, bo
 
 Json write_config(const train::CompileOptions& options) {
   Json losses = Json::array();
-  for (const train::Loss& loss : options.loss) losses.push_back(Json::parse(loss.config, loss.name));
+  for (const train::Loss& loss : options.loss) losses.push_back(loss.config);
   const std::size_t lists = std::max<std::size_t>(options.output_metrics.size(), 1);
   Json config = Json::object({{"loss", losses.size() == 1 ? losses.at(0) : losses},
                               {"metrics", write_metrics(options, lists, false)},
@@ -96,7 +96,7 @@ Json write_config(const train::CompileOptions& options) {
   if (!options.loss_weights.empty()) {
     config.set("loss_weights", Json::array({options.loss_weights.begin(), options.loss_weights.end()}));
   }
-  if (options.optimizer.defined()) config.set("optimizer_config", Json::parse(options.optimizer.to_json()));
+  if (options.optimizer.defined()) config.set("optimizer_config", options.optimizer.to_json());
   return config;
 }
 
@@ -106,7 +106,7 @@ train::CompileOptions read_training_config(const Json& config, const std::vector
                                            ModelOrigin origin) {
   train::CompileOptions options{.skip_masked_steps = config.get_bool("skip_masked_steps", origin != ModelOrigin::Tfjs)};
   const Json& optimizer = config[config.contains("optimizer_config") ? "optimizer_config" : "optimizer"];
-  if (!optimizer.is_null()) options.optimizer = train::Optimizer::from_json(optimizer.dump());
+  if (!optimizer.is_null()) options.optimizer = train::Optimizer::from_json(optimizer);
 
   if (const Json& loss = without_tuple(config["loss"]); loss.is_array() || is_by_output(loss)) {
     for (const Json& entry : entries_for(loss, outputs)) options.loss.push_back(read_loss(entry, origin));
@@ -130,7 +130,7 @@ train::CompileOptions read_training_config(const Json& config, const std::vector
 void write_training(const train::CompileOptions& options, io::ModelArtifacts& artifacts) {
   artifacts.training_config = write_config(options);
   if (!options.optimizer.defined()) return;
-  for (train::OptimizerWeight& weight : options.optimizer.weights()) {
+  for (NamedTensor& weight : options.optimizer.weights()) {
     artifacts.weights.push_back({std::move(weight.name), std::move(weight.value), "optimizer"});
   }
 }

@@ -63,6 +63,14 @@ void emit_pass(Emitter& out, const Task& task, const Reduction& work, const Redu
   out.launches.push_back(source.launch(task.info, {header::kReductions, header}, grid.blocks * grid.splits));
 }
 
+// The last pass of a reduction that was split.
+void emit_join(Emitter& out, Task task, const Reduction& parts) {
+  ReductionGrid grid = reduction_grid(parts, out.target);
+  grid.splits = 1;
+  task.info = {task.info.name, "joins its parts"};
+  emit_pass(out, task, parts, grid, "");
+}
+
 void emit_scan(Emitter& out, const Task& task) {
   const GraphNode node = out.node(task);
   const auto [op, axis, exclusive, reverse] = node.as<ScanAttrs>();
@@ -104,22 +112,12 @@ void emit_reduction(Emitter& out, const Task& task, const Reduction& reduction, 
   Reduction first = reduction;
   first.result = "total";
   emit_pass(out, storing_task(parts, 0, task.info), first, grid, header);
-  const Reduction second = parts_in_memory(reduction, parts, grid.splits);
-  ReductionGrid last = reduction_grid(second, out.target);
-  last.splits = 1;
-  Task rest = task;
-  rest.info = {task.info.name, "joins its parts"};
-  emit_pass(out, rest, second, last, "");
+  emit_join(out, task, parts_in_memory(reduction, parts, grid.splits));
 }
 
 void emit_sum_of_parts(Emitter& out, const Task& task, ValueId value, std::int64_t parts) {
-  const Reduction sum =
-      parts_in_memory({.outputs = task.count, .dtype = DType::Float32, .op = ReduceOp::Sum}, value, parts);
-  ReductionGrid grid = reduction_grid(sum, out.target);
-  grid.splits = 1;
-  Task rest = task;
-  rest.info = {task.info.name, "joins its parts"};
-  emit_pass(out, rest, sum, grid, "");
+  const Reduction sum{.outputs = task.count, .dtype = DType::Float32, .op = ReduceOp::Sum};
+  emit_join(out, task, parts_in_memory(sum, value, parts));
 }
 
 void emit_along_axes(Emitter& out, const Task& task, const Task* producer) {

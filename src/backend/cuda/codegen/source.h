@@ -7,12 +7,12 @@
 
 #include "backend/cuda/codegen/program.h"
 #include "core/check.h"
+#include "core/rounding.h"
 
 namespace weft::cuda {
 
 std::string_view type_name(DType dtype);
 std::string float_literal(float value);
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 /// The elements that a thread takes at once, where runs are `length` long.
 constexpr int width_for(std::int64_t length) { return length % 4 == 0 ? 4 : 1; }
 

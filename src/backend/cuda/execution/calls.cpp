@@ -20,9 +20,9 @@ class KernelCall final : public Call {
   void queue(std::span<CUdeviceptr> arguments, CUdeviceptr, CUstream stream) const override {
     std::vector<void*> parameters;
     for (CUdeviceptr& argument : arguments) parameters.push_back(&argument);
-    require_success(driver().cuLaunchKernel(kernel_, launch_.blocks, 1, 1, launch_.threads, 1, 1, launch_.shared_bytes,
-                                            stream, parameters.data(), nullptr),
-                    "launch " + launch_.info.name);
+    const CUresult result = driver().cuLaunchKernel(kernel_, launch_.blocks, 1, 1, launch_.threads, 1, 1,
+                                                    launch_.shared_bytes, stream, parameters.data(), nullptr);
+    if (result != CUDA_SUCCESS) require_success(result, "launch " + launch_.info.name);
   }
 
  private:

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "backend/cuda/lowering/passes.h"
+#include "plan/access.h"
 
 namespace weft::cuda {
 namespace {
@@ -39,19 +40,8 @@ void add_concat_parts(Lowering& lowering, const plan::Step& step) {
 
 // The schedule leaves views of complex64 to the back end.
 IndexMap view_map(const GraphNode& node, const Shape& source) {
-  if (node.is(Prim::Broadcast)) return {node.shape(), broadcast_strides(source, node.shape())};
-  const Ints dense = contiguous_strides(source);
-  Ints strides;
-  std::int64_t offset = 0;
-  for (int axis = 0; axis < source.rank(); ++axis) {
-    if (node.is(Prim::Transpose)) {
-      strides.push_back(dense[node.as<TransposeAttrs>().permutation[axis]]);
-    } else {
-      strides.push_back(dense[axis] * node.as<SliceAttrs>().step[axis]);
-      offset += dense[axis] * node.as<SliceAttrs>().begin[axis];
-    }
-  }
-  return {node.shape(), strides, offset};
+  const plan::Load load = plan::apply_view(node, {.strides = broadcast_strides(source, source)});
+  return {node.shape(), load.strides, load.offset};
 }
 
 // The library writes the anchor alone, and a generated kernel does the rest.

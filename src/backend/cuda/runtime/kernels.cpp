@@ -5,6 +5,7 @@
 
 #include "backend/cuda/codegen/device_headers.h"
 #include "backend/cuda/runtime/compiler.h"
+#include "core/rounding.h"
 
 namespace weft::cuda {
 
@@ -37,7 +38,7 @@ void CopyBatch::add(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
   const auto pieces = static_cast<std::uint32_t>((bytes + 15) / 16);
   if (pieces == 0) return;
   list_[count_++] = {from, to, pieces, blocks_};
-  blocks_ += (pieces + kPiecesPerBlock - 1) / kPiecesPerBlock;
+  blocks_ += ceil_div(pieces, kPiecesPerBlock);
   if (count_ == std::size(list_)) flush();
 }
 

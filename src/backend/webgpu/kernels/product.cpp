@@ -18,18 +18,18 @@ constexpr int kDepthStep = 4;
 struct Tiling {
   explicit Tiling(const Product& product) {
     constexpr std::int64_t kMostSlices = 16, kStepsWorthADispatch = 32;
-    column_tiles = divide_up(product.columns, kTileColumns);
+    column_tiles = ceil_div(product.columns, kTileColumns);
     const auto tiles_of = [&](std::int64_t rows) {
-      return product.batches * column_tiles * divide_up(product.rows, rows);
+      return product.batches * column_tiles * ceil_div(product.rows, rows);
     };
     tile_rows = product.rows < 4 ? 1 : product.rows >= 8 && tiles_of(8) >= kEnoughThreads ? 8 : 4;
     const std::int64_t tiles = tiles_of(tile_rows);
-    const std::int64_t steps = divide_up(product.depth, kDepthStep);
+    const std::int64_t steps = ceil_div(product.depth, kDepthStep);
     while (slices < kMostSlices && tiles * slices < kEnoughThreads && steps >= 4 * slices) slices *= 2;
     parts = std::max<std::int64_t>(
         1, std::min(kEnoughThreads / (tiles * slices), steps / slices / kStepsWorthADispatch * 2));
     // Eight neighbouring tiles make whole cache lines, and few rows leave room for more.
-    const auto row_tiles = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(divide_up(product.rows, tile_rows)));
+    const auto row_tiles = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(ceil_div(product.rows, tile_rows)));
     const std::int64_t wanted = std::max<std::int64_t>(8, kGroupSize / slices / row_tiles);
     while (across < wanted && across < column_tiles) across *= 2;
     down = kGroupSize / slices / across;
@@ -158,8 +158,8 @@ void multiply(Shader& shader, const Product& product) {
   const Kernel& kernel = shader.kernel();
   const Tiling tiling(product);
   const std::int64_t elements = kernel.node().type.elements();
-  const std::int64_t groups_across = divide_up(tiling.column_tiles, tiling.across);
-  const std::int64_t groups_down = divide_up(product.rows, tiling.down * tiling.tile_rows);
+  const std::int64_t groups_across = ceil_div(tiling.column_tiles, tiling.across);
+  const std::int64_t groups_down = ceil_div(product.rows, tiling.down * tiling.tile_rows);
   const ValueId partials =
       tiling.parts > 1 ? kernel.add_scratch(kernel.node().dtype(), tiling.parts * elements) : kNoValue;
 

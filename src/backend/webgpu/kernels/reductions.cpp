@@ -66,7 +66,7 @@ void lower_scan(const Kernel& kernel) {
   const bool sums = attrs.op == ReduceOp::Sum;
   shader.set("op", sums ? "+" : "*")
       .set("identity", sums ? "0" : "1")
-      .set("share", divide_up(lines.length, teams.lanes()));
+      .set("share", ceil_div(lines.length, teams.lanes()));
   shader.set("j", attrs.reverse ? literal(lines.length - 1) + " - at" : "at");
   shader.set("result", attrs.exclusive ? "before" : "total").set("group_size", kGroupSize);
   shader.add("var<workgroup> totals: array<$T, $group_size>;");

@@ -64,7 +64,7 @@ fn $fold(local: u32, value: $A) -> $A {
 
 void Teams::dispatch(Shader& shader, std::string_view body) const {
   describe(shader);
-  shader.dispatch(divide_up(lines_.count, kGroupSize / lanes_), R"(
+  shader.dispatch(ceil_div(lines_.count, kGroupSize / lanes_), R"(
   let team = group * $teams + local / $team_step % $teams;
   let live = team < $lines;
   let line = min(team, $lines - 1u);
@@ -79,7 +79,7 @@ void reduce_terms(Shader& shader, const Reduction& reduction) {
   const std::int64_t lanes = Teams(lines).lanes();
   const std::int64_t parts = std::max<std::int64_t>(
       1, std::min(kEnoughThreads / (lines.count * lanes), lines.length / lanes / kTermsWorthADispatch * 2));
-  const Teams teams({lines.count * parts, divide_up(lines.length, parts), lines.contiguous});
+  const Teams teams({lines.count * parts, ceil_div(lines.length, parts), lines.contiguous});
   const ValueId partials = parts > 1 ? kernel.add_scratch(dtype, parts * lines.count) : kNoValue;
   if (parts == 1) add_finish(shader, 1);
   shader.set("store", parts > 1 ? shader.writer(partials) : "finish")

@@ -102,9 +102,9 @@ std::string Shader::declare_uniform(const Binding& binding, std::size_t name, st
 }
 
 void Shader::dispatch(std::int64_t groups, std::string_view body) {
-  const std::int64_t rows = divide_up(groups, kMostGroupsPerAxis);
+  const std::int64_t rows = ceil_div(groups, kMostGroupsPerAxis);
   Dispatch dispatch{
-      kernel_.index, {}, static_cast<std::uint32_t>(divide_up(groups, rows)), static_cast<std::uint32_t>(rows)};
+      kernel_.index, {}, static_cast<std::uint32_t>(ceil_div(groups, rows)), static_cast<std::uint32_t>(rows)};
   // The pipeline's layout is derived from the shader, and leaves out what the entry point does not mention.
   std::string mentions;
   for (std::size_t name = 0; name < bindings_.size(); ++name) {
@@ -136,7 +136,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
 }
 
 void Shader::dispatch_threads(std::int64_t threads, std::string_view body) {
-  dispatch(divide_up(threads, kGroupSize), "if (thread >= " + literal(threads) + ") { return; }\n" + std::string(body));
+  dispatch(ceil_div(threads, kGroupSize), "if (thread >= " + literal(threads) + ") { return; }\n" + std::string(body));
 }
 
 }  // namespace weft::webgpu

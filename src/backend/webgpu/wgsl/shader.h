@@ -6,13 +6,12 @@
 #include <string_view>
 
 #include "backend/webgpu/program.h"
+#include "core/rounding.h"
 
 namespace weft::webgpu {
 
 /// The largest workgroup that every adapter allows, even in compatibility mode.
 inline constexpr std::int64_t kGroupSize = 128;
-
-constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 /// A bool is a u32, 0 or 1. `width` is 1 or 4.
 std::string type_name(DType dtype, int width = 1);
