@@ -38,12 +38,4 @@ Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
   return graph;
 }
 
-std::vector<std::string_view> rule_names() {
-  std::vector<std::string_view> names = {kFoldConstants};
-  for (const Rule& rule : all_rules()) {
-    if (std::find(names.begin(), names.end(), rule.name) == names.end()) names.push_back(rule.name);
-  }
-  return names;
-}
-
 }  // namespace weft::plan

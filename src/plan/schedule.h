@@ -84,9 +84,6 @@ struct FusionPolicy {
 
 Schedule make_schedule(Graph graph, const FusionPolicy& policy);
 
-/// Merges the neighbouring axes that every load walks as one, and drops those of size 1. At least one axis remains.
-Region collapse_axes(Region region);
-
 /// Such as "Conv+Add+Clamp".
 std::string step_name(const Graph& graph, const Step& step);
 /// Such as "[1,8,8,3] [3,3,3,16] -> [1,8,8,16]".

@@ -67,30 +67,6 @@ std::optional<Step> make_step(const Graph& graph, const AccessMap& access, const
   return std::nullopt;
 }
 
-Region collapse_axes(Region region) {
-  const auto drop = [&](int axis) {
-    region.shape.erase(axis);
-    for (Load& load : region.loads) load.strides.erase(axis);
-  };
-  for (int axis = region.shape.rank() - 1; axis >= 0; --axis) {
-    const auto continues_inner = [&](const Load& load) {
-      return load.strides[axis] == load.strides[axis + 1] * region.shape[axis + 1];
-    };
-    if (region.shape[axis] == 1) {
-      drop(axis);
-    } else if (axis + 1 < region.shape.rank() &&
-               std::all_of(region.loads.begin(), region.loads.end(), continues_inner)) {
-      region.shape[axis + 1] *= region.shape[axis];
-      drop(axis);
-    }
-  }
-  if (region.shape.rank() == 0) {
-    region.shape = {1};
-    for (Load& load : region.loads) load.strides = {0};
-  }
-  return region;
-}
-
 std::string step_name(const Graph& graph, const Step& step) {
   constexpr std::size_t kMostNames = 6;
   const std::vector<Instruction>& code = step.region.code;
