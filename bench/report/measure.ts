@@ -17,6 +17,7 @@ export interface Setup {
 export interface KernelFigures {
   peakFlops: number;
   matmulFlops: number;
+  bestMatmulFlops: number;
   eagerNanoseconds: number;
 }
 
@@ -39,14 +40,14 @@ function output(program: string, args: string[]): string {
 }
 
 function measureKernels(build: string): KernelFigures {
-  const flags = [`filter=${MATMUL}|${EAGER_OP}`, 'format=json', 'repetitions=5', 'min_time=0.2'];
+  const flags = [`filter=${MATMUL}|${EAGER_OP}`, 'format=json', 'repetitions=50', 'min_time=0.2'];
   const { benchmarks } = JSON.parse(
     output(
       join(build, 'weft_kernel_bench'),
       flags.map((flag) => `--benchmark_${flag}`),
     ),
   ) as {
-    benchmarks: { name: string; real_time: number; flops: number; peak: number }[];
+    benchmarks: { name: string; real_time: number; flops: number; peak: number; best: number }[];
   };
   const median = (name: string) => {
     const found = benchmarks.find((row) => row.name === `${name}_median`);
@@ -54,7 +55,9 @@ function measureKernels(build: string): KernelFigures {
     return found;
   };
   const [matmul, eager] = [median(MATMUL), median(EAGER_OP)];
-  return { peakFlops: matmul.flops / matmul.peak, matmulFlops: matmul.flops, eagerNanoseconds: eager.real_time };
+  const peakFlops = matmul.flops / matmul.peak;
+  const best = Math.max(...benchmarks.filter((row) => row.name === MATMUL).map((row) => row.best));
+  return { peakFlops, matmulFlops: matmul.flops, bestMatmulFlops: best * peakFlops, eagerNanoseconds: eager.real_time };
 }
 
 /** Uses the inputs that time-model has left beside its conversions. */

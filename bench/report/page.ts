@@ -57,7 +57,9 @@ function startSection(starts: StartRow[]): string {
 }
 
 export function describeResults(results: Results, processor: string): string {
-  const { peakFlops, matmulFlops, eagerNanoseconds } = results.kernels;
+  const { peakFlops, matmulFlops, bestMatmulFlops, eagerNanoseconds } = results.kernels;
+  const againstPeak = (flops: number) =>
+    `${(flops / 1e9).toFixed(1)} GFLOP/s, ${percent(flops / peakFlops)} of the peak`;
   const peakShare = (threads: number) => (row: TimingRow) =>
     percent(results.modelFlops[row.model] / (row.ms.weft / 1000) / (peakFlops * threads));
   return [
@@ -72,11 +74,9 @@ export function describeResults(results: Results, processor: string): string {
     table(
       ['Measure', 'Result'],
       [
-        ['FMA peak', `${(peakFlops / 1e9).toFixed(1)} GFLOP/s`],
-        [
-          'Matmul 1024³, packing included',
-          `${(matmulFlops / 1e9).toFixed(1)} GFLOP/s, ${percent(matmulFlops / peakFlops)} of the peak`,
-        ],
+        ['FMA peak, quickest run', `${(peakFlops / 1e9).toFixed(1)} GFLOP/s`],
+        ['Matmul 1024³ with its packing, quickest run', againstPeak(bestMatmulFlops)],
+        ['The same, median', againstPeak(matmulFlops)],
         ['A small eager op, read at once', `${eagerNanoseconds.toFixed(0)} ns`],
       ],
     ),
