@@ -31,12 +31,18 @@ get_property(weft_libraries GLOBAL PROPERTY WEFT_LIBRARIES)
 list(REMOVE_ITEM weft_libraries weft_capi)
 target_link_libraries(weft INTERFACE ${weft_libraries})
 
-foreach(folder cli js examples bench)
-  add_subdirectory(${folder})
-endforeach()
-
+# Another project that builds weft wants only the library.
+if(PROJECT_IS_TOP_LEVEL OR WEFT_BUILD_TESTS)
+  add_subdirectory(cli)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(js)
   include(cmake/install.cmake)
+endif()
+
+if(WEFT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
 endif()
 
 if(WEFT_BUILD_TESTS)

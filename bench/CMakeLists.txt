@@ -1,7 +1,3 @@
-if(NOT WEFT_BUILD_EXAMPLES)
-  return()
-endif()
-
 find_package(benchmark REQUIRED)
 add_executable(weft_kernel_bench eager_bench.cpp fma_peak.cpp kernel_bench.cpp)
 target_compile_options(weft_kernel_bench PRIVATE -O2 -ffp-contract=fast)

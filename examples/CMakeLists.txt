@@ -1,7 +1,3 @@
-if(NOT WEFT_BUILD_EXAMPLES)
-  return()
-endif()
-
 # Each file is a program of its own: build/examples/NAME.
 file(GLOB examples CONFIGURE_DEPENDS *.cpp)
 foreach(source ${examples})
