@@ -128,6 +128,8 @@ const IO_AND_DATA: Equivalent[] = [
   ['GraphModel', 'inputNodes modelSignature', '`GraphModel::inputs` and `GraphModel::outputs`'],
   ['GraphModel', 'outputNodes', '`GraphModel::outputs`'],
   ['GraphModel', 'modelStructuredOutputKeys', '`GraphModel::structured_output_keys`'],
+  ['GraphModel', 'load loadSync', '`load_graph_model`'],
+  ['GraphModel', 'metadata', '`GraphModel::user_defined_metadata`'],
   ['GraphModel', 'modelVersion', 'In the topology of `GraphModel::to_artifacts`'],
 ];
 
