@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import promises from 'node:fs/promises';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Worker } from 'node:worker_threads';
@@ -31,6 +32,49 @@ test('a model survives file://', async (t) => {
   }
 });
 
+const modelOfWidth = (units: number) => tf.sequential({ layers: [tf.layers.dense({ inputShape: [2], units })] });
+
+test('a save that stops at any step leaves the old model or the new one', async (t) => {
+  const models = [modelOfWidth(1), modelOfWidth(3)];
+  const x = random([1, 2]);
+  const survivors = [];
+  for (let stop = 0; stop < 4; stop++) {
+    const url = `file://${scratchFolder(t)}`;
+    await models[0].save(url);
+    const { mock } = t.mock.method(promises, 'rename');
+    mock.mockImplementationOnce(() => Promise.reject(new Error('stopped')), stop);
+    await assert.rejects(models[1].save(url), /stopped/);
+    mock.restore();
+    const values = valuesOf((await tf.loadLayersModel(url)).predict(x));
+    survivors.push(values.length === 1 ? 0 : 1);
+    assertClose(values, valuesOf(models[survivors[stop]].predict(x)));
+  }
+  assert.deepEqual(survivors, [0, 0, 1, 1]);
+});
+
+test('saves that overlap leave one whole model, and no other file', async (t) => {
+  const folder = scratchFolder(t);
+  await Promise.all([5, 1, 3].map((units) => modelOfWidth(units).save(`file://${folder}`)));
+  assert.deepEqual(readdirSync(folder), ['model.json', 'weights.bin']);
+  assert.equal(
+    readFileSync(join(folder, 'weights.bin')).length / 12,
+    (await tf.loadLayersModel(`file://${folder}`)).outputShape[1],
+  );
+});
+
+test('a link may lead out of the folder only to where the model file lies', async (t) => {
+  const [folder, cache] = [scratchFolder(t), scratchFolder(t)];
+  await modelOfWidth(1).save(`file://${folder}`);
+  const moveBehindLink = (name: string) => {
+    renameSync(join(folder, name), join(cache, name));
+    symlinkSync(join(cache, name), join(folder, name));
+  };
+  moveBehindLink('weights.bin');
+  await assert.rejects(tf.loadLayersModel(`file://${folder}`), /lies outside the model's folder/);
+  moveBehindLink('model.json');
+  assert.equal((await tf.loadLayersModel(`file://${folder}`)).countParams(), 3);
+});
+
 test('a bad model file is named', async (t) => {
   const path = join(scratchFolder(t), 'model.json');
   const load = () => tf.loadLayersModel(`file://${path}`);
@@ -42,6 +86,8 @@ test('a bad model file is named', async (t) => {
   await assert.rejects(load, /Path .*model.json does not exist/);
   writeFileSync(path, '<html>');
   await assert.rejects(load, /model.json is not JSON: it is a web page/);
+  writeFileSync(path, JSON.stringify({ modelTopology: { node: [] } }));
+  await assert.rejects(load, /is a graph model.*loadGraphModel/);
   writeFileSync(path, withShard('gone.bin'));
   await assert.rejects(load, /Weight file .*gone.bin does not exist/);
   writeFileSync(path, withShard('model.json.bin'));

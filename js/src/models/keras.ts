@@ -85,6 +85,9 @@ export async function loadLayersModel(
   const handler = handlerFor(source, options ?? {});
   if (handler.load == null) return tf.loadLayersModel(handler, options);
   const artifacts = await handler.load();
+  if (Array.isArray((artifacts.modelTopology as { node?: unknown } | undefined)?.node)) {
+    throw new Error('This is a graph model, not a layers model: load it with loadGraphModel.');
+  }
   const load = (loaded: Artifacts) => tf.loadLayersModel({ load: async () => loaded }, options);
   const loadAsItIs = () => load(artifacts);
   const loadConverted = async () => load(await convertArtifacts(artifacts));

@@ -1,12 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import { mkdir, open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { io, util } from '@tensorflow/tfjs';
 import { adaptForTfjs, convertKerasFile } from '../models/keras';
+import { MODEL_FILE, replaceModel } from './replace_model';
 
 const SCHEME = 'file://';
-const MODEL_FILE = 'model.json';
-const WEIGHTS_FILE = 'weights.bin';
 const LFS_POINTER = 'version https://git-lfs';
 const KERAS_FILE = /\.(keras|h5|hdf5)$/i;
 
@@ -37,13 +35,25 @@ function bytesOf(weights: io.WeightsManifestEntry[]): number {
   );
 }
 
-async function readShard(folder: string, name: string): Promise<Buffer> {
-  const path = join(folder, name);
+function isWithin(folder: string, path: string): boolean {
   const route = relative(folder, path);
-  if (route.split(sep)[0] === '..' || isAbsolute(route)) {
+  return route.split(sep)[0] !== '..' && !isAbsolute(route);
+}
+
+/** A link may lead into the model file's folder, or the one that its own link leads to, as in a download cache. */
+async function leadsOut(path: string, modelFile: string): Promise<boolean> {
+  const target = await orMissing('Weight file', path, realpath(path));
+  const folders = [await realpath(dirname(modelFile)), dirname(await realpath(modelFile))];
+  return !folders.some((folder) => isWithin(folder, target));
+}
+
+async function readShard(modelFile: string, name: string): Promise<Buffer> {
+  const folder = dirname(modelFile);
+  const path = join(folder, name);
+  if (!isWithin(folder, path) || (await leadsOut(path, modelFile))) {
     throw new Error(`Weight file ${name} lies outside the model's folder ${folder}`);
   }
-  const shard = await orMissing('Weight file', path, readFile(path));
+  const shard = await readFile(path);
   if (shard.toString('latin1', 0, LFS_POINTER.length) === LFS_POINTER) {
     throw new Error(`Weight file ${path} is a Git LFS pointer. Run \`git lfs pull\` to get the weights.`);
   }
@@ -52,40 +62,25 @@ async function readShard(folder: string, name: string): Promise<Buffer> {
 
 async function readWeights(
   manifest: io.WeightsManifestConfig,
-  folder: string,
+  modelFile: string,
 ): Promise<[io.WeightsManifestEntry[], ArrayBuffer]> {
   const shards = [];
   for (const { paths, weights } of manifest) {
     let held = 0;
     for (const name of paths) {
-      shards.push(await readShard(folder, name));
+      shards.push(await readShard(modelFile, name));
       held += shards[shards.length - 1].length;
     }
     const needed = bytesOf(weights);
     if (held < needed) {
-      throw new Error(`The weights in ${folder} need ${needed} bytes, but ${paths.join(', ')} holds only ${held}.`);
+      throw new Error(
+        `The weights in ${dirname(modelFile)} need ${needed} bytes, but ${paths.join(', ')} holds only ${held}.`,
+      );
     }
   }
   const data = new Uint8Array(shards.reduce((total, shard) => total + shard.length, 0));
   shards.reduce((offset, shard) => (data.set(shard, offset), offset + shard.length), 0);
   return [io.getWeightSpecs(manifest), data.buffer];
-}
-
-/** Writes all the files beside their places before it moves any in, so a failed save leaves the old model. */
-async function replaceFiles(folder: string, files: [name: string, contents: string | Uint8Array][]): Promise<void> {
-  const suffix = `.${randomUUID()}.tmp`;
-  try {
-    for (const [name, contents] of files) {
-      const file = await open(join(folder, name + suffix), 'wx');
-      await file
-        .writeFile(contents)
-        .then(() => file.sync())
-        .finally(() => file.close());
-    }
-    for (const [name] of files) await rename(join(folder, name + suffix), join(folder, name));
-  } finally {
-    await Promise.all(files.map(([name]) => rm(join(folder, name + suffix), { force: true })));
-  }
 }
 
 /** Loads and saves models under `file://`. */
@@ -107,7 +102,7 @@ export class NodeFileSystem implements io.IOHandler {
     if (!isFolder && KERAS_FILE.test(this.path)) return convertKerasFile(this.path);
     const path = isFolder ? join(this.path, MODEL_FILE) : this.path;
     const model = await readJson<io.ModelJSON>('Path', path);
-    return adaptForTfjs(await io.getModelArtifactsForJSON(model, (manifest) => readWeights(manifest, dirname(path))));
+    return adaptForTfjs(await io.getModelArtifactsForJSON(model, (manifest) => readWeights(manifest, path)));
   }
 
   async save(artifacts: io.ModelArtifacts): Promise<io.SaveResult> {
@@ -120,11 +115,9 @@ export class NodeFileSystem implements io.IOHandler {
     await mkdir(folder, { recursive: true }).catch((error: NodeJS.ErrnoException) => {
       throw error.code === 'EEXIST' ? new Error(`Path ${folder} exists as a file, and must be a directory.`) : error;
     });
-    const model = { ...fields, weightsManifest: [{ paths: [WEIGHTS_FILE], weights: weightSpecs }] };
-    await replaceFiles(folder, [
-      [WEIGHTS_FILE, new Uint8Array(io.CompositeArrayBuffer.join(weightData ?? []))],
-      [MODEL_FILE, JSON.stringify(model)],
-    ]);
+    await replaceModel(folder, new Uint8Array(io.CompositeArrayBuffer.join(weightData ?? [])), (weightsFile) =>
+      JSON.stringify({ ...fields, weightsManifest: [{ paths: [weightsFile], weights: weightSpecs }] }),
+    );
     return { modelArtifactsInfo: io.getModelArtifactsInfoForJSON(artifacts) };
   }
 }
@@ -132,7 +125,7 @@ export class NodeFileSystem implements io.IOHandler {
 async function loadBinaryModel(topologyPath: string, manifestPath: string): Promise<io.ModelArtifacts> {
   const modelTopology = await orMissing('Topology Path', topologyPath, readFile(topologyPath));
   const manifest = await readJson<io.WeightsManifestConfig>('Weight Manifest Path', manifestPath);
-  const [weightSpecs, weightData] = await readWeights(manifest, dirname(manifestPath));
+  const [weightSpecs, weightData] = await readWeights(manifest, manifestPath);
   return { modelTopology, weightSpecs, weightData };
 }
 
