@@ -1,4 +1,4 @@
-// Reading and writing whole files, within `limits()`. Errors name the file and the cause.
+// Reading whole files, within `limits()`. Errors name the file and the cause.
 #pragma once
 
 #include <memory>
@@ -52,51 +52,8 @@ Json parse_json_file(std::string_view bytes, std::string_view source);
 /// `fetch`, and then `parse_json_file`.
 Json read_json(std::string_view url, const HttpOptions& options = {});
 
-/// A file that appears under its name, whole, at `commit`, and otherwise not at all. Missing folders are made.
-class AtomicFile {
- public:
-  /// What the file must survive. Waiting for the disk takes longer than running a small model does.
-  enum class Durability { Crash, PowerLoss };
-  /// Follows the name, in the file's temporary name.
-  static constexpr std::string_view kTemporaryMark = ".partial-";
-
-  explicit AtomicFile(std::string path, Durability durability = Durability::PowerLoss);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile();
-
-  void write(std::string_view bytes);
-  void commit();
-
- private:
-  std::string path_;
-  Durability durability_;
-  std::string temporary_;
-  int descriptor_ = -1;
-};
-
-/// Keeps saves to a folder apart from each other and from loads, across threads and processes. On a file system
-/// without locks it does nothing.
-class FolderLock {
- public:
-  enum class Mode { Read, Write };
-
-  FolderLock(const std::string& folder, Mode mode);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
-
- private:
-  int descriptor_;
-};
-
 /// "." for a bare name.
 std::string folder_of(const std::string& path);
-void make_folders(const std::string& folder);
-/// Waits until the names in the folder are on the disk.
-void sync_folder(const std::string& folder);
-/// Random characters for the name of a temporary file.
-std::string random_suffix();
 /// Throws "<path>: cannot <action>: <the text of errno>".
 [[noreturn]] void fail_with_errno(std::string_view path, std::string_view action);
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/check.h"
+#include "io/atomic_file.h"
 #include "io/http.h"
 #include "io/manifest.h"
 #include "io/url.h"

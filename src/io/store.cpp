@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "core/check.h"
+#include "io/atomic_file.h"
 #include "io/file.h"
 #include "io/url.h"
 

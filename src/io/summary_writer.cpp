@@ -8,6 +8,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "core/check.h"
+#include "io/atomic_file.h"
 #include "io/file.h"
 #include "io/url.h"
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/check.h"
+#include "io/atomic_file.h"
 #include "io/file.h"
 #include "io/packed_model.h"
 #include "io/url.h"
