@@ -60,8 +60,9 @@ struct Block {
   Bytes handle;
 };
 
-void write_checkpoint(const TempDir& folder, const Bytes& key, const Ints& shape, const Bytes& values) {
-  const Bytes entry = type_and_shape(kFloatType, shape) + number_field(5, std::ssize(values)) + varint(6 << 3 | 5) +
+void write_checkpoint(const TempDir& folder, const Bytes& key, const Ints& shape, const Bytes& values,
+                      int type = kFloatType) {
+  const Bytes entry = type_and_shape(type, shape) + number_field(5, std::ssize(values)) + varint(6 << 3 | 5) +
                       packed({tf::masked_checksum(values)});
   const Block data({{"", number_field(1, 1)}, {key, entry}}, 0);
   const Block meta({}, data.bytes.size());
@@ -122,6 +123,21 @@ TEST(GraphDefFile, ReadsEachFormOfConstant) {
   }
 }
 
+TEST(GraphDefFile, FailsOnlyTheCallsThatNeedAnIntegerBeyondInt32) {
+  const TempDir folder;
+  const Bytes graph =
+      proto_node("x", "Placeholder", {}, type_attribute("dtype", kInt64Type)) +
+      proto_const("ends", kInt64Type, 3, bytes_field(4, packed<std::int64_t>({INT64_MAX, INT64_MIN + 1, 5}))) +
+      proto_const("packed", kInt64Type, 2, bytes_field(4, packed<std::int64_t>({1, 5'000'000'000}))) +
+      proto_const("listed", kInt64Type, {}, number_field(10, -2'147'483'649)) +
+      proto_node("least", "Minimum", {"x", "ends"}) + proto_node("sum", "AddV2", {"x", "packed"});
+  const GraphModel model = load_graph_model(folder.write("frozen.pb", graph));
+  const auto run = [&](const char* output) { return model.execute({{"x", 7}}, {output})[0].to_vector<std::int32_t>(); };
+  EXPECT_TRUE(throws([&] { run("sum"); }, "DT_INT64 tensor of shape [2] holds 5000000000, which does not fit"));
+  EXPECT_TRUE(throws([&] { run("listed"); }, "holds -2147483649"));
+  EXPECT_EQ(run("least"), (std::vector{7, INT32_MIN, 5}));
+}
+
 TEST(GraphDefFile, TakesWeightsFromAManifest) {
   const TempDir folder;
   folder.write("tensorflowjs_model.pb", scaling_graph(""));
@@ -163,6 +179,16 @@ TEST(SavedModelFolder, RestoresVariablesAndAssets) {
   const std::vector<MetaGraphInfo> graphs = saved_model_meta_graphs(folder.path().string());
   ASSERT_EQ(graphs.at(0).signatures.size(), 2);
   EXPECT_EQ(graphs[0].signatures[1].outputs.at(0).tensorflow_dtype, "DT_INT64");
+}
+
+TEST(SavedModelFolder, LoadsWithAVariableBeyondInt32) {
+  const TempDir folder;
+  write_saved_model(folder);
+  write_checkpoint(folder, "layer/weights", 1, packed<std::int64_t>({5'000'000'000}), kInt64Type);
+  const GraphModel model = load_graph_model(folder.path().string());
+  EXPECT_TRUE(throws([&] { model(literal("[[5.0]]")).data<std::int32_t>(); }, "holds 5000000000"));
+  const GraphModel lookup = load_saved_model(folder.path().string(), {.signature = "lookup"});
+  EXPECT_TRUE(are({lookup(literal("['dog']"))}, "[1]"));
 }
 
 TEST(SavedModelFolder, FollowsTheCopiesThatKeras3Restores) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -53,6 +54,32 @@ constexpr std::int64_t kLargestWrittenFill = 4096;
 std::int32_t saturate(double value) {
   using Range = std::numeric_limits<std::int32_t>;
   return value >= Range::max() ? Range::max() : value > Range::min() ? static_cast<std::int32_t>(value) : Range::min();
+}
+
+/// TensorFlow writes the ends of a 64-bit range, or their neighbours, to mean "no bound", as in slices.
+bool is_int32_or_no_bound(double value) {
+  return (value >= INT32_MIN && value <= INT32_MAX) || value == 0x1p64 || std::abs(value) == 0x1p63;
+}
+
+/// A tensor that throws when its values are needed. Files hold such numbers where inference never reads them, as in
+/// the state of a random generator, so the load must go on.
+Tensor unreadable_integers(DataType type, const Shape& shape, double culprit) {
+  Tensor values = Node::pending({Prim::Input, {shape, DType::Int32}}, {});
+  Node::of(values).deferred = std::make_shared<std::function<BufferPtr()>>([=]() -> BufferPtr {
+    fail("a {} tensor of shape {} holds {}, which does not fit the int32 that weft computes with", name_of(type), shape,
+         culprit);
+  });
+  return values;
+}
+
+template <class From>
+std::optional<double> first_beyond_int32(std::string_view bytes) {
+  for (; !bytes.empty(); bytes.remove_prefix(sizeof(From))) {
+    From value;
+    std::memcpy(&value, bytes.data(), sizeof(From));
+    if (!is_int32_or_no_bound(static_cast<double>(value))) return static_cast<double>(value);
+  }
+  return std::nullopt;
 }
 
 float from_bfloat16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
@@ -161,6 +188,10 @@ Tensor tensor_from_bytes(DataType type, const Shape& shape, std::string_view byt
   if (bytes.size() % size != 0 || bytes.size() / size != shape.elements()) {
     fail("a {} tensor of shape {} cannot be made of {} bytes", name_of(type), shape, bytes.size());
   }
+  const std::optional<double> culprit = type == DataType::Int64    ? first_beyond_int32<std::int64_t>(bytes)
+                                        : type == DataType::Uint64 ? first_beyond_int32<std::uint64_t>(bytes)
+                                                                   : std::nullopt;
+  if (culprit) return unreadable_integers(type, shape, *culprit);
   return from_buffer({.shape = shape, .dtype = *dtype_for(type)}, convert_bytes(type, bytes));
 }
 
@@ -179,6 +210,9 @@ Tensor tensor_from_fields(TensorFields fields) {
     case DType::Bool:
       return repeat_last(std::vector<bool>(numbers.begin(), numbers.end()), fields.shape);
     case DType::Int32: {
+      const auto culprit = std::find_if_not(numbers.begin(), numbers.end(), is_int32_or_no_bound);
+      if (stored_size(fields.type) == 8 && culprit != numbers.end())
+        return unreadable_integers(fields.type, fields.shape, *culprit);
       std::vector<std::int32_t> values(numbers.size());
       std::transform(numbers.begin(), numbers.end(), values.begin(), [&](double number) {
         return saturate(fields.type == DataType::Uint32 && number > INT32_MAX ? number - 0x1p32 : number);

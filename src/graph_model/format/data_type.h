@@ -54,8 +54,8 @@ using PartialShape = std::optional<Shape>;
 
 bool fits(const Shape& shape, const PartialShape& pattern);
 
-/// Packed little-endian elements. A uint32 keeps its bits. 64-bit integers beyond int32 saturate, which keeps
-/// "to the end" in slices.
+/// Packed little-endian elements. A uint32 keeps its bits. The ends of the 64-bit ranges saturate, which keeps
+/// "to the end" in slices. With any other value beyond int32, the tensor throws when it is read.
 Tensor tensor_from_bytes(DataType type, const Shape& shape, std::string_view bytes);
 
 /// The fields of a TensorProto. At most one of those that hold values is set.

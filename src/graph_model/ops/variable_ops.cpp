@@ -1,3 +1,4 @@
+#include "engine/record.h"
 #include "graph_model/format/tensor_bundle.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/resources.h"
@@ -21,7 +22,13 @@ Tensor variable_value(OpCall& call) {
 
 template <Tensor (*Next)(OpCall&)>
 Values assigning(OpCall& call) {
-  change_state(call, [&] { call.handle<VariableHandle>(0).assign([&] { return Next(call); }); });
+  const auto computed = [&] {
+    Tensor value = Next(call);
+    // A pending value would keep the inputs of every earlier call alive. A restored one may be unreadable.
+    if (call.interpreter().state().checkpoint == nullptr) buffer_of(value);
+    return value;
+  };
+  change_state(call, [&] { call.handle<VariableHandle>(0).assign(computed); });
   return {call.value(0)};
 }
 

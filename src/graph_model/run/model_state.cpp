@@ -1,7 +1,6 @@
 #include "graph_model/run/model_state.h"
 
 #include "core/check.h"
-#include "engine/record.h"
 
 namespace weft::tf {
 
@@ -19,9 +18,7 @@ Tensor VariableHandle::read() const {
 
 void VariableHandle::assign(const std::function<Tensor()>& next) {
   const std::lock_guard lock(mutex_);
-  Tensor value = next();
-  buffer_of(value);  // A pending value would keep the inputs of every earlier call alive.
-  value_ = std::move(value);
+  value_ = next();
 }
 
 std::string resource_name(const NodeDef& node) {
