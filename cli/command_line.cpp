@@ -294,7 +294,7 @@ void declare(CLI::App& app, ConvertCommand& command) {
       ->type_name("N")
       ->check(above_zero());
   app.add_flag("--no-optimizer", command.no_optimizer, "Leave out the training config and the optimizer's state");
-  app.add_flag("--weft-only", command.weft_only, "Keep layers that TF.js lacks, rather than refuse the model");
+  app.add_flag("--weft-only", command.weft_only, "Keep layers and ops that TF.js lacks, without complaint");
   app.footer("Example:\n  weft convert model.keras web_model --quantize float16");
 }
 
@@ -342,6 +342,14 @@ void add_command(CLI::App& parent, const char* name, const char* help) {
   });
 }
 
+/// CLI11 would only list all the arguments as unexpected, in reverse.
+void require_command(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (std::find(names.begin(), names.end(), word) != names.end()) return;
+  fail_usage("unknown command '{}'; the commands are {}\nSee `weft --help`.", word, join(names));
+}
+
 }  // namespace
 
 void run_command_line(int argc, char** argv) {
@@ -361,6 +369,7 @@ void run_command_line(int argc, char** argv) {
       "`weft COMMAND --help` lists a command's options.\n"
       "The exit status is 0 on success, 1 on bad data and 2 on bad usage.");
 
+  if (argc > 1 && argv[1][0] != '-') require_command(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

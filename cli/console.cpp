@@ -26,6 +26,11 @@ std::string printable(std::string_view text) {
 
 void print_text(std::string_view text) { std::fputs(printable(text).c_str(), stdout); }
 
+void warn(std::string_view message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "weft: warning: %s\n", printable(message).c_str());
+}
+
 void print_table(const Table& rows, std::string_view alignment, std::string_view indent) {
   std::vector<std::size_t> widths(alignment.size());
   for (const auto& row : rows) {

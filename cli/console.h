@@ -38,6 +38,8 @@ template <class... Args>
 /// Escapes control characters but the line feed, so that a name from a model file cannot drive the terminal.
 std::string printable(std::string_view text);
 void print_text(std::string_view text);
+/// Writes a line to stderr. The command goes on.
+void warn(std::string_view message);
 
 template <class... Args>
 void print_line(fmt::format_string<Args...> message, Args&&... args) {

@@ -1,9 +1,21 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/tfjs_ops.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
 
 namespace weft::cli {
+namespace {
+
+void warn_of_ops_that_tfjs_lacks(const Model& graph) {
+  std::vector<std::string> lacking;
+  for (const OpCount& op : graph.overview().ops) {
+    if (kTfjsOps.find(" " + op.name + " ") == std::string_view::npos) lacking.push_back(op.name);
+  }
+  if (!lacking.empty()) warn(fmt::format("TF.js lacks these ops, and needs tf.registerOp for each: {}", join(lacking)));
+}
+
+}  // namespace
 
 void ConvertCommand::operator()() const {
   if (is_keras_file(out)) fail_usage("OUT is a folder, a .json file or a URL; weft does not write Keras files");
@@ -17,6 +29,7 @@ void ConvertCommand::operator()() const {
                         : dynamic_cast<const GraphModel&>(*loaded).save(out, saving);
   print_line("Saved {}: {} of topology and {} of weights", out, size_text(saved.topology_bytes),
              size_text(saved.weight_bytes));
+  if (layers == nullptr && !weft_only) warn_of_ops_that_tfjs_lacks(*loaded);
 }
 
 }  // namespace weft::cli

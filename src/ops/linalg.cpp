@@ -54,6 +54,10 @@ Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose
   const std::int64_t a_inner = a.dim(transpose_a ? -2 : -1), b_inner = b.dim(transpose_b ? -1 : -2);
   check(a_inner == b_inner, "a {} has {} {} but b {} has {} {}", a.shape(), a_inner, transpose_a ? "rows" : "columns",
         b.shape(), b_inner, transpose_b ? "columns" : "rows");
+  for (int axis = -3; axis >= -std::min(a.rank(), b.rank()); --axis) {
+    check(a.dim(axis) == b.dim(axis) || a.dim(axis) == 1 || b.dim(axis) == 1,
+          "the batch axes of a {} and b {} do not broadcast", a.shape(), b.shape());
+  }
   const Shape shape = check.broadcast(a.shape().drop_last(2), b.shape().drop_last(2))
                           .append({a.dim(transpose_a ? -1 : -2), b.dim(transpose_b ? -2 : -1)});
   if (a.dtype() == DType::Complex64 || b.dtype() == DType::Complex64) {

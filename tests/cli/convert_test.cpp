@@ -33,6 +33,13 @@ TEST_F(ConvertCommand, KeepsAGraphModel) {
   EXPECT_TRUE(is_close(tensor_in("o/0.npy"), x, 0));
 }
 
+TEST_F(ConvertCommand, WarnsOfGraphOpsThatTfjsLacks) {
+  save_graph("g", placeholder("x", "[2]") + R"(, {"name": "y", "op": "Erfc", "input": ["x"]})");
+  EXPECT_TRUE(fails("convert g web", 0, {"warning: TF.js lacks", ": Erfc\n"}));
+  EXPECT_TRUE(exists("web/model.json"));
+  EXPECT_TRUE(prints("convert g web --weft-only"));
+}
+
 TEST_F(ConvertCommand, NamesALayerThatTfjsLacks) {
   const SymbolicTensor tokens = input({.shape = {4, 6}});
   const Layer attention = layers::multi_head_attention({.num_heads = 2, .key_dim = 3, .name = "looker"});

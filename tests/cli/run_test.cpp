@@ -99,6 +99,7 @@ TEST_F(RunCommand, BadUsageExitsWith2) {
   const std::pair<std::string, std::vector<std::string>> cases[] = {
       {"", {"a command is missing", "inspect"}},
       {"walk", {"walk"}},
+      {"rnu m", {"unknown command 'rnu'", "run, inspect"}},
       {"run", {"MODEL", "weft run --help"}},
       {"run sum --colour red", {"--colour"}},
       {"run sum", {"--input is missing", "a (float32 [?,3]), b (float32 [?,3])"}},

@@ -16,6 +16,8 @@ TEST(Linalg, Products) {
       {"[[1.0, 2], [3, 4]]", OP(einsum("ii", {a}), einsum("ii->i", {a}), einsum("...j,jk,k...", {a, a, a})),
        "5.0; [1.0, 4]; [37.0, 118]"},
       {"[[1.0, 2]]; [[3.0, 0]]", OP(matmul(complex(a, b), complex(b, a), false, true)), "[[0.0]]; [[14.0]]"},
+      {"[1.0, 2]@2x1x1; [1.0, 2, 3]@3x1x1", OP(matmul(a, b)),
+       "!matmul: the batch axes of a [2,1,1] and b [3,1,1] do not broadcast"},
       {kMatrix, OP(matmul(a, a)), "!matmul: a [2,3] has 3 columns but b [2,3] has 2 rows"},
       {kMatrix, OP(einsum("ij,jk->ik", {a, a})), "!einsum"},
   });
