@@ -81,8 +81,9 @@ TEST(Activations, Values) {
       {"[-200.0, 200]", OP(sigmoid(a), softplus(a), log_softmax(a)), "[0.0, 1]; [0.0, 200]; [-400.0, 0]"},
       {"[[0.0, 1], [0, 3]]", OP(softmax(a, 0)), "[[0.5, 0.119203], [0.5, 0.880797]]"},
       {"[-2.0, 3]; 0.5", OP(prelu(a, b)), "[-1.0, 3]"},
-      {"[-1.0, 4]", OP(hard_sigmoid(a), hard_swish(a), softsign(a), swish(a)),
-       "[0.3, 1]; [-0.333333, 4]; [-0.5, 0.8]; [-0.268941, 3.92806]"},
+      {"[-1.0, 4]", OP(hard_sigmoid(a), hard_swish(a), swish(a)), "[0.3, 1]; [-0.333333, 4]; [-0.268941, 3.92806]"},
+      {"[-1.0, 4]", OP(softsign(a)), "[-0.5, 0.8]"},
+      {"['a']", OP(softsign(a)), "!softsign: string tensors are not supported"},
       {"[-1.0, 1]", OP(mish(a), gelu(a), gelu(a, true)),
        "[-0.303401, 0.865098]; [-0.158655, 0.841345]; [-0.158808, 0.841192]"},
   });

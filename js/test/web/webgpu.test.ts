@@ -1,11 +1,13 @@
 // WebGPU under Node, in software, against the same engine on the CPU.
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { before, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import { softwareVulkan } from '../../../web/tools/chromium';
 import type { WebGpuBackend } from '../../src/webgpu_entry';
-import { dist } from './support';
+import { examplesOn } from '../manual';
+import { dist, root } from './support';
 import { CASES } from './webgpu_cases';
 
 const TOLERANCE = 5e-5;
@@ -77,4 +79,10 @@ test('a scalar that the device computed serves a later plan, and tensors move be
 test('a tensor past the limit of the adapter is refused', async () => {
   const huge = () => tf.sum(tf.matMul(tf.ones([20000, 1]), tf.ones([1, 20000])), 0);
   await assert.rejects(valuesOn('weft-webgpu', huge), /needs a buffer of 1600000000 bytes, but the adapter's limit is/);
+});
+
+test("the manual's example for Node chooses the back end", () => {
+  const words = ['--input-type=module', '--eval', `${examplesOn('docs/browser.md')[1]}console.log(tf.getBackend());`];
+  const { stdout, stderr } = spawnSync(process.execPath, words, { cwd: root, encoding: 'utf8', timeout: 120_000 });
+  assert.equal(stdout, 'weft-webgpu\n', stderr);
 });
