@@ -53,7 +53,7 @@ weft_part(autodiff -Oz)
 weft_part(io -Oz ONLY "^(half|json|manifest|packed_model|shard_stream|tensor_file|url|weights)")
 weft_part(train -Oz ONLY "^losses")
 weft_part(graph_model -Oz)
-weft_part(layers -Oz WITHOUT "^keras_file/(hdf5|keras|zip)|^training/(batches|checkpoint|fit|model_training|objective|progress|steps)")
+weft_part(layers -Oz WITHOUT "^keras_file/(child|hdf5|keras|zip)|^training/(batches|checkpoint|fit|model_training|objective|progress|steps)")
 weft_part(capi -Oz WITHOUT "file_services")
 
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${src}/backend/cpu/*_simd.cpp)

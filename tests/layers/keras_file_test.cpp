@@ -88,6 +88,20 @@ TEST_F(KerasFile, NamesWhatIsWrongWithAFile) {
   EXPECT_TRUE(throws([&] { load_layers_model(archive); }, "has no config.json"));
 }
 
+TEST_F(KerasFile, OutlivesFaultsOfTheHdf5Library) {
+  // A local heap holds the names in a group. Its header ends in the offset of its free block and its data's address.
+  const std::string h5 = entries[2].second;
+  const std::size_t heap = h5.find("HEAP", h5.find("HEAP") + 1);
+  std::size_t offsets[2] = {};
+  h5.copy(reinterpret_cast<char*>(offsets), sizeof offsets, heap + 16);
+  // HDF5 1.10 reads through a null pointer for the first, and allocates without end for a free block that is its own
+  // successor.
+  EXPECT_TRUE(refuses("a.h5", std::string(h5).replace(heap + 24, 8, 8, '\xff'), "the HDF5 data is damaged"));
+  EXPECT_TRUE(
+      refuses("a.h5", std::string(h5).replace(offsets[0] + offsets[1], 8, h5, heap + 16, 8), "HDF5 data is damaged"));
+  expect_model(load_layers_model(archive));
+}
+
 TEST_F(KerasFile, RefusesWhatItDoesNotHoldOrIsTooLarge) {
   H5Writer(dir / "hollow.h5").dataset("layers/dense/vars/0", {30000, 30000}, {});
   EXPECT_TRUE(throws([&] { load_layers_model(dir / "hollow.h5"); }, "does not hold that many values"));

@@ -7,18 +7,12 @@
 #include <bit>
 #include <cstring>
 
-#include "engine/record.h"
 #include "layers/keras_file/zip.h"
 #include "layers/layer_state.h"
 #include "weft/limits.h"
 
 namespace weft::layer_impl {
 namespace {
-
-std::mutex& hdf5_mutex() {
-  static std::mutex mutex;
-  return mutex;
-}
 
 /// Passes a result of the library on, unless it stands for a failure.
 template <class T>
@@ -80,11 +74,7 @@ struct LinkWalk {
 
 }  // namespace
 
-bool Hdf5File::has_signature(std::string_view bytes) { return bytes.starts_with("\x89HDF\r\n\x1a\n"); }
-
-Hdf5File::Hdf5File(std::string_view bytes) : lock_(hdf5_mutex()), file_bytes_(bytes.size()), heap_(bytes) {
-  // After a damaged file, the library's clean-up at exit would print.
-  H5dont_atexit();
+Hdf5File::Hdf5File(std::string_view bytes) : file_bytes_(bytes.size()), heap_(bytes) {
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   H5PLset_loading_state(0);
   file_ = H5LTopen_file_image(const_cast<char*>(bytes.data()), bytes.size(),
@@ -126,7 +116,7 @@ std::vector<std::string> Hdf5File::strings(const std::string& group, const std::
   return values;
 }
 
-Tensor Hdf5File::read(const std::string& path) {
+Hdf5Array Hdf5File::read(const std::string& path) {
   const Hdf5Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), path);
   const Hdf5Handle type(H5Dget_type(dataset), path);
   const Hdf5Handle space(H5Dget_space(dataset), path);
@@ -146,18 +136,18 @@ Tensor Hdf5File::read(const std::string& path) {
               static_cast<std::size_t>(count) <= room / std::max<std::size_t>(H5Tget_size(type), 1),
           "{} has the shape {}, but the file does not hold that many values", path, shape);
 
-  BufferPtr buffer = Buffer::allocate(count * sizeof(float));
+  std::vector<float> values(count);
+  if (count == 0) return {shape};
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_OPAQUE && H5Tget_size(type) == 2) {  // How Keras stores bfloat16.
     std::vector<std::uint16_t> upper_halves(count);
     sound(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, upper_halves.data()), path);
-    for (std::int64_t i = 0; i < count; ++i)
-      buffer->data<float>()[i] = std::bit_cast<float>(std::uint32_t{upper_halves[i]} << 16);
+    for (std::int64_t i = 0; i < count; ++i) values[i] = std::bit_cast<float>(std::uint32_t{upper_halves[i]} << 16);
   } else {
     require(kind == H5T_FLOAT || kind == H5T_INTEGER, "{} does not hold numbers", path);
-    sound(H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer->data<float>()), path);
+    sound(H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()), path);
   }
-  return from_buffer({.shape = shape, .dtype = DType::Float32}, std::move(buffer));
+  return {shape, std::move(values)};
 }
 
 }  // namespace weft::layer_impl

@@ -1,18 +1,21 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "layers/keras_file/global_heap.h"
-#include "weft/tensor.h"
+#include "weft/shape.h"
 
 namespace weft::layer_impl {
 
-/// An HDF5 file in memory. It never follows a link to another file. The library is not thread-safe, so one such file is
-/// open at a time.
+struct Hdf5Array {
+  Shape shape;
+  std::vector<float> values;
+};
+
+/// An HDF5 file in memory. It never follows a link to another file. Only the child of an `Hdf5Process` makes one.
 class Hdf5File {
  public:
   /// The bytes must outlive this.
@@ -21,18 +24,15 @@ class Hdf5File {
   Hdf5File& operator=(const Hdf5File&) = delete;
   ~Hdf5File();
 
-  static bool has_signature(std::string_view bytes);
-
   /// The paths of all datasets.
   const std::vector<std::string>& datasets() const { return datasets_; }
   bool has_group(const std::string& path) const;
   /// An attribute that is a string, or a list of them. Empty if the group lacks it.
   std::vector<std::string> strings(const std::string& group, const std::string& attribute);
   /// A dataset of numbers, as float32.
-  Tensor read(const std::string& path);
+  Hdf5Array read(const std::string& path);
 
  private:
-  std::lock_guard<std::mutex> lock_;
   std::int64_t file_ = -1;
   std::size_t file_bytes_;
   GlobalHeap heap_;

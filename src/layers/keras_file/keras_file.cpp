@@ -4,7 +4,7 @@
 
 #include "io/file.h"
 #include "io/url.h"
-#include "layers/keras_file/hdf5_file.h"
+#include "layers/keras_file/hdf5_process.h"
 #include "layers/keras_file/zip.h"
 #include "layers/layer_state.h"
 
@@ -19,7 +19,7 @@ bool is_training_state(std::string_view path) {
   });
 }
 
-std::vector<io::Weight> weights_by_folder(Hdf5File& file) {
+std::vector<io::Weight> weights_by_folder(Hdf5Process& file) {
   std::vector<io::Weight> weights;
   for (const std::string& path : file.datasets()) {
     if (!is_training_state(path)) weights.push_back({path, file.read(path)});
@@ -28,7 +28,7 @@ std::vector<io::Weight> weights_by_folder(Hdf5File& file) {
 }
 
 // Keras splits a list that outgrows an attribute over several with numbers.
-std::vector<std::string> long_list(Hdf5File& file, const std::string& group, const std::string& name) {
+std::vector<std::string> long_list(Hdf5Process& file, const std::string& group, const std::string& name) {
   std::vector<std::string> values = file.strings(group, name);
   for (int part = 0;; ++part) {
     const std::vector<std::string> more = file.strings(group, name + std::to_string(part));
@@ -38,7 +38,7 @@ std::vector<std::string> long_list(Hdf5File& file, const std::string& group, con
 }
 
 // The older layout: a group for each layer, which lists its weights by name.
-std::vector<io::Weight> weights_by_layer(Hdf5File& file, const std::string& root) {
+std::vector<io::Weight> weights_by_layer(Hdf5Process& file, const std::string& root) {
   std::vector<io::Weight> weights;
   for (const std::string& layer : long_list(file, root, "layer_names")) {
     const std::string group = root + "/" + layer;
@@ -50,7 +50,7 @@ std::vector<io::Weight> weights_by_layer(Hdf5File& file, const std::string& root
 }
 
 io::ModelArtifacts read_h5(std::string_view bytes) {
-  Hdf5File file(bytes);
+  Hdf5Process file(bytes);
   const auto text = [&](const char* name) {
     const std::vector<std::string> values = file.strings(".", name);
     return values.empty() ? std::string() : values[0];
@@ -78,13 +78,13 @@ io::ModelArtifacts read_keras_parts(std::string_view config, std::string_view me
     artifacts.topology.set("training_config", std::move(training));
   }
   artifacts.topology.set("model_config", std::move(model));
-  Hdf5File file(weights);
+  Hdf5Process file(weights);
   artifacts.weights = weights_by_folder(file);
   return artifacts;
 }
 
 io::ModelArtifacts read_keras_bytes(std::string_view bytes) {
-  if (Hdf5File::has_signature(bytes)) return read_h5(bytes);
+  if (Hdf5Process::has_signature(bytes)) return read_h5(bytes);
   require(bytes.starts_with("PK"), "this is neither a zip archive nor an HDF5 file{}",
           bytes.empty() ? ": it is empty" : "");
   const std::initializer_list<std::string_view> names = {"config.json", "metadata.json", kKerasWeightsFile};
