@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/block_cache.h"
+#include "core/text_budget.h"
 
 namespace weft {
 namespace {
@@ -47,6 +48,8 @@ BufferPtr Buffer::copy_of(const void* data, std::size_t bytes) {
 
 BufferPtr Buffer::of_strings(std::vector<std::string> strings) {
   if (strings.empty()) return allocate(0);
+  TextBudget budget;
+  for (const std::string& text : strings) budget.spend(text.size());
   const auto owner = std::make_shared<std::vector<std::string>>(std::move(strings));
   return borrow(owner->data(), owner->size() * sizeof(std::string), owner);
 }

@@ -21,6 +21,7 @@ Tensor Node::pending(Operation op, Tensors inputs) {
 }
 
 Tensor Node::stored(TensorType type, BufferPtr value) {
+  if (value->bytes() == 0) type.bytes();  // Throws if the other sizes are too large, which no buffer has vouched for.
   Tensor tensor = pending({Prim::Constant, std::move(type)}, {});
   tensor.node_->store(std::move(value));
   return tensor;

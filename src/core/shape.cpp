@@ -46,12 +46,15 @@ std::int64_t Shape::dim(int axis) const {
 }
 
 std::int64_t Shape::elements() const {
+  // Zeros are left out of the check, so that strides and the products of some axes cannot overflow either.
   std::int64_t product = 1;
+  bool is_empty = false;
   for (const std::int64_t dim : *this) {
     if (dim < 0) fail("shape {} has a negative size", *this);
-    if (__builtin_mul_overflow(product, dim, &product)) fail("shape {} is too large", *this);
+    is_empty = is_empty || dim == 0;
+    if (dim > 0 && __builtin_mul_overflow(product, dim, &product)) fail("shape {} is too large", *this);
   }
-  return product;
+  return is_empty ? 0 : product;
 }
 
 Shape Shape::append(const Ints& dims) const {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "backend/reference/reference_backend.h"
+#include "core/text_budget.h"
 #include "engine/record.h"
 #include "engine/thread_state.h"
 
@@ -38,7 +39,11 @@ BufferPtr compute_strings(const Operation& op, std::span<const Tensor> inputs) {
   }
   const BufferPtr chosen = compute_with_reference({op.prim, {op.shape(), DType::Int32}, op.attrs}, numbered);
   std::vector<std::string> result(op.type.elements());
-  for (std::size_t i = 0; i < result.size(); ++i) result[i] = *strings[chosen->data<std::int32_t>()[i]];
+  TextBudget budget;
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    result[i] = *strings[chosen->data<std::int32_t>()[i]];
+    budget.spend(result[i].size());
+  }
   return Buffer::of_strings(std::move(result));
 }
 

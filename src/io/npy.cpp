@@ -79,10 +79,12 @@ NpyHeader parse_npy_header(std::string_view bytes, const Check& check) {
   header.fortran_order = npy_field(dict, "fortran_order", check).starts_with("True");
   header.shape = npy_shape(npy_field(dict, "shape", check), check);
 
-  std::uint64_t needed = header.item_bytes;
+  // An empty array has strides too, so each size of 0 counts as 1 in the check.
+  std::int64_t extent = header.item_bytes;
   for (const std::int64_t dim : header.shape) {
-    check(!__builtin_mul_overflow(needed, dim, &needed), "the shape {} is too large", header.shape);
+    check(dim == 0 || !__builtin_mul_overflow(extent, dim, &extent), "the shape {} is too large", header.shape);
   }
+  const std::uint64_t needed = header.shape.contains(0) ? 0 : extent;
   check(needed <= header.data.size(), "truncated: it has {} bytes of data, but {} of '{}' needs {}", header.data.size(),
         header.shape, header.descr, needed);
   header.data = header.data.substr(0, needed);

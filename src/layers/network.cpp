@@ -15,6 +15,13 @@ std::int64_t expanded_size_of(const Layer& layer) {
   return size;
 }
 
+std::int64_t depth_of(const Layer& layer) {
+  const Layer::State& state = state_of(layer);
+  std::int64_t within = state.network ? state.network->depth : 0;
+  for (const Sublayer& inner : state.sublayers) within = std::max(within, depth_of(inner.layer));
+  return within + 1;
+}
+
 // What an input layer, or the first layer of a sequential model, says of its input.
 TensorInfo input_of_config(const Json& config, std::string name) {
   TensorInfo info{.name = std::move(name)};
@@ -70,7 +77,10 @@ std::optional<std::size_t> masked_input(std::string_view argument) {
 }
 
 void Network::list(const Layer& layer) {
+  const std::int64_t layer_depth = depth_of(layer);
+  require(layer_depth <= limits().nesting, "models nest deeper than {} (limits().nesting)", limits().nesting);
   if (names.insert(layer.name()).second) {
+    depth = std::max(depth, layer_depth);
     layers.push_back(layer);
     return;
   }

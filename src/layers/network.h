@@ -38,6 +38,8 @@ struct Network {
   bool sequential = false;
   /// How many layers one run applies, with those of nested models.
   std::int64_t expanded_size = 0;
+  /// How deep layers nest within it. Shared models can nest deeper than the JSON that describes them.
+  std::int64_t depth = 0;
   /// The names of `layers`.
   std::unordered_set<std::string_view> names;
 

@@ -63,7 +63,9 @@ std::int64_t stand_in_size(const Network& network) { return most_open_axes(netwo
 }  // namespace
 
 Tensor placeholder(const Shape& shape, DType dtype) {
-  Tensor tensor = Node::pending({.prim = Prim::Input, .type = {.shape = shape, .dtype = dtype}}, {});
+  const TensorType type{.shape = shape, .dtype = dtype};
+  type.bytes();  // Layers count on the sizes of a tensor being within the limit.
+  Tensor tensor = Node::pending({.prim = Prim::Input, .type = type}, {});
   Node::of(tensor).trace = 1;
   return tensor;
 }

@@ -2,6 +2,7 @@
 
 #include <farmhash.h>
 
+#include "core/text_budget.h"
 #include "ops/arguments.h"
 #include "ops/regex_replacer.h"
 #include "ops/sorted_ids.h"
@@ -119,7 +120,8 @@ Tensor regex_replace(const Tensor& x, std::string_view pattern, std::string_view
   const Check check{"strings::regex_replace"};
   const RegexReplacer replacer(check, pattern, rewrite, replace_global);
   std::vector<std::string> texts;
-  for (const std::string& text : read_texts(check, x)) texts.push_back(replacer.apply(text));
+  TextBudget budget;
+  for (const std::string& text : read_texts(check, x)) budget.spend(texts.emplace_back(replacer.apply(text)).size());
   return text_tensor(std::move(texts), x.shape());
 }
 

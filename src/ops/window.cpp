@@ -3,6 +3,7 @@
 #include "core/rounding.h"
 #include "ops/arguments.h"
 #include "ops/primitives.h"
+#include "weft/limits.h"
 
 namespace weft {
 namespace {
@@ -80,6 +81,7 @@ WindowPlacement place_window(const Check& check, const Shape& input, const Windo
 
   WindowPlacement placement{{}, input};
   Window& window = placement.window;
+  Shape covered;
   for (int axis = 0; axis < axes; ++axis) {
     const int slot = axes == 1 ? 1 : axis;
     window.size[slot] = checked_int32(check, sizes[axis]);
@@ -90,7 +92,11 @@ WindowPlacement place_window(const Check& check, const Shape& input, const Windo
         place_on_axis(check, checked_int32(check, input[slot + 1]), extent, strides[axis], request, axis);
     window.pad[slot] = checked_int32(check, along.pad);
     placement.output[slot + 1] = along.positions;
+    covered.push_back(checked_int32(check, std::max<std::int64_t>(along.positions - 1, 0) * strides[axis] + extent));
   }
+  // Kernels may pad a copy of the input, or visit each tap, so the tensors' own sizes do not bound their work.
+  check(covered.elements() <= limits().tensor_bytes / std::int64_t{sizeof(float)},
+        "with its padding, the input spans {}, which exceeds limits().tensor_bytes", covered);
   return placement;
 }
 

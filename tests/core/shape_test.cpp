@@ -21,6 +21,12 @@ TEST(Shape, RefusesSizesThatOverflowOrPassTheLimit) {
   EXPECT_TRUE(test::throws([] { Shape{2, 3}.dim(-3); }, "[2,3] has no axis -3"));
 }
 
+TEST(Shape, BoundsTheOtherSizesOfAnEmptyTensor) {
+  EXPECT_TRUE(test::throws([] { Shape{0, 1LL << 40, 1LL << 40}.elements(); }, "too large"));
+  EXPECT_TRUE(test::throws([] { TensorType{{1LL << 40, 0}}.bytes(); }, "the limit tensor_bytes"));
+  EXPECT_EQ((TensorType{{1 << 20, 0}}.bytes()), 0);
+}
+
 TEST(Check, BroadcastsAndResolvesShapes) {
   const Check check{"op"};
   EXPECT_EQ(check.broadcast({4, 1, 0}, {3, 1}), (Shape{4, 3, 0}));

@@ -75,6 +75,31 @@ TEST(GraphLimits, NodesAndIterationsAreBounded) {
   EXPECT_TRUE(throws([] { graph_of(kListLoop)(ones({60, 1})); }, "limits().loop_iterations"));
 }
 
+TEST(GraphLimits, ShortGraphsCannotAskForEndlessWork) {
+  const KeepSettings keep;
+  change_limit(&Limits::tensor_bytes, 1 << 16);
+  const auto repeated = [](const std::string& first, const std::string& op, int inputs, int count) {
+    std::string text = "n0 = " + first + "\n";
+    for (int i = 1; i <= count; ++i) {
+      text.append("n" + std::to_string(i)).append(" = ").append(op).append("(");
+      for (int k = 0; k < inputs; ++k) text.append("n" + std::to_string(i - 1)).append(",");
+      text.append(")\n");
+    }
+    return text;
+  };
+  const std::string long_text = "s = ['" + std::string(1000, 'a') + "']\n";
+  const std::pair<std::string, const char*> rows[] = {
+      {R"(x = [[[[1.0]]]]
+          y = MaxPool(x) {"ksize": [1, 2147483647, 1, 1], "padding": "SAME"})",
+       "the input spans [2147483647,1]"},
+      {"shape = [2000000000, 0]\n x = Empty(shape)\n y = Unpack(x)", "tensor_bytes"},
+      {repeated("'ab'", "StringJoin", 2, 60), "the text of a string tensor is too large"},
+      {long_text + "n = [1000]\n y = Tile(s, n)", "the text of a string tensor is too large"},
+      {repeated("1.0", "OptionalFromValue", 1, 300), "limits().nesting"},
+  };
+  for (const auto& row : rows) EXPECT_TRUE(throws([&] { evaluate(graph_of(row.first).predict({})); }, row.second));
+}
+
 TEST(GraphLimits, AnEndlessLoopCanBeCancelled) {
   const GraphModel model = graph_of(kFrameLoop);
   std::atomic<bool> cancelled = false;

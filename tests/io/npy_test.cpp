@@ -76,6 +76,7 @@ TEST(Npy, NamesTheFault) {
   const std::pair<std::string, const char*> cases[] = {
       {npy_file("'<f4'", "(3,)", "12345678"), "truncated: it has 8 bytes of data, but [3] of '<f4' needs 12"},
       {npy_file("'<f4'", "(4000000000, 4000000000, 4000000000)", ""), "too large"},
+      {npy_file("'<f4'", "(0, 4000000000, 4000000000, 4000000000)", "", true), "too large"},
       {npy_file("'<f4'", "(-1,)", ""), "damaged shape"},
       {npy_file("'|O'", "(1,)", "12345678"), "pickled"},
       {npy_file("[('a', '<f4')]", "(1,)", "1234"), "structured"},

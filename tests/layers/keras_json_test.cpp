@@ -92,6 +92,11 @@ TEST(KerasJson, RunsTensorFlowOps) {
   }
 }
 
+TEST(KerasJson, RefusesAnIndexAtTheEdgeOfItsType) {
+  const Layer item = layer_of("Op", "'function': 'get_item', 'x': {'tensor': 0}, 'key': 9223372036854775807");
+  EXPECT_TRUE(throws([&] { Sequential{item}.predict(ones({1, 2})); }, "is outside axis 0"));
+}
+
 TEST(KerasJson, RunsKerasOps) {
   const std::string x = keras_tensor("x");
   const std::string rows[][4] = {

@@ -126,6 +126,13 @@ TEST(Loading, RefusesBrokenModels) {
       {graph_with(dense_from("a", "")), "it was given no inputs"},
       {graph_with("{'name': 'a', 'class_name': 'Lambda', 'config': {}}"), "A Lambda layer holds Python code"},
       {"{'class_name': 'MyModel', 'config': {}}", "class MyModel, whose code is not in the file"},
+      {"{'keras_version': '2.1.0', 'class_name': 'Model', 'config': []}", "the config of the model has no layers"},
+      {graph_with("{'name': 'a', 'class_name': 'Bidirectional', 'config': {'layer': {'class_name': 'Bidirectional', "
+                  "'config': {'layer': {'class_name': 'GRU', 'config': {'units': 1}}}}}}"),
+       "cannot wrap another Bidirectional"},
+      {"{'class_name': 'Sequential', 'config': [{'class_name': 'UpSampling2D', 'config': {'batch_input_shape': "
+       "[null, 9223372036854775807, 1, 1]}}]}",
+       "too large"},
       {"{'node': []}", "not a layers model"},
   };
   for (const auto& row : rows) EXPECT_TRUE(throws([&] { model_of(row.first); }, row.second));
@@ -151,6 +158,18 @@ TEST(Loading, RefusesASmallFileThatUnfoldsIntoAHugeModel) {
     layer = model.substr(1, model.size() - 2);
   }
   EXPECT_TRUE(throws([&] { model_of("{" + layer + "}"); }, "limits().model_nodes"));
+}
+
+TEST(Loading, RefusesSharedModelsThatNestWithoutEnd) {
+  // The file is flat, but each model holds the one before it.
+  const auto model = [](int level, const std::string& layers) {
+    const std::string id = std::to_string(level);
+    return "{'class_name': 'Sequential', 'shared_object_id': " + id + ", 'config': {'name': 'm" + id +
+           "', 'layers': [" + layers + "]}}";
+  };
+  std::string models = model(0, "{'class_name': 'ReLU', 'config': {}}");
+  for (int level = 1; level < 300; ++level) models.append(",").append(model(level, model(level - 1, "")));
+  EXPECT_TRUE(throws([&] { model_of(graph_with(models, "['x', 0, 0]")); }, "limits().nesting"));
 }
 
 // Any one value of a saved model may be replaced, and the result either loads or throws `Error`.

@@ -25,11 +25,13 @@ void for_each_window(const Window& window, const Shape& x, const Shape& y, F vis
     taps = {{0, pixel / y_strides[0]}};
     for (int axis = 0; axis < rank; ++axis) {
       const std::int64_t start = pixel / y_strides[axis + 1] % y[axis + 1] * window.stride[axis] - window.pad[axis];
+      const std::int64_t dilation = window.dilation[axis];
+      const std::int64_t first_inside = start < 0 ? (dilation - 1 - start) / dilation : 0;
       longer.clear();
       for (const WindowTap& partial : taps) {
-        for (std::int64_t t = 0; t < window.size[axis]; ++t) {
-          const std::int64_t at = start + t * window.dilation[axis];
-          if (at < 0 || at >= x[axis + 1]) continue;
+        for (std::int64_t t = first_inside; t < window.size[axis]; ++t) {
+          const std::int64_t at = start + t * dilation;
+          if (at >= x[axis + 1]) break;
           longer.push_back({partial.tap * window.size[axis] + t, partial.pixel * x[axis + 1] + at});
         }
       }

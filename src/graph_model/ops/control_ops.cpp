@@ -2,6 +2,7 @@
 #include "graph_model/join.h"
 #include "graph_model/run/interpreter.h"
 #include "graph_model/run/op_call.h"
+#include "weft/limits.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
@@ -106,11 +107,18 @@ Tensor check_numerics_op(OpCall& call) {
 struct OptionalHandle : Handle {
   static constexpr const char* kKind = "an optional";
   std::optional<Values> content;
+  /// Freeing an optional recurses into those that it holds.
+  std::int64_t depth = 1;
 };
 
 Values make_optional_op(OpCall& call) {
   auto optional = std::make_shared<OptionalHandle>();
-  if (call.is("OptionalFromValue")) optional->content = call.take_values();
+  if (call.is("OptionalNone")) return {Value(std::move(optional))};
+  for (const Value& value : optional->content.emplace(call.take_values())) {
+    if (const auto* inner = dynamic_cast<const OptionalHandle*>(value.handle.get()))
+      optional->depth = std::max(optional->depth, inner->depth + 1);
+  }
+  if (optional->depth > limits().nesting) fail("optionals nest deeper than {} (limits().nesting)", limits().nesting);
   return {Value(std::move(optional))};
 }
 

@@ -90,6 +90,7 @@ Tensor join_last_axes(const Tensor& x, int axes, std::string_view separator) {
   const std::int64_t count = x.shape().drop_first(shape.rank()).elements();
   require_room(shape.elements(), sizeof(std::string));
   const std::string* next = x.data<std::string>().data();
+  require_room(x.size(), std::ssize(separator));
   Strings result(shape.elements());
   for (std::string& text : result) {
     text = join({next, next + count}, separator);

@@ -82,7 +82,8 @@ void import_keras_layer(Json& description, ModelOrigin origin) {
   if (is_keras_op(description)) return import_op(description, *config);
   if (!describes_model(description)) return import_keras_options(class_name, *config, origin);
 
-  Json* layers = config->is_array() ? config : config->find("layers");
+  // Early versions of Keras wrote a sequential model as a bare list.
+  Json* layers = class_name == "Sequential" && config->is_array() ? config : config->find("layers");
   require(layers != nullptr, "the config of the model has no layers, as its class is defined in Python");
   for (Json& layer : layers->mutable_items()) import_keras_layer(layer, origin);
   class_name == "Sequential" ? import_chain(description, *config) : import_keras_graph(*config, origin);

@@ -41,7 +41,9 @@ Tensor OpArguments::to_tensor(const Json& value) const {
 
 Ints OpArguments::to_ints(const Json& value) const {
   if (value.is_null()) return {};
-  if (value.is_number()) return value.as_int();
+  // Python marks an open end with the largest integer. Ops add to these values, which must not overflow.
+  constexpr std::int64_t kBeyondAnySize = std::int64_t{1} << 53;
+  if (value.is_number()) return std::clamp(value.as_int(), -kBeyondAnySize, kBeyondAnySize);
   if (!value.is_array()) return cast(to_tensor(value), DType::Int32).to_vector<std::int32_t>();
   Ints values;
   for (const Json& item : value.items()) {

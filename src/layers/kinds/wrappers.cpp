@@ -41,11 +41,21 @@ LayerFunction define_time_distributed(LayerSetup& setup, int) {
   };
 }
 
+bool holds_bidirectional(const Json& value) {
+  if (value.is_array()) return std::any_of(value.items().begin(), value.items().end(), holds_bidirectional);
+  if (!value.is_object()) return false;
+  return value["class_name"] == Json("Bidirectional") ||
+         std::any_of(value.members().begin(), value.members().end(),
+                     [](const Json::Member& member) { return holds_bidirectional(member.second); });
+}
+
 Layer declare_direction(LayerSetup& setup, const std::string& direction) {
   const bool backward = direction == "backward";
   const bool mirrored = backward && setup.config()["backward_layer"].is_null();
   const char* key = backward && !mirrored ? "backward_layer" : "layer";
   Json description = setup.config().at(key);
+  // Each such level would double the layers, so that a short file made more than any memory holds.
+  require(!holds_bidirectional(description), "it cannot wrap another Bidirectional layer");
   Json config = description.at("config");
   if (config["name"].is_null()) {  // The weights are named after it, so a save must hold it.
     config.set("name", snake_case(description.get_string("class_name")));
