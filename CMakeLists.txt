@@ -4,6 +4,7 @@ project(weft VERSION 0.1.0 DESCRIPTION "TensorFlow.js rebuilt in C++20" LANGUAGE
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_ONE_SIMD_TARGET "Build kernels for this machine's instruction set alone" OFF)
+option(WEFT_FUZZ "Build the fuzzers; needs Clang" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 

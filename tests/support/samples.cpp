@@ -32,6 +32,11 @@ void keep_samples_in(const std::filesystem::path& folder) {
     const std::filesystem::path& file = entry.path();
     if (!entry.is_regular_file() || entry.file_size() > kLargestSample) continue;
     std::string bytes = sample_bytes(file);
+    if (const auto weights = file.parent_path() / "model.weights.h5";
+        file.filename() == "config.json" && std::filesystem::exists(weights)) {
+      keep_sample("keras", bytes.append(kSampleDivider).append(sample_bytes(weights)));
+      continue;
+    }
     if (file.filename() != "saved_model.pb") {
       keep_sample(file.has_extension() ? file.extension().string().substr(1) : "other", bytes);
       continue;
@@ -41,6 +46,16 @@ void keep_samples_in(const std::filesystem::path& folder) {
     }
     keep_sample("saved_model", bytes);
   }
+}
+
+std::vector<std::string_view> files_of_sample(std::string_view sample) {
+  std::vector<std::string_view> files;
+  for (std::size_t end = 0; (end = sample.find(kSampleDivider)) != std::string_view::npos;) {
+    files.push_back(sample.substr(0, end));
+    sample.remove_prefix(end + kSampleDivider.size());
+  }
+  files.push_back(sample);
+  return files;
 }
 
 }  // namespace weft::test

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 namespace weft::test {
 
@@ -13,5 +14,6 @@ void keep_samples_in(const std::filesystem::path& folder);
 
 /// Stands between the files of a sample that has several.
 inline constexpr std::string_view kSampleDivider = "\n====\n";
+std::vector<std::string_view> files_of_sample(std::string_view sample);
 
 }  // namespace weft::test
