@@ -34,6 +34,7 @@ struct ModelTraining;
 
 struct LayersModel::State {
   explicit State(Layer model) : layer(std::move(model)) {}
+  static const State& of(const LayersModel& model) { return *model.state_; }
   static LayersModel handle(std::shared_ptr<State> state) { return LayersModel(std::move(state)); }
 
   /// Checks the inputs, converts their types, and records the model's ops.

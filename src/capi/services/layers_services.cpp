@@ -10,20 +10,13 @@
 namespace weft::capi {
 namespace {
 
-/// Opens the state, which training from outside needs.
-class OpenLayersModel : public LayersModel {
- public:
-  explicit OpenLayersModel(LayersModel model) : LayersModel(std::move(model)) {}
-  const State& state() const { return *state_; }
-};
-
 struct LoadedLayers : Object {
   explicit LoadedLayers(const LayersModel& loaded)
       : model(loaded),
-        weights(model.state().weights()),
+        weights(LayersModel::State::of(model).weights()),
         infer([loaded](const Tensors& inputs) { return loaded.apply(inputs); }) {}
 
-  OpenLayersModel model;
+  LayersModel model;
   std::vector<ModelWeight> weights;
   Function infer;
 };
@@ -118,7 +111,7 @@ Results forward_layers(const Call& c) {
   for (const Tensor& source : pullback->sources) {
     pullback->positions.push_back(autodiff::is_differentiable(source.dtype()) ? recorder.watch(source) : -1);
   }
-  const ForwardPass pass = layers.model.state().forward(inputs, c.flag("training"));
+  const ForwardPass pass = LayersModel::State::of(layers.model).forward(inputs, c.flag("training"));
   Tensors results = pass.outputs;
   results.push_back(penalty_of(layers, pass));
 
