@@ -84,8 +84,8 @@ class Shape : public Ints {
   std::int64_t dim(int axis) const;
   /// The product of all sizes. Throws if one is negative or the product overflows.
   std::int64_t elements() const;
-  /// Axes `from` up to, but without, `to`.
-  Shape slice(int from, int to) const { return {begin() + from, begin() + to}; }
+  /// Axes `from` up to, but without, `to`. These three throw if there are no such axes.
+  Shape slice(int from, int to) const;
   Shape drop_first(int count) const { return slice(count, rank()); }
   Shape drop_last(int count) const { return slice(0, rank() - count); }
   Shape append(const Ints& dims) const;

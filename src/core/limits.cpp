@@ -55,6 +55,9 @@ Limits limits() {
 }
 
 void set_limits(const Limits& limits) {
+  for (const auto& [name, field] : kLimitFields) {
+    Check{"set_limits"}(limits.*field > 0, "{} must be above 0, got {}", name, limits.*field);
+  }
   static std::mutex mutex;
   static auto& versions = *new std::forward_list<Limits>;
   const std::lock_guard lock(mutex);

@@ -57,6 +57,11 @@ std::int64_t Shape::elements() const {
   return is_empty ? 0 : product;
 }
 
+Shape Shape::slice(int from, int to) const {
+  if (from < 0 || from > to || to > rank()) fail("shape {} has no axes from {} up to {}", *this, from, to);
+  return {begin() + from, begin() + to};
+}
+
 Shape Shape::append(const Ints& dims) const {
   Shape result = *this;
   for (const std::int64_t dim : dims) result.push_back(dim);

@@ -14,5 +14,10 @@ TEST(Limits, ComeFromAList) {
   }
 }
 
+TEST(Limits, MustBePositive) {
+  EXPECT_TRUE(throws([] { set_limits({.nesting = -1}); }, "nesting must be above 0, got -1"));
+  EXPECT_EQ(limits().nesting, Limits{}.nesting);
+}
+
 }  // namespace
 }  // namespace weft::test

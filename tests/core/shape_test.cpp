@@ -19,6 +19,7 @@ TEST(Shape, RefusesSizesThatOverflowOrPassTheLimit) {
   EXPECT_TRUE(test::throws([] { Shape{2, -3}.elements(); }, "[2,-3] has a negative size"));
   EXPECT_TRUE(test::throws([] { TensorType{{1 << 20, 1 << 20}}.bytes(); }, "the limit tensor_bytes"));
   EXPECT_TRUE(test::throws([] { Shape{2, 3}.dim(-3); }, "[2,3] has no axis -3"));
+  EXPECT_TRUE(test::throws([] { Shape{2, 3}.drop_last(3); }, "[2,3] has no axes from 0 up to -1"));
 }
 
 TEST(Shape, BoundsTheOtherSizesOfAnEmptyTensor) {
