@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import promises from 'node:fs/promises';
@@ -60,6 +61,18 @@ test('saves that overlap leave one whole model, and no other file', async (t) =>
     readFileSync(join(folder, 'weights.bin')).length / 12,
     (await tf.loadLayersModel(`file://${folder}`)).outputShape[1],
   );
+});
+
+test('a save keeps other processes out of its folder until it ends', async (t) => {
+  const folder = scratchFolder(t);
+  const isLocked = () => spawnSync('flock', ['--nonblock', folder, 'true']).status === 1;
+  const locked: boolean[] = [];
+  t.mock.method(promises, 'rename', async (from: string, to: string) => {
+    locked.push(isLocked());
+    renameSync(from, to);
+  });
+  await modelOfWidth(1).save(`file://${folder}`);
+  assert.deepEqual([...locked, isLocked()], [true, true, false]);
 });
 
 test('a link may lead out of the folder only to where the model file lies', async (t) => {

@@ -1,5 +1,6 @@
-// Image codecs and TensorBoard logs.
+// Image codecs, TensorBoard logs and the locks of saves.
 #include "capi/call.h"
+#include "io/atomic_file.h"
 #include "weft/image_io.h"
 #include "weft/summary_writer.h"
 
@@ -9,6 +10,11 @@ namespace {
 struct SummaryFile : Object {
   explicit SummaryFile(io::SummaryWriter opened) : writer(std::move(opened)) {}
   io::SummaryWriter writer;
+};
+
+struct LockedFolder : Object {
+  explicit LockedFolder(const std::string& folder) : lock(folder, io::FolderLock::Mode::Write) {}
+  io::FolderLock lock;
 };
 
 Results decode_picture(const Call& c) {
@@ -71,6 +77,8 @@ constexpr Row kFileRows[] = {
     {"WriteScalar", "", "file tag value step description", write_scalar_summary},
     {"WriteHistogram", "values", "file tag step buckets description", write_histogram_summary},
     {"FlushSummary", "", "file", flush_summary},
+    {"LockFolder", "", "folder",
+     [](const Call& c) -> Results { return ObjectPtr(std::make_shared<LockedFolder>(c.text("folder"))); }},
 };
 
 }  // namespace
