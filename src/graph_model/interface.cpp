@@ -127,7 +127,9 @@ const SignatureEntry* Interface::find_entry(const std::vector<SignatureEntry>& e
 Interface::Input Interface::find_input(std::string_view name) const {
   const SignatureEntry* entry = find_entry(inputs(), name, "input");
   const std::string_view output = entry != nullptr ? entry->node : name;
-  const NodeDef& node = *node_named(output);
+  const NodeDef* const found = node_named(output);
+  if (found == nullptr) fail("input '{}' cannot be fed: a node's name may not start with ^ or end in an index", name);
+  const NodeDef& node = *found;
   // The signature may be narrower than the placeholder, which has the last word.
   return {.node = std::string(output),
           .info = {.name = std::string(name), .shape = declared_shape(node), .dtype = likely_dtype(node)},

@@ -59,6 +59,15 @@ TEST(GraphInterface, NamesWhatIsWrongWithACall) {
   EXPECT_TRUE(throws([&] { model.execute({{"x", x}}, {"y:1"}); }, "node 'y' (Relu): output 1"));
 }
 
+TEST(GraphInterface, RefusesAPlaceholderWhoseNameReadsAsAnEdge) {
+  for (const std::string name : {"^x", "x:1"}) {
+    const std::string others = R"({"op": "Neg", "name": "y", "input": ["z"]}, {"op": "Placeholder", "name": "z"})";
+    const std::string topology = R"({"node": [{"op": "Placeholder", "name": ")" + name + "\"}, " + others + "]}";
+    const GraphModel model(io::ModelArtifacts{.topology = Json::parse(topology)});
+    EXPECT_TRUE(throws([&] { model.predict({zeros({1}), zeros({1})}); }, "input '" + name + "' cannot be fed"));
+  }
+}
+
 TEST(GraphInterface, ShapeArithmeticLeavesOnePlan) {
   const GraphModel model = graph_of(R"(
     x = Placeholder() {"shape": "<-1,-1,2>"}
