@@ -64,6 +64,13 @@ class WinogradFilterGradient final : public FilterGradient {
     gather_taps(point_sums, sums, pass);
   }
 
+  void spread(const WinogradAxis& axis, const std::vector<float>& matrix, int kept, const Lines& in,
+              const LinesOut& out) const {
+    if (axis.tile < 3 || kept < axis.tile)
+      return kernels_.transform(matrix.data(), axis.tile, axis.points, kept, in, out);
+    kernels_.transform_taps(axis.points, matrix.data(), axis.tile, in, out);
+  }
+
   void transform_dy(const float* dy, const TileBlock& block, float* to, float* pass) const {
     const WinogradAxis& y = tiling_.y;
     const WinogradAxis& x = tiling_.x;
@@ -75,14 +82,12 @@ class WinogradFilterGradient final : public FilterGradient {
         for (Index tile = block.columns.begin; tile < block.columns.end; tile += dy_pass_) {
           const Index count = std::min(dy_pass_, block.columns.end - tile);
           const Index length = ((count - 1) * x.tile + x.kept(tile + count - 1)) * channels;
-          kernels_.transform(spread_down_.data(), y.tile, y.points, y.kept(row),
-                             {top + tile * x.tile * channels, row_floats, length}, {pass, dy_step_});
+          spread(y, spread_down_, y.kept(row), {top + tile * x.tile * channels, row_floats, length}, {pass, dy_step_});
           for (Index i = 0; i < y.points; ++i) {
             float* const line = pass + i * dy_step_;
             std::fill(line + length, line + count * x.tile * channels, 0.0F);
-            kernels_.transform(spread_across_.data(), x.tile, x.points, x.tile,
-                               {line, channels, channels, count, x.tile * channels},
-                               {to + i * x.points * dy_slot_, dy_slot_, channels});
+            spread(x, spread_across_, x.tile, {line, channels, channels, count, x.tile * channels},
+                   {to + i * x.points * dy_slot_, dy_slot_, channels});
           }
           to += count * channels;
         }
