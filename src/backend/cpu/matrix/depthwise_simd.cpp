@@ -16,7 +16,7 @@ HWY_INLINE void add_filter_row(PixelTile& tile, const float* input, Index input_
   WEFT_UNROLLED for (int t = 0; t < kTaps; ++t) taps[t] = load(weights + t * weight_stride);
   WEFT_UNROLLED for (int j = 0; j < (kPixels - 1) * kStride + kTaps; ++j) {
     if (!kEdge || HWY_LIKELY(inside & (1U << j))) {
-      const Floats values = load(input);
+      const Floats values = load_once(input);
       WEFT_UNROLLED for (int t = 0; t < kTaps; ++t) {
         const int pixel = (j - t) / kStride;
         if (j >= t && (j - t) % kStride == 0 && pixel < kPixels) {

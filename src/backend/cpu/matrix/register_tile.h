@@ -21,6 +21,15 @@ HWY_INLINE void keep_opaque([[maybe_unused]] T& value) {
 #endif
 }
 
+/// A vector that several instructions use. GCC would have each read it from memory again.
+HWY_INLINE HWY_MAYBE_UNUSED Floats load_once(const float* from) {
+  Floats values = load(from);
+#if HWY_TARGET <= HWY_AVX2
+  asm("" : "+v"(values.raw));
+#endif
+  return values;
+}
+
 // x86 returns the second operand where there is a NaN, which is what lets it through.
 HWY_INLINE HWY_MAYBE_UNUSED Floats at_least(Floats low, Floats x) {
   return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
