@@ -49,6 +49,7 @@ class Prefetcher {
 
   void produce(const Demand& demand) {
     const RandomScope repeatable(stream_);
+    std::exception_ptr failure;
     try {
       while (std::optional<PendingExample> example = source_(demand)) {
         // Ahead of `batch`, it is not yet known which examples are this rank's.
@@ -59,10 +60,11 @@ class Prefetcher {
         changed_.wait(lock, [this] { return finished_ || queue_.size() < capacity_; });
         if (finished_) return;
       }
-      finish(nullptr);
     } catch (...) {
-      finish(std::current_exception());
+      failure = std::current_exception();
     }
+    // Outside the handler, so that this thread has let go of the exception when the reader gets it.
+    finish(std::move(failure));
   }
 
   void finish(std::exception_ptr failure) {
