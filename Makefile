@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: check-packages all demo test test-gpu test-aarch64 sanitize fuzz lint format report npm web test-web packages node-packages configure clean
+.PHONY: check-packages all cuda demo test test-gpu test-aarch64 sanitize fuzz lint format report npm web test-web packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -16,6 +16,11 @@ test: node-packages configure
 	$(BUILD)
 	ctest --preset release --parallel $(JOBS)
 	WEFT_NATIVE_DIR=$(CURDIR)/build npm test
+
+# From now on, builds have the CUDA back end, with or without a toolkit, and the tests compile its kernels.
+cuda: packages
+	toolkit=$$(scripts/install-cuda.sh) && \
+	  cmake --preset release -DWEFT_CUDA_INCLUDE_DIR=$$toolkit/include -DWEFT_REQUIRE_CUDA=ON
 
 # With a GPU, the tests of ops and kernels compare it with the reference too. Without one, its own tests are skipped.
 test-gpu: configure

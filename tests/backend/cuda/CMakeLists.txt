@@ -1,4 +1,11 @@
 get_property(has_cuda GLOBAL PROPERTY WEFT_HAS_CUDA)
-if(has_cuda)
-  weft_test(backend_cuda)
+if(NOT has_cuda)
+  return()
+endif()
+
+weft_test(backend_cuda)
+set_property(TEST backend_cuda PROPERTY ENVIRONMENT_MODIFICATION
+             LD_LIBRARY_PATH=path_list_append:${WEFT_CUDA_INCLUDE_DIR}/../lib)
+if(WEFT_REQUIRE_CUDA)
+  target_compile_definitions(backend_cuda_test PRIVATE WEFT_REQUIRE_CUDA)
 endif()

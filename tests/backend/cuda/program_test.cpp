@@ -36,11 +36,13 @@ TEST(CudaProgram, FusesAsExpected) {
 }
 
 TEST(CudaProgram, EveryKernelCompiles) {
+#ifndef WEFT_REQUIRE_CUDA
   try {
     cuda::compiler_version();
   } catch (const Error& error) {
     GTEST_SKIP() << error.what();
   }
+#endif
   std::set<std::string> sources = {std::string(cuda::header::kCommon) + cuda::header::kCopy};
   std::set<std::string> for_oldest;
   const auto add = [](const cuda::Program& program, std::set<std::string>& to) {
