@@ -16,13 +16,14 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Options are aggregates whose fields callers leave out on purpose.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -fno-semantic-interposition
+add_compile_options(-Wall -Wextra -Werror=switch -Wno-missing-field-initializers -Wno-sign-compare -fno-semantic-interposition
                     -fvisibility-inlines-hidden)
 if(WEFT_WERROR)
   add_compile_options(-Werror)
 endif()
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(WEFT_SANITIZED)
   add_link_options(-fsanitize=${WEFT_SANITIZE})
 endif()
 

@@ -26,7 +26,8 @@ class CompiledFunction {
   explicit CompiledFunction(Body body);
 
   /// Inside another traced function, under a gradient or in debug mode, this simply calls the body.
-  Tensors operator()(const Tensors& inputs) const;
+  /// An input that is moved in, and that nothing else holds, may give its memory to a result.
+  Tensors operator()(Tensors inputs) const;
   /// The kernels that a call with these inputs runs.
   std::string describe(const Tensors& inputs, PlanFormat format = PlanFormat::Text) const;
 
@@ -52,8 +53,14 @@ class Compiled<std::function<Result(Args...)>> {
           }
         }) {}
 
-  Result operator()(const std::decay_t<Args>&... args) const {
-    Tensors outputs = function_(Tensors{args...});
+  Result operator()(std::decay_t<Args>... args) const {
+    Tensors inputs;
+    if constexpr (kTakesList) {
+      ((inputs = std::move(args)), ...);
+    } else {
+      (inputs.push_back(std::move(args)), ...);
+    }
+    Tensors outputs = function_(std::move(inputs));
     if constexpr (std::same_as<Result, Tensor>) {
       return outputs[0];
     } else if constexpr (!std::is_void_v<Result>) {
@@ -65,9 +72,11 @@ class Compiled<std::function<Result(Args...)>> {
   }
 
  private:
+  static constexpr bool kTakesList = sizeof...(Args) == 1 && (std::same_as<std::decay_t<Args>, Tensors> && ...);
+
   template <std::size_t... I>
   static Result call(const std::function<Result(Args...)>& body, const Tensors& inputs, std::index_sequence<I...>) {
-    if constexpr (sizeof...(Args) == 1 && (std::same_as<std::decay_t<Args>, Tensors> && ...)) {
+    if constexpr (kTakesList) {
       return body(inputs);
     } else {
       return body(inputs[I]...);

@@ -77,16 +77,37 @@ class CancelScope {
   const std::atomic<bool>* outer_;
 };
 
+/// All but the counts are in bytes, and all are for the whole process.
 struct MemoryInfo {
   /// Live tensors, computed or not.
   std::int64_t tensors = 0;
-  /// Stored values, with those that plans hold.
+  /// Stored values: tensors, prepared weights, and the scratch memory of the runs in progress.
   std::int64_t buffers = 0;
   std::int64_t bytes = 0;
   std::int64_t peak_bytes = 0;
+  /// All that the engine holds: `bytes`, `plan_bytes` and `idle_bytes`.
+  std::int64_t held_bytes = 0;
+  /// Cached plans, with the memory that they keep on a GPU.
+  std::int64_t plans = 0;
+  std::int64_t plan_bytes = 0;
+  /// Freed memory that waits to be used again. It goes back to the system within two seconds.
+  std::int64_t idle_bytes = 0;
+  /// The part of `bytes` that only work which is still to be done keeps alive.
+  std::int64_t pending_bytes = 0;
+  /// What counts against the budget: plans, idle memory, and prepared weights that are second copies.
+  std::int64_t cache_bytes = 0;
+  std::int64_t budget_bytes = 0;
 };
 
 MemoryInfo memory();
+
+/// Bounds the engine's caches together, and shrinks them now. The budget starts as `WEFT_MEMORY_BUDGET`, or as a
+/// quarter of the memory that the machine or the container has. Tensors and a model's one copy of its weights are no
+/// cache.
+void set_memory_budget(std::int64_t bytes);
+
+/// Gives idle memory back to the system now.
+void release_idle_memory();
 
 struct KernelTiming {
   /// Such as "Conv+Add+Clamp".

@@ -26,7 +26,7 @@ class Variable {
   /// The current value. A later `assign` does not change a tensor that was already taken.
   Tensor value() const;
   operator Tensor() const { return value(); }
-  /// Replaces the value with one of the same shape and type.
+  /// Replaces the value with one of the same shape and type. It computes that first, so a failure changes nothing.
   void assign(const Tensor& value) const;
 
   const std::string& name() const;

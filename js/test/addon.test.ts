@@ -41,7 +41,9 @@ test('bad handles, lengths and shapes throw', () => {
 });
 
 test('what a tracer throws comes back', () => {
-  const words = Float64Array.of(TENSORS, 3, write([4]), 1, 4);
+  const made = new Float64Array(8);
+  engine.call(rowOf('MakeFunction'), made, 0);
+  const words = Float64Array.of(TENSORS, 3, write([4]), 1, 4, OBJECT, 1, made[1]);
   assert.throws(() => engine.trace(words, words.length, () => assert.fail('from the tracer')), /from the tracer/);
 });
 

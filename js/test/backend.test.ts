@@ -85,11 +85,12 @@ test('strings keep their bytes', async () => {
 });
 
 test('a tensor may be disposed while it is read', async () => {
-  const before = tf.memory();
+  const counts = ({ numTensors, numDataBuffers, numBytes } = tf.memory()) => [numTensors, numDataBuffers, numBytes];
+  const before = counts();
   const y = tf.tidy(() => tf.range(0, 1000).mul(2));
   const reading = y.data();
   y.dispose();
-  assert.deepEqual(tf.memory(), before);
+  assert.deepEqual(counts(), before);
   assert.equal((await reading)[999], 1998);
 });
 

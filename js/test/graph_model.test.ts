@@ -72,9 +72,9 @@ test('a replaced weight counts', async () => {
 
 test('dispose frees what the engine holds', async () => {
   backend.scheduler.settle();
-  const before = backend.engineInfo().bytes;
+  const before = backend.engineInfo().storedBytes;
   const model = await load();
   tf.tidy(() => valuesOf(model.predict(x)));
   model.dispose();
-  assert.equal(backend.engineInfo().bytes, before);
+  assert.equal(backend.engineInfo().storedBytes, before);
 });

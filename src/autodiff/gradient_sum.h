@@ -20,6 +20,17 @@ class GradientSum {
     rights_.push_back(right);
   }
 
+  /// For a Loop: the gradient of one of its results.
+  void add_result(const LoopResultAttrs& result, const Tensor& gradient) { results_.push_back({result, gradient}); }
+
+  struct OfResult {
+    LoopResultAttrs result;
+    Tensor gradient;
+  };
+  std::vector<OfResult> take_results() { return std::exchange(results_, {}); }
+  /// The lefts and the rights of the products, which are then no longer part of the sum.
+  std::pair<Tensors, Tensors> take_products() { return {std::exchange(lefts_, {}), std::exchange(rights_, {})}; }
+
   /// The total, or an undefined tensor if nothing was added. This leaves the sum empty.
   Tensor take(const TensorType& type);
 
@@ -39,6 +50,7 @@ class GradientSum {
   std::vector<Part> slices_;
   Tensors lefts_;
   Tensors rights_;
+  std::vector<OfResult> results_;
 };
 
 }  // namespace weft::autodiff

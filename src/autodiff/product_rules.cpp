@@ -13,7 +13,8 @@ Tensor as_rows(const Tensor& x) { return prim::reshape(x, {x.size() / x.dim(-1),
 }  // namespace
 
 void add_matmul_grad(const GradCall& call, int input, GradientSum& sum) {
-  const auto [transpose_a, transpose_b] = call.op.as<MatMulAttrs>();
+  const bool transpose_a = call.op.as<MatMulAttrs>().transpose_a;
+  const bool transpose_b = call.op.as<MatMulAttrs>().transpose_b;
   const Tensor& a = call.inputs[0];
   const Tensor& b = call.inputs[1];
   const Tensor& dy = call.dy;

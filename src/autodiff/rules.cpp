@@ -100,6 +100,7 @@ Tensor input_grad(const GradCall& call, int input) {
 
 void propagate(const GradCall& call, std::span<GradientSum* const> sums) {
   if (call.op.is(Prim::Concat)) return add_concat_grads(call, sums);
+  if (call.op.is(Prim::LoopResult)) return sums[0]->add_result(call.op.as<LoopResultAttrs>(), call.dy);
   for (int input = 0; input < static_cast<int>(sums.size()); ++input) {
     GradientSum* const sum = sums[input];
     if (sum == nullptr) continue;

@@ -19,6 +19,10 @@ struct GradCall {
 /// Adds the gradient of each input to its sum. A null sum marks an input whose gradient is not needed.
 void propagate(const GradCall& call, std::span<GradientSum* const> sums);
 
+/// The same for a Loop, from the gradients that have reached `results`.
+void propagate_loop(const Tensor& loop, const Tensors& operands, GradientSum& results,
+                    std::span<GradientSum* const> sums);
+
 // Each gives the gradient of one input, in its shape, or an undefined tensor where that is zero everywhere.
 Tensor unary_grad(const GradCall& call);
 Tensor binary_grad(const GradCall& call, int input);

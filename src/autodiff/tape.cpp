@@ -35,14 +35,18 @@ Tensors backward(Tape tape, int result, const Tensor& dy, const std::vector<int>
     if (tape[position].inputs.empty()) continue;
     // Letting go of each entry in turn frees its values as early as possible.
     const TapeEntry entry = std::move(tape[position]);
-    const Tensor gradient = sums[position].take(type_of(entry.output));
-    if (!gradient.defined()) continue;
     targets.clear();
     for (const int link : entry.links) targets.push_back(link < 0 ? nullptr : &sums[link]);
+    if (entry.op && entry.op->is(Prim::Loop)) {
+      propagate_loop(entry.output, entry.inputs, sums[position], targets);
+      continue;
+    }
+    const Tensor gradient = sums[position].take(type_of(entry.output));
+    if (!gradient.defined()) continue;
     if (entry.custom) {
       propagate_custom(entry, gradient, targets);
     } else {
-      propagate({entry.op, entry.inputs, entry.output, gradient}, targets);
+      propagate({*entry.op, entry.inputs, entry.output, gradient}, targets);
     }
   }
   Tensors grads;
@@ -51,7 +55,7 @@ Tensors backward(Tape tape, int result, const Tensor& dy, const std::vector<int>
 }
 
 int Recorder::watch(const Tensor& tensor) {
-  tape_.push_back({.output = tensor, .op = {Prim::Input, type_of(tensor)}});
+  tape_.push_back({.output = tensor});
   return positions_[&Node::of(tensor)] = static_cast<int>(tape_.size()) - 1;
 }
 
@@ -60,18 +64,18 @@ int Recorder::find(const Tensor& tensor) const {
   return found == positions_.end() ? -1 : found->second;
 }
 
-TapeEntry* Recorder::append(const Operation& op, std::span<const Tensor> inputs, const Tensor& output) {
+TapeEntry* Recorder::append(std::optional<Operation> op, std::span<const Tensor> inputs, const Tensor& output) {
   std::vector<int> links;
   for (const Tensor& input : inputs) links.push_back(find(input));
   if (std::all_of(links.begin(), links.end(), [](int link) { return link < 0; })) return nullptr;
   positions_[&Node::of(output)] = static_cast<int>(tape_.size());
-  tape_.push_back({output, op, Tensors(inputs.begin(), inputs.end()), std::move(links)});
+  tape_.push_back({output, std::move(op), Tensors(inputs.begin(), inputs.end()), std::move(links)});
   return &tape_.back();
 }
 
 void Recorder::add_custom(const Tensors& inputs, const Tensor& output,
                           const std::function<Tensors(const Tensor&)>& gradient) {
-  if (TapeEntry* entry = append({Prim::Host, type_of(output)}, inputs, output)) entry->custom = gradient;
+  if (TapeEntry* entry = append(std::nullopt, inputs, output)) entry->custom = gradient;
 }
 
 void Recorder::on_record(const Operation& op, std::span<const Tensor> inputs, const Tensor& output) {

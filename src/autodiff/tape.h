@@ -13,12 +13,12 @@ namespace weft::autodiff {
 /// One value that depends on what is being differentiated, and how it was made.
 struct TapeEntry {
   Tensor output;
-  Operation op;
+  /// Absent for a source, and where `custom` is the rule.
+  std::optional<Operation> op;
   /// Empty for a source.
   Tensors inputs;
   /// For each input, the position of its entry, or -1 if no gradient flows to it.
   std::vector<int> links;
-  /// If set, this stands in for the rule of `op`.
   std::function<Tensors(const Tensor& dy)> custom;
 };
 
@@ -47,13 +47,13 @@ class Recorder final : public RecordListener {
 
  private:
   /// Null if no input is on the tape.
-  TapeEntry* append(const Operation& op, std::span<const Tensor> inputs, const Tensor& output);
+  TapeEntry* append(std::optional<Operation> op, std::span<const Tensor> inputs, const Tensor& output);
 
   Tape& tape_;
   std::unordered_map<const Node*, int> positions_;
   Tensors aliases_;  // Held so that no later node takes an address in `positions_`.
 };
 
-constexpr bool is_differentiable(DType dtype) { return dtype == DType::Float32 || dtype == DType::Complex64; }
+constexpr bool is_differentiable(DType dtype) { return traits_of(dtype).has_gradient; }
 
 }  // namespace weft::autodiff

@@ -7,6 +7,8 @@
 #include "capi/elements.h"
 #include "capi/objects.h"
 #include "core/node.h"
+#include "engine/evaluate.h"
+#include "engine/record.h"
 #include "weft/engine.h"
 
 namespace weft::capi {
@@ -22,6 +24,7 @@ int guarded(weft_context* context, Body body) noexcept {
     return 1;
   };
   try {
+    context->elements = {};  // What the last read has lent.
     body();
     return 0;
   } catch (const std::bad_alloc&) {
@@ -63,6 +66,7 @@ weft_words encode_results(weft_context& context, Results results) {
 
 void run_task(const Call& call, Task& task) noexcept {
   try {
+    const FreshThreadState fresh;
     task.results = call.run();
     evaluate(task.results.tensors);
   } catch (...) {
@@ -73,25 +77,20 @@ void run_task(const Call& call, Task& task) noexcept {
 
 void compute_flushed(const Tensors& tensors) noexcept {
   try {
+    const FreshThreadState fresh;
     evaluate(tensors);
   } catch (...) {  // NOLINT(bugprone-empty-catch): they stay pending, so each read meets the failure that concerns it.
   }
 }
 
-ObjectPtr trace_function(weft_context& context, const Tensors& inputs, weft_tracer tracer, void* user) {
-  const CompiledFunction::Body call_tracer = [&](const Tensors& stand_ins) {
+void trace_function(weft_context& context, weft_words arguments, weft_tracer tracer, void* user) {
+  static const Entry entry{{.name = "trace"}, false, {"*", "function"}};
+  const Call call(entry, context.handles, {arguments.data, arguments.size});
+  trace_for(call.object<ForeignFunction>("function").compiled, call.tensors(), [&](const Tensors& stand_ins) {
     weft_words outputs{};
     if (tracer(user, encode_results(context, stand_ins), &outputs) != 0) fail("the traced function failed");
     return decode_tensors(context, outputs);
-  };
-  const auto lent = std::make_shared<CompiledFunction::Body>(call_tracer);
-  auto function = std::make_shared<Function>([borrowed = std::weak_ptr(lent)](const Tensors& stand_ins) {
-    const auto body = borrowed.lock();
-    if (!body) fail("the function was traced for other inputs or settings");
-    return (*body)(stand_ins);
   });
-  function->record(inputs);
-  return function;
 }
 
 std::string describe_table() {
@@ -147,7 +146,7 @@ int weft_write(weft_context* context, std::uint32_t type, weft_words shape, weft
 
 int weft_read(weft_context* context, std::uint32_t handle, weft_bytes* elements) {
   return guarded(context, [&] {
-    const std::string_view bytes = elements_of(context->handles.tensor(handle), context->strings);
+    const std::string_view bytes = elements_of(context->handles.tensor(handle), context->elements);
     *elements = {bytes.data(), bytes.size()};
   });
 }
@@ -181,7 +180,8 @@ void weft_drain(weft_context* context, double ticket) {
 int weft_trace(weft_context* context, weft_words inputs, weft_tracer tracer, void* user, weft_words* results) {
   return guarded(context, [&] {
     if (tracer == nullptr) fail("there is no function to trace");
-    *results = encode_results(*context, trace_function(*context, decode_tensors(*context, inputs), tracer, user));
+    trace_function(*context, inputs, tracer, user);
+    *results = encode_results(*context, {});
   });
 }
 

@@ -35,10 +35,12 @@ class WordReader {
   Check check_;
 };
 
-void read_tensors(WordReader words, const Handles& handles, const Check& check, Tensors& tensors) {
+void read_tensors(WordReader words, const Handles& handles, const Check& check, Tensors& tensors,
+                  std::vector<std::pair<std::size_t, Tensor>>& viewed) {
   while (!words.done()) {
     const Tensor& held = handles.tensor(words.next());
     const Shape shape = to_ints(words.take(words.next()), check);
+    if (shape != held.shape()) viewed.emplace_back(tensors.size(), held);
     tensors.push_back(shape == held.shape() ? held : reshape(held, shape));
   }
 }
@@ -62,7 +64,7 @@ Call::Call(const Entry& entry, const Handles& handles, std::span<const double> w
       arguments_.push_back({WEFT_ABSENT, 0, 0});
     } else if (kind == int{WEFT_TENSORS}) {
       const std::size_t begin = tensors_.size();
-      read_tensors({body, check()}, handles, check(), tensors_);
+      read_tensors({body, check()}, handles, check(), tensors_, viewed_);
       arguments_.push_back({WEFT_TENSORS, begin, tensors_.size() - begin});
     } else if (kind == int{WEFT_OBJECT}) {
       arguments_.push_back({WEFT_OBJECT, objects_.size(), 1});
@@ -101,6 +103,15 @@ Tensors Call::tensors(std::string_view name) const {
   const Argument& argument = require(name, WEFT_TENSORS);
   const auto first = tensors_.begin() + static_cast<std::ptrdiff_t>(argument.begin);
   return {first, first + static_cast<std::ptrdiff_t>(argument.count)};
+}
+
+Tensors Call::held(std::string_view name) const {
+  Tensors found = tensors(name);
+  const std::size_t begin = require(name, WEFT_TENSORS).begin;
+  for (const auto& [position, source] : viewed_) {
+    if (position >= begin && position - begin < found.size()) found[position - begin] = source;
+  }
+  return found;
 }
 
 Ints Call::values(std::string_view name) const {

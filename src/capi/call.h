@@ -28,6 +28,8 @@ class Call {
   /// Undefined if absent.
   Tensor optional(std::string_view name) const { return has(name) ? (*this)[name] : Tensor(); }
   Tensors tensors(std::string_view name = "*") const;
+  /// The same as their handles hold them, whatever shapes they were given in.
+  Tensors held(std::string_view name) const;
   /// The values of an int32 tensor.
   Ints values(std::string_view name) const;
   /// The value of a scalar string tensor.
@@ -78,6 +80,8 @@ class Call {
   std::vector<Argument> arguments_;
   std::vector<double> words_;
   Tensors tensors_;
+  /// For each of `tensors_` that is a view, its position and what it is a view of.
+  std::vector<std::pair<std::size_t, Tensor>> viewed_;
   std::vector<ObjectPtr> objects_;
 };
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "capi/elements.h"
 #include "capi/handles.h"
 #include "capi/job_queue.h"
 
@@ -10,6 +11,6 @@ struct weft_context {  // NOLINT(readability-identifier-naming)
   weft::capi::Handles handles;
   weft::capi::JobQueue jobs;
   std::vector<double> results;
-  std::string strings;
+  weft::capi::ElementsScratch elements;
   char error[4096] = {};  // Fixed, so that reporting a lack of memory needs none.
 };

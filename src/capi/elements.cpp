@@ -12,6 +12,24 @@ namespace {
 
 constexpr Check kCheckElements{"tensor"};
 
+constexpr std::size_t kLeastUnstoredZeros = std::size_t{256} << 10;
+
+bool is_all_zero(std::string_view bytes) {
+  return bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
+}
+
+struct Zeros final : BufferSource {
+  explicit Zeros(std::size_t size) : bytes(size) {}
+
+  BufferPtr make() const override {
+    BufferPtr buffer = Buffer::allocate(bytes);
+    std::memset(buffer->data(), 0, bytes);
+    return buffer;
+  }
+
+  std::size_t bytes;
+};
+
 std::vector<std::string> unpack_strings(std::string_view bytes) {
   std::vector<std::string> strings;
   while (!bytes.empty()) {
@@ -41,21 +59,27 @@ Tensor tensor_from_elements(DType dtype, const Shape& shape, std::string_view by
   }
   const std::size_t width = dtype == DType::Complex64 ? 2 * sizeof(float) : sizeof(float);
   kCheckElements(bytes.size() % width == 0, "{} bytes are no whole number of {} elements", bytes.size(), dtype);
+  // TF.js fills each weight with zeros before it loads the real one.
+  if (bytes.size() >= kLeastUnstoredZeros && is_all_zero(bytes)) {
+    TensorType type{kCheckElements.resolve(shape, static_cast<std::int64_t>(bytes.size() / width)), dtype};
+    return from_buffer(type, Buffer::deferred(std::make_shared<Zeros>(type.bytes()), bytes.size()));
+  }
   return tensor(bytes.data(), bytes.size() / width, dtype, shape);
 }
 
-std::string_view elements_of(const Tensor& tensor, std::string& scratch) {
+std::string_view elements_of(const Tensor& tensor, ElementsScratch& scratch) {
+  scratch = {};
   if (tensor.dtype() != DType::String) {
     if (!Node::of(tensor).is_stored()) evaluate(std::span(&tensor, 1), {.store_held = false});
-    return {buffer_of(tensor)->data<char>(), static_cast<std::size_t>(type_of(tensor).bytes())};
+    scratch.numbers = buffer_of(tensor)->read_once();
+    return {scratch.numbers.as<char>(), static_cast<std::size_t>(type_of(tensor).bytes())};
   }
-  scratch = {};
   for (const std::string& text : tensor.data<std::string>()) {
     kCheckElements(text.size() <= std::numeric_limits<std::uint32_t>::max(), "a string has {} bytes", text.size());
     const auto length = static_cast<std::uint32_t>(text.size());
-    scratch.append(reinterpret_cast<const char*>(&length), sizeof length).append(text);
+    scratch.strings.append(reinterpret_cast<const char*>(&length), sizeof length).append(text);
   }
-  return scratch;
+  return scratch.strings;
 }
 
 }  // namespace weft::capi

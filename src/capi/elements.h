@@ -4,12 +4,18 @@
 #include <string>
 #include <string_view>
 
+#include "core/buffer.h"
 #include "weft/tensor.h"
 
 namespace weft::capi {
 
 Tensor tensor_from_elements(DType dtype, const Shape& shape, std::string_view bytes);
-/// A view of the tensor's own memory or, for strings, of `scratch`.
-std::string_view elements_of(const Tensor& tensor, std::string& scratch);
+struct ElementsScratch {
+  HostBytes numbers;
+  std::string strings;
+};
+
+/// Valid while both the tensor and `scratch` stay as they are.
+std::string_view elements_of(const Tensor& tensor, ElementsScratch& scratch);
 
 }  // namespace weft::capi

@@ -6,13 +6,11 @@
 
 namespace weft::capi {
 
-Tensors Function::record(const Tensors& inputs) const { return call_later(compiled_, inputs); }
-
 Tensors Function::operator()(const Tensors& inputs) {
   const auto is_string = [](const Tensor& input) { return input.dtype() == DType::String; };
   if (!reads_values_ && std::none_of(inputs.begin(), inputs.end(), is_string)) {
     try {
-      return record(inputs);
+      return call_later(compiled_, inputs);
     } catch (const TraceError&) {
       reads_values_ = true;
     }

@@ -21,15 +21,19 @@ class Function : public Object {
  public:
   explicit Function(const CompiledFunction::Body& body) : body_(body), compiled_(body) {}
 
-  /// Throws `TraceError` if the work depends on the values.
-  Tensors record(const Tensors& inputs) const;
-  /// The same, but such a body runs at once.
+  /// A body whose work depends on the values runs at once.
   Tensors operator()(const Tensors& inputs);
 
  private:
   CompiledFunction::Body body_;
   CompiledFunction compiled_;
   std::atomic<bool> reads_values_ = false;
+};
+
+/// A function whose body is JavaScript, which only `weft_trace` can call.
+struct ForeignFunction : Object {
+  const CompiledFunction compiled{
+      [](const Tensors&) -> Tensors { throw TraceError("the function has no such trace"); }};
 };
 
 }  // namespace weft::capi

@@ -49,6 +49,7 @@ Rows image_kernels();
 Rows sparse_kernels();
 
 Rows engine_services();
+Rows scope_services();
 Rows file_services();
 Rows graph_services();
 Rows layers_services();

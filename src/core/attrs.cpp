@@ -8,7 +8,8 @@
 #define WEFT_EACH_ATTRS(X)                                                                                        \
   X(RandomAttrs) X(UnaryAttrs) X(BinaryOp) X(CompareOp) X(TransposeAttrs) X(SliceAttrs) X(PadAttrs) X(AxisAttrs) \
   X(ScatterOp) X(SearchSide) X(ReduceAttrs) X(ArgReduceAttrs) X(ScanAttrs) X(NormalizeAttrs) X(MatMulAttrs)      \
-  X(ConvAttrs) X(PoolAttrs) X(ResizeAttrs) X(FftAttrs) X(HostAttrs)
+  X(ConvAttrs) X(PoolAttrs) X(ResizeAttrs) X(FftAttrs) X(HostAttrs) X(LoopAttrs) X(LoopResultAttrs)              \
+  X(PackAttrs) X(AllReduceAttrs)
 // clang-format on
 
 namespace weft {
@@ -51,13 +52,18 @@ struct KeyWriter {
   void operator()(const ArgReduceAttrs& a) const { write(a.op, a.axis); }
   void operator()(const ScanAttrs& a) const { write(a.op, a.axis, a.exclusive, a.reverse); }
   void operator()(const NormalizeAttrs& a) const { write(a.epsilon); }
-  void operator()(const MatMulAttrs& a) const { write(a.transpose_a, a.transpose_b); }
+  void operator()(const MatMulAttrs& a) const { write(a.transpose_a, a.transpose_b, a.packed_b); }
+  void operator()(const PackAttrs& a) const { write(a.transposed); }
+  void operator()(const AllReduceAttrs& a) const { write(a.order); }
+  void operator()(const LoopAttrs& a) const {
+    write(a.fingerprint.low, a.fingerprint.high, a.states, a.sequences, a.steps, a.reverse);
+  }
+  void operator()(const LoopResultAttrs& a) const { write(a.value, a.stacked); }
   void operator()(const ConvAttrs& a) const { write(a.window, a.groups); }
   void operator()(const PoolAttrs& a) const { write(a.op, a.window); }
   void operator()(const ResizeAttrs& a) const { write(a.mode, a.align_corners, a.half_pixel_centers); }
   void operator()(const FftAttrs& a) const { write(a.inverse); }
-  // The cached graph keeps the kernel alive, so the address is not reused while the key exists.
-  void operator()(const HostAttrs& a) const { write(reinterpret_cast<std::intptr_t>(a.kernel.get())); }
+  void operator()(const HostAttrs& a) const { write(a.kernel->id); }
 };
 
 }  // namespace

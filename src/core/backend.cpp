@@ -6,8 +6,21 @@
 
 namespace weft {
 
-bool PlanOptions::allows(std::string_view rule) const {
+bool PlanOptions::allows(RuleName rule) const {
   return std::find(disabled_rules.begin(), disabled_rules.end(), rule) == disabled_rules.end();
+}
+
+Fingerprint PlanOptions::fingerprint() const {
+  const std::int64_t words[] = {optimize,
+                                threads,
+                                static_cast<int>(precision),
+                                backend.loops,
+                                backend.in_place,
+                                backend.packs_weights,
+                                std::ssize(disabled_rules)};
+  Fingerprint print = Fingerprint::start().add(words);
+  for (const std::string& rule : disabled_rules) print.add_bytes(rule.data(), rule.size());
+  return print;
 }
 
 double now_ms() {

@@ -8,9 +8,22 @@
 #include <vector>
 
 #include "core/graph.h"
+#include "core/rule_names.h"
 #include "weft/engine.h"
 
 namespace weft {
+
+/// What a back end does itself, and so what the engine and the rewrites leave to it.
+struct Capabilities {
+  /// It runs Loop. Any other is given loops unrolled.
+  bool loops = false;
+  /// It writes into donated inputs, and multiplies by the first rows of a matrix without copying them.
+  bool in_place = false;
+  /// It keeps weights in host memory in a form of its own, from which the plain ones can be made again.
+  bool packs_weights = false;
+
+  bool operator==(const Capabilities&) const = default;
+};
 
 struct PlanOptions {
   /// False for a graph that may never come again: no rewrites, no fusion and no costly preparation.
@@ -21,7 +34,10 @@ struct PlanOptions {
   /// Names of rewrites and back-end fusions to leave out.
   std::vector<std::string> disabled_rules = {};
 
-  bool allows(std::string_view rule) const;
+  Capabilities backend = {};
+
+  bool allows(RuleName rule) const;
+  Fingerprint fingerprint() const;
   bool operator==(const PlanOptions&) const = default;
 };
 
@@ -52,6 +68,18 @@ struct RunContext {
   void throw_if_cancelled() const;
 };
 
+/// The memory that goes with a plan, in bytes.
+struct Footprint {
+  /// Its own: kernels, tables and small constants.
+  std::size_t code = 0;
+  /// Its own, on a GPU.
+  std::size_t device = 0;
+  /// Borrowed for each run.
+  std::size_t arena = 0;
+  /// Shared with other plans.
+  std::size_t prepared_weights = 0;
+};
+
 /// A compiled graph. It is immutable: many threads may run it at once, each with an arena of its own.
 class Plan {
  public:
@@ -61,8 +89,10 @@ class Plan {
   virtual void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs,
                    const RunContext& context) const = 0;
   virtual std::vector<KernelInfo> kernels() const = 0;
-  /// The memory that the plan keeps: the constants that it made, and one arena.
-  virtual std::size_t retained_bytes() const = 0;
+  virtual Footprint footprint() const = 0;
+  /// Whether a run would use this input's memory for a result, if it were donated. It does so only after the last
+  /// kernel that can fail, so a run that throws leaves its inputs as they were.
+  virtual bool can_overwrite(std::size_t /*input*/) const { return false; }
 };
 
 class Backend {
@@ -71,6 +101,7 @@ class Backend {
   virtual std::string_view name() const = 0;
   /// The device, in words.
   virtual std::string description() const = 0;
+  virtual Capabilities capabilities() const { return {}; }
   /// The engine has already rewritten `graph` if `options.optimize` is set. Fusion and memory are the back end's to
   /// plan, with the passes in `src/plan`. Many threads may compile at once.
   virtual std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const = 0;

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "core/block_cache.h"
+#include "core/block_pool.h"
 #include "core/text_budget.h"
 
 namespace weft {
@@ -11,32 +11,48 @@ namespace {
 
 std::atomic<std::uint64_t> next_buffer_id = 1;
 std::atomic<std::int64_t> live_buffers = 0;
-std::atomic<std::int64_t> live_buffer_bytes = 0;
-std::atomic<std::int64_t> peak_buffer_bytes = 0;
-constinit std::mutex device_copy_mutex;
+constinit std::mutex buffer_state_mutex;
+
+/// A weight that one or two stray ops read is not worth keeping twice.
+constexpr int kRunsThatKeepHostCopy = 3;
+/// Kept for reuse, larger filters would stay in memory several times over beside the packed model.
+constexpr std::size_t kLargestReusedTransient = std::size_t{512} << 10;
 
 }  // namespace
 
 Buffer::Buffer(Private, std::size_t bytes)
     : bytes_(bytes), id_(next_buffer_id.fetch_add(1, std::memory_order_relaxed)) {
-  const auto size = static_cast<std::int64_t>(bytes);
   live_buffers.fetch_add(1, std::memory_order_relaxed);
-  const std::int64_t total = live_buffer_bytes.fetch_add(size, std::memory_order_relaxed) + size;
-  std::int64_t peak = peak_buffer_bytes.load(std::memory_order_relaxed);
-  while (total > peak && !peak_buffer_bytes.compare_exchange_weak(peak, total, std::memory_order_relaxed)) {
-  }
 }
 
 Buffer::~Buffer() {
-  if (owns_block_) return_block(host_.load(std::memory_order_relaxed), bytes_ + kSlack);
+  if (block_ != nullptr && (is_constant() || watched_.load(std::memory_order_relaxed))) block_->free_when_done();
   live_buffers.fetch_sub(1, std::memory_order_relaxed);
-  live_buffer_bytes.fetch_sub(static_cast<std::int64_t>(bytes_), std::memory_order_relaxed);
+}
+
+std::int64_t Buffer::live_count() { return live_buffers.load(); }
+
+void Buffer::set_host(const void* data, std::shared_ptr<const void> owner) {
+  host_ = {data, std::move(owner)};
+  on_host_.store(true, std::memory_order_relaxed);
+  if (bytes_ < kLargeBytes) pinned_.store(const_cast<void*>(data), std::memory_order_relaxed);
 }
 
 BufferPtr Buffer::allocate(std::size_t bytes) {
   auto buffer = std::make_shared<Buffer>(Private{}, bytes);
-  buffer->host_.store(bytes <= kSlack ? buffer->small_ : take_block(bytes + kSlack), std::memory_order_relaxed);
-  buffer->owns_block_ = bytes > kSlack;
+  if (bytes >= kLargeBytes) {
+    const auto block = std::make_shared<Block>(bytes + kSlack, Block::Use::Tensor);
+    buffer->block_ = block.get();
+    buffer->set_host(block->data(), block);
+    return buffer;
+  }
+  std::byte* start = buffer->inline_;
+  if (bytes > kSlack) {
+    buffer->heap_.reset(new std::byte[bytes + 2 * kSlack]);
+    start = buffer->heap_.get() + kSlack - reinterpret_cast<std::uintptr_t>(buffer->heap_.get()) % kSlack;
+  }
+  buffer->set_host(start, nullptr);
+  buffer->charge_ = {Account::Stored, bytes};
   return buffer;
 }
 
@@ -48,8 +64,8 @@ BufferPtr Buffer::copy_of(const void* data, std::size_t bytes) {
 
 BufferPtr Buffer::of_strings(std::vector<std::string> strings) {
   if (strings.empty()) return allocate(0);
-  TextBudget budget;
-  for (const std::string& text : strings) budget.spend(text.size());
+  TextBudget text_budget;
+  for (const std::string& text : strings) text_budget.spend(text.size());
   const auto owner = std::make_shared<std::vector<std::string>>(std::move(strings));
   return borrow(owner->data(), owner->size() * sizeof(std::string), owner);
 }
@@ -57,40 +73,146 @@ BufferPtr Buffer::of_strings(std::vector<std::string> strings) {
 BufferPtr Buffer::borrow(const void* data, std::size_t bytes, std::shared_ptr<const void> owner) {
   if (bytes == 0) return allocate(0);
   auto buffer = std::make_shared<Buffer>(Private{}, bytes);
-  buffer->host_.store(const_cast<void*>(data), std::memory_order_relaxed);
-  buffer->owner_ = std::move(owner);
+  buffer->set_host(data, std::move(owner));
+  buffer->charge_ = {Account::Stored, bytes};
   return buffer;
+}
+
+BufferPtr Buffer::part_of(const BufferPtr& whole, std::size_t offset, std::size_t bytes) {
+  BufferPtr part = borrow(whole->data<std::byte>() + offset, bytes, whole);
+  part->charge_ = {};
+  return part;
 }
 
 BufferPtr Buffer::on_device(std::shared_ptr<DeviceMemory> memory, std::size_t bytes) {
   auto buffer = std::make_shared<Buffer>(Private{}, bytes);
   buffer->device_ = std::move(memory);
+  buffer->charge_ = {Account::Stored, bytes};
   return buffer;
 }
 
-void* Buffer::download() const {
-  const std::shared_ptr<DeviceMemory> source = device();
-  // Into memory of its own, so that no lock is held during the wait, and a failure changes nothing.
-  BufferPtr copy = allocate(bytes_);
-  source->download(copy->data(), bytes_);
-  const std::lock_guard lock(device_copy_mutex);
-  if (!on_host()) {
-    host_.store(copy->data(), std::memory_order_release);
-    owner_ = std::move(copy);
+BufferPtr Buffer::deferred(std::shared_ptr<const BufferSource> source, std::size_t bytes) {
+  auto buffer = std::make_shared<Buffer>(Private{}, bytes);
+  buffer->source_ = std::move(source);
+  return buffer;
+}
+
+Fingerprint Buffer::fingerprint() const {
+  if (recipe_) return *recipe_;
+  // The first word tells the kinds of fingerprint apart.
+  if (bytes_ <= kTinyBytes && on_host()) return Fingerprint::start().add(-1).add_bytes(data(), bytes_);
+  return Fingerprint::start().add(-2).add(static_cast<std::int64_t>(id_));
+}
+
+/// No lock is held during the wait, and a failure changes nothing.
+HostBytes Buffer::fetch() const {
+  std::unique_lock lock(buffer_state_mutex);
+  if (host_.data != nullptr) return host_;
+  const std::shared_ptr<const BufferSource> source = source_;
+  const std::shared_ptr<DeviceMemory> device = device_;
+  lock.unlock();
+  BufferPtr made = source != nullptr ? source->make() : allocate(bytes_);
+  if (source == nullptr) device->download(made->data(), bytes_);
+  if (source != nullptr && bytes_ > kLargestReusedTransient && made.use_count() == 1 && made->block_ != nullptr) {
+    made->block_->free_when_done();
   }
-  return host_.load(std::memory_order_relaxed);
+  return {made->data(), made};
+}
+
+void* Buffer::pin() const {
+  const HostBytes fetched = fetch();
+  std::shared_ptr<const BufferSource> outdated;
+  const std::lock_guard lock(buffer_state_mutex);
+  if (host_.data == nullptr) host_ = fetched;
+  on_host_.store(true, std::memory_order_release);
+  outdated.swap(source_);
+  void* data = const_cast<void*>(host_.data);
+  if (block_ == nullptr || published_.load(std::memory_order_relaxed)) pinned_.store(data, std::memory_order_release);
+  return data;
+}
+
+HostBytes Buffer::lease(bool for_run) const {
+  if (const void* data = pinned_.load(std::memory_order_acquire)) return {data};
+  std::unique_lock lock(buffer_state_mutex);
+  if (host_.data != nullptr) return host_;
+  const bool keeps = source_ == nullptr || (for_run && ++runs_without_host_ >= kRunsThatKeepHostCopy);
+  lock.unlock();
+  return keeps ? HostBytes{pin()} : fetch();
+}
+
+BufferPtr Buffer::transient_copy() const {
+  const HostBytes host = read_once();
+  if (host.owner == nullptr) return copy_of(host.data, bytes_);
+  BufferPtr copy = borrow(host.data, bytes_, host.owner);
+  copy->charge_ = {};
+  return copy;
+}
+
+std::shared_ptr<const BufferSource> Buffer::source() const {
+  const std::lock_guard lock(buffer_state_mutex);
+  return source_;
+}
+
+bool Buffer::release(std::shared_ptr<const BufferSource> source) const {
+  HostBytes freed;
+  const std::lock_guard lock(buffer_state_mutex);
+  if (!on_host() || !published_.load(std::memory_order_relaxed) || pinned_.load(std::memory_order_relaxed) != nullptr) {
+    return false;
+  }
+  if (block_ != nullptr) std::exchange(block_, nullptr)->free_when_done();
+  std::swap(freed, host_);
+  on_host_.store(false, std::memory_order_release);
+  charge_ = {};
+  source_ = std::move(source);
+  return true;
 }
 
 std::shared_ptr<DeviceMemory> Buffer::device() const {
-  const std::lock_guard lock(device_copy_mutex);
+  const std::lock_guard lock(buffer_state_mutex);
   return device_;
 }
 
 void Buffer::set_device(std::shared_ptr<DeviceMemory> memory) const {
-  const std::lock_guard lock(device_copy_mutex);
+  const std::lock_guard lock(buffer_state_mutex);
   device_.swap(memory);
 }
 
-Buffer::Totals Buffer::totals() { return {live_buffers.load(), live_buffer_bytes.load(), peak_buffer_bytes.load()}; }
+void Buffer::watch(std::weak_ptr<BufferWatcher> watcher) const {
+  const std::lock_guard lock(buffer_state_mutex);
+  if (watchers_.size() == watchers_.capacity()) {
+    std::erase_if(watchers_, [](const std::weak_ptr<BufferWatcher>& known) { return known.expired(); });
+  }
+  watchers_.push_back(std::move(watcher));
+  watched_.store(true, std::memory_order_relaxed);
+}
+
+void Buffer::change_holders(int free, int captive) const noexcept {
+  if (bytes_ <= kTinyBytes) return;
+  published_.store(true, std::memory_order_relaxed);
+  const auto change = static_cast<std::uint64_t>(captive * (std::int64_t{1} << 32) + free);
+  const std::uint64_t before = holders_.fetch_add(change, std::memory_order_acq_rel);
+  const std::uint64_t after = before + change;
+  const auto only_captives = [](std::uint64_t holders) { return holders != 0 && holders << 32 == 0 ? 1 : 0; };
+  if (const int sign = only_captives(after) - only_captives(before); sign != 0) {
+    add_to(Account::Pending, sign * static_cast<std::int64_t>(bytes_));
+  }
+  if (after != 0 || !watched_.load(std::memory_order_relaxed)) return;
+  std::vector<std::weak_ptr<BufferWatcher>> watchers;
+  {
+    const std::lock_guard lock(buffer_state_mutex);
+    watchers.swap(watchers_);
+  }
+  for (const std::weak_ptr<BufferWatcher>& known : watchers) {
+    if (const std::shared_ptr<BufferWatcher> watcher = known.lock()) watcher->on_abandoned(*this);
+  }
+}
+
+BufferPtr Buffer::reuse_if_donated() const {
+  if (!donated_ || block_ == nullptr) return nullptr;
+  auto buffer = std::make_shared<Buffer>(Private{}, bytes_);
+  buffer->block_ = block_;
+  buffer->set_host(host_.data, host_.owner);
+  return buffer;
+}
 
 }  // namespace weft

@@ -9,11 +9,46 @@ ValueId Graph::add(Operation op, std::vector<ValueId> operands) {
   return size() - 1;
 }
 
+ValueId Graph::add(GraphNode node) {
+  nodes.push_back(std::move(node));
+  return size() - 1;
+}
+
 ValueId Graph::add_input(TensorType type) { return inputs.emplace_back(add({Prim::Input, std::move(type)}, {})); }
 
 ValueId Graph::add_constant(TensorType type, BufferPtr value) {
   nodes.push_back({{Prim::Constant, std::move(type)}, {}, std::move(value)});
   return size() - 1;
+}
+
+void Graph::freeze_input(std::size_t position, BufferPtr value) {
+  const ValueId id = inputs[position];
+  inputs[position] = add((*this)[id], {});
+  (*this)[id].prim = Prim::Constant;
+  (*this)[id].constant = std::move(value);
+}
+
+Graph Graph::cone_of(const std::vector<ValueId>& values, std::vector<std::size_t>& positions) const {
+  std::vector<bool> needed(nodes.size());
+  for (const ValueId id : values) needed[id] = true;
+  for (ValueId id = size(); id-- > 0;) {
+    if (!needed[id]) continue;
+    for (const ValueId input : (*this)[id].inputs) needed[input] = true;
+  }
+  Graph cone;
+  std::vector<ValueId> renamed(nodes.size());
+  for (ValueId id = 0; id < size(); ++id) {
+    if (!needed[id]) continue;
+    renamed[id] = cone.add((*this)[id]);
+    for (ValueId& input : cone.nodes.back().inputs) input = renamed[input];
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!needed[inputs[i]]) continue;
+    cone.inputs.push_back(renamed[inputs[i]]);
+    positions.push_back(i);
+  }
+  for (const ValueId id : values) cone.outputs.push_back(renamed[id]);
+  return cone;
 }
 
 std::vector<int> Graph::use_counts() const {
@@ -50,6 +85,12 @@ double Graph::flops(ValueId id) const {
       return count(node.shape()) * taps();
     case Prim::PoolGrad:
       return count(operand(0)) * taps();
+    case Prim::Loop: {
+      const LoopAttrs& loop = node.as<LoopAttrs>();
+      double step = 0;
+      for (ValueId inner = 0; inner < loop.body->size(); ++inner) step += loop.body->flops(inner);
+      return step * static_cast<double>(loop.steps);
+    }
     case Prim::Fft:
       return 2.5 * count(node.shape()) * std::log2(static_cast<double>(node.shape()[1]));
     case Prim::Reduce:

@@ -33,7 +33,16 @@ struct Node : Operation {
   Tensors store(BufferPtr value);
   std::int32_t handle_count() const { return handles_.load(std::memory_order_acquire); }
 
-  /// Guarded by the engine's graph lock, as are the fields down to `computed_before`.
+  /// Counts these handles as those of pending work, or no longer. Nodes do this for their own inputs.
+  static void add_readers(const Tensors& operands, int change);
+  /// Lists a pending node as one that keeps stored values alive, until it is stored or destroyed.
+  void list_as_holding();
+  /// The nodes that this thread has listed, and that something other than pending work holds. Oldest first.
+  static Tensors held_on_this_thread();
+  /// Whether it is stored and more than tiny, or has been listed.
+  bool holds_memory() const { return hold_.load(std::memory_order_relaxed) != Hold::Nothing; }
+
+  /// Guarded by the engine's graph lock, as are the fields down to `lent`.
   Tensors inputs;
   /// In place of an operation: a call that gives the value.
   std::shared_ptr<const std::function<BufferPtr()>> deferred;
@@ -42,24 +51,36 @@ struct Node : Operation {
   std::int32_t slot = 0;
   /// A plan has computed this value on the way to another, and has not stored it.
   bool computed_before = false;
+  /// A job may be overwriting the value. Whoever else finds the node must wait for that job.
+  bool lent = false;
 
   /// The `compile` trace whose inputs this depends on, or 0.
   std::uint32_t trace = 0;
-  /// The longest chain of pending work behind this node, and the stored bytes that such a chain keeps alive.
+  /// The longest chain of pending work behind this node.
   std::int32_t depth = 0;
-  std::int64_t retained_bytes = 0;
 
  private:
   friend class Tensor;
+  enum class Hold : std::uint8_t { Nothing, Listed, Free, Captive };
+
   explicit Node(Operation op);
   ~Node();
   static void destroy(Node* node) noexcept;
   [[noreturn]] static void throw_undefined();
+  void unlist() noexcept;
+  void before_release() noexcept;
 
   std::atomic<std::int32_t> handles_ = 0;
+  /// Those of the handles that pending work has.
+  std::atomic<std::int32_t> readers_ = 0;
   std::atomic<bool> stored_ = false;
+  std::atomic<Hold> hold_ = Hold::Nothing;
   BufferPtr buffer_;
   Node* next_to_destroy_ = nullptr;
+  /// The neighbours in the list, and the thread that listed it.
+  Node* older_ = nullptr;
+  Node* newer_ = nullptr;
+  const void* lister_ = nullptr;
 };
 
 inline const TensorType& type_of(const Tensor& tensor) { return Node::of(tensor).type; }

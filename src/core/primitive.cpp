@@ -1,14 +1,9 @@
 #include "core/primitive.h"
 
+#include <atomic>
+
 namespace weft {
 namespace {
-
-constexpr std::string_view kPrimNames[] = {
-    "Input",         "Constant",       "Iota",      "Random",   "Unary",   "Binary",     "Compare",   "Select",  "Cast",
-    "Reshape",       "Transpose",      "Broadcast", "Slice",    "Pad",     "Concat",     "Gather",    "Scatter", "TopK",
-    "SearchSorted",  "Reduce",         "ArgReduce", "Scan",     "Softmax", "LogSoftmax", "Normalize", "MatMul",  "Conv",
-    "ConvGradInput", "ConvGradFilter", "Pool",      "PoolGrad", "Resize",  "ResizeGrad", "Fft",       "Host"};
-static_assert(std::size(kPrimNames) == static_cast<int>(Prim::Host) + 1);
 
 constexpr std::string_view kUnaryOpNames[] = {
     "Abs",        "Neg",     "Sign",     "Square", "Clamp",     "Step",        "Not",       "Ceil",  "Floor", "Round",
@@ -37,7 +32,10 @@ std::string name_in(const std::string_view* names, Enum value) {
 
 }  // namespace
 
-std::string_view to_string(Prim prim) { return kPrimNames[static_cast<int>(prim)]; }
+std::int64_t HostKernel::next_id() {
+  static std::atomic<std::int64_t> so_far = 0;
+  return ++so_far;
+}
 
 std::string name_of(const Operation& op) {
   switch (op.prim) {
@@ -53,13 +51,13 @@ std::string name_of(const Operation& op) {
       return "Arg" + name_in(kReduceOpNames, op.as<ArgReduceAttrs>().op);
     case Prim::Pool:
     case Prim::PoolGrad:
-      return name_in(kPoolOpNames, op.as<PoolAttrs>().op) + name_in(kPrimNames, op.prim);
+      return name_in(kPoolOpNames, op.as<PoolAttrs>().op) + std::string(traits_of(op.prim).name);
     case Prim::Conv:
       return op.as<ConvAttrs>().groups > 1 ? "GroupedConv" : "Conv";
     case Prim::Host:
       return op.as<HostAttrs>().kernel->name;
     default:
-      return name_in(kPrimNames, op.prim);
+      return std::string(traits_of(op.prim).name);
   }
 }
 

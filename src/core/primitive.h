@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fingerprint.h"
 #include "core/tensor_type.h"
 
 namespace weft {
@@ -66,7 +67,93 @@ enum class Prim : std::uint8_t {
   Fft,             ///< (float32 [rows, n, 2]): real and imaginary parts, for any n. FftAttrs. The inverse divides by n.
 
   Host,  ///< (x...). HostAttrs: a C++ function on host memory.
+
+  // A back end that does not run loops is given them unrolled.
+  Loop,        ///< (initial states..., sequences..., invariants...). LoopAttrs. Only a LoopResult reads it.
+  LoopResult,  ///< (loop). LoopResultAttrs.
+
+  // Ops never give these to a back end.
+  Pack,       ///< (matrix). PackAttrs. The CPU back end adds it, for a MatMul whose `packed_b` is set.
+  AllReduce,  ///< (x). AllReduceAttrs. The sum over all ranks. The graph is cut here, into plans that run in turn.
 };
+
+/// Primitives that back ends treat alike.
+enum class PrimKind : std::uint8_t {
+  Leaf,
+  Generator,
+  Elementwise,
+  Reshape,
+  View,  ///< Reads its operand with other strides.
+  Copy,
+  Indexing,
+  Reduction,
+  Row,  ///< Works on each run of the last axis as a whole.
+  MatMul,
+  Convolution,
+  Pool,
+  Resize,
+  Fft,
+  Host,
+  Loop,
+  Internal,
+};
+
+struct PrimTraits {
+  std::string_view name;
+  PrimKind kind;
+  /// Whether its result is made in blocks that further elementwise work can follow while they are in the cache.
+  bool takes_epilogue = false;
+};
+
+/// A switch and not an array, so that the compiler reports a primitive without a row.
+constexpr PrimTraits traits_of(Prim prim) {
+#define WEFT_ROW(name, ...) \
+  case Prim::name:          \
+    return {#name, PrimKind::__VA_ARGS__};
+  switch (prim) {
+    WEFT_ROW(Input, Leaf)
+    WEFT_ROW(Constant, Leaf)
+    WEFT_ROW(Iota, Generator)
+    WEFT_ROW(Random, Generator)
+    WEFT_ROW(Unary, Elementwise)
+    WEFT_ROW(Binary, Elementwise)
+    WEFT_ROW(Compare, Elementwise)
+    WEFT_ROW(Select, Elementwise)
+    WEFT_ROW(Cast, Elementwise)
+    WEFT_ROW(Reshape, Reshape)
+    WEFT_ROW(Transpose, View)
+    WEFT_ROW(Broadcast, View)
+    WEFT_ROW(Slice, View)
+    WEFT_ROW(Pad, Copy)
+    WEFT_ROW(Concat, Copy)
+    WEFT_ROW(Gather, Indexing)
+    WEFT_ROW(Scatter, Indexing)
+    WEFT_ROW(TopK, Indexing)
+    WEFT_ROW(SearchSorted, Indexing)
+    WEFT_ROW(Reduce, Reduction)
+    WEFT_ROW(ArgReduce, Reduction)
+    WEFT_ROW(Scan, Reduction)
+    WEFT_ROW(Softmax, Row, true)
+    WEFT_ROW(LogSoftmax, Row, true)
+    WEFT_ROW(Normalize, Row, true)
+    WEFT_ROW(MatMul, MatMul, true)
+    WEFT_ROW(Conv, Convolution, true)
+    WEFT_ROW(ConvGradInput, Convolution, true)
+    WEFT_ROW(ConvGradFilter, Convolution, true)
+    WEFT_ROW(Pool, Pool, true)
+    WEFT_ROW(PoolGrad, Pool, true)
+    WEFT_ROW(Resize, Resize, true)
+    WEFT_ROW(ResizeGrad, Resize)
+    WEFT_ROW(Fft, Fft)
+    WEFT_ROW(Host, Host)
+    WEFT_ROW(Loop, Loop)
+    WEFT_ROW(LoopResult, Loop)
+    WEFT_ROW(Pack, Internal)
+    WEFT_ROW(AllReduce, Internal)
+  }
+#undef WEFT_ROW
+  __builtin_unreachable();
+}
 
 /// All take float32. Those up to Not also take int32, and Not takes only int32 (bitwise) and bool.
 /// NaN goes through every op but Sign, where it gives 0.
@@ -211,7 +298,45 @@ struct NormalizeAttrs {
 struct MatMulAttrs {
   bool transpose_a = false;
   bool transpose_b = false;
+  /// The right operand comes from a Pack.
+  bool packed_b = false;
   bool operator==(const MatMulAttrs&) const = default;
+};
+
+struct PackAttrs {
+  bool transposed;
+  bool operator==(const PackAttrs&) const = default;
+};
+
+struct AllReduceAttrs {
+  int order;  ///< Among the transfers of one call, which all ranks must start alike.
+  bool operator==(const AllReduceAttrs&) const = default;
+};
+
+struct Graph;
+
+/// Runs `body` once for each index along the first axis of the sequences. The body's inputs match the operands: the
+/// states, one row of each sequence, and the invariants. Its outputs are the next states. It holds no Constant.
+struct LoopAttrs {
+  std::shared_ptr<const Graph> body;
+  /// Stands for the body in keys.
+  Fingerprint fingerprint;
+  int states;
+  int sequences;
+  std::int64_t steps;  ///< At least 1.
+  bool reverse = false;
+
+  bool operator==(const LoopAttrs& other) const {
+    return fingerprint == other.fingerprint && states == other.states && sequences == other.sequences &&
+           steps == other.steps && reverse == other.reverse;
+  }
+};
+
+/// Any value of a loop's body: the one of the step that runs last or, if `stacked`, one row for each index.
+struct LoopResultAttrs {
+  std::int32_t value;
+  bool stacked;
+  bool operator==(const LoopResultAttrs&) const = default;
 };
 
 /// Tap t of output position o reads input position o * stride + t * dilation - pad, or padding where that lies outside.
@@ -266,9 +391,15 @@ struct HostKernel {
   std::string name;
   /// Must be a pure function. It may throw `Error`, and may be called by several threads at once.
   std::function<void(std::span<const ArrayView> inputs, const TensorType& type, void* output)> run;
+  /// It gives its first input unchanged, or throws. So it can run ahead of the plan that holds it.
+  bool is_check = false;
+  /// Never reused, unlike an address, so it can key a cache.
+  std::int64_t id = next_id();
+
+  static std::int64_t next_id();
 };
 
-/// Plans are cached by the kernel's address, so one that is used again and again should be made once.
+/// Plans are cached by the kernel's id, so one that is used again and again should be made once.
 struct HostAttrs {
   std::shared_ptr<const HostKernel> kernel;
   bool operator==(const HostAttrs&) const = default;
@@ -319,13 +450,14 @@ struct Operation {
   bool is(BinaryOp op) const { return prim == Prim::Binary && as<BinaryOp>() == op; }
   bool is(CompareOp op) const { return prim == Prim::Compare && as<CompareOp>() == op; }
   bool is(ReduceOp op) const { return prim == Prim::Reduce && as<ReduceAttrs>().op == op; }
-  bool is_leaf() const { return prim == Prim::Input || prim == Prim::Constant; }
-  bool is_elementwise() const { return prim >= Prim::Unary && prim <= Prim::Cast; }
+  bool is(PrimKind other) const { return kind() == other; }
+  PrimKind kind() const { return traits_of(prim).kind; }
+  bool is_leaf() const { return is(PrimKind::Leaf); }
+  bool is_elementwise() const { return is(PrimKind::Elementwise); }
 
   bool operator==(const Operation&) const = default;
 };
 
-std::string_view to_string(Prim prim);
 /// The most telling short name: "Add" for a Binary, "MaxPool" for a Pool.
 std::string name_of(const Operation& op);
 /// Appends words that are equal exactly when the operations are, for cache keys.

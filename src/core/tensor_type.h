@@ -2,16 +2,10 @@
 
 #include <cstddef>
 
-#include "weft/dtype.h"
+#include "core/dtype_traits.h"
 #include "weft/shape.h"
 
 namespace weft {
-
-/// Bytes per element. A bool is one byte, 0 or 1.
-constexpr std::size_t element_bytes(DType dtype) {
-  constexpr std::size_t kBytes[] = {4, 4, 1, 8, sizeof(std::string)};
-  return kBytes[static_cast<int>(dtype)];
-}
 
 struct TensorType {
   Shape shape;

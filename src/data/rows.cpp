@@ -62,7 +62,7 @@ Tensor row_range(const Tensor& x, std::int64_t first, std::int64_t count) {
   const BufferPtr& whole = buffer_of(x);
   const std::size_t row_bytes = whole->bytes() / x.dim(0);
   return from_buffer({x.shape().with(0, count), x.dtype()},
-                     Buffer::borrow(whole->data<char>() + first * row_bytes, count * row_bytes, whole));
+                     Buffer::part_of(whole, first * row_bytes, count * row_bytes));
 }
 
 Tensor join_rows(const Tensors& rows) {

@@ -37,8 +37,7 @@ Tensors RankSums::sum_bucket(const Tensors& tensors) {
   for (const Tensor& x : tensors) flat.push_back(flatten(x));
   const Tensor joined = concat(flat);
   Check{"all_reduce"}(is_traced(joined), "the values must depend on an input or a variable of the function");
-  markers_.push_back(std::make_shared<const HostKernel>(HostKernel{"AllReduce"}));
-  const Tensor total = record({Prim::Host, type_of(joined), HostAttrs{markers_.back()}}, {joined});
+  const Tensor total = record({Prim::AllReduce, type_of(joined), AllReduceAttrs{buckets_++}}, {joined});
   Tensors sums;
   std::int64_t offset = 0;
   for (const Tensor& x : tensors) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <unordered_map>
 
 #include "distributed/stages.h"
@@ -11,25 +12,27 @@
 #include "engine/record.h"
 #include "engine/trace.h"
 #include "engine/variable_state.h"
+#include "plan/loops.h"
 #include "plan/optimize.h"
 
 namespace weft::distributed {
 namespace {
 
-/// Takes the buckets' markers out of the graph, and rewrites what is left as a whole. Stages that were only rewritten
+/// Takes the AllReduce nodes out of the graph, and rewrites what is left as a whole. Stages that were only rewritten
 /// one by one would compute again what an earlier stage has, such as a pool's result in the backward pass.
-std::vector<Cut> cut_and_optimize(Graph& graph, const RankSums& sums) {
+std::vector<Cut> cut_and_optimize(Graph& graph) {
   const std::size_t inputs = graph.inputs.size();
   const std::size_t outputs = graph.outputs.size();
-  for (const auto& marker : sums.markers()) {
-    const auto found = std::find_if(graph.nodes.begin(), graph.nodes.end(), [&](const GraphNode& node) {
-      return node.is(Prim::Host) && node.as<HostAttrs>().kernel == marker;
-    });
-    if (found == graph.nodes.end()) continue;
-    graph.outputs.push_back(found->inputs[0]);
-    graph.inputs.push_back(static_cast<ValueId>(found - graph.nodes.begin()));
-    *found = {{Prim::Input, found->type}};
+  std::map<int, ValueId> transfers;
+  for (ValueId id = 0; id < graph.size(); ++id) {
+    if (graph[id].is(Prim::AllReduce)) transfers[graph[id].as<AllReduceAttrs>().order] = id;
   }
+  for (const auto& [order, id] : transfers) {
+    graph.outputs.push_back(graph[id].inputs[0]);
+    graph.inputs.push_back(id);
+    graph[id] = {{Prim::Input, graph[id].type}};
+  }
+  if (!settings().plan.backend.loops) plan::unroll_loops(graph);
   if (settings().plan.optimize) graph = plan::optimize(std::move(graph), settings().plan, host_backend());
   std::vector<Cut> cuts;
   for (std::size_t i = 0; inputs + i < graph.inputs.size(); ++i) {
@@ -43,11 +46,11 @@ std::vector<Cut> cut_and_optimize(Graph& graph, const RankSums& sums) {
 }  // namespace
 
 /// The function for one set of argument types.
-class StagedPlan {
+class StagedPlan final : public CacheEntry {
  public:
-  StagedPlan(TracedGraph traced, const RankSums& sums)
+  explicit StagedPlan(TracedGraph traced)
       : traced_(std::move(traced)),
-        cuts_(cut_and_optimize(traced_.graph, sums)),
+        cuts_(cut_and_optimize(traced_.graph)),
         stages_(split_into_stages(traced_.graph, cuts_)) {
     const std::vector<bool> frozen = find_frozen_weights();
     for (Stage& stage : stages_) {
@@ -84,10 +87,13 @@ class StagedPlan {
     return deliver(outputs);
   }
 
-  std::size_t retained_bytes() const {
-    std::size_t bytes = 0;
-    for (const AdaptivePlan& plan : plans_) bytes += plan.retained_bytes();
-    return bytes;
+  Footprint footprint() const override {
+    Footprint sum;
+    for (const AdaptivePlan& plan : plans_) {
+      sum.code += plan.footprint().code;
+      sum.device += plan.footprint().device;
+    }
+    return sum;
   }
 
  private:
@@ -133,21 +139,20 @@ std::shared_ptr<StagedPlan> trace_stages(const ParallelFunction::Body& body, con
   for (std::size_t i = 0; i < arguments.size(); ++i) placeholders.push_back(trace.argument(i, arguments[i]));
   RankSums sums;
   TracedGraph traced = trace.finish(body(placeholders, sums));
-  return std::make_shared<StagedPlan>(std::move(traced), sums);
+  return std::make_shared<StagedPlan>(std::move(traced));
 }
 
 }  // namespace
 
 struct ParallelFunction::Traces {
   Body body;
-  PlanCache<StagedPlan> plans{8};
+  PlanCache<StagedPlan> plans = {};
 };
 
 ParallelFunction::ParallelFunction(Body body) : traces_(new Traces{std::move(body)}) {}
 
 Tensors ParallelFunction::operator()(const Tensors& inputs, Transport& transport) const {
-  PlanKey key{reinterpret_cast<std::intptr_t>(&settings())};
-  for (const Tensor& input : inputs) append_key({Prim::Input, type_of(input)}, key);
+  const PlanKey key = key_of_call(inputs);
   std::shared_ptr<StagedPlan> plan = traces_->plans.find(key);
   if (plan == nullptr) plan = traces_->plans.insert(key, trace_stages(traces_->body, inputs));
   return plan->run(inputs, transport);

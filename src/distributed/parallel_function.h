@@ -16,13 +16,10 @@ class RankSums {
   /// computed, so list first those that are ready first.
   Tensors operator()(const Tensors& tensors);
 
-  /// What marks each bucket in the traced graph, in the order of their transfers.
-  const std::vector<std::shared_ptr<const HostKernel>>& markers() const { return markers_; }
-
  private:
   Tensors sum_bucket(const Tensors& tensors);
 
-  std::vector<std::shared_ptr<const HostKernel>> markers_;
+  int buckets_ = 0;
 };
 
 /// A compiled function that all ranks call together. It runs as a few cached plans: one ends where a bucket is full,

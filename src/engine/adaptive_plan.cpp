@@ -2,21 +2,62 @@
 
 #include <cstring>
 
-#include "engine/backends.h"
+#include "engine/planner.h"
 #include "engine/thread_state.h"
-#include "plan/optimize.h"
 
 namespace weft {
 namespace {
 
-constexpr std::size_t kMostBytesComparedByValue = 1024;
 // Building a frozen plan takes about as long as it saves in this many runs.
 constexpr std::uint64_t kRunsThatRepayFreezing = 16;
 
+std::atomic<std::int64_t> plans_built = 0;
+
 }  // namespace
 
+class AdaptivePlan::Version final : public BufferWatcher {
+ public:
+  Version(std::shared_ptr<const Plan> plan, std::vector<bool> frozen_weights)
+      : frozen(std::move(frozen_weights)),
+        footprint(plan->footprint()),
+        held_{std::move(plan), {Account::Plans, footprint.code}, {Account::Device, footprint.device}} {}
+
+  /// Null once one of its weights has gone.
+  std::shared_ptr<const Plan> plan() {
+    const std::lock_guard lock(mutex_);
+    return held_.plan;
+  }
+
+  void on_abandoned(const Buffer&) noexcept override {
+    Held dropped;
+    const std::lock_guard lock(mutex_);
+    std::swap(dropped, held_);
+  }
+
+  /// For each of `weights_`.
+  const std::vector<bool> frozen;
+  const Footprint footprint;
+  std::uint64_t runs = 0;
+
+ private:
+  struct Held {
+    std::shared_ptr<const Plan> plan;
+    Charge code;
+    Charge device;
+  };
+
+  std::mutex mutex_;
+  Held held_;
+};
+
 AdaptivePlan::AdaptivePlan(Graph graph, const Settings& settings, Policy policy)
-    : graph_(std::move(graph)), settings_(settings), optimize_at_once_(policy.optimize_at_once) {
+    : graph_(std::move(graph)),
+      graph_charge_(Account::Plans, graph_.bytes()),
+      settings_(settings),
+      optimize_at_once_(policy.optimize_at_once) {
+  // The body of a loop comes again in its very first run.
+  optimize_at_once_ |=
+      std::any_of(graph_.nodes.begin(), graph_.nodes.end(), [](const auto& node) { return node.is(Prim::Loop); });
   for (std::size_t i = 0; i < policy.weights.size(); ++i) {
     const bool steady = !policy.steady.empty() && policy.steady[i];
     if ((policy.weights[i] || steady) && settings.plan.optimize) weights_.push_back({i, steady});
@@ -27,77 +68,99 @@ void AdaptivePlan::run(std::span<const BufferPtr> inputs, std::span<BufferPtr> o
   choose(inputs)->run(inputs, outputs, thread_state.run);
 }
 
+Footprint AdaptivePlan::footprint() const {
+  return {.code = graph_.bytes() + code_bytes_.load(std::memory_order_relaxed),
+          .device = device_bytes_.load(std::memory_order_relaxed)};
+}
+
 std::shared_ptr<const Plan> AdaptivePlan::choose(std::span<const BufferPtr> inputs) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   note_changes(inputs);
-  const auto weights_where = [&](auto condition) {
-    std::vector<bool> chosen;
-    for (const Weight& weight : weights_) chosen.push_back(condition(weight));
-    return chosen;
-  };
   const bool optimize = settings_.plan.optimize && (optimize_at_once_ || runs_ > 0);
-  if (runs_++ == 1 && optimize && !optimize_at_once_) base_ = {};
-  if (hot_.plan == nullptr && worth_freezing()) {
-    hot_ = build(inputs, true, weights_where([&](const Weight& weight) { return weight.unchanged_runs >= patience_; }));
-  } else if (hot_.plan == nullptr && base_.plan == nullptr) {
-    const bool guess = base_guesses_left_ > 0;
-    base_ = build(inputs, optimize, weights_where([&](const Weight& weight) { return guess && weight.steady; }));
-    if (guess) --base_guesses_left_;
+  if (runs_++ == 1 && optimize && !optimize_at_once_) base_ = nullptr;
+
+  const bool is_hot = hot_ != nullptr || worth_freezing();
+  std::shared_ptr<Version>& version = is_hot ? hot_ : base_;
+  if (std::shared_ptr<const Plan> plan = version != nullptr ? version->plan() : nullptr) {
+    ++version->runs;
+    return plan;
   }
-  retained_bytes_.store(base_.bytes + hot_.bytes, std::memory_order_relaxed);
-  Version& chosen = hot_.plan != nullptr ? hot_ : base_;
-  ++chosen.runs;
-  return chosen.plan;
+  const bool guess = !is_hot && base_guesses_left_ > 0;
+  if (guess) --base_guesses_left_;
+  std::vector<bool> frozen;
+  for (const Weight& weight : weights_) {
+    frozen.push_back(is_hot ? weight.unchanged_runs >= patience_ : guess && weight.steady);
+  }
+  std::shared_ptr<const Plan> plan = build(inputs, is_hot || optimize, std::move(frozen), version);
+  lock.unlock();
+  UntypedPlanCache::fit_budget();
+  return plan;
 }
 
 void AdaptivePlan::note_changes(std::span<const BufferPtr> inputs) {
   for (std::size_t i = 0; i < weights_.size(); ++i) {
     Weight& weight = weights_[i];
     const BufferPtr& now = inputs[weight.input];
-    const bool small = now->bytes() <= kMostBytesComparedByValue && now->on_host();
-    if (now->id() == weight.buffer_id || (small && weight.small_value != nullptr &&
-                                          std::memcmp(now->data(), weight.small_value->data(), now->bytes()) == 0)) {
+    const bool tiny = now->bytes() <= Buffer::kTinyBytes && now->on_host();
+    const std::uint32_t earlier_uses = now->count_weight_use();
+    if (now->id() == weight.buffer_id || (tiny && weight.tiny_value != nullptr &&
+                                          std::memcmp(now->data(), weight.tiny_value->data(), now->bytes()) == 0)) {
       ++weight.unchanged_runs;
       continue;
     }
-    weight = {weight.input, weight.steady && weight.buffer_id == 0, now->id(), small ? now : nullptr};
-    if (base_.plan != nullptr && base_.frozen[i]) base_ = {};
-    if (hot_.plan != nullptr && hot_.frozen[i]) {
-      if (hot_.runs < kRunsThatRepayFreezing) patience_ *= 4;
-      hot_ = {};
+    const bool is_first = weight.buffer_id == 0;
+    // What has served other graphs as a weight, such as the same model on other shapes, is frozen at first sight.
+    const bool seasoned = is_first && earlier_uses >= patience_;
+    weight = {weight.input, is_first && (weight.steady || seasoned), now->id(), tiny ? now : nullptr};
+    optimize_at_once_ = optimize_at_once_ || (weight.steady && is_matrix(weight));
+    if (base_ != nullptr && base_->frozen[i]) base_ = nullptr;
+    if (hot_ != nullptr && hot_->frozen[i]) {
+      if (hot_->runs < kRunsThatRepayFreezing) patience_ *= 4;
+      hot_ = nullptr;
     }
   }
 }
 
-// Scalars alone, such as a training step's learning rate, gain nothing.
+// Scalars alone, such as a training step's learning rate, gain nothing. Beside frozen matrices they reveal patterns.
 bool AdaptivePlan::worth_freezing() const {
+  bool has_matrix = false;
+  bool has_more = false;
   for (std::size_t i = 0; i < weights_.size(); ++i) {
-    const bool frozen_already = base_.plan != nullptr && base_.frozen[i];
-    const bool is_matrix = graph_[graph_.inputs[weights_[i].input]].shape().rank() >= 2;
-    if (!frozen_already && is_matrix && weights_[i].unchanged_runs >= patience_) return true;
+    if (weights_[i].unchanged_runs < patience_) continue;
+    has_matrix = has_matrix || is_matrix(weights_[i]);
+    has_more = has_more || base_ == nullptr || !base_->frozen[i];
   }
-  return false;
+  return has_matrix && has_more;
 }
 
-AdaptivePlan::Version AdaptivePlan::build(std::span<const BufferPtr> inputs, bool optimize,
-                                          const std::vector<bool>& frozen) const {
+std::shared_ptr<const Plan> AdaptivePlan::build(std::span<const BufferPtr> inputs, bool optimize,
+                                                std::vector<bool> frozen, std::shared_ptr<Version>& version) {
   Graph graph = graph_;
+  std::vector<const Buffer*> watched;
   for (std::size_t i = 0; i < weights_.size(); ++i) {
     if (!frozen[i]) continue;
-    // An unused Input takes its place, so that every version is run with the same list.
     const std::size_t input = weights_[i].input;
-    const ValueId id = graph.inputs[input];
-    graph.inputs[input] = graph.add(graph_[id], {});
-    graph[id].prim = Prim::Constant;
-    graph[id].constant = inputs[input];
+    graph.freeze_input(input, inputs[input]);
+    if (inputs[input]->bytes() > Buffer::kTinyBytes) watched.push_back(inputs[input].get());
   }
   PlanOptions options = settings_.plan;
   options.optimize = optimize;
-  if (optimize) graph = plan::optimize(std::move(graph), options, host_backend());
-  Version version{settings_.backend->compile(std::move(graph), options), frozen};
-  version.bytes = version.plan->retained_bytes();
-  return version;
+  std::shared_ptr<const Plan> plan = make_plan(std::move(graph), *settings_.backend, options);
+  ++plans_built;
+  const auto made = std::make_shared<Version>(plan, std::move(frozen));
+  for (const Buffer* weights : watched) weights->watch(made);
+  made->runs = 1;
+  version = made;
+
+  const auto sum = [&](std::size_t Footprint::*part) {
+    return (base_ != nullptr ? base_->footprint.*part : 0) + (hot_ != nullptr ? hot_->footprint.*part : 0);
+  };
+  code_bytes_.store(sum(&Footprint::code), std::memory_order_relaxed);
+  device_bytes_.store(sum(&Footprint::device), std::memory_order_relaxed);
+  return plan;
 }
+
+std::int64_t plans_so_far() { return plans_built.load(); }
 
 std::vector<bool> find_weight_inputs(const Graph& graph) {
   std::vector<bool> is_data(graph.nodes.size());
@@ -106,6 +169,9 @@ std::vector<bool> find_weight_inputs(const Graph& graph) {
     const GraphNode& node = graph[id];
     if (node.is(Prim::MatMul) || node.is(Prim::Conv) || node.is(Prim::ConvGradInput)) {
       is_data[node.inputs[0]] = true;
+    } else if (node.is(Prim::Loop)) {
+      const LoopAttrs& loop = node.as<LoopAttrs>();
+      for (int i = 0; i < loop.states + loop.sequences; ++i) is_data[node.inputs[i]] = true;
     } else if (node.is(Prim::Pad)) {
       is_data[node.inputs[0]] = is_data[node.inputs[0]] || is_data[id];
     } else if (is_data[id]) {

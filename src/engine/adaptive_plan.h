@@ -5,14 +5,15 @@
 #include <span>
 #include <vector>
 
+#include "engine/plan_cache.h"
 #include "engine/settings.h"
 
 namespace weft {
 
 /// Runs one graph, on plans that improve as it is run again. A graph that may be a one-off first runs node by node.
 /// An input that holds weights, and stays the same from run to run, is then frozen: it becomes a constant of a plan of
-/// its own, which can fold batch norm into it and pack it once. That plan is only used while the weights are unchanged.
-class AdaptivePlan {
+/// its own, which can fold and pack it. That plan goes as soon as no tensor holds one of those weights.
+class AdaptivePlan final : public CacheEntry {
  public:
   struct Policy {
     /// For each input, whether it may be frozen.
@@ -28,45 +29,45 @@ class AdaptivePlan {
   void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs);
   /// The plan for a run on these inputs.
   std::shared_ptr<const Plan> choose(std::span<const BufferPtr> inputs);
-  std::size_t retained_bytes() const { return retained_bytes_.load(std::memory_order_relaxed); }
+  Footprint footprint() const override;
 
  private:
   struct Weight {
     std::size_t input;
     bool steady;
     std::uint64_t buffer_id = 0;
-    /// Kept if it is small, since scalars are made anew on every step, and so must be compared by value.
-    BufferPtr small_value;
+    /// Kept if it is tiny, since scalars are made anew on every step, and so must be compared by value.
+    BufferPtr tiny_value;
     std::uint64_t unchanged_runs = 0;
   };
-
-  struct Version {
-    std::shared_ptr<const Plan> plan;
-    /// For each of `weights_`.
-    std::vector<bool> frozen;
-    std::uint64_t runs = 0;
-    std::size_t bytes = 0;
-  };
+  class Version;
 
   void note_changes(std::span<const BufferPtr> inputs);
+  bool is_matrix(const Weight& weight) const { return graph_[graph_.inputs[weight.input]].shape().rank() >= 2; }
   bool worth_freezing() const;
-  Version build(std::span<const BufferPtr> inputs, bool optimize, const std::vector<bool>& frozen) const;
+  std::shared_ptr<const Plan> build(std::span<const BufferPtr> inputs, bool optimize, std::vector<bool> frozen,
+                                    std::shared_ptr<Version>& version);
 
   const Graph graph_;
+  const Charge graph_charge_;
   const Settings& settings_;
-  const bool optimize_at_once_;
+  bool optimize_at_once_;
 
   std::mutex mutex_;
   std::vector<Weight> weights_;
   std::uint64_t runs_ = 0;
   /// `base_` freezes at most the weights that have never changed. `hot_` also those that have not changed of late.
-  Version base_;
-  Version hot_;
+  std::shared_ptr<Version> base_;
+  std::shared_ptr<Version> hot_;
   int base_guesses_left_ = 3;
   /// The unchanged runs after which a weight is frozen. It grows when that did not pay.
   std::uint64_t patience_ = 3;
-  std::atomic<std::size_t> retained_bytes_ = 0;
+  std::atomic<std::size_t> code_bytes_ = 0;
+  std::atomic<std::size_t> device_bytes_ = 0;
 };
+
+/// How many plans have been built in this process.
+std::int64_t plans_so_far();
 
 /// For each input of a lazy graph, whether it looks like a weight: it reaches the outputs only through filters, right
 /// operands of products, and broadcasts. So the data that a product is applied to is never taken for a constant.

@@ -21,8 +21,12 @@ struct EvaluateOptions {
 void evaluate(std::span<const Tensor> tensors, const EvaluateOptions& options);
 
 /// Calls `function`, but leaves running its plan to the first evaluation that needs a result, on whichever thread.
-/// Tracing happens now, and the variables that it reads count with the values that they have now.
+/// Tracing and the checks of the arguments happen now, and the variables that it reads count with the values that they
+/// have now. A function that assigns variables runs at once.
 Tensors call_later(const CompiledFunction& function, const Tensors& inputs);
+
+/// Traces `function` for such inputs with a body that it cannot keep, as that lives in another language.
+void trace_for(const CompiledFunction& function, const Tensors& inputs, const CompiledFunction::Body& body);
 
 /// The plans of one loaded model whose graph depends on its data, and so runs as lazy segments.
 class SegmentCache {
@@ -30,8 +34,8 @@ class SegmentCache {
   SegmentCache();
   ~SegmentCache();
 
-  /// While this lives, what the thread evaluates is optimised at first sight and cached here, so that the plans and
-  /// their packed weights go when the model does.
+  /// While this lives, what the thread evaluates is optimised at first sight and cached here, so that the plans go
+  /// when the model does.
   class Scope {
    public:
     explicit Scope(const SegmentCache& cache);

@@ -19,7 +19,11 @@ BufferPtr compute_with_reference(const Operation& op, std::span<const Tensor> in
   ArrayView few[3];
   std::vector<ArrayView> many(inputs.size() > std::size(few) ? inputs.size() : 0);
   const std::span views(many.empty() ? few : many.data(), inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) views[i] = {buffer_of(inputs[i])->data(), &type_of(inputs[i])};
+  // Only the first can be large, and so be a weight whose plain form may be freed later.
+  const HostBytes first = inputs.empty() ? HostBytes{} : buffer_of(inputs[0])->read();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    views[i] = {i == 0 ? first.data : buffer_of(inputs[i])->data(), &type_of(inputs[i])};
+  }
   BufferPtr result = Buffer::allocate(op.type.bytes());
   reference::compute(op, views, result->data());
   return result;
@@ -49,7 +53,8 @@ BufferPtr compute_strings(const Operation& op, std::span<const Tensor> inputs) {
 
 BufferPtr copy_rows(const Operation& op, const Tensor& x) {
   const std::size_t row_bytes = op.type.bytes() / op.shape()[0];
-  return Buffer::copy_of(buffer_of(x)->data<std::byte>() + op.as<SliceAttrs>().begin[0] * row_bytes, op.type.bytes());
+  return Buffer::copy_of(buffer_of(x)->read().as<std::byte>() + op.as<SliceAttrs>().begin[0] * row_bytes,
+                         op.type.bytes());
 }
 
 }  // namespace
@@ -59,15 +64,15 @@ bool is_trivial(const Operation& op, std::span<const Tensor> inputs) {
   const auto is_cheap = [&](const Tensor& input) {
     return is_on_host(input) && (picks_few || has_few_elements(type_of(input)));
   };
-  return has_few_elements(op.type) && std::all_of(inputs.begin(), inputs.end(), is_cheap);
+  return !op.is(PrimKind::Loop) && has_few_elements(op.type) && std::all_of(inputs.begin(), inputs.end(), is_cheap);
 }
 
 bool is_contiguous_slice(const Operation& op, std::span<const Tensor> inputs) {
   if (!op.is(Prim::Slice) || op.shape().rank() == 0 || !is_on_host(inputs[0])) return false;
   const Ints& step = op.as<SliceAttrs>().step;
   // A slice of a weight is better left to be folded into the plan.
-  return !Node::of(inputs[0]).buffer()->is_constant() && step == Ints::filled(step.size(), 1) &&
-         op.shape().drop_first(1) == inputs[0].shape().drop_first(1);
+  return !Node::of(inputs[0]).buffer()->is_constant() && thread_state.trace == nullptr &&
+         step == Ints::filled(step.size(), 1) && op.shape().drop_first(1) == inputs[0].shape().drop_first(1);
 }
 
 BufferPtr compute_on_host(const Operation& op, std::span<const Tensor> inputs) {

@@ -32,8 +32,10 @@ std::string describe_plan(const Plan& plan, PlanFormat format) {
     }
   }
   if (format == PlanFormat::Graphviz) return "digraph plan {\n  node [shape=box];\n" + text + "}\n";
+  const Footprint memory = plan.footprint();
   return text + fmt::format("{} kernels, {:.1f} MFLOP, {:.1f} MB of prepared weights and working memory\n",
-                            kernels.size(), flops / 1e6, static_cast<double>(plan.retained_bytes()) / 1e6);
+                            kernels.size(), flops / 1e6,
+                            static_cast<double>(memory.prepared_weights + memory.arena + memory.device) / 1e6);
 }
 
 }  // namespace weft

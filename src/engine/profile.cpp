@@ -1,5 +1,4 @@
 #include "core/check.h"
-#include "core/node.h"
 #include "engine/plan_report.h"
 #include "engine/thread_state.h"
 #include "weft/engine.h"
@@ -25,11 +24,6 @@ class KernelLog final : public KernelObserver {
 };
 
 }  // namespace
-
-MemoryInfo memory() {
-  const Buffer::Totals totals = Buffer::totals();
-  return {Node::live_count(), totals.buffers, totals.bytes, totals.peak_bytes};
-}
 
 Profile profile(const std::function<Tensors()>& work) {
   const std::int64_t bytes_before = memory().bytes;

@@ -1,6 +1,7 @@
 #include <mutex>
 #include <random>
 
+#include "engine/loop_trace.h"
 #include "engine/random_scope.h"
 #include "engine/record.h"
 #include "engine/thread_state.h"
@@ -58,6 +59,7 @@ Tensor draw_random_key() {
 }
 
 Tensor next_random_key() {
+  LoopTrace::refuse_in_step("draw random numbers");
   return thread_state.trace != nullptr ? thread_state.trace->random_key() : draw_random_key();
 }
 

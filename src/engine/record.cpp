@@ -4,37 +4,32 @@
 
 #include "core/check.h"
 #include "engine/immediate.h"
+#include "engine/loop_trace.h"
+#include "engine/pending_work.h"
 #include "engine/settings.h"
 #include "engine/thread_state.h"
 
 namespace weft {
 namespace {
 
-// Past either, a chain of pending work is computed although nothing has read it.
+// Past this, a chain of pending work is computed although nothing has read it.
 constexpr std::int32_t kDeepestPendingChain = 8192;
-constexpr std::int64_t kMostRetainedBytes = std::int64_t{1} << 30;
 
 thread_local std::vector<RecordListener*> record_listeners;
 constinit thread_local std::size_t hidden_listeners = 0;
 
 Tensor record_pending(Operation op, std::span<const Tensor> inputs) {
+  bound_pending_work();
   Tensor result = Node::pending(std::move(op), {inputs.begin(), inputs.end()});
   Node& node = Node::of(result);
-  std::int64_t stored_bytes = 0;
   for (const Tensor& input : inputs) {
     const Node& operand = Node::of(input);
-    if (operand.is_stored()) {
-      if (!operand.buffer()->is_constant()) stored_bytes += static_cast<std::int64_t>(operand.buffer()->bytes());
-    } else {
-      node.trace = std::max(node.trace, operand.trace);
-      node.depth = std::max(node.depth, operand.depth + 1);
-      node.retained_bytes = std::max(node.retained_bytes, operand.retained_bytes);
-    }
+    if (operand.is_stored()) continue;
+    node.trace = std::max(node.trace, operand.trace);
+    node.depth = std::max(node.depth, operand.depth + 1);
   }
-  node.retained_bytes += stored_bytes;
-  if (node.trace == 0 && (node.depth > kDeepestPendingChain || node.retained_bytes > kMostRetainedBytes)) {
-    buffer_of(result);
-  }
+  note_pending_work(node, inputs);
+  if (node.trace == 0 && node.depth > kDeepestPendingChain && !node.is(Prim::Loop)) buffer_of(result);
   return result;
 }
 
@@ -84,7 +79,15 @@ std::span<RecordListener* const> RecordListener::active() {
   return std::span(record_listeners).subspan(std::min(hidden_listeners, record_listeners.size()));
 }
 
-PauseListeners::PauseListeners() : hidden_before_(std::exchange(hidden_listeners, record_listeners.size())) {}
+PauseListeners::PauseListeners() : hidden_before_(hidden_listeners) {
+  // The gradient of a loop comes from its body's graph, which does not show what a tape was not told.
+  if (!RecordListener::active().empty()) LoopTrace::refuse_in_step("hide work from a gradient tape");
+  hidden_listeners = record_listeners.size();
+}
 PauseListeners::~PauseListeners() { hidden_listeners = hidden_before_; }
+
+FreshThreadState::FreshThreadState() : outer_(std::exchange(thread_state, {})) { pause_.emplace(); }
+
+FreshThreadState::~FreshThreadState() { thread_state = outer_; }
 
 }  // namespace weft

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <span>
 
 #include "core/node.h"
+#include "engine/thread_state.h"
 #include "weft/variable.h"
 
 namespace weft {
@@ -60,6 +62,20 @@ class PauseListeners {
 
  private:
   std::size_t hidden_before_;
+};
+
+/// While this lives, the thread works as if no trace, tape or other scope were open on it. It is for a queued job,
+/// which any thread may have to run in the middle of its own work.
+class FreshThreadState {
+ public:
+  FreshThreadState();
+  FreshThreadState(const FreshThreadState&) = delete;
+  FreshThreadState& operator=(const FreshThreadState&) = delete;
+  ~FreshThreadState();
+
+ private:
+  ThreadState outer_;
+  std::optional<PauseListeners> pause_;
 };
 
 }  // namespace weft

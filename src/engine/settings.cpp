@@ -1,5 +1,6 @@
 #include "engine/settings.h"
 
+#include <fmt/ranges.h>
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
@@ -7,7 +8,7 @@
 #include <mutex>
 
 #include "core/check.h"
-#include "core/cores.h"
+#include "core/machine.h"
 #include "engine/backends.h"
 
 namespace weft {
@@ -57,10 +58,15 @@ Flags flags_from_environment() {
 const Settings& publish_settings(const Flags& flags, const Backend& backend) {
   static auto& known = *new std::forward_list<Settings>;
   static const int cores = available_cores();
+  budget();  // Reports a bad WEFT_MEMORY_BUDGET at the first op.
   Check{"threads"}(flags.threads >= 0 && flags.threads <= kMostThreads, "expected 0 to {}, got {}", kMostThreads,
                    flags.threads);
+  for (const std::string& rule : flags.disabled_rules) {
+    Check{"disabled rules"}(is_rule_name(rule), "no rule is named \"{}\"; the rules are {}", rule,
+                            fmt::join(kRuleNames, ", "));
+  }
   const PlanOptions plan{flags.optimize, flags.threads > 0 ? flags.threads : cores, flags.precision,
-                         flags.disabled_rules};
+                         flags.disabled_rules, backend.capabilities()};
   const auto same = std::find_if(known.begin(), known.end(), [&](const Settings& other) {
     return other.backend == &backend && other.plan == plan && other.flags.debug == flags.debug &&
            other.flags.threads == flags.threads;

@@ -4,14 +4,18 @@
 
 namespace weft {
 
+class AssignmentBatch;
 class GraphCache;
+class LoopTrace;
 class Trace;
 
 /// What the scopes that are open on this thread have set.
 struct ThreadState {
   RunContext run;
   Trace* trace = nullptr;
+  LoopTrace* loop = nullptr;
   GraphCache* segments = nullptr;
+  AssignmentBatch* assignments = nullptr;
   bool always_plan = false;
 };
 

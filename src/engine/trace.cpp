@@ -11,7 +11,15 @@ namespace {
 std::atomic<std::uint32_t> traces_so_far = 0;
 }
 
-Trace::Trace() : id_(++traces_so_far) { thread_state.trace = this; }
+std::uint32_t next_trace_id() { return ++traces_so_far; }
+
+PlanKey key_of_call(const Tensors& arguments) {
+  PlanKey key{reinterpret_cast<std::intptr_t>(&settings())};
+  for (const Tensor& argument : arguments) append_key({Prim::Input, type_of(argument)}, key);
+  return key;
+}
+
+Trace::Trace() : id_(next_trace_id()) { thread_state.trace = this; }
 Trace::~Trace() { thread_state.trace = nullptr; }
 
 Tensor Trace::add_placeholder(const TensorType& type, TraceSource source, Tensor example) {
@@ -42,7 +50,7 @@ Tensor Trace::random_key() { return add_placeholder({{4}, DType::Int32}, {TraceS
 
 Graph Trace::graph_of(const Tensors& outputs, std::vector<Placeholder*>& used) {
   const Capture capture(outputs);
-  Graph graph = capture.to_graph([](const Buffer&) { return true; });
+  Graph graph = capture.to_graph(Prim::Constant);
   for (const Node* node : capture.nodes()) {
     if (node->is(Prim::Input) && !node->is_stored() && node->trace != id_) {
       throw TraceError("compile: the function uses a tensor that was left over from tracing another call");

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/graph.h"
+#include "engine/plan_cache.h"
 #include "weft/variable.h"
 
 namespace weft {
@@ -59,6 +60,12 @@ class Trace {
   std::unordered_map<const void*, VariableSlot> variables_;
   std::vector<Variable> assigned_;
 };
+
+/// What a traced function's plans are cached by: the settings, and the types of the arguments.
+PlanKey key_of_call(const Tensors& arguments);
+
+/// A number for `Node::trace`, larger than all before it.
+std::uint32_t next_trace_id();
 
 /// The next key of the global stream, whether or not the thread is tracing.
 Tensor draw_random_key();

@@ -1,10 +1,12 @@
 #include "weft/variable.h"
 
 #include "core/check.h"
+#include "engine/loop_trace.h"
 #include "engine/record.h"
 #include "engine/thread_state.h"
 #include "engine/trace.h"
 #include "engine/variable_state.h"
+#include "weft/engine.h"
 
 namespace weft {
 namespace {
@@ -28,13 +30,60 @@ VariableState& VariableState::of(const Variable& variable) {
 }
 
 Tensor VariableState::load() {
-  const std::lock_guard lock(mutex_);
+  for (const AssignmentBatch* batch = thread_state.assignments; batch != nullptr; batch = batch->outer_) {
+    if (const auto found = batch->positions_.find(this); found != batch->positions_.end()) {
+      return batch->values_[found->second];
+    }
+  }
+  std::unique_lock lock(mutex_);
+  ++waiting_;
+  loan_ended_.wait(lock, [&] { return borrower_ == std::thread::id() || borrower_ == std::this_thread::get_id(); });
+  --waiting_;
   return value_;
 }
 
 void VariableState::store(Tensor next) {
+  std::unique_lock lock(mutex_);
+  AssignmentBatch* batch = thread_state.assignments;
+  if (batch == nullptr || !value_.defined()) return std::swap(value_, next);
+  lock.unlock();
+  if (const auto found = batch->positions_.find(this); found != batch->positions_.end()) {
+    batch->values_[found->second] = std::move(next);
+    return;
+  }
+  batch->variables_.push_back(shared_from_this());
+  batch->values_.push_back(std::move(next));
+  batch->positions_.emplace(this, batch->values_.size() - 1);
+}
+
+bool VariableState::lend(const Tensor& loaded) {
   const std::lock_guard lock(mutex_);
-  std::swap(value_, next);
+  const Node& node = Node::of(loaded);
+  if (thread_state.assignments != nullptr || waiting_ > 0 || &node != &Node::of(value_) || node.handle_count() != 2) {
+    return false;
+  }
+  borrower_ = std::this_thread::get_id();
+  return true;
+}
+
+void VariableState::end_loan() {
+  const std::lock_guard lock(mutex_);
+  borrower_ = {};
+  loan_ended_.notify_all();
+}
+
+AssignmentBatch::AssignmentBatch() : outer_(std::exchange(thread_state.assignments, this)) {}
+
+AssignmentBatch::~AssignmentBatch() { thread_state.assignments = outer_; }
+
+void AssignmentBatch::commit() {
+  if (outer_ == nullptr) evaluate(values_);
+  commit_uncomputed();
+}
+
+void AssignmentBatch::commit_uncomputed() {
+  thread_state.assignments = outer_;
+  for (std::size_t i = 0; i < values_.size(); ++i) variables_[i]->store(std::move(values_[i]));
 }
 
 Variable::Variable(const Tensor& initial_value, VariableOptions options) : state_(std::make_shared<VariableState>()) {
@@ -60,8 +109,11 @@ void Variable::assign(const Tensor& value) const {
     fail("variable {}: it holds {}, and cannot be assigned {}", state.name, to_string(state.type),
          to_string(type_of(value)));
   }
+  LoopTrace::refuse_in_step("assign a variable");
   if (thread_state.trace != nullptr) return thread_state.trace->assign(*this, detached_copy(value));
   require_untraced(state, value);
+  // A value that cannot be computed must not replace one that could.
+  if (thread_state.assignments == nullptr) buffer_of(value);
   state.store(detached_copy(value));
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
+#include <thread>
+#include <unordered_map>
 
 #include "core/tensor_type.h"
 #include "weft/variable.h"
@@ -9,11 +12,16 @@
 namespace weft {
 
 /// What the copies of a `Variable` share. `load` and `store` go past any trace.
-struct VariableState {
+struct VariableState : std::enable_shared_from_this<VariableState> {
   static VariableState& of(const Variable& variable);
 
   Tensor load();
   void store(Tensor next);
+
+  /// Lets this thread overwrite the value, if `loaded` is the only other handle to it. Other threads then wait in
+  /// `load` until `end_loan`.
+  bool lend(const Tensor& loaded);
+  void end_loan();
 
   std::string name;
   TensorType type;
@@ -22,6 +30,31 @@ struct VariableState {
  private:
   std::mutex mutex_;
   Tensor value_;
+  std::thread::id borrower_;
+  std::condition_variable loan_ended_;
+  int waiting_ = 0;
+};
+
+/// While this lives, the thread's assignments show only to itself. Without `commit` they are dropped.
+class AssignmentBatch {
+ public:
+  AssignmentBatch();
+  AssignmentBatch(const AssignmentBatch&) = delete;
+  AssignmentBatch& operator=(const AssignmentBatch&) = delete;
+  ~AssignmentBatch();
+
+  /// Computes all the new values in one job and, if that succeeds, gives them to the variables.
+  void commit();
+  /// For variables that only mirror values which something else owns, and restores after a failure.
+  void commit_uncomputed();
+
+ private:
+  friend struct VariableState;
+
+  AssignmentBatch* outer_;
+  std::vector<std::shared_ptr<VariableState>> variables_;
+  Tensors values_;
+  std::unordered_map<const VariableState*, std::size_t> positions_;
 };
 
 }  // namespace weft

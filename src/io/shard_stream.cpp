@@ -88,7 +88,10 @@ BufferPtr ShardStream::take(std::size_t bytes) {
     Shard& shard = current();
     if (offset_ % 4 == 0 && bytes <= shard.size - offset_) {
       if (shard.bytes.owner == nullptr) shard.bytes = file_->map();
-      BufferPtr buffer = Buffer::borrow(shard.bytes.view.data() + offset_, bytes, shard.bytes.owner);
+      // The mapping outlives a weight that has been packed, and that weight's pages should not.
+      const Bytes part{shard.bytes.view.substr(offset_, bytes), shard.bytes.owner};
+      const std::shared_ptr<const void> owner(part.view.data(), [part](const void*) { release_mapped(part); });
+      BufferPtr buffer = Buffer::borrow(part.view.data(), bytes, owner);
       advance(bytes);
       return buffer;
     }

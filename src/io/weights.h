@@ -27,6 +27,10 @@ struct WeightSpec {
 /// Checks the specs, and refuses sizes past the limits. Messages start with `source`.
 std::vector<WeightSpec> parse_specs(const Json& specs, std::string_view source);
 void read_weights(const std::vector<WeightSpec>& specs, ShardStream& stream, std::vector<Weight>& out);
+/// Without quantization.
+Json spec_of(const Weight& weight);
+/// The bytes that these values were decoded from, or others that decode to the same.
+std::string encode_as_specified(const std::vector<WeightSpec>& specs, const Tensors& values);
 /// Appends the weights' bytes as they are stored.
 void copy_weight_bytes(const std::vector<WeightSpec>& specs, ShardStream& stream, std::string& out);
 

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "core/check.h"
-#include "core/deferred_buffer.h"
 #include "engine/record.h"
 #include "io/half.h"
 #include "io/weights.h"
@@ -97,6 +96,29 @@ BufferPtr read_elements(const WeightSpec& spec, ShardStream& stream) {
   return Buffer::of_strings(std::move(strings));
 }
 
+class MappedWeight final : public BufferSource {
+ public:
+  MappedWeight(WeightSpec spec, std::vector<Shard> pieces) : spec_(std::move(spec)), pieces_(std::move(pieces)) {}
+
+  BufferPtr make() const override { return decode(spec_); }
+  BufferPtr sample() const override {
+    WeightSpec first = spec_;
+    first.type.shape = {64};
+    return decode(first);
+  }
+
+ private:
+  BufferPtr decode(const WeightSpec& spec) const {
+    ShardStream source(pieces_, false);
+    BufferPtr values = read_elements(spec, source);
+    for (const Shard& piece : pieces_) release_mapped(piece.bytes);
+    return values;
+  }
+
+  WeightSpec spec_;
+  std::vector<Shard> pieces_;
+};
+
 /// Filters are folded and packed, after which the originals are not needed. So in a mapped file they are only decoded
 /// when they are read. A float32 matrix may be an embedding, which is better used where it lies.
 BufferPtr read_or_defer(const WeightSpec& spec, ShardStream& stream) {
@@ -108,12 +130,7 @@ BufferPtr read_or_defer(const WeightSpec& spec, ShardStream& stream) {
     pieces = stream.take_mapped(spec.stored_bytes());
   }
   if (pieces.empty()) return read_elements(spec, stream);
-  return defer_buffer(spec.type.bytes(), [spec, pieces = std::move(pieces)] {
-    ShardStream source(pieces, false);
-    BufferPtr values = read_elements(spec, source);
-    for (const Shard& piece : pieces) release_mapped(piece.bytes);
-    return values;
-  });
+  return Buffer::deferred(std::make_shared<MappedWeight>(spec, std::move(pieces)), spec.type.bytes());
 }
 
 /// Refuses short shards before anything is allocated for them.

@@ -1,6 +1,7 @@
 #include "weft/ops/indexing.h"
 
 #include "ops/arguments.h"
+#include "ops/index_check.h"
 #include "ops/primitives.h"
 #include "ops/scatter_rows.h"
 #include "weft/ops/creation.h"
@@ -123,6 +124,24 @@ Tensor tensor_scatter_max(const Tensor& x, const Tensor& indices, const Tensor& 
 
 Tensor tensor_scatter_min(const Tensor& x, const Tensor& indices, const Tensor& updates) {
   return scatter_at({"tensor_scatter_min"}, ScatterOp::Min, x, indices, updates);
+}
+
+Tensor update_slice(const Tensor& x, const Tensor& update, int axis, const Tensor& offset) {
+  const Check check{"update_slice"};
+  axis = check.axis(axis, x.rank());
+  check(x.dtype() != DType::String && x.dtype() != DType::Complex64, "x cannot be {}", x.dtype());
+  check(update.dtype() == x.dtype() && update.rank() == x.rank() && update.dim(axis) <= x.dim(axis) &&
+            update.shape().with(axis, x.dim(axis)) == x.shape(),
+        "an update of {} does not fit {} along axis {}", to_string(type_of(update)), to_string(type_of(x)), axis);
+  check(type_of(offset) == TensorType{{}, DType::Int32}, "the offset must be an int32 scalar, got {}",
+        to_string(type_of(offset)));
+  static const IndexCheck fits("update_slice", "the offset");
+  const std::int64_t rows = update.dim(axis);
+  const Tensor positions = prim::iota(rows, 1, 2) + fits(offset, x.dim(axis) - rows + 1);
+  const Shape view{1, x.shape().slice(0, axis).elements(), x.dim(axis), x.shape().drop_first(axis + 1).elements()};
+  return prim::reshape(
+      prim::scatter(ScatterOp::Assign, prim::reshape(x, view), positions, prim::reshape(update, view.with(2, rows))),
+      x.shape());
 }
 
 Tensor sparse_to_dense(const Tensor& indices, const Tensor& values, const Shape& shape, const Tensor& default_value) {

@@ -3,10 +3,6 @@
 namespace weft::plan {
 namespace {
 
-bool is_view(const GraphNode& node) {
-  return node.is(Prim::Transpose) || node.is(Prim::Slice) || node.is(Prim::Broadcast);
-}
-
 // Axes of size 1 get the stride 0, so that equal walks compare equal.
 Load dense_load(ValueId value, const TensorType& type) {
   return {value, type.dtype, 0, broadcast_strides(type.shape, type.shape)};
@@ -92,7 +88,7 @@ AccessMap::AccessMap(const Graph& graph, const FusionPolicy& policy)
       }
       continue;
     }
-    if (is_view(node) && node.dtype() != DType::Complex64) {
+    if (node.is(PrimKind::View) && node.dtype() != DType::Complex64) {
       Load load = apply_view(node, views[node.inputs[0]]);
       if (policy.strided_inner_loads || has_unit_inner_stride(load, node.shape())) {
         roles[id] = Role::Copy;

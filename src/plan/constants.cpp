@@ -1,108 +1,177 @@
 #include "plan/constants.h"
 
-#include "core/deferred_buffer.h"
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/weight_store.h"
 
 namespace weft::plan {
 namespace {
 
 constexpr std::size_t kAlwaysFoldedBytes = std::size_t{1} << 20;
 
-std::vector<bool> find_foldable(const Graph& graph) {
+std::vector<bool> find_foldable(const Graph& graph, FoldSize size) {
   std::vector<bool> foldable(graph.nodes.size());
   for (ValueId id = 0; id < graph.size(); ++id) {
     const GraphNode& node = graph[id];
-    std::size_t operand_bytes = 0;
-    foldable[id] = !node.is(Prim::Input);
-    for (const ValueId input : node.inputs) {
-      foldable[id] = foldable[id] && foldable[input];
-      operand_bytes += graph[input].type.bytes();
+    foldable[id] = node.is(Prim::Constant);
+    if (node.is_leaf() || !is_foldable(node) ||
+        !std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId input) { return foldable[input]; })) {
+      continue;
     }
-    if (!node.is_leaf() && node.type.bytes() > std::max(kAlwaysFoldedBytes, 16 * operand_bytes)) foldable[id] = false;
+    std::size_t operand_bytes = 0;
+    for (const ValueId input : node.inputs) operand_bytes += graph[input].type.bytes();
+    foldable[id] = node.type.bytes() <= (size == FoldSize::Small ? Buffer::kLargeBytes - 1
+                                                                 : std::max(kAlwaysFoldedBytes, 16 * operand_bytes));
   }
   return foldable;
 }
 
-/// Takes from `foldable` the nodes that are as large as a deferred constant that they come from. Those are deferred in
-/// turn, unless that would repeat too many steps at each read.
-std::vector<int> find_deferred_costs(const Graph& graph, std::vector<bool>& foldable) {
-  constexpr int kMostDeferredSteps = 8;
-  std::vector<int> costs(graph.nodes.size());
-  for (ValueId id = 0; id < graph.size(); ++id) {
-    const GraphNode& node = graph[id];
-    if (node.is(Prim::Constant)) costs[id] = deferred_cost(*node.constant);
-    for (const ValueId input : node.inputs) {
-      if (foldable[id] && costs[input] > 0 && graph[input].type.bytes() == node.type.bytes())
-        costs[id] += costs[input] + 1;
+/// Computes values that depend on constants alone. Those are the plan's inputs, so that it does not pack them.
+struct Folding {
+  /// Gives up, and returns false, past `most_nodes`.
+  bool collect(const Graph& graph, const std::vector<ValueId>& values, std::size_t most_nodes) {
+    std::vector<ValueId> found = values;
+    std::unordered_map<ValueId, ValueId> renamed;
+    for (const ValueId id : values) renamed[id];
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (found.size() > most_nodes) return false;
+      for (const ValueId input : graph[found[i]].inputs) {
+        if (renamed.try_emplace(input).second) found.push_back(input);
+      }
     }
-    if (costs[id] > kMostDeferredSteps) costs[id] = 0;
-  }
-  // What is computed now needs its operands now.
-  for (ValueId id = graph.size(); id-- > 0;) {
-    if (graph[id].is_leaf() || !foldable[id]) continue;
-    if (costs[id] > 0) {
-      foldable[id] = false;
-    } else {
-      for (const ValueId input : graph[id].inputs) costs[input] = 0;
+    std::sort(found.begin(), found.end());
+    for (const ValueId id : found) {
+      if (graph[id].is_leaf()) operands.push_back(graph[id].constant);
+      renamed[id] = graph[id].is_leaf() ? work.add_input(graph[id].type) : work.add(graph[id]);
+      for (ValueId& input : work.nodes.back().inputs) input = renamed[input];
     }
-  }
-  return costs;
-}
-
-/// All operands of the node are constants.
-void defer_node(Graph& graph, ValueId id, int cost, const Backend& host) {
-  Graph work;
-  std::vector<ValueId> inputs;
-  std::vector<BufferPtr> sources;
-  for (const ValueId input : graph[id].inputs) {
-    inputs.push_back(work.add_input(graph[input].type));
-    sources.push_back(graph[input].constant);
-  }
-  work.outputs = {work.add(graph[id], std::move(inputs))};
-  const auto make = [work = std::move(work), sources = std::move(sources), &host] {
-    std::vector<BufferPtr> operands;
-    for (const BufferPtr& source : sources) operands.push_back(transient_bytes(source));
-    BufferPtr value;
-    host.compile(work, {.optimize = false})->run(operands, {&value, 1}, {});
-    return value;
-  };
-  graph[id] = {{Prim::Constant, graph[id].type}, {}, defer_buffer(graph[id].type.bytes(), make, cost)};
-}
-
-void fold_now(Graph& graph, const std::vector<bool>& foldable, const Backend& host, const PlanOptions& options) {
-  std::vector<bool> wanted(graph.nodes.size());
-  for (const ValueId output : graph.outputs) wanted[output] = true;
-  for (ValueId id = 0; id < graph.size(); ++id) {
-    for (const ValueId input : graph[id].inputs) wanted[input] = wanted[input] || !foldable[id];
+    for (const ValueId id : values) work.outputs.push_back(renamed[id]);
+    return true;
   }
 
-  // The constants are this plan's inputs, so that it does not pack or copy them for its one run.
+  std::vector<BufferPtr> run(const Backend& host, int threads) const {
+    // Through buffers of their own, so that a weight which is not in memory is not kept there for this.
+    std::vector<BufferPtr> inputs;
+    for (const BufferPtr& operand : operands) {
+      inputs.push_back(operand->on_host() ? operand : operand->transient_copy());
+    }
+    std::vector<BufferPtr> values(work.outputs.size());
+    host.compile(work, {.optimize = false, .threads = threads})->run(inputs, values, {});
+    return values;
+  }
+
   Graph work;
   std::vector<BufferPtr> operands;
-  std::vector<ValueId> folded;
-  std::vector<ValueId> renamed(graph.nodes.size(), kNoValue);
-  for (ValueId id = 0; id < graph.size(); ++id) {
-    if (!foldable[id] || graph[id].is_leaf()) continue;
-    std::vector<ValueId> inputs;
-    for (const ValueId input : graph[id].inputs) {
-      if (renamed[input] == kNoValue) {
-        renamed[input] = work.add_input(graph[input].type);
-        operands.push_back(transient_bytes(graph[input].constant));
-      }
-      inputs.push_back(renamed[input]);
-    }
-    renamed[id] = work.add(graph[id], std::move(inputs));
-    if (!wanted[id]) continue;
-    work.outputs.push_back(renamed[id]);
-    folded.push_back(id);
-  }
-  if (folded.empty()) return;
+};
 
-  std::vector<BufferPtr> values(folded.size());
-  host.compile(std::move(work), {.optimize = false, .threads = options.threads})->run(operands, values, {});
-  for (std::size_t i = 0; i < folded.size(); ++i) {
-    graph[folded[i]] = {{Prim::Constant, graph[folded[i]].type}, {}, std::move(values[i])};
+/// A large folded weight is mostly wanted only to be packed, so it is made when it is read and not kept.
+class FoldedWeight final : public BufferSource {
+ public:
+  FoldedWeight(Folding folding, const Backend& host) : folding_(std::move(folding)), host_(host) {}
+  BufferPtr make() const override { return folding_.run(host_, 1)[0]; }
+
+ private:
+  Folding folding_;
+  const Backend& host_;
+};
+
+class Folder {
+ public:
+  Folder(Graph& graph, const Backend& host, const PlanOptions& options)
+      : graph_(graph), host_(host), options_(options) {}
+
+  void fold(FoldSize size) {
+    for (GraphNode& node : graph_.nodes) {
+      if (node.is(Prim::Reshape) && graph_[node.inputs[0]].is(Prim::Constant)) {
+        node = {{Prim::Constant, node.type}, {}, graph_[node.inputs[0]].constant};
+      }
+    }
+    foldable_ = find_foldable(graph_, size);
+    const std::vector<ValueId> wanted = find_wanted();
+    if (wanted.empty()) return;
+    find_recipes();
+    std::vector<BufferPtr> values;
+    std::vector<ValueId> missing;
+    for (const ValueId id : wanted) {
+      values.push_back(find_or_defer(id));
+      if (values.back() == nullptr) missing.push_back(id);
+    }
+    const std::vector<BufferPtr> computed = compute(missing);
+    auto next = computed.begin();
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      graph_[wanted[i]] = {{Prim::Constant, graph_[wanted[i]].type}, {}, values[i] != nullptr ? values[i] : *next++};
+    }
   }
-}
+
+ private:
+  std::vector<ValueId> find_wanted() const {
+    std::vector<bool> is_wanted(graph_.nodes.size());
+    for (const ValueId output : graph_.outputs) is_wanted[output] = true;
+    for (ValueId id = 0; id < graph_.size(); ++id) {
+      if (foldable_[id]) continue;
+      for (const ValueId input : graph_[id].inputs) is_wanted[input] = true;
+    }
+    std::vector<ValueId> wanted;
+    for (ValueId id = 0; id < graph_.size(); ++id) {
+      if (is_wanted[id] && foldable_[id] && !graph_[id].is_leaf()) wanted.push_back(id);
+    }
+    return wanted;
+  }
+
+  void find_recipes() {
+    recipes_.resize(graph_.nodes.size());
+    std::vector<std::int64_t> key;
+    for (ValueId id = 0; id < graph_.size(); ++id) {
+      const GraphNode& node = graph_[id];
+      if (!foldable_[id] || node.is_leaf()) continue;
+      key.assign({-4});
+      append_key(node, key);
+      for (const ValueId input : node.inputs) {
+        if (graph_[input].is_leaf()) append_key(graph_[input], key);
+      }
+      recipes_[id] = Fingerprint::start().add(key);
+      for (const ValueId input : node.inputs) {
+        recipes_[id].add(graph_[input].is_leaf() ? graph_[input].constant->fingerprint() : recipes_[input]);
+      }
+    }
+  }
+
+  BufferPtr find_or_defer(ValueId id) const {
+    // Values that share a long history are better computed together.
+    constexpr std::size_t kMostDeferredNodes = 24;
+    if (BufferPtr known = find_prepared(recipes_[id])) return known;
+    const std::size_t bytes = graph_[id].type.bytes();
+    Folding folding;
+    if (bytes < Buffer::kLargeBytes || !folding.collect(graph_, {id}, kMostDeferredNodes)) return nullptr;
+    return prepare(recipes_[id], [&] {
+      BufferPtr value = Buffer::deferred(std::make_shared<FoldedWeight>(std::move(folding), host_), bytes);
+      value->set_recipe(recipes_[id]);
+      return value;
+    });
+  }
+
+  std::vector<BufferPtr> compute(const std::vector<ValueId>& missing) const {
+    if (missing.empty()) return {};
+    Folding folding;
+    folding.collect(graph_, missing, SIZE_MAX);
+    std::vector<BufferPtr> values = folding.run(host_, options_.threads);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      // A value may be the very buffer of an operand, or of another value.
+      if (values[i].use_count() == 1 && values[i]->bytes() > Buffer::kTinyBytes) {
+        values[i]->set_recipe(recipes_[missing[i]]);
+      }
+      values[i] = prepare(recipes_[missing[i]], [&] { return values[i]; });
+    }
+    return values;
+  }
+
+  Graph& graph_;
+  const Backend& host_;
+  const PlanOptions& options_;
+  std::vector<bool> foldable_;
+  std::vector<Fingerprint> recipes_;
+};
 
 }  // namespace
 
@@ -127,13 +196,8 @@ void remove_dead_nodes(Graph& graph) {
   for (ValueId& output : graph.outputs) output = renamed[output];
 }
 
-void fold_constants(Graph& graph, const Backend& host, const PlanOptions& options) {
-  std::vector<bool> foldable = find_foldable(graph);
-  const std::vector<int> costs = find_deferred_costs(graph, foldable);
-  fold_now(graph, foldable, host, options);
-  for (ValueId id = 0; id < graph.size(); ++id) {
-    if (costs[id] > 0 && !graph[id].is_leaf()) defer_node(graph, id, costs[id], host);
-  }
+void fold_constants(Graph& graph, const Backend& host, const PlanOptions& options, FoldSize size) {
+  Folder(graph, host, options).fold(size);
   remove_dead_nodes(graph);
 }
 

@@ -6,7 +6,6 @@
 namespace weft::plan {
 namespace {
 
-constexpr std::string_view kFoldConstants = "fold_constants";
 // A pass sees the use counts and the constants that the one before has left. Real models settle in three.
 constexpr int kMostPasses = 5;
 
@@ -25,15 +24,16 @@ std::vector<Rule> all_rules() {
 Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
   std::vector<Rule> rules = all_rules();
   std::erase_if(rules, [&](const Rule& rule) { return !options.allows(rule.name); });
-  const auto tidy = [&] {
+  const auto tidy = [&](FoldSize size) {
     remove_dead_nodes(graph);
-    if (options.allows(kFoldConstants)) fold_constants(graph, host, options);
+    if (options.allows("fold_constants")) fold_constants(graph, host, options, size);
   };
-  tidy();
-  bool changed = true;
-  for (int pass = 0; pass < kMostPasses && changed; ++pass) {
-    changed = Rewriter::rewrite(graph, rules);
-    tidy();
+  // Large weights wait for one pass, in which a product may take over their transpose instead of a copy being made.
+  tidy(FoldSize::Small);
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    const bool changed = Rewriter::rewrite(graph, rules, options);
+    tidy(FoldSize::Any);
+    if (!changed) break;
   }
   return graph;
 }

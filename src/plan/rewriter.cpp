@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "core/check.h"
+#include "core/coarse.h"
+#include "plan/constants.h"
 
 namespace weft::plan {
 namespace {
@@ -22,8 +24,8 @@ std::int64_t constant_identity(const GraphNode& node) {
 
 }  // namespace
 
-bool Rewriter::rewrite(Graph& graph, std::span<const Rule> rules) {
-  Rewriter rewriter(rules);
+bool Rewriter::rewrite(Graph& graph, std::span<const Rule> rules, const PlanOptions& options) {
+  Rewriter rewriter(rules, options);
   const std::vector<int> uses = graph.use_counts();
   std::vector<ValueId> renamed(graph.nodes.size());
   for (ValueId id = 0; id < graph.size(); ++id) {
@@ -59,8 +61,8 @@ ValueId Rewriter::add(GraphNode node) {
     }
     by_hash_.emplace(hash, id);
   }
-  const bool constant = !node.is(Prim::Input) && std::all_of(node.inputs.begin(), node.inputs.end(),
-                                                             [&](ValueId input) { return is_constant(input); });
+  const bool constant = is_foldable(node) && std::all_of(node.inputs.begin(), node.inputs.end(),
+                                                         [&](ValueId input) { return is_constant(input); });
   entries_.push_back({std::make_unique<GraphNode>(std::move(node)), constant});
   return id;
 }
@@ -74,7 +76,7 @@ ValueId Rewriter::emit(Operation op, std::vector<ValueId> inputs) {
     --depth_;
     if (!replacement) continue;
     if ((*this)[*replacement].type != node.type) {
-      fail("internal error: the rewrite {} turned {} into {}", rule.name, to_string(node.type),
+      fail("internal error: the rewrite {} turned {} into {}", std::string_view(rule.name), to_string(node.type),
            to_string((*this)[*replacement].type));
     }
     changed_ = true;
@@ -89,10 +91,27 @@ std::optional<float> Rewriter::scalar(ValueId id) const {
   return *node.constant->data<float>();
 }
 
+bool Rewriter::is_fine_weight(ValueId id) const {
+  if (!is_constant(id)) return false;
+  // Weights that are moved or scaled stay fine. Any other form is looked at once it has been folded.
+  const GraphNode* node = &(*this)[id];
+  while (node->is(Prim::Reshape) || node->is(Prim::Transpose) || node->is(Prim::Slice) || node->is(BinaryOp::Mul) ||
+         node->is(BinaryOp::Div)) {
+    node = &(*this)[node->inputs[0]];
+  }
+  return node->is(Prim::Constant) && node->dtype() == DType::Float32 && node->type.elements() > 1 &&
+         !is_coarse(*node->constant);
+}
+
 ValueId Rewriter::constant(float value) { return constant({}, {&value, 1}); }
 
 ValueId Rewriter::constant(Shape shape, std::span<const float> values) {
-  return add({{Prim::Constant, {std::move(shape)}}, {}, Buffer::copy_of(values.data(), values.size_bytes())});
+  BufferPtr buffer = Buffer::copy_of(values.data(), values.size_bytes());
+  // So that what is folded from it is found again in the weight store.
+  if (buffer->bytes() > Buffer::kTinyBytes) {
+    buffer->set_recipe(Fingerprint::start().add(-1).add_bytes(values.data(), values.size_bytes()));
+  }
+  return add({{Prim::Constant, {std::move(shape)}}, {}, std::move(buffer)});
 }
 
 ValueId Rewriter::unary(UnaryAttrs attrs, ValueId x) { return emit({Prim::Unary, (*this)[x].type, attrs}, {x}); }

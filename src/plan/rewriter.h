@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/graph.h"
+#include "core/backend.h"
 
 namespace weft::plan {
 
@@ -17,7 +17,7 @@ using Replacement = std::optional<ValueId>;
 
 /// A rule sees a node whose operands have been rewritten already. What it emits goes through the rules in turn.
 struct Rule {
-  std::string_view name;
+  RuleName name;
   Prim root;
   Replacement (*apply)(Rewriter& graph, const GraphNode& node);
 };
@@ -26,7 +26,9 @@ struct Rule {
 class Rewriter {
  public:
   /// Returns whether anything changed. Dead nodes stay.
-  static bool rewrite(Graph& graph, std::span<const Rule> rules);
+  static bool rewrite(Graph& graph, std::span<const Rule> rules, const PlanOptions& options);
+
+  const PlanOptions& options() const { return options_; }
 
   /// References stay valid for the whole pass.
   const GraphNode& operator[](ValueId id) const { return *entries_[id].node; }
@@ -44,6 +46,9 @@ class Rewriter {
   /// The value of a float32 Constant with one element.
   std::optional<float> scalar(ValueId id) const;
 
+  /// Whether the value is a constant that is known not to be coarse, so that products with it round in any case.
+  bool is_fine_weight(ValueId id) const;
+
   ValueId emit(Operation op, std::vector<ValueId> inputs);
   ValueId constant(float value);
   ValueId constant(Shape shape, std::span<const float> values);
@@ -59,10 +64,11 @@ class Rewriter {
     int uses = 0;
   };
 
-  explicit Rewriter(std::span<const Rule> rules) : rules_(rules) {}
+  Rewriter(std::span<const Rule> rules, const PlanOptions& options) : rules_(rules), options_(options) {}
   ValueId add(GraphNode node);
 
   std::span<const Rule> rules_;
+  const PlanOptions& options_;
   std::vector<Entry> entries_;
   std::unordered_multimap<std::size_t, ValueId> by_hash_;
   std::vector<std::int64_t> key_;

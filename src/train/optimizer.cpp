@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "core/node.h"
+#include "engine/variable_state.h"
 #include "train/optimizer_state.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
@@ -107,6 +108,7 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
   adopt(variables);
   std::erase_if(grads, [](const VariableGrad& entry) { return !entry.grad.defined(); });
 
+  AssignmentBatch together;
   const Tensor step = cast(iterations, DType::Float32);
   const Tensor step_rate = schedule.function ? schedule.function(rate, step) : rate.value();
   const Update update = rule.begin_step(step_rate, step);
@@ -120,6 +122,7 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
     variable.assign((kept.defined() ? variable * kept : variable.value()) - change);
   }
   iterations.assign(iterations + 1);
+  together.commit();
 }
 
 NamedTensors Optimizer::State::weights() const {
@@ -163,12 +166,15 @@ Optimizer::State& Optimizer::state() const {
 }
 
 Tensor Optimizer::minimize(const std::function<Tensor()>& loss, const std::vector<Variable>& variables) const {
+  // Also for what the forward pass assigns, such as the statistics of batch normalization.
+  AssignmentBatch together;
   const VariableGrads result = variable_grads(loss, variables);
   // TF.js finds saved state by position among all trainable variables, with or without a gradient.
   std::vector<Variable> trainable = variables;
   std::erase_if(trainable, [](const Variable& variable) { return !variable.trainable(); });
   state().adopt(trainable);
   state().apply(result.grads);
+  together.commit();
   return result.value;
 }
 

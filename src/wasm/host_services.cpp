@@ -1,6 +1,6 @@
 // Stand-ins for the sources that this build leaves out. JavaScript does their work, or they say that nothing can.
 #include "capi/table.h"
-#include "core/cores.h"
+#include "core/machine.h"
 #include "ops/regex_replacer.h"
 #include "wasm/host.h"
 
@@ -36,6 +36,9 @@ WEFT_EXPORT(weft_refuse_io) void weft_refuse_io() {
 }
 
 int available_cores() { return host_threads(); }
+
+/// Half of the address space, as some browsers give no more.
+std::int64_t available_memory() { return std::int64_t{2} << 30; }
 
 RegexReplacer::RegexReplacer(const Check& check, std::string_view pattern, std::string_view rewrite, bool global)
     : check_(check), code_(new pcre2_real_code_8{std::string(pattern)}), replacement_(rewrite), global_(global) {

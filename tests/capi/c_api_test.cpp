@@ -109,11 +109,14 @@ TEST_F(CApi, ATracedFunctionRunsOnOtherValues) {
     *outputs = {words->data(), words->size()};
     return 0;
   };
-  const Words example = vector_argument(write(0));
+  const double function = call("MakeFunction", {}).at(1);
+  Words example = vector_argument(write(0));
+  const Words which = object_argument(function);
+  EXPECT_EQ(call("CallTraced", {example, which}).size(), 1);
+  example.insert(example.end(), which.begin(), which.end());
   weft_words results{};
   ASSERT_EQ(weft_trace(context(), {example.data(), example.size()}, tracer, &user, &results), 0);
-  const double function = results.data[1];
-  EXPECT_EQ(read(call("CallFunction", {vector_argument(write(3)), object_argument(function)}).at(1)),
+  EXPECT_EQ(read(call("CallTraced", {vector_argument(write(3)), object_argument(function)}).at(1)),
             Floats(kLength, 81));
 }
 

@@ -154,8 +154,9 @@ TEST(Save, ReplacesASingleFileInOneStep) {
 
 TEST(Save, ACheckpointCutShortAtAnyMomentResumesToTheSameWeights) {
   const auto train = [](std::int64_t epochs, const std::string& save_to, const std::string& resume) {
-    set_seed(1);
     const Sequential model{layers::input({.shape = {3}}), layers::dense({.units = 2})};
+    // Not drawn from the global stream, which two of these would race for.
+    model.weights()[0].assign(random_tensor({3, 2}, 3));
     model.compile({.optimizer = "adam", .loss = {"mean_squared_error"}});
     train::FitOptions options{.epochs = epochs, .batch_size = 4, .seed = 1, .resume = resume};
     if (!save_to.empty()) options.callbacks = {train::checkpoint({.folder = save_to})};

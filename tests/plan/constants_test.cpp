@@ -5,57 +5,82 @@
 #include <atomic>
 
 #include "backend/cpu/cpu_backend.h"
-#include "core/deferred_buffer.h"
 
 namespace weft::plan {
 namespace {
 
-class DeferredWeights : public testing::Test {
- protected:
-  ValueId scaled(ValueId value) { return graph.add({Prim::Binary, matrix, BinaryOp::Mul}, {value, two}); }
+/// A matrix whose row r holds r + 1 throughout.
+struct CountingSource final : BufferSource {
+  static constexpr int kSide = 128;
 
-  std::vector<float> fold_and_multiply(ValueId right) {
-    graph.outputs = {graph.add({Prim::MatMul, {{1, 2}}, MatMulAttrs{}}, {graph.add_input({{1, 2}}), right})};
-    fold_constants(graph, cpu::backend(), {});
-    reads_by_folding = reads;
-    const float row[] = {1, 10};
-    const BufferPtr input = Buffer::copy_of(row, sizeof row);
-    BufferPtr output;
-    cpu::backend().compile(graph, {})->run({&input, 1}, {&output, 1}, {});
-    return {output->data<float>(), output->data<float>() + 2};
+  BufferPtr make() const override {
+    ++reads;
+    BufferPtr buffer = Buffer::allocate(sizeof(float) * kSide * kSide);
+    for (int row = 0; row < kSide; ++row) std::fill_n(buffer->data<float>() + row * kSide, kSide, row + 1.0F);
+    return buffer;
   }
 
-  static constexpr float kElements[] = {1, 2, 3, 4};
-  std::atomic<int> reads = 0;
+  mutable std::atomic<int> reads = 0;
+};
+
+class DeferredWeights : public testing::Test {
+ protected:
+  static constexpr int kSide = CountingSource::kSide;
+  static constexpr float kColumnSum = kSide * (kSide + 1) / 2.0F;
+
+  ValueId scaled(ValueId value) { return graph.add({Prim::Binary, matrix, BinaryOp::Mul}, {value, two}); }
+
+  std::unique_ptr<Plan> plan_for(ValueId right, std::int64_t rows = 1) {
+    Graph copy = graph;
+    copy.outputs = {copy.add({Prim::MatMul, {{rows, kSide}}, MatMulAttrs{}}, {copy.add_input({{rows, kSide}}), right})};
+    fold_constants(copy, cpu::backend(), {});
+    reads_by_folding = source->reads;
+    return cpu::backend().compile(copy, {});
+  }
+
+  float column_sum(ValueId right) {
+    const std::vector<float> ones(kSide, 1);
+    const BufferPtr input = Buffer::copy_of(ones.data(), sizeof(float) * kSide);
+    BufferPtr output;
+    plan_for(right)->run({&input, 1}, {&output, 1}, {});
+    return output->data<float>()[kSide - 1];
+  }
+
+  static constexpr float kTwo = 2;
+  std::shared_ptr<CountingSource> source = std::make_shared<CountingSource>();
   int reads_by_folding = 0;
-  TensorType matrix{{2, 2}};
-  BufferPtr buffer = defer_buffer(sizeof kElements, [this] {
-    ++reads;
-    return Buffer::copy_of(kElements, sizeof kElements);
-  });
+  TensorType matrix{{kSide, kSide}};
+  BufferPtr buffer = Buffer::deferred(source, matrix.bytes());
   Graph graph;
   ValueId weights = graph.add_constant(matrix, buffer);
-  ValueId two = graph.add_constant({}, Buffer::copy_of(kElements + 1, sizeof(float)));
+  ValueId two = graph.add_constant({}, Buffer::copy_of(&kTwo, sizeof kTwo));
 };
 
 TEST_F(DeferredWeights, AreFoldedAndPackedInOneReadAndNotKept) {
-  EXPECT_EQ(fold_and_multiply(scaled(scaled(weights))), (std::vector<float>{124, 168}));
+  EXPECT_EQ(column_sum(scaled(scaled(weights))), 4 * kColumnSum);
   EXPECT_EQ(reads_by_folding, 0);
-  EXPECT_EQ(reads, 1);
+  EXPECT_EQ(source->reads, 1);
   EXPECT_FALSE(buffer->on_host());
 }
 
+TEST_F(DeferredWeights, AreNotReadAgainForAnotherShape) {
+  const ValueId folded = scaled(weights);
+  const std::unique_ptr<Plan> first = plan_for(folded, 1);
+  const std::unique_ptr<Plan> second = plan_for(folded, 500);
+  EXPECT_EQ(source->reads, 1);
+}
+
 TEST_F(DeferredWeights, AreKeptOnceTheyAreReadDirectly) {
-  EXPECT_EQ(buffer->data<float>()[3], 4);
-  EXPECT_EQ(fold_and_multiply(scaled(weights)), (std::vector<float>{62, 84}));
-  EXPECT_EQ(reads, 1);
+  EXPECT_EQ(buffer->data<float>()[3 * kSide], 4);
+  EXPECT_EQ(column_sum(scaled(weights)), 2 * kColumnSum);
+  EXPECT_EQ(source->reads, 1);
 }
 
 TEST_F(DeferredWeights, AreNotReadAgainAndAgainByALongComputation) {
   ValueId sum = weights;
-  for (int i = 0; i < 20; ++i) sum = graph.add({Prim::Binary, matrix, BinaryOp::Add}, {sum, sum});
-  EXPECT_EQ(fold_and_multiply(sum), (std::vector<float>{31 << 20, 42 << 20}));
-  EXPECT_EQ(reads, 1);
+  for (int i = 0; i < 40; ++i) sum = graph.add({Prim::Binary, matrix, BinaryOp::Add}, {sum, sum});
+  EXPECT_EQ(column_sum(sum), 0x1p40F * kColumnSum);
+  EXPECT_EQ(source->reads, 1);
 }
 
 }  // namespace

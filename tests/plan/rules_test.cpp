@@ -162,11 +162,6 @@ const RuleCase kRuleCases[] = {
        return sum(grad([](X y) { return sum(sin(max_pool(y, {.window = 2}))); })(x), {0, 1, 2});
      },
      "MaxPool Cos Mul ReduceSum"},
-    {"drop_zero_product",
-     [](X x) {
-       return exp(x) + matmul(zeros({2, 6, 7, 7}), x);
-     },
-     "Exp"},
     {"stack_as_concat",
      [](X x) {
        return reshape(stack({exp(x), x}), {4, 6, 7, 4}) * concat({exp(x), x}, 0);

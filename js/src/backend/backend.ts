@@ -5,12 +5,14 @@ import {
   type DataType,
   type Tensor,
   type TensorInfo,
+  type Variable,
 } from '@tensorflow/tfjs-core';
 import type { Values } from '../engine/elements';
 import type { Engine } from '../engine/engine';
 import type { NativeObject } from '../engine/native_object';
 import { readTable, type Row } from '../engine/table';
 import { Calls, type Attributes, type Inputs, type Results } from './calls';
+import { Journal } from './journal';
 import { KERNELS_PER_JOB, Scheduler } from './scheduler';
 import { Storage } from './storage';
 
@@ -18,10 +20,23 @@ export interface EngineInfo {
   /** "cpu", "cuda" or "webgpu". */
   device: string;
   threads: number;
-  /** These count the whole process: every worker's tensors, and what plans hold. */
+  /** This and all below count the whole process, with every worker. */
   tensors: number;
+  /** All that the engine holds: `storedBytes`, `planBytes` and `idleBytes`. */
   bytes: number;
+  /** Tensors, prepared weights, and the scratch memory of the jobs in progress. */
+  storedBytes: number;
+  /** The highest that `storedBytes` has been. */
   peakBytes: number;
+  plans: number;
+  planBytes: number;
+  /** Freed memory that waits to be used again. */
+  idleBytes: number;
+  /** The part of `storedBytes` that only work which is still to be done keeps alive. */
+  pendingBytes: number;
+  /** What counts against `budgetBytes`: plans, idle memory, and prepared weights that are second copies. */
+  cacheBytes: number;
+  budgetBytes: number;
 }
 
 /** The TF.js back end. Kernels only record their work, and the scheduler says when it is done. */
@@ -34,7 +49,10 @@ export class WeftBackend extends KernelBackend {
   readonly calls: Calls;
   /** @internal */
   readonly scheduler: Scheduler;
-  private readonly readsFromDevice: boolean;
+  /** @internal */
+  readonly journal: Journal;
+  /** @internal */
+  readonly readsFromDevice: boolean;
   private users = 0;
 
   /** @internal */
@@ -44,7 +62,8 @@ export class WeftBackend extends KernelBackend {
     this.table = readTable(engine);
     this.storage = new Storage(engine);
     this.calls = new Calls(engine, this.storage, this);
-    this.scheduler = new Scheduler(engine);
+    this.journal = new Journal(this.storage, (tensors) => this.invoke('Compute', {}, { tensors }));
+    this.scheduler = new Scheduler(engine, this.journal);
   }
 
   /** @internal One instance answers to several names, so that switching among them moves no data. Each disposes it once. */
@@ -54,7 +73,9 @@ export class WeftBackend extends KernelBackend {
   }
 
   override dispose(): void {
-    if (this.users > 0 && --this.users === 0) this.storage.clear();
+    if (this.users === 0 || --this.users > 0) return;
+    this.journal.clear();
+    this.storage.clear();
   }
 
   override write(values: Values, shape: number[], dtype: DataType): object {
@@ -108,8 +129,8 @@ export class WeftBackend extends KernelBackend {
     return { kernelMs: performance.now() - start };
   }
 
-  override memory(): { unreliable: boolean } {
-    return { unreliable: false };
+  override memory(): { unreliable: boolean; numBytesInEngine: number } {
+    return { unreliable: false, numBytesInEngine: this.engineInfo().bytes };
   }
 
   override floatPrecision(): 32 {
@@ -118,6 +139,23 @@ export class WeftBackend extends KernelBackend {
 
   engineInfo(): EngineInfo {
     return this.takeJson(this.invoke('DescribeEngine').tensors[0]);
+  }
+
+  /** Bounds the engine's caches together, for the whole process, and shrinks them now. */
+  setMemoryBudget(bytes: number): void {
+    this.invoke('SetMemoryBudget', { bytes });
+  }
+
+  /** Gives idle memory back to the system now. */
+  releaseIdleMemory(): void {
+    this.invoke('ReleaseIdleMemory');
+  }
+
+  /** @internal Comes before a variable takes a value. */
+  prepareAssignment(variable: Variable, value: Tensor): void {
+    if (!this.journal.concerns(value)) return;
+    this.scheduler.prepareAssignment();
+    this.journal.note(variable, this.calls.dataOf(variable.dataId), this.calls.dataOf(value.dataId));
   }
 
   /** @internal Runs a row of the engine's table. The caller owns the results. */

@@ -60,17 +60,21 @@ export class Calls {
   }
 
   /** `body` owns the stand-ins that it gets. What it returns must live until this does. */
-  trace(inputs: readonly TensorInfo[], body: (standIns: TensorInfo[]) => readonly TensorInfo[]): NativeObject {
-    const encodeList = (tensors: readonly TensorInfo[]) => {
+  trace(
+    into: NativeObject,
+    inputs: readonly TensorInfo[],
+    body: (standIns: TensorInfo[]) => readonly TensorInfo[],
+  ): void {
+    const encodeList = (tensors: readonly TensorInfo[], object?: NativeObject) => {
       this.writer.length = 0;
       this.encodeTensors(tensors);
+      if (object !== undefined) this.encodeAttribute(object);
       return this.writer.words.slice(0, this.writer.length);
     };
-    const words = encodeList(inputs);
-    const reply = this.engine.trace(words, words.length, (standIns) =>
+    const words = encodeList(inputs, into);
+    this.engine.trace(words, words.length, (standIns) =>
       encodeList(body(this.decode(standIns, standIns.length).tensors)),
     );
-    return this.decode(reply, reply.length).object as NativeObject;
   }
 
   private dropCarriers(): void {

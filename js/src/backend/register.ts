@@ -1,10 +1,27 @@
-import { backend, findBackend, registerBackend, registerKernel } from '@tensorflow/tfjs-core';
+import { backend, findBackend, registerBackend, registerKernel, util, Variable } from '@tensorflow/tfjs-core';
 import { WeftBackend } from './backend';
 import { kernelsOf } from './kernels';
 
 export const BACKEND_NAME = 'weft';
 
+let watchesAssignments = false;
+
+/** A back end is told of the new value, but not which variable takes it. */
+function watchAssignments(): void {
+  if (watchesAssignments) return;
+  watchesAssignments = true;
+  const { assign } = Variable.prototype;
+  Variable.prototype.assign = function (value) {
+    const { shape, dtype } = this;
+    if (!this.isDisposed && value.dtype === dtype && util.arraysEqual(value.shape, shape)) {
+      activeBackend()?.prepareAssignment(this, value);
+    }
+    assign.call(this, value);
+  };
+}
+
 function registerKernels(weft: WeftBackend, backendName: string): WeftBackend {
+  watchAssignments();
   for (const [kernelName, kernelFunc] of kernelsOf(weft)) registerKernel({ kernelName, backendName, kernelFunc });
   return weft;
 }

@@ -1,5 +1,6 @@
 import { engine as frontEnd } from '@tensorflow/tfjs-core';
 import type { Engine } from '../engine/engine';
+import type { Journal } from './journal';
 
 /** Recorded kernels after which a program that reads nothing has its work queued all the same. */
 export const KERNELS_PER_JOB = 256;
@@ -24,7 +25,10 @@ export class Scheduler {
   private background = Promise.resolve();
   private backgroundJobs = 0;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly journal: Journal,
+  ) {}
 
   /** Comes before each call that records work, which counts as this many kernels. */
   record(kernels: number): void {
@@ -41,6 +45,12 @@ export class Scheduler {
   /** A variable has taken a value that is still to be computed. That makes the scope a training step. */
   noteVariableChange(): void {
     this.variableChanged = true;
+  }
+
+  /** Comes before an assignment that may fail. If the step before has failed, only this call is then lost with it. */
+  prepareAssignment(): void {
+    const { lastTicket } = this.journal;
+    if (lastTicket > 0 && this.backgroundJobs === 0) this.drain(lastTicket);
   }
 
   /** Does the work that a synchronous read must not repeat or split. */
@@ -65,20 +75,26 @@ export class Scheduler {
   flush(): number {
     this.recorded = 0;
     this.variableChanged = false;
-    return (this.queued = this.engine.flush());
+    this.queued = this.engine.flush();
+    this.journal.close(this.queued);
+    return this.queued;
   }
 
   /** One at a time, since jobs run in order, and a waiting one would only hold a thread. */
-  drainAsync(ticket: number): Promise<void> {
-    if (ticket <= this.claimed) return this.background;
-    this.claimed = ticket;
-    const run = () => this.engine.drainAsync(ticket).finally(() => this.backgroundJobs--);
-    return (this.background = this.backgroundJobs++ === 0 ? run() : this.background.then(run));
+  async drainAsync(ticket: number): Promise<void> {
+    if (ticket > this.claimed) {
+      this.claimed = ticket;
+      const run = () => this.engine.drainAsync(ticket).finally(() => this.backgroundJobs--);
+      this.background = this.backgroundJobs++ === 0 ? run() : this.background.then(run);
+    }
+    await this.background;
+    this.journal.confirm(ticket);
   }
 
   private drain(ticket: number): void {
     this.engine.drain(ticket);
     this.claimed = Math.max(this.claimed, ticket);
+    this.journal.confirm(ticket);
   }
 
   private endStep(): void {

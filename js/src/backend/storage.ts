@@ -7,8 +7,8 @@ import { WordWriter } from '../engine/words';
 export class Data {
   /** The TF.js tensors that share it. It is gone, to TF.js, at 0. */
   refs = 1;
-  /** Asynchronous reads, which keep the handle after that. */
-  readers = 0;
+  /** What keeps the handle after that: asynchronous reads, and steps that may have to be undone. */
+  keepers = 0;
   /** The strings that were never set, as in a new `tf.buffer`. The engine has them as empty ones. */
   holes: number[] | undefined = undefined;
   /** Called when it goes. */
@@ -70,21 +70,33 @@ export class Storage {
 
   /** Reads the value once `ready` resolves, even if the tensor is disposed meanwhile. */
   async readAfter(data: Data, ready: Promise<void> | undefined): Promise<Values> {
-    data.readers++;
+    data.keepers++;
     try {
       await ready;
       await this.engine.fetch?.(data.handle);
       return this.read(data);
     } finally {
-      if (--data.readers === 0 && data.refs === 0) this.engine.release(data.handle);
+      this.letGo(data);
     }
+  }
+
+  /** Ends one of its `keepers`. */
+  letGo(data: Data): void {
+    if (--data.keepers === 0 && data.refs === 0) this.engine.release(data.handle);
+  }
+
+  /** Adds a reference to a value that is kept, even if it is gone to TF.js. */
+  revive(data: Data): void {
+    if (data.refs++ > 0) return;
+    this.count++;
+    this.byHandle[data.handle] = data;
   }
 
   remove(data: Data): void {
     data.refs = 0;
     this.count--;
     this.byHandle[data.handle] = undefined;
-    if (data.readers === 0) this.engine.release(data.handle);
+    if (data.keepers === 0) this.engine.release(data.handle);
     data.watchers?.forEach((watcher) => watcher());
   }
 

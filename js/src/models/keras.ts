@@ -2,45 +2,44 @@
 import * as tf from '@tensorflow/tfjs';
 import { Bytes, type Attributes } from '../backend/calls';
 import { weftBackend } from '../backend/register';
+import { buildLayersModel } from './loading';
 import type { NativeDescription } from './native_layer';
 import { NATIVE_MARK, NativeLayersModel } from './native_model';
+import { LOAD_TENSORS, toByteArtifacts, toTensorArtifacts, type TensorArtifacts, type TensorHandler } from './weights';
 
 type Artifacts = tf.io.ModelArtifacts;
 
-async function convert(source: Attributes): Promise<Artifacts> {
+async function convert(source: Attributes, given: tf.Tensor[] = []): Promise<TensorArtifacts> {
   const backend = weftBackend();
-  const [json, bytes] = (await backend.invokeAsync('ConvertLayers', source)).tensors;
+  const [json, ...values] = (await backend.invokeAsync('ConvertLayers', source, { weights: given })).tensors;
   const description = backend.takeJson<NativeDescription>(json);
-  const weightData = backend.takeBytes(bytes).buffer;
   const { modelTopology, weightSpecs } = description;
   const converted =
-    description.interface === undefined
-      ? { modelTopology, weightSpecs, weightData }
-      : NativeLayersModel.artifactsOf(description, weightData);
-  return { format: 'layers-model', ...converted };
+    description.interface === undefined ? { modelTopology, weightSpecs } : NativeLayersModel.artifactsOf(description);
+  return { artifacts: { format: 'layers-model', ...converted }, weights: backend.toTensors(values) };
 }
 
 /** A `.keras` or `.h5` file, as artifacts that TF.js loads. */
 export const convertKerasFile = (path: string) => convert({ path });
 
-async function convertArtifacts(artifacts: Artifacts): Promise<Artifacts> {
-  const { modelTopology, generatedBy, convertedBy, userDefinedMetadata, weightSpecs = [] } = artifacts;
-  const data = artifacts.weightData && tf.io.CompositeArrayBuffer.join(artifacts.weightData);
-  const converted = await convert({
-    modelJson: Bytes.json({ modelTopology, generatedBy, convertedBy, weightSpecs }),
-    weightData: data && new Bytes(new Uint8Array(data)),
+/** The caller owns both the tensors that it gives and those that it gets. */
+async function convertArtifacts({ artifacts, weights }: TensorArtifacts): Promise<TensorArtifacts> {
+  const { modelTopology, generatedBy, convertedBy, userDefinedMetadata } = artifacts;
+  const weightSpecs = (weights && artifacts.weightSpecs) ?? [];
+  const converted = await convert(
+    { modelJson: Bytes.json({ modelTopology, generatedBy, convertedBy, weightSpecs }) },
+    weights,
+  );
+  Object.assign(converted.artifacts, { generatedBy, convertedBy, userDefinedMetadata });
+  if (!(NATIVE_MARK in (modelTopology as object)) || weights === undefined) return converted;
+  // This package saved the model, so its optimizer is TF.js's.
+  converted.artifacts.trainingConfig = artifacts.trainingConfig;
+  weightSpecs.forEach((spec, i) => {
+    if (spec.group !== 'optimizer') return;
+    converted.artifacts.weightSpecs?.push(spec);
+    converted.weights?.push(weights[i].clone());
   });
-  const result = { ...converted, generatedBy, convertedBy, userDefinedMetadata };
-  if (!(NATIVE_MARK in (modelTopology as object)) || data === undefined) return result;
-
-  // This package saved the model, so its optimizer is TF.js's, and its own weights come back as they went in.
-  const optimizerSpecs = weightSpecs.filter(({ group }) => group === 'optimizer');
-  return {
-    ...result,
-    trainingConfig: artifacts.trainingConfig,
-    weightSpecs: [...(converted.weightSpecs ?? []), ...optimizerSpecs],
-    weightData: optimizerSpecs.length === 0 ? converted.weightData : data,
-  };
+  return converted;
 }
 
 /** Whether a Keras 2 topology has a layer that TF.js reads, and then computes in its own way. */
@@ -66,7 +65,18 @@ export function needsConversion({ modelTopology }: Artifacts): boolean {
 
 /** A Keras 3 export as artifacts that TF.js loads. Other artifacts, and those that the engine refuses, stay as they are. */
 export async function adaptForTfjs(artifacts: Artifacts): Promise<Artifacts> {
-  return needsConversion(artifacts) ? convertArtifacts(artifacts).catch(() => artifacts) : artifacts;
+  if (!needsConversion(artifacts)) return artifacts;
+  const given = toTensorArtifacts(artifacts);
+  try {
+    return await convertArtifacts(given).then(toByteArtifacts, () => artifacts);
+  } finally {
+    tf.dispose(given.weights);
+  }
+}
+
+/** Disposes the tensors. */
+async function using<T>(loaded: TensorArtifacts, work: (loaded: TensorArtifacts) => Promise<T>): Promise<T> {
+  return work(loaded).finally(() => tf.dispose(loaded.weights));
 }
 
 function handlerFor(source: string | tf.io.IOHandler, options: tf.io.LoadOptions): tf.io.IOHandler {
@@ -84,13 +94,32 @@ export async function loadLayersModel(
 ): Promise<tf.LayersModel> {
   const handler = handlerFor(source, options ?? {});
   if (handler.load == null) return tf.loadLayersModel(handler, options);
+  const loaded = await (handler as TensorHandler)[LOAD_TENSORS]?.();
+  const build = (each: TensorArtifacts) => buildLayersModel(each, options);
+  const buildConverted = async (each: TensorArtifacts) => using(await convertArtifacts(each), build);
+  if (loaded !== undefined) {
+    return using(loaded, () =>
+      loadEitherWay(
+        loaded.artifacts,
+        () => build(loaded),
+        () => buildConverted(loaded),
+      ),
+    );
+  }
   const artifacts = await handler.load();
+  return loadEitherWay(
+    artifacts,
+    () => tf.loadLayersModel({ load: async () => artifacts }, options),
+    () => using(toTensorArtifacts(artifacts), buildConverted),
+  );
+}
+
+type Load = () => Promise<tf.LayersModel>;
+
+async function loadEitherWay(artifacts: Artifacts, loadAsItIs: Load, loadConverted: Load): Promise<tf.LayersModel> {
   if (Array.isArray((artifacts.modelTopology as { node?: unknown } | undefined)?.node)) {
     throw new Error('This is a graph model, not a layers model: load it with loadGraphModel.');
   }
-  const load = (loaded: Artifacts) => tf.loadLayersModel({ load: async () => loaded }, options);
-  const loadAsItIs = () => load(artifacts);
-  const loadConverted = async () => load(await convertArtifacts(artifacts));
   // The second way serves Keras 3 models with custom JavaScript layers, and older ones with layers that TF.js lacks.
   const [first, second] = needsConversion(artifacts) ? [loadConverted, loadAsItIs] : [loadAsItIs, loadConverted];
   try {

@@ -1,18 +1,17 @@
 // Runs `predict` of TF.js's `LayersModel` as one native plan, which is traced from the model's own JavaScript.
 import { concat, LayersModel, slice, tidy, type LayerVariable, type Tensor } from '@tensorflow/tfjs';
 import type { WeftBackend } from '../backend/backend';
-import type { NativeObject } from '../engine/native_object';
 import { hasCallHook, isPure, withInnerLayers, type Layer } from './pure_layers';
-import { PlansByShape, trace } from './tracing';
+import { TracedFunction } from './tracing';
 import { asList, oneOrAll, override, WeightSnapshot, wholeModelBackend } from './whole_model';
 
 type Predict = (inputs: Tensor[]) => Tensor[];
 
-/** The plans of one model. Shapes get one when they come a second time with the same weights. */
+/** The plans of one model. They are made from the second call with the same weights on. */
 class Plans {
   private readonly layers: Layer[];
   private readonly variables: LayerVariable[];
-  private readonly plans = new PlansByShape<NativeObject>();
+  private function: TracedFunction | undefined;
   private traceable: boolean;
   private weights: WeightSnapshot | undefined;
 
@@ -28,21 +27,20 @@ class Plans {
 
   run(backend: WeftBackend, inputs: Tensor[], opByOp: Predict): Tensor[] {
     const weights = this.variables.map((variable) => variable.read());
-    if (!this.weights?.matches(backend, weights))
-      this.weights = new WeightSnapshot(backend, weights, () => this.plans.clear());
-    const plan = this.plans.find(inputs, 1, () => {
-      const traced = this.traceable ? trace(backend, inputs, opByOp) : undefined;
-      this.traceable = traced !== undefined;
-      return traced;
-    });
-    if (plan === undefined) return opByOp(inputs);
-    try {
-      return backend.invokeModel('CallFunction', { function: plan }, { inputs });
-    } catch {
-      // A change of device or settings has outdated the plan.
-      this.plans.clear();
+    if (!this.weights?.matches(backend, weights)) {
+      this.weights = new WeightSnapshot(backend, weights, () => this.forget());
       return opByOp(inputs);
     }
+    const traced = (this.function ??= new TracedFunction(backend));
+    const outputs = traced.call(inputs);
+    if (outputs !== undefined) return outputs;
+    this.traceable &&= traced.trace(inputs, opByOp);
+    return traced.call(inputs) ?? opByOp(inputs);
+  }
+
+  private forget(): void {
+    this.function?.release();
+    this.function = undefined;
   }
 }
 

@@ -4,20 +4,16 @@ import {
   engine,
   initializers,
   layers,
-  type GradConfig,
-  type KernelFunc,
   type LayerVariable,
-  type NamedAttrMap,
-  type NamedTensorMap,
   type Scalar,
   type Shape,
   type Tensor,
   type io,
 } from '@tensorflow/tfjs';
 import { Bytes } from '../backend/calls';
-import type { WeftBackend } from '../backend/backend';
 import { weftBackend } from '../backend/register';
 import type { NativeObject } from '../engine/native_object';
+import { withEngineGradient } from './engine_gradient';
 import { asList, oneOrAll } from './whole_model';
 
 export interface TensorDescription {
@@ -35,43 +31,6 @@ export interface NativeDescription {
 }
 
 export const kerasShape = ({ shape }: TensorDescription): Shape => shape.map((size) => (size < 0 ? null : size));
-
-/** The attributes of the kernel, through which the forward pass hands its pullback to the gradient. */
-interface Pass {
-  layers: NativeObject;
-  training: boolean;
-  inputCount: number;
-  weightCount: number;
-  pullback?: NativeObject;
-}
-
-export const FORWARD_KERNEL = 'WeftForwardLayers';
-
-/** Takes the inputs and the weights. Gives the outputs, the regularizers' penalty and the new weights. */
-export const forwardKernel: KernelFunc = ({ inputs, attrs, backend }) => {
-  const weft = backend as WeftBackend;
-  const pass = attrs as unknown as Pass;
-  const all = Object.values(inputs) as Tensor[];
-  weft.scheduler.record(all.length);
-  const split = { inputs: all.slice(0, pass.inputCount), weights: all.slice(pass.inputCount) };
-  const { object: pullback, tensors } = weft.invoke('ForwardLayers', pass, split);
-  pass.pullback = pullback;
-  // The tape keeps the first output for exactly as long as it may ask for the gradient.
-  weft.calls.dataOf(tensors[0].dataId).watchers = new Set([() => pullback?.release()]);
-  return tensors;
-};
-
-export const forwardGradient: GradConfig = {
-  kernelName: FORWARD_KERNEL,
-  outputsToSave: [true],
-  gradFunc: (dy, _saved, attrs) => {
-    const { pullback, weightCount } = attrs as unknown as Pass;
-    const all = asList(dy);
-    const gradients = all.slice(0, all.length - weightCount);
-    const found = weftBackend().invokeModel('BackwardLayers', { pullback }, { gradients });
-    return Object.fromEntries(found.map((gradient, i) => [i, () => gradient]));
-  },
-};
 
 export class NativeLayer extends layers.Layer {
   static readonly className = 'WeftLayers';
@@ -110,10 +69,9 @@ export class NativeLayer extends layers.Layer {
     if (!training && !engine().isTapeOn()) {
       return oneOrAll(weftBackend().invokeModel('InferLayers', { layers }, { inputs, weights }));
     }
-    const pass: Pass = { layers, training: Boolean(training), inputCount: inputs.length, weightCount: weights.length };
-    const all = { ...[...inputs, ...weights] } as unknown as NamedTensorMap;
-    // A copy, since the tape has this array.
-    const results = [...engine().runKernel<Tensor[]>(FORWARD_KERNEL, all, pass as unknown as NamedAttrMap)];
+    const results = withEngineGradient([...inputs, ...weights], () =>
+      weftBackend().invokeModel('ForwardLayers', { layers, training: Boolean(training) }, { inputs, weights }),
+    );
     const outputs = results.splice(0, this.description.interface.outputs.length);
     this.penalty = results.shift() as Scalar;
     // Such as the statistics of batch normalization.

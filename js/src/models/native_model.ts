@@ -7,6 +7,7 @@ import {
   type SymbolicTensor,
   type Tensor,
 } from '@tensorflow/tfjs';
+import { WEIGHTS_TO_COME } from './loading';
 import { kerasShape, NativeLayer, type NativeDescription } from './native_layer';
 
 /** Marks a saved topology that TF.js's own layers would get wrong. */
@@ -25,13 +26,12 @@ export class NativeLayersModel extends LayersModel {
     this.outputNames = description.interface.outputs.map(({ name }) => name);
   }
 
-  /** Artifacts from which TF.js's `loadLayersModel` makes an instance. */
-  static artifactsOf(description: NativeDescription, weightData: ArrayBuffer): io.ModelArtifacts {
+  /** Artifacts, less the weights' bytes, from which TF.js's `loadLayersModel` makes an instance. */
+  static artifactsOf(description: NativeDescription): io.ModelArtifacts {
     return {
       // TF.js puts every key and string of a config into camel case, but for a name.
       modelTopology: { class_name: this.className, config: { name: JSON.stringify(description) } },
       weightSpecs: description.weightSpecs.map((spec, i) => ({ ...spec, name: String(i) })),
-      weightData,
     };
   }
 
@@ -48,6 +48,7 @@ export class NativeLayersModel extends LayersModel {
 
   /** Takes the names of `artifactsOf`, or those in the model's file. */
   override loadWeights(weights: NamedTensorMap, strict = true): void {
+    if (WEIGHTS_TO_COME in weights) return;
     this.description.weightSpecs.forEach(({ name }, i) => {
       const value = weights[i] ?? weights[name];
       if (value !== undefined) this.body.parameters[i].write(value);

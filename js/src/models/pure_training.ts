@@ -1,5 +1,5 @@
 // Which compiled models of TF.js take a training step that can be traced: one with no JavaScript of the user's in it.
-import { losses, metrics, type LayersModel, type serialization, type Tensor } from '@tensorflow/tfjs';
+import { losses, metrics, type LayersModel, type serialization } from '@tensorflow/tfjs';
 import { hasOwnMasks } from './dropout';
 import { isOneOf, isPure, type Layer } from './pure_layers';
 
@@ -30,33 +30,12 @@ function trainsPurely(layer: Layer): boolean {
   );
 }
 
-/** An input of the model, and the number of ids that an embedding of it has. */
-export type IdLimit = [input: number, ids: number];
-
-export function idLimitsOf(model: LayersModel, layers: Layer[]): IdLimit[] {
-  return layers
-    .filter((layer) => layer.getClassName() === 'Embedding')
-    .flatMap((layer) => {
-      const sources = layer.inboundNodes.flatMap((node) => node.inputTensors);
-      const [ids] = layer.weights[0].shape as number[];
-      return (sources.length > 0 ? sources : [undefined]).map((source): IdLimit => {
-        return [model.inputs.findIndex((input) => input === source), ids];
-      });
-    });
-}
-
-/** A plan would meet a bad id only after the weights had taken its results, so such a batch must not reach one. */
-export function idsFit(limits: IdLimit[], batch: Tensor[]): boolean {
-  return limits.every(([input, ids]) => (batch[input].dataSync() as Float32Array).every((id) => id >= 0 && id < ids));
-}
-
 export function hasPureStep(model: LayersModel, layers: Layer[]): boolean {
   const { optimizer } = model;
   return (
     isOneOf(OPTIMIZERS, optimizer) &&
     !OPTIMIZER_METHODS.some((name) => Object.hasOwn(optimizer, name)) &&
     isBuiltIn([model.loss, model.metrics]) &&
-    layers.every(trainsPurely) &&
-    idLimitsOf(model, layers).every(([input]) => input >= 0)
+    layers.every(trainsPurely)
   );
 }

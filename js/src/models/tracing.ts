@@ -1,50 +1,36 @@
-// Turns what JavaScript does to tensors into a function of the engine.
+// Turns what JavaScript does to tensors into a function of the engine, which keeps a plan for each set of input shapes.
 import { tidy, type Tensor } from '@tensorflow/tfjs-core';
 import type { WeftBackend } from '../backend/backend';
 import type { NativeObject } from '../engine/native_object';
 
-/** Undefined if `body` reads a value. If something else is wrong, running it op by op says what. */
-export function trace(
-  backend: WeftBackend,
-  inputs: Tensor[],
-  body: (standIns: Tensor[]) => Tensor[],
-): NativeObject | undefined {
-  let traced;
-  tidy(() => {
-    backend.scheduler.record(0);
-    try {
-      traced = backend.calls.trace(inputs, (standIns) => body(backend.toTensors(standIns)));
-    } catch {
-      traced = undefined;
-    }
-  });
-  return traced;
-}
+export class TracedFunction {
+  private readonly function: NativeObject;
 
-/** Sets of input shapes for which one model keeps a plan. */
-const MAX_PLANS = 16;
-
-export class PlansByShape<Plan extends { release(): void }> {
-  /** Least recently used first. */
-  private readonly entries = new Map<string, { sightings: number; plan?: Plan }>();
-
-  /** Undefined until inputs like these have come `patience` times before. */
-  find(inputs: readonly (Tensor | null)[], patience: number, make: () => Plan | undefined): Plan | undefined {
-    const key = inputs.map((input) => input && input.dtype + input.shape.join()).join(';');
-    const entry = this.entries.get(key) ?? { sightings: 0 };
-    if (entry.sightings++ >= patience) entry.plan ??= make();
-    this.entries.delete(key);
-    this.entries.set(key, entry);
-    if (this.entries.size > MAX_PLANS) {
-      const [[oldestKey, oldest]] = this.entries;
-      oldest.plan?.release();
-      this.entries.delete(oldestKey);
-    }
-    return entry.plan;
+  constructor(private readonly backend: WeftBackend) {
+    this.function = backend.create('MakeFunction', {});
   }
 
-  clear(): void {
-    this.entries.forEach(({ plan }) => plan?.release());
-    this.entries.clear();
+  /** Undefined if the engine has no trace for inputs like these, under its present settings. */
+  call(inputs: Tensor[]): Tensor[] | undefined {
+    const outputs = this.backend.invokeModel('CallTraced', { function: this.function }, { inputs });
+    return outputs.length > 0 ? outputs : undefined;
+  }
+
+  /** False if `body` reads a value. If something else is wrong, running it op by op says what. */
+  trace(inputs: Tensor[], body: (standIns: Tensor[]) => Tensor[]): boolean {
+    const { backend } = this;
+    return tidy(() => {
+      backend.scheduler.record(0);
+      try {
+        backend.calls.trace(this.function, inputs, (standIns) => body(backend.toTensors(standIns)));
+        return true;
+      } catch {
+        return false;
+      }
+    });
+  }
+
+  release(): void {
+    this.function.release();
   }
 }

@@ -1,11 +1,10 @@
 // Runs a step of `fit`, `fitDataset` or `trainOnBatch` as one native plan, which is traced from TF.js's own step.
 import { dispose, keep, LayersModel, tidy, Variable, type Optimizer, type Tensor } from '@tensorflow/tfjs';
 import type { WeftBackend } from '../backend/backend';
-import type { NativeObject } from '../engine/native_object';
 import { randomKey, withMasksFrom } from './dropout';
 import { hasCallHook, withInnerLayers, type Layer } from './pure_layers';
-import { hasPureStep, idLimitsOf, idsFit, type IdLimit } from './pure_training';
-import { PlansByShape, trace } from './tracing';
+import { hasPureStep } from './pure_training';
+import { TracedFunction } from './tracing';
 import { override, WeightSnapshot, wholeModelBackend } from './whole_model';
 
 /** Takes inputs, targets and sample weights, of which the last may be null. Gives the loss and the metrics. */
@@ -29,8 +28,7 @@ function variablesOf(optimizer: Optimizer): Variable[] {
 class Trainer {
   private readonly layers: Layer[];
   private readonly weights: Variable[];
-  private readonly idLimits: IdLimit[];
-  private readonly plans = new PlansByShape<NativeObject>();
+  private function: TracedFunction | undefined;
   private traceable: boolean;
   /** What a step assigns. These are a plan's arguments, and all other variables are its constants. */
   private changing: Variable[] = [];
@@ -39,6 +37,7 @@ class Trainer {
   private settings = '';
   /** Steps to take op by op before tracing. It grows if plans go to waste, as when each batch has its own rate. */
   private patience = 2;
+  private unplannedSteps = 0;
   private plannedSteps = 0;
 
   constructor(
@@ -47,31 +46,27 @@ class Trainer {
   ) {
     this.layers = withInnerLayers(model);
     this.weights = [...new Set(this.layers.flatMap((layer) => layer.weights))].map((each) => each.read() as Variable);
-    this.idLimits = idLimitsOf(model, this.layers);
     this.traceable = hasPureStep(model, this.layers);
   }
 
   step(backend: WeftBackend, batch: Tensor[], opByOp: Step): Tensor[] {
-    if (!this.traceable || this.layers.some(hasCallHook) || !idsFit(this.idLimits, batch)) return opByOp(batch);
+    if (!this.traceable || this.layers.some(hasCallHook)) return opByOp(batch);
     const settings = this.describeSettings();
     if (settings !== this.settings || this.constants?.matches(backend, this.fixed) === false) this.forget();
     this.settings = settings;
-    const plan = this.plans.find(batch, this.patience, () => this.trace(backend, batch, opByOp));
-    if (plan !== undefined) {
-      try {
-        return this.run(backend, plan, batch);
-      } catch {
-        // A change of device or of the engine's settings has outdated the plan.
-        this.forget();
-      }
-    }
-    return this.constants === undefined ? this.observe(batch, opByOp) : opByOp(batch);
+    if (this.unplannedSteps++ < this.patience) return this.observe(batch, opByOp);
+    const traced = (this.function ??= new TracedFunction(backend));
+    const results = this.run(traced, batch);
+    if (results !== undefined) return results;
+    backend.journal.whilePaused(() => this.trace(backend, traced, batch, opByOp));
+    return this.run(traced, batch) ?? opByOp(batch);
   }
 
   forget(): void {
     if (this.plannedSteps > 0 && this.plannedSteps < STEPS_THAT_REPAY_A_PLAN) this.patience *= 4;
-    this.plannedSteps = 0;
-    this.plans.clear();
+    this.unplannedSteps = this.plannedSteps = 0;
+    this.function?.release();
+    this.function = undefined;
     const { constants } = this;
     this.constants = undefined;
     constants?.expire();
@@ -95,28 +90,28 @@ class Trainer {
     return [...this.changing, ...variablesOf(this.optimizer)];
   }
 
-  private run(backend: WeftBackend, plan: NativeObject, batch: Tensor[]): Tensor[] {
+  private run(traced: TracedFunction, batch: Tensor[]): Tensor[] | undefined {
     const { variables } = this;
     const results = tidy(() => {
-      const inputs = [randomKey(), ...variables, ...present(batch)];
-      const outputs = backend.invokeModel('CallFunction', { function: plan }, { inputs });
-      variables.forEach((variable, i) => variable.assign(outputs[i]));
-      return outputs.slice(variables.length);
+      const outputs = traced.call([randomKey(), ...variables, ...present(batch)]);
+      outputs?.splice(0, variables.length).forEach((value, i) => variables[i].assign(value));
+      return outputs;
     });
+    if (results === undefined) return undefined;
     (this.optimizer as unknown as CountingOptimizer).incrementIterations();
     this.plannedSteps++;
     return results;
   }
 
   /** Takes a step on stand-ins, and then puts everything back. */
-  private trace(backend: WeftBackend, batch: Tensor[], opByOp: Step): NativeObject | undefined {
+  private trace(backend: WeftBackend, traced: TracedFunction, batch: Tensor[], opByOp: Step): void {
     const { variables } = this;
     const counter = this.optimizer as unknown as CountingOptimizer;
     const iterations = counter.iterations_;
     const all = [...variables, ...this.fixed];
     const values = all.map((variable) => keep(variable.clone()));
     const key = randomKey();
-    const plan = trace(backend, [key, ...variables, ...present(batch)], (standIns) => {
+    this.traceable = traced.trace([key, ...variables, ...present(batch)], (standIns) => {
       const [keyStandIn, ...rest] = standIns;
       rest.splice(0, variables.length).forEach((standIn, i) => variables[i].assign(standIn));
       const given = batch.map((tensor) => tensor && (rest.shift() as Tensor));
@@ -129,9 +124,7 @@ class Trainer {
     all.forEach((variable, i) => variable.dataId === values[i].dataId || variable.assign(values[i]));
     dispose([key, values]);
     counter.iterations_ = iterations;
-    this.traceable = plan !== undefined;
     this.constants ??= new WeightSnapshot(backend, this.fixed, () => this.forget());
-    return plan;
   }
 }
 

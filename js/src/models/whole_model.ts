@@ -3,14 +3,14 @@ import { engine, env, type Tensor } from '@tensorflow/tfjs-core';
 import type { WeftBackend } from '../backend/backend';
 import { activeBackend } from '../backend/register';
 
-/** The back end, unless it is another, or a tape, a profile or a debug flag has to see each op. */
-export function wholeModelBackend(): WeftBackend | undefined {
-  const { gradientDepth, profiling } = engine().state;
-  if (gradientDepth > 0 || profiling || env().getBool('DEBUG') || env().getBool('KEEP_INTERMEDIATE_TENSORS')) {
-    return undefined;
-  }
-  return activeBackend();
+/** The back end, unless it is another, or a profile or a debug flag has to see each op. */
+export function unobservedBackend(): WeftBackend | undefined {
+  const observed = engine().state.profiling || env().getBool('DEBUG') || env().getBool('KEEP_INTERMEDIATE_TENSORS');
+  return observed ? undefined : activeBackend();
 }
+
+/** The same, unless a tape has to see each op. */
+export const wholeModelBackend = () => (engine().state.gradientDepth > 0 ? undefined : unobservedBackend());
 
 export const oneOrAll = (tensors: Tensor[]) => (tensors.length === 1 ? tensors[0] : tensors);
 export const asList = <T>(values: T | T[]) => (Array.isArray(values) ? values : [values]);

@@ -1,7 +1,11 @@
+import { createReadStream } from 'node:fs';
 import { mkdir, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { io, util } from '@tensorflow/tfjs';
+import { io, util, type Tensor } from '@tensorflow/tfjs';
+import { Bytes } from '../backend/calls';
+import { activeBackend } from '../backend/register';
 import { adaptForTfjs, convertKerasFile } from '../models/keras';
+import { LOAD_TENSORS, toByteArtifacts, type TensorArtifacts } from '../models/weights';
 import { MODEL_FILE, replaceModel } from './replace_model';
 
 const SCHEME = 'file://';
@@ -47,29 +51,39 @@ async function leadsOut(path: string, modelFile: string): Promise<boolean> {
   return !folders.some((folder) => isWithin(folder, target));
 }
 
-async function readShard(modelFile: string, name: string): Promise<Buffer> {
+/** Gives its path and size. */
+async function checkShard(modelFile: string, name: string): Promise<{ path: string; size: number }> {
   const folder = dirname(modelFile);
   const path = join(folder, name);
   if (!isWithin(folder, path) || (await leadsOut(path, modelFile))) {
     throw new Error(`Weight file ${name} lies outside the model's folder ${folder}`);
   }
-  const shard = await readFile(path);
-  if (shard.toString('latin1', 0, LFS_POINTER.length) === LFS_POINTER) {
+  const head = Buffer.alloc(LFS_POINTER.length);
+  await readInto(path, head);
+  if (head.toString('latin1') === LFS_POINTER) {
     throw new Error(`Weight file ${path} is a Git LFS pointer. Run \`git lfs pull\` to get the weights.`);
   }
-  return shard;
+  return { path, size: (await stat(path)).size };
 }
 
-async function readWeights(
-  manifest: io.WeightsManifestConfig,
-  modelFile: string,
-): Promise<[io.WeightsManifestEntry[], ArrayBuffer]> {
+/** Gives the number of bytes that it has read. */
+async function readInto(path: string, target: Uint8Array): Promise<number> {
+  let filled = 0;
+  if (target.length === 0) return filled;
+  for await (const chunk of createReadStream(path, { end: target.length - 1, highWaterMark: 1 << 20 })) {
+    target.set(chunk as Buffer, filled);
+    filled += (chunk as Buffer).length;
+  }
+  return filled;
+}
+
+async function checkShards(manifest: io.WeightsManifestConfig, modelFile: string) {
   const shards = [];
   for (const { paths, weights } of manifest) {
     let held = 0;
     for (const name of paths) {
-      shards.push(await readShard(modelFile, name));
-      held += shards[shards.length - 1].length;
+      shards.push(await checkShard(modelFile, name));
+      held += shards[shards.length - 1].size;
     }
     const needed = bytesOf(weights);
     if (held < needed) {
@@ -78,9 +92,25 @@ async function readWeights(
       );
     }
   }
-  const data = new Uint8Array(shards.reduce((total, shard) => total + shard.length, 0));
-  shards.reduce((offset, shard) => (data.set(shard, offset), offset + shard.length), 0);
+  return shards;
+}
+
+async function readWeights(
+  manifest: io.WeightsManifestConfig,
+  modelFile: string,
+): Promise<[io.WeightsManifestEntry[], ArrayBuffer]> {
+  const shards = await checkShards(manifest, modelFile);
+  const data = new Uint8Array(shards.reduce((total, { size }) => total + size, 0));
+  let offset = 0;
+  for (const { path, size } of shards) {
+    const read = await readInto(path, data.subarray(offset, (offset += size)));
+    if (read < size) throw new Error(`Weight file ${path} was cut short while it was being read.`);
+  }
   return [io.getWeightSpecs(manifest), data.buffer];
+}
+
+async function findModelFile(path: string): Promise<string> {
+  return (await orMissing('Path', path, stat(path))).isDirectory() ? join(path, MODEL_FILE) : path;
 }
 
 /** Loads and saves models under `file://`. */
@@ -98,11 +128,32 @@ export class NodeFileSystem implements io.IOHandler {
 
   async load(): Promise<io.ModelArtifacts> {
     if (Array.isArray(this.path)) return loadBinaryModel(this.path[0], this.path[1]);
-    const isFolder = (await orMissing('Path', this.path, stat(this.path))).isDirectory();
-    if (!isFolder && KERAS_FILE.test(this.path)) return convertKerasFile(this.path);
-    const path = isFolder ? join(this.path, MODEL_FILE) : this.path;
+    const path = await findModelFile(this.path);
+    if (KERAS_FILE.test(path)) return toByteArtifacts(await convertKerasFile(path));
     const model = await readJson<io.ModelJSON>('Path', path);
     return adaptForTfjs(await io.getModelArtifactsForJSON(model, (manifest) => readWeights(manifest, path)));
+  }
+
+  /** @internal The engine reads each weight straight into its tensor. */
+  async [LOAD_TENSORS](): Promise<TensorArtifacts | undefined> {
+    const backend = activeBackend();
+    const loadsAsUsual = this.load === NodeFileSystem.prototype.load;
+    if (Array.isArray(this.path) || !backend?.table.has('LoadWeights') || !loadsAsUsual) return undefined;
+    const path = await findModelFile(this.path);
+    if (KERAS_FILE.test(path)) return convertKerasFile(path);
+    let weights: Tensor[] | undefined;
+    const artifacts = await io.getModelArtifactsForJSON(
+      await readJson<io.ModelJSON>('Path', path),
+      async (manifest) => {
+        await checkShards(manifest, path);
+        weights = backend.toTensors(
+          (await backend.invokeAsync('LoadWeights', { manifest: Bytes.json(manifest), path })).tensors,
+        );
+        return [io.getWeightSpecs(manifest), new ArrayBuffer(0)];
+      },
+    );
+    delete artifacts.weightData;
+    return { artifacts, weights };
   }
 
   async save(artifacts: io.ModelArtifacts): Promise<io.SaveResult> {

@@ -5,7 +5,7 @@ import { Worker } from 'node:worker_threads';
 import { adaptBinary } from '../wasm/binary';
 import type { Platform } from '../wasm/system';
 
-const ENGINE_VARIABLES = ['WEFT_THREADS', 'WEFT_DEBUG', 'WEFT_OPTIMIZE', 'WEFT_DISABLE_RULES'];
+const ENGINE_VARIABLES = ['WEFT_THREADS', 'WEFT_DEBUG', 'WEFT_OPTIMIZE', 'WEFT_DISABLE_RULES', 'WEFT_MEMORY_BUDGET'];
 
 let compiled: WebAssembly.Module | undefined;
 

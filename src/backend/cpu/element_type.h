@@ -5,16 +5,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "weft/dtype.h"
+#include "core/dtype_traits.h"
 
 namespace weft::cpu {
-
-/// Calls `visit` with a value of the C++ type that stores `dtype`. A bool is a byte.
-template <class Visit>
-auto with_element_type(DType dtype, const Visit& visit) {
-  if (dtype == DType::Float32) return visit(float{});
-  return dtype == DType::Int32 ? visit(std::int32_t{}) : visit(std::uint8_t{});
-}
 
 /// Integers wrap around.
 template <class T>

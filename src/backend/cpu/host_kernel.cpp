@@ -5,7 +5,7 @@ namespace weft::cpu {
 KernelPtr make_host_kernel(const KernelSpec& spec) {
   std::vector<TensorType> operands;
   for (int i = 0; i < spec.operand_count(); ++i) operands.push_back(spec.operand(i));
-  KernelTraits traits{.shared_scratch_bytes = operands.size() * sizeof(ArrayView)};
+  KernelTraits traits{.shared_scratch_bytes = operands.size() * sizeof(ArrayView), .can_fail = true};
   auto run = [host = spec.anchor().as<HostAttrs>().kernel, result = spec.anchor().type,
               operands = std::move(operands)](const KernelCall& call) {
     const std::span<ArrayView> views(call.shared<ArrayView>(), operands.size());

@@ -29,6 +29,7 @@ struct KernelCall {
   std::byte* thread_scratch;
   std::size_t thread_scratch_stride;
   Workers& workers;
+  const RunContext& context;
 
   template <class T = float>
   const T* input(int index) const {
@@ -59,8 +60,12 @@ struct KernelTraits {
   std::size_t shared_scratch_bytes = 0;
   /// For each of `PlanOptions::threads`.
   std::size_t thread_scratch_bytes = 0;
-  /// Memory that the kernel owns, such as packed weights.
+  /// The tables that the kernel owns.
   std::size_t retained_bytes = 0;
+  /// What it uses of the weight store.
+  std::vector<BufferPtr> prepared_weights;
+  /// Whether `run` may throw, other than when it is cancelled.
+  bool can_fail = false;
   /// Positions in `Step::inputs` of constants that it has packed or copied, so that the plan can let them go.
   std::vector<int> absorbed_inputs;
   /// Positions in `Step::inputs` whose memory the first output may take over. Otherwise nothing overlaps.

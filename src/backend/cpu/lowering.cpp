@@ -9,19 +9,22 @@
 #include "backend/cpu/elementwise/elementwise_kernels.h"
 #include "backend/cpu/elementwise/region_code.h"
 #include "backend/cpu/host_kernel.h"
+#include "backend/cpu/loop_kernel.h"
+#include "backend/cpu/matrix/matmul.h"
 #include "backend/cpu/matrix/matrix_kernels.h"
 #include "backend/cpu/matrix/separable_chain.h"
 #include "backend/cpu/matrix/shared_packing.h"
 #include "backend/cpu/movement/movement_kernels.h"
 #include "backend/cpu/reduction/reduction_kernels.h"
 #include "backend/cpu/window/window_kernels.h"
+#include "core/check.h"
 
 namespace weft::cpu {
 namespace {
 
 bool takes_epilogue(const Graph& graph, ValueId anchor) {
   const GraphNode& node = graph[anchor];
-  return node.dtype() == DType::Float32 && node.prim >= Prim::Softmax && node.prim <= Prim::Resize;
+  return node.dtype() == DType::Float32 && traits_of(node.prim).takes_epilogue;
 }
 
 KernelPtr make_step_kernel(const KernelSpec& spec) {
@@ -47,9 +50,20 @@ KernelPtr make_step_kernel(const KernelSpec& spec) {
     case Prim::ResizeGrad: return make_resize_grad_kernel(spec);
     case Prim::Fft: return make_fft_kernel(spec);
     case Prim::Host: return make_host_kernel(spec);
-    default: return make_matrix_kernel(spec);
+    case Prim::MatMul: case Prim::Conv: case Prim::ConvGradInput: case Prim::ConvGradFilter: return make_matrix_kernel(spec);
+    case Prim::Pack: return make_pack_kernel(spec);
+    case Prim::Input: case Prim::Constant: case Prim::Unary: case Prim::Binary: case Prim::Compare: case Prim::Select:
+    case Prim::Cast: case Prim::Loop: case Prim::LoopResult: case Prim::AllReduce: break;
       // clang-format on
   }
+  fail("internal error: the CPU has no kernel for {}", name_of(spec.anchor()));
+}
+
+KernelPtr make_launch_kernel(const plan::Schedule& schedule, const Launch& launch, const PlanOptions& options) {
+  if (launch.steps.size() > 1) return make_separable_chain(schedule, launch.steps, options);
+  const KernelSpec spec{schedule, schedule.steps[launch.steps[0]], options};
+  const bool is_loop = spec.step.anchor != kNoValue && spec.anchor().is(Prim::Loop);
+  return is_loop ? make_loop_kernel(spec, launch.outputs) : make_step_kernel(spec);
 }
 
 /// A chain runs where its last step would, when all that its steps read is ready.
@@ -60,12 +74,25 @@ std::vector<Launch> list_launches(const plan::Schedule& schedule, const PlanOpti
     for (const int step : chain) launches[step].steps.clear();
     launches[chain.back()].steps.swap(chain);
   }
+  std::vector<Launch*> loops(schedule.graph.nodes.size());
+  for (Launch& launch : launches) {
+    const ValueId anchor = launch.steps.empty() ? kNoValue : schedule.steps[launch.steps[0]].anchor;
+    if (anchor == kNoValue || !schedule.graph[anchor].is(PrimKind::Loop)) continue;
+    if (schedule.graph[anchor].is(Prim::Loop)) {
+      loops[anchor] = &launch;
+    } else {
+      // A loop's launch writes all its results.
+      loops[schedule.graph[anchor].inputs[0]]->outputs.push_back(anchor);
+      launch.steps.clear();
+    }
+  }
   std::erase_if(launches, [](const Launch& launch) { return launch.steps.empty(); });
   for (Launch& launch : launches) {
     for (const int index : launch.steps) {
       const std::vector<ValueId>& inputs = schedule.steps[index].inputs;
       launch.inputs.insert(launch.inputs.end(), inputs.begin(), inputs.end());
     }
+    if (!launch.outputs.empty()) continue;
     for (const plan::Store& store : schedule.steps[launch.steps.back()].region.stores)
       launch.outputs.push_back(store.value);
   }
@@ -112,9 +139,7 @@ void make_kernels(Program& program, const PlanOptions& options) {
   workers.run(std::ssize(queue), [&](std::int64_t, int) {
     Launch& launch = *queue[next++];
     try {
-      launch.kernel = launch.steps.size() > 1
-                          ? make_separable_chain(program.schedule, launch.steps, options)
-                          : make_step_kernel({program.schedule, program.schedule.steps[launch.steps[0]], options});
+      launch.kernel = make_launch_kernel(program.schedule, launch, options);
     } catch (...) {
       const std::lock_guard lock(mutex);
       failure = std::current_exception();
@@ -123,7 +148,9 @@ void make_kernels(Program& program, const PlanOptions& options) {
     for (const int absorbed : launch.kernel->traits.absorbed_inputs) {
       const ValueId value = std::exchange(launch.inputs[absorbed], kNoValue);
       const std::lock_guard lock(mutex);
-      if (value != kNoValue && --readers[value] == 0) graph[value].constant = nullptr;
+      if (value == kNoValue || --readers[value] > 0) continue;
+      BufferPtr constant = std::move(graph[value].constant);
+      if (constant != nullptr && !constant->on_host()) program.recipes.push_back(std::move(constant));
     }
   });
   if (failure) std::rethrow_exception(failure);
@@ -139,7 +166,9 @@ Program lower(Graph graph, const PlanOptions& options) {
       .max_loads = kMaxRegionLoads,
       .max_stores = kMaxRegionStores,
   };
-  Program program{plan::make_schedule(share_packing(std::move(graph), options), policy), {}};
+  share_packing(graph, options);
+  multiply_first_rows_in_place(graph);
+  Program program{plan::make_schedule(std::move(graph), policy)};
   program.launches = list_launches(program.schedule, options);
   make_kernels(program, options);
   return program;

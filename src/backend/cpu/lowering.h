@@ -20,7 +20,9 @@ struct Launch {
 struct Program {
   /// Without the constants that only their kernels need.
   plan::Schedule schedule;
-  std::vector<Launch> launches;
+  std::vector<Launch> launches = {};
+  /// Absorbed constants that take no memory. While they live, the next plan finds them in the weight store.
+  std::vector<BufferPtr> recipes = {};
 };
 
 Program lower(Graph graph, const PlanOptions& options);

@@ -19,6 +19,7 @@ class Placer {
     for (const ValueId output : graph_.outputs) values_[schedule_.storage[output]].is_output = true;
     for (int i = 0; i < launches_.size(); ++i) {
       for (const ValueId output : launches_[i].outputs) values_[output].producer = i;
+      if (launches_[i].kernel->traits.can_fail) last_that_can_fail_ = i;
     }
   }
 
@@ -35,6 +36,10 @@ class Placer {
     find_lifetimes();
     if (options_.allows("overwrite_operands")) {
       for (int i = 0; i < launches_.size(); ++i) overwrite_operand(i);
+    }
+    first_writes_.assign(values_.size(), kNoValue);
+    for (auto launch = launches_.rbegin(); launch != launches_.rend() && !donations_.empty(); ++launch) {
+      for (const ValueId output : launch->outputs) first_writes_[resolve(output).root] = output;
     }
     return lay_out();
   }
@@ -171,16 +176,23 @@ class Placer {
   void overwrite_operand(int index) {
     const Launch& launch = launches_[index];
     const ValueId result = launch.outputs[0];
-    if (!launch.kernel || !is_movable(result)) return;
+    if (!launch.kernel || values_[result].place.root != result) return;
+    const std::size_t bytes = graph_[result].type.bytes();
     for (const int candidate : launch.kernel->traits.overwritable_inputs) {
       const ValueId root = resolve(launch.inputs[candidate]).root;
       const auto shares_root = [&](ValueId input) { return input != kNoValue && resolve(input).root == root; };
-      if (!in_arena(root) || values_[root].last != index) continue;
-      const std::size_t bytes = graph_[result].type.bytes();
+      if (values_[root].last != index || values_[root].is_output || graph_[root].is(Prim::Constant)) continue;
       if (graph_[root].type.bytes() != bytes || graph_[launch.inputs[candidate]].type.bytes() != bytes) continue;
       if (std::count_if(launch.inputs.begin(), launch.inputs.end(), shares_root) > 1) continue;
-      values_[root].last = values_[result].last;
-      return put_inside(result, root, 0);
+      if (graph_[root].is(Prim::Input)) {
+        if (bytes >= Buffer::kLargeBytes && index > last_that_can_fail_) donations_.push_back({root, result});
+      } else if (values_[result].is_output) {
+        // The operand is made in the output's own memory.
+        return put_inside(root, result, 0);
+      } else {
+        values_[root].last = values_[result].last;
+        return put_inside(result, root, 0);
+      }
     }
   }
 
@@ -208,6 +220,13 @@ class Placer {
     const plan::ArenaLayout layout = plan::layout_arena(lifetimes, 64);
     for (std::size_t i = 0; i < results.size(); ++i) *results[i] = layout.offsets[i];
     placement.arena_bytes = layout.bytes;
+    for (const auto& [input, result] : donations_) {
+      // No earlier launch may have written to the output's memory, which the input still had then.
+      const ValueId root = resolve(result).root;
+      if (values_[root].is_output && first_writes_[root] == result &&
+          graph_[root].type.bytes() == graph_[input].type.bytes())
+        placement.donations.push_back({input, root});
+    }
     return placement;
   }
 
@@ -216,6 +235,11 @@ class Placer {
   std::vector<Launch>& launches_;
   const PlanOptions& options_;
   std::vector<Value> values_;
+  int last_that_can_fail_ = -1;
+  /// For each root, the first value that is written to it.
+  std::vector<ValueId> first_writes_;
+  /// Inputs that a result could take over, as that of the launch which reads them last.
+  std::vector<Donation> donations_;
 };
 
 }  // namespace

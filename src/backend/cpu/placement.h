@@ -16,6 +16,12 @@ struct Place {
   std::int64_t row_stride = 0;
 };
 
+/// An output that may be computed in the memory of an input.
+struct Donation {
+  ValueId input;
+  ValueId output;
+};
+
 struct Placement {
   static constexpr std::size_t kOutsideArena = SIZE_MAX;
 
@@ -25,6 +31,7 @@ struct Placement {
   /// For each launch, the start of its shared scratch, which the threads' own follows.
   std::vector<std::size_t> scratch_offsets;
   std::size_t arena_bytes = 0;
+  std::vector<Donation> donations = {};
 };
 
 /// The room that a block of `bytes` takes: aligned, and with slack of its own.

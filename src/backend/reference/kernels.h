@@ -18,18 +18,6 @@ struct Call {
   }
 };
 
-/// Calls `body` with a value of the C++ type of a float32, int32 or bool.
-template <class F>
-void with_element_type(DType dtype, F body) {
-  if (dtype == DType::Float32) {
-    body(float{});
-  } else if (dtype == DType::Int32) {
-    body(std::int32_t{});
-  } else {
-    body(bool{});
-  }
-}
-
 /// Element `index` of a float32, int32 or bool array.
 double number_at(const ArrayView& array, std::int64_t index);
 /// Stores it by the rules of Cast.

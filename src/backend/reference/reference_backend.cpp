@@ -46,7 +46,7 @@ class NodeByNodePlan final : public Plan {
   }
 
   std::vector<KernelInfo> kernels() const override { return kernels_; }
-  std::size_t retained_bytes() const override { return 0; }
+  Footprint footprint() const override { return {.code = 2 * graph_.bytes()}; }
 
  private:
   Graph graph_;
@@ -69,7 +69,8 @@ void compute(const Operation& op, std::span<const ArrayView> inputs, void* outpu
   const Call call{op, inputs, output};
   // clang-format off
   switch (op.prim) {
-    case Prim::Input: case Prim::Constant: fail("{} is not computed", name_of(op));
+    case Prim::Input: case Prim::Constant: case Prim::Loop: case Prim::LoopResult: case Prim::Pack: case Prim::AllReduce:
+      fail("{} is not computed", name_of(op));
     case Prim::Iota: return iota(call);
     case Prim::Random: return random(call);
     case Prim::Unary: case Prim::Binary: case Prim::Compare: case Prim::Select: case Prim::Cast: return elementwise(call);

@@ -48,7 +48,9 @@ void lower_anchor(const Kernel& kernel) {
     case Prim::ResizeGrad: return lower_resize_gradient(kernel);
     case Prim::Fft: return lower_fft(kernel);
     case Prim::Host: return kernel.program.dispatches.push_back({kernel.index});
-    default: fail("WebGPU has no kernel for {}", name_of(kernel.node()));
+    case Prim::Input: case Prim::Constant: case Prim::Unary: case Prim::Binary: case Prim::Compare: case Prim::Select:
+    case Prim::Cast: case Prim::Reshape: case Prim::Transpose: case Prim::Broadcast: case Prim::Slice: case Prim::Loop:
+    case Prim::LoopResult: case Prim::Pack: case Prim::AllReduce: fail("WebGPU has no kernel for {}", name_of(kernel.node()));
   }
   // clang-format on
 }

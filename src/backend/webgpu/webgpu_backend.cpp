@@ -67,13 +67,10 @@ class WebGpuPlan final : public Plan {
     return infos;
   }
 
-  std::size_t retained_bytes() const override {
-    std::size_t bytes = 0;
-    for (const GpuMemory& memory : arena_) bytes += memory.bytes();
-    for (const Value& value : program_.values) {
-      if (value.constant && !value.constant->is_constant()) bytes += value.constant->bytes();
-    }
-    return bytes;
+  Footprint footprint() const override {
+    Footprint footprint{.code = 3 * graph().bytes()};
+    for (const GpuMemory& memory : arena_) footprint.device += memory.bytes();
+    return footprint;
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "capi/call.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
+#include "ops/index_check.h"
 #include "weft/ops/indexing.h"
 #include "weft/ops/search.h"
 #include "weft/ops/segment.h"
@@ -17,25 +18,11 @@ const Tensor& stored_if_possible(const Tensor& indices) {
   return indices;
 }
 
-void copy_indices_in_range(std::span<const ArrayView> inputs, const TensorType& type, void* output) {
-  const std::int32_t limit = *inputs[1].as<std::int32_t>();
-  const std::span indices(inputs[0].as<std::int32_t>(), type.shape.elements());
-  for (const std::int32_t index : indices) {
-    Check{"GatherV2"}(index >= 0 && index < limit, "the index value {} is not in [0, {}]", index, limit - 1);
-  }
-  std::copy(indices.begin(), indices.end(), static_cast<std::int32_t*>(output));
-}
-
-/// Traced indices have no values yet, so the plan checks them each time that it runs.
-Tensor checked_in_plan(const Tensor& indices, std::int64_t limit) {
-  static const auto kernel = std::make_shared<const HostKernel>(HostKernel{"CheckIndices", copy_indices_in_range});
-  return record({Prim::Host, type_of(indices), HostAttrs{kernel}}, {indices, Tensor(limit)});
-}
-
 Results run_gather(const Call& c) {
   const int axis = c.integer("axis", 0);
   Tensor indices = stored_if_possible(c["indices"]);
-  if (is_traced(indices) && indices.dtype() == DType::Int32) indices = checked_in_plan(indices, c["x"].dim(axis));
+  static const IndexCheck in_range("GatherV2", "the index value");
+  if (is_traced(indices) && indices.dtype() == DType::Int32) indices = in_range(indices, c["x"].dim(axis));
   return gather(c["x"], indices, axis, c.integer("batchDims", 0));
 }
 

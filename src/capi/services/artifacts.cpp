@@ -8,6 +8,12 @@ std::vector<std::string> strings_in(const Json& array) {
   return strings;
 }
 
+Tensors values_of(const std::vector<io::Weight>& weights) {
+  Tensors values;
+  for (const io::Weight& weight : weights) values.push_back(weight.value);
+  return values;
+}
+
 io::ModelArtifacts artifacts_with_weights(const Call& c) {
   io::ModelArtifacts artifacts = io::artifacts_from_json(c.json("modelJson"));
   const std::vector<std::string> names = strings_in(c.json("weightNames"));

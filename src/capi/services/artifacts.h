@@ -9,6 +9,8 @@
 namespace weft::capi {
 
 std::vector<std::string> strings_in(const Json& array);
+Tensors values_of(const std::vector<io::Weight>& weights);
+
 /// From "modelJson", "weightNames" and "weights", so that a model shares the tensors that the caller already has.
 io::ModelArtifacts artifacts_with_weights(const Call& c);
 

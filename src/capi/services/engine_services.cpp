@@ -1,6 +1,7 @@
 // Settings, tasks, functions and random numbers.
 #include "capi/call.h"
 #include "capi/objects.h"
+#include "engine/evaluate.h"
 #include "engine/record.h"
 #include "ops/arguments.h"
 #include "weft/engine.h"
@@ -23,12 +24,43 @@ Results set_device(const Call& c) {
 }
 
 Results describe_engine(const Call& /*call*/) {
-  const MemoryInfo stored = memory();
+  const MemoryInfo info = memory();
   return json_tensor(Json::object({{"device", backend()},
                                    {"threads", thread_count()},
-                                   {"tensors", stored.tensors},
-                                   {"bytes", stored.bytes},
-                                   {"peakBytes", stored.peak_bytes}}));
+                                   {"tensors", info.tensors},
+                                   {"bytes", info.held_bytes},
+                                   {"storedBytes", info.bytes},
+                                   {"peakBytes", info.peak_bytes},
+                                   {"plans", info.plans},
+                                   {"planBytes", info.plan_bytes},
+                                   {"idleBytes", info.idle_bytes},
+                                   {"pendingBytes", info.pending_bytes},
+                                   {"cacheBytes", info.cache_bytes},
+                                   {"budgetBytes", info.budget_bytes}}));
+}
+
+Results set_engine_budget(const Call& c) {
+  set_memory_budget(c.size("bytes"));
+  return {};
+}
+
+Results release_engine_memory(const Call& /*call*/) {
+  release_idle_memory();
+  return {};
+}
+
+Results compute_tensors(const Call& c) {
+  evaluate(c.held("tensors"));
+  return {};
+}
+
+/// Gives nothing if the function has to be traced for these inputs first.
+Results call_traced(const Call& c) {
+  try {
+    return call_later(c.object<ForeignFunction>("function").compiled, c.tensors("inputs"));
+  } catch (const TraceError&) {
+    return {};
+  }
 }
 
 /// The key is a tensor, so that a plan draws anew for each. One key serves several streams.
@@ -44,6 +76,11 @@ constexpr Row kEngineRows[] = {
     {"FinishTask", "", "task", finish_task},
     {"CallFunction", "inputs", "function",
      [](const Call& c) -> Results { return c.object<Function>("function")(c.tensors("inputs")); }},
+    {"MakeFunction", "", "", [](const Call&) -> Results { return ObjectPtr(std::make_shared<ForeignFunction>()); }},
+    {"CallTraced", "inputs", "function", call_traced},
+    {"Compute", "tensors", "", compute_tensors},
+    {"SetMemoryBudget", "", "bytes", set_engine_budget},
+    {"ReleaseIdleMemory", "", "", release_engine_memory},
     {"DrawUniform", "key", "shape stream", draw_uniform},
     {"SetDevice", "", "name", set_device},
     {"DescribeEngine", "", "", describe_engine},

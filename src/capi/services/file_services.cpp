@@ -1,5 +1,6 @@
-// Image codecs, TensorBoard logs and the locks of saves.
+// Image codecs, TensorBoard logs, weight files and the locks of saves.
 #include "capi/call.h"
+#include "capi/services/artifacts.h"
 #include "io/atomic_file.h"
 #include "weft/image_io.h"
 #include "weft/summary_writer.h"
@@ -77,6 +78,8 @@ constexpr Row kFileRows[] = {
     {"WriteScalar", "", "file tag value step description", write_scalar_summary},
     {"WriteHistogram", "values", "file tag step buckets description", write_histogram_summary},
     {"FlushSummary", "", "file", flush_summary},
+    {"LoadWeights", "", "manifest path",
+     [](const Call& c) -> Results { return values_of(io::load_weights(c.json("manifest"), c.text("path"))); }},
     {"LockFolder", "", "folder",
      [](const Call& c) -> Results { return ObjectPtr(std::make_shared<LockedFolder>(c.text("folder"))); }},
 };

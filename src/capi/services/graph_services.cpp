@@ -1,7 +1,8 @@
-// Graph models and SavedModels.
+// Graph models, SavedModels, and the bytes of any model's weights.
 #include "capi/call.h"
 #include "capi/objects.h"
 #include "capi/services/artifacts.h"
+#include "io/weights.h"
 #include "weft/graph_model.h"
 #include "weft/json.h"
 
@@ -57,7 +58,15 @@ Results list_meta_graphs(const Call& c) {
   return json_tensor(graphs);
 }
 
+Results decode_weight_data(const Call& c) { return values_of(io::decode_weights(c.json("specs"), c.bytes("data"))); }
+
+Results encode_weight_data(const Call& c) {
+  return bytes_tensor(io::encode_as_specified(io::parse_specs(c.json("specs"), "weight specs"), c.tensors("weights")));
+}
+
 constexpr Row kGraphRows[] = {
+    {"DecodeWeights", "", "specs data", decode_weight_data},
+    {"EncodeWeights", "weights", "specs", encode_weight_data},
     {"MakeGraph", "weights", "modelJson weightNames", make_graph},
     {"MakeGraphFunction", "", "graph inputNames outputNames", make_graph_function},
     {"OpenSavedModel", "", "path tags signature", open_saved_model},

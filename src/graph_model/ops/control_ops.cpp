@@ -42,8 +42,16 @@ Tensor const_op(OpCall& call) {
 
 Values switch_op(OpCall& call) {
   Values outputs(2);
-  outputs[cast(call[1], DType::Bool).item<bool>() ? 1 : 0] = std::move(call.value(0));
+  const LoopRoller* roller = call.interpreter().roller();
+  const bool goes_on = roller != nullptr && roller->is_condition(call[1]);
+  outputs[goes_on || cast(call[1], DType::Bool).item<bool>() ? 1 : 0] = std::move(call.value(0));
   return outputs;
+}
+
+Values loop_cond_op(OpCall& call) {
+  LoopRoller* roller = call.interpreter().roller();
+  if (roller != nullptr && roller->varies(call[0])) roller->set_condition(call[0]);
+  return call.take_values();
 }
 
 Values switch_n_op(OpCall& call) {
@@ -80,13 +88,21 @@ Values while_op(OpCall& call) {
   const std::string_view condition = call.string_attr("cond");
   const std::string_view body = call.string_attr("body");
   Values state = call.take_values();
-  for (Interpreter::Loop loop(interpreter);; loop.end_iteration()) {
-    const Values verdict = interpreter.call(condition, state);
+  const auto verdict_on = [&](const Values& values) {
+    const Values verdict = interpreter.call(condition, values);
     if (verdict.size() != 1 || !verdict[0].tensor.defined()) fail("function '{}' must return one tensor", condition);
-    if (!is_true(verdict[0].tensor)) return state;
+    return verdict[0].tensor;
+  };
+  for (Interpreter::Loop loop(interpreter); is_true(verdict_on(state));) {
     state = interpreter.call(body, std::exchange(state, {}));
     for (const Value& value : state) interpreter.keep_past_iteration(value.tensor);
+    loop.end_iteration();
+    loop.roll(state, [&](Values symbolic) {
+      interpreter.roller()->set_condition(verdict_on(symbolic));
+      return interpreter.call(body, std::move(symbolic));
+    });
   }
+  return state;
 }
 
 Values assert_op(OpCall& call) {
@@ -138,7 +154,8 @@ OpDefs control_ops() {
       {"Identity Snapshot PlaceholderWithDefault DeepCopy Copy GuaranteeConst DebugIdentity DebugIdentityV2 Print",
        identity_op},
       {"StopGradient PreventGradient", stop_gradient_op},
-      {"IdentityN RefIdentity Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond", pass_on},
+      {"IdentityN RefIdentity Enter RefEnter Exit RefExit NextIteration RefNextIteration", pass_on},
+      {"LoopCond", loop_cond_op},
       {"NoOp ControlTrigger PrintV2", +[](OpCall&) { return Values(); }},
       {"Switch RefSwitch", switch_op, "output_false output_true"},
       {"_SwitchN", switch_n_op},

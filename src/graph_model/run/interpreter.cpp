@@ -55,7 +55,7 @@ Values Interpreter::call(std::string_view function, Values arguments) {
 }
 
 void Interpreter::begin_effect() const {
-  if (tracing_) throw TraceError("the model has effects, such as changing a variable");
+  if (tracing_ || roller_ != nullptr) throw TraceError("the model has effects, such as changing a variable");
 }
 
 Values Interpreter::run_program(const Program& program, Values inputs) {
@@ -75,7 +75,7 @@ Values Interpreter::run_program(const Program& program, Values inputs) {
 }
 
 void Interpreter::run_frame(const Program& program, const Frame& frame, Values& slots) {
-  // An exception ends the interpreter's life, so the depth needs no guard.
+  // An exception ends the interpreter's life or is caught by `Loop::roll`, so the depth needs no guard.
   if (++call_depth_ > limits().nesting) {
     fail("function calls and loops nest deeper than {} (limits().nesting)", limits().nesting);
   }
@@ -99,22 +99,41 @@ void Interpreter::run_frame(const Program& program, const Frame& frame, Values& 
   --call_depth_;
 }
 
+bool Interpreter::run_iteration(const Program& program, const Frame& frame, Values& slots) {
+  run_frame(program, frame, slots);
+  for (const int slot : frame.initial) slots[slot] = {};
+  const bool left = std::any_of(frame.exits.begin(), frame.exits.end(), [&](int slot) { return slots[slot].alive; });
+  bool again = false;
+  for (const Frame::Carry& carry : frame.carried) {
+    Value value = std::exchange(slots[carry.from], {});
+    if (left) value = {};
+    again = again || value.alive;
+    keep_past_iteration(value.tensor);
+    slots[carry.to] = std::move(value);
+  }
+  return again;
+}
+
 void Interpreter::run_loop(const Program& program, const Frame& frame, Values& slots) {
-  Loop loop(*this);
-  while (true) {
-    run_frame(program, frame, slots);
-    for (const int slot : frame.initial) slots[slot] = {};
-    const bool left = std::any_of(frame.exits.begin(), frame.exits.end(), [&](int slot) { return slots[slot].alive; });
-    bool again = false;
-    for (const Frame::Carry& carry : frame.carried) {
-      Value value = std::exchange(slots[carry.from], {});
-      if (left) value = {};
-      again = again || value.alive;
-      keep_past_iteration(value.tensor);
-      slots[carry.to] = std::move(value);
-    }
-    if (!again) return;
+  const auto take_state = [&](Values& from) {
+    Values state;
+    for (const Frame::Carry& carry : frame.carried) state.push_back(std::exchange(from[carry.to], {}));
+    return state;
+  };
+  const auto put_state = [&](Values& state, Values& to) {
+    for (std::size_t i = 0; i < state.size(); ++i) to[frame.carried[i].to] = std::move(state[i]);
+  };
+  for (Loop loop(*this); run_iteration(program, frame, slots);) {
     loop.end_iteration();
+    if (!loop.may_roll()) continue;
+    Values state = take_state(slots);
+    loop.roll(state, [&](Values symbolic) {
+      Values copy = slots;
+      put_state(symbolic, copy);
+      run_iteration(program, frame, copy);
+      return take_state(copy);
+    });
+    put_state(state, slots);
   }
 }
 
@@ -165,6 +184,28 @@ void Interpreter::keep_past_iteration(const Tensor& value) {
 
 Interpreter::Loop::Loop(Interpreter& interpreter) : interpreter_(interpreter) { ++interpreter_.loop_depth_; }
 Interpreter::Loop::~Loop() { --interpreter_.loop_depth_; }
+
+// The first iteration may start from other shapes than the rest. The second shows which values change.
+bool Interpreter::Loop::may_roll() const { return (iterations_ == 1 || iterations_ == 2) && LoopTrace::is_wanted(); }
+
+void Interpreter::Loop::roll(Values& state, const LoopRoller::Iterate& iterate) {
+  if (!may_roll()) return;
+  if (iterations_ == 1) {
+    for (const Value& value : state) earlier_.push_back(value.tensor);
+    return;
+  }
+  const Tensors earlier = std::move(earlier_);
+  if (earlier.size() != state.size()) return;
+  const int call_depth = interpreter_.call_depth_;
+  LoopRoller roller;
+  LoopRoller* const outer = std::exchange(interpreter_.roller_, &roller);
+  const auto restore = [&](void*) {
+    interpreter_.roller_ = outer;
+    interpreter_.call_depth_ = call_depth;
+  };
+  const std::unique_ptr<void, decltype(restore)> at_exit(this, restore);
+  roller.roll(earlier, state, iterate);
+}
 
 void Interpreter::Loop::end_iteration() {
   if (++iterations_ > limits().loop_iterations) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "graph_model/run/library.h"
+#include "graph_model/run/loop_roller.h"
 #include "graph_model/run/model_state.h"
 
 namespace weft::tf {
@@ -21,6 +22,8 @@ class Interpreter {
 
   ModelState& state() const { return state_; }
   bool tracing() const { return tracing_; }
+  /// Null unless this is the one iteration that stands for the rest of a loop.
+  LoopRoller* roller() const { return roller_; }
   /// Comes before whatever has to happen on every call.
   void begin_effect() const;
 
@@ -34,10 +37,15 @@ class Interpreter {
 
     /// Checks the limits. Outside a trace it computes what the iteration made, so that all iterations share one plan.
     void end_iteration();
+    /// Comes between two iterations. At one point early on, it tries to make all that remain at once.
+    void roll(Values& state, const LoopRoller::Iterate& iterate);
+    /// Whether `roll` has anything to do now.
+    bool may_roll() const;
 
    private:
     Interpreter& interpreter_;
     std::int64_t iterations_ = 0;
+    Tensors earlier_;
   };
 
   /// Notes a value that outlives the current iteration, if there is one.
@@ -46,6 +54,8 @@ class Interpreter {
  private:
   Values run_program(const Program& program, Values inputs);
   void run_frame(const Program& program, const Frame& frame, Values& slots);
+  /// Returns whether there is another.
+  bool run_iteration(const Program& program, const Frame& frame, Values& slots);
   void run_loop(const Program& program, const Frame& frame, Values& slots);
   void run_step(const Step& step, Values& slots);
   Values run_op(const Step& step, Values& inputs);
@@ -59,6 +69,7 @@ class Interpreter {
   std::int64_t steps_in_loops_ = 0;
   std::int64_t calls_outside_loops_ = 0;
   Tensors kept_;
+  LoopRoller* roller_ = nullptr;
 };
 
 }  // namespace weft::tf

@@ -1,7 +1,9 @@
 // The time loop. Stacked cells run one after the other over the whole sequence, so each has its input products hoisted.
 #include <map>
 
+#include "engine/variable_state.h"
 #include "layers/kinds/cells.h"
+#include "ops/scan.h"
 #include "weft/limits.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
@@ -104,11 +106,11 @@ class Recurrence {
     if (backwards_ && mask.defined()) mask = reverse(mask, 0);
 
     Tensors states;
-    const Tensors outputs = run(call, x, mask, states);
-    Tensors results = {from_channels_last(outputs.back(), channels_first_)};
+    const std::unique_ptr<Scan> outputs = run(call, x, mask, states);
+    Tensors results = {from_channels_last(outputs->last(0), channels_first_)};
     if (return_sequences_) {
       const int time_axis = time_major_ ? 0 : 1;
-      Tensor sequences = stack(outputs, time_axis);
+      Tensor sequences = outputs->stacked(0, time_axis);
       if (call.shapes_only) sequences = broadcast_to(sequences, sequences.shape().with(time_axis, time));
       results[0] = channels_first_ ? move_axis(sequences, -1, 2) : sequences;
       call.output_masks = {call.masks[0]};
@@ -123,7 +125,7 @@ class Recurrence {
   Tensors single_step(LayerCall& call) const {
     Tensors states;
     const Tensor x = to_channels_last(cast(call.inputs[0], DType::Float32), channels_first_);
-    Tensors results = run(call, expand_dims(x, 0), {}, states);
+    Tensors results = {run(call, expand_dims(x, 0), {}, states)->last(0)};
     results.insert(results.end(), states.begin(), states.end());
     for (Tensor& result : results) result = from_channels_last(result, channels_first_);
     return results;
@@ -140,14 +142,15 @@ class Recurrence {
     return state;
   }
 
-  /// The output of each step. Sets `final_states`.
-  Tensors run(const LayerCall& call, const Tensor& x, const Tensor& mask, Tensors& final_states) const {
+  /// The loop of the last cell. Sets `final_states`.
+  std::unique_ptr<Scan> run(const LayerCall& call, const Tensor& x, const Tensor& mask, Tensors& final_states) const {
     require(call.inputs.size() == 1 || call.inputs.size() == state_count_ + 1, "it takes {} initial states, but got {}",
             state_count_, call.inputs.size() - 1);
     final_states.resize(state_count_);
-    Tensors outputs;
+    std::unique_ptr<Scan> outputs;
+    AssignmentBatch together;
     for (std::size_t c = 0; c < cells_.size(); ++c) {
-      const Sweep sweep = cells_[c].prepare(c == 0 ? x : stack(outputs), call.training);
+      const Sweep sweep = cells_[c].prepare(c == 0 ? x : outputs->stacked(0), call.training);
       Tensors states;
       for (std::size_t i = 0; i < cells_[c].state_count; ++i) {
         states.push_back(initial_state(call, first_states_[c] + i, sweep.state_shape));
@@ -159,29 +162,35 @@ class Recurrence {
         if (carried_ && !call.shapes_only) carried_->at(first_states_[c] + i, sweep.state_shape).assign(states[i]);
       }
     }
+    together.commit();
     return outputs;
   }
 
-  Tensors run_sweep(const Sweep& sweep, const Tensor& mask, Tensors& states) const {
-    const Tensors masks = mask.defined() ? unstack(mask_for(mask, sweep.projected.rank())) : Tensors();
-    const Tensors inputs = unstack(sweep.projected);
-    require(!mask.defined() || masks.size() == inputs.size(), "the mask has {} steps, but the input has {}",
-            masks.size(), inputs.size());
-    Tensors outputs;
-    for (std::size_t t = 0; t < inputs.size(); ++t) {
-      const Tensors next = sweep.step(inputs[t], states);
-      if (!mask.defined()) {
-        states = next;
-        outputs.push_back(next[0]);
-        continue;
-      }
-      for (std::size_t i = 0; i < states.size(); ++i) states[i] = where(masks[t], next[i], states[i]);
-      const bool repeats = masked_output_ == MaskedOutput::Previous && t > 0;
-      outputs.push_back(masked_output_ == MaskedOutput::State
-                            ? states[0]
-                            : where(masks[t], next[0], repeats ? outputs.back() : 0.0F));
+  std::unique_ptr<Scan> run_sweep(const Sweep& sweep, const Tensor& mask, Tensors& states) const {
+    const std::size_t count = states.size();
+    Tensors sequences = {sweep.projected};
+    if (mask.defined()) {
+      require(mask.dim(0) == sweep.projected.dim(0), "the mask has {} steps, but the input has {}", mask.dim(0),
+              sweep.projected.dim(0));
+      sequences.push_back(mask_for(mask, sweep.projected.rank()));
     }
-    return outputs;
+    // The output before is then one more state.
+    const bool repeats = mask.defined() && masked_output_ == MaskedOutput::Previous;
+    if (repeats) states.push_back(zeros(sweep.state_shape));
+    auto loop =
+        std::make_unique<Scan>(states, sequences, [&](const Tensors& before, const Tensors& rows) -> Scan::Step {
+          const Tensors next = sweep.step(rows[0], {before.begin(), before.begin() + count});
+          if (!mask.defined()) return {next, {next[0]}};
+          Tensors kept;
+          for (std::size_t i = 0; i < count; ++i) kept.push_back(where(rows[1], next[i], before[i]));
+          if (masked_output_ == MaskedOutput::State) return {kept, {kept[0]}};
+          const Tensor output = where(rows[1], next[0], repeats ? before.back() : 0.0F);
+          if (repeats) kept.push_back(output);
+          return {kept, {output}};
+        });
+    states = loop->final_states();
+    states.resize(count);
+    return loop;
   }
 
   std::vector<Cell> cells_;

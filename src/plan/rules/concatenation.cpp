@@ -54,7 +54,7 @@ Replacement slice_concat_part(Rewriter& graph, const GraphNode& node) {
 // Whether the step that makes a value could go on to do more to it, at no cost in memory traffic.
 bool can_take_more_work(const Rewriter& graph, ValueId id) {
   const GraphNode& node = graph[id];
-  return graph.has_one_use(id) && (node.is_elementwise() || (node.prim >= Prim::MatMul && node.prim <= Prim::Resize));
+  return graph.has_one_use(id) && (node.is_elementwise() || traits_of(node.prim).takes_epilogue);
 }
 
 Replacement activate_concat_parts(Rewriter& graph, const GraphNode& node) {

@@ -6,12 +6,19 @@
 namespace weft::plan {
 namespace {
 
-// Float32 with constant weights, whose last output axis is the channels.
+// Float32 with constant weights that round, whose last output axis is the channels.
 bool is_foldable_product(const Rewriter& graph, ValueId id) {
   const GraphNode& node = graph[id];
   const bool product = node.is(Prim::MatMul) || node.is(Prim::Conv) ||
                        (node.is(Prim::ConvGradInput) && node.as<ConvAttrs>().groups == 1);
-  return product && node.dtype() == DType::Float32 && graph.is_constant(node.inputs[1]) && graph.has_one_use(id);
+  return product && node.dtype() == DType::Float32 && graph.has_one_use(id) && graph.is_fine_weight(node.inputs[1]);
+}
+
+// Scaled weights cannot give the plain ones back, so both would stay in memory. A product with large weights is deep
+// enough to scale its sums for next to nothing.
+bool takes_scale_into_weights(const Rewriter& graph, const GraphNode& product) {
+  constexpr std::size_t kMostBytesHeldTwice = std::size_t{128} << 10;
+  return !graph.options().backend.packs_weights || graph[product.inputs[1]].type.bytes() < kMostBytesHeldTwice;
 }
 
 // A constant with one value, or one for each channel of `node`.
@@ -29,18 +36,30 @@ bool is_known_infinite(const Rewriter& graph, ValueId id, BinaryOp op) {
                      [&](float value) { return !std::isfinite(op == BinaryOp::Div ? 1 / value : value); });
 }
 
-struct BiasedProduct {
+// product * scale + bias, where either may be absent.
+struct AffineProduct {
   ValueId product;
-  ValueId bias;
+  ValueId scale = kNoValue;
+  ValueId bias = kNoValue;
 };
 
-std::optional<BiasedProduct> as_biased_product(const Rewriter& graph, ValueId id) {
-  if (is_foldable_product(graph, id)) return BiasedProduct{id, kNoValue};
+std::optional<AffineProduct> as_scaled_product(const Rewriter& graph, ValueId id) {
+  if (is_foldable_product(graph, id)) return AffineProduct{id};
+  const GraphNode* scaled = graph.sole_use_of(id, BinaryOp::Mul);
+  if (scaled == nullptr || !is_foldable_product(graph, scaled->inputs[0]) ||
+      !is_per_channel(graph, scaled->inputs[1], graph[scaled->inputs[0]]) ||
+      is_known_infinite(graph, scaled->inputs[1], BinaryOp::Mul)) {
+    return std::nullopt;
+  }
+  return AffineProduct{scaled->inputs[0], scaled->inputs[1]};
+}
+
+std::optional<AffineProduct> as_affine_product(const Rewriter& graph, ValueId id) {
   const GraphNode* sum = graph.sole_use_of(id, BinaryOp::Add);
-  if (sum == nullptr) return std::nullopt;
-  for (const auto& [product, bias] : both_operand_orders(*sum)) {
-    if (is_foldable_product(graph, product) && is_per_channel(graph, bias, graph[product]))
-      return BiasedProduct{product, bias};
+  if (sum == nullptr) return as_scaled_product(graph, id);
+  for (const auto& [term, bias] : both_operand_orders(*sum)) {
+    std::optional<AffineProduct> match = as_scaled_product(graph, term);
+    if (match && is_per_channel(graph, bias, graph[term])) return AffineProduct{match->product, match->scale, bias};
   }
   return std::nullopt;
 }
@@ -53,20 +72,33 @@ ValueId scale_product(Rewriter& graph, const GraphNode& product, BinaryOp op, Va
   return graph.emit(product, {product.inputs[0], graph.binary(op, product.inputs[1], aligned)});
 }
 
-// (product + bias) op constant becomes product' + bias'. Batch norm is a few of these in a row.
+// (product * scale + bias) op constant becomes the same form again. Batch norm is a few of these in a row.
 Replacement fold_batch_norm(Rewriter& graph, const GraphNode& node) {
   const BinaryOp op = node.as<BinaryOp>();
   const bool scales = op == BinaryOp::Mul || op == BinaryOp::Div;
   if (!scales && op != BinaryOp::Add && op != BinaryOp::Sub) return std::nullopt;
   for (const auto& [x, constant] : both_operand_orders(node)) {
-    const std::optional<BiasedProduct> match = as_biased_product(graph, x);
-    if (match && is_per_channel(graph, constant, graph[x]) && !is_known_infinite(graph, constant, op)) {
-      const bool biased = match->bias != kNoValue;
-      if (!biased && op == BinaryOp::Add) return std::nullopt;
-      const ValueId product = scales ? scale_product(graph, graph[match->product], op, constant) : match->product;
-      if (!biased && scales) return product;
-      const ValueId bias = biased ? graph.binary(op, match->bias, constant) : graph.unary({UnaryOp::Neg}, constant);
-      return graph.binary(BinaryOp::Add, product, bias);
+    const std::optional<AffineProduct> match =
+        is_per_channel(graph, constant, graph[x]) ? as_affine_product(graph, x) : std::nullopt;
+    if (match && !is_known_infinite(graph, constant, op)) {
+      auto [product, scale, bias] = *match;
+      const bool into_weights = takes_scale_into_weights(graph, graph[product]);
+      const bool is_that_form =
+          bias == kNoValue && (op == BinaryOp::Add || (scales && !into_weights && scale == kNoValue &&
+                                                       op == BinaryOp::Mul && x == node.inputs[0]));
+      if (is_that_form) return std::nullopt;
+      if (scales && into_weights) {
+        product = scale_product(graph, graph[product], op, constant);
+      } else if (scales) {
+        scale = graph.binary(op, scale != kNoValue ? scale : graph.constant(1), constant);
+      }
+      if (bias != kNoValue) {
+        bias = graph.binary(op, bias, constant);
+      } else if (!scales) {
+        bias = graph.unary({UnaryOp::Neg}, constant);
+      }
+      if (scale != kNoValue) product = graph.binary(BinaryOp::Mul, product, scale);
+      return bias != kNoValue ? graph.binary(BinaryOp::Add, product, bias) : product;
     }
     if (op == BinaryOp::Sub || op == BinaryOp::Div) break;
   }
@@ -80,7 +112,7 @@ Replacement lift_channel_op_over_reshape(Rewriter& graph, const GraphNode& node)
   if (reshape == nullptr || node.shape().rank() == 0 || !is_per_channel(graph, node.inputs[1], *reshape))
     return std::nullopt;
   const ValueId x = reshape->inputs[0];
-  if (!as_biased_product(graph, x) || graph.shape(x).back() != node.shape().back()) return std::nullopt;
+  if (!as_affine_product(graph, x) || graph.shape(x).back() != node.shape().back()) return std::nullopt;
   const ValueId constant = graph.reshape(node.inputs[1], {graph[node.inputs[1]].type.elements()});
   return graph.reshape(graph.binary(node.as<BinaryOp>(), x, constant), node.shape());
 }
@@ -100,8 +132,9 @@ bool takes_means(const Rewriter& graph, const GraphNode& node) {
 Replacement lift_channel_op_over_resampling(Rewriter& graph, const GraphNode& node) {
   const BinaryOp op = node.as<BinaryOp>();
   const GraphNode& resampled = graph[node.inputs[0]];
-  if (op > BinaryOp::Div || !takes_means(graph, resampled) || !graph.has_one_use(node.inputs[0]) ||
-      !as_biased_product(graph, resampled.inputs[0]) || !is_per_channel(graph, node.inputs[1], resampled) ||
+  const bool affine = op == BinaryOp::Add || op == BinaryOp::Sub || op == BinaryOp::Mul || op == BinaryOp::Div;
+  if (!affine || !takes_means(graph, resampled) || !graph.has_one_use(node.inputs[0]) ||
+      !as_affine_product(graph, resampled.inputs[0]) || !is_per_channel(graph, node.inputs[1], resampled) ||
       is_known_infinite(graph, node.inputs[1], op)) {
     return std::nullopt;
   }
@@ -111,7 +144,8 @@ Replacement lift_channel_op_over_resampling(Rewriter& graph, const GraphNode& no
 // product(x * scalar, weights) becomes product(x, weights * scalar).
 Replacement fold_input_scale(Rewriter& graph, const GraphNode& node) {
   const GraphNode* scaled = graph.sole_use_of(node.inputs[0], BinaryOp::Mul);
-  if (scaled == nullptr || !graph.is_constant(node.inputs[1])) return std::nullopt;
+  if (scaled == nullptr || !graph.is_fine_weight(node.inputs[1]) || !takes_scale_into_weights(graph, node))
+    return std::nullopt;
   for (const auto& [x, factor] : both_operand_orders(*scaled)) {
     const std::optional<float> value = graph.scalar(factor);
     if (!value || !std::isfinite(*value) || graph.shape(x) != scaled->shape()) continue;

@@ -15,9 +15,10 @@ bool is_plain_planar_conv(const GraphNode& conv) {
 Replacement convolve_before_resampling(Rewriter& graph, const GraphNode& conv) {
   const GraphNode& resampled = graph[conv.inputs[0]];
   const bool averages = resampled.is(Prim::Pool) && resampled.as<PoolAttrs>().op == PoolOp::Average;
+  const bool only_repeats = resampled.is(Prim::Resize) && resampled.as<ResizeAttrs>().mode == ResizeMode::Nearest;
   if (!(averages || resampled.is(Prim::Resize)) || !graph.has_one_use(conv.inputs[0]) ||
       conv.as<ConvAttrs>() != ConvAttrs{} || conv.shape().drop_last(1) != resampled.shape().drop_last(1) ||
-      resampled.type.elements() == 0) {
+      resampled.type.elements() == 0 || !(only_repeats || graph.is_fine_weight(conv.inputs[1]))) {
     return std::nullopt;
   }
   const Shape& source = graph.shape(resampled.inputs[0]);

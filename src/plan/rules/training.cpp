@@ -1,4 +1,4 @@
-// Rules for the work that only a training step, or the first step of a recurrent layer, has.
+// Rules for the work that only a training step has.
 #include "plan/rewriter.h"
 
 namespace weft::plan {
@@ -36,32 +36,9 @@ Replacement sum_before_pool_gradient(Rewriter& graph, const GraphNode& node) {
   return graph.emit(node, {spread.inputs[0]});
 }
 
-bool is_all_zero(const Rewriter& graph, ValueId id) {
-  constexpr std::int64_t kMostToInspect = 1 << 18;
-  const GraphNode& node = graph[id];
-  if (node.is(Prim::Broadcast)) return graph.scalar(node.inputs[0]) == 0.0f;
-  if (!node.is(Prim::Constant) || node.dtype() != DType::Float32 || node.type.elements() > kMostToInspect ||
-      !node.constant->on_host())
-    return false;
-  const float* values = node.constant->data<float>();
-  return std::all_of(values, values + node.type.elements(), [](float value) { return value == 0; });
-}
-
-// A recurrent layer starts from a state of zeros.
-Replacement drop_zero_product(Rewriter& graph, const GraphNode& node) {
-  if (!node.is(BinaryOp::Add)) return std::nullopt;
-  for (const auto& [product, other] : both_operand_orders(node)) {
-    if (graph[product].is(Prim::MatMul) && graph[other].type == node.type &&
-        is_all_zero(graph, graph[product].inputs[0]))
-      return other;
-  }
-  return std::nullopt;
-}
-
 constexpr Rule kTrainingRules[] = {
     {"mask_before_pool_gradient", Prim::Select, mask_before_pool_gradient},
     {"sum_before_pool_gradient", Prim::Reduce, sum_before_pool_gradient},
-    {"drop_zero_product", Prim::Binary, drop_zero_product},
 };
 
 }  // namespace

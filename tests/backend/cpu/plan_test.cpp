@@ -129,18 +129,18 @@ TEST_F(CpuCompiledPlan, AllocatesOnlyItsOutputOnceWarm) {
   const int start = allocation_count;
   Buffer::allocate(kPlanSide * sizeof(float));
   const int for_output = allocation_count - start;
-  const std::int64_t buffers = Buffer::totals().buffers;
+  const std::int64_t buffers = Buffer::live_count();
   const auto outputs = run_plan();
   EXPECT_EQ(allocation_count - start, 2 * for_output);
-  EXPECT_EQ(Buffer::totals().buffers, buffers + 1);
+  EXPECT_EQ(Buffer::live_count(), buffers + 1);
 }
 #endif
 
-TEST_F(CpuCompiledPlan, SharesOutputsAndDropsPackedWeights) {
+TEST_F(CpuCompiledPlan, SharesOutputsAndHoldsWeightsOnlyPacked) {
   const auto outputs = run_plan();
   EXPECT_EQ(outputs[0], outputs[1]);
   EXPECT_EQ(outputs[2], input_);
-  EXPECT_EQ(weights_.use_count(), 1);
+  EXPECT_FALSE(weights_->on_host());
 }
 
 TEST_F(CpuCompiledPlan, GivesTheSameBitsToThreadsThatRunItAtOnce) {

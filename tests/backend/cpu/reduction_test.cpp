@@ -64,7 +64,7 @@ TEST(CpuReduction, ArgReduceAndScan) {
 TEST(CpuReduction, RowKernelsWithAnEpilogue) {
   for (const Shape& shape : {Shape{7, 1}, Shape{601, 3}, Shape{3, 11, 77}, Shape{2, 5003}}) {
     for (const Prim prim : {Prim::Softmax, Prim::LogSoftmax, Prim::Normalize}) {
-      SCOPED_TRACE(std::string(to_string(prim)) + to_string(shape));
+      SCOPED_TRACE(std::string(traits_of(prim).name) + to_string(shape));
       const Attrs attrs = prim == Prim::Normalize ? Attrs(NormalizeAttrs{1e-3f}) : Attrs();
       check(
           [&](Inputs in) {

@@ -10,6 +10,12 @@
 namespace weft::cpu {
 namespace {
 
+bool is_one_instruction(UnaryOp op) {
+  using enum UnaryOp;
+  constexpr UnaryOp kOps[] = {Abs, Neg, Sign, Square, Clamp, Step, Not, Ceil, Floor, Round};
+  return std::find(std::begin(kOps), std::end(kOps), op) != std::end(kOps);
+}
+
 int position_of(const plan::Region& region, plan::Operand operand) {
   if (operand.kind == plan::Operand::Anchor) return 0;
   return 1 + operand.index + (operand.kind == plan::Operand::Load ? 0 : static_cast<int>(region.loads.size()));
@@ -67,7 +73,7 @@ class RegionTranslator {
       const UnaryAttrs& attrs = node.as<UnaryAttrs>();
       op.parameters = {static_cast<int>(attrs.op), attrs.alpha, attrs.beta};
       op.function = ops_.unary(attrs.op, type);
-      if (op.function != nullptr) return attrs.op >= UnaryOp::Reciprocal ? kTranscendental : kPlain;
+      if (op.function != nullptr) return is_one_instruction(attrs.op) ? kPlain : kTranscendental;
       op.function = scalar_unary_op(type);
       return kScalar;
     }

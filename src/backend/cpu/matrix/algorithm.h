@@ -35,6 +35,12 @@ class Algorithm {
   struct Needs {
     std::string name;
     Index prepared_floats = 0;
+    /// The last of the prepared floats, which only `prepare` itself uses.
+    Index staging_floats = 0;
+    /// Tells what `prepare` makes from every other form of the same weights. It must not depend on the number of rows.
+    Fingerprint layout = {};
+    /// Whether it has `restore`.
+    bool restores = false;
     Index shared_floats = 0;
     Index thread_floats = 0;
     /// Whether it honours all of a `Target`, rather than only its place.
@@ -46,9 +52,21 @@ class Algorithm {
   virtual ~Algorithm() = default;
   /// Rearranges the right operand: once if it is a constant, and otherwise before each run.
   virtual void prepare(const float* /*right*/, float* /*prepared*/, Workers& /*workers*/) const {}
+  /// The inverse of `prepare`.
+  virtual void restore(const float* /*prepared*/, float* /*right*/) const {}
   virtual void run(const AlgorithmCall& call) const = 0;
 
   Needs needs;
+
+ protected:
+  /// For an algorithm that has taken on another's needs, and hands that one weights which it has rearranged in `floats`
+  /// further floats. If the other prepares nothing, those are what it runs on.
+  void stage_weights(Index floats, const Fingerprint& arrangement) {
+    if (needs.prepared_floats > 0) needs.staging_floats += floats;
+    needs.prepared_floats += floats;
+    needs.layout.add(arrangement);
+    needs.restores = false;
+  }
 };
 
 using AlgorithmPtr = std::unique_ptr<Algorithm>;
@@ -60,8 +78,10 @@ struct AlgorithmOptions {
   bool constant;
   /// Each element of the operands is a pair of bf16 values.
   bool bf16_pairs = false;
+  /// Whether the weight store has the constant in this layout already. May be empty.
+  std::function<bool(const Fingerprint& layout)> is_prepared = {};
 
-  bool allows(std::string_view rule) const { return plan.optimize && plan.allows(rule); }
+  bool allows(RuleName rule) const { return plan.optimize && plan.allows(rule); }
 };
 
 /// The `part`-th of `parts` nearly equal ranges of [0, count), which start at multiples of `unit`.
@@ -79,6 +99,11 @@ struct Span {
     return std::min(count, ceil_div(ceil_div(count, unit), parts) * unit);
   }
 };
+
+/// The options for an algorithm that is given weights in such an arrangement.
+AlgorithmOptions staged_options(const AlgorithmOptions& options, const Fingerprint& arrangement);
+
+Fingerprint layout_of(std::string_view name, std::initializer_list<Index> sizes);
 
 /// The right operand, if it is a constant that the plan may pack.
 BufferPtr constant_weights(const KernelSpec& spec);

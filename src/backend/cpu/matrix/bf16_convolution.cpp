@@ -14,7 +14,7 @@ class Bf16Convolution final : public Algorithm {
     needs = forward_->needs;
     needs.name = "bf16 " + needs.name;
     needs.strided_input = true;
-    needs.prepared_floats += paired_.filter_floats();
+    stage_weights(paired_.filter_floats(), layout_of("bf16", {shape.taps(), shape.inputs}));
     needs.shared_floats = pairs_offset() + paired_.input_pixels() * paired_.inputs;
   }
 

@@ -17,10 +17,12 @@ AlgorithmPtr make_bf16_convolution(const ConvShape& shape, const AlgorithmOption
 
 /// (dy, filter).
 AlgorithmPtr make_input_gradient(const ConvShape& shape, const AlgorithmOptions& options);
+AlgorithmPtr make_scattered_products(const ConvShape& shape, const AlgorithmOptions& options);
 /// Null if it would not be quicker than scattering products.
 AlgorithmPtr make_subpixel_convolution(const ConvShape& shape, const AlgorithmOptions& options);
 /// (x, dy).
 AlgorithmPtr make_filter_gradient(const ConvShape& shape, const AlgorithmOptions& options);
+AlgorithmPtr make_direct_filter_gradient(const ConvShape& shape, const AlgorithmOptions& options);
 /// Null if it would not be quicker than the direct algorithm.
 AlgorithmPtr make_winograd_filter_gradient(const ConvShape& shape, const AlgorithmOptions& options);
 

@@ -30,12 +30,20 @@ class DirectConvolution final : public Algorithm {
     needs.finishes_in_registers = !panels_.narrow();
     needs.strided_input = padded_.is_copy();
     needs.prepared_floats = checked_floats({shape.groups, panels_.floats()});
+    needs.layout = panels_.layout(1, shape.groups, false);
+    needs.restores = true;
     needs.thread_floats = offset_floats();
     if (padded_.is_copy()) plan_padding();
   }
 
   void prepare(const float* filter, float* prepared, Workers& workers) const override {
     panels_.pack_all({filter, shape_.outputs}, shape_.groups, shape_.group_outputs(), prepared, workers);
+  }
+
+  void restore(const float* prepared, float* filter) const override {
+    for (Index group = 0; group < shape_.groups; ++group) {
+      panels_.unpack(prepared + group * panels_.floats(), filter + group * shape_.group_outputs(), shape_.outputs);
+    }
   }
 
   void run(const AlgorithmCall& call) const override {

@@ -133,7 +133,11 @@ AlgorithmPtr make_filter_gradient(const ConvShape& shape, const AlgorithmOptions
     return make_matmul({shape.inputs, shape.input_pixels(), shape.outputs, {.transpose_a = true}}, options);
   }
   if (AlgorithmPtr winograd = make_winograd_filter_gradient(shape, options)) return winograd;
-  return std::make_unique<DirectFilterGradient>(shape, threads);
+  return make_direct_filter_gradient(shape, options);
+}
+
+AlgorithmPtr make_direct_filter_gradient(const ConvShape& shape, const AlgorithmOptions& options) {
+  return std::make_unique<DirectFilterGradient>(shape, options.plan.threads);
 }
 
 }  // namespace weft::cpu

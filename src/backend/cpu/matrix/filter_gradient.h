@@ -8,7 +8,7 @@ namespace weft::cpu {
 /// added in order, so the result does not depend on which thread took which.
 class FilterGradient : public Algorithm {
  public:
-  void run(const AlgorithmCall& call) const final;
+  void run(const AlgorithmCall& call) const override;
 
  protected:
   /// The pixels come in `items` pieces. A large filter is instead divided among the threads in at most `most_slices`

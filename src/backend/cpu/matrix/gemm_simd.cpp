@@ -185,6 +185,7 @@ HWY_NOINLINE void multiply_plain_tiles(const Rows& rows, Index count, const Pane
       add_dense_steps<false>(tile, ends, k, weights);
     } while (k != 0);
     if (accumulate) tile.add_rows(to, target.stride, {0, 0, kRows, kLanes}, kLanes);
+    tile.scale(target, 0);
     if (target.addend != nullptr) tile.add_rows(target.addend, target.addend_stride, {row, 0, kRows, kLanes}, kLanes);
     tile.activate_linearly(target, 0);
     const Index to_stride = target.stride;
@@ -365,6 +366,36 @@ void transpose(const float* from, Index from_stride, float* to, Index to_stride,
   }
 }
 
+HWY_INLINE Int32s magnitude_bits(Floats values) { return hn::BitCast(kInt, hn::Abs(values)); }
+
+HWY_INLINE Int32s raise_to_row(Int32s largest, const float* row, Index columns) {
+  Index c = 0;
+  for (; c + 4 * kLanes <= columns; c += 4 * kLanes) {
+    const Int32s first = hn::Max(magnitude_bits(load(row + c)), magnitude_bits(load(row + c + kLanes)));
+    const Int32s second =
+        hn::Max(magnitude_bits(load(row + c + 2 * kLanes)), magnitude_bits(load(row + c + 3 * kLanes)));
+    largest = hn::Max(largest, hn::Max(first, second));
+  }
+  for (; c < columns; c += kLanes) largest = hn::Max(largest, magnitude_bits(load_up_to(row + c, columns - c)));
+  return largest;
+}
+
+std::int32_t largest_magnitude(const float* from, Index stride, Index rows, Index columns) {
+  if (stride == columns) {
+    columns *= rows;
+    rows = 1;
+  }
+  Int32s largest = hn::Zero(kInt);
+  for (Index r = 0; r < rows; ++r) largest = raise_to_row(largest, from + r * stride, columns);
+  return hn::GetLane(hn::MaxOfLanes(kInt, largest));
+}
+
+void row_magnitudes(const float* from, Index stride, Index rows, Index columns, std::int32_t* out) {
+  for (Index r = 0; r < rows; ++r) {
+    out[r] = hn::GetLane(hn::MaxOfLanes(kInt, raise_to_row(hn::Zero(kInt), from + r * stride, columns)));
+  }
+}
+
 }  // namespace
 
 WEFT_SIMD_TABLE(GemmKernels) {
@@ -376,6 +407,8 @@ WEFT_SIMD_TABLE(GemmKernels) {
           .multiply_narrow = multiply_narrow<kNarrowColumns>,
           .copy_rows = copy_rows,
           .move_rows = move_rows,
+          .largest_magnitude = largest_magnitude,
+          .row_magnitudes = row_magnitudes,
           .transpose = transpose};
 }
 

@@ -20,10 +20,10 @@ class MirroredConvolution final : public Algorithm {
       : shape_(shape),
         forward_(make_convolution({shape.batch, reversed(shape.depth), reversed(shape.height), reversed(shape.width),
                                    shape.outputs, shape.inputs, shape.groups},
-                                  options)) {
+                                  staged_options(options, arrangement(shape)))) {
     needs = forward_->needs;
     needs.name = "mirrored " + needs.name;
-    needs.prepared_floats += shape.filter_floats();
+    stage_weights(shape.filter_floats(), arrangement(shape));
   }
 
   void prepare(const float* filter, float* prepared, Workers& workers) const override {
@@ -46,6 +46,10 @@ class MirroredConvolution final : public Algorithm {
   void run(const AlgorithmCall& call) const override { forward_->run(call); }
 
  private:
+  static Fingerprint arrangement(const ConvShape& shape) {
+    return layout_of("mirrored", {shape.taps(), shape.inputs, shape.outputs, shape.groups});
+  }
+
   ConvShape shape_;
   AlgorithmPtr forward_;
 };
@@ -69,6 +73,8 @@ class ScatteredProducts final : public Algorithm {
     needs.finishes_in_registers = false;
     if (per_channel_) return;
     needs.prepared_floats = checked_floats({shape.depth.taps, shape.height.taps, shape.groups, panels_.floats()});
+    needs.layout =
+        layout_of("scattered", {}).add(panels_.layout(shape.depth.taps * shape.height.taps, shape.groups, true));
     needs.thread_floats = block_rows_ * block_width_ * panels_.columns();
   }
 
@@ -193,6 +199,10 @@ AlgorithmPtr make_input_gradient(const ConvShape& shape, const AlgorithmOptions&
     return std::make_unique<MirroredConvolution>(shape, options);
   }
   if (AlgorithmPtr subpixel = unstrided ? nullptr : make_subpixel_convolution(shape, options)) return subpixel;
+  return make_scattered_products(shape, options);
+}
+
+AlgorithmPtr make_scattered_products(const ConvShape& shape, const AlgorithmOptions& options) {
   return std::make_unique<ScatteredProducts>(shape, options);
 }
 

@@ -29,12 +29,21 @@ class FloatMatMul final : public Algorithm {
     needs.finishes_in_registers = !panels_.narrow();
     needs.strided_input = !shape.attrs.transpose_a;
     if (packed_) needs.prepared_floats = checked_floats({shape.right_batch.elements(), panels_.floats()});
+    needs.layout = panels_.layout(shape.right_batch.elements(), 1, shape.attrs.transpose_b);
+    needs.restores = true;
     needs.thread_floats = panel_scratch() + (copies_left_ ? split_.largest_rows() * copy_stride() : 0);
   }
 
   void prepare(const float* right, float* prepared, Workers& workers) const override {
-    panels_.pack_all(right_view(right, 0), shape_.right_batch.elements(), shape_.depth * shape_.columns, prepared,
-                     workers);
+    panels_.pack_all(right_view(right, 0), shape_.right_batch.elements(), right_floats(), prepared, workers);
+  }
+
+  void restore(const float* prepared, float* right) const override {
+    const MatrixView strides = right_view(right, 0);
+    for (Index m = 0; m < shape_.right_batch.elements(); ++m) {
+      panels_.unpack(prepared + m * panels_.floats(), right + m * right_floats(), strides.row_stride,
+                     strides.column_stride);
+    }
   }
 
   void run(const AlgorithmCall& call) const override {
@@ -76,8 +85,10 @@ class FloatMatMul final : public Algorithm {
   Index panel_scratch() const { return packed_ ? 0 : round_up(depth_block_ * panels_.scratch_columns(), kLineFloats); }
   Index copy_stride() const { return round_up(depth_block_, 2 * kLineFloats) + kLineFloats; }
 
+  Index right_floats() const { return shape_.depth * shape_.columns + shape_.right_gap; }
+
   MatrixView right_view(const float* right, Index matrix) const {
-    const float* data = right + matrix * shape_.depth * shape_.columns;
+    const float* data = right + matrix * right_floats();
     return shape_.attrs.transpose_b ? MatrixView{data, 1, shape_.depth} : MatrixView{data, shape_.columns};
   }
 
@@ -172,7 +183,9 @@ MatMulShape MatMulShape::of(const KernelSpec& spec) {
   const Shape& result = spec.anchor().shape();
   const auto& attrs = spec.anchor().as<MatMulAttrs>();
   MatMulShape shape{result.dim(-2), left.dim(attrs.transpose_a ? -2 : -1), result.dim(-1), attrs};
-  const Shape right_batch = spec.operand(1).shape.drop_last(2);
+  const Shape& right = spec.operand(1).shape;
+  const Shape right_batch = right.drop_last(2);
+  shape.right_gap = right.dim(-2) * right.dim(-1) - shape.depth * shape.columns;
   if (right_batch.elements() == 1 && !attrs.transpose_a) {
     shape.rows = result.drop_last(1).elements();
   } else {
@@ -192,6 +205,20 @@ Index MatMulShape::matrix_of(const Shape& operand_batch, Index index) const {
     index /= batch[axis];
   }
   return matrix;
+}
+
+void multiply_first_rows_in_place(Graph& graph) {
+  for (GraphNode& node : graph.nodes) {
+    if (!node.is(Prim::MatMul) || node.dtype() != DType::Float32 || !graph[node.inputs[1]].is(Prim::Slice)) continue;
+    const GraphNode& slice = graph[node.inputs[1]];
+    const GraphNode& whole = graph[slice.inputs[0]];
+    const std::size_t rank = slice.shape().size();
+    if (!whole.is(Prim::Constant) &&
+        slice.as<SliceAttrs>() == SliceAttrs{Ints::filled(rank, 0), Ints::filled(rank, 1)} &&
+        whole.shape().with(-2, slice.shape().dim(-2)) == slice.shape()) {
+      node.inputs[1] = slice.inputs[0];
+    }
+  }
 }
 
 AlgorithmPtr make_matmul(const MatMulShape& shape, const AlgorithmOptions& options) {

@@ -1,13 +1,12 @@
 #include "backend/cpu/matrix/matrix_kernels.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/matmul.h"
-#include "backend/cpu/matrix/shared_packing.h"
-#include "backend/cpu/plan_memory.h"
 #include "backend/cpu/simd_target.h"
-#include "core/deferred_buffer.h"
+#include "core/weight_store.h"
 
 namespace weft::cpu {
 namespace {
@@ -40,7 +39,7 @@ AlgorithmPtr choose_algorithm(const KernelSpec& spec, const AlgorithmOptions& op
   const Shape& left = spec.operand(0).shape;
   const Shape& right = spec.operand(1).shape;
   if (left.elements() == 0 || right.elements() == 0) return std::make_unique<EmptySums>(anchor.shape());
-  if (is_shared_packing(spec.graph()[anchor.inputs[1]])) {
+  if (anchor.is(Prim::MatMul) && anchor.as<MatMulAttrs>().packed_b) {
     AlgorithmPtr product = make_matmul(MatMulShape::of(spec), {.plan = options.plan, .constant = true});
     product->needs.prepared_floats = 0;
     return product;
@@ -54,19 +53,42 @@ AlgorithmPtr choose_algorithm(const KernelSpec& spec, const AlgorithmOptions& op
 
 std::size_t bytes_of(Index floats) { return static_cast<std::size_t>(floats) * sizeof(float); }
 
+AlgorithmOptions options_for(const KernelSpec& spec, const BufferPtr& constant) {
+  if (constant == nullptr) return {.plan = spec.options, .constant = false};
+  return {.plan = spec.options, .constant = true, .is_prepared = [&constant](const Fingerprint& layout) {
+            return is_packed(*constant, layout);
+          }};
+}
+
+BufferPtr prepare_constant(const std::shared_ptr<const Algorithm>& algorithm, const Buffer& weights) {
+  const Algorithm::Needs& needs = algorithm->needs;
+  WeightLayout layout{needs.layout, bytes_of(needs.prepared_floats - needs.staging_floats)};
+  layout.pack = [&](const void* plain, void* packed) {
+    const BufferPtr staging = needs.staging_floats > 0 ? Buffer::allocate(bytes_of(needs.prepared_floats)) : nullptr;
+    Workers alone(1);
+    algorithm->prepare(static_cast<const float*>(plain), staging ? staging->data<float>() : static_cast<float*>(packed),
+                       alone);
+    if (staging) std::memcpy(packed, staging->data(), layout.bytes);
+  };
+  if (needs.restores) {
+    layout.unpack = [algorithm](const void* packed, void* plain) {
+      algorithm->restore(static_cast<const float*>(packed), static_cast<float*>(plain));
+    };
+  }
+  return pack_weights(weights, layout);
+}
+
 class MatrixKernel final : public Kernel {
  public:
   MatrixKernel(const KernelSpec& spec, const BufferPtr& constant)
-      : algorithm_(choose_algorithm(spec, {spec.options, constant != nullptr})),
+      : algorithm_(choose_algorithm(spec, options_for(spec, constant))),
         stage_(spec, algorithm_->needs.finishes_in_registers),
         input_columns_(spec.operand(0).shape.back()),
         output_columns_(spec.anchor().shape().back()) {
     const Algorithm::Needs& needs = algorithm_->needs;
     if (constant != nullptr && needs.prepared_floats > 0) {
-      prepared_ = allocate_for_plan(bytes_of(needs.prepared_floats));
-      Workers alone(1);
-      algorithm_->prepare(transient_bytes(constant)->data<float>(), prepared_->data<float>(), alone);
-      traits.retained_bytes = prepared_->bytes();
+      traits.prepared_weights = {prepare_constant(algorithm_, *constant)};
+      prepared_ = traits.prepared_weights[0]->data<float>();
       traits.absorbed_inputs = {1};
     } else if (needs.prepared_floats > 0) {
       prepared_each_run_ = round_up(needs.prepared_floats, kLineFloats) + kLineFloats;
@@ -79,7 +101,7 @@ class MatrixKernel final : public Kernel {
   }
 
   void run(const KernelCall& call) const override {
-    const float* right = prepared_ != nullptr ? prepared_->data<float>() : call.input(1);
+    const float* right = prepared_ != nullptr ? prepared_ : call.input(1);
     if (prepared_each_run_ > 0) {
       algorithm_->prepare(right, call.shared(), call.workers);
       right = call.shared();
@@ -90,11 +112,11 @@ class MatrixKernel final : public Kernel {
   }
 
  private:
-  AlgorithmPtr algorithm_;
+  std::shared_ptr<const Algorithm> algorithm_;
   OutputStage stage_;
   Index input_columns_;
   Index output_columns_;
-  BufferPtr prepared_;
+  const float* prepared_ = nullptr;
   Index prepared_each_run_ = 0;
 };
 

@@ -14,6 +14,9 @@ struct Target {
   float* data = nullptr;
   Index stride = 0;
   const float* bias = nullptr;  ///< One for each column.
+  /// One of each for each column, or null. Finished sums are multiplied by the first, and then the second is added.
+  const float* scale = nullptr;
+  const float* shift = nullptr;
   const float* addend = nullptr;
   Index addend_stride = 0;
   bool add_after_activation = false;
@@ -62,11 +65,16 @@ struct GemmKernels {
   void (*copy_rows)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
   /// Copies rows, and writes nothing else.
   void (*move_rows)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
+  /// The largest magnitude in some rows, as the bits of a float. NaN counts as larger than infinity.
+  std::int32_t (*largest_magnitude)(const float* from, Index stride, Index rows, Index columns);
+  /// The same for each row.
+  void (*row_magnitudes)(const float* from, Index stride, Index rows, Index columns, std::int32_t* out);
   /// to[c][r] = from[r][c].
   void (*transpose)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
 };
 
 inline constexpr int kNarrowColumns = 4;
+inline constexpr std::int32_t kInfinityBits = 0x7f800000;
 /// `copy_rows` fetches this many rows ahead, so it is best given that many at a time.
 inline constexpr Index kPackedRows = 16;
 

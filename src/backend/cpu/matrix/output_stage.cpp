@@ -55,16 +55,22 @@ bool OutputStage::absorb(const KernelSpec& spec, const plan::Instruction& instru
   const plan::Operand other = operands[swapped ? 0 : 1];
   if (operands[swapped ? 1 : 0] != held || other.kind != plan::Operand::Load) return false;
   const plan::Load& load = spec.step.region.loads[other.index];
-  if (scales) return absorb_scale(spec.graph()[load.value]);
+  if (scales && activated) return absorb_scale(spec.graph()[load.value]);
   const std::optional<Index> stride = matrix_row_stride(load, spec.step.region.shape);
   if (!stride) return false;
 
   const Source source{spec.operand_count() + other.index, load.offset};
-  if (!adds) {
+  const bool is_summed_only = !activated && addend_.input < 0;
+  if (scales) {
+    if (!is_summed_only || scale_.input >= 0 || *stride != 0) return false;
+    scale_ = source;
+  } else if (adds && scale_.input >= 0 && shift_.input < 0 && is_summed_only && *stride == 0) {
+    shift_ = source;
+  } else if (!adds) {
     if (activated || *stride != 0) return false;
     settings_.activation = Activation::Prelu;
     slopes_ = source;
-  } else if (*stride == 0 && bias_.input < 0 && !activated) {
+  } else if (*stride == 0 && bias_.input < 0 && scale_.input < 0 && !activated) {
     bias_ = source;
   } else {
     if (addend_.input >= 0) return false;
@@ -111,6 +117,8 @@ Output OutputStage::bind(const void* const* inputs, float* data, Index stride) c
   target.data = data;
   target.stride = stride;
   target.bias = bias_.in(inputs);
+  target.scale = scale_.in(inputs);
+  target.shift = shift_.in(inputs);
   target.addend = addend_.in(inputs);
   target.slopes = slopes_.in(inputs);
   return {target, &rest_, inputs};

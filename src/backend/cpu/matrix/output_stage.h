@@ -11,6 +11,8 @@ namespace weft::cpu {
 inline Target offset_target(Target target, Index row, Index column) {
   target.data += row * target.stride + column;
   if (target.bias != nullptr) target.bias += column;
+  if (target.scale != nullptr) target.scale += column;
+  if (target.shift != nullptr) target.shift += column;
   if (target.addend != nullptr) target.addend += row * target.addend_stride + column;
   if (target.slopes != nullptr) target.slopes += column;
   return target;
@@ -58,6 +60,8 @@ class OutputStage {
 
   Target settings_;
   Source bias_;
+  Source scale_;
+  Source shift_;
   Source addend_;
   Source slopes_;
   Epilogue rest_;

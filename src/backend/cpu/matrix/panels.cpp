@@ -73,6 +73,31 @@ void Panels::pack_all(MatrixView first, Index matrices, Index distance, float* p
   });
 }
 
+void Panels::unpack(const float* packed, float* matrix, Index row_stride, Index column_stride) const {
+  const Index lanes = kernels_->lanes;
+  for (Index p = 0; p < count_; ++p) {
+    const Span span = columns(p);
+    const float* const from = packed + offset(p);
+    float* const to = matrix + span.begin * column_stride;
+    if (narrow_) {
+      for (Index row = 0; row < runs_ * depth_; ++row) {
+        const Index k = row / depth_ * round_up(depth_, lanes) + row % depth_;
+        for (Index c = 0; c < span.size(); ++c) {
+          to[row * row_stride + c * column_stride] = from[(k / lanes * span.size() + c) * lanes + k % lanes];
+        }
+      }
+    } else if (column_stride == 1) {
+      kernels_->move_rows(from, width(p), to, row_stride, column_floats_, span.size());
+    } else {
+      kernels_->transpose(from, width(p), to, column_stride, column_floats_, span.size());
+    }
+  }
+}
+
+Fingerprint Panels::layout(Index matrices, Index groups, bool transposed) const {
+  return layout_of("panels", {matrices, groups, transposed, runs_ * depth_, columns_, narrow_ ? runs_ : 0});
+}
+
 void Panels::multiply(const Rows& rows, const float* packed, Span panels, const Target& target,
                       const float* upcoming) const {
   if (!narrow_) return multiply_part(rows, packed, 0, panels, target, false, upcoming);

@@ -45,6 +45,11 @@ class Panels {
   /// Packs `matrices` matrices that lie `distance` apart, one after another.
   void pack_all(MatrixView first, Index matrices, Index distance, float* packed, Workers& workers) const;
 
+  /// The inverse of `pack`, for all panels.
+  void unpack(const float* packed, float* matrix, Index row_stride, Index column_stride = 1) const;
+  /// The `Needs::layout` of so many matrices, which lie one after another or, as groups, side by side.
+  Fingerprint layout(Index matrices, Index groups, bool transposed) const;
+
   /// `target` starts at the first column of `panels`. `upcoming` is what the caller will multiply by next.
   void multiply(const Rows& rows, const float* packed, Span panels, const Target& target,
                 const float* upcoming = nullptr) const;

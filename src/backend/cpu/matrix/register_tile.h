@@ -121,6 +121,19 @@ struct RegisterTile {
     }
   }
 
+  HWY_INLINE void scale(const Target& target, Index column) {
+    if (HWY_LIKELY(target.scale == nullptr)) return;
+    WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      const Floats factor = load(target.scale + column + v * kLanes);
+      WEFT_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] = hn::Mul(sums[r][v], factor);
+    }
+    if (target.shift == nullptr) return;
+    WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      const Floats term = load(target.shift + column + v * kLanes);
+      WEFT_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] = hn::Add(sums[r][v], term);
+    }
+  }
+
   /// Any activation but hard swish, which alone needs more registers than a full tile leaves.
   HWY_INLINE void activate_linearly(const Target& target, Index column) {
     const Activation activation = target.activation;
@@ -164,6 +177,7 @@ struct RegisterTile {
 
   /// Does all that the target asks for, except the bias.
   HWY_INLINE void finish(const Target& target, const TilePlace& place) {
+    scale(target, place.column);
     if (target.addend != nullptr && !target.add_after_activation) add(target.addend, target.addend_stride, place);
     activate(target, place.column);
     if (target.add_after_activation) add(target.addend, target.addend_stride, place);

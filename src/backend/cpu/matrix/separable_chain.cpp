@@ -5,12 +5,26 @@
 
 #include "backend/cpu/matrix/depthwise_convolution.h"
 #include "backend/cpu/matrix/panels.h"
-#include "backend/cpu/plan_memory.h"
 #include "backend/cpu/simd_target.h"
-#include "core/deferred_buffer.h"
+#include "core/weight_store.h"
 
 namespace weft::cpu {
 namespace {
+
+/// The same that the convolution has when it runs alone.
+WeightLayout layout_for(const Panels& panels) {
+  return {.key = panels.layout(1, 1, false),
+          .bytes = static_cast<std::size_t>(panels.floats()) * sizeof(float),
+          .pack =
+              [panels](const void* plain, void* packed) {
+                panels.pack({static_cast<const float*>(plain), panels.columns()}, panels.all(),
+                            static_cast<float*>(packed));
+              },
+          .unpack =
+              [panels](const void* packed, void* plain) {
+                panels.unpack(static_cast<const float*>(packed), static_cast<float*>(plain), panels.columns());
+              }};
+}
 
 /// A pointwise convolution in a chain.
 class PointwiseLink {
@@ -19,15 +33,12 @@ class PointwiseLink {
       : inputs_(spec.operand(0).shape.back()),
         panels_(1, inputs_, spec.anchor().shape().back(), spec.options.allows("narrow_product")),
         stage_(spec, !panels_.narrow()),
-        packed_(allocate_for_plan(static_cast<std::size_t>(panels_.floats()) * sizeof(float))),
-        first_input_(first_input) {
-    panels_.pack({transient_bytes(constant_weights(spec))->data<float>(), panels_.columns()}, panels_.all(),
-                 packed_->data<float>());
-  }
+        packed_(pack_weights(*constant_weights(spec), layout_for(panels_))),
+        first_input_(first_input) {}
 
   void describe(KernelTraits& traits) const {
     traits.absorbed_inputs.push_back(first_input_ + 1);
-    traits.retained_bytes += packed_->bytes();
+    traits.prepared_weights.push_back(packed_);
   }
   Index inputs() const { return inputs_; }
   Index outputs() const { return panels_.columns(); }

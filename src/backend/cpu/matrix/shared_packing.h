@@ -2,14 +2,15 @@
 // a recurrent layer in training are such products.
 #pragma once
 
-#include "core/backend.h"
+#include "backend/cpu/kernel.h"
 
 namespace weft::cpu {
 
 /// Puts a node that packs such a matrix between it and its products. The graph then suits this back end alone.
-Graph share_packing(Graph graph, const PlanOptions& options);
+/// `reused` are values that are worth it for one product, as a loop runs that again and again.
+void share_packing(Graph& graph, const PlanOptions& options, const std::vector<ValueId>& reused = {});
 
-/// Whether `share_packing` added the node. It has the shape of the matrix, and holds its `Panels`.
-bool is_shared_packing(const GraphNode& node);
+/// Its result has the shape of the matrix, and holds its `Panels`.
+KernelPtr make_pack_kernel(const KernelSpec& spec);
 
 }  // namespace weft::cpu

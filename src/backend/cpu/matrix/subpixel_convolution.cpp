@@ -1,6 +1,7 @@
 // A transposed convolution as an ordinary one: each of its pixels has, as channels, a block of the result that is one
 // stride high and one stride wide.
 #include <algorithm>
+#include <atomic>
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/simd_target.h"
@@ -29,16 +30,27 @@ ConvShape block_shape(const ConvShape& shape) {
 class SubpixelConvolution final : public Algorithm {
  public:
   SubpixelConvolution(const ConvShape& shape, const AlgorithmOptions& options)
-      : shape_(shape), blocks_(block_shape(shape)), forward_(make_convolution(blocks_, options)) {
+      : shape_(shape),
+        blocks_(block_shape(shape)),
+        forward_(make_convolution(blocks_, staged_options(options, arrangement(shape)))) {
     needs = forward_->needs;
     needs.name = "sub-pixel " + needs.name;
     needs.finishes_in_registers = false;
     needs.strided_output = true;
-    needs.prepared_floats += blocks_.filter_floats();
     needs.shared_floats = block_offset() + checked_floats({blocks_.output_pixels(), blocks_.outputs});
+    stage_weights(blocks_.filter_floats(), arrangement(shape));
+    if (shape.height.taps % shape.height.stride == 0 && shape.width.taps % shape.width.stride == 0) return;
+    // The filter is filled up with zeros, through which an infinity or a NaN would spread past its window.
+    plain_ = make_scattered_products(shape, options);
+    plain_floats_ = round_up(plain_->needs.prepared_floats, kLineFloats);
+    needs.prepared_floats += plain_floats_;
+    needs.thread_floats = std::max(needs.thread_floats, plain_->needs.thread_floats);
+    needs.strided_input = false;
   }
 
   void prepare(const float* filter, float* prepared, Workers& workers) const override {
+    if (plain_ != nullptr) plain_->prepare(filter, prepared, workers);
+    prepared += plain_floats_;
     float* const arranged = prepared + forward_->needs.prepared_floats;
     std::fill_n(arranged, blocks_.filter_floats(), 0.0F);
     const ConvAxis& down = shape_.height;
@@ -56,9 +68,10 @@ class SubpixelConvolution final : public Algorithm {
   }
 
   void run(const AlgorithmCall& call) const override {
+    if (plain_ != nullptr && !is_finite(call)) return plain_->run(call);
     float* const blocks = call.shared + block_offset();
     const Output plain{{.data = blocks, .stride = blocks_.outputs}, &nothing_, nullptr};
-    forward_->run({call.left, call.left_stride, call.right, plain, call.shared, call.kernel});
+    forward_->run({call.left, call.left_stride, call.right + plain_floats_, plain, call.shared, call.kernel});
     const Index width = shape_.width.input;
     call.workers().split(shape_.input_rows(), 2 * static_cast<double>(width * shape_.inputs),
                          [&](Index begin, Index end, int) {
@@ -70,6 +83,23 @@ class SubpixelConvolution final : public Algorithm {
   }
 
  private:
+  static Fingerprint arrangement(const ConvShape& shape) {
+    return layout_of("sub-pixel", {shape.height.taps, shape.height.stride, shape.width.taps, shape.width.stride,
+                                   shape.inputs, shape.outputs});
+  }
+
+  bool is_finite(const AlgorithmCall& call) const {
+    std::atomic<bool> finite = true;
+    const Index channels = shape_.outputs;
+    call.workers().split(shape_.output_pixels(), static_cast<double>(channels) / 4, [&](Index begin, Index end, int) {
+      const float* const first = call.left + begin * channels;
+      if (simd_table<GemmKernels>().largest_magnitude(first, channels, end - begin, channels) >= kInfinityBits) {
+        finite = false;
+      }
+    });
+    return finite;
+  }
+
   Index block_offset() const { return round_up(forward_->needs.shared_floats, kLineFloats) + kLineFloats; }
 
   void unfold_row(const float* blocks, Index row, const Target& target) const {
@@ -91,6 +121,8 @@ class SubpixelConvolution final : public Algorithm {
   ConvShape shape_;
   ConvShape blocks_;
   AlgorithmPtr forward_;
+  AlgorithmPtr plain_;
+  Index plain_floats_ = 0;
   Epilogue nothing_;
 };
 

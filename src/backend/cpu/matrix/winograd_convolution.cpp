@@ -3,6 +3,7 @@
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/panels.h"
+#include "backend/cpu/matrix/winograd_guard.h"
 #include "backend/cpu/matrix/winograd_points.h"
 #include "backend/cpu/matrix/winograd_taps.h"
 #include "backend/cpu/matrix/winograd_tiling.h"
@@ -19,15 +20,16 @@ class WinogradConvolution final : public Algorithm {
         kernels_(simd_table<WinogradKernels>()),
         panels_(tiling.y.segments, tiling.x.segments * shape_.inputs, tiling.padded_outputs()),
         down_(tiling.y.filter_matrix()),
-        across_(tiling.x.filter_matrix()) {
+        across_(tiling.x.filter_matrix()),
+        taps_(tiling),
+        guard_(tiling_, taps_) {
     const Index team = useful_threads(shape_.multiply_adds() / 2, threads);
     const Index blocks = tiling.blocks();
     if (blocks < 4 * team) {
       column_parts_ = std::min(panels_.count(), blocks < team ? team / blocks : team == 2 ? 1 + blocks % 2 : 1);
     }
     const TileBlock largest = tiling.largest_block();
-    if (tiling.keeps_taps) taps_.emplace(tiling, panels_);
-    const Index panels_at_once = taps_ ? 1 : Span::largest(panels_.count(), column_parts_);
+    const Index panels_at_once = tiling.keeps_taps ? 1 : Span::largest(panels_.count(), column_parts_);
     const Index widest = std::min(panels_.columns(), panels_at_once * panels_.widest());
     input_slot_ = WinogradTiling::point_stride(tiling.cells(largest) * shape_.inputs);
     slot_ = WinogradTiling::point_stride(largest.tiles() * widest);
@@ -39,37 +41,65 @@ class WinogradConvolution final : public Algorithm {
     needs.name = tiling.name();
     needs.strided_input = true;
     needs.thread_floats = offset_floats_ + pass_floats_;
-    if (taps_) {
-      needs.prepared_floats = taps_->floats();
-      needs.thread_floats += checked_floats({tiling.points(), input_slot_ + slot_}) + taps_->scratch_floats();
+    needs.prepared_floats = transformed_offset();
+    needs.layout = tiling.layout();
+    needs.restores = true;
+    if (tiling.keeps_taps) {
+      needs.thread_floats += checked_floats({tiling.points(), input_slot_ + slot_}) + taps_.scratch_floats();
     } else {
       slot_ = std::max(slot_, input_slot_);
-      needs.prepared_floats = checked_floats({tiling.points(), panels_.floats()});
+      needs.prepared_floats += checked_floats({tiling.points(), panels_.floats()});
       needs.thread_floats += checked_floats({tiling.points() + 1, slot_});
     }
+    verdict_floats_ = round_up(largest.images.size(), kLineFloats);
+    needs.thread_floats = verdict_floats_ + std::max(needs.thread_floats, guard_.scratch_floats());
   }
 
   void prepare(const float* filter, float* prepared, Workers& workers) const override {
-    if (taps_) return taps_->pack(filter, prepared);
+    prepared[0] = WinogradGuard::needs_plain_sums({filter, static_cast<std::size_t>(shape_.filter_floats())}) ? 1 : 0;
+    taps_.pack(filter, prepared + kTapsOffset);
+    if (tiling_.keeps_taps) return;
     const auto cost = static_cast<double>(needs.prepared_floats) / static_cast<double>(panels_.count());
     workers.split(panels_.count(), cost, [&](Index begin, Index end, int) {
       for (Index panel = begin; panel < end; ++panel) {
         for (Index segment = 0; segment < tiling_.segments(); ++segment)
-          transform_filter(filter, panel, segment, prepared);
+          transform_filter(filter, panel, segment, prepared + transformed_offset());
       }
     });
   }
+
+  void restore(const float* prepared, float* filter) const override { taps_.unpack(prepared + kTapsOffset, filter); }
 
   void run(const AlgorithmCall& call) const override {
     call.workers().run(tiling_.blocks() * column_parts_, [&](Index task, int thread) {
       const TileBlock block = tiling_.block(task / column_parts_);
       const Span panels = Span::part(panels_.count(), column_parts_, task % column_parts_);
-      if (taps_) return run_block_from_taps(call, block, panels, call.scratch(thread));
-      run_block(call, block, panels, call.scratch(thread));
+      run_guarded(call, block, panels, call.scratch(thread));
     });
   }
 
  private:
+  using Inputs = WinogradGuard::Inputs;
+
+  /// The prepared filter is a flag that asks for plain sums throughout, the taps, and then any transformed filter.
+  static constexpr Index kTapsOffset = kLineFloats;
+  Index transformed_offset() const { return kTapsOffset + round_up(taps_.floats(), kLineFloats); }
+
+  void run_guarded(const AlgorithmCall& call, const TileBlock& block, Span panels, float* scratch) const {
+    const std::span verdicts(reinterpret_cast<Inputs*>(scratch), block.images.size());
+    scratch += verdict_floats_;
+    for (Index n = 0; n < block.images.size(); ++n) {
+      verdicts[n] = call.right[0] != 0 ? Inputs::Coarse : guard_.inspect(call, block.images.begin + n, block);
+    }
+    if (std::count(verdicts.begin(), verdicts.end(), Inputs::Coarse) < block.images.size()) {
+      tiling_.keeps_taps ? run_block_from_taps(call, block, panels, scratch) : run_block(call, block, panels, scratch);
+    }
+    for (Index n = 0; n < block.images.size(); ++n) {
+      if (verdicts[n] == Inputs::Even) continue;
+      guard_.repair(call, call.right + kTapsOffset, verdicts[n], block.images.begin + n, block, panels, scratch);
+    }
+  }
+
   void transform_filter(const float* filter, Index panel, Index segment, float* prepared) const {
     constexpr Index kBatchFloats = 256;
     const WinogradAxis& y = tiling_.y;
@@ -127,12 +157,13 @@ class WinogradConvolution final : public Algorithm {
 
     const Span columns = panels_.columns(panels);
     Rows rows = rows_of(block, reinterpret_cast<Index*>(scratch));
+    const float* const filter = call.right + transformed_offset();
     for (Index point = 0; point < tiling_.points(); ++point) {
       rows.data = slots + (point + 1) * slot_;
       const Index next = point + 1 < tiling_.points() ? point + 1 : 0;
-      panels_.multiply(rows, call.right + point * panels_.floats(), panels,
+      panels_.multiply(rows, filter + point * panels_.floats(), panels,
                        {.data = slots + point * slot_, .stride = columns.size()},
-                       call.right + next * panels_.floats() + panels_.offset(panels.begin));
+                       filter + next * panels_.floats() + panels_.offset(panels.begin));
     }
     transform_block(call.output, slots, block, columns, pass);
   }
@@ -146,7 +177,8 @@ class WinogradConvolution final : public Algorithm {
     Rows rows = rows_of(block, reinterpret_cast<Index*>(scratch));
     rows.data = inputs;
     for (Index panel = panels.begin; panel < panels.end; ++panel) {
-      taps_->multiply(rows, input_slot_, call.right, panel, products, slot_, products + tiling_.points() * slot_);
+      taps_.multiply(rows, input_slot_, call.right + kTapsOffset, panel, products, slot_,
+                     products + tiling_.points() * slot_);
       transform_block(call.output, products, block, panels_.columns(panel), pass);
     }
   }
@@ -216,7 +248,9 @@ class WinogradConvolution final : public Algorithm {
   Panels panels_;
   std::vector<float> down_;
   std::vector<float> across_;
-  std::optional<WinogradTaps> taps_;
+  WinogradTaps taps_;
+  WinogradGuard guard_;
+  Index verdict_floats_;
   Index column_parts_ = 1;
   /// From the matrix of one point to the next, for the transformed input and for the products.
   Index input_slot_;

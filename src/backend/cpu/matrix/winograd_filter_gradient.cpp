@@ -1,12 +1,15 @@
 // The transpose of Winograd's convolution: at each point, the transformed input times the transformed dy is the
 // gradient of the transformed filter.
 #include <algorithm>
+#include <atomic>
+#include <new>
 
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/filter_gradient.h"
 #include "backend/cpu/matrix/panels.h"
 #include "backend/cpu/matrix/winograd_tiling.h"
 #include "backend/cpu/simd_target.h"
+#include "core/coarse.h"
 
 namespace weft::cpu {
 namespace {
@@ -21,9 +24,10 @@ std::vector<float> transposed_filter_matrix(const WinogradAxis& axis) {
 
 class WinogradFilterGradient final : public FilterGradient {
  public:
-  WinogradFilterGradient(const WinogradTiling& tiling, int threads)
+  WinogradFilterGradient(const WinogradTiling& tiling, int threads, AlgorithmPtr plain)
       : FilterGradient(tiling.shape, threads, tiling.blocks(), 1),
         tiling_(tiling),
+        plain_(std::move(plain)),
         kernels_(simd_table<WinogradKernels>()),
         most_tiles_(tiling.largest_block().tiles()),
         panels_(1, most_tiles_, shape_.outputs),
@@ -40,6 +44,23 @@ class WinogradFilterGradient final : public FilterGradient {
     needs.thread_floats = checked_floats({tiling.points(), input_slot_ + dy_slot_ + sum_slot_}) +
                           std::max({tiling.input_scratch_floats(), tiling.y.points * dy_step_,
                                     most_tiles_ * panels_.scratch_columns(), tiling.x.points * sum_slot_});
+    needs.thread_floats = std::max(needs.thread_floats, plain_->needs.thread_floats);
+    flag_offset_ = round_up(needs.shared_floats, kLineFloats);
+    needs.shared_floats = std::max(flag_offset_ + kLineFloats, plain_->needs.shared_floats);
+  }
+
+  /// Plain sums of masks are exact, and keep a NaN to the taps that met it.
+  void run(const AlgorithmCall& call) const override {
+    const auto is_coarse = [](const float* values, Index count) {
+      return CoarseTest().add({values, static_cast<std::size_t>(count)});
+    };
+    if (is_coarse(call.left, shape_.input_pixels() * shape_.inputs) ||
+        is_coarse(call.right, shape_.output_pixels() * shape_.outputs)) {
+      return plain_->run(call);
+    }
+    auto* const overflowed = new (call.shared + flag_offset_) std::atomic<bool>(false);
+    FilterGradient::run(call);
+    if (*overflowed) plain_->run(call);
   }
 
  private:
@@ -62,6 +83,9 @@ class WinogradFilterGradient final : public FilterGradient {
       }
     }
     gather_taps(point_sums, sums, pass);
+    if (simd_table<GemmKernels>().largest_magnitude(sums, 0, 1, shape_.filter_floats()) >= kInfinityBits) {
+      *std::launder(reinterpret_cast<std::atomic<bool>*>(call.shared + flag_offset_)) = true;
+    }
   }
 
   void spread(const WinogradAxis& axis, const std::vector<float>& matrix, int kept, const Lines& in,
@@ -108,6 +132,8 @@ class WinogradFilterGradient final : public FilterGradient {
   }
 
   WinogradTiling tiling_;
+  AlgorithmPtr plain_;
+  Index flag_offset_;
   const WinogradKernels& kernels_;
   Index most_tiles_;
   Panels panels_;
@@ -127,7 +153,9 @@ class WinogradFilterGradient final : public FilterGradient {
 AlgorithmPtr make_winograd_filter_gradient(const ConvShape& shape, const AlgorithmOptions& options) {
   const std::optional<WinogradTiling> tiling =
       WinogradTiling::choose(shape, WinogradTiling::Use::FilterGradient, options);
-  return tiling ? std::make_unique<WinogradFilterGradient>(*tiling, options.plan.threads) : nullptr;
+  if (!tiling) return nullptr;
+  return std::make_unique<WinogradFilterGradient>(*tiling, options.plan.threads,
+                                                  make_direct_filter_gradient(shape, options));
 }
 
 }  // namespace weft::cpu

@@ -6,17 +6,17 @@
 
 namespace weft::cpu {
 
-WinogradTaps::WinogradTaps(const WinogradTiling& tiling, const Panels& panels)
+WinogradTaps::WinogradTaps(const WinogradTiling& tiling)
     : shape_(tiling.shape),
-      panels_(panels),
+      panels_(1, shape_.inputs, tiling.padded_outputs()),
       down_points_(tiling.y.points),
       across_points_(tiling.x.points),
       down_(tiling.y.filter_matrix()),
       across_(tiling.x.filter_matrix()),
       pieces_(std::min(ceil_div(shape_.inputs, kChannelBatch),
-                       ceil_div(points() * shape_.inputs * panels.width(0), kL2Floats / 2))),
+                       ceil_div(points() * shape_.inputs * panels_.width(0), kL2Floats / 2))),
       point_stride_(
-          WinogradTiling::point_stride(Span::largest(shape_.inputs, pieces_, kChannelBatch) * panels.widest())) {}
+          WinogradTiling::point_stride(Span::largest(shape_.inputs, pieces_, kChannelBatch) * panels_.widest())) {}
 
 void WinogradTaps::pack(const float* filter, float* packed) const {
   const Index taps = shape_.taps();
@@ -29,6 +29,18 @@ void WinogradTaps::pack(const float* filter, float* packed) const {
                                             taps * columns.size(), std::min(kPackedRows, shape_.inputs - c),
                                             std::min(columns.end, shape_.outputs) - columns.begin);
       }
+    }
+  }
+}
+
+void WinogradTaps::unpack(const float* packed, float* filter) const {
+  const Index taps = shape_.taps();
+  for (Index panel = 0; panel < panels_.count(); ++panel) {
+    const Span columns = panels_.columns(panel);
+    for (Index tap = 0; tap < taps; ++tap) {
+      simd_table<GemmKernels>().move_rows(packed + offset(panel) + tap * columns.size(), taps * columns.size(),
+                                          filter + tap * shape_.inputs * shape_.outputs + columns.begin, shape_.outputs,
+                                          shape_.inputs, std::min(columns.end, shape_.outputs) - columns.begin);
     }
   }
 }

@@ -11,12 +11,20 @@ namespace weft::cpu {
 
 class WinogradTaps {
  public:
-  /// For a tiling of one segment. `panels` has its padded outputs as columns.
-  WinogradTaps(const WinogradTiling& tiling, const Panels& panels);
+  /// Only a tiling of one segment can `multiply`.
+  explicit WinogradTaps(const WinogradTiling& tiling);
+
+  /// Its columns are the padded outputs.
+  const Panels& panels() const { return panels_; }
 
   Index floats() const { return panels_.floats() * shape_.taps(); }
   /// Writes [panel][input channel][tap][column], which a run reads in order.
   void pack(const float* filter, float* packed) const;
+
+  void unpack(const float* packed, float* filter) const;
+  Index offset(Index panel, Index channel = 0) const {
+    return (panels_.offset(panel) + channel * panels_.width(panel)) * shape_.taps();
+  }
 
   Index scratch_floats() const { return points() * point_stride_ + down_points_ * halfway_stride(); }
   /// Multiplies each point's rows by one panel of its transformed filter. A slot is the distance between points.
@@ -27,9 +35,6 @@ class WinogradTaps {
   /// So many channels go through both axes' transforms together, in the first cache.
   static constexpr Index kChannelBatch = 8;
 
-  Index offset(Index panel, Index channel) const {
-    return (panels_.offset(panel) + channel * panels_.width(panel)) * shape_.taps();
-  }
   Index halfway_stride() const;
   Index points() const { return Index{down_points_} * across_points_; }
   void transform(const float* from, Index channels, Index width, float* to, float* halfway) const;

@@ -129,7 +129,11 @@ std::optional<WinogradTiling> WinogradTiling::choose(const ConvShape& shape, Use
       product_cycles(static_cast<double>(shape.output_pixels()) * static_cast<double>(weights), depth, weights);
   std::optional<WinogradTiling> best;
   const auto consider = [&](const WinogradTiling& tiling) {
-    const double cycles = tiling.estimated_cycles(use);
+    // A form of the filter that pictures of another size have left is worth more than the best fit for this one.
+    constexpr double kDiscountIfPrepared = 0.75;
+    double cycles = tiling.estimated_cycles(use);
+    if (cycles * kDiscountIfPrepared >= best_cycles) return;
+    if (options.is_prepared && options.is_prepared(tiling.layout())) cycles *= kDiscountIfPrepared;
     if (cycles >= best_cycles) return;
     best_cycles = cycles;
     best = tiling;
@@ -154,6 +158,11 @@ std::optional<WinogradTiling> WinogradTiling::choose(const ConvShape& shape, Use
 std::string WinogradTiling::name() const {
   return "winograd " + std::to_string(y.tile) + "x" + std::to_string(x.tile) + " from " + std::to_string(y.points) +
          "x" + std::to_string(x.points) + (keeps_taps ? " on plain taps" : "");
+}
+
+Fingerprint WinogradTiling::layout() const {
+  Fingerprint key = layout_of("winograd", {shape.height.taps, shape.width.taps, shape.inputs, shape.outputs});
+  return keeps_taps ? key : key.add(y.points).add(y.tile).add(x.points).add(x.tile);
 }
 
 Index WinogradTiling::padded_outputs() const { return round_up(shape.outputs, vector_lanes()); }

@@ -50,6 +50,8 @@ class WinogradTiling {
   static std::optional<WinogradTiling> choose(const ConvShape& shape, Use use, const AlgorithmOptions& options);
 
   std::string name() const;
+  /// Of the prepared filter. Plain taps serve every tiling.
+  Fingerprint layout() const;
   Index points() const { return Index{y.points} * x.points; }
   Index segments() const { return y.segments * x.segments; }
   Index padded_outputs() const;

@@ -87,7 +87,7 @@ KernelPtr make_gather_kernel(const KernelSpec& spec) {
 }
 
 KernelPtr make_scatter_kernel(const KernelSpec& spec) {
-  return with_element_type(spec.anchor().dtype(), [&]<class T>(T) {
+  return with_element_type<std::uint8_t>(spec.anchor().dtype(), [&]<class T>(T) {
     if constexpr (sizeof(T) > 1) {
       const ScatterOp op = spec.anchor().as<ScatterOp>();
       if (op == ScatterOp::Add) return scatter_with<T>(spec, [](T a, T b) { return wrapping_add(a, b); });

@@ -50,7 +50,7 @@ void top_k_of_row(const T* row, std::int64_t n, std::int64_t k, std::uint64_t* k
 KernelPtr make_top_k_kernel(const KernelSpec& spec) {
   const std::int64_t rows = spec.anchor().shape()[0], k = spec.anchor().shape()[1], n = spec.operand(0).shape[1];
   const std::int64_t capacity = std::min(n, 2 * k + 32);
-  return with_element_type(spec.operand(0).dtype, [&]<class T>(T) {
+  return with_element_type<std::uint8_t>(spec.operand(0).dtype, [&]<class T>(T) {
     const auto run = [=](const KernelCall& call) {
       call.workers.split(rows, 8.0 * n, [&](std::int64_t begin, std::int64_t end, int thread) {
         for (std::int64_t row = begin; row < end; ++row) {
@@ -66,7 +66,7 @@ KernelPtr make_top_k_kernel(const KernelSpec& spec) {
 KernelPtr make_search_sorted_kernel(const KernelSpec& spec) {
   const std::int64_t rows = spec.anchor().shape()[0], m = spec.anchor().shape()[1], n = spec.operand(0).shape[1];
   const bool left = spec.anchor().as<SearchSide>() == SearchSide::Left;
-  return with_element_type(spec.operand(0).dtype, [&]<class T>(T) {
+  return with_element_type<std::uint8_t>(spec.operand(0).dtype, [&]<class T>(T) {
     return make_kernel([=](const KernelCall& call) {
       call.workers.split(rows * m, 100, [&](std::int64_t begin, std::int64_t end, int) {
         for (std::int64_t i = begin; i < end; ++i) {

@@ -88,7 +88,7 @@ KernelPtr make_arg_reduce_kernel(const KernelSpec& spec) {
       });
     });
   }
-  return with_element_type(spec.operand(0).dtype, [&]<class T>(T) {
+  return with_element_type<std::uint8_t>(spec.operand(0).dtype, [&]<class T>(T) {
     return attrs.op == ReduceOp::Max ? arg_reduce_with<T>(walk, std::greater<T>())
                                      : arg_reduce_with<T>(walk, std::less<T>());
   });
@@ -97,7 +97,7 @@ KernelPtr make_arg_reduce_kernel(const KernelSpec& spec) {
 KernelPtr make_scan_kernel(const KernelSpec& spec) {
   const ScanAttrs attrs = spec.anchor().as<ScanAttrs>();
   const AxisWalk walk(spec.operand(0).shape, attrs.axis);
-  return with_element_type(spec.operand(0).dtype, [&]<class T>(T) {
+  return with_element_type<std::uint8_t>(spec.operand(0).dtype, [&]<class T>(T) {
     return make_kernel([attrs, walk](const KernelCall& call) {
       walk.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
         const std::int64_t offset = index * walk.length * walk.inner + first;

@@ -24,7 +24,8 @@ ProductOperand matrix_operand(const plan::Load& load, const Shape& shape, const 
 
 ProductShape matmul_shape(const Emitter& out, const Task& task) {
   const GraphNode node = out.node(task);
-  const auto [transpose_a, transpose_b] = node.as<MatMulAttrs>();
+  const bool transpose_a = node.as<MatMulAttrs>().transpose_a;
+  const bool transpose_b = node.as<MatMulAttrs>().transpose_b;
   const Shape a = out.operand_shape(task, 0);
   const Shape batch = node.shape().drop_last(2);
   return {batch.elements(),

@@ -29,10 +29,12 @@ void emit_task(Emitter& out, const Task& task) {
     Source source(out.graph);
     return out.emit_map(source, task, width_for(task.count), "0");
   }
-  const Prim prim = out.graph[task.anchor].prim;
-  if (prim >= Prim::Reduce && prim <= Prim::Scan) return emit_along_axes(out, task);
-  if (prim == Prim::MatMul) return emit_product(out, task);
-  if (prim >= Prim::Conv && prim <= Prim::ResizeGrad) return emit_window(out, task);
+  const GraphNode& node = out.graph[task.anchor];
+  if (node.is(PrimKind::Reduction)) return emit_along_axes(out, task);
+  if (node.is(PrimKind::MatMul)) return emit_product(out, task);
+  if (node.is(PrimKind::Convolution) || node.is(PrimKind::Pool) || node.is(PrimKind::Resize)) {
+    return emit_window(out, task);
+  }
   emit_indexing(out, task);
 }
 

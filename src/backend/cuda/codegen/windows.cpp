@@ -138,9 +138,9 @@ void define_windows(Source& source, const Window& window, const Shape& x, const 
 }
 
 void emit_window(Emitter& out, const Task& task) {
-  const Prim prim = out.graph[task.anchor].prim;
-  if (prim <= Prim::ConvGradFilter) return emit_convolution(out, task);
-  if (prim <= Prim::PoolGrad) return emit_pool(out, task);
+  const GraphNode& node = out.graph[task.anchor];
+  if (node.is(PrimKind::Convolution)) return emit_convolution(out, task);
+  if (node.is(PrimKind::Pool)) return emit_pool(out, task);
   emit_resize(out, task);
 }
 

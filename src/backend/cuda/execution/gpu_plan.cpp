@@ -68,7 +68,9 @@ class GpuPlan final : public Plan {
     return list;
   }
 
-  std::size_t retained_bytes() const override { return fixed_ ? layout_.arena_bytes : 0; }
+  Footprint footprint() const override {
+    return {.code = 3 * graph().bytes(), .device = fixed_ ? layout_.arena_bytes : 0};
+  }
 
  private:
   const Graph& graph() const { return program_.graph; }

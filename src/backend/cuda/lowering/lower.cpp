@@ -85,7 +85,7 @@ void add_step(Lowering& lowering, const plan::Step& step, const std::vector<Make
       task.info.flops = 2 * static_cast<double>(y.elements() * x.back() * window.size[0] * window.size[1]);
     }
     for (const ValueId input : node->inputs) task.operands.push_back(dense_operand(lowering, input));
-    if (node->prim >= Prim::Transpose && node->prim <= Prim::Slice) {
+    if (node->is(PrimKind::View)) {
       task = copy_task(step, *node, task.operands[0].value, view_map(*node, graph[node->inputs[0]].shape()));
     }
   }

@@ -15,8 +15,6 @@ constexpr std::int64_t kLeastCublasSide = 256;
 constexpr double kLeastCudnnFlops = 1e9;
 constexpr std::int64_t kLeastCudnnChannels = 32;
 
-bool is_convolution(const Operation& op) { return op.prim >= Prim::Conv && op.prim <= Prim::ConvGradFilter; }
-
 // What a node gives where it has no elements to work on.
 double empty_value(const GraphNode& node) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -56,7 +54,7 @@ class GraphPreparer {
       return without_work(node);
     if (node.is(Prim::Softmax) || node.is(Prim::LogSoftmax)) return softmax(node);
     if (node.is(Prim::Normalize)) return normalize(node);
-    if (is_convolution(node)) return pointwise_as_product(node);
+    if (node.is(PrimKind::Convolution)) return pointwise_as_product(node);
     return node.is(Prim::MatMul) ? fold_batch_into_rows(node) : kNoValue;
   }
 
@@ -145,7 +143,7 @@ class GraphPreparer {
 
 bool suits_cudnn(const Graph& graph, ValueId id) {
   const GraphNode& node = graph[id];
-  if (!is_convolution(node) || node.shape().rank() != 4 || graph.flops(id) < kLeastCudnnFlops) return false;
+  if (!node.is(PrimKind::Convolution) || node.shape().rank() != 4 || graph.flops(id) < kLeastCudnnFlops) return false;
   const auto& [window, groups] = node.as<ConvAttrs>();
   const auto [x, y] = convolution_images(graph, node);
   // cuDNN pads both ends alike.
@@ -176,7 +174,7 @@ Graph prepare_graph(const Graph& graph, const PlanOptions& options, const Target
   Graph simple =
       GraphPreparer(graph).copy([](GraphPreparer& out, GraphNode& node, ValueId) { return out.simplify(node); });
   // A gradient's own pieces of a normalisation now equal those of the forward pass.
-  if (options.optimize) plan::Rewriter::rewrite(simple, {});
+  if (options.optimize) plan::Rewriter::rewrite(simple, {}, options);
   plan::remove_dead_nodes(simple);
   Graph prepared = GraphPreparer(simple).copy([&](GraphPreparer& out, const GraphNode& node, ValueId id) {
     const bool by_cudnn = suits_cudnn(simple, id) && options.allows("cudnn") && target.has_cudnn();

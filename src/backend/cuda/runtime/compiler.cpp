@@ -13,7 +13,7 @@
 
 #include "backend/cuda/runtime/shared_library.h"
 #include "core/check.h"
-#include "core/cores.h"
+#include "core/machine.h"
 
 namespace weft::cuda {
 namespace {

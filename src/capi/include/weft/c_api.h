@@ -78,8 +78,9 @@ void weft_drain(weft_context* context, double ticket);
 
 /* Gets stand-ins for the inputs, as results. Calls kernels on them, and gives the outputs as one argument. */
 typedef int (*weft_tracer)(void* user, weft_words inputs, weft_words* outputs);
-/* Makes a function of what `tracer` does to tensors like `inputs`, which is one argument. The result is the function,
- * which the service "CallFunction" runs as one plan. `tracer` is not called after this returns.
+/* Teaches a function of the service "MakeFunction" what `tracer` does to tensors like the inputs. `inputs` is two
+ * arguments: those tensors, and the function. The service "CallTraced" then runs that as one plan, for as long as the
+ * engine keeps it. There are no results, and `tracer` is not called after this returns.
  */
 int weft_trace(weft_context* context, weft_words inputs, weft_tracer tracer, void* user, weft_words* results);
 

@@ -1,16 +1,16 @@
-#include "backend/cpu/plan_memory.h"
+#include "core/packed_memory.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cstring>
 
-namespace weft::cpu {
+namespace weft {
 
 TEST(PlanMemory, BlocksAreAlignedAndOutliveTheirNeighbours) {
   std::vector<BufferPtr> blocks;
   for (const std::size_t bytes : {100, 16384, 20001, 4096 * 5, 70 << 20, 3 << 20, 17000}) {
-    blocks.push_back(allocate_for_plan(bytes));
+    blocks.push_back(allocate_packed(bytes));
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(blocks.back()->data()) % 64, 0);
     std::memset(blocks.back()->data(), static_cast<int>(blocks.size()), bytes);
   }
@@ -21,4 +21,4 @@ TEST(PlanMemory, BlocksAreAlignedAndOutliveTheirNeighbours) {
   }
 }
 
-}  // namespace weft::cpu
+}  // namespace weft

@@ -1,4 +1,6 @@
-#include "backend/cpu/plan_memory.h"
+#include "core/packed_memory.h"
+
+#include "core/pages.h"
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -8,10 +10,9 @@
 #include <mutex>
 #include <new>
 
-namespace weft::cpu {
+namespace weft {
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kUsualMapping = std::size_t{64} << 20;
 /// Smaller blocks would waste too much of their last page.
 constexpr std::size_t kSmallestMappedBlock = std::size_t{16} << 10;
@@ -47,7 +48,7 @@ class HugeMapping {
 
 }  // namespace
 
-BufferPtr allocate_for_plan(std::size_t bytes) {
+BufferPtr allocate_packed(std::size_t bytes) {
   if (bytes < kSmallestMappedBlock) return Buffer::allocate(bytes);
   static constinit std::mutex mutex;
   static auto& newest = *new std::weak_ptr<HugeMapping>;
@@ -57,18 +58,18 @@ BufferPtr allocate_for_plan(std::size_t bytes) {
   if (mapping == nullptr || !mapping->has_room(length)) {
     newest = mapping = std::make_shared<HugeMapping>(std::max(length, kUsualMapping));
   }
-  // A block gives its pages back at once, so that plans which stay do not pin those of plans that have gone.
+  // A block gives its pages back at once, so that weights which stay do not pin those of weights that have gone.
   const std::shared_ptr<void> block(mapping->take(length),
                                     [mapping, length](void* start) { madvise(start, length, MADV_DONTNEED); });
   return Buffer::borrow(block.get(), bytes, block);
 }
 
-}  // namespace weft::cpu
+}  // namespace weft
 
 #else
 
-namespace weft::cpu {
-BufferPtr allocate_for_plan(std::size_t bytes) { return Buffer::allocate(bytes); }
-}  // namespace weft::cpu
+namespace weft {
+BufferPtr allocate_packed(std::size_t bytes) { return Buffer::allocate(bytes); }
+}  // namespace weft
 
 #endif

@@ -1,0 +1,39 @@
+// A model's weights as tensors. TF.js's artifacts have them as bytes, which would be a second copy.
+import { dispose, io, keep, type Tensor } from '@tensorflow/tfjs';
+import { Bytes } from '../backend/calls';
+import { weftBackend } from '../backend/register';
+
+export interface TensorArtifacts {
+  /** Without `weightData`. */
+  artifacts: io.ModelArtifacts;
+  /** One for each of `weightSpecs`, which the receiver owns. Undefined if the model comes without weights. */
+  weights: Tensor[] | undefined;
+}
+
+/** The method through which a handler gives tensors. It gives undefined where `load` has to do. */
+export const LOAD_TENSORS = Symbol('loadTensors');
+
+export type TensorHandler = io.IOHandler & { [LOAD_TENSORS]?: () => Promise<TensorArtifacts | undefined> };
+
+export function encodeWeights(specs: io.WeightsManifestEntry[], weights: Tensor[]): ArrayBuffer {
+  const backend = weftBackend();
+  return backend.takeBytes(backend.invoke('EncodeWeights', { specs: Bytes.json(specs) }, { weights }).tensors[0])
+    .buffer;
+}
+
+export function toTensorArtifacts({ weightData, ...artifacts }: io.ModelArtifacts): TensorArtifacts {
+  if (weightData == null) return { artifacts, weights: undefined };
+  const backend = weftBackend();
+  const specs = Bytes.json(artifacts.weightSpecs ?? []);
+  const data = new Bytes(new Uint8Array(io.CompositeArrayBuffer.join(weightData)));
+  return { artifacts, weights: backend.toTensors(backend.invoke('DecodeWeights', { specs, data }).tensors).map(keep) };
+}
+
+/** Disposes the tensors. */
+export function toByteArtifacts({ artifacts, weights }: TensorArtifacts): io.ModelArtifacts {
+  try {
+    return weights ? { ...artifacts, weightData: encodeWeights(artifacts.weightSpecs ?? [], weights) } : artifacts;
+  } finally {
+    dispose(weights);
+  }
+}

@@ -1,0 +1,52 @@
+// The name of every rewrite and back-end optimisation that `WEFT_DISABLE_RULES` can switch off.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+namespace weft {
+
+inline constexpr std::string_view kRuleNames[] = {
+    // plan
+    "fold_constants", "fuse",
+    // plan/rules/activations.cpp
+    "drop_neutral_operand", "square_from_power", "clamp_from_bound", "merge_clamps", "leaky_relu_from_max",
+    "prelu_from_pieces", "gated_activation", "merge_activation_scales",
+    // plan/rules/concatenation.cpp
+    "flatten_concat", "stack_as_concat", "slice_concat_part", "activate_concat_parts", "crop_concat_parts",
+    "crop_before_pad",
+    // plan/rules/dilation.cpp
+    "dilation_from_blocks", "fold_crop",
+    // plan/rules/layout.cpp
+    "drop_identity", "merge_reshapes", "drop_operand_broadcast", "sequence_as_image", "fold_pad", "whole_image_average",
+    // plan/rules/normalization.cpp
+    "normalize_from_pieces",
+    // plan/rules/products.cpp
+    "fold_batch_norm", "lift_channel_op_over_reshape", "lift_channel_op_over_resampling", "fold_input_scale",
+    // plan/rules/resampling.cpp
+    "convolve_before_resampling", "convolve_without_upsampling",
+    // plan/rules/training.cpp
+    "mask_before_pool_gradient", "sum_before_pool_gradient",
+    // plan/rules/transposes.cpp
+    "merge_transposes", "transpose_as_reshape", "fold_transpose_into_matmul", "transpose_before_pad", "sink_transpose",
+    // engine
+    "append_in_place", "donate_inputs", "reuse_rewrites", "roll_loops",
+    // backend/cpu
+    "adam_kernel", "concat_in_place", "narrow_product", "overwrite_operands", "separable_chain", "share_packing",
+    "slice_as_view", "subpixel_convolution", "winograd", "winograd_taps",
+    // backend/cuda
+    "batch_elementwise", "cublas", "cuda_graph", "cudnn", "elide_copies", "fuse_recurrences", "fuse_reduction_inputs",
+    "fuse_rows"};
+
+constexpr bool is_rule_name(std::string_view name) {
+  return std::find(std::begin(kRuleNames), std::end(kRuleNames), name) != std::end(kRuleNames);
+}
+
+/// A name from the table. Any other does not compile.
+struct RuleName : std::string_view {
+  consteval RuleName(const char* name) : std::string_view(name) {
+    if (!is_rule_name(name)) throw "kRuleNames lacks this name";
+  }
+};
+
+}  // namespace weft

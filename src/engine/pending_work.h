@@ -1,0 +1,16 @@
+// Bounds the stored values that nothing keeps alive but work which is still to be done.
+#pragma once
+
+#include <span>
+
+#include "core/node.h"
+
+namespace weft {
+
+/// Comes before new work is recorded. Past the bound, it computes what this thread has recorded and still holds.
+void bound_pending_work();
+
+/// Lists a new pending node if it keeps stored values alive through these operands.
+void note_pending_work(Node& node, std::span<const Tensor> operands);
+
+}  // namespace weft
