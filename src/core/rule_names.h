@@ -30,7 +30,7 @@ inline constexpr std::string_view kRuleNames[] = {
     // plan/rules/transposes.cpp
     "merge_transposes", "transpose_as_reshape", "fold_transpose_into_matmul", "transpose_before_pad", "sink_transpose",
     // engine
-    "append_in_place", "donate_inputs", "reuse_rewrites", "roll_loops",
+    "append_in_place", "donate_inputs", "roll_loops", "split_stages",
     // backend/cpu
     "adam_kernel", "concat_in_place", "narrow_product", "overwrite_operands", "separable_chain", "share_packing",
     "slice_as_view", "subpixel_convolution", "winograd", "winograd_taps",

@@ -134,7 +134,7 @@ namespace {
 
 std::shared_ptr<StagedPlan> trace_stages(const ParallelFunction::Body& body, const Tensors& arguments) {
   const PauseListeners unseen;
-  Trace trace;
+  Trace trace(Trace::Stages::Inline);
   Tensors placeholders;
   for (std::size_t i = 0; i < arguments.size(); ++i) placeholders.push_back(trace.argument(i, arguments[i]));
   RankSums sums;

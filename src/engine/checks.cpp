@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/backends.h"
+#include "engine/thread_state.h"
 
 namespace weft {
 namespace {
@@ -26,6 +27,15 @@ EarlyChecks::EarlyChecks(Graph& graph) {
   plan = host_backend().compile(graph.cone_of(checks, inputs), {.optimize = false});
   outputs = checks.size();
   for (const ValueId id : checks) graph[id] = {{Prim::Reshape, graph[id].type}, {graph[id].inputs[0]}};
+}
+
+void EarlyChecks::run(const std::function<BufferPtr(std::size_t)>& input) const {
+  if (plan == nullptr) return;
+  std::vector<BufferPtr> checked;
+  checked.reserve(inputs.size());
+  for (const std::size_t position : inputs) checked.push_back(input(position));
+  std::vector<BufferPtr> unused(outputs);
+  plan->run(checked, unused, thread_state.run);
 }
 
 }  // namespace weft

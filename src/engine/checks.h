@@ -10,6 +10,9 @@ struct EarlyChecks {
   /// Takes out of the graph the checks that need next to no work.
   explicit EarlyChecks(Graph& graph);
 
+  /// Throws if a check fails. `input` gives an input of the graph by its position.
+  void run(const std::function<BufferPtr(std::size_t)>& input) const;
+
   /// Null if there are none.
   std::unique_ptr<Plan> plan;
   /// The positions, among the graph's inputs, of the plan's.

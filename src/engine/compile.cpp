@@ -1,7 +1,6 @@
 #include "weft/compile.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "core/block_pool.h"
 #include "engine/adaptive_plan.h"
@@ -21,20 +20,6 @@ namespace {
 // A deferred call runs those that it depends on by recursion, so it counts as a long stretch of a pending chain.
 constexpr std::int32_t kDepthOfDeferredCall = 256;
 constexpr std::int32_t kDeepestDeferredChain = 16 * kDepthOfDeferredCall;
-
-AdaptivePlan::Policy policy_for(const TracedGraph& traced) {
-  std::unordered_set<const void*> assigned;
-  for (const Variable& variable : traced.assigned) assigned.insert(variable.id());
-  AdaptivePlan::Policy policy{.optimize_at_once = true};
-  for (const TraceSource& source : traced.sources) {
-    // In a training step, a scalar that is only read is a setting such as the learning rate, which is meant to change.
-    policy.weights.push_back(source.kind == TraceSource::VariableValue && !assigned.contains(source.variable.id()) &&
-                             source.variable.dtype() != DType::String &&
-                             (assigned.empty() || source.variable.shape().rank() > 0));
-  }
-  policy.steady = policy.weights;
-  return policy;
-}
 
 std::vector<BufferPtr> buffers_of(const Tensors& tensors) {
   evaluate(tensors);
@@ -80,10 +65,11 @@ class Specialization final : public CacheEntry {
  public:
   Specialization(TracedGraph traced, AdaptivePlan::Policy policy)
       : sources_(std::move(traced.sources)),
+        stages_(std::move(traced.stages)),
         assigned_(std::move(traced.assigned)),
         checks_(traced.graph),
         plan_(std::move(traced.graph), settings(), std::move(policy)),
-        donates_(settings().plan.backend.in_place && settings().plan.allows("donate_inputs")) {}
+        donates_(!has_stages() && settings().plan.backend.in_place && settings().plan.allows("donate_inputs")) {}
 
   // What the plan takes in a call that is made now.
   Tensors operands(Tensors arguments, Tensor (*draw_key)() = draw_random_key) const {
@@ -98,16 +84,17 @@ class Specialization final : public CacheEntry {
   }
 
   void check(const Tensors& operands) const {
-    if (checks_.plan == nullptr) return;
-    Tensors checked;
-    for (const std::size_t input : checks_.inputs) checked.push_back(operands[input]);
-    std::vector<BufferPtr> unused(checks_.outputs);
-    checks_.plan->run(buffers_of(checked), unused, thread_state.run);
+    if (has_stages()) return stages_.check(operands);
+    checks_.run([&](std::size_t input) { return buffer_of(operands[input]); });
   }
 
   // Assigns the variables if all goes well, and returns the results.
   Tensors run(const Tensors& operands) {
-    const std::vector<BufferPtr> inputs = buffers_of(operands);
+    std::vector<BufferPtr> inputs = buffers_of(operands);
+    if (has_stages()) {
+      inputs = stages_.run(std::move(inputs));
+      checks_.run([&](std::size_t input) { return inputs[input]; });
+    }
     const std::shared_ptr<const Plan> plan = plan_.choose(inputs);
     Donations donations;
     for (std::size_t i = 0; i < inputs.size() && donates_; ++i) {
@@ -127,6 +114,7 @@ class Specialization final : public CacheEntry {
     return outputs;
   }
 
+  bool has_stages() const { return !stages_.calls.empty(); }
   bool assigns() const { return !assigned_.empty(); }
   std::size_t output_count() const { return plan_.graph().outputs.size(); }
   const TensorType& output_type(std::size_t index) const { return plan_.graph()[plan_.graph().outputs[index]].type; }
@@ -139,6 +127,7 @@ class Specialization final : public CacheEntry {
 
  private:
   std::vector<TraceSource> sources_;
+  StageCalls stages_;
   std::vector<Variable> assigned_;
   EarlyChecks checks_;
   AdaptivePlan plan_;
@@ -198,17 +187,22 @@ class FunctionTraces {
     // A body that makes its variables on its first call must not run on two threads at once.
     const std::lock_guard lock(tracing_);
     if (auto known = cache_.find(key)) return known;
-    TracedGraph traced = trace(traced_body, arguments);
+    return cache_.insert(key, trace(traced_body, arguments, Trace::Stages::Keep));
+  }
+
+  static std::shared_ptr<Specialization> trace(const CompiledFunction::Body& body, const Tensors& arguments,
+                                               Trace::Stages stages) {
+    TracedGraph traced = record(body, arguments, stages);
     AdaptivePlan::Policy policy = policy_for(traced);
-    return cache_.insert(key, std::make_shared<Specialization>(std::move(traced), std::move(policy)));
+    return std::make_shared<Specialization>(std::move(traced), std::move(policy));
   }
 
   const CompiledFunction::Body body;
 
  private:
-  static TracedGraph trace(const CompiledFunction::Body& body, const Tensors& arguments) {
+  static TracedGraph record(const CompiledFunction::Body& body, const Tensors& arguments, Trace::Stages stages) {
     const PauseListeners unseen;
-    Trace trace;
+    Trace trace(stages);
     Tensors placeholders;
     for (std::size_t i = 0; i < arguments.size(); ++i) placeholders.push_back(trace.argument(i, arguments[i]));
     return trace.finish(body(placeholders));
@@ -230,7 +224,9 @@ Tensors CompiledFunction::operator()(Tensors inputs) const {
 
 std::string CompiledFunction::describe(const Tensors& inputs, PlanFormat format) const {
   if (thread_state.trace != nullptr) throw TraceError("compile: a plan cannot be described while tracing");
-  return describe_plan(*traces_->specialize(inputs, traces_->body)->plan_for(inputs), format);
+  std::shared_ptr<Specialization> function = traces_->specialize(inputs, traces_->body);
+  if (function->has_stages()) function = FunctionTraces::trace(traces_->body, inputs, Trace::Stages::Inline);
+  return describe_plan(*function->plan_for(inputs), format);
 }
 
 void trace_for(const CompiledFunction& function, const Tensors& inputs, const CompiledFunction::Body& body) {

@@ -1,5 +1,7 @@
 #include "plan/optimize.h"
 
+#include <algorithm>
+
 #include "plan/constants.h"
 #include "plan/rewriter.h"
 
@@ -16,13 +18,15 @@ std::vector<Rule> all_rules() {
         activation_rules(), training_rules(), product_rules(), resampling_rules()}) {
     rules.insert(rules.end(), family.begin(), family.end());
   }
+  std::stable_sort(rules.begin(), rules.end(), [](const Rule& a, const Rule& b) { return a.root < b.root; });
   return rules;
 }
 
 }  // namespace
 
 Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
-  std::vector<Rule> rules = all_rules();
+  static const std::vector<Rule> all = all_rules();
+  std::vector<Rule> rules = all;
   std::erase_if(rules, [&](const Rule& rule) { return !options.allows(rule.name); });
   const auto tidy = [&](FoldSize size) {
     remove_dead_nodes(graph);

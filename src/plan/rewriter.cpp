@@ -1,5 +1,7 @@
 #include "plan/rewriter.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/check.h"
@@ -24,65 +26,81 @@ std::int64_t constant_identity(const GraphNode& node) {
 
 }  // namespace
 
+Rewriter::Rewriter(std::span<const Rule> rules, const PlanOptions& options, std::size_t nodes)
+    : rules_(rules), options_(options), buckets_(std::bit_ceil(2 * nodes), kNoValue) {
+  entries_.reserve(nodes);
+}
+
 bool Rewriter::rewrite(Graph& graph, std::span<const Rule> rules, const PlanOptions& options) {
-  Rewriter rewriter(rules, options);
+  Rewriter rewriter(rules, options, graph.nodes.size());
   const std::vector<int> uses = graph.use_counts();
   std::vector<ValueId> renamed(graph.nodes.size());
+  bool is_same = true;
   for (ValueId id = 0; id < graph.size(); ++id) {
     GraphNode& node = graph[id];
     for (ValueId& input : node.inputs) input = renamed[input];
-    const std::vector<ValueId> operands = node.inputs;
-    const bool leaf = node.is_leaf();
-    renamed[id] = leaf ? rewriter.add(std::move(node)) : rewriter.emit(std::move(node), operands);
+    renamed[id] = node.is_leaf() ? rewriter.add(node) : rewriter.apply_rules(node);
+    is_same = is_same && renamed[id] == id;
     // A node that turns out to be its own operand is no longer one of that operand's uses.
-    const auto own = static_cast<int>(std::count(operands.begin(), operands.end(), renamed[id]));
+    const auto own = static_cast<int>(std::count(node.inputs.begin(), node.inputs.end(), renamed[id]));
     rewriter.entries_[renamed[id]].uses += uses[id] - own;
   }
-  graph.nodes.clear();
-  for (Entry& entry : rewriter.entries_) graph.nodes.push_back(std::move(*entry.node));
+  if (is_same && !rewriter.changed_) return false;
+  std::vector<GraphNode> nodes;
+  nodes.reserve(rewriter.entries_.size());
+  for (Entry& entry : rewriter.entries_) nodes.push_back(std::move(*entry.node));
+  graph.nodes = std::move(nodes);
   for (ValueId& input : graph.inputs) input = renamed[input];
   for (ValueId& output : graph.outputs) output = renamed[output];
   return rewriter.changed_;
 }
 
-ValueId Rewriter::add(GraphNode node) {
+ValueId Rewriter::add(GraphNode& node) {
   key_.assign(node.inputs.begin(), node.inputs.end());
   append_key(node, key_);
   if (node.is(Prim::Constant)) key_.push_back(constant_identity(node));
   const std::size_t hash =
       std::hash<std::string_view>{}({reinterpret_cast<const char*>(key_.data()), key_.size() * sizeof(key_[0])});
   const auto id = static_cast<ValueId>(entries_.size());
+  ValueId earlier = kNoValue;
   if (!node.is(Prim::Input)) {
-    for (auto [match, end] = by_hash_.equal_range(hash); match != end; ++match) {
-      const GraphNode& other = (*this)[match->second];
+    ValueId& bucket = buckets_[hash & (buckets_.size() - 1)];
+    for (ValueId match = bucket; match != kNoValue; match = entries_[match].earlier) {
+      if (entries_[match].hash != hash) continue;
+      const GraphNode& other = (*this)[match];
       if (other.inputs != node.inputs || static_cast<const Operation&>(other) != node) continue;
       if (node.is(Prim::Constant) && constant_identity(other) != constant_identity(node)) continue;
-      return match->second;
+      return match;
     }
-    by_hash_.emplace(hash, id);
+    earlier = std::exchange(bucket, id);
   }
   const bool constant = is_foldable(node) && std::all_of(node.inputs.begin(), node.inputs.end(),
                                                          [&](ValueId input) { return is_constant(input); });
-  entries_.push_back({std::make_unique<GraphNode>(std::move(node)), constant});
+  entries_.push_back({&node, hash, earlier, constant});
   return id;
 }
 
 ValueId Rewriter::emit(Operation op, std::vector<ValueId> inputs) {
-  GraphNode node{std::move(op), std::move(inputs)};
-  for (const Rule& rule : rules_) {
-    if (rule.root != node.prim || depth_ == kDeepestRuleChain) continue;
+  return apply_rules(emitted_.emplace_back(GraphNode{std::move(op), std::move(inputs)}));
+}
+
+ValueId Rewriter::apply_rules(GraphNode& node) {
+  if (depth_ == kDeepestRuleChain) return add(node);
+  const auto is_before = [&](const Rule& rule) { return rule.root < node.prim; };
+  for (auto rule = std::partition_point(rules_.begin(), rules_.end(), is_before);
+       rule != rules_.end() && rule->root == node.prim; ++rule) {
     ++depth_;
-    const Replacement replacement = rule.apply(*this, node);
+    const Replacement replacement = rule->apply(*this, node);
     --depth_;
     if (!replacement) continue;
     if ((*this)[*replacement].type != node.type) {
-      fail("internal error: the rewrite {} turned {} into {}", std::string_view(rule.name), to_string(node.type),
+      fail("internal error: the rewrite {} turned {} into {}", std::string_view(rule->name), to_string(node.type),
            to_string((*this)[*replacement].type));
     }
     changed_ = true;
     return *replacement;
   }
-  return add(std::move(node));
+  return add(node);
 }
 
 std::optional<float> Rewriter::scalar(ValueId id) const {
@@ -111,7 +129,7 @@ ValueId Rewriter::constant(Shape shape, std::span<const float> values) {
   if (buffer->bytes() > Buffer::kTinyBytes) {
     buffer->set_recipe(Fingerprint::start().add(-1).add_bytes(values.data(), values.size_bytes()));
   }
-  return add({{Prim::Constant, {std::move(shape)}}, {}, std::move(buffer)});
+  return add(emitted_.emplace_back(GraphNode{{Prim::Constant, {std::move(shape)}}, {}, std::move(buffer)}));
 }
 
 ValueId Rewriter::unary(UnaryAttrs attrs, ValueId x) { return emit({Prim::Unary, (*this)[x].type, attrs}, {x}); }

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "core/backend.h"
@@ -25,7 +25,7 @@ struct Rule {
 /// One pass over a graph: copies it node by node, applies the rules, and merges nodes that are equal.
 class Rewriter {
  public:
-  /// Returns whether anything changed. Dead nodes stay.
+  /// Returns whether anything changed. Dead nodes stay. The rules are sorted by their roots.
   static bool rewrite(Graph& graph, std::span<const Rule> rules, const PlanOptions& options);
 
   const PlanOptions& options() const { return options_; }
@@ -59,18 +59,25 @@ class Rewriter {
 
  private:
   struct Entry {
-    std::unique_ptr<GraphNode> node;
+    GraphNode* node;
+    std::size_t hash;
+    /// The entry that came into the same bucket before this one.
+    ValueId earlier;
     bool constant;
     int uses = 0;
   };
 
-  Rewriter(std::span<const Rule> rules, const PlanOptions& options) : rules_(rules), options_(options) {}
-  ValueId add(GraphNode node);
+  Rewriter(std::span<const Rule> rules, const PlanOptions& options, std::size_t nodes);
+  /// These two leave a node that is kept where it lies, so it must stay for the whole pass.
+  ValueId apply_rules(GraphNode& node);
+  ValueId add(GraphNode& node);
 
+  /// Sorted by their roots.
   std::span<const Rule> rules_;
   const PlanOptions& options_;
   std::vector<Entry> entries_;
-  std::unordered_multimap<std::size_t, ValueId> by_hash_;
+  std::deque<GraphNode> emitted_;
+  std::vector<ValueId> buckets_;
   std::vector<std::int64_t> key_;
   int depth_ = 0;
   bool changed_ = false;

@@ -15,7 +15,7 @@ inline Tensors random_inputs(const std::vector<Shape>& shapes) {
 
 /// The graph that `compile` would hand to the planner.
 inline Graph traced_graph(const GraphFunction& function, Inputs inputs) {
-  Trace trace;
+  Trace trace(Trace::Stages::Inline);
   Tensors arguments;
   for (const Tensor& input : inputs) arguments.push_back(trace.argument(arguments.size(), input));
   return trace.finish(function(arguments)).graph;

@@ -2,6 +2,7 @@
 import { concat, LayersModel, slice, tidy, type LayerVariable, type Tensor } from '@tensorflow/tfjs';
 import type { WeftBackend } from '../backend/backend';
 import { hasCallHook, isPure, withInnerLayers, type Layer } from './pure_layers';
+import { RecordedSteps } from './recurrence';
 import { TracedFunction } from './tracing';
 import { asList, oneOrAll, override, WeightSnapshot, wholeModelBackend } from './whole_model';
 
@@ -12,6 +13,7 @@ class Plans {
   private readonly layers: Layer[];
   private readonly variables: LayerVariable[];
   private function: TracedFunction | undefined;
+  private readonly steps = new RecordedSteps();
   private traceable: boolean;
   private weights: WeightSnapshot | undefined;
 
@@ -34,13 +36,14 @@ class Plans {
     const traced = (this.function ??= new TracedFunction(backend));
     const outputs = traced.call(inputs);
     if (outputs !== undefined) return outputs;
-    this.traceable &&= traced.trace(inputs, opByOp);
+    this.traceable &&= this.steps.use(() => traced.trace(inputs, opByOp));
     return traced.call(inputs) ?? opByOp(inputs);
   }
 
   private forget(): void {
     this.function?.release();
     this.function = undefined;
+    this.steps.release();
   }
 }
 

@@ -9,10 +9,12 @@ import {
   sub,
   tidy,
   transpose,
+  zeros,
   type RNN,
   type Tensor,
 } from '@tensorflow/tfjs';
 import type { WeftBackend } from '../backend/backend';
+import type { NativeObject } from '../engine/native_object';
 import { withEngineGradient } from './engine_gradient';
 import { isPure, registeredClass, withInnerLayers } from './pure_layers';
 import { asList, override, unobservedBackend } from './whole_model';
@@ -25,6 +27,28 @@ interface CallOptions {
 
 const swapFirstAxes = (x: Tensor) => transpose(x, [1, 0, ...[...x.shape.keys()].slice(2)]);
 
+/** The step that each layer of one model recorded last. With it, a new length runs none of the cell's JavaScript. */
+export class RecordedSteps {
+  static current: RecordedSteps | undefined;
+  readonly loops = new Map<RNN, NativeObject>();
+
+  /** Lets `body` use the steps, and add to them. It must be inference, on the weights that they were recorded with. */
+  use<T>(body: () => T): T {
+    const outer = RecordedSteps.current;
+    RecordedSteps.current = this;
+    try {
+      return body();
+    } finally {
+      RecordedSteps.current = outer;
+    }
+  }
+
+  release(): void {
+    for (const loop of this.loops.values()) loop.release();
+    this.loops.clear();
+  }
+}
+
 /** The final states, and then the first state of every step if that is wanted. Empty if there can be no loop. */
 function runLoop(
   backend: WeftBackend,
@@ -34,6 +58,13 @@ function runLoop(
   training?: boolean,
 ): Tensor[] {
   backend.scheduler.record(0);
+  const recorded = training ? undefined : RecordedSteps.current?.loops;
+  const known = recorded?.get(layer);
+  const repeated = known ? backend.invokeModel('RepeatLoop', { loop: known }, { states, sequences }) : [];
+  if (repeated.length > 0) return repeated;
+  recorded?.delete(layer);
+  known?.release();
+
   const { object: loop, tensors } = backend.invoke('OpenLoop', {}, { states, sequences });
   if (loop === undefined) return [];
   try {
@@ -41,18 +72,24 @@ function runLoop(
     const [x, mask] = before.splice(states.length);
     const [, ...stepped] = layer.cell.call([x, ...before], { training }) as Tensor[];
     const next = mask ? stepped.map((state, i) => add(mul(state, mask), mul(before[i], sub(1, mask)))) : stepped;
-    return backend.invokeModel(
-      'CloseLoop',
-      { loop },
-      { states: next, outputs: layer.returnSequences ? [next[0]] : [] },
-    );
+    const outputs = layer.returnSequences ? [next[0]] : [];
+    const results = backend.invokeModel('CloseLoop', { loop }, { states: next, outputs });
+    recorded?.set(layer, loop);
+    return results;
   } finally {
-    loop.release();
+    if (recorded?.get(layer) !== loop) loop.release();
   }
 }
 
+function initialStates(layer: RNN, x: Tensor): Tensor[] {
+  if (layer.stateful) return layer.states;
+  // TF.js gets its zeros by summing a tensor as large as the input.
+  const isUsual = x.rank === 3 && layer.getInitialState === (registeredClass('RNN').prototype as RNN).getInitialState;
+  return isUsual ? asList(layer.cell.stateSize).map((size) => zeros([x.shape[0], size])) : layer.getInitialState(x);
+}
+
 function callAsLoop(backend: WeftBackend, layer: RNN, x: Tensor, options: CallOptions): Tensor | Tensor[] | undefined {
-  const initial = options.initialState ?? (layer.stateful ? layer.states : layer.getInitialState(x));
+  const initial = options.initialState ?? initialStates(layer, x);
   if (initial.length !== asList(layer.cell.stateSize).length || initial.some((state) => state == null))
     return undefined;
   const sequences = [x];

@@ -77,7 +77,9 @@ std::vector<int> Executable::number_bases() {
     base_of[id] = static_cast<int>(fixed_bases_.size());
     fixed_bases_.push_back(data);
   };
-  const std::vector<int> uses = graph().use_counts();
+  // An input that is only passed on is not read, and so a view of a cache stays a view.
+  std::vector<int> uses = graph().use_counts();
+  for (const ValueId output : graph().outputs) --uses[output];
   for (std::size_t i = 0; i < graph().inputs.size(); ++i) {
     add_base(graph().inputs[i], nullptr);
     if (uses[graph().inputs[i]] > 0) read_inputs_.push_back(i);

@@ -12,10 +12,20 @@ namespace weft::capi {
 namespace {
 
 struct OpenLoop : Object {
+  /// The final states, and then the stacked outputs.
+  Tensors results() const {
+    Tensors results;
+    for (const Tensor& state : next_states) results.push_back(trace.last(state));
+    for (const Tensor& output : outputs) results.push_back(trace.stacked(output));
+    return results;
+  }
+
   LoopTrace trace;
   std::size_t states = 0;
   std::int64_t steps = 0;
   bool closed = false;
+  Tensors next_states;
+  Tensors outputs;
 };
 
 /// Gives the loop, and placeholders for the states and the rows. Gives nothing if the caller is to unroll it.
@@ -53,9 +63,19 @@ Results close_loop(const Call& c) {
     return {};
   }
   loop.trace.run(loop.steps);
-  Tensors results;
-  for (const Tensor& state : states) results.push_back(loop.trace.last(state));
-  for (const Tensor& output : outputs) results.push_back(loop.trace.stacked(output));
+  loop.next_states = states;
+  loop.outputs = outputs;
+  Tensors results = loop.results();
+  loop.trace.drop_data();
+  return results;
+}
+
+/// As `CloseLoop`, for other states and sequences of any length. Gives nothing if the step does not fit them.
+Results repeat_loop(const Call& c) {
+  auto& loop = c.object<OpenLoop>("loop");
+  if (loop.next_states.empty() || !loop.trace.repeat(c.tensors("states"), c.tensors("sequences"))) return {};
+  Tensors results = loop.results();
+  loop.trace.drop_data();
   return results;
 }
 
@@ -114,9 +134,9 @@ Results pull_back(const Call& c) {
 }
 
 constexpr Row kScopeRows[] = {
-    {"OpenLoop", "states sequences", "", open_loop},  {"CloseLoop", "states outputs", "loop", close_loop},
-    {"OpenPullback", "sources", "", open_pullback},   {"ClosePullback", "results", "pullback", close_pullback},
-    {"PullBack", "gradients", "pullback", pull_back},
+    {"OpenLoop", "states sequences", "", open_loop},          {"CloseLoop", "states outputs", "loop", close_loop},
+    {"RepeatLoop", "states sequences", "loop", repeat_loop},  {"OpenPullback", "sources", "", open_pullback},
+    {"ClosePullback", "results", "pullback", close_pullback}, {"PullBack", "gradients", "pullback", pull_back},
 };
 
 }  // namespace

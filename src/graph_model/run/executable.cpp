@@ -21,18 +21,19 @@ void refuse_strings_in_plan(const Tensors& tensors) {
 Executable::Executable(const Library& library, ModelState& state, Program program, Values captured)
     : library_(library), state_(state), program_(std::move(program)), captured_(std::move(captured)) {}
 
-Tensors Executable::interpret(const Tensors& inputs, bool tracing) const {
+Tensors Executable::interpret(const Tensors& inputs, Stager* stager) const {
   Values arguments = values_of(inputs);
   arguments.insert(arguments.end(), captured_.begin(), captured_.end());
   Tensors outputs;
-  for (Value& value : Interpreter(library_, state_, tracing).run(program_, std::move(arguments))) {
+  for (Value& value : stager != nullptr ? stager->trace(library_, state_, std::move(arguments))
+                                        : Interpreter(library_, state_, false).run(program_, std::move(arguments))) {
     value.dereference();
     if (!value.tensor.defined()) {
       fail("'{}' is a list, table or variable, so it cannot be an output", program_.output_names[outputs.size()]);
     }
     outputs.push_back(std::move(value.tensor));
   }
-  if (tracing) refuse_strings_in_plan(outputs);
+  if (stager != nullptr) refuse_strings_in_plan(outputs);
   return outputs;
 }
 
@@ -41,7 +42,8 @@ CompiledFunction Executable::compiled() const {
   RegisteredOps ops = registered_ops();
   const std::lock_guard lock(mutex_);
   if (!compiled_ || changes != compiled_changes_ || ops != compiled_ops_) {
-    compiled_.emplace([this](const Tensors& inputs) { return interpret(inputs, true); });
+    const auto stager = std::make_shared<Stager>(program_, program_.inputs.size() - captured_.size());
+    compiled_.emplace([this, stager](const Tensors& inputs) { return interpret(inputs, stager.get()); });
     compiled_changes_ = changes;
     compiled_ops_ = std::move(ops);
   }
@@ -50,7 +52,7 @@ CompiledFunction Executable::compiled() const {
 
 Tensors Executable::run_segments(const Tensors& inputs) const {
   const SegmentCache::Scope scope(segments_);
-  Tensors outputs = interpret(inputs, false);
+  Tensors outputs = interpret(inputs, nullptr);
   if (std::none_of(outputs.begin(), outputs.end(), is_traced)) evaluate(outputs);
   return outputs;
 }

@@ -10,6 +10,7 @@
 #include "engine/evaluate.h"
 #include "graph_model/run/library.h"
 #include "graph_model/run/model_state.h"
+#include "graph_model/run/stages.h"
 #include "weft/compile.h"
 
 namespace weft::tf {
@@ -23,7 +24,8 @@ class Executable {
   std::string describe(const Tensors& inputs, PlanFormat format) const;
 
  private:
-  Tensors interpret(const Tensors& inputs, bool tracing) const;
+  /// Traces if there is a `stager`.
+  Tensors interpret(const Tensors& inputs, Stager* stager) const;
   Tensors run_segments(const Tensors& inputs) const;
   CompiledFunction compiled() const;
 

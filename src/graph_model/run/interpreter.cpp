@@ -30,9 +30,9 @@ Value read_slot(const Step::Input& input, Values& slots) {
 Interpreter::Interpreter(const Library& library, ModelState& state, bool tracing)
     : library_(library), state_(state), tracing_(tracing), registered_(registered_ops()) {}
 
-Values Interpreter::run(const Program& program, Values inputs) {
+Values Interpreter::run(const Program& program, Values inputs, const Observer& observer) {
   try {
-    return run_program(program, std::move(inputs));
+    return run_program(program, std::move(inputs), observer);
   } catch (const UnsupportedOp&) {
     std::string list;
     for (const auto& [op, node] : library_.unsupported(library_.with_called(nodes_of(program)))) {
@@ -58,13 +58,15 @@ void Interpreter::begin_effect() const {
   if (tracing_ || roller_ != nullptr) throw TraceError("the model has effects, such as changing a variable");
 }
 
-Values Interpreter::run_program(const Program& program, Values inputs) {
+Values Interpreter::run_program(const Program& program, Values inputs, const Observer& observer) {
   Values slots(program.slot_count);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (program.inputs[i] >= 0) slots[program.inputs[i]] = std::move(inputs[i]);
+    if (program.inputs[i] < 0) continue;
+    if (observer) observer(program.inputs[i], inputs[i]);
+    slots[program.inputs[i]] = std::move(inputs[i]);
   }
   inputs.clear();
-  run_frame(program, program.frames[0], slots);
+  run_frame(program, program.frames[0], slots, observer);
   Values outputs;
   outputs.reserve(program.outputs.size());
   for (const int slot : program.outputs) {
@@ -74,7 +76,7 @@ Values Interpreter::run_program(const Program& program, Values inputs) {
   return outputs;
 }
 
-void Interpreter::run_frame(const Program& program, const Frame& frame, Values& slots) {
+void Interpreter::run_frame(const Program& program, const Frame& frame, Values& slots, const Observer& observer) {
   // An exception ends the interpreter's life or is caught by `Loop::roll`, so the depth needs no guard.
   if (++call_depth_ > limits().nesting) {
     fail("function calls and loops nest deeper than {} (limits().nesting)", limits().nesting);
@@ -95,6 +97,8 @@ void Interpreter::run_frame(const Program& program, const Frame& frame, Values& 
     } catch (const Error& error) {
       throw NodeError(fmt::format("node '{}' ({}): {}", step.node->name, step.node->op, error.what()));
     }
+    if (!observer) continue;
+    for (const Step::Output& output : step.outputs) observer(output.slot, slots[output.slot]);
   }
   --call_depth_;
 }

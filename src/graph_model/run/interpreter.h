@@ -13,11 +13,14 @@ namespace weft::tf {
 /// One call of a model, on one thread.
 class Interpreter {
  public:
+  using Observer = std::function<void(int slot, const Value& value)>;
+
   /// While `tracing`, whatever one cached plan cannot do throws `TraceError`.
   Interpreter(const Library& library, ModelState& state, bool tracing);
 
   /// Errors name the node. If an op is not supported, the error lists all such ops in the program.
-  Values run(const Program& program, Values inputs);
+  /// `observer` is shown the inputs, and what each step of the top level gives.
+  Values run(const Program& program, Values inputs, const Observer& observer = {});
   Values call(std::string_view function, Values arguments);
 
   ModelState& state() const { return state_; }
@@ -52,8 +55,8 @@ class Interpreter {
   void keep_past_iteration(const Tensor& value);
 
  private:
-  Values run_program(const Program& program, Values inputs);
-  void run_frame(const Program& program, const Frame& frame, Values& slots);
+  Values run_program(const Program& program, Values inputs, const Observer& observer = {});
+  void run_frame(const Program& program, const Frame& frame, Values& slots, const Observer& observer = {});
   /// Returns whether there is another.
   bool run_iteration(const Program& program, const Frame& frame, Values& slots);
   void run_loop(const Program& program, const Frame& frame, Values& slots);

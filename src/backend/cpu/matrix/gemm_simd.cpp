@@ -218,6 +218,41 @@ void multiply_panel(const Rows& rows, const Panel& panel, const Target& target, 
     multiply_tiles<kTailRows, kVectors, false, kPairs>(rows, whole, rows.count, panel, target, accumulate);
 }
 
+template <int kRows, int kPanels>
+HWY_NOINLINE Index multiply_panel_groups(const Rows& rows, const Panel& first, Index distance, Index count,
+                                         const Target& target, bool accumulate) {
+  const Index stride = first.stride;
+  Index done = 0;
+  for (; done + kPanels <= count; done += kPanels) {
+    const TilePlace place{0, done * kPanelVectors * kLanes, kRows, kLanes};
+    RegisterTile<kRows, kPanels * kPanelVectors> tile;
+    tile.start(target.bias, place.column);
+    const float* weights = first.data + done * distance;
+    for (Index k = 0; k < rows.depth; ++k, weights += stride) {
+      Floats values[kRows];
+      WEFT_UNROLLED for (int r = 0; r < kRows; ++r) values[r] = splat(rows.data[r * rows.stride + k]);
+      WEFT_UNROLLED for (int v = 0; v < kPanels * kPanelVectors; ++v) {
+        const Floats column = load(weights + v / kPanelVectors * distance + v % kPanelVectors * kLanes);
+        WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
+          tile.sums[r][v] = multiply_add<false>(values[r], column, tile.sums[r][v]);
+        }
+      }
+    }
+    if (accumulate) tile.add(target.data, target.stride, place);
+    tile.finish(target, place);
+  }
+  return done;
+}
+
+Index multiply_few_rows(const Rows& rows, const Panel& first, Index distance, Index count, const Target& target,
+                        bool accumulate) {
+  static_assert(kFewRows == 3);
+  const auto multiply = rows.count == 1   ? multiply_panel_groups<1, 4>
+                        : rows.count == 2 ? multiply_panel_groups<2, 2>
+                                          : multiply_panel_groups<3, 2>;
+  return multiply(rows, first, distance, count, target, accumulate);
+}
+
 template <int kRows, int kColumns>
 HWY_INLINE void add_dot_products(RegisterTile<kRows, kColumns>& tile, const Floats (&values)[kRows],
                                  const float* weights) {
@@ -402,6 +437,7 @@ WEFT_SIMD_TABLE(GemmKernels) {
   return {.lanes = kLanes,
           .panel_vectors = kPanelVectors,
           .multiply = multiply_panel<kPanelVectors + 1, false>,
+          .multiply_few_rows = multiply_few_rows,
           .multiply_pairs = pair_multiplier(),
           .pair_halves = pair_halves,
           .multiply_narrow = multiply_narrow<kNarrowColumns>,

@@ -54,7 +54,11 @@ struct GemmKernels {
   int panel_vectors;
   /// `accumulate` starts from what the target holds, in place of the bias.
   void (*multiply)(const Rows& rows, const Panel& panel, const Target& target, bool accumulate);
-  /// The same, where each element is a pair of bf16 values. Null if the processor has no such instruction.
+  /// For up to `kFewRows` plain rows, by whole panels that lie `distance` apart. It reads several panels at once, as
+  /// one stream alone does not draw the memory's bandwidth. Returns how many of the `count` panels it has done.
+  Index (*multiply_few_rows)(const Rows& rows, const Panel& first, Index distance, Index count, const Target& target,
+                             bool accumulate);
+  /// As `multiply`, where each element is a pair of bf16 values. Null if the processor has no such instruction.
   void (*multiply_pairs)(const Rows& rows, const Panel& panel, const Target& target, bool accumulate);
   /// Rounds rows to bf16, and writes dense rows of `half` pairs: element c with element c + half, or with zero.
   void (*pair_halves)(const float* from, Index from_stride, float* to, Index rows, Index columns, Index half);
@@ -74,6 +78,7 @@ struct GemmKernels {
 };
 
 inline constexpr int kNarrowColumns = 4;
+inline constexpr int kFewRows = 3;
 inline constexpr std::int32_t kInfinityBits = 0x7f800000;
 /// `copy_rows` fetches this many rows ahead, so it is best given that many at a time.
 inline constexpr Index kPackedRows = 16;

@@ -107,11 +107,21 @@ void Panels::multiply(const Rows& rows, const float* packed, Span panels, const 
   }
 }
 
+Index Panels::multiply_few_rows(const Rows& rows, const Panel& first, Index distance, Span panels, const Target& target,
+                                bool accumulate) const {
+  const bool is_plain = rows.row_offsets == nullptr && rows.run_offsets == nullptr && rows.step == 1;
+  if (rows.count == 0 || rows.count > kFewRows || !is_plain || multiply_ != kernels_->multiply) return panels.begin;
+  const Index whole = panels.size() - (columns(panels.end - 1).size() != panel_columns_);
+  return panels.begin + kernels_->multiply_few_rows(rows, first, distance, whole, target, accumulate);
+}
+
 void Panels::multiply_part(const Rows& rows, const float* packed, Index first_row, Span panels, const Target& target,
                            bool accumulate, const float* upcoming) const {
   const auto start_of = [&](Index panel) { return packed + offset(panel) + first_row * width(panel); };
   if (upcoming == nullptr) upcoming = start_of(panels.begin);
-  for (Index p = panels.begin; p < panels.end; ++p) {
+  const Index left =
+      multiply_few_rows(rows, {start_of(panels.begin), panel_columns_}, offset(1), panels, target, accumulate);
+  for (Index p = left; p < panels.end; ++p) {
     const Panel panel{start_of(p), width(p), columns(p).size(), p + 1 < panels.end ? start_of(p + 1) : upcoming};
     multiply_(rows, panel, offset_target(target, 0, (p - panels.begin) * panel_columns_), accumulate);
   }
@@ -125,7 +135,8 @@ void Panels::multiply_unpacked(const Rows& rows, MatrixView matrix, Span panels,
                         (rows.count <= kRowUnit || count_ <= 2 || depth * matrix.row_stride <= kL1Floats / 2);
   const auto target_of = [&](Index panel) { return offset_target(target, 0, (panel - panels.begin) * panel_columns_); };
   if (in_place) {
-    for (Index p = panels.begin; p < panels.end; ++p) {
+    const Panel first{matrix.from(0, first_column(panels.begin)).data, matrix.row_stride};
+    for (Index p = multiply_few_rows(rows, first, panel_columns_, panels, target, accumulate); p < panels.end; ++p) {
       const float* const original = matrix.from(0, first_column(p)).data;
       multiply_(rows, {original, matrix.row_stride, columns(p).size(), original}, target_of(p), accumulate);
     }

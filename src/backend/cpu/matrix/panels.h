@@ -65,6 +65,9 @@ class Panels {
   static constexpr Index kColumnsPackedTogether = 64;
 
   Index first_column(Index panel) const { return panel == count_ ? columns_ : panel * panel_columns_; }
+  /// Multiplies some of the first panels, if the rows are few. Returns the first panel that is left.
+  Index multiply_few_rows(const Rows& rows, const Panel& first, Index distance, Span panels, const Target& target,
+                          bool accumulate) const;
   void pack_rows(MatrixView matrix, Index rows, Index panel, float* to) const;
   void pack_narrow(MatrixView matrix, Index panel, float* to) const;
 

@@ -1,0 +1,291 @@
+#include "graph_model/run/stages.h"
+
+#include <algorithm>
+#include <climits>
+#include <map>
+#include <unordered_set>
+
+#include "engine/record.h"
+
+namespace weft::tf {
+namespace {
+
+// A model whose shapes all change together shows that soon, and then the comparing stops.
+constexpr int kMostComparedTraces = 32;
+// With fewer, the fusions that are lost at the cuts cost more than the planning that is saved.
+constexpr std::size_t kLeastStepsForEachStage = 6;
+
+bool has_control_flow(const Program& program) {
+  const std::vector<Step>& steps = program.frames[0].steps;
+  return std::any_of(steps.begin(), steps.end(), [](const Step& step) {
+    return step.node == nullptr || step.is_merge || step.node->op.ends_with("Switch");
+  });
+}
+
+void add_text(Fingerprint& print, std::string_view text) { print.add_bytes(text.data(), text.size()); }
+
+void add_type(Fingerprint& print, const Tensor& value) {
+  print.add(static_cast<std::int64_t>(value.dtype())).add(value.rank());
+  for (const std::int64_t size : value.shape()) print.add(size);
+}
+
+void add_attr(Fingerprint& print, const Attr& attr) {
+  // Such as `_class`: notes for TensorFlow's own runtime, which no op reads.
+  if (attr.name.starts_with('_')) return;
+  add_text(print, attr.name);
+  print.add(std::ssize(attr.ints)).add(attr.ints).add_bytes(attr.floats.data(), std::span(attr.floats).size_bytes());
+  print.add(std::ssize(attr.strings)).add(std::ssize(attr.shapes));
+  for (const std::string& text : attr.strings) add_text(print, text);
+  for (const PartialShape& shape : attr.shapes) {
+    print.add(shape ? shape->rank() : -1);
+    for (const std::int64_t size : shape.value_or(Shape{})) print.add(size);
+  }
+  if (!attr.tensor.defined()) return;
+  add_type(print, attr.tensor);
+  const Node& node = Node::of(attr.tensor);
+  if (node.is_stored() && node.dtype() != DType::String) {
+    print.add(node.buffer()->fingerprint());
+  } else {
+    print.add(reinterpret_cast<std::intptr_t>(&node));
+  }
+}
+
+}  // namespace
+
+/// Stages alternate: the even ones hold steps whose inputs stay, and the odd ones steps whose inputs change.
+class StageSplitter {
+ public:
+  StageSplitter(const Program& program, std::size_t fed)
+      : program_(program),
+        steps_(program.frames[0].steps),
+        maker_(program.slot_count, -1),
+        stage_of_slot_(program.slot_count, kConstant),
+        last_reader_(program.slot_count, kConstant) {
+    for (std::size_t i = 0; i < fed; ++i) {
+      if (program.inputs[i] >= 0) stage_of_slot_[program.inputs[i]] = kFed;
+    }
+  }
+
+  std::unique_ptr<StagedProgram> split(const std::vector<SlotHistory>& slots) {
+    std::size_t changing = 0;
+    std::size_t placed = 0;
+    for (int index = 0; index < std::ssize(steps_); ++index) {
+      const int stage = place(index, slots);
+      placed += stage != kConstant;
+      changing += stage != kConstant && stage % 2 == 1;
+    }
+    if (2 * changing > placed || placed < kLeastStepsForEachStage * stages_.size()) return nullptr;
+    for (const int slot : program_.outputs) {
+      if (stage_of_slot_[slot] == kConstant) return nullptr;
+      last_reader_[slot] = INT_MAX;
+    }
+    std::unique_ptr<StagedProgram> staged(new StagedProgram(program_));
+    std::unordered_map<Fingerprint, std::shared_ptr<const Stage>, Fingerprint::Hash> distinct;
+    for (const auto& [stage, members] : stages_) {
+      StagedProgram::Part& part = staged->parts_.emplace_back(make_part(stage, members));
+      std::shared_ptr<const Stage>& shared = distinct[fingerprint_of(part)];
+      if (shared == nullptr) shared = std::make_shared<Stage>();
+      part.stage = shared;
+    }
+    return staged;
+  }
+
+ private:
+  /// Depends on no input. Each stage that needs it makes it again, and so can fold it.
+  static constexpr int kConstant = -2;
+  static constexpr int kFed = -1;
+
+  /// Puts the step in the first stage of its kind that has its inputs.
+  int place(int index, const std::vector<SlotHistory>& slots) {
+    const Step& step = steps_[index];
+    int stage = kConstant;
+    bool is_changing = false;
+    for (const Step::Input& input : step.inputs) {
+      stage = std::max(stage, stage_of_slot_[input.slot]);
+      is_changing = is_changing || slots[input.slot].changes;
+    }
+    // What is traced although it depends on no input is drawn at random, and must be drawn once.
+    const auto is_drawn = [&](const Step::Output& output) { return slots[output.slot].is_traced; };
+    if (stage != kConstant || std::any_of(step.outputs.begin(), step.outputs.end(), is_drawn)) {
+      stage = std::max(stage, 0);
+      stage += (stage % 2 == 1) != is_changing;
+      stages_[stage].push_back(index);
+      for (const Step::Input& input : step.inputs) last_reader_[input.slot] = std::max(last_reader_[input.slot], stage);
+    }
+    for (const Step::Output& output : step.outputs) {
+      maker_[output.slot] = index;
+      stage_of_slot_[output.slot] = stage;
+    }
+    return stage;
+  }
+
+  /// The steps of a stage, each after the constants that it is the first to read.
+  std::vector<int> with_constants(const std::vector<int>& members) const {
+    std::vector<int> order;
+    std::unordered_set<int> seen;
+    for (const int member : members) {
+      std::vector<int> needed{member};
+      for (std::size_t i = 0; i < needed.size(); ++i) {
+        for (const Step::Input& input : steps_[needed[i]].inputs) {
+          const int maker = maker_[input.slot];
+          if (stage_of_slot_[input.slot] == kConstant && maker >= 0 && seen.insert(maker).second) {
+            needed.push_back(maker);
+          }
+        }
+      }
+      std::sort(needed.begin(), needed.end());
+      order.insert(order.end(), needed.begin(), needed.end());
+    }
+    return order;
+  }
+
+  StagedProgram::Part make_part(int stage, const std::vector<int>& members) const {
+    StagedProgram::Part part;
+    Program& program = part.program;
+    std::vector<Step>& steps = program.frames.emplace_back().steps;
+    std::unordered_map<int, int> local;
+    for (const int index : with_constants(members)) {
+      Step& step = steps.emplace_back(steps_[index]);
+      // Without branches or effects, control edges say nothing.
+      step.controls.clear();
+      std::erase_if(step.outputs, [](const Step::Output& output) { return output.position < 0; });
+      for (Step::Input& input : step.inputs) {
+        const auto [entry, is_new] = local.emplace(input.slot, local.size());
+        if (is_new) (stage_of_slot_[input.slot] == kConstant ? part.fixed : part.fed).push_back(input.slot);
+        input = {entry->second};
+      }
+      for (Step::Output& output : step.outputs) {
+        const int slot = std::exchange(output.slot, static_cast<int>(local.size()));
+        local.emplace(slot, output.slot);
+        if (stage_of_slot_[slot] != stage || last_reader_[slot] <= stage) continue;
+        part.results.push_back(slot);
+        program.outputs.push_back(output.slot);
+        program.output_names.push_back(step.node->name);
+      }
+    }
+    for (const int slot : part.fed) program.inputs.push_back(local.at(slot));
+    for (const int slot : part.fixed) program.inputs.push_back(local.at(slot));
+    program.slot_count = static_cast<int>(local.size());
+    return part;
+  }
+
+  static Fingerprint fingerprint_of(const StagedProgram::Part& part) {
+    Fingerprint print = Fingerprint::start();
+    for (const std::vector<int>* slots : {&part.fixed, &part.program.inputs, &part.program.outputs}) {
+      print.add_bytes(slots->data(), std::span(*slots).size_bytes());
+    }
+    for (const Step& step : part.program.frames[0].steps) {
+      add_text(print, step.node->op);
+      // A program's own op is told the node's name.
+      if (const RegisteredOps own = registered_ops(); own != nullptr && own->contains(step.node->op)) {
+        add_text(print, step.node->name);
+      }
+      print.add(std::ssize(step.inputs)).add(std::ssize(step.outputs));
+      for (const Step::Input& input : step.inputs) print.add(input.slot);
+      for (const Step::Output& output : step.outputs) print.add(output.position).add(output.slot);
+      // Files list attributes in any order.
+      std::map<std::string_view, const Attr*> attrs;
+      for (const Attr& attr : step.node->attrs) attrs.emplace(attr.name, &attr);
+      for (const auto& [name, attr] : attrs) add_attr(print, *attr);
+    }
+    return print;
+  }
+
+  const Program& program_;
+  const std::vector<Step>& steps_;
+  /// These three are by slot.
+  std::vector<int> maker_;
+  std::vector<int> stage_of_slot_;
+  std::vector<int> last_reader_;
+  std::map<int, std::vector<int>> stages_;
+};
+
+std::unique_ptr<StagedProgram> StagedProgram::split(const Program& program, std::size_t fed,
+                                                    const std::vector<SlotHistory>& slots) {
+  return StageSplitter(program, fed).split(slots);
+}
+
+Values StagedProgram::run(Interpreter& interpreter, Values inputs) const {
+  Values slots(whole_.slot_count);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (whole_.inputs[i] >= 0) slots[whole_.inputs[i]] = std::move(inputs[i]);
+  }
+  for (const Part& part : parts_) {
+    Tensors fed;
+    for (const int slot : part.fed) fed.push_back(slots[slot].tensor);
+    Tensors results = (*part.stage)(fed, [&](const Tensors& tensors) {
+      Values arguments = values_of(tensors);
+      for (const int slot : part.fixed) arguments.push_back(slots[slot]);
+      Tensors outputs;
+      for (Value& value : interpreter.run(part.program, std::move(arguments))) {
+        if (!value.tensor.defined()) throw TraceError("a stage gives a list, table or variable");
+        outputs.push_back(std::move(value.tensor));
+      }
+      return outputs;
+    });
+    for (std::size_t i = 0; i < results.size(); ++i) slots[part.results[i]] = std::move(results[i]);
+  }
+  Values outputs;
+  for (const int slot : whole_.outputs) outputs.push_back(slots[slot]);
+  return outputs;
+}
+
+Stager::Stager(const Program& program, std::size_t fed) : program_(program), fed_(fed) {
+  if (has_control_flow(program)) give_up();
+}
+
+void Stager::give_up() {
+  const std::lock_guard lock(mutex_);
+  traces_ = kMostComparedTraces + 1;
+  staged_ = nullptr;
+}
+
+Values Stager::trace(const Library& library, ModelState& state, Values inputs) {
+  std::shared_ptr<const StagedProgram> staged;
+  bool compare = false;
+  if (Stage::is_wanted()) {
+    const std::lock_guard lock(mutex_);
+    staged = staged_;
+    // Most models are traced once, and need not pay for the comparing.
+    compare = staged == nullptr && traces_ <= kMostComparedTraces && traces_++ > 0;
+  }
+  if (staged != nullptr) {
+    try {
+      Interpreter interpreter(library, state, true);
+      return staged->run(interpreter, inputs);
+    } catch (const TraceError&) {
+      // One stage needs to read what another has computed, which the whole program can.
+      give_up();
+    }
+  }
+  Interpreter interpreter(library, state, true);
+  return compare ? trace_and_compare(interpreter, std::move(inputs)) : interpreter.run(program_, std::move(inputs));
+}
+
+Values Stager::trace_and_compare(Interpreter& interpreter, Values inputs) {
+  std::vector<Fingerprint> trace(program_.slot_count, Fingerprint::start());
+  std::vector<bool> is_traced_slot(program_.slot_count);
+  bool has_handles = false;
+  Values outputs = interpreter.run(program_, std::move(inputs), [&](int slot, const Value& value) {
+    has_handles = has_handles || value.handle != nullptr;
+    if (!value.tensor.defined()) return;
+    add_type(trace[slot], value.tensor);
+    is_traced_slot[slot] = is_traced(value.tensor);
+    const Node& node = Node::of(value.tensor);
+    if (is_known_to_stages(value.tensor) && node.is_stored()) trace[slot].add(node.buffer()->fingerprint());
+  });
+  if (has_handles) {
+    give_up();
+    return outputs;
+  }
+  const std::lock_guard lock(mutex_);
+  if (!last_trace_.empty() && last_trace_ != trace && traces_ <= kMostComparedTraces) {
+    std::vector<SlotHistory> history(trace.size());
+    for (std::size_t i = 0; i < trace.size(); ++i) history[i] = {trace[i] != last_trace_[i], is_traced_slot[i]};
+    staged_ = StagedProgram::split(program_, fed_, history);
+  }
+  last_trace_ = std::move(trace);
+  return outputs;
+}
+
+}  // namespace weft::tf

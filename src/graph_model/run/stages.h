@@ -1,0 +1,67 @@
+// Cuts a program into the stages whose shapes change from call to call, and those whose shapes stay.
+#pragma once
+
+#include <mutex>
+
+#include "engine/stage.h"
+#include "graph_model/run/interpreter.h"
+
+namespace weft::tf {
+
+/// What two traces have shown of a slot.
+struct SlotHistory {
+  /// Its type, or its known value.
+  bool changes;
+  bool is_traced;
+};
+
+class StagedProgram {
+ public:
+  /// Null unless most steps see no change. The first `fed` inputs are given on each call, and the others stay the same.
+  static std::unique_ptr<StagedProgram> split(const Program& program, std::size_t fed,
+                                              const std::vector<SlotHistory>& slots);
+
+  /// As `Interpreter::run`, inside a trace.
+  Values run(Interpreter& interpreter, Values inputs) const;
+
+ private:
+  friend class StageSplitter;
+
+  struct Part {
+    Program program;
+    /// Slots of the whole program. The part takes `fed`, and then `fixed`.
+    std::vector<int> fed;
+    std::vector<int> fixed;
+    std::vector<int> results;
+    /// Shared by parts that do the same, as the attention of all layers does.
+    std::shared_ptr<const Stage> stage;
+  };
+
+  explicit StagedProgram(const Program& whole) : whole_(whole) {}
+
+  const Program& whole_;
+  std::vector<Part> parts_;
+};
+
+/// Traces a program. It compares each trace with the one before, and goes on in stages if they differ in few places.
+class Stager {
+ public:
+  Stager(const Program& program, std::size_t fed);
+
+  Values trace(const Library& library, ModelState& state, Values inputs);
+
+ private:
+  Values trace_and_compare(Interpreter& interpreter, Values inputs);
+  void give_up();
+
+  const Program& program_;
+  const std::size_t fed_;
+
+  std::mutex mutex_;
+  int traces_ = 0;
+  /// For each slot, what a stage would have been specialised for.
+  std::vector<Fingerprint> last_trace_;
+  std::shared_ptr<const StagedProgram> staged_;
+};
+
+}  // namespace weft::tf
