@@ -33,14 +33,6 @@ void require_sizes(const Check& check, const Shape& shape) {
   for (const std::int64_t size : shape) check(size >= 0, "shape {} has a negative size", shape);
 }
 
-void require_in_range_if_known(const Check& check, const Tensor& indices, const Ints& limits) {
-  std::size_t column = 0;
-  for (const std::int32_t index : known_values(indices)) {
-    check(index >= 0 && index < limits[column], "index {} is not in [0, {}]", index, limits[column] - 1);
-    if (++column == limits.size()) column = 0;
-  }
-}
-
 const Tensor& as_real(const Check& check, const Tensor& x) {
   check(x.dtype() != DType::String && x.dtype() != DType::Complex64, "{} tensors are not supported", x.dtype());
   return x;

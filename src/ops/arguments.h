@@ -19,8 +19,6 @@ void require_indices(const Check& check, std::string_view name, const Tensor& x,
 void require_same_shape(const Check& check, const Tensor& a, const Tensor& b);
 /// No size is negative.
 void require_sizes(const Check& check, const Shape& shape);
-/// Each value lies in [0, limit), with the limits in turn. Only values that are already on the host are looked at.
-void require_in_range_if_known(const Check& check, const Tensor& indices, const Ints& limits);
 
 /// float32, int32 or bool, unchanged.
 const Tensor& as_real(const Check& check, const Tensor& x);

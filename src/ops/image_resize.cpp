@@ -48,7 +48,7 @@ Tensor resample_axis(const Tensor& x, int axis, std::int64_t size, std::int64_t 
       {size, taps}, [&](std::int64_t i) { return std::clamp<std::int64_t>(source(i), 0, x.dim(axis) - 1); });
   const Tensor weights = generate<float>(Shape{size, taps}.append(Ints::filled(3 - axis, 1)),
                                          [&](std::int64_t i) { return weight(i / taps, source(i)); });
-  return sum(gather(x, positions, axis) * (weights / sum(weights, 1, true)), axis + 1);
+  return sum(gather(x, positions, axis, 0, OutOfRange::Zero) * (weights / sum(weights, 1, true)), axis + 1);
 }
 
 double cubic_weight(double distance, double a) {
@@ -97,7 +97,7 @@ Tensor resize_nearest_neighbor(const Tensor& images, const Ints& size, const Res
   for (const int axis : {1, 2}) {
     const Tensor numbers = resize_primitive(check, Prim::Resize, ResizeMode::Nearest,
                                             prim::iota(resized.dim(axis), 0, 3), {size[axis - 1], 1}, options);
-    resized = gather(resized, cast(flatten(numbers), DType::Int32), axis);
+    resized = gather(resized, cast(flatten(numbers), DType::Int32), axis, 0, OutOfRange::Zero);
   }
   return resizing.layout.from_primitive(resized);
 }

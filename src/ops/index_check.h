@@ -1,23 +1,14 @@
+// The one check of indices: an index out of range is an error, whether or not it has been computed yet.
 #pragma once
 
-#include <string>
-
-#include "core/primitive.h"
+#include "core/check.h"
 #include "weft/tensor.h"
 
 namespace weft {
 
-/// A check of int32 indices that runs with the plan, for those whose values are not known yet. Make each one once.
-class IndexCheck {
- public:
-  /// The message is "<subject>: <noun> 7 is not in [0, 4]".
-  IndexCheck(std::string subject, std::string noun);
-
-  /// The same indices. Computing them throws unless all are in [0, limit).
-  Tensor operator()(const Tensor& indices, std::int64_t limit) const;
-
- private:
-  std::shared_ptr<const HostKernel> kernel_;
-};
+/// The same int32 indices, which must lie in [low, limit), with the limits in turn. If they are on the host, this
+/// throws now. Otherwise computing the result does. The message is "<subject>: <noun> 7 is not in [0, 4]".
+[[nodiscard]] Tensor in_range(const Check& check, const Tensor& indices, const Ints& limits, std::int64_t low = 0,
+                              std::string_view noun = "index");
 
 }  // namespace weft

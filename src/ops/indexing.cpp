@@ -41,7 +41,8 @@ Tensor scatter_at(const Check& check, ScatterOp op, const Tensor& x, const Tenso
   check(updates.shape() == expected, "indices {} into {} need updates of shape {}, got {}", indices.shape(), x.shape(),
         expected, updates.shape());
   const DType dtype = common_dtype(check, x.dtype(), updates.dtype());
-  const Tensor positions = flat_positions(check, coordinates, x.shape().slice(0, depth));
+  const Shape sizes = x.shape().slice(0, depth);
+  const Tensor positions = flat_positions(check, in_range(check, coordinates, sizes), sizes);
   const Tensor rows = merge_leading_axes(cast(x, dtype), depth);
   return prim::reshape(scatter_rows(check, op, rows, positions, cast(updates, dtype)), x.shape());
 }
@@ -58,11 +59,11 @@ Tensor gather(const Tensor& x, const Tensor& indices, int axis, int batch_dims, 
   const Shape batch = x.shape().slice(0, shared), picks = indices.shape().drop_first(shared);
   check(batch == indices.shape().slice(0, shared), "the first {} axes of x {} and indices {} must be equal", shared,
         x.shape(), indices.shape());
-  if (out_of_range == OutOfRange::Throw) require_in_range_if_known(check, indices, x.dim(axis));
+  const Tensor rows = out_of_range == OutOfRange::Throw ? in_range(check, indices, x.dim(axis)) : indices;
 
   const Shape inner = x.shape().drop_first(axis + 1);
   const Shape view = {batch.elements(), x.shape().slice(shared, axis).elements(), x.dim(axis), inner.elements()};
-  const Tensor picked = prim::gather(prim::reshape(x, view), prim::reshape(indices, {view[0], picks.elements()}));
+  const Tensor picked = prim::gather(prim::reshape(x, view), prim::reshape(rows, {view[0], picks.elements()}));
   return prim::reshape(picked, x.shape().slice(0, axis).append(picks).append(inner));
 }
 
@@ -70,17 +71,19 @@ Tensor gather_nd(const Tensor& x, const Tensor& indices, OutOfRange out_of_range
   const Check check{"gather_nd"};
   const int depth = coordinate_count(check, indices, x.shape());
   const Shape sizes = x.shape().slice(0, depth);
-  if (out_of_range == OutOfRange::Throw) require_in_range_if_known(check, indices, sizes);
-  return gather(merge_leading_axes(x, depth), flat_positions(check, indices, sizes), 0, 0, OutOfRange::Zero);
+  const Tensor coordinates = out_of_range == OutOfRange::Throw ? in_range(check, indices, sizes) : indices;
+  return gather(merge_leading_axes(x, depth), flat_positions(check, coordinates, sizes), 0, 0, OutOfRange::Zero);
 }
 
-Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis, OutOfRange out_of_range) {
   const Check check{"take_along_axis"};
   require_indices(check, "indices", indices, x.rank());
   axis = check.axis(axis, x.rank());
   const Shape others = check.broadcast(x.shape().with(axis, 1), indices.shape().with(axis, 1));
   const Tensor source = prim::broadcast(x, others.with(axis, x.dim(axis)));
-  const Tensor positions = where(indices < 0, indices + x.dim(axis), indices);
+  const std::int64_t size = x.dim(axis);
+  const Tensor given = out_of_range == OutOfRange::Throw ? in_range(check, indices, size, -size) : indices;
+  const Tensor positions = where(given < 0, given + size, given);
   const Shape shape = others.with(axis, indices.dim(axis));
   // Where the indices do not vary after the axis, whole slices move at once.
   if (indices.shape().drop_first(axis + 1).elements() == 1) {
@@ -98,10 +101,10 @@ Tensor reverse_sequence(const Tensor& x, const Tensor& lengths, int sequence_axi
   check(sequence_axis != batch_axis, "the sequence and batch axes are both {}", batch_axis);
   require_indices(check, "lengths", lengths, 1);
   check(lengths.size() == x.dim(batch_axis), "got {} lengths for axis {} of {}", lengths.size(), batch_axis, x.shape());
-  require_in_range_if_known(check, lengths, x.dim(sequence_axis) + 1);
+  const Tensor checked = in_range(check, lengths, x.dim(sequence_axis) + 1, 0, "length");
   const Tensor steps = prim::iota(x.dim(sequence_axis), sequence_axis, x.rank());
-  const Tensor ends = prim::reshape(lengths, Shape(Ints::filled(x.rank(), 1)).with(batch_axis, lengths.size()));
-  return take_along_axis(x, where(steps < ends, ends - 1 - steps, steps), sequence_axis);
+  const Tensor ends = prim::reshape(checked, Shape(Ints::filled(x.rank(), 1)).with(batch_axis, lengths.size()));
+  return take_along_axis(x, where(steps < ends, ends - 1 - steps, steps), sequence_axis, OutOfRange::Zero);
 }
 
 Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape) {
@@ -135,9 +138,8 @@ Tensor update_slice(const Tensor& x, const Tensor& update, int axis, const Tenso
         "an update of {} does not fit {} along axis {}", to_string(type_of(update)), to_string(type_of(x)), axis);
   check(type_of(offset) == TensorType{{}, DType::Int32}, "the offset must be an int32 scalar, got {}",
         to_string(type_of(offset)));
-  static const IndexCheck fits("update_slice", "the offset");
   const std::int64_t rows = update.dim(axis);
-  const Tensor positions = prim::iota(rows, 1, 2) + fits(offset, x.dim(axis) - rows + 1);
+  const Tensor positions = prim::iota(rows, 1, 2) + in_range(check, offset, x.dim(axis) - rows + 1, 0, "the offset");
   const Shape view{1, x.shape().slice(0, axis).elements(), x.dim(axis), x.shape().drop_first(axis + 1).elements()};
   return prim::reshape(
       prim::scatter(ScatterOp::Assign, prim::reshape(x, view), positions, prim::reshape(update, view.with(2, rows))),
@@ -150,7 +152,6 @@ Tensor sparse_to_dense(const Tensor& indices, const Tensor& values, const Shape&
   const Tensor coordinates = indices.rank() < 2 ? prim::reshape(indices, {indices.size(), 1}) : indices;
   require_indices(check, "indices", coordinates, 2);
   check(coordinates.dim(1) == shape.rank(), "indices {} do not match the rank of {}", indices.shape(), shape);
-  require_in_range_if_known(check, indices, shape);
   const Tensor base = fill(shape, as_scalar(check, "the default value", default_value, values.dtype()));
   return scatter_at(check, ScatterOp::Assign, base, coordinates,
                     values.rank() == 0 ? fill({coordinates.dim(0)}, values) : values);

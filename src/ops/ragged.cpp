@@ -5,6 +5,7 @@
 
 #include "ops/arguments.h"
 #include "ops/primitives.h"
+#include "ops/scatter_rows.h"
 #include "ops/sorted_ids.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/indexing.h"
@@ -171,8 +172,8 @@ Tensor to_tensor(const std::optional<Shape>& shape, const Tensor& values, const 
   check(check.broadcast(default_value.shape(), inner) == inner || default_value.size() == 1,
         "the default value {} does not broadcast to {}", default_value.shape(), inner);
   const Tensor filler = cast(default_value.size() == 1 ? squeeze(default_value) : default_value, values.dtype());
-  const Tensor filled = tensor_scatter_update(prim::broadcast(filler, Shape{slots}.append(inner)), tensor(places),
-                                              slice_axis(values, 0, 0, std::ssize(places)));
+  const Tensor filled = scatter_rows(check, ScatterOp::Assign, prim::broadcast(filler, Shape{slots}.append(inner)),
+                                     tensor(places), slice_axis(values, 0, 0, std::ssize(places)));
   return prim::reshape(filled, dense);
 }
 

@@ -119,7 +119,7 @@ Tensor multinomial(const Tensor& logits, std::int64_t samples, Seed seed, bool n
 
 Tensor random_shuffle(const Tensor& x, Seed seed) {
   if (x.rank() == 0) return x;
-  return gather(x, argsort(random_uniform_int({x.dim(0)}, INT32_MIN, INT32_MAX, seed)));
+  return gather(x, argsort(random_uniform_int({x.dim(0)}, INT32_MIN, INT32_MAX, seed)), 0, 0, OutOfRange::Zero);
 }
 
 Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_shape, Seed seed) {

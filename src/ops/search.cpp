@@ -78,7 +78,9 @@ Tensor argsort(const Tensor& x, int axis, SortOrder order) {
   return move_axis((count - 1) - reverse(largest_positions(check, reverse(rows, -1), count), -1), -1, axis);
 }
 
-Tensor sort(const Tensor& x, int axis, SortOrder order) { return take_along_axis(x, argsort(x, axis, order), axis); }
+Tensor sort(const Tensor& x, int axis, SortOrder order) {
+  return take_along_axis(x, argsort(x, axis, order), axis, OutOfRange::Zero);
+}
 
 Tensor lower_bound(const Tensor& sorted, const Tensor& values) {
   return search_rows({"lower_bound"}, SearchSide::Left, sorted, values);

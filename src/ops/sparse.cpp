@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ops/arguments.h"
+#include "ops/index_check.h"
 #include "ops/sorted_ids.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/indexing.h"
@@ -31,9 +32,7 @@ Tensor chosen_rows(const Check& check, const Tensor& data, const Tensor& indices
   require_min_rank(check, "data", data, 1);
   require_indices(check, "indices", indices, 1);
   require_same_shape(check, indices, ids);
-  buffer_of(indices);
-  require_in_range_if_known(check, indices, data.dim(0));
-  return gather(data, indices, 0, 0, OutOfRange::Zero);
+  return gather(data, in_range(check, indices, data.dim(0)), 0, 0, OutOfRange::Zero);
 }
 
 }  // namespace
@@ -76,7 +75,7 @@ FilledRows fill_empty_rows(const SparseTensor& x, const Tensor& default_value) {
 SparseTensor reshape(const SparseTensor& x, const Shape& shape) {
   const Check check{"sparse::reshape"};
   const auto coordinates = read_coordinates(check, x);
-  require_in_range_if_known(check, x.indices, x.dense_shape);
+  buffer_of(in_range(check, x.indices, x.dense_shape));
   const Shape resolved = check.resolve(shape, x.dense_shape.elements());
   const Ints from = contiguous_strides(x.dense_shape), to = contiguous_strides(resolved);
   const Tensor indices = generate<std::int32_t>({x.indices.dim(0), resolved.rank()}, [&](std::int64_t i) {

@@ -1,4 +1,6 @@
 // Branches, loops, lists, tables and variables.
+#include <set>
+
 #include "graph_model/graph_text.h"
 #include "graph_model/sample_graphs.h"
 #include "weft/ops.h"
@@ -32,14 +34,56 @@ TEST(GraphControlFlow, FrameLoopsDependOnTheirData) {
   EXPECT_TRUE(throws([&] { model.execute({{"x", literal("[1.0]")}}, {"doubled"}); }, "inside a loop"));
 }
 
-TEST(GraphControlFlow, CountedLoopsUnrollUnlessTheyAreLong) {
-  for (const std::int64_t steps : {4, 5000}) {
-    const GraphModel model = graph_of(kListLoop);
+TEST(GraphControlFlow, CountedLoopsHaveOneBodyForAnyLength) {
+  const GraphModel model = graph_of(kListLoop);
+  std::set<std::ptrdiff_t> lines;
+  for (const std::int64_t steps : {1, 2, 3, 4, 30, 5000}) {
     const Tensor x = random_tensor({steps, 40}, 1, 0.99F, 1.01F);
     EXPECT_TRUE(is_close(model(x), cumprod(x), 1e-4));
-    if (steps == 4) {
-      EXPECT_EQ(model.describe_plan({{"x", x}}).find("segments"), std::string::npos);
-    }
+    const std::string plan = model.describe_plan({{"x", x}});
+    EXPECT_EQ(plan.find("segments"), std::string::npos);
+    if (steps >= 30) lines.insert(std::count(plan.begin(), plan.end(), '\n'));
+  }
+  EXPECT_EQ(lines.size(), 1);
+  expect_gradients([&](Inputs in) { return model(in[0]); }, {random_tensor({9, 3}, 1, 0.9F, 1.1F)});
+}
+
+TEST(GraphControlFlow, CountedFramesHaveOneBodyForAnyLength) {
+  const GraphModel model = graph_of(R"(
+    x = Placeholder()
+    zero = 0
+    one = 1
+    start = [0.0, 0, 0]
+    shape = Shape(x)
+    sizes = Unpack(shape)
+    rows = TensorArrayV3(sizes:0) {"dtype": "DT_FLOAT"}
+    all = Range(zero, sizes:0, one)
+    filled = TensorArrayScatterV3(rows, all, x, rows:1)
+    i_in = Enter(zero) {"frame_name": "loop"}
+    s_in = Enter(start) {"frame_name": "loop"}
+    n = Enter(sizes:0) {"frame_name": "loop", "is_constant": true}
+    step = Enter(one) {"frame_name": "loop", "is_constant": true}
+    rows_in = Enter(rows) {"frame_name": "loop", "is_constant": true}
+    flow = Enter(filled) {"frame_name": "loop", "is_constant": true}
+    i = Merge(i_in, i_next)
+    s = Merge(s_in, s_next)
+    less = Less(i, n)
+    go = LoopCond(less)
+    i_way = Switch(i, go)
+    s_way = Switch(s, go)
+    row = TensorArrayReadV3(rows_in, i_way:1, flow)
+    added = Add(s_way:1, row)
+    counted = Add(i_way:1, step)
+    i_next = NextIteration(counted)
+    s_next = NextIteration(added)
+    y = Exit(s_way)
+  )");
+  for (const std::int64_t steps : {1, 3, 4, 5000}) {
+    const Tensor x = random_tensor({steps, 3}, 1);
+    EXPECT_TRUE(is_close(model.execute({{"x", x}}, {"y"})[0], sum(x, {0}), 1e-3));
+    const std::string plan = model.describe_plan({{"x", x}}, {"y"});
+    EXPECT_EQ(plan.find("segments"), std::string::npos);
+    EXPECT_LT(std::count(plan.begin(), plan.end(), '\n'), 20) << plan;
   }
 }
 

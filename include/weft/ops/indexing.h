@@ -7,7 +7,8 @@
 
 namespace weft {
 
-/// What an index outside its axis does. Only indices that are already computed can throw: all others act as Zero.
+/// What an index outside its axis does. The error comes at the call if the indices are known, and otherwise when they
+/// are computed. The scatter ops always throw.
 enum class OutOfRange : std::uint8_t { Throw, Zero };
 
 /// Replaces `axis` with the axes of `indices`. The first `batch_dims` axes of both go together.
@@ -17,7 +18,7 @@ Tensor gather(const Tensor& x, const Tensor& indices, int axis = 0, int batch_di
 Tensor gather_nd(const Tensor& x, const Tensor& indices, OutOfRange out_of_range = OutOfRange::Throw);
 /// Picks along one axis, with `indices` of the same rank. Other axes broadcast, and negative indices count from the
 /// end.
-Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis);
+Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis, OutOfRange out_of_range = OutOfRange::Throw);
 /// Reverses the first `lengths[i]` entries along `sequence_axis`, for each i along `batch_axis`.
 Tensor reverse_sequence(const Tensor& x, const Tensor& lengths, int sequence_axis, int batch_axis = 0);
 

@@ -74,6 +74,8 @@ LoopBody plan_loop_body(const KernelSpec& spec, const std::vector<ValueId>& want
   Graph prologue = hoist_packing(step, invariants());
   if (!prologue.outputs.empty()) planned.prologue = std::make_unique<Executable>(std::move(prologue), spec.options);
   planned.step = std::make_unique<Executable>(std::move(step), spec.options);
+  const std::size_t prologue_bytes = planned.prologue != nullptr ? planned.prologue->footprint().code : 0;
+  planned.charge = {Account::Plans, planned.step->footprint().code + prologue_bytes};
   return planned;
 }
 

@@ -17,6 +17,8 @@ struct LoopBody {
   /// Its inputs are the loop's operands, and then the prologue's outputs. Its outputs are the next value of each of
   /// `states`, and then the wanted values.
   std::unique_ptr<Executable> step;
+  /// Counted here, and not in each of the plans that share it.
+  Charge charge;
 };
 
 }  // namespace weft::cpu

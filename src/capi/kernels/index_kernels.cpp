@@ -12,7 +12,7 @@
 namespace weft::capi {
 namespace {
 
-/// Ops check only indices that are stored, and TF.js checks all.
+/// In TF.js, a bad index throws at the call.
 const Tensor& stored_if_possible(const Tensor& indices) {
   if (!is_traced(indices) && !Node::of(indices).is_stored()) evaluate(std::span(&indices, 1), {.store_held = false});
   return indices;
@@ -20,10 +20,10 @@ const Tensor& stored_if_possible(const Tensor& indices) {
 
 Results run_gather(const Call& c) {
   const int axis = c.integer("axis", 0);
+  const Check check{"GatherV2"};
   Tensor indices = stored_if_possible(c["indices"]);
-  static const IndexCheck in_range("GatherV2", "the index value");
-  if (is_traced(indices) && indices.dtype() == DType::Int32) indices = in_range(indices, c["x"].dim(axis));
-  return gather(c["x"], indices, axis, c.integer("batchDims", 0));
+  if (indices.dtype() == DType::Int32) indices = in_range(check, indices, c["x"].dim(axis), 0, "the index value");
+  return gather(c["x"], indices, axis, c.integer("batchDims", 0), OutOfRange::Zero);
 }
 
 Results as_results(const ValuesAndIndices& pair) { return Tensors{pair.values, pair.indices}; }

@@ -148,7 +148,7 @@ LayerFunction define_random_crop(LayerSetup& setup, int) {
     // One window for the whole batch.
     for (const int axis : {1, 2}) {
       const Tensor start = random_uniform_int({}, 0, static_cast<std::int32_t>(x.dim(axis) - size[axis - 1] + 1));
-      x = gather(x, range(0, static_cast<double>(size[axis - 1]), 1, DType::Int32) + start, axis);
+      x = gather(x, range(0, static_cast<double>(size[axis - 1]), 1, DType::Int32) + start, axis, 0, OutOfRange::Zero);
     }
     return {from_channels_last(x, channels_first)};
   };

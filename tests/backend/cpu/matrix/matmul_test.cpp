@@ -31,6 +31,8 @@ TEST(CpuMatMul, ShapesAndTranspositions) {
       {"one element", 1, 1, 1},
       {"tails on every axis", 7, 33, 17},
       {"one row", 1, 70, 333},
+      {"two rows", 2, 19, 601},
+      {"three rows, by whole panels", 3, 45, 256},
       {"one column", 37, 131, 1},
       {"three columns", 21, 150, 3},
       {"many panels", 50, 40, 171},
