@@ -2,10 +2,12 @@
 import { execFileSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { servePhotos } from './photo_client';
 
 const USAGE = `usage: npx tsx bench/node/run.ts predict MODEL_JSON --input NAME=FILE.npy...   against \`weft bench\`
        npx tsx bench/node/run.ts fit --peer TFJS_NODE_FOLDER [--peer-node NODE]      against tfjs-node
        npx tsx bench/node/run.ts memory
+       npx tsx bench/node/run.ts serve LAYERS_MODEL_JSON [--peer ...] [--minutes N]  a server's memory (default 10)
        --rounds N    turns for each program, of which the best counts (default 3)`;
 
 const root = join(__dirname, '..', '..');
@@ -17,6 +19,7 @@ const { values: options, positionals } = parseArgs({
     input: { type: 'string', multiple: true, default: [] },
     peer: { type: 'string' },
     'peer-node': { type: 'string', default: process.execPath },
+    minutes: { type: 'string', default: '10' },
     rounds: { type: 'string', default: '3' },
   },
 });
@@ -64,6 +67,13 @@ if (task === 'predict' && model !== undefined) {
 } else if (task === 'memory') {
   for (const name of ['predict', 'fit'])
     console.log(`${name}: ${measure(root, ['memory', name]).resident_mb.join(' ')} MB`);
+} else if (task === 'serve' && model !== undefined) {
+  const serve = async (name: string, node: string, packagePath: string) => {
+    const { photos, resident_mb } = await servePhotos(node, packagePath, resolve(model), Number(options.minutes));
+    console.log(`${name}: ${photos} photos, ${resident_mb.join(' ')} MB`);
+  };
+  void serve('weft', process.execPath, root);
+  if (options.peer !== undefined) void serve('tfjs-node', options['peer-node'], resolve(options.peer));
 } else {
   console.error(USAGE);
   process.exitCode = 2;
