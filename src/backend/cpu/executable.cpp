@@ -122,7 +122,7 @@ std::vector<BufferPtr> Executable::prepared_weights() const {
 }
 
 Footprint Executable::footprint() const {
-  // A step, its launch and its kernel, as measured on convolutional models and transformers.
+  // A step, its launch and its kernel, as measured on a transformer.
   constexpr std::size_t kBytesOfAStep = 2048;
   Footprint footprint{.code = graph().bytes() + program_.schedule.steps.size() * kBytesOfAStep, .arena = arena_bytes_};
   for (const Call& call : calls_) footprint.code += call.kernel->traits.retained_bytes;
