@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/kernel_profile.h"
+#include "cli/model_files.h"
 #include "cli/model_inputs.h"
 #include "cli/stopwatch.h"
 #include "cli/train/setup.h"
@@ -33,7 +34,7 @@ void read_back(const Tensors& tensors) {
 
 Workload inference_workload(const BenchCommand& command) {
   const Stopwatch loading;
-  const auto model = load_model(command.model.url, command.model.load_options());
+  const auto model = open_model(command.model);
   const double load_ms = loading.ms();
   const NamedTensors inputs = read_or_invent_inputs(*model, command.call);
   for (const NamedTensor& input : inputs) evaluate({input.value});
@@ -104,6 +105,10 @@ void BenchCommand::operator()() const {
   constexpr int kWarmUpRuns = 3;
   constexpr int kFewestRuns = 5;
   if (train && runs == 0 && distributed::size() > 1) fail_usage("under mpirun, give --runs, so that all ranks agree");
+  std::vector<std::string> inputs = input_files(call);
+  inputs.insert(inputs.end(), {model.url, model.weights});
+  for (const auto* files : {&x, &y}) inputs.insert(inputs.end(), files->begin(), files->end());
+  refuse_to_replace(inputs, trace, "--trace");
   const Workload workload = train ? training_workload(*this) : inference_workload(*this);
   const double first_ms = time_steps(workload, 1, 0)[0];
   time_steps(workload, kWarmUpRuns, runs > 0 ? 0 : seconds / 5);

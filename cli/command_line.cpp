@@ -54,6 +54,9 @@ void add_model_options(CLI::App& app, ModelOptions& options, const char* name = 
       ->type_name("")
       ->required();
   const char* group = "Loading";
+  app.add_option("--weights", options.weights, "For a layers model: a .weights.h5 file, or a saved model")
+      ->type_name("FILE")
+      ->group(group);
   add_repeated(app, "--header", options.headers, "'NAME: VALUE'", "An HTTP header for the model's host")->group(group);
   app.add_option("--timeout", options.timeout_seconds, "Give up on a server that is silent for this long (30)")
       ->type_name("SECONDS")
@@ -69,7 +72,11 @@ void add_picture_options(CLI::App& app, PictureOptions& options) {
   app.add_option("--resize", options.resize, "The size to resize to; by default the one that the model takes")
       ->type_name("WIDTHxHEIGHT")
       ->group(group);
-  app.add_option("--scale", options.scale, "Multiplies pixels of 0 to 255; 1/255 by default, and 1 for int32 inputs")
+  app.add_flag("--crop", options.crop, "Keep the proportions, and cut off what does not fit")->group(group);
+  app.add_flag("--no-antialias", options.no_antialias, "Shrink by bilinear sampling, as Keras's loader does")
+      ->group(group);
+  app.add_option("--scale", options.scale,
+                 "Multiplies pixels of 0 to 255; 1/255, or 1 for integers and if the model rescales")
       ->type_name("NUMBER")
       ->group(group);
   app.add_option("--offset", options.offset, "Added after scaling: --scale 2/255 --offset -1 gives -1 to 1")
@@ -103,7 +110,6 @@ CLI::Option* add_call_options(CLI::App& app, CallArguments& call) {
                                     "A .npy, .json or .csv file, or a picture, for a signature key, node or layer");
   add_repeated(app, "-o,--output", call.outputs, "NAME", "What to compute; the model's own outputs by default");
   add_picture_options(app, call.picture);
-  app.add_flag("--crop", call.picture.crop, "Keep the proportions, and cut off what does not fit")->group("Pictures");
   add_table_options(app, call.table, input);
   return input;
 }
@@ -267,9 +273,12 @@ void declare(CLI::App& app, TrainCommand& command) {
     command.resume = folders.empty() ? "" : folders.back();
     return true;
   };
+  CLI::Option* restart =
+      app.add_flag("--restart", command.restart, "Replace the checkpoint of an unfinished run")->group(group);
   app.add_option("--resume", resume, "Go on from the checkpoint, with the same data and options")
       ->type_name("[FOLDER]")
       ->expected(0, 1)
+      ->excludes(restart)
       ->group(group);
   app.add_option("--log", command.log, "Keep each epoch's figures as CSV")->type_name("FILE")->group(group);
   app.add_option("--tensorboard", command.tensorboard, "Keep them for TensorBoard")->type_name("FOLDER")->group(group);
@@ -294,6 +303,7 @@ void declare(CLI::App& app, ConvertCommand& command) {
       ->type_name("N")
       ->check(above_zero());
   app.add_flag("--no-optimizer", command.no_optimizer, "Leave out the training config and the optimizer's state");
+  app.add_flag("--initialize", command.initialize, "If the model has no weights, give it untrained ones");
   app.add_flag("--weft-only", command.weft_only, "Keep layers and ops that TF.js lacks, without complaint");
   app.footer("Example:\n  weft convert model.keras web_model --quantize float16");
 }

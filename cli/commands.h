@@ -85,6 +85,7 @@ struct TrainCommand {
   std::int64_t checkpoint_every = 0;
   /// Empty for the folder that this run's checkpoints go to.
   std::optional<std::string> resume;
+  bool restart = false;
   std::string report;
   std::string log;
   std::string tensorboard;
@@ -100,6 +101,7 @@ struct ConvertCommand {
   std::int64_t shard_bytes = io::SaveOptions{}.shard_bytes;
   bool no_optimizer = false;
   bool weft_only = false;
+  bool initialize = false;
 
   void operator()() const;
 };

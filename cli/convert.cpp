@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/model_files.h"
 #include "cli/tfjs_ops.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
@@ -19,15 +20,20 @@ void warn_of_ops_that_tfjs_lacks(const Model& graph) {
 
 void ConvertCommand::operator()() const {
   if (is_keras_file(out)) fail_usage("OUT is a folder, a .json file or a URL; weft does not write Keras files");
-  const io::LoadOptions loading = model.load_options();
+  if (quantize != "none" || no_optimizer || !model.weights.empty()) {
+    refuse_to_replace({model.url, model.weights}, out, "OUT");
+  }
   const io::SaveOptions saving{.quantization = io::parse_quantization(quantize), .shard_bytes = shard_bytes};
 
-  const std::shared_ptr<Model> loaded = load_model(model.url, loading);
+  const std::shared_ptr<Model> loaded = open_model(model);
+  if (!initialize && lacks_weights(*loaded)) {
+    fail_data("{} has no weights. Give them with --weights FILE, or add --initialize for untrained ones", model.url);
+  }
   const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
   const io::ModelInfo saved =
       layers != nullptr ? layers->save(out, saving, {.portable = !weft_only, .include_optimizer = !no_optimizer})
                         : dynamic_cast<const GraphModel&>(*loaded).save(out, saving);
-  print_line("Saved {}: {} of topology and {} of weights", out, size_text(saved.topology_bytes),
+  print_line("Saved {}: {} of topology and {} of weights", io::without_secrets(out), size_text(saved.topology_bytes),
              size_text(saved.weight_bytes));
   if (layers == nullptr && !weft_only) warn_of_ops_that_tfjs_lacks(*loaded);
 }

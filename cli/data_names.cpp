@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "weft/layers/model.h"
-
 namespace weft::cli {
 namespace {
 
@@ -18,20 +16,29 @@ DataNames DataNames::of(const Model& model) {
   if (layers == nullptr) return {};
   const Json& json = layers->user_defined_metadata()[kDataNamesKey];
   if (json["version"] != Json(kDataNamesVersion)) return {};
-  DataNames names{.pixel_scale = json.get_string("pixelScale", ""),
-                  .pixel_offset = static_cast<float>(json.get_number("pixelOffset", 0))};
+  DataNames names;
   for (const Json& name : json["features"].items()) names.features.push_back(name.as_string());
   for (const Json& name : json["classes"].items()) names.classes.push_back(name.as_string());
+  if (!names.features.empty() || names.classes.empty()) return names;
+  // The defaults are how a model learnt whose record lacks these keys.
+  const bool takes_floats = model.inputs().at(0).dtype == DType::Float32;
+  names.pictures = {.resize = json.get_string("pictureSize", ""),
+                    .crop = json.get_bool("crop", false),
+                    .scale = json.get_string("pixelScale", takes_floats ? "1/255" : "1"),
+                    .offset = static_cast<float>(json.get_number("pixelOffset", 0)),
+                    .no_antialias = !json.get_bool("antialias", false)};
   return names;
 }
 
-void DataNames::store_in(io::ModelArtifacts& model) const {
+void DataNames::store_in(const LayersModel& model) const {
   if (features.empty() && classes.empty()) return;
   Json json = Json::object(
       {{"version", kDataNamesVersion}, {"features", Json::strings(features)}, {"classes", Json::strings(classes)}});
-  if (!pixel_scale.empty()) json.set("pixelScale", pixel_scale);
-  if (pixel_offset != 0) json.set("pixelOffset", pixel_offset);
-  model.user_defined_metadata.set(kDataNamesKey, std::move(json));
+  if (pictures) {
+    json.set("pixelScale", pictures->scale).set("pixelOffset", pictures->offset.value_or(0));
+    json.set("pictureSize", pictures->resize).set("crop", pictures->crop).set("antialias", !pictures->no_antialias);
+  }
+  model.set_user_defined_metadata(Json(model.user_defined_metadata()).set(kDataNamesKey, std::move(json)));
 }
 
 std::vector<std::string> DataNames::classes_among(const std::vector<std::string>& found) const {
@@ -40,10 +47,13 @@ std::vector<std::string> DataNames::classes_among(const std::vector<std::string>
   return !found.empty() && std::all_of(found.begin(), found.end(), is_known) ? classes : found;
 }
 
-PictureOptions DataNames::scaling_for(PictureOptions given) const {
-  if (!given.scale.empty() || given.offset != 0) return given;
-  given.scale = pixel_scale;
-  given.offset = pixel_offset;
+PictureOptions DataNames::pictures_for(PictureOptions given) const {
+  if (!pictures) return given;
+  if (given.resize.empty()) given.resize = pictures->resize;
+  given.crop = given.crop || pictures->crop;
+  given.no_antialias = given.no_antialias || pictures->no_antialias;
+  if (given.scale.empty() && !given.offset) given.offset = pictures->offset;
+  if (given.scale.empty()) given.scale = pictures->scale;
   return given;
 }
 

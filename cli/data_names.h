@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/options.h"
-#include "weft/model.h"
+#include "weft/layers/model.h"
 
 namespace weft::cli {
 
@@ -15,18 +15,17 @@ struct DataNames {
   /// In the model's order.
   std::vector<std::string> features;
   std::vector<std::string> classes;
-  /// As in `PictureOptions`.
-  std::string pixel_scale;
-  float pixel_offset = 0;
+  /// Set if it learnt from pictures.
+  std::optional<PictureOptions> pictures;
 
   /// Empty for a model that `weft train` did not save.
   static DataNames of(const Model& model);
-  void store_in(io::ModelArtifacts& model) const;
+  void store_in(const LayersModel& model) const;
 
   /// The known classes if they include all that were found, and else those.
   std::vector<std::string> classes_among(const std::vector<std::string>& found) const;
-  /// `given`, with the known scale and offset if it sets neither.
-  PictureOptions scaling_for(PictureOptions given) const;
+  /// `given`, with the known settings where it is silent. Another scale drops the known offset.
+  PictureOptions pictures_for(PictureOptions given) const;
 };
 
 }  // namespace weft::cli

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/data_names.h"
+#include "cli/model_files.h"
 #include "cli/model_inputs.h"
 #include "weft/layers/model.h"
 
@@ -20,9 +21,11 @@ struct Description {
 
 Description describe_model(const ModelOptions& options) {
   try {
-    const auto model = load_model(options.url, options.load_options());
+    const auto model = open_model(options);
     const auto* layers = dynamic_cast<const LayersModel*>(model.get());
-    return {model->overview(), model->inputs(), model->outputs(), layers != nullptr ? layers->summary() : "",
+    ModelOverview summary = model->overview();
+    if (lacks_weights(*model)) summary.unsupported.emplace_back("a file without weights (--weights gives them)");
+    return {std::move(summary), model->inputs(), model->outputs(), layers != nullptr ? layers->summary() : "",
             DataNames::of(*model)};
   } catch (const Error&) {
     // A model with layers that weft lacks cannot be built, but its file still says what they are.
@@ -86,7 +89,7 @@ void print_description(Description model) {
 
 void InspectCommand::operator()() const {
   if (!plan.empty()) {
-    const auto loaded = load_model(model.url, model.load_options());
+    const auto loaded = open_model(model);
     print_text(loaded->describe_plan(read_or_invent_inputs(*loaded, call), call.outputs,
                                      plan == "text" ? PlanFormat::Text : PlanFormat::Graphviz));
   } else if (json) {

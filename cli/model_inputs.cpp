@@ -9,7 +9,9 @@
 #include "cli/tables.h"
 #include "weft/image_io.h"
 #include "weft/ops/creation.h"
+#include "weft/ops/math.h"
 #include "weft/ops/random.h"
+#include "weft/ops/shape.h"
 
 namespace weft::cli {
 namespace {
@@ -49,12 +51,15 @@ Assignment parse_assignment(const Model& model, const std::string& argument, std
   }
 }
 
-Tensor read_input(const TensorInfo& input, const std::string& file, const CallArguments& call, const DataNames& known) {
-  if (is_table_file(file)) return table_input(file, call.table, input, known.features);
-  if (file.ends_with(".npy") || file.ends_with(".json")) return io::load_tensor(file, input.dtype);
-  // Any other file goes by its contents. It is read once, since it may be a pipe.
-  const std::string bytes = io::read_bytes(file);
-  if (io::image_format(bytes)) return picture_input(bytes, file, input, known.scaling_for(call.picture));
+/// A picture waits for its scale, which can only be settled once the model has all its inputs.
+struct WaitingPicture {
+  std::size_t index;
+  PictureFeed feed;
+  /// From 0 to 255, in a batch.
+  Tensor pixels;
+};
+
+Tensor decode_tensor(const std::string& bytes, const std::string& file, const TensorInfo& input) {
   if (bytes.starts_with('\x93') || bytes.starts_with("PK")) return io::decode_npy(bytes, input.dtype, file);
   Json values;
   try {
@@ -90,15 +95,43 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call) {
   if (call.inputs.empty() && call.outputs.empty() && !model.inputs().empty()) {
     fail_usage("--input is missing: the model takes {}", inputs_text(model));
   }
+  const DataNames known = DataNames::of(model);
   NamedTensors tensors;
+  std::vector<WaitingPicture> pictures;
+  const auto read = [&](const TensorInfo& input, const std::string& file) {
+    if (is_table_file(file)) return table_input(file, call.table, input, known.features);
+    if (file.ends_with(".npy") || file.ends_with(".json")) return io::load_tensor(file, input.dtype);
+    // Any other file goes by its contents. It is read once, since it may be a pipe.
+    const std::string bytes = io::read_bytes(file);
+    if (!io::image_format(bytes)) return decode_tensor(bytes, file, input);
+    // Such a model decodes the file itself.
+    if (input.dtype == DType::String) return tensor({bytes}, Ints::filled(input.shape ? input.shape->size() : 0, 1));
+    const PictureFeed feed(input, known.pictures_for(call.picture), file + " is a picture");
+    data::PictureOptions unscaled = feed.preparation();
+    unscaled.scale = 1;
+    unscaled.offset = 0;
+    pictures.push_back({tensors.size(), feed, expand_dims(data::picture(bytes, unscaled, file))});
+    return feed.arrange(pictures.back().pixels);
+  };
   for (const std::string& argument : call.inputs) {
     const Assignment given = parse_assignment(model, argument, "--input");
     for (const NamedTensor& earlier : tensors) {
       if (earlier.name == given.input.name) fail_usage("input '{}' is given twice", earlier.name);
     }
-    tensors.push_back({given.input.name, read_input(given.input, given.value, call, DataNames::of(model))});
+    tensors.push_back({given.input.name, read(given.input, given.value)});
+  }
+  for (auto& [index, feed, pixels] : pictures) {
+    feed.settle_scale(model, tensors, index, call.outputs);
+    tensors[index].value = feed.arrange(pixels * feed.preparation().scale + feed.preparation().offset);
   }
   return tensors;
+}
+
+std::vector<std::string> input_files(const CallArguments& call) {
+  std::vector<std::string> files;
+  for (const std::string& given : call.inputs)
+    files.push_back(has_name(given) ? given.substr(given.find('=') + 1) : given);
+  return files;
 }
 
 NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call) {

@@ -11,6 +11,9 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call);
 /// The same, but with no --input, random values stand in for all inputs.
 NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call);
 
+/// The files that --input names.
+std::vector<std::string> input_files(const CallArguments& call);
+
 /// The names of the tensors that the call gives.
 std::vector<std::string> output_names(const Model& model, const CallArguments& call);
 

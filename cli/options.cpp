@@ -44,7 +44,7 @@ io::LoadOptions ModelOptions::load_options() const {
       .http = {.timeout_seconds = timeout_seconds}, .allow_outside_shards = allow_outside_shards, .map_files = true};
   for (const std::string& header : headers) {
     const std::size_t colon = header.find(':');
-    if (colon == std::string::npos) fail_usage("--header takes 'Name: value', got '{}'", header);
+    if (colon == std::string::npos) fail_usage("--header takes 'Name: value', and this one has no colon");
     const std::size_t value = std::min(header.find_first_not_of(' ', colon + 1), header.size());
     options.http.headers.emplace_back(header.substr(0, colon), header.substr(value));
   }
@@ -58,8 +58,8 @@ std::optional<Shape> PictureOptions::size() const {
   return Shape{sizes.back(), sizes[0]};
 }
 
-float PictureOptions::scale_or(float fallback) const {
-  if (scale.empty()) return fallback;
+float PictureOptions::scale_value() const {
+  if (scale.empty()) return 1;
   const std::string_view text = scale;
   const std::size_t slash = text.find('/');
   const auto numerator = parse_whole_text<float>(text.substr(0, slash));
@@ -72,7 +72,7 @@ float PictureOptions::scale_or(float fallback) const {
 
 void PictureOptions::check() const {
   size();
-  scale_or(1);
+  scale_value();
 }
 
 Shape parse_sizes(std::string_view text, std::string_view option) {

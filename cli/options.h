@@ -23,6 +23,8 @@ struct ModelOptions {
   std::vector<std::string> headers;
   double timeout_seconds = io::HttpOptions{}.timeout_seconds;
   bool allow_outside_shards = false;
+  /// A file whose weights replace the model's own.
+  std::string weights;
 
   io::LoadOptions load_options() const;
 };
@@ -34,11 +36,13 @@ struct PictureOptions {
   bool crop = false;
   /// A number, or a fraction such as "1/255".
   std::string scale;
-  float offset = 0;
+  std::optional<float> offset;
+  bool no_antialias = false;
 
   /// The height and width.
   std::optional<Shape> size() const;
-  float scale_or(float fallback) const;
+  /// 1 if none is given.
+  float scale_value() const;
   /// Throws now what the two above would throw.
   void check() const;
 };

@@ -5,7 +5,6 @@
 #include <cstdio>
 
 #include "cli/console.h"
-#include "weft/image_io.h"
 #include "weft/ops/image.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
@@ -15,22 +14,6 @@ namespace weft::cli {
 namespace {
 
 bool is_channel_count(std::int64_t size) { return size >= 1 && size <= 4; }
-
-/// The largest part in the middle that has the proportions of `size`.
-Tensor crop_to_proportions(const Tensor& picture, const Shape& size) {
-  const double zoom =
-      std::min(static_cast<double>(picture.dim(0)) / size[0], static_cast<double>(picture.dim(1)) / size[1]);
-  const auto kept = [&](int axis) {
-    return std::clamp<std::int64_t>(std::llround(zoom * size[axis]), 1, picture.dim(axis));
-  };
-  return slice(picture, {(picture.dim(0) - kept(0)) / 2, (picture.dim(1) - kept(1)) / 2, 0}, {kept(0), kept(1), -1});
-}
-
-Tensor resize_picture(const Tensor& picture, const Shape& size) {
-  // Bilinear resizing reads four pixels for each result, so it would skip most of a photo and leave noise.
-  if (picture.dim(0) > 2 * size[0] && picture.dim(1) > 2 * size[1]) return image::resize_area(picture, size);
-  return image::resize_bilinear(picture, size, {.half_pixel_centers = true});
-}
 
 /// Models give pictures from 0 to 1, from -1 to 1 or from 0 to 255, and overshoot a little. Anything else, such as a
 /// depth or a class for each pixel, is stretched.
@@ -66,30 +49,36 @@ std::optional<PictureLayout> PictureLayout::of(const Shape& shape) {
   return layout;
 }
 
-Tensor picture_input(std::string_view bytes, const std::string& file, const TensorInfo& input,
-                     const PictureOptions& options) {
-  // Such a model decodes the file itself.
-  if (input.dtype == DType::String) {
-    return tensor({std::string(bytes)}, Ints::filled(input.shape ? input.shape->size() : 0, 1));
-  }
-  const std::optional<PictureLayout> layout = input.shape ? PictureLayout::of(*input.shape) : PictureLayout{};
-  if (!layout) fail_data("{} is a picture, but input '{}' takes {}", file, input.name, type_text(input));
+PictureFeed::PictureFeed(TensorInfo input, PictureOptions options, const std::string& source)
+    : input_(std::move(input)), options_(std::move(options)) {
+  const std::optional<PictureLayout> layout = input_.shape ? PictureLayout::of(*input_.shape) : PictureLayout{};
+  if (!layout) fail_data("{}, but input '{}' takes {}", source, input_.name, type_text(input_));
+  layout_ = *layout;
+}
 
-  const int channels = layout->channels > 0 ? static_cast<int>(layout->channels) : 3;
-  Tensor picture =
-      cast(io::decode_image(bytes, {.channels = channels, .expand_animations = false, .apply_orientation = true}, file),
-           DType::Float32);
-  const Shape size = options.size().value_or(
-      Shape{layout->height > 0 ? layout->height : picture.dim(0), layout->width > 0 ? layout->width : picture.dim(1)});
-  if (options.crop) picture = crop_to_proportions(picture, size);
-  if (picture.shape().drop_last(1) != size) picture = resize_picture(picture, size);
+data::PictureOptions PictureFeed::preparation() const {
+  const Shape size = options_.size().value_or(Shape{layout_.height, layout_.width});
+  return {.height = std::max<std::int64_t>(size[0], 0),
+          .width = std::max<std::int64_t>(size[1], 0),
+          .channels = layout_.channels > 0 ? static_cast<int>(layout_.channels) : 3,
+          .scale = options_.scale_value(),
+          .offset = options_.offset.value_or(0),
+          .crop = options_.crop,
+          .antialias = !options_.no_antialias};
+}
 
-  const bool is_float = input.dtype == DType::Float32;
-  picture = picture * options.scale_or(is_float ? 1.0F / 255 : 1) + options.offset;
-  if (!is_float) picture = cast(round(picture), input.dtype);
-  if (layout->channels_first) picture = transpose(picture, {2, 0, 1});
-  if (!layout->has_channels) picture = squeeze(picture, {2});
-  return layout->batched ? expand_dims(picture) : picture;
+Tensor PictureFeed::arrange(Tensor pictures) const {
+  if (input_.dtype != DType::Float32) pictures = cast(round(pictures), input_.dtype);
+  if (layout_.channels_first) pictures = transpose(pictures, {0, 3, 1, 2});
+  if (!layout_.has_channels) pictures = squeeze(pictures, {3});
+  return layout_.batched ? pictures : squeeze(pictures, {0});
+}
+
+void PictureFeed::settle_scale(const Model& model, const NamedTensors& inputs, std::size_t index,
+                               const std::vector<std::string>& outputs) {
+  if (!options_.scale.empty()) return;
+  const bool takes_bytes = input_.dtype != DType::Float32 || rescales_pixels(model, inputs, index, outputs);
+  options_.scale = takes_bytes ? "1" : "1/255";
 }
 
 std::optional<Tensor> output_picture(const Tensor& output, const std::vector<float>& range) {
@@ -111,7 +100,7 @@ void draw_in_terminal(const Tensor& picture) {
   // A character is two pixels: the upper half block, and its background.
   const std::int64_t lines = std::llround(std::max(1.0, zoom * picture.dim(0) / 2));
   const std::int64_t width = std::llround(std::max(1.0, zoom * picture.dim(1)));
-  const Tensor small = cast(clip_by_value(resize_picture(picture, {2 * lines, width}), 0, 255), DType::Int32);
+  const Tensor small = cast(clip_by_value(image::resize_area(picture, {2 * lines, width}), 0, 255), DType::Int32);
   const auto color = [&, step = small.dim(2) >= 3 ? 1 : 0](std::int64_t y, std::int64_t x) {
     const std::int32_t* pixel = &small.data<std::int32_t>()[(y * width + x) * small.dim(2)];
     return fmt::format("2;{};{};{}", pixel[0], pixel[step], pixel[step + step]);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/options.h"
+#include "weft/data.h"
 #include "weft/model.h"
 
 namespace weft::cli {
@@ -21,9 +22,27 @@ struct PictureLayout {
   static std::optional<PictureLayout> of(const Shape& shape);
 };
 
-/// The picture in `bytes`, in the layout, size and type that `input` takes.
-Tensor picture_input(std::string_view bytes, const std::string& file, const TensorInfo& input,
-                     const PictureOptions& options);
+/// How pictures reach one input of a model. `train` and `run` both go through this.
+class PictureFeed {
+ public:
+  /// Throws if the input takes no pictures, and names `source`.
+  PictureFeed(TensorInfo input, PictureOptions options, const std::string& source);
+
+  bool is_batched() const { return layout_.batched; }
+  /// With the scale, once that is settled.
+  const PictureOptions& options() const { return options_; }
+  data::PictureOptions preparation() const;
+  /// Takes a batch of what `preparation` gives to the input's layout and type.
+  Tensor arrange(Tensor pictures) const;
+  /// Chooses the scale, unless the options name one. `inputs[index]` is a sample for this input.
+  void settle_scale(const Model& model, const NamedTensors& inputs, std::size_t index,
+                    const std::vector<std::string>& outputs = {});
+
+ private:
+  TensorInfo input_;
+  PictureOptions options_;
+  PictureLayout layout_;
+};
 
 /// The first picture in `output` as [height, width, channels] from 0 to 255, if it has such a shape.
 /// `range` is empty, or holds the values that become 0 and 255.

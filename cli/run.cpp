@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/data_names.h"
+#include "cli/model_files.h"
 #include "cli/model_inputs.h"
 #include "cli/pictures.h"
 #include "weft/engine.h"
@@ -28,11 +29,13 @@ std::string statistics_text(const Tensor& tensor) {
   return fmt::format("  min {:.6g}  max {:.6g}  mean {:.6g}", low, high, sum / static_cast<double>(tensor.size()));
 }
 
-void save_outputs(const Tensors& outputs, const std::string& folder) {
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const bool text = outputs[i].dtype() == DType::String;
-    io::save_tensor(outputs[i], fmt::format("{}/{}.{}", folder, i, text ? "json" : "npy"));
+void save_outputs(const Tensors& outputs, const std::string& folder, const std::vector<std::string>& inputs) {
+  std::vector<std::string> files;
+  for (const Tensor& output : outputs) {
+    files.push_back(fmt::format("{}/{}.{}", folder, files.size(), output.dtype() == DType::String ? "json" : "npy"));
+    refuse_to_replace(inputs, files.back(), "--out-dir");
   }
+  for (std::size_t i = 0; i < outputs.size(); ++i) io::save_tensor(outputs[i], files[i]);
 }
 
 std::string outputs_text(const std::vector<std::string>& names, const Tensors& outputs) {
@@ -57,8 +60,13 @@ void RunCommand::operator()() const {
     fail_usage("--image-range takes two different numbers, as LOW,HIGH");
   }
   std::vector<std::string> classes = labels.empty() ? std::vector<std::string>() : read_labels(labels);
-  const auto loaded = load_model(model.url, model.load_options());
+  std::vector<std::string> files = input_files(call);
+  files.insert(files.end(), {model.url, model.weights, labels});
+  refuse_to_replace(files, image, "--image");
+  const auto loaded = open_model(model);
+  require_weights(*loaded, model);
   const Tensors outputs = loaded->execute(read_inputs(*loaded, call), call.outputs);
+  require_weights(*loaded, model);
   evaluate(outputs);
   const std::vector<std::string> names = output_names(*loaded, call);
 
@@ -75,7 +83,7 @@ void RunCommand::operator()() const {
   }
   if (!image.empty()) io::save_image(first_picture(names, outputs, image_range), image);
   if (show) draw_in_terminal(first_picture(names, outputs, image_range));
-  if (!out_dir.empty()) save_outputs(outputs, out_dir);
+  if (!out_dir.empty()) save_outputs(outputs, out_dir, files);
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (is_listed(outputs[i])) {

@@ -45,8 +45,11 @@ Columns unnamed_features(const std::string& file, const data::CsvOptions& option
 
   const Columns missing = without_columns(known, columns);
   if (!known.empty() && missing.empty()) return known;
-  // Without a header, or with wholly other names, the file's order is all there is to go by.
-  if (options.has_header && missing.size() < known.size()) {
+  // Where this file has no header, or that which the model learnt from had none, the order is all there is to go by.
+  const bool were_named = std::any_of(known.begin(), known.end(), [](const std::string& name) {
+    return name.find_first_not_of("0123456789") != std::string::npos;
+  });
+  if (options.has_header && (were_named || missing.size() < known.size())) {
     fail_data("{} lacks columns that the model learnt from: {}. It has {}; --feature names others to use", file,
               brief_list(missing), brief_list(columns));
   }
@@ -94,10 +97,7 @@ Tensor table_input(const std::string& file, const TableOptions& flags, const Ten
 }
 
 Tensor shape_features(const Tensor& x, const TensorInfo& input, const std::string& source) {
-  if (!input.shape || sample_width(input) < 0) {
-    const bool has_no_channels = input.shape && input.shape->rank() == 3 && x.rank() == 4;
-    return cast(has_no_channels ? squeeze(x, {3}) : x, input.dtype);
-  }
+  if (sample_width(input) < 0) return cast(x, input.dtype);
   if (x.shape().drop_first(1).elements() != sample_width(input)) {
     fail_data("{}: an example has the features {}, but input '{}' takes {}", source, to_string(x.shape().drop_first(1)),
               input.name, type_text(input));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/console.h"
+#include "cli/model_files.h"
 #include "cli/tables.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
@@ -64,7 +65,10 @@ Tensor read_samples(const std::string& file, DType dtype) {
 }  // namespace
 
 LayersModel load_for_training(const ModelOptions& model, const ObjectiveOptions& objective) {
-  const std::shared_ptr<Model> loaded = load_model(model.url, model.load_options());
+  // Frozen weights are saved again hours later, when their file may have changed.
+  io::LoadOptions loading = model.load_options();
+  loading.map_files = false;
+  const std::shared_ptr<Model> loaded = open_model(model, loading);
   const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
   if (layers == nullptr) fail_data("{} is a graph model, and only layers models can be trained", model.url);
 

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cmath>
-#include <filesystem>
 #include <iostream>
 
 #include "cli/commands.h"
@@ -12,6 +11,7 @@
 #include "cli/train/report.h"
 #include "cli/train/setup.h"
 #include "cli/train/training_data.h"
+#include "cli/train/training_files.h"
 #include "weft/distributed.h"
 #include "weft/engine.h"
 
@@ -28,24 +28,6 @@ void catch_interrupts() {
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }
-
-/// What is written beside the model. An empty path is a file that is not written.
-struct TrainingFiles {
-  std::string checkpoint;
-  std::string report;
-  std::string labels;
-
-  explicit TrainingFiles(const TrainCommand& command) : checkpoint(command.checkpoint), report(command.report) {
-    if (checkpoint.empty()) checkpoint = command.resume.value_or("");
-    std::string_view path = command.save;
-    if (path.starts_with("file://")) path.remove_prefix(std::size("file://") - 1);
-    if (path.empty() || path.find("://") != std::string_view::npos) return;
-    const std::filesystem::path folder = path.ends_with(".json") ? std::filesystem::path(path).parent_path() : path;
-    if (checkpoint.empty()) checkpoint = folder / "checkpoint";
-    if (report.empty()) report = folder / "report.html";
-    labels = folder / "labels.txt";
-  }
-};
 
 /// Skips the ends of epochs that follow each other closely, or a small model would mostly wait for the disk.
 train::Callback paced_checkpoint(const std::string& folder, std::int64_t every_batches) {
@@ -89,9 +71,9 @@ TrainingReport training_report(const TrainCommand& command, const LayersModel& m
   std::vector<std::string> losses;
   for (const train::Loss& loss : compiled.loss) losses.push_back(loss.name);
   return {
-      .title = "Training of " + command.model.url.substr(0, command.model.url.find('?')),  // A query may hold a token.
+      .title = "Training of " + io::without_secrets(command.model.url),
 
-      .facts = {{"Data", data.description},
+      .facts = {{"Data", io::without_secrets(data.description)},
                 {"Loss", join(losses)},
                 {"Optimizer",
                  fmt::format("{}, learning rate {}", compiled.optimizer.to_json().get_string("class_name", ""),
@@ -115,17 +97,12 @@ void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
   }
 }
 
-/// A place that cannot be written should not cost an epoch to find.
-void prepare_folder(const std::string& folder) {
-  if (folder.empty() || folder.find("://") != std::string::npos) return;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail_data("{}: cannot make the folder: {}", folder, error.message());
-}
-
 void print_assumptions(const TrainCommand& command, const TrainingData& data) {
   if (!data.names.features.empty()) print_line("Columns: {}", brief_list(data.names.features));
   if (!data.names.classes.empty()) print_line("Classes: {}", brief_list(data.names.classes));
+  if (data.names.pictures) {
+    print_line("Pixels: times {}, plus {}", data.names.pictures->scale, data.names.pictures->offset.value_or(0));
+  }
   if (is_keras_file(command.model.url) && !command.resume) {
     print_line("The optimizer starts afresh, since its state is not read from Keras files");
   }
@@ -137,15 +114,17 @@ void print_assumptions(const TrainCommand& command, const TrainingData& data) {
 void TrainCommand::operator()() const {
   const TrainingFiles files(*this);
   check_arguments(*this, files);
+  distributed::barrier();  // A launcher that weft cannot work with is refused before anything is read or written.
   set_seed(seed);
   const LayersModel learner = load_for_training(model, objective);
   const TrainingData examples = read_training_data(learner, *this);
   const train::FitOptions options = fit_options(*this, examples, files);
   if (distributed::rank() == 0) {
-    if (!resume) prepare_folder(files.checkpoint);
+    files.prepare(*this, examples.names.classes);
     if (!quiet) print_assumptions(*this, examples);
   }
 
+  examples.names.store_in(learner);
   catch_interrupts();
   const Stopwatch stopwatch;
   const train::History history =
@@ -162,17 +141,14 @@ void TrainCommand::operator()() const {
             : fmt::format("interrupted; the checkpoint is in {}. Add --resume to go on", files.checkpoint));
   }
   if (!history.logs.empty() && !std::isfinite(history.logs.back()["loss"])) {
+    files.mark_finished();
     fail_data("the loss is {}, so the model was not saved; look for NaN in the data, or lower --learning-rate",
               std::abs(history.logs.back()["loss"]));
   }
-  if (!save.empty()) {
-    io::ModelArtifacts artifacts = learner.to_artifacts();
-    examples.names.store_in(artifacts);
-    io::save(artifacts, save);
-  }
-  if (!files.labels.empty() && !examples.names.classes.empty())
-    io::write_bytes(files.labels, join(examples.names.classes, "\n") + "\n");
-  if (!quiet && !save.empty()) print_line("Saved the model to {}", save);
+  if (!save.empty()) learner.save(save);
+  files.write_labels(examples.names.classes);
+  files.mark_finished();
+  if (!quiet && !save.empty()) print_line("Saved the model to {}", io::without_secrets(save));
   if (!quiet && !files.report.empty()) print_line("The report is {}", files.report);
 }
 

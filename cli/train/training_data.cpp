@@ -7,6 +7,7 @@
 #include "cli/tables.h"
 #include "cli/train/setup.h"
 #include "weft/distributed.h"
+#include "weft/ops/creation.h"
 #include "weft/ops/math.h"
 #include "weft/ops/shape.h"
 
@@ -18,6 +19,8 @@ struct Examples {
   data::Dataset training;
   std::optional<data::Dataset> validation;
   DataNames names;
+  /// Takes a batch of features to the model's input.
+  std::function<Tensor(const Tensor&)> arrange;
 };
 
 std::int64_t held_out_count(std::int64_t count, double fraction) {
@@ -67,7 +70,10 @@ Examples csv_examples(const TensorInfo& input, const TrainCommand& command, cons
 
   const data::Dataset rows = data::csv(from.csv, options);
   Examples examples{.training = part_of_rows(rows, count, from.validation_split, false),
-                    .names = {options.features, options.classes}};
+                    .names = {options.features, options.classes},
+                    .arrange = [input, file = from.csv](const Tensor& x) { return shape_features(x, input, file); }};
+  if (from.table.no_header && known.features.size() == options.features.size())
+    examples.names.features = known.features;
   if (from.validation_split > 0) examples.validation = part_of_rows(rows, count, from.validation_split, true);
   if (!from.validation_csv.empty()) examples.validation = data::csv(from.validation_csv, options);
   if (!command.no_shuffle) {
@@ -78,32 +84,37 @@ Examples csv_examples(const TensorInfo& input, const TrainCommand& command, cons
   return examples;
 }
 
-data::ImageFolderOptions image_folder_options(const TensorInfo& input, const PictureOptions& picture) {
-  const std::optional<PictureLayout> layout = input.shape ? PictureLayout::of(*input.shape) : std::nullopt;
-  if (!layout || !layout->batched || layout->channels_first) {
-    fail_data("--images needs an input of [?,height,width,channels], but '{}' takes {}", input.name, type_text(input));
+PictureFeed training_feed(const LayersModel& model, const PictureOptions& options) {
+  const TensorInfo input = model.inputs()[0];
+  PictureFeed feed(input, options, "--images gives pictures");
+  if (!feed.is_batched()) fail_data("--images gives batches, but input '{}' takes {}", input.name, type_text(input));
+  const data::PictureOptions form = feed.preparation();
+  if (form.height == 0 || form.width == 0) {
+    fail_usage("input '{}' takes pictures of any size, so --images needs --resize", input.name);
   }
-  const Shape size = picture.size().value_or(Shape{layout->height, layout->width});
-  if (size.contains(-1)) fail_usage("input '{}' takes pictures of any size, so --images needs --resize", input.name);
-  return {.height = size[0],
-          .width = size[1],
-          .channels = layout->channels > 0 ? static_cast<int>(layout->channels) : 3,
-          .scale = picture.scale_or(input.dtype == DType::Float32 ? 1.0F / 255 : 1),
-          .offset = picture.offset,
-          .one_hot = false};
+  const std::int64_t batch = input.shape ? std::max<std::int64_t>((*input.shape)[0], 1) : 1;
+  feed.settle_scale(model, {{input.name, feed.arrange(zeros({batch, form.height, form.width, form.channels}))}}, 0);
+  return feed;
 }
 
-Examples picture_examples(const TensorInfo& input, const TrainCommand& command, const DataNames& known) {
+Examples picture_examples(const LayersModel& model, const TrainCommand& command, const DataNames& known) {
   const DataSources& from = command.data;
-  const PictureOptions picture = known.scaling_for(from.picture);
-  const data::ImageFolderOptions sorted = image_folder_options(input, picture);
+  const PictureFeed feed = training_feed(model, known.pictures_for(from.picture));
+  const data::PictureOptions form = feed.preparation();
+  const data::ImageFolderOptions sorted{.height = form.height,
+                                        .width = form.width,
+                                        .channels = form.channels,
+                                        .scale = form.scale,
+                                        .offset = form.offset,
+                                        .one_hot = false,
+                                        .crop = form.crop,
+                                        .antialias = form.antialias};
   data::ImageFolderOptions shuffled = sorted;
   shuffled.shuffle_seed = command.seed;
   const bool splits = from.validation_split > 0;
-  Examples examples{
-      .training = data::image_folder(from.images, command.no_shuffle && !splits ? sorted : shuffled),
-      .names = {
-          .classes = data::image_classes(from.images), .pixel_scale = picture.scale, .pixel_offset = picture.offset}};
+  Examples examples{.training = data::image_folder(from.images, command.no_shuffle && !splits ? sorted : shuffled),
+                    .names = {.classes = data::image_classes(from.images), .pictures = feed.options()},
+                    .arrange = [feed](const Tensor& pictures) { return feed.arrange(pictures); }};
   const std::int64_t count = examples.training.size().value_or(0);
   require_both_parts(count, from.validation_split, from.images);
 
@@ -143,14 +154,13 @@ TrainingData streamed_data(const LayersModel& model, const TrainCommand& command
   }
   const TensorInfo input = model.inputs()[0];
   const DataNames known = DataNames::of(model);
-  const Examples examples = is_csv ? csv_examples(input, command, known) : picture_examples(input, command, known);
+  const Examples examples = is_csv ? csv_examples(input, command, known) : picture_examples(model, command, known);
   require_class_count(model.outputs()[0], examples.names.classes, source);
 
   const std::optional<std::int64_t> width = one_hot_width(model, 0, !examples.names.classes.empty());
-  const auto fit_model = [=](const data::Example& batch) {
+  const auto fit_model = [=, arrange = examples.arrange](const data::Example& batch) {
     const Tensor y = reshape(cast(batch[1], DType::Float32), {batch[1].dim(0), -1});
-    return data::Example{shape_features(batch[0], input, source),
-                         width && y.dim(1) == 1 ? one_hot_targets(y, *width, source) : y};
+    return data::Example{arrange(batch[0]), width && y.dim(1) == 1 ? one_hot_targets(y, *width, source) : y};
   };
   const auto in_batches = [&](const data::Dataset& all) {
     return all.batch(command.batch_size).map(fit_model, {.row_wise = true}).prefetch();

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -164,6 +165,23 @@ struct MnistOptions {
 /// The IDX files of MNIST or Fashion-MNIST: a float32 [28,28,1] image in [0, 1], and a one-hot float32 [10] label.
 Dataset mnist(const std::string& folder, const MnistOptions& options = {});
 
+struct PictureOptions {
+  /// 0 keeps the picture's own.
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  int channels = 3;
+  /// A pixel from 0 to 255 becomes `pixel * scale + offset`.
+  float scale = 1.0f / 255;
+  float offset = 0;
+  /// Keeps the proportions, and cuts off the edges that do not fit.
+  bool crop = false;
+  /// Averages along an axis that shrinks by more than half. False always samples bilinearly, as Keras's loader does.
+  bool antialias = true;
+};
+
+/// The bytes of a picture file as float32 [height, width, channels], upright, just as `image_folder` gives them.
+Tensor picture(std::string_view bytes, const PictureOptions& options, std::string_view source = "picture");
+
 struct ImageFolderOptions {
   std::int64_t height = 0;
   std::int64_t width = 0;
@@ -175,6 +193,9 @@ struct ImageFolderOptions {
   bool one_hot = true;
   /// If set, each pass takes the files in a new order that follows from this seed. If not, they come sorted.
   std::optional<std::uint64_t> shuffle_seed = {};
+  /// As in `PictureOptions`.
+  bool crop = false;
+  bool antialias = true;
 };
 
 /// The images in `folder/<class>/`: a float32 [height, width, channels] image, and a one-hot float32 [classes] label.

@@ -8,7 +8,7 @@
 
 namespace weft::distributed {
 
-/// The number of this process, from 0, and the number of processes. These two only read mpirun's environment.
+/// The number of this process, from 0, and the number of processes. These two only read the launcher's variables.
 int rank();
 int size();
 

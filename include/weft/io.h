@@ -48,7 +48,8 @@ struct HttpOptions {
   std::vector<std::pair<std::string, std::string>> headers = {};
   /// Gives up when connecting takes this long, or no data arrives for this long.
   double timeout_seconds = 30;
-  /// Further attempts after a broken connection, a timeout, or a status of 408, 429 or 5xx.
+  /// Further attempts at a download after a broken connection, a timeout, or a status of 408, 429 or 5xx. They wait
+  /// as `Retry-After` says, if that is no longer than the timeout. An upload is sent once.
   int retries = 2;
 };
 
@@ -62,8 +63,8 @@ struct LoadOptions {
   std::string weight_path_prefix = {};
   /// Whether the model file may name shards outside its folder or on another host.
   bool allow_outside_shards = false;
-  /// Uses float32 and int32 weights where they lie in mapped files, which loads faster. No other program may then
-  /// rewrite those files in place while the weights live. Saving over them with weft is safe.
+  /// Leaves large weights in their files until they are needed, which takes less time and memory. If another program
+  /// has rewritten a file in place by then, using its weights throws. Saving over them with weft is safe.
   bool map_files = false;
 };
 
@@ -131,6 +132,8 @@ ModelArtifacts artifacts_from_json(Json model_json);
 
 /// The whole of a file, or of an http(s):// URL, within `limits().file_bytes`.
 std::string read_bytes(std::string_view url, const HttpOptions& options = {});
+/// The text without the user names, passwords and queries of the URLs in it, as error messages have them.
+std::string without_secrets(std::string_view text);
 /// Replaces the file in one step, and makes its folders.
 void write_bytes(std::string_view path, std::string_view bytes);
 
@@ -142,7 +145,8 @@ std::string encode_npy(const Tensor& tensor);
 Tensor tensor_from_json(const Json& values, std::optional<DType> dtype = {}, std::string_view source = "JSON tensor");
 /// A complex number becomes a last axis of two.
 Json tensor_to_json(const Tensor& tensor);
-/// A `.npy` or `.json` file. Loading goes by the contents, and saving by the name.
+/// A `.npy` or `.json` file. Loading goes by the contents, and saving by the name. JSON gets `NaN`, `Infinity` and
+/// `-Infinity` as Python writes and reads them.
 Tensor load_tensor(std::string_view url, std::optional<DType> dtype = {});
 void save_tensor(const Tensor& tensor, std::string_view path);
 

@@ -55,7 +55,7 @@ class Json {
   /// Takes a byte-order mark, and NaN and Infinity as Python writes them. Nesting is bounded by `limits()`.
   /// Messages start with `source`, and give the line and column.
   static Json parse(std::string_view text, std::string_view source = "JSON");
-  /// On one line if `indent` is 0. NaN and Infinity are written as null, as JavaScript does.
+  /// On one line if `indent` is 0. An infinity is written as 9e308, which parsers read as one, and NaN as null.
   std::string dump(int indent = 0) const;
   /// A short form for messages: the text of the value, cut off after a few dozen characters.
   std::string brief() const;

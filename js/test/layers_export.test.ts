@@ -120,7 +120,7 @@ const cases: [title: string, version: string, x: tf.Tensor, rows: LayerRow[]][] 
 for (const [title, version, x, rows] of cases) {
   test(`TF.js predicts the same after a conversion of ${title}`, async () => {
     writeChain(version, x.shape.slice(1), rows);
-    weft('convert', 'bare.json', 'source', '--weft-only');
+    weft('convert', 'bare.json', 'source', '--initialize', '--weft-only');
     weft('convert', 'source', 'portable');
     await assertSameInTfjs('portable', 'source', x);
   });
@@ -140,5 +140,8 @@ test('TF.js loads a model that weft trained, with its optimizer, and a quantized
 
 test('a conversion names the layer that has no TF.js form', () => {
   writeChain('2.15.0', [6, 4], [['GRU', { name: 'reader', units: 2, reset_after: true }]]);
-  assert.throws(() => weft('convert', 'bare.json', 'refused'), /layer reader \(GRU\): TF.js lacks reset_after true/);
+  assert.throws(
+    () => weft('convert', 'bare.json', 'refused', '--initialize'),
+    /layer reader \(GRU\): TF.js lacks reset_after true/,
+  );
 });

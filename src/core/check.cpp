@@ -1,5 +1,7 @@
 #include "core/check.h"
 
+#include "core/secrets.h"
+
 namespace weft {
 
 fmt::format_context::iterator PlainFormatter::format(const Ints& values, fmt::format_context& context) const {
@@ -12,7 +14,7 @@ fmt::format_context::iterator PlainFormatter::format(DType dtype, fmt::format_co
 
 void throw_error(std::string_view subject, fmt::string_view message, fmt::format_args args) {
   const std::string text = fmt::vformat(message, args);
-  throw Error(subject.empty() ? text : fmt::format("{}: {}", subject, text));
+  throw Error(subject.empty() ? without_secrets(text) : without_secrets(subject) + ": " + without_secrets(text));
 }
 
 Shape Check::broadcast(const Shape& a, const Shape& b) const {

@@ -7,10 +7,8 @@
 #include "data/shuffling.h"
 #include "data/stream.h"
 #include "data/text.h"
+#include "io/file.h"
 #include "weft/data.h"
-#include "weft/image_io.h"
-#include "weft/ops/image.h"
-#include "weft/ops/math.h"
 
 namespace weft::data {
 namespace {
@@ -51,11 +49,9 @@ std::vector<std::string> images_under(const fs::path& folder) {
 }
 
 Example load_example(const LabelledImage& image, std::size_t classes, const ImageFolderOptions& options) {
-  const Tensor pixels =
-      io::load_image(image.path, {.channels = options.channels, .expand_animations = false, .apply_orientation = true});
-  const Tensor resized = image::resize_bilinear(cast(pixels, DType::Float32), {options.height, options.width},
-                                                {.half_pixel_centers = true});
-  const Tensor scaled = resized * options.scale + options.offset;
+  const PictureOptions preparing{options.height, options.width, options.channels, options.scale,
+                                 options.offset, options.crop,  options.antialias};
+  const Tensor scaled = picture(io::read_file(image.path).view, preparing, image.path);
   scaled.data();  // Computed now, so that a batch does not hold its full-size pictures.
   return {scaled, options.one_hot ? one_hot_label(image.label, classes) : Tensor(image.label)};
 }

@@ -5,17 +5,13 @@
 #include <thread>
 
 #include "core/check.h"
+#include "distributed/launcher.h"
 #include "distributed/mpi_transport.h"
 #include "distributed/nccl_transport.h"
 #include "weft/engine.h"
 
 namespace weft::distributed {
 namespace {
-
-int launcher_setting(const char* name, int fallback) {
-  const char* const text = std::getenv(name);
-  return text == nullptr ? fallback : static_cast<int>(std::strtol(text, nullptr, 10));
-}
 
 class OneRank final : public Transport {
  public:
@@ -64,6 +60,12 @@ void share_cores() {
 
 Transport& join_job() {
   if (size() == 1) return *new OneRank();
+  if (!launch().suits_open_mpi) {
+    fail(
+        "{} started {} processes, which weft cannot connect into one job. Use Open MPI's mpirun, or srun --mpi=pmix. "
+        "If each is meant to work alone, set WEFT_DISTRIBUTED=0",
+        launch().launcher, size());
+  }
   MpiTransport& mpi = MpiTransport::open();
   on_exit(leave_job, &mpi);
   share_cores();
@@ -87,18 +89,10 @@ std::int32_t checked_roll_call(std::string_view action, std::string_view detail,
 
 }  // namespace
 
-int rank() {
-  static const int number = launcher_setting("OMPI_COMM_WORLD_RANK", 0);
-  return number;
-}
-
-int size() {
-  static const int count = std::max(launcher_setting("OMPI_COMM_WORLD_SIZE", 1), 1);
-  return count;
-}
-
-int local_rank() { return launcher_setting("OMPI_COMM_WORLD_LOCAL_RANK", 0); }
-int local_size() { return std::max(launcher_setting("OMPI_COMM_WORLD_LOCAL_SIZE", 1), 1); }
+int rank() { return launch().rank; }
+int size() { return launch().size; }
+int local_rank() { return launch().local_rank; }
+int local_size() { return launch().local_size; }
 
 Transport& host_transport() {
   static Transport& transport = join_job();

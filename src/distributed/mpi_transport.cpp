@@ -27,6 +27,8 @@ struct OpenMpi {
   WEFT_MPI_FUNCTION(Query_thread);
   WEFT_MPI_FUNCTION(Finalized);
   WEFT_MPI_FUNCTION(Finalize);
+  WEFT_MPI_FUNCTION(Comm_size);
+  WEFT_MPI_FUNCTION(Comm_rank);
   WEFT_MPI_FUNCTION(Comm_dup);
   WEFT_MPI_FUNCTION(Comm_set_errhandler);
   WEFT_MPI_FUNCTION(Error_string);
@@ -58,6 +60,14 @@ class OpenMpiTransport final : public MpiTransport {
     started_here_ = started == 0;
     check(started_here_ ? mpi_.Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading)
                         : mpi_.Query_thread(&threading));
+    int count = 0;
+    int number = 0;
+    check(mpi_.Comm_size(mpi_.world, &count));
+    check(mpi_.Comm_rank(mpi_.world, &number));
+    if (count != size() || number != rank()) {
+      fail("the launcher made this rank {} of {}, but to Open MPI it is rank {} of {}. Use Open MPI's own mpirun",
+           rank(), size(), number, count);
+    }
     // A communicator of our own keeps clear of a program's own use of MPI.
     check(mpi_.Comm_dup(mpi_.world, &ranks_));
     check(mpi_.Comm_set_errhandler(ranks_, mpi_.return_errors));
@@ -156,7 +166,7 @@ MpiTransport& MpiTransport::open() { return *new OpenMpiTransport(); }
 #else
 
 weft::distributed::MpiTransport& weft::distributed::MpiTransport::open() {
-  fail("this program was started by mpirun, but weft was built without Open MPI's header");
+  fail("this program was started as one of several ranks, but weft was built without Open MPI's header");
 }
 
 #endif

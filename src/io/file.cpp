@@ -1,15 +1,16 @@
 #include "io/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 
 #include "core/buffer.h"
 #include "core/check.h"
+#include "core/pages.h"
 #include "io/http.h"
 #include "io/url.h"
 #include "weft/limits.h"
@@ -17,9 +18,12 @@
 namespace weft::io {
 namespace {
 
-/// Linux maps the pages within this distance of one that is read. It is a whole number of pages of any size in use.
-constexpr std::size_t kMappedTogether = std::size_t{64} << 10;
-static_assert(kMappedTogether >= Buffer::kSlack);
+std::atomic<int> open_input_files = 0;
+
+FileVersion version_of(const struct stat& status) {
+  return {status.st_ino, static_cast<std::uint64_t>(status.st_size),
+          status.st_mtim.tv_sec * std::int64_t{1'000'000'000} + status.st_mtim.tv_nsec};
+}
 
 void check_file_size(std::string_view path, std::uint64_t bytes) {
   Check{path}(bytes <= static_cast<std::uint64_t>(limits().file_bytes),
@@ -41,27 +45,50 @@ InputFile::InputFile(std::string path)
     Check{path_}(!S_ISDIR(status.st_mode), "this is a folder, not a file");
     regular_ = S_ISREG(status.st_mode);
     check_file_size(path_, status.st_size);
-    size_ = status.st_size;
+    version_ = version_of(status);
+    ++open_input_files;
   } catch (...) {
     close(descriptor_);
     throw;
   }
 }
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::~InputFile() {
+  close(descriptor_);
+  --open_input_files;
+}
+
+int InputFile::open_count() { return open_input_files; }
+
+void InputFile::require_unchanged() const {
+  struct stat status = {};
+  if (fstat(descriptor_, &status) != 0) fail_with_errno(path_, "read the file");
+  Check{path_}(version_of(status) == version_, "the file was rewritten while it was being read");
+}
 
 void InputFile::read(std::size_t offset, void* out, std::size_t bytes) const {
   for (std::size_t done = 0; done < bytes;) {
     const ssize_t got = pread(descriptor_, static_cast<char*>(out) + done, bytes - done, offset + done);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) fail_with_errno(path_, "read the file");
-    Check{path_}(got > 0, "the file was truncated while it was being read");
+    Check{path_}(got > 0, "the file was rewritten while it was being read");
     done += got;
   }
+  require_unchanged();
+}
+
+Bytes InputFile::read(std::size_t offset, std::size_t bytes) const {
+  const std::shared_ptr<Pages> pages(new Pages(), [](const Pages* own) {
+    free_pages(*own);
+    delete own;
+  });
+  *pages = allocate_pages(bytes + Buffer::kSlack);
+  read(offset, pages->data, bytes);
+  return {.view = {reinterpret_cast<const char*>(pages->data), bytes}, .owner = pages};
 }
 
 std::string InputFile::read_rest() const {
-  std::string bytes(size_ + 2 * Buffer::kSlack, '\0');
+  std::string bytes(size() + 2 * Buffer::kSlack, '\0');
   std::size_t done = 0;
   while (true) {
     if (done == bytes.size()) bytes.resize(2 * done);
@@ -72,28 +99,9 @@ std::string InputFile::read_rest() const {
     done += got;
     check_file_size(path_, done);
   }
+  if (regular_ && size() > 0) require_unchanged();
   bytes.resize(done);
   return bytes;
-}
-
-Bytes InputFile::map() const {
-  // The file is laid over a longer run of zeros, so that the slack is readable even if the file ends with a page, and
-  // `release_mapped` stays within the mapping.
-  const std::size_t length = size_ + kMappedTogether;
-  void* start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) fail_with_errno(path_, "map the file");
-  std::shared_ptr<void> owner(start, [length](void* mapping) { munmap(mapping, length); });
-  if (size_ > 0 && mmap(start, size_, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor_, 0) == MAP_FAILED) {
-    fail_with_errno(path_, "map the file");
-  }
-  return {.view = {static_cast<const char*>(start), size_}, .owner = std::move(owner)};
-}
-
-void release_mapped(const Bytes& part) {
-  const auto* const mapping = static_cast<const char*>(part.owner.get());
-  const auto offset = static_cast<std::size_t>(part.view.data() - mapping);
-  const std::size_t first = (std::max(offset, kMappedTogether) / kMappedTogether - 1) * kMappedTogether;
-  madvise(const_cast<char*>(mapping) + first, offset + part.view.size() + kMappedTogether - first, MADV_DONTNEED);
 }
 
 Bytes own_bytes(std::string bytes) {
@@ -103,14 +111,15 @@ Bytes own_bytes(std::string bytes) {
   return {.view = {owner->data(), size}, .owner = owner};
 }
 
-Bytes map_file(const std::string& path) {
-  constexpr std::size_t kWorthMapping = 256 << 10;
+Bytes read_file(const std::string& path) {
+  // The system's own small files, such as those in /sys, do not have the size that they claim.
+  constexpr std::size_t kLarge = 64 << 10;
   const InputFile file(path);
-  return file.is_regular() && file.size() >= kWorthMapping ? file.map() : own_bytes(file.read_rest());
+  return file.is_regular() && file.size() >= kLarge ? file.read(0, file.size()) : own_bytes(file.read_rest());
 }
 
 Bytes fetch(std::string_view url, const HttpOptions& options, const Progress& on_progress) {
-  if (const auto path = local_path(url)) return map_file(*path);
+  if (const auto path = local_path(url)) return read_file(*path);
   Check{url}(is_http(url), "expected a path, or a file://, http:// or https:// URL");
   return own_bytes(HttpClient(url, options).get(url, on_progress));
 }

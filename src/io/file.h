@@ -15,7 +15,16 @@ struct Bytes {
   std::shared_ptr<const void> owner;
 };
 
-/// A file that is open for reading.
+/// Tells a file from itself after it was rewritten, and from one that took its name.
+struct FileVersion {
+  std::uint64_t id = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified_ns = 0;
+
+  bool operator==(const FileVersion&) const = default;
+};
+
+/// A file that is open for reading. It is not mapped, since a mapped file that is cut short kills the process.
 class InputFile {
  public:
   explicit InputFile(std::string path);
@@ -25,24 +34,25 @@ class InputFile {
 
   /// False for a pipe or a device, which has no size and only `read_rest`.
   bool is_regular() const { return regular_; }
-  std::size_t size() const { return size_; }
+  std::size_t size() const { return version_.size; }
+  const FileVersion& version() const { return version_; }
+  static int open_count();
+  /// These throw if the file has changed since it was opened. Several threads may call `read` at once.
   void read(std::size_t offset, void* out, std::size_t bytes) const;
+  Bytes read(std::size_t offset, std::size_t bytes) const;
   std::string read_rest() const;
-  Bytes map() const;
 
  private:
+  void require_unchanged() const;
+
   std::string path_;
   int descriptor_;
   bool regular_ = false;
-  std::size_t size_ = 0;
+  FileVersion version_;
 };
 
-/// Takes a part of what `InputFile::map` gave, and the pages around it, out of resident memory. It can still be read.
-void release_mapped(const Bytes& part);
-
 Bytes own_bytes(std::string bytes);
-/// Maps a large regular file, and reads any other.
-Bytes map_file(const std::string& path);
+Bytes read_file(const std::string& path);
 /// A path, or a file://, http:// or https:// URL.
 Bytes fetch(std::string_view url, const HttpOptions& options = {}, const Progress& on_progress = {});
 

@@ -9,8 +9,10 @@
 #include <exception>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "core/check.h"
+#include "engine/thread_state.h"
 #include "io/url.h"
 #include "weft/limits.h"
 
@@ -63,6 +65,20 @@ class Curl {
   }
 };
 
+/// Without a slash at its end.
+std::string_view path_of(std::string_view url) {
+  const std::string_view path = without_query(url).substr(root_of(url).size());
+  return path.substr(0, path.find_last_not_of('/') + 1);
+}
+
+void pause_for(std::chrono::milliseconds pause) {
+  constexpr std::chrono::milliseconds kSlice{100};
+  for (; pause.count() > 0; pause -= kSlice) {
+    thread_state.run.throw_if_cancelled();
+    std::this_thread::sleep_for(std::min(pause, kSlice));
+  }
+}
+
 bool is_transient(CURLcode code) {
   return code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT || code == CURLE_PARTIAL_FILE ||
          code == CURLE_GOT_NOTHING || code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR ||
@@ -88,6 +104,7 @@ struct HttpClient::Exchange {
   std::string error;
   long status = 0;
   std::string redirect;
+  curl_off_t retry_after_seconds = 0;
   std::string body;
 
   static std::size_t on_data(char* data, std::size_t, std::size_t bytes, void* context) {
@@ -121,6 +138,26 @@ struct HttpClient::Exchange {
   }
 };
 
+/// What is sent next. Redirects change it.
+struct HttpClient::Request {
+  std::string url;
+  /// None for a GET.
+  std::span<const FormFile> files = {};
+  bool with_headers = true;
+  bool decodes = true;
+
+  void follow(const Exchange& redirect, const Check& check) {
+    const std::string& to = redirect.redirect;
+    check(is_http(to), "redirected to {}, which is not HTTP", to);
+    // 307 and 308 say that nothing was stored, and ask for the same request elsewhere. 302 and 303 lead to the result.
+    if (!files.empty() && redirect.status != 307 && redirect.status != 308) {
+      check(redirect.status != 301 && path_of(to) != path_of(url), "the address has moved; save to {} instead", to);
+      files = {};
+    }
+    url = to;
+  }
+};
+
 HttpClient::HttpClient(std::string_view home_url, HttpOptions options)
     : home_origin_(origin_of(home_url)), options_(std::move(options)) {
   const Check check{home_url};
@@ -137,8 +174,9 @@ HttpClient::HttpClient(std::string_view home_url, HttpOptions options)
 
 HttpClient::~HttpClient() { Curl::get().easy_cleanup(handle_); }
 
-HttpClient::Exchange HttpClient::send_once(const std::string& url, std::span<const FormFile> files,
-                                           const Progress& on_progress) {
+HttpClient::Exchange HttpClient::send_once(const Request& request, const Progress& on_progress) {
+  const std::string& url = request.url;
+  const std::span<const FormFile> files = request.files;
   const Curl& curl = Curl::get();
   Exchange exchange{
       .on_progress = &on_progress, .uploads = !files.empty(), .timeout_seconds = options_.timeout_seconds};
@@ -148,7 +186,7 @@ HttpClient::Exchange HttpClient::send_once(const std::string& url, std::span<con
     headers.reset(curl.slist_append(headers.release(), line.c_str()));
   };
   add_header("Expect:");  // Or else an upload first waits for an answer that many servers never send.
-  if (origin_of(url) == home_origin_) {
+  if (request.with_headers) {
     for (const auto& [name, value] : options_.headers) add_header(value.empty() ? name + ";" : name + ": " + value);
   }
   const std::unique_ptr<curl_mime, decltype(curl.mime_free)> form(curl.mime_init(handle_), curl.mime_free);
@@ -167,7 +205,7 @@ HttpClient::Exchange HttpClient::send_once(const std::string& url, std::span<con
   curl.easy_setopt(handle_, CURLOPT_HTTPHEADER, headers.get());
   if (!files.empty()) curl.easy_setopt(handle_, CURLOPT_MIMEPOST, form.get());
   curl.easy_setopt(handle_, CURLOPT_USERAGENT, "weft");
-  curl.easy_setopt(handle_, CURLOPT_ACCEPT_ENCODING, "");
+  if (request.decodes) curl.easy_setopt(handle_, CURLOPT_ACCEPT_ENCODING, "");
   curl.easy_setopt(handle_, CURLOPT_NOSIGNAL, 1L);
   curl.easy_setopt(handle_, CURLOPT_CONNECTTIMEOUT_MS,
                    std::lround(std::ceil(std::min(options_.timeout_seconds, 1e6) * 1e3)));
@@ -186,6 +224,7 @@ HttpClient::Exchange HttpClient::send_once(const std::string& url, std::span<con
     exchange.error = fmt::format("timed out after {} seconds without data", options_.timeout_seconds);
   }
   curl.easy_getinfo(handle_, CURLINFO_RESPONSE_CODE, &exchange.status);
+  curl.easy_getinfo(handle_, CURLINFO_RETRY_AFTER, &exchange.retry_after_seconds);
   const char* redirect = nullptr;
   curl.easy_getinfo(handle_, CURLINFO_REDIRECT_URL, &redirect);
   if (redirect != nullptr) exchange.redirect = redirect;
@@ -193,47 +232,52 @@ HttpClient::Exchange HttpClient::send_once(const std::string& url, std::span<con
   return exchange;
 }
 
-std::string HttpClient::request(std::string_view url, std::span<const FormFile> files, const Progress& on_progress) {
+std::string HttpClient::fetch(Request request, const Progress& on_progress) {
   constexpr int kMaxRedirects = 20;
-  // A query often holds a token, which does not belong in a log.
-  const Check check{without_query(url)};
-  std::string target(url);
+  const std::string first_url = request.url;
+  const Check check{first_url};
   int redirects = 0;
   int retries = 0;
   while (true) {
-    last_origin_ = origin_of(target);
-    Exchange exchange = send_once(target, files, on_progress);
+    // Redirects are followed here, since libcurl would send the user's headers on to any host.
+    request.with_headers = request.with_headers && origin_of(request.url) == home_origin_;
+    Exchange exchange = send_once(request, on_progress);
     if (exchange.exception) std::rethrow_exception(exchange.exception);
     check(!exchange.too_large && exchange.code != CURLE_FILESIZE_EXCEEDED,
           "the download exceeds the limit of {} bytes (limits().file_bytes)", limits().file_bytes);
     const long status = exchange.status;
-    const bool answered = exchange.code == CURLE_OK;
-    if (answered && (status / 100 == 2 || (status == 303 && !files.empty()))) return std::move(exchange.body);
-
-    // Redirects are followed here, since libcurl would send the user's headers on to any host.
+    const bool uploads = !request.files.empty();
+    // Some servers name a character set as the encoding. Browsers take such a body as it is.
+    const bool is_undecodable = exchange.code == CURLE_BAD_CONTENT_ENCODING;
+    if (is_undecodable && !uploads && std::exchange(request.decodes, false)) continue;
+    const bool answered = exchange.code == CURLE_OK || is_undecodable;
+    if (answered && (status / 100 == 2 || (status == 303 && uploads))) return std::move(exchange.body);
     if (answered && !exchange.redirect.empty()) {
       check(++redirects <= kMaxRedirects, "more than {} redirects", kMaxRedirects);
-      check(is_http(exchange.redirect), "redirected to {}, which is not HTTP", exchange.redirect);
-      target = exchange.redirect;
-      check(allowed_origins_.empty() ||
-                std::count(allowed_origins_.begin(), allowed_origins_.end(), origin_of(target)) > 0,
-            "redirected to another host, {}; allow outside shards only if you trust the model", origin_of(target));
+      request.follow(exchange, check);
       continue;
     }
-    const bool transient = answered ? status == 408 || status == 429 || status >= 500 : is_transient(exchange.code);
-    if (!transient || retries >= options_.retries) {
+    // A server may have stored an upload whose answer was lost.
+    const bool may_pass = uploads    ? exchange.code == CURLE_COULDNT_CONNECT
+                          : answered ? status == 408 || status == 429 || status >= 500
+                                     : is_transient(exchange.code);
+    const std::int64_t wait_seconds = exchange.retry_after_seconds;
+    if (!may_pass || retries >= options_.retries || static_cast<double>(wait_seconds) > options_.timeout_seconds) {
       const std::string attempts = retries > 0 ? fmt::format(" ({} attempts)", retries + 1) : "";
       check(answered, "the request failed: {}{}", exchange.error, attempts);
-      check.fail("the server answered with HTTP status {}{}{}", status, status == 404 ? " (not found)" : "", attempts);
+      check.fail("the server answered with HTTP status {}{}{}{}", status, status == 404 ? " (not found)" : "", attempts,
+                 wait_seconds > 0 ? fmt::format(", and asks to try again in {} seconds", wait_seconds) : "");
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(100 << std::min(retries++, 6)));
+    pause_for(std::chrono::milliseconds(std::max<std::int64_t>(1000 * wait_seconds, 100 << std::min(retries++, 6))));
   }
 }
 
-std::string HttpClient::get(std::string_view url, const Progress& on_progress) { return request(url, {}, on_progress); }
+std::string HttpClient::get(std::string_view url, const Progress& on_progress) {
+  return fetch({.url = std::string(url)}, on_progress);
+}
 
 void HttpClient::post(std::string_view url, std::span<const FormFile> files, const Progress& on_progress) {
-  request(url, files, on_progress);
+  fetch({.url = std::string(url), .files = files}, on_progress);
 }
 
 }  // namespace weft::io

@@ -16,7 +16,7 @@ struct FormFile {
   std::string_view bytes;
 };
 
-/// Keeps its connection between requests. Follows redirects and retries, and throws on any status but 2xx.
+/// Keeps its connection between requests. Follows redirects, retries downloads, and throws on any status but 2xx.
 class HttpClient {
  public:
   /// The options' headers go to the host of `home_url` alone.
@@ -29,19 +29,14 @@ class HttpClient {
   /// As multipart/form-data.
   void post(std::string_view url, std::span<const FormFile> files, const Progress& on_progress = {});
 
-  /// From now on, a redirect to any other origin than these throws.
-  void confine_to(std::vector<std::string> origins) { allowed_origins_ = std::move(origins); }
-  /// Where the last request ended, after redirects.
-  const std::string& last_origin() const { return last_origin_; }
-
  private:
   struct Exchange;
-  std::string request(std::string_view url, std::span<const FormFile> files, const Progress& on_progress);
-  Exchange send_once(const std::string& url, std::span<const FormFile> files, const Progress& on_progress);
+  struct Request;
+
+  std::string fetch(Request request, const Progress& on_progress);
+  Exchange send_once(const Request& request, const Progress& on_progress);
 
   std::string home_origin_;
-  std::vector<std::string> allowed_origins_;
-  std::string last_origin_;
   HttpOptions options_;
   void* handle_ = nullptr;
 };

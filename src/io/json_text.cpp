@@ -7,8 +7,10 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 
 #include "core/check.h"
+#include "io/json_text.h"
 #include "io/text_buffer.h"
 #include "weft/json.h"
 #include "weft/limits.h"
@@ -32,9 +34,9 @@ class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonB
     if (stop == end && error == std::errc{}) return push(integer);
     double number = 0;
     const std::from_chars_result parsed = std::from_chars(text, end, number);
-    // Too small to be told from zero is fine; too large is not.
-    const bool underflow = std::string_view(text, length).find('-', 1) != std::string_view::npos;
-    return parsed.ptr == end && (parsed.ec == std::errc{} || underflow) && push(number);
+    // Past the range of a double, it is zero or infinite, as in JavaScript and Python.
+    if (parsed.ec == std::errc::result_out_of_range) number = std::strtod(std::string(text, length).c_str(), nullptr);
+    return parsed.ptr == end && push(number);
   }
   bool String(const char* text, rapidjson::SizeType length, bool) { return push(std::string_view(text, length)); }
   bool Key(const char* text, rapidjson::SizeType length, bool) {
@@ -96,9 +98,15 @@ std::string text_position(std::string_view text, std::size_t offset) {
   return fmt::format("line {}, column {}", std::count(before.begin(), before.end(), '\n') + 1, offset - line_start + 1);
 }
 
+std::string_view non_finite_text(double value, io::NonFinite style) {
+  if (std::isnan(value)) return style == io::NonFinite::Standard ? "null" : "NaN";
+  if (style == io::NonFinite::Python) return value > 0 ? "Infinity" : "-Infinity";
+  return value > 0 ? "9e308" : "-9e308";
+}
+
 /// Stops early once the output holds `budget` bytes.
 template <class Writer>
-void write_json(const Json& value, Writer& writer, const io::TextBuffer& out, std::size_t budget) {
+void write_json(const Json& value, Writer& writer, const io::TextBuffer& out, std::size_t budget, io::NonFinite style) {
   switch (value.kind()) {
     case Json::Kind::Null:
       writer.Null();
@@ -112,7 +120,8 @@ void write_json(const Json& value, Writer& writer, const io::TextBuffer& out, st
       } else if (std::isfinite(value.as_number())) {
         writer.Double(value.as_number());
       } else {
-        writer.Null();
+        const std::string_view text = non_finite_text(value.as_number(), style);
+        writer.RawValue(text.data(), text.size(), rapidjson::kNumberType);
       }
       return;
     case Json::Kind::String:
@@ -122,7 +131,7 @@ void write_json(const Json& value, Writer& writer, const io::TextBuffer& out, st
       writer.StartArray();
       for (const Json& item : value.items()) {
         if (out.GetSize() > budget) break;
-        write_json(item, writer, out, budget);
+        write_json(item, writer, out, budget, style);
       }
       writer.EndArray();
       return;
@@ -131,17 +140,17 @@ void write_json(const Json& value, Writer& writer, const io::TextBuffer& out, st
       for (const auto& [key, member] : value.members()) {
         if (out.GetSize() > budget) break;
         writer.Key(key.data(), key.size());
-        write_json(member, writer, out, budget);
+        write_json(member, writer, out, budget, style);
       }
       writer.EndObject();
       return;
   }
 }
 
-std::string compact_json(const Json& value, std::size_t budget) {
+std::string compact_json(const Json& value, std::size_t budget, io::NonFinite style) {
   io::TextBuffer out;
   JsonWriter<rapidjson::Writer> writer(out);
-  write_json(value, writer, out, budget);
+  write_json(value, writer, out, budget, style);
   return {out.GetString(), out.GetSize()};
 }
 
@@ -182,18 +191,20 @@ Json Json::parse(std::string_view text, std::string_view source) {
 }
 
 std::string Json::dump(int indent) const {
-  if (indent <= 0) return compact_json(*this, SIZE_MAX);
+  if (indent <= 0) return compact_json(*this, SIZE_MAX, io::NonFinite::Standard);
   io::TextBuffer out;
   JsonWriter<rapidjson::PrettyWriter> writer(out);
   writer.SetIndent(' ', indent);
-  write_json(*this, writer, out, SIZE_MAX);
+  write_json(*this, writer, out, SIZE_MAX, io::NonFinite::Standard);
   return {out.GetString(), out.GetSize()};
 }
+
+std::string io::dump_json(const Json& value, NonFinite style) { return compact_json(value, SIZE_MAX, style); }
 
 std::string Json::brief() const {
   constexpr std::size_t kLength = 60;
   if (is_number() && !std::isfinite(as_number())) return fmt::format("{}", as_number());
-  const std::string text = compact_json(*this, kLength);
+  const std::string text = compact_json(*this, kLength, io::NonFinite::Python);
   if (text.size() <= kLength) return text;
   std::size_t cut = kLength;
   while (cut > 0 && (text[cut] & 0xC0) == 0x80) --cut;  // Not inside a UTF-8 sequence.

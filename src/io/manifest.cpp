@@ -15,11 +15,8 @@ namespace {
 /// Turns the names in a manifest into shards.
 class ShardSource {
  public:
-  ShardSource(const ManifestPlace& place, const LoadOptions& options)
-      : manifest_url_(without_query(place.url)),
-        served_from_(place.served_from),
-        base_(local_path(place.url).value_or(place.url)),
-        options_(options) {
+  ShardSource(std::string_view url, const LoadOptions& options)
+      : manifest_url_(without_query(url)), base_(local_path(url).value_or(std::string(url))), options_(options) {
     const std::string& prefix = options.weight_path_prefix;
     if (prefix.empty()) return;
     const std::string_view folder = without_query(prefix);
@@ -34,7 +31,7 @@ class ShardSource {
     // Whatever the options say, a downloaded model never reads this machine's files.
     check(!is_url || is_http(name), "the shard {} is outside the model's folder, and not an HTTP address", name);
     std::string location = is_url ? name : sibling(base_, name);
-    if (!is_url && name.starts_with('/')) location = is_http(base_) ? origin_of(base_) + name : name;
+    if (!is_url && name.starts_with('/')) location = is_http(base_) ? std::string(root_of(base_)) + name : name;
     check(options_.allow_outside_shards || is_inside(location),
           "the shard {} is outside the model's folder; allow outside shards only if you trust the model", name);
     return location;
@@ -44,7 +41,6 @@ class ShardSource {
     Shard shard{.name = std::string(without_query(location))};
     if (is_http(location)) {
       if (!http_) http_.emplace(is_http(manifest_url_) ? manifest_url_ : base_, options_.http);
-      if (!options_.allow_outside_shards) http_->confine_to({origin_of(base_), served_from_});
       shard.bytes = own_bytes(http_->get(location, on_progress));
       shard.size = shard.bytes.view.size();
       refuse_placeholder(shard.bytes.view, shard.name);
@@ -58,7 +54,7 @@ class ShardSource {
           "this shard is not a regular file");
     const InputFile file(location);
     shard.size = file.size();
-    shard.on_disk = true;
+    shard.version = file.version();
     std::string head(std::min<std::size_t>(shard.size, 512), '\0');
     file.read(0, head.data(), head.size());
     refuse_placeholder(head, location);
@@ -79,7 +75,6 @@ class ShardSource {
   }
 
   std::string manifest_url_;
-  std::string served_from_;
   /// A file, or an empty name, in the shards' folder.
   std::string base_;
   const LoadOptions& options_;
@@ -94,12 +89,11 @@ struct ManifestGroup {
 
 }  // namespace
 
-void visit_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options,
-                    const GroupVisitor& visit) {
-  const Check check{without_query(place.url)};
+void visit_manifest(const Json& manifest, std::string_view url, const LoadOptions& options, const GroupVisitor& visit) {
+  const Check check{without_query(url)};
   if (!manifest.is_null() && !manifest.is_array())
     check.fail("the weights manifest must be a list, got {}", manifest.brief());
-  ShardSource source(place, options);
+  ShardSource source(url, options);
   std::vector<ManifestGroup> groups;
   std::set<std::string> named;
   for (const Json& json : manifest.items()) {
@@ -136,16 +130,12 @@ void visit_manifest(const Json& manifest, const ManifestPlace& place, const Load
   if (options.on_progress) options.on_progress(1);
 }
 
-std::vector<Weight> read_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options) {
+std::vector<Weight> load_weights(const Json& manifest, std::string_view url, const LoadOptions& options) {
   std::vector<Weight> weights;
-  visit_manifest(manifest, place, options, [&](const Json&, const std::vector<WeightSpec>& specs, ShardStream& stream) {
+  visit_manifest(manifest, url, options, [&](const Json&, const std::vector<WeightSpec>& specs, ShardStream& stream) {
     read_weights(specs, stream, weights);
   });
   return weights;
-}
-
-std::vector<Weight> load_weights(const Json& manifest, std::string_view manifest_url, const LoadOptions& options) {
-  return read_manifest(manifest, {.url = std::string(manifest_url)}, options);
 }
 
 }  // namespace weft::io

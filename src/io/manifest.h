@@ -9,18 +9,9 @@
 
 namespace weft::io {
 
-struct ManifestPlace {
-  /// The file that holds the manifest.
-  std::string url;
-  /// The host that sent it in the end, if it came by HTTP. Requests for shards may be redirected there too.
-  std::string served_from;
-};
-
 using GroupVisitor = std::function<void(const Json& json, const std::vector<WeightSpec>& specs, ShardStream& stream)>;
 
-/// Checks the whole manifest first, and then opens one group after another.
-void visit_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options,
-                    const GroupVisitor& visit);
-std::vector<Weight> read_manifest(const Json& manifest, const ManifestPlace& place, const LoadOptions& options);
+/// Checks the whole manifest, which is in the file `url`, and then opens one group after another.
+void visit_manifest(const Json& manifest, std::string_view url, const LoadOptions& options, const GroupVisitor& visit);
 
 }  // namespace weft::io

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "io/atomic_file.h"
 #include "io/http.h"
+#include "io/json_text.h"
 #include "io/manifest.h"
 #include "io/url.h"
 
@@ -28,7 +29,10 @@ constexpr std::pair<std::string_view, Json ModelArtifacts::*> kJsonFields[] = {
 
 std::string find_model_file(std::string_view url) {
   const std::optional<std::string> path = local_path(url);
-  if (!path) return without_query(url).ends_with('/') ? sibling(url, "model.json") : std::string(url);
+  if (!path) {
+    const std::string file = hub_model_url(url);
+    return without_query(file).ends_with('/') ? sibling(file, "model.json") : file;
+  }
   std::error_code ignored;
   if (!std::filesystem::is_directory(*path, ignored)) return *path;
   std::string file = (std::filesystem::path(*path) / "model.json").string();
@@ -52,16 +56,14 @@ void refuse_other_formats(std::string_view url) {
 
 /// A parsed model.json. No save changes its folder while this lives.
 struct OpenModelFile {
-  OpenModelFile(std::string_view model_url, const HttpOptions& http) : place{.url = find_model_file(model_url)} {
-    const Check check{without_query(place.url)};
+  OpenModelFile(std::string_view model_url, const HttpOptions& http) : url(find_model_file(model_url)) {
+    const Check check{without_query(url)};
     refuse_other_formats(check.subject);
-    if (is_http(place.url)) {
-      HttpClient client(place.url, http);
-      json = parse_json_file(client.get(place.url), check.subject);
-      place.served_from = client.last_origin();
+    if (is_http(url)) {
+      json = read_json(url, http);
     } else {
-      lock.emplace(folder_of(place.url), FolderLock::Mode::Read);
-      json = read_json(place.url);
+      lock.emplace(folder_of(url), FolderLock::Mode::Read);
+      json = read_json(url);
     }
     // What Keras's own to_json() writes: a topology alone.
     if (json.contains("class_name") || json.contains("model_config")) {
@@ -73,7 +75,7 @@ struct OpenModelFile {
     }
   }
 
-  ManifestPlace place;
+  std::string url;
   std::optional<FolderLock> lock;
   Json json;
 };
@@ -93,9 +95,12 @@ ModelArtifacts artifacts_from_json(Json model_json) {
 
 std::string PackedModel::document(const std::vector<std::string>& shard_names) const {
   Json json = fields;
+  // NaN among a layer's options must not turn into a default, though TF.js then refuses the file. Among mere records,
+  // it becomes null as in JavaScript.
+  if (Json* records = json.find("userDefinedMetadata")) *records = Json::parse(records->dump());
   json.set("weightsManifest",
            Json::array({Json::object({{"paths", Json::strings(shard_names)}, {"weights", weights.specs}})}));
-  return json.dump();
+  return dump_json(json, NonFinite::KeepNan);
 }
 
 PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization) {
@@ -117,7 +122,7 @@ ModelArtifacts unpack(const PackedModel& model) {
 
 ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) {
   OpenModelFile file(url, options.http);
-  std::vector<Weight> weights = read_manifest(file.json["weightsManifest"], file.place, options);
+  std::vector<Weight> weights = load_weights(file.json["weightsManifest"], file.url, options);
   ModelArtifacts artifacts = artifacts_from_json(std::move(file.json));
   artifacts.weights = std::move(weights);
   return artifacts;
@@ -126,7 +131,7 @@ ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) 
 PackedModel read_packed(std::string_view url) {
   OpenModelFile file(url, {});
   EncodedWeights weights{.specs = Json::array()};
-  visit_manifest(file.json["weightsManifest"], file.place, {},
+  visit_manifest(file.json["weightsManifest"], file.url, {},
                  [&](const Json& json, const std::vector<WeightSpec>& specs, ShardStream& stream) {
                    for (const Json& spec : json.items()) weights.specs.push_back(spec);
                    copy_weight_bytes(specs, stream, weights.data);

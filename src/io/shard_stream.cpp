@@ -6,10 +6,11 @@
 
 namespace weft::io {
 
-ShardStream::ShardStream(std::vector<Shard> shards, bool map_files) : shards_(std::move(shards)), mappable_(map_files) {
+ShardStream::ShardStream(std::vector<Shard> shards, bool may_defer)
+    : shards_(std::move(shards)), may_defer_(may_defer) {
   for (const Shard& shard : shards_) {
     total_ += shard.size;
-    mappable_ = mappable_ && shard.on_disk;
+    may_defer_ = may_defer_ && shard.version;
   }
 }
 
@@ -33,14 +34,14 @@ void ShardStream::require(std::uint64_t bytes) const {
 
 Shard& ShardStream::current() {
   while (offset_ == shards_[index_].size) {
-    shards_[index_++].bytes = {};
+    shards_[index_].bytes = {};
+    shards_[index_++].file = nullptr;
     offset_ = 0;
-    file_.reset();
   }
   Shard& shard = shards_[index_];
-  if (shard.on_disk && file_ == nullptr) {
-    file_ = std::make_unique<InputFile>(shard.name);
-    Check{shard.name}(file_->size() == shard.size, "the file changed while it was being read");
+  if (shard.version && shard.file == nullptr) {
+    shard.file = std::make_shared<InputFile>(shard.name);
+    Check{shard.name}(shard.file->version() == shard.version, "the file was rewritten while it was being read");
   }
   return shard;
 }
@@ -56,8 +57,8 @@ void ShardStream::read(void* out, std::size_t bytes) {
     const Shard& shard = current();
     const std::size_t count = std::min(bytes - done, shard.size - offset_);
     char* target = static_cast<char*>(out) + done;
-    if (shard.on_disk) {
-      file_->read(offset_, target, count);
+    if (shard.file != nullptr) {
+      shard.file->read(shard.start + offset_, target, count);
     } else {
       std::memcpy(target, shard.bytes.view.data() + offset_, count);
     }
@@ -66,15 +67,18 @@ void ShardStream::read(void* out, std::size_t bytes) {
   }
 }
 
-std::vector<Shard> ShardStream::take_mapped(std::size_t bytes) {
+std::vector<Shard> ShardStream::take_for_later(std::size_t bytes) {
+  // A process may have as few as 256 files open.
+  constexpr int kMostOpenFiles = 128;
   require(bytes);
   std::vector<Shard> pieces;
-  while (mappable_ && bytes > 0) {
-    Shard& shard = current();
-    if (shard.bytes.owner == nullptr) shard.bytes = file_->map();
+  std::size_t files = 0;
+  for (std::size_t reach = 0; reach < offset_ + bytes; ++files) reach += shards_[index_ + files].size;
+  if (!may_defer_ || InputFile::open_count() + files > kMostOpenFiles) return pieces;
+  while (bytes > 0) {
+    const Shard& shard = current();
     const std::size_t count = std::min(bytes, shard.size - offset_);
-    pieces.push_back(
-        {.name = shard.name, .size = count, .bytes = {shard.bytes.view.substr(offset_, count), shard.bytes.owner}});
+    pieces.push_back({.name = shard.name, .size = count, .file = shard.file, .start = offset_});
     advance(count);
     bytes -= count;
   }
@@ -82,20 +86,7 @@ std::vector<Shard> ShardStream::take_mapped(std::size_t bytes) {
 }
 
 BufferPtr ShardStream::take(std::size_t bytes) {
-  constexpr std::size_t kWorthBorrowing = 4096;
   require(bytes);
-  if (mappable_ && bytes >= kWorthBorrowing) {
-    Shard& shard = current();
-    if (offset_ % 4 == 0 && bytes <= shard.size - offset_) {
-      if (shard.bytes.owner == nullptr) shard.bytes = file_->map();
-      // The mapping outlives a weight that has been packed, and that weight's pages should not.
-      const Bytes part{shard.bytes.view.substr(offset_, bytes), shard.bytes.owner};
-      const std::shared_ptr<const void> owner(part.view.data(), [part](const void*) { release_mapped(part); });
-      BufferPtr buffer = Buffer::borrow(part.view.data(), bytes, owner);
-      advance(bytes);
-      return buffer;
-    }
-  }
   BufferPtr buffer = Buffer::allocate(bytes);
   read(buffer->data(), bytes);
   return buffer;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,23 +15,25 @@ struct Shard {
   /// A path or a URL.
   std::string name;
   std::size_t size = 0;
-  /// Whether `name` is a file that is opened when its turn comes. If not, `bytes` holds the contents.
-  bool on_disk = false;
+  /// Set if `name` is a file, which is opened when its turn comes. If not, `bytes` holds the contents.
+  std::optional<FileVersion> version;
   Bytes bytes;
+  /// While that file is open.
+  std::shared_ptr<const InputFile> file;
+  /// Where in the file the shard's bytes begin.
+  std::size_t start = 0;
 };
 
 class ShardStream {
  public:
-  ShardStream(std::vector<Shard> shards, bool map_files);
+  ShardStream(std::vector<Shard> shards, bool may_defer);
 
   /// Throws unless this many bytes are left, and names the shard that seems to be short.
   void require(std::uint64_t bytes) const;
   void read(void* out, std::size_t bytes);
-  /// The next bytes as 4-byte elements. They stay where they are if that is allowed and possible.
   BufferPtr take(std::size_t bytes);
-
-  /// Skips the next bytes, and returns the mapped pieces that hold them. Does nothing if they cannot be mapped.
-  std::vector<Shard> take_mapped(std::size_t bytes);
+  /// Skips the next bytes, and returns the pieces of open files that hold them. Does nothing if they must be read now.
+  std::vector<Shard> take_for_later(std::size_t bytes);
 
  private:
   /// The shard that holds the next byte.
@@ -38,12 +41,11 @@ class ShardStream {
   void advance(std::size_t bytes);
 
   std::vector<Shard> shards_;
-  bool mappable_;
+  bool may_defer_;
   std::uint64_t total_ = 0;
   std::uint64_t position_ = 0;
   std::size_t index_ = 0;
   std::size_t offset_ = 0;
-  std::unique_ptr<InputFile> file_;
 };
 
 }  // namespace weft::io

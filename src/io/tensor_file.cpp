@@ -1,5 +1,6 @@
 // Tensors as JSON, and files of either tensor format.
 #include "io/file.h"
+#include "io/json_text.h"
 #include "io/numbers.h"
 #include "io/url.h"
 #include "weft/io.h"
@@ -122,7 +123,7 @@ Tensor load_tensor(std::string_view url, std::optional<DType> dtype) {
 void save_tensor(const Tensor& tensor, std::string_view path) {
   const bool is_npy = has_extension(path, ".npy");
   Check{path}(is_npy || has_extension(path, ".json"), "the name of a tensor file must end in .npy or .json");
-  write_bytes(path, is_npy ? encode_npy(tensor) : tensor_to_json(tensor).dump() + "\n");
+  write_bytes(path, is_npy ? encode_npy(tensor) : dump_json(tensor_to_json(tensor), NonFinite::Python) + "\n");
 }
 
 }  // namespace weft::io

@@ -5,8 +5,15 @@
 #include <charconv>
 
 #include "core/check.h"
+#include "core/secrets.h"
+#include "weft/io.h"
 
 namespace weft::io {
+namespace {
+
+std::size_t host_start(std::string_view url) { return url.find("://") + 3 + userinfo_length(after_scheme(url)); }
+
+}  // namespace
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -40,18 +47,33 @@ std::optional<std::string> local_path(std::string_view url) {
 }
 
 std::string_view without_query(std::string_view url) {
-  return is_http(url) ? url.substr(0, url.find_first_of("?#")) : url;
+  return is_http(url) ? url.substr(0, url.find_first_of("?#", host_start(url))) : url;
 }
 
 std::string origin_of(std::string_view url) {
-  return lower_case(url.substr(0, url.find_first_of("/?#", url.find("://") + 3)));
+  const std::string scheme = scheme_of(url);
+  std::string host = lower_case(root_of(url).substr(host_start(url)));
+  if (host.ends_with(scheme == "https" ? ":443" : ":80")) host.erase(host.rfind(':'));
+  return scheme + "://" + host;
 }
+
+std::string_view root_of(std::string_view url) { return url.substr(0, url.find_first_of("/?#", host_start(url))); }
+
+std::string hub_model_url(std::string_view url) {
+  const std::string origin = origin_of(url);
+  const bool is_hub = origin == "https://tfhub.dev" || origin == "https://www.kaggle.com";
+  if (!is_hub || without_query(url) != url) return std::string(url);
+  const char* file = has_extension(url, ".json") ? "" : url.ends_with('/') ? "model.json" : "/model.json";
+  return std::string(url) + file + "?tfjs-format=file";
+}
+
+std::string without_secrets(std::string_view text) { return weft::without_secrets(text); }
 
 std::string sibling(std::string_view url, std::string_view name) {
   const std::string_view path = without_query(url);
   std::string folder(path.substr(0, path.rfind('/') + 1));
   if (!is_http(url)) return folder.append(name);
-  if (path.size() == origin_of(url).size()) folder = std::string(path) + '/';
+  if (path.size() == root_of(url).size()) folder = std::string(path) + '/';
   const bool has_own_query = name.find('?') != std::string_view::npos;
   return folder.append(name).append(has_own_query ? std::string_view() : url.substr(path.size()));
 }

@@ -20,6 +20,10 @@ std::string sibling(std::string_view url, std::string_view name);
 std::string_view without_query(std::string_view url);
 /// The scheme, host and port of a URL, in lower case.
 std::string origin_of(std::string_view url);
+/// A URL up to its path, with any user name and password.
+std::string_view root_of(std::string_view url);
+/// The address of the model.json behind a model's page on TF Hub or Kaggle. Any other URL is given back.
+std::string hub_model_url(std::string_view url);
 
 /// Escapes the bytes that `keep` does not accept.
 std::string percent_encode(std::string_view text, bool (*keep)(unsigned char));

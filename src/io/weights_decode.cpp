@@ -96,9 +96,9 @@ BufferPtr read_elements(const WeightSpec& spec, ShardStream& stream) {
   return Buffer::of_strings(std::move(strings));
 }
 
-class MappedWeight final : public BufferSource {
+class WeightInFile final : public BufferSource {
  public:
-  MappedWeight(WeightSpec spec, std::vector<Shard> pieces) : spec_(std::move(spec)), pieces_(std::move(pieces)) {}
+  WeightInFile(WeightSpec spec, std::vector<Shard> pieces) : spec_(std::move(spec)), pieces_(std::move(pieces)) {}
 
   BufferPtr make() const override { return decode(spec_); }
   BufferPtr sample() const override {
@@ -110,27 +110,23 @@ class MappedWeight final : public BufferSource {
  private:
   BufferPtr decode(const WeightSpec& spec) const {
     ShardStream source(pieces_, false);
-    BufferPtr values = read_elements(spec, source);
-    for (const Shard& piece : pieces_) release_mapped(piece.bytes);
-    return values;
+    return read_elements(spec, source);
   }
 
   WeightSpec spec_;
   std::vector<Shard> pieces_;
 };
 
-/// Filters are folded and packed, after which the originals are not needed. So in a mapped file they are only decoded
-/// when they are read. A float32 matrix may be an embedding, which is better used where it lies.
+/// Filters are folded and packed, after which the originals are not needed. So they stay in their files until
+/// then, and only one at a time is in memory twice.
 BufferPtr read_or_defer(const WeightSpec& spec, ShardStream& stream) {
   constexpr std::size_t kWorthDeferring = 32 << 10;
-  const int least_rank = spec.quantization == Quantization::None ? 3 : 2;
   std::vector<Shard> pieces;
-  if (spec.type.dtype == DType::Float32 && spec.type.shape.rank() >= least_rank &&
-      spec.type.bytes() >= kWorthDeferring) {
-    pieces = stream.take_mapped(spec.stored_bytes());
+  if (spec.type.dtype == DType::Float32 && spec.type.shape.rank() >= 2 && spec.type.bytes() >= kWorthDeferring) {
+    pieces = stream.take_for_later(spec.stored_bytes());
   }
   if (pieces.empty()) return read_elements(spec, stream);
-  return Buffer::deferred(std::make_shared<MappedWeight>(spec, std::move(pieces)), spec.type.bytes());
+  return Buffer::deferred(std::make_shared<WeightInFile>(spec, std::move(pieces)), spec.type.bytes());
 }
 
 /// Refuses short shards before anything is allocated for them.

@@ -3,15 +3,20 @@
 // Renaming the model file is the one step that changes the model. So the new shards are first written under names
 // that the old model does not use. Once the model file has switched to those, they are linked to their plain names,
 // and it switches again.
+//
+// No file is replaced or removed unless the old model alone needs it, or an interrupted save of this model left it.
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <set>
 
 #include "core/check.h"
 #include "io/atomic_file.h"
 #include "io/file.h"
 #include "io/packed_model.h"
+#include "io/shards_in_use.h"
 #include "io/url.h"
 
 namespace weft::io {
@@ -25,64 +30,96 @@ class FolderWriter {
       : model_(model), options_(options), file_(std::move(file)), folder_(folder_of(file_)) {
     const std::filesystem::path path(file_);
     name_ = path.filename().string();
-    if (name_ != "model.json") prefix_ = path.stem().string() + ".";
+    stem_ = path.stem().string() + ".";
+    if (name_ != "model.json") prefix_ = stem_;
   }
 
   ModelInfo write() {
     make_folders(folder_);
     const FolderLock lock(folder_, FolderLock::Mode::Write);
-    const std::vector<std::string> old_names = names_in_use();
-    const std::vector<std::string> plain = shard_names("");
-    const std::vector<std::string> staged = shard_names(std::string(kStagedMark) + random_suffix());
+    const std::set<std::string> old_names = shards_named_by(file_);
+    find_disposable(old_names);
+    const std::vector<std::string> plain = free_names();
+    const std::vector<std::string> staged = shard_names(prefix_, std::string(kStagedMark) + random_suffix());
     const std::vector<std::string>* names = old_names.empty() ? &plain : &staged;
-
     std::size_t document_bytes = 0;
     try {
-      write_shards(*names);
-      document_bytes = switch_to(*names);
+      document_bytes = switch_to(*names, [&] { write_shards(*names); });
     } catch (...) {
       for (const std::string& name : written_) unlink(in_folder(name).c_str());
       throw;
     }
     // The model is saved. Where links or space are lacking, it keeps the longer names.
-    if (names == &staged && link_all(staged, plain)) {
+    if (names == &staged) {
+      disposable_.insert(staged.begin(), staged.end());
+      disposable_.insert(plain.begin(), plain.end());
       try {
-        document_bytes = switch_to(plain);
+        document_bytes = switch_to(plain, [&] { link_all(staged, plain); });
         names = &plain;
       } catch (const Error&) {
       }
     }
-    remove_leftovers(old_names, *names);
+    for (const std::string& name : *names) disposable_.erase(name);
+    for (const std::string& name : disposable_) unlink(in_folder(name).c_str());
     return model_info(std::time(nullptr), document_bytes, model_.weights.data.size());
   }
 
  private:
   std::string in_folder(const std::string& name) const { return folder_ + "/" + name; }
 
-  std::vector<std::string> shard_names(const std::string& mark) const {
+  std::vector<std::string> shard_names(const std::string& prefix, const std::string& mark = {}) const {
     const std::size_t bytes = model_.weights.data.size();
     const std::size_t count = bytes == 0 ? 1 : (bytes - 1) / options_.shard_bytes + 1;
-    if (count == 1) return {fmt::format("{}weights{}.bin", prefix_, mark)};
+    if (count == 1) return {fmt::format("{}weights{}.bin", prefix, mark)};
     std::vector<std::string> names;
     for (std::size_t i = 1; i <= count; ++i)
-      names.push_back(fmt::format("{}group1-shard{}of{}{}.bin", prefix_, i, count, mark));
+      names.push_back(fmt::format("{}group1-shard{}of{}{}.bin", prefix, i, count, mark));
     return names;
   }
 
-  /// The shards of the model that is there now, if there is one.
-  std::vector<std::string> names_in_use() const {
-    std::vector<std::string> names;
-    try {
-      const Json old = read_json(file_);
-      for (const Json& group : old["weightsManifest"].items()) {
-        for (const Json& path : group["paths"].items()) {
-          names.push_back(std::filesystem::path(path.as_string()).lexically_normal().string());
-        }
-      }
-    } catch (const Error&) {
-      // What cannot be loaded need not be kept whole.
+  /// The usual names, unless a file that must stay has one of them.
+  std::vector<std::string> free_names() const {
+    const auto is_free = [&](const std::string& name) {
+      std::error_code ignored;
+      return disposable_.contains(name) || !exists(std::filesystem::symlink_status(in_folder(name), ignored));
+    };
+    std::vector<std::string> names = shard_names(prefix_);
+    for (int number = 1; !std::all_of(names.begin(), names.end(), is_free); ++number) {
+      names = shard_names(number == 1 ? stem_ : fmt::format("{}{}.", stem_, number));
     }
     return names;
+  }
+
+  /// A file whose name a person chose always stays.
+  bool has_a_shards_name(std::string_view name) const {
+    if (!name.starts_with(stem_) && !name.starts_with(prefix_ + "weights.") && !name.starts_with(prefix_ + "group")) {
+      return false;
+    }
+    return name.find("weights.") != std::string_view::npos || name.find("-shard") != std::string_view::npos;
+  }
+
+  void find_disposable(std::set<std::string> own) {
+    // A save that was killed after its first switch had claimed the plain names.
+    for (const std::string& name : std::set(own)) {
+      const std::size_t mark = name.find(kStagedMark);
+      if (mark != std::string::npos) own.insert(name.substr(0, mark) + ".bin");
+    }
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder_, error), end; !error && entry != end;
+         entry.increment(error)) {
+      const std::string name = entry->path().filename().string();
+      if (name.starts_with(name_ + std::string(AtomicFile::kTemporaryMark))) {
+        own.merge(shards_named_by(in_folder(name)));
+        disposable_.insert(name);
+      } else if (name.find(AtomicFile::kTemporaryMark) != std::string::npos ||
+                 name.find(kStagedMark) != std::string::npos) {
+        own.insert(name);
+      }
+    }
+    std::erase_if(own, [&](const std::string& name) { return !has_a_shards_name(name); });
+    if (own.empty()) return;
+    for (const std::string& name : shards_of_other_models(file_)) own.erase(name);
+    disposable_.merge(own);
   }
 
   void write_shards(const std::vector<std::string>& names) {
@@ -96,38 +133,22 @@ class FolderWriter {
     }
   }
 
-  std::size_t switch_to(const std::vector<std::string>& names) const {
+  /// The new model file is written before its shards are made, so that after a kill it tells whose they are.
+  std::size_t switch_to(const std::vector<std::string>& names, const std::function<void()>& make_shards) const {
     const std::string document = model_.document(names);
     AtomicFile file(file_);
     file.write(document);
+    make_shards();
     sync_folder(folder_);
     file.commit();
     sync_folder(folder_);
     return document.size();
   }
 
-  bool link_all(const std::vector<std::string>& from, const std::vector<std::string>& to) const {
+  void link_all(const std::vector<std::string>& from, const std::vector<std::string>& to) const {
     for (std::size_t i = 0; i < from.size(); ++i) {
       unlink(in_folder(to[i]).c_str());
-      if (link(in_folder(from[i]).c_str(), in_folder(to[i]).c_str()) != 0) return false;
-    }
-    return true;
-  }
-
-  /// Removes the old model's shards and what interrupted saves left, but no file whose name a person chose.
-  void remove_leftovers(const std::vector<std::string>& old_names, const std::vector<std::string>& new_names) const {
-    const std::set<std::string> old(old_names.begin(), old_names.end());
-    const std::set<std::string> kept(new_names.begin(), new_names.end());
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(folder_, error), end; !error && entry != end;
-         entry.increment(error)) {
-      const std::string name = entry->path().filename().string();
-      const bool is_shard = name.starts_with(prefix_ + "weights.") ||
-                            (name.starts_with(prefix_ + "group") && name.find("-shard") != std::string::npos);
-      const bool is_partial = name.find(AtomicFile::kTemporaryMark) != std::string::npos;
-      const bool is_stale = is_shard ? is_partial || old.contains(name) || name.find(kStagedMark) != std::string::npos
-                                     : is_partial && name.starts_with(name_);
-      if (is_stale && !kept.contains(name)) unlink(in_folder(name).c_str());
+      if (link(in_folder(from[i]).c_str(), in_folder(to[i]).c_str()) != 0) fail_with_errno(to[i], "link the file");
     }
   }
 
@@ -136,8 +157,12 @@ class FolderWriter {
   std::string file_;
   std::string folder_;
   std::string name_;
+  /// The name without "json".
+  std::string stem_;
   /// Keeps apart the shards of several models in one folder.
   std::string prefix_;
+  /// The files that may be replaced, and are removed in the end unless the new model needs them.
+  std::set<std::string> disposable_;
   std::vector<std::string> written_;
 };
 

@@ -53,6 +53,7 @@ struct LayersModel::State {
   ModelOrigin origin = ModelOrigin::Tfjs;
   std::string generated_by;
   Json user_defined_metadata;
+  bool loaded_without_weights = false;
 
   /// As they were loaded. A save writes them back, unless `save_training` is set.
   Json training_config;

@@ -148,7 +148,8 @@ TEST_F(TrainCommand, AFlagReplacesOnlyThePartOfAConfigThatIsUnknown) {
 }
 
 TEST_F(TrainCommand, FindsABadFolderBeforeTraining) {
-  const Outcome outcome = weft("train m --x x.npy --y y.npy --save x.npy");
+  dir.write("notes", "");
+  const Outcome outcome = weft("train m --x x.npy --y y.npy --save notes");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.out, "");
 }

@@ -1,5 +1,8 @@
+#include <chrono>
+
 #include "io/loopback_server.h"
 #include "io/sample_model.h"
+#include "io/url.h"
 
 namespace weft::test {
 namespace {
@@ -109,25 +112,101 @@ TEST_F(Http, AModelReachesNoOtherHostOrFolderUnlessAllowed) {
   EXPECT_FALSE(holds_text(other.requests().at(0).head, "Bearer"));
 }
 
-TEST_F(Http, AShardIsNotRedirectedToAnotherHostUnlessAllowed) {
+TEST_F(Http, ShardsFollowTheNamedServersRedirectsWithoutItsHeaders) {
   const LoopbackServer other(files);
   const LoopbackServer home([&](const HttpRequest& request) {
     if (request.target.ends_with(".json")) return serve_file(request);
     return http_answer(302, "", "Location: " + other.url(request.target) + "\r\n");
   });
-  EXPECT_TRUE(
-      throws([&] { io::load(home.url("/m/")); }, "shard1of3.bin: redirected to another host, " + other.url("")));
-  EXPECT_TRUE(other.requests().empty());
-  EXPECT_EQ(stamp_of(io::load(home.url("/m/"), {.allow_outside_shards = true})), 7);
+  EXPECT_EQ(stamp_of(io::load(home.url("/m/"), {.http = with_token})), 7);
+  EXPECT_EQ(other.requests().size(), 3);
+  for (const HttpRequest& request : other.requests()) EXPECT_FALSE(holds_text(request.head, "Bearer"));
+}
+
+TEST_F(Http, APasswordStaysAtHomeAndOutOfMessages) {
+  const LoopbackServer other(files);
+  const LoopbackServer home([&](const HttpRequest& request) {
+    return http_answer(302, "", "Location: " + other.url(request.target) + "\r\n");
+  });
+  const auto with = [&](const std::string& user, const std::string& path) { return home.url(path).insert(7, user); };
+  EXPECT_EQ(stamp_of(io::load(with("me:hush@", "/m/"))), 7);
+  for (const HttpRequest& request : home.requests()) EXPECT_TRUE(holds_text(request.head, "Basic bWU6aHVzaA=="));
+  for (const HttpRequest& request : other.requests()) EXPECT_FALSE(holds_text(request.head, "Basic"));
+  EXPECT_TRUE(throws([&] { io::load(with("me:hush@", "/none.json?key=hush")); }, home.url("/none.json: the server")));
+  EXPECT_TRUE(throws([&] { io::load_tensor(with("hush@", "/m/model.json?key=hush")); }, home.url("/m/model.json: ")));
+}
+
+TEST(Url, LosesItsSecretsInText) {
+  for (const std::string user : {"", "me:hush@", "hush@", "me:hu@sh@", "me:hu/sh@", "me:hu#s?h@", "me:hu sh@"}) {
+    EXPECT_EQ(io::without_secrets("'https://" + user + "host:8/a?k=hush': gone"), "'https://host:8/a': gone") << user;
+  }
+  for (const char* plain : {"https://host/@scope/a", "http://[::1]:8/a@2", "http://host:8: me@host", "store://a?b"}) {
+    EXPECT_EQ(io::without_secrets(plain), plain);
+  }
+}
+
+TEST(Url, APageOnTfHubStandsForItsModelFile) {
+  for (const std::string end : {"", "/", "/model.json", "/model.json?tfjs-format=file"}) {
+    EXPECT_EQ(io::hub_model_url("https://tfhub.dev/a/1" + end), "https://tfhub.dev/a/1/model.json?tfjs-format=file");
+  }
+  EXPECT_EQ(io::hub_model_url("https://host/a/1"), "https://host/a/1");
+}
+
+TEST_F(Http, ObeysRetryAfter) {
+  std::vector<std::chrono::steady_clock::time_point> times;
+  const LoopbackServer server([&](const HttpRequest&) {
+    times.push_back(std::chrono::steady_clock::now());
+    return times.size() == 1 ? http_answer(429, "", "Retry-After: 1\r\n") : http_answer(200, "done");
+  });
+  EXPECT_EQ(io::read_bytes(server.url("/x")), "done");
+  EXPECT_EQ(server.requests().size(), 2);
+  EXPECT_GE(times.at(1) - times.at(0), std::chrono::seconds(1));
+  const LoopbackServer closed([](const HttpRequest&) { return http_answer(503, "", "Retry-After: 3600\r\n"); });
+  EXPECT_TRUE(throws([&] { io::read_bytes(closed.url("/x")); }, "503, and asks to try again in 3600 seconds"));
+  EXPECT_EQ(closed.requests().size(), 1);
+}
+
+TEST_F(Http, TakesABodyOfAnUnknownEncodingAsItIs) {
+  const LoopbackServer server(
+      [](const HttpRequest&) { return http_answer(200, "text", "Content-Encoding: utf-8\r\n"); });
+  EXPECT_EQ(io::read_bytes(server.url("/x")), "text");
+}
+
+TEST_F(Http, AnUploadIsSentOnce) {
+  const struct {
+    std::string answer;
+    std::string error;
+    std::string next;
+  } cases[] = {
+      {http_answer(504), "status 504", ""},
+      {http_answer(429, "", "Retry-After: 1\r\n"), "status 429", ""},
+      {"", "the request failed", ""},
+      {http_answer(303, "", "Location: /done\r\n"), "", ""},
+      {http_answer(302, "", "Location: /done\r\n"), "", "GET /done"},
+      {http_answer(302, "", "Location: /up/\r\n"), "the address has moved", ""},
+      {http_answer(301, "", "Location: /new\r\n"), "the address has moved", ""},
+      {http_answer(307, "", "Location: /new\r\n"), "", "POST /new"},
+  };
+  for (const auto& row : cases) {
+    const LoopbackServer server(
+        [&](const HttpRequest& request) { return request.target == "/up" ? row.answer : http_answer(200); });
+    const auto save = [&] { io::save(sample_model(), server.url("/up")); };
+    if (row.error.empty()) {
+      save();
+    } else {
+      EXPECT_TRUE(throws(save, row.error));
+    }
+    EXPECT_EQ(server.requests().size(), row.next.empty() ? 1 : 2) << row.answer;
+    EXPECT_TRUE(server.requests().back().head.starts_with(row.next)) << row.answer;
+  }
 }
 
 TEST_F(Http, SavesAsTfjsPostsAModel) {
-  int calls = 0;
-  const LoopbackServer server([&](const HttpRequest&) { return http_answer(++calls == 1 ? 503 : 201); });
+  const LoopbackServer server([](const HttpRequest&) { return http_answer(201); });
   double progress = 0;
   io::save(sample_model(), server.url("/upload"),
            {.http = with_token, .on_progress = [&](double done) { progress = done; }});
-  const HttpRequest request = server.requests().at(1);
+  const HttpRequest request = server.requests().at(0);
   EXPECT_TRUE(request.head.starts_with("POST /upload") && holds_text(request.head, "multipart/form-data"));
   for (const std::string& part : std::vector<std::string>{
            R"(name="model.json"; filename="model.json")", R"(name="model.weights.bin"; filename="model.weights.bin")",

@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "io/containment.h"
 #include "io/sample_model.h"
 
@@ -22,12 +24,32 @@ TEST(Load, SaysWhatAFileOfAnotherFormatIs) {
   EXPECT_TRUE(throws([&] { io::copy_model(dir.write("net.keras", "PK"), dir / "copy"); }, "weft convert"));
 }
 
-TEST(Load, MappedWeightsOutliveASaveOverThem) {
+/// Its one weight is large enough to stay in its file.
+io::ModelArtifacts large_model(int seed) {
+  return {.topology = Json::object(), .weights = {{"kernel", random_tensor({300, 100}, seed)}}};
+}
+
+TEST(Load, WeightsLeftInTheirFilesOutliveASaveOverThem) {
   const TempDir dir;
-  io::save(sample_model(1), dir / "m");
-  const io::ModelArtifacts mapped = io::load(dir / "m", {.map_files = true});
-  io::save(sample_model(2), dir / "m");
-  EXPECT_EQ(stamp_of(mapped), 1);
+  // The last has more shards than may stay open.
+  for (const std::int64_t shard_bytes : {1 << 20, 50'001, 500}) {
+    io::save(large_model(1), dir / "m", {.shard_bytes = shard_bytes});
+    const io::ModelArtifacts loaded = io::load(dir / "m", {.map_files = true});
+    io::save(large_model(2), dir / "m", {.shard_bytes = shard_bytes});
+    EXPECT_TRUE(is_close(loaded.weights[0].value, large_model(1).weights[0].value, 0));
+  }
+}
+
+TEST(Load, AFileThatIsRewrittenInPlaceGivesAnError) {
+  const TempDir dir;
+  const std::string shard = dir / "m/weights.bin";
+  for (const std::size_t new_size : {0, 120'000}) {
+    io::save(large_model(1), dir / "m");
+    std::filesystem::last_write_time(shard, std::filesystem::last_write_time(shard) - std::chrono::hours(1));
+    const io::ModelArtifacts loaded = io::load(dir / "m", {.map_files = true});
+    std::ofstream(shard) << std::string(new_size, 'x');
+    EXPECT_TRUE(throws([&] { loaded.weights[0].value.data(); }, "weights.bin: the file was rewritten"));
+  }
 }
 
 TEST(Load, NamesTheDamagedShardAndTheCause) {

@@ -58,6 +58,51 @@ TEST(Save, WritesTfjsFilesAndRemovesOnlyItsOwn) {
   EXPECT_EQ(stamp_of(io::load(dir / "other.json")), 2);
 }
 
+TEST(Save, LeavesOtherModelsInTheFolderWhole) {
+  for (const std::int64_t shard_bytes : {4000, 10'000}) {
+    for (const std::string other : {"base.json", "model.json.bak"}) {
+      for (const bool is_a_copy : {false, true}) {
+        const TempDir dir;
+        io::save(sample_model(1), dir / "", {.shard_bytes = shard_bytes});
+        std::filesystem::copy(dir / "model.json", dir / other);
+        if (!is_a_copy) std::filesystem::remove(dir / "model.json");
+        const std::size_t shards = shard_bytes == 4000 ? 2 : 1;
+        for (const int stamp : {2, 3}) {
+          io::save(sample_model(stamp), dir / "", {.shard_bytes = shard_bytes});
+          EXPECT_EQ(stamp_of(io::load(dir / "")), stamp);
+          EXPECT_EQ(stamp_of(io::load(dir / other)), 1);
+          EXPECT_EQ(files_in(dir.path()).size(), 2 * (1 + shards));
+        }
+      }
+    }
+  }
+}
+
+TEST(Save, LeavesFilesThatAreNotItsOwn) {
+  const TempDir dir;
+  dir.write("m/weights.bin", "mine");
+  dir.write("m/model.weights.bin", "mine too");
+  io::save(sample_model(1), dir / "m");
+  EXPECT_EQ(io::read_bytes(dir / "m/weights.bin") + io::read_bytes(dir / "m/model.weights.bin"), "minemine too");
+  const std::string shard = io::read_bytes(dir / "m/model.2.weights.bin");
+  dir.write("above.json", model_naming("m/model.2.weights.bin"));
+  io::save(sample_model(2), dir / "m");
+  EXPECT_EQ(io::read_bytes(dir / "m/model.2.weights.bin"), shard);
+  EXPECT_EQ(stamp_of(io::load(dir / "m")), 2);
+}
+
+TEST(Save, KeepsNumbersThatJsonHasNoWordsFor) {
+  const TempDir dir;
+  const Json odd = Json::array({INFINITY, -INFINITY, NAN});
+  io::save({.topology = Json::object({{"odd", odd}}), .user_defined_metadata = odd}, dir / "m");
+  const io::ModelArtifacts loaded = io::load(dir / "m");
+  EXPECT_EQ(loaded.topology["odd"].brief(), "[Infinity,-Infinity,NaN]");
+  EXPECT_EQ(loaded.user_defined_metadata.dump(), "[9e308,-9e308,null]");
+  io::save_tensor(tensor({INFINITY, -INFINITY, NAN, 1.5F}), dir / "x.json");
+  EXPECT_EQ(io::read_bytes(dir / "x.json"), "[Infinity,-Infinity,NaN,1.5]\n");
+  EXPECT_EQ(io::tensor_to_json(io::load_tensor(dir / "x.json")).brief(), "[Infinity,-Infinity,NaN,1.5]");
+}
+
 TEST(Save, KilledAtAnyMomentLeavesTheOldModelOrTheNew) {
   const SavePlaces places;
   for (const auto& place : places.both) {

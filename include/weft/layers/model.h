@@ -80,6 +80,9 @@ class LayersModel : public Model {
   std::string summary() const;
   /// The "userDefinedMetadata" of the file that this was loaded from, which a save keeps.
   const Json& user_defined_metadata() const;
+  void set_user_defined_metadata(Json metadata) const;
+  /// Whether its file held no weights, and `load_weights` has not given it any. Initializers then made those it has.
+  bool loaded_without_weights() const;
 
   /// Sets the optimizer, losses and metrics. A model that was loaded with a training config needs no call.
   void compile(const train::CompileOptions& options) const;

@@ -110,7 +110,7 @@ SavedModelFile read_saved_model(std::string_view path) {
     location /= "saved_model.pb";
   SavedModelFile file{.folder = location.has_parent_path() ? location.parent_path().string() : ".",
                       .path = location.string(),
-                      .bytes = io::map_file(location.string())};
+                      .bytes = io::read_file(location.string())};
   io::refuse_placeholder(file.bytes.view, file.path);
   try {
     constexpr std::uint32_t kMetaGraphField = 2;

@@ -86,9 +86,9 @@ constexpr auto kCrcTables = [] {
 }();
 
 /// `path` is in the "variables" folder of a SavedModel.
-io::Bytes map_bundle_file(const std::string& path) {
+std::string bundle_file(std::string path) {
   io::refuse_link_out(path, io::folder_of(io::folder_of(path)) + "/saved_model.pb");
-  return io::map_file(path);
+  return path;
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ std::uint32_t masked_checksum(std::string_view bytes) {
 
 TensorBundle::TensorBundle(std::string prefix) : prefix_(std::move(prefix)) {
   const std::string path = prefix_ + ".index";
-  const io::Bytes index = map_bundle_file(path);
+  const io::Bytes index = io::read_file(bundle_file(path));
   const std::string_view file = index.view;
   io::refuse_placeholder(file, path);
   try {
@@ -155,14 +155,16 @@ Tensor TensorBundle::read(const std::string& key) {
   if (entry.sliced) fail("{}.index: '{}' is a partitioned variable, which is not supported", prefix_, key);
   const std::string path = fmt::format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, shard_count_);
   if (!shards_.contains(entry.shard)) {
-    io::Bytes shard = map_bundle_file(path);
-    io::refuse_placeholder(shard.view, path);
-    shards_[entry.shard] = std::move(shard);
+    const io::InputFile& opened = shards_.try_emplace(entry.shard, bundle_file(path)).first->second;
+    io::refuse_placeholder(opened.read(0, std::min<std::size_t>(opened.size(), 512)).view, path);
   }
   try {
-    std::string_view rest = shards_[entry.shard].view;
-    take_bytes(rest, entry.offset);
-    const std::string_view bytes = take_bytes(rest, entry.size);
+    const io::InputFile& shard = shards_.at(entry.shard);
+    if (entry.offset > shard.size() || entry.size > shard.size() - entry.offset) {
+      fail("it is truncated: {} bytes are needed from byte {}, and it has {}", entry.size, entry.offset, shard.size());
+    }
+    const io::Bytes stored = shard.read(entry.offset, entry.size);
+    const std::string_view bytes = stored.view;
     if (entry.type == DataType::String) return bundled_strings(entry.shape, bytes);
     Tensor value = tensor_from_bytes(entry.type, entry.shape, bytes);
     if (masked_checksum(bytes) != entry.checksum) fail("it is damaged: the bytes do not match their checksum");

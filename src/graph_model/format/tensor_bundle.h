@@ -34,7 +34,7 @@ class TensorBundle {
   std::string prefix_;
   std::int64_t shard_count_ = 1;
   std::map<std::string, Entry> entries_;
-  std::map<std::int64_t, io::Bytes> shards_;
+  std::map<std::int64_t, io::InputFile> shards_;
 };
 
 /// CRC-32C, rotated and offset as TensorFlow's files store it.

@@ -149,6 +149,7 @@ LayersModel load_layers_model(io::ModelArtifacts artifacts) {
   state->user_defined_metadata = std::move(artifacts.user_defined_metadata);
   state->training_config = artifacts.training_config.is_null() ? topology.training_config : artifacts.training_config;
   state->optimizer_weights = layer_impl::take_optimizer_weights(artifacts.weights);
+  state->loaded_without_weights = artifacts.weights.empty();
   if (!artifacts.weights.empty()) layer_impl::assign_weights(*state, artifacts.weights);
   layer_impl::try_trace_shapes(layer_impl::network_of(state->layer));
   return LayersModel::State::handle(state);
@@ -156,12 +157,19 @@ LayersModel load_layers_model(io::ModelArtifacts artifacts) {
 
 const Json& LayersModel::user_defined_metadata() const { return state_->user_defined_metadata; }
 
+void LayersModel::set_user_defined_metadata(Json metadata) const {
+  state_->user_defined_metadata = std::move(metadata);
+}
+
+bool LayersModel::loaded_without_weights() const { return state_->loaded_without_weights; }
+
 void LayersModel::load_weights(std::string_view url, const io::LoadOptions& options) const {
   std::vector<io::Weight> values =
       (is_keras_file(url) ? layer_impl::read_keras_file(url, options) : io::load(url, options)).weights;
   layer_impl::take_optimizer_weights(values);
   layer_impl::ensure_built(state_->layer);
   layer_impl::naming_file(url, [&] { layer_impl::assign_weights(*state_, values); });
+  state_->loaded_without_weights = false;
 }
 
 }  // namespace weft

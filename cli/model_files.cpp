@@ -1,0 +1,60 @@
+#include "cli/model_files.h"
+
+#include <filesystem>
+
+#include "cli/console.h"
+#include "weft/layers/model.h"
+
+namespace weft::cli {
+namespace {
+
+/// A folder stands for its model.json, if it has one.
+std::filesystem::path file_behind(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path / "model.json", ignored) ? path / "model.json" : path;
+}
+
+}  // namespace
+
+std::shared_ptr<Model> open_model(const ModelOptions& options, const io::LoadOptions& loading) {
+  std::shared_ptr<Model> model = load_model(options.url, loading);
+  if (options.weights.empty()) return model;
+  const auto* layers = dynamic_cast<const LayersModel*>(model.get());
+  if (layers == nullptr) fail_usage("--weights is for layers models, and {} is not one", options.url);
+  // The user's headers are for the model's host.
+  io::LoadOptions loading_weights = loading;
+  const auto host_of = [](const std::string& url) { return url.substr(0, url.find('/', url.find("://") + 3)); };
+  if (!path_of(options.url) && host_of(options.url) != host_of(options.weights)) loading_weights.http.headers.clear();
+  layers->load_weights(options.weights, loading_weights);
+  return model;
+}
+
+bool lacks_weights(const Model& model) {
+  const auto* layers = dynamic_cast<const LayersModel*>(&model);
+  return layers != nullptr && layers->loaded_without_weights() && !layers->weights().empty();
+}
+
+void require_weights(const Model& model, const ModelOptions& options) {
+  if (!lacks_weights(model)) return;
+  fail_data("{} describes a model, but has no weights for it. Give them with --weights FILE, or train it", options.url);
+}
+
+std::optional<std::string> path_of(const std::string& url) {
+  if (url.starts_with("file://")) return url.substr(std::size("file://") - 1);
+  return url.find("://") == std::string::npos ? std::optional(url) : std::nullopt;
+}
+
+bool is_same_place(const std::string& a, const std::string& b) {
+  if (a.empty() || b.empty()) return false;
+  if (!path_of(a) || !path_of(b)) return a == b && a.starts_with("store://");
+  std::error_code ignored;
+  return std::filesystem::equivalent(file_behind(*path_of(a)), file_behind(*path_of(b)), ignored);
+}
+
+void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output, std::string_view option) {
+  for (const std::string& input : inputs) {
+    if (is_same_place(input, output)) fail_usage("{} would replace {}, which this command reads", option, input);
+  }
+}
+
+}  // namespace weft::cli
