@@ -2,10 +2,12 @@
 //
 //   measure.ts PACKAGE predict MODEL_JSON [NAME=FILE.npy...]
 //   measure.ts PACKAGE fit mlp|convnet|lstm
+//   measure.ts PACKAGE policy BACK_END
 //   measure.ts PACKAGE memory predict|fit
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Tfjs from '@tensorflow/tfjs';
+import { policyGradient } from './policy_gradient';
 import { TRAINING_MODELS } from './training_models';
 
 const [packagePath, task, subject, ...inputFiles] = process.argv.slice(2);
@@ -73,6 +75,12 @@ async function timeFit(): Promise<object> {
   return { median_ms: median(times) };
 }
 
+async function timePolicy(): Promise<object> {
+  tf.enableProdMode();
+  await tf.setBackend(subject);
+  return { median_ms: await medianMs(policyGradient(tf)) };
+}
+
 /** Resident megabytes after each tenth of 100,000 predictions or 10,000 training steps. */
 async function watchMemory(): Promise<object> {
   const { model, x, epoch } = trainingSetup('tiny');
@@ -91,5 +99,10 @@ async function watchMemory(): Promise<object> {
   return { resident_mb: resident };
 }
 
-const TASKS: Record<string, () => Promise<object>> = { predict: timePredict, fit: timeFit, memory: watchMemory };
+const TASKS: Record<string, () => Promise<object>> = {
+  predict: timePredict,
+  fit: timeFit,
+  policy: timePolicy,
+  memory: watchMemory,
+};
 void TASKS[task]().then((result) => console.log(JSON.stringify(result)));

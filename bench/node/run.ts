@@ -6,6 +6,7 @@ import { servePhotos } from './photo_client';
 
 const USAGE = `usage: npx tsx bench/node/run.ts predict MODEL_JSON --input NAME=FILE.npy...   against \`weft bench\`
        npx tsx bench/node/run.ts fit --peer TFJS_NODE_FOLDER [--peer-node NODE]      against tfjs-node
+       npx tsx bench/node/run.ts policy                                              against TF.js's cpu back end
        npx tsx bench/node/run.ts memory
        npx tsx bench/node/run.ts serve LAYERS_MODEL_JSON [--peer ...] [--minutes N]  a server's memory (default 10)
        --rounds N    turns for each program, of which the best counts (default 3)`;
@@ -64,6 +65,12 @@ if (task === 'predict' && model !== undefined) {
       `${name}: weft ${own.toFixed(2)} ms a step, tfjs-node ${peer.toFixed(2)}, ${(peer / own).toFixed(2)} times as fast`,
     );
   }
+} else if (task === 'policy') {
+  const [own, peer] = race(
+    () => measure(root, ['policy', 'weft']),
+    () => measure('@tensorflow/tfjs', ['policy', 'cpu']),
+  );
+  console.log(`a policy gradient: weft ${own.toFixed(2)} ms a game, TF.js's cpu back end ${peer.toFixed(2)}`);
 } else if (task === 'memory') {
   for (const name of ['predict', 'fit'])
     console.log(`${name}: ${measure(root, ['memory', name]).resident_mb.join(' ')} MB`);

@@ -125,28 +125,6 @@ napi_value drain_async(const Invocation& js) {
   return promise;
 }
 
-int call_tracer(void* user, weft_words inputs, weft_words* outputs) noexcept {
-  const auto& js = *static_cast<const Invocation*>(user);
-  try {
-    napi_value stand_ins = to_float64_array(js.env, inputs);
-    napi_value tracer = js.arguments[2];
-    napi_value returned = nullptr;
-    require_ok(js.env, napi_call_function(js.env, tracer, tracer, 1, &stand_ins, &returned));
-    const std::span<double> words = to_buffer(js.env, returned);
-    *outputs = {words.data(), words.size()};
-    return 0;
-  } catch (const Thrown&) {
-    return 1;
-  }
-}
-
-napi_value trace(const Invocation& js) {
-  Invocation user = js;
-  weft_words results{};
-  js.require(weft_trace(js.context.get(), js.words_at(0), call_tracer, &user, &results));
-  return to_float64_array(js.env, results);
-}
-
 napi_value define_engine(napi_env env, napi_value exports) {
   weft_context* created = weft_create();
   if (created == nullptr) throw_to_js(env, "out of memory");
@@ -167,7 +145,6 @@ napi_value define_engine(napi_env env, napi_value exports) {
       method("callLater", guarded<call_later>),
       method("drain", guarded<drain>),
       method("drainAsync", guarded<drain_async>),
-      method("trace", guarded<trace>),
   };
   require_ok(env, napi_define_properties(env, exports, std::size(methods), methods));
   return exports;

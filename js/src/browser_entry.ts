@@ -1,7 +1,8 @@
 // `weft/browser`: registers the back ends `weft` (WebAssembly) and `weft-webgpu`.
 import { engine } from '@tensorflow/tfjs-core';
 import { WeftBackend } from './backend/backend';
-import { activeBackend, BACKEND_NAME, registerLater } from './backend/register';
+import { activeBackend, BACKEND_NAME } from './backend/active';
+import { registerLater } from './backend/register';
 import { readKeras3Models } from './browser/keras_handlers';
 import { openPageDevice } from './browser/page_device';
 import { browserPlatform, claimThreads, loadModule } from './browser/platform';
@@ -11,6 +12,7 @@ import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
 
 export { setThreadsCount } from './browser/platform';
 export { loadLayersModel } from './models/keras';
+export { explain, type Path, type Paths } from './models/paths';
 export { WEFT_VERSION as version } from './version';
 export type { EngineInfo } from './backend/backend';
 export { WebGpuBackend, WeftBackend };
@@ -27,7 +29,7 @@ registerLater(WEBGPU_BACKEND_NAME, WEBGPU_PRIORITY, async () => {
   const [module, device] = await Promise.all([loadModule(), openPageDevice()]);
   return WebGpuBackend.start(module, browserPlatform(1), device);
 });
-installModels([BACKEND_NAME, WEBGPU_BACKEND_NAME]);
+installModels();
 readKeras3Models(async () => {
   await engine().ready();
   if (activeBackend() !== undefined) return;

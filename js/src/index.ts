@@ -1,6 +1,6 @@
 // `weft`: all of TF.js on the back end `weft`, with what @tensorflow/tfjs-node adds.
 import * as tf from '@tensorflow/tfjs';
-import { BACKEND_NAME, register } from './backend/register';
+import { register } from './backend/register';
 import { backend } from './backend_entry';
 import { installModels } from './models/install';
 import { fileRouter } from './node/file_system';
@@ -8,10 +8,13 @@ import * as image from './node/image';
 import { ProgbarLogger } from './node/progress_bar';
 import { getMetaGraphsFromSavedModel, getNumOfSavedModels, loadSavedModel } from './node/saved_model';
 import { summaryFileWriter, tensorBoard } from './node/tensorboard';
+import { isFirst } from './tfjs/patch';
 import { TFJS_NODE_VERSION, WEFT_VERSION } from './version';
 
 export * from '@tensorflow/tfjs';
 export { loadLayersModel } from './models/keras';
+export { explain, type Path, type Paths } from './models/paths';
+export { EarlyStopping } from './tfjs/callbacks';
 export { io } from './node/io';
 export type { NodeFileSystem } from './node/file_system';
 export type { TFSavedModel } from './node/saved_model';
@@ -29,14 +32,16 @@ export const node = {
   loadSavedModel,
 };
 
-/** The name and the priority of tfjs-node's back end, which libraries ask for. */
+/** The name of tfjs-node's back end, which programs and libraries test for. It comes before the name `weft`. */
 const TFJS_NODE_BACKEND = 'tensorflow';
-const TFJS_NODE_PRIORITY = 3;
+const PRIORITY = 5;
 const VERBOSE = 1;
 
-register(backend, TFJS_NODE_BACKEND, TFJS_NODE_PRIORITY);
-void tf.setBackend(BACKEND_NAME);
-installModels([BACKEND_NAME, TFJS_NODE_BACKEND]);
-tf.io.registerLoadRouter(fileRouter);
-tf.io.registerSaveRouter(fileRouter);
-tf.registerCallbackConstructor(VERBOSE, ProgbarLogger);
+register(backend, TFJS_NODE_BACKEND, PRIORITY);
+installModels();
+if (isFirst(tf.engine(), 'node')) void tf.setBackend(TFJS_NODE_BACKEND);
+if (isFirst(tf.io.registerLoadRouter, 'node')) {
+  tf.io.registerLoadRouter(fileRouter);
+  tf.io.registerSaveRouter(fileRouter);
+  tf.registerCallbackConstructor(VERBOSE, ProgbarLogger);
+}

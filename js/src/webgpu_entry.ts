@@ -11,6 +11,6 @@ const PRIORITY = 0;
 registerLater(WEBGPU_BACKEND_NAME, PRIORITY, async () =>
   WebGpuBackend.start(loadModule(), nodePlatform(), await RemoteDevice.open()),
 );
-installModels([WEBGPU_BACKEND_NAME]);
+installModels();
 
 export { WebGpuBackend };

@@ -17,7 +17,7 @@ const call = (row: number, words: number[]) => engine.call(row, Float64Array.fro
 
 test('values of the wrong type throw', () => {
   const wrong = [undefined, null, 'text', {}, [], -1, 0.5, NaN, 2 ** 40, new Int16Array(2), () => 1];
-  for (const name of ['call', 'write', 'read', 'release', 'callLater', 'trace'] as const) {
+  for (const name of ['call', 'write', 'read', 'release', 'callLater'] as const) {
     const method = engine[name] as (...args: unknown[]) => unknown;
     for (const value of wrong) assert.throws(() => method(value, value, value, value), Error, `${name}(${value})`);
   }
@@ -38,13 +38,6 @@ test('bad handles, lengths and shapes throw', () => {
   engine.release(x);
   assert.throws(() => engine.release(x), /names nothing/);
   assert.throws(() => engine.read(x), /names nothing/);
-});
-
-test('what a tracer throws comes back', () => {
-  const made = new Float64Array(8);
-  engine.call(rowOf('MakeFunction'), made, 0);
-  const words = Float64Array.of(TENSORS, 3, write([4]), 1, 4, OBJECT, 1, made[1]);
-  assert.throws(() => engine.trace(words, words.length, () => assert.fail('from the tracer')), /from the tracer/);
 });
 
 test('each kernel gives a result or an error for arguments that make no sense', () => {

@@ -59,17 +59,18 @@ for (const [name, make] of Object.entries(CASES)) {
 }
 
 test('every kernel of the cpu back end has one here', () => {
-  const missing = tf.getKernelsForBackend('cpu').filter(({ kernelName }) => !tf.getKernel(kernelName, 'weft'));
+  const own = new Set(tf.getKernelsForBackend('weft').map(({ kernelName }) => kernelName));
+  const missing = tf.getKernelsForBackend('cpu').filter(({ kernelName }) => !own.has(kernelName));
   assert.deepEqual(missing, []);
 });
 
 test('both names are one back end', async () => {
-  assert.equal(tf.getBackend(), 'weft');
+  assert.equal(tf.getBackend(), 'tensorflow');
   const x = tf.range(0, 100).square();
-  assert.ok(await tf.setBackend('tensorflow'));
+  assert.ok(await tf.setBackend('weft'));
   assert.equal(tf.backend(), backend);
   assert.equal(x.sum().dataSync()[0], 328350);
-  await tf.setBackend('weft');
+  await tf.setBackend('tensorflow');
 });
 
 test('a tensor moves to another back end and back', async () => {
@@ -137,4 +138,35 @@ test('a loop that never reads keeps the engine small', () => {
   const early = tensorsAfter(20);
   assert.ok(tensorsAfter(200) <= early);
   assertClose(weights.mean().dataSync(), [1], 1e-2);
+});
+
+test('a kernel that a library registers for another back end is found', async (t) => {
+  type Cpu = {
+    data: { get(id: object): { values: Float32Array } };
+    makeTensorInfo(shape: number[], dtype: string, values: Float32Array): tf.TensorInfo;
+  };
+  const fromOps: tf.KernelFunc = ({ inputs }) => tf.mul(inputs.x as tf.Tensor, 3);
+  const fromValues: tf.KernelFunc = ({ inputs: { x }, backend: cpu }) => {
+    const { dataId, shape } = x as tf.Tensor;
+    return (cpu as Cpu).makeTensorInfo(
+      shape,
+      'float32',
+      (cpu as Cpu).data.get(dataId).values.map((value) => 3 * value),
+    );
+  };
+  t.after(() => tf.setBackend('tensorflow'));
+  for (const [backendName, kernelFunc] of [
+    ['tensorflow', fromOps],
+    ['cpu', fromOps],
+    ['cpu', fromValues],
+  ] as const) {
+    tf.registerKernel({ kernelName: 'Triple', backendName, kernelFunc });
+    for (const active of ['tensorflow', 'weft']) {
+      await tf.setBackend(active);
+      const x = tf.range(0, 100).add(1);
+      assert.equal((tf.engine().runKernel('Triple', { x }) as tf.Tensor).add(x).sum().arraySync(), 4 * 5050);
+    }
+    tf.unregisterKernel('Triple', backendName);
+  }
+  assert.throws(() => tf.engine().runKernel('Triple', { x: tf.scalar(1) }), /'Triple' not registered/);
 });

@@ -55,6 +55,13 @@ test('a registered op replaces the built-in one', async (t) => {
   t.after(() => tf.deregisterOp('Relu'));
   const model = await load();
   assertClose(valuesOf(model.predict(x)), valuesOf(x.matMul(model.weights.w[0]).neg()));
+  assert.match(tf.explain(model).predict?.reason ?? '', /registered the op Relu/);
+});
+
+test('what the engine refuses is an error, and not a reason to take another path', async () => {
+  const model = await load('NoSuchOp');
+  assert.throws(() => model.predict(x), /NoSuchOp/);
+  assert.deepEqual(tf.explain(model), { predict: { path: 'plan' } });
 });
 
 test('a gradient flows through the model', async () => {

@@ -19,14 +19,14 @@ export function assertClose(actual: ArrayLike<number>, expected: ArrayLike<numbe
   }
 }
 
-/** Runs `work` on TF.js's plain JavaScript back end, which these tests take as the truth. */
+/** Runs `work` on TF.js's plain JavaScript back end, with TF.js's own gradients. */
 export async function onTfjs<T>(work: () => T | Promise<T>): Promise<T> {
   tf.env().set('PROD', true);
   await tf.setBackend('cpu');
   try {
     return await work();
   } finally {
-    await tf.setBackend('weft');
+    await tf.setBackend('tensorflow');
   }
 }
 

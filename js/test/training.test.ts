@@ -42,7 +42,6 @@ const CASES: Record<string, () => Promise<number[]>> = {
       () => outcome(compiled(chain(), { optimizer })),
     ]),
   ),
-  // With its default epsilon, TF.js's Adadelta diverges here.
   adadelta: () => outcome(compiled(chain(), { optimizer: tf.train.adadelta(0.1, 0.95, 0.1) })),
   'batch normalization': () => outcome(compiled(chain(tf.layers.batchNormalization())), { validationSplit: 0.25 }),
   'a recurrent layer': () =>

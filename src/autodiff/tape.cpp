@@ -28,10 +28,18 @@ void propagate_custom(const TapeEntry& entry, const Tensor& dy, std::span<Gradie
 }  // namespace
 
 Tensors backward(Tape tape, int result, const Tensor& dy, const std::vector<int>& sources) {
+  return backward(std::move(tape), std::vector{result}, Tensors{dy}, sources);
+}
+
+Tensors backward(Tape tape, const std::vector<int>& results, const Tensors& dys, const std::vector<int>& sources) {
   std::vector<GradientSum> sums(tape.size());
-  if (result >= 0) sums[result].add(dy);
+  int last = -1;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results[i] >= 0) sums[results[i]].add(dys[i]);
+    last = std::max(last, results[i]);
+  }
   std::vector<GradientSum*> targets;
-  for (int position = result; position >= 0; --position) {
+  for (int position = last; position >= 0; --position) {
     if (tape[position].inputs.empty()) continue;
     // Letting go of each entry in turn frees its values as early as possible.
     const TapeEntry entry = std::move(tape[position]);
@@ -50,8 +58,20 @@ Tensors backward(Tape tape, int result, const Tensor& dy, const std::vector<int>
     }
   }
   Tensors grads;
-  for (const int source : sources) grads.push_back(sums[source].take(type_of(tape[source].output)));
+  for (const int source : sources)
+    grads.push_back(source < 0 ? Tensor() : sums[source].take(type_of(tape[source].output)));
   return grads;
+}
+
+Recorder::Recorder(Tape& tape) : tape_(tape) {
+  for (int position = 0; position < std::ssize(tape); ++position) {
+    const TapeEntry& entry = tape[position];
+    positions_[&Node::of(entry.output)] = position;
+    // An input may be an alias of the entry that it links to.
+    for (std::size_t i = 0; i < entry.links.size(); ++i) {
+      if (entry.links[i] >= 0) positions_[&Node::of(entry.inputs[i])] = entry.links[i];
+    }
+  }
 }
 
 int Recorder::watch(const Tensor& tensor) {

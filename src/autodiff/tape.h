@@ -26,13 +26,16 @@ using Tape = std::vector<TapeEntry>;
 
 /// The gradient for each of the `sources` entries, given that of the `result` entry. Undefined where none arrives.
 Tensors backward(Tape tape, int result, const Tensor& dy, const std::vector<int>& sources);
+/// The same for several results. A position of -1 stands for a value that is not on the tape.
+Tensors backward(Tape tape, const std::vector<int>& results, const Tensors& dys, const std::vector<int>& sources);
 
 /// Writes the operations that depend on watched tensors to a tape, for as long as it lives.
 class Recorder final : public RecordListener {
  public:
   using VariableHook = std::function<void(const Variable&, const Tensor& value)>;
 
-  explicit Recorder(Tape& tape) : tape_(tape) {}
+  /// It goes on from what the tape has already.
+  explicit Recorder(Tape& tape);
 
   /// Makes the tensor a source, and returns the position of its entry.
   int watch(const Tensor& tensor);

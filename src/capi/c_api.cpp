@@ -41,11 +41,6 @@ Call decode_call(const weft_context& context, std::uint32_t row, weft_words argu
   return {table()[row], context.handles, {arguments.data, arguments.size}};
 }
 
-Tensors decode_tensors(const weft_context& context, weft_words argument) {
-  static const Entry entry{{.name = "trace"}, false, {"*"}};
-  return Call(entry, context.handles, {argument.data, argument.size}).tensors();
-}
-
 weft_words encode_results(weft_context& context, Results results) {
   std::vector<double>& words = context.results;
   words.assign(1, results.is_list ? 1 : 0);
@@ -81,16 +76,6 @@ void compute_flushed(const Tensors& tensors) noexcept {
     evaluate(tensors);
   } catch (...) {  // NOLINT(bugprone-empty-catch): they stay pending, so each read meets the failure that concerns it.
   }
-}
-
-void trace_function(weft_context& context, weft_words arguments, weft_tracer tracer, void* user) {
-  static const Entry entry{{.name = "trace"}, false, {"*", "function"}};
-  const Call call(entry, context.handles, {arguments.data, arguments.size});
-  trace_for(call.object<ForeignFunction>("function").compiled, call.tensors(), [&](const Tensors& stand_ins) {
-    weft_words outputs{};
-    if (tracer(user, encode_results(context, stand_ins), &outputs) != 0) fail("the traced function failed");
-    return decode_tensors(context, outputs);
-  });
 }
 
 std::string describe_table() {
@@ -175,14 +160,6 @@ int weft_call_later(weft_context* context, std::uint32_t row, weft_words argumen
 
 void weft_drain(weft_context* context, double ticket) {
   if (context != nullptr) context->jobs.drain(ticket);
-}
-
-int weft_trace(weft_context* context, weft_words inputs, weft_tracer tracer, void* user, weft_words* results) {
-  return guarded(context, [&] {
-    if (tracer == nullptr) fail("there is no function to trace");
-    trace_function(*context, inputs, tracer, user);
-    *results = encode_results(*context, {});
-  });
 }
 
 }  // extern "C"

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "capi/pullback.h"
 #include "weft/json.h"
 #include "weft/ops/shape.h"
 
@@ -75,7 +76,21 @@ Call::Call(const Entry& entry, const Handles& handles, std::span<const double> w
       words_.insert(words_.end(), body.begin(), body.end());
     }
   }
+  if (entry.is_kernel && !reader.done()) {
+    check()(reader.next() == int{WEFT_TENSORS}, "there are too many arguments");
+    std::vector<std::pair<std::size_t, Tensor>> unused;
+    read_tensors({reader.take(reader.next()), check()}, handles, check(), gradients_, unused);
+  }
   check()(reader.done(), "there are too many arguments");
+}
+
+// The kernel is recorded again. A plan merges that with the forward pass, or drops it where no rule reads the result.
+Results Call::differentiate() const {
+  Pullback pass;
+  Call forward = *this;
+  for (Tensor& input : forward.tensors_) input = pass.watch(input);
+  pass.close(entry_->run(forward).tensors);
+  return std::move(pass).pull(gradients_);
 }
 
 const Call::Argument* Call::find(std::string_view name) const {

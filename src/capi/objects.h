@@ -23,17 +23,12 @@ class Function : public Object {
 
   /// A body whose work depends on the values runs at once.
   Tensors operator()(const Tensors& inputs);
+  bool reads_values() const { return reads_values_; }
 
  private:
   CompiledFunction::Body body_;
   CompiledFunction compiled_;
   std::atomic<bool> reads_values_ = false;
-};
-
-/// A function whose body is JavaScript, which only `weft_trace` can call.
-struct ForeignFunction : Object {
-  const CompiledFunction compiled{
-      [](const Tensors&) -> Tensors { throw TraceError("the function has no such trace"); }};
 };
 
 }  // namespace weft::capi

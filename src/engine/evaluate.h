@@ -25,9 +25,6 @@ void evaluate(std::span<const Tensor> tensors, const EvaluateOptions& options);
 /// have now. A function that assigns variables runs at once.
 Tensors call_later(const CompiledFunction& function, const Tensors& inputs);
 
-/// Traces `function` for such inputs with a body that it cannot keep, as that lives in another language.
-void trace_for(const CompiledFunction& function, const Tensors& inputs, const CompiledFunction::Body& body);
-
 /// The plans of one loaded model whose graph depends on its data, and so runs as lazy segments.
 class SegmentCache {
  public:

@@ -100,8 +100,7 @@ void LoopTrace::close(const Tensors& next_states, const Tensors& outputs) {
   roots_.insert(roots_.end(), outputs.begin(), outputs.end());
   add_nodes(roots_);
 
-  uses_all_rows_ =
-      std::erase_if(rows_, [&](const Placeholder& row) { return !values_.contains(&Node::of(row.tensor)); }) == 0;
+  std::erase_if(rows_, [&](const Placeholder& row) { return !values_.contains(&Node::of(row.tensor)); });
   for (const std::vector<Placeholder>* list : {&states_, &rows_}) {
     for (const Placeholder& input : *list) {
       body_->inputs.push_back(value_of(input.tensor));
@@ -121,33 +120,6 @@ void LoopTrace::run(std::int64_t steps, bool reverse) {
   const LoopAttrs attrs{
       body_, fingerprint_of(*body_), static_cast<int>(states_.size()), static_cast<int>(rows_.size()), steps, reverse};
   loop_ = record({Prim::Loop, {}, attrs}, operands_);
-}
-
-void LoopTrace::drop_data() {
-  for (std::vector<Placeholder>* list : {&states_, &rows_}) {
-    for (Placeholder& input : *list) input.operand = nullptr;
-  }
-  operands_.clear();
-  loop_ = {};
-}
-
-bool LoopTrace::repeat(const Tensors& states, const Tensors& sequences) {
-  const auto fits_state = [](const Tensor& x, const Placeholder& state) { return type_of(x) == type_of(state.tensor); };
-  const auto fits_row = [&](const Tensor& x, const Placeholder& row) {
-    return x.size() > 0 && x.dtype() == row.tensor.dtype() &&
-           x.shape() == Shape{sequences[0].dim(0)}.append(row.tensor.shape());
-  };
-  if (!is_wanted() || !uses_all_rows_ || rows_.empty() ||
-      std::any_of(invariants_.begin(), invariants_.end(), is_traced) ||
-      !std::equal(states.begin(), states.end(), states_.begin(), states_.end(), fits_state) ||
-      !std::equal(sequences.begin(), sequences.end(), rows_.begin(), rows_.end(), fits_row)) {
-    return false;
-  }
-  operands_ = states;
-  operands_.insert(operands_.end(), sequences.begin(), sequences.end());
-  operands_.insert(operands_.end(), invariants_.begin(), invariants_.end());
-  run(sequences[0].dim(0));
-  return true;
 }
 
 Tensor LoopTrace::result(const Tensor& value, bool stacked) const {

@@ -41,11 +41,6 @@ class LoopTrace {
 
   /// Records the loop, over at least one step.
   void run(std::int64_t steps, bool reverse = false);
-  /// Lets go of the states, the sequences and the results, and keeps only what `repeat` needs.
-  void drop_data();
-  /// As `run`, on other states and on sequences of any one length. False if the step was recorded for other types,
-  /// left a sequence unused, or read a value of a trace.
-  bool repeat(const Tensors& states, const Tensors& sequences);
   /// The value in the step that runs last.
   Tensor last(const Tensor& value) const { return result(value, false); }
   /// The value in each step, along a new first axis.
@@ -65,7 +60,6 @@ class LoopTrace {
   LoopTrace* const outer_;
   std::vector<Placeholder> states_;
   std::vector<Placeholder> rows_;
-  bool uses_all_rows_ = false;
   Tensors invariants_;
   /// Keeps the nodes whose addresses are in `values_`.
   Tensors roots_;

@@ -7,14 +7,6 @@
 #include "wasm/host.h"
 #include "weft/c_api.h"
 
-WEFT_IMPORT(host, trace) int host_trace(const weft_words* inputs, weft_words* outputs);
-
-/// `weft_trace`, with the import as the tracer.
-WEFT_EXPORT(weft_trace_host) int weft_trace_host(weft_context* context, weft_words inputs, weft_words* results) {
-  const auto tracer = [](void*, weft_words stand_ins, weft_words* outputs) { return host_trace(&stand_ins, outputs); };
-  return weft_trace(context, inputs, tracer, nullptr, results);
-}
-
 /// If a tensor's value is only on the GPU, gives its buffer and sets `bytes`. Otherwise gives 0.
 WEFT_EXPORT(weft_locate)
 std::uint32_t weft_locate(weft_context* context, std::uint32_t handle, std::size_t* bytes) try {

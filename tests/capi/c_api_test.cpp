@@ -2,12 +2,14 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <memory>
 #include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "engine/adaptive_plan.h"
 #include "weft/engine.h"
 
 namespace weft {
@@ -25,6 +27,7 @@ std::uint32_t row_named(const std::string& name) {
   return row;
 }
 
+const Words kAbsent = {int{WEFT_ABSENT}, 0};
 Words vector_argument(double handle) { return {int{WEFT_TENSORS}, 3, handle, 1, kLength}; }
 Words object_argument(double handle) { return {int{WEFT_OBJECT}, 1, handle}; }
 
@@ -54,6 +57,14 @@ class CApi : public ::testing::Test {
     return {results.data, results.data + results.size};
   }
   double square(double handle) { return call("Square", {vector_argument(handle)}).at(1); }
+  void trace(double function, const std::function<double(double)>& body) {
+    const Words opened = call("OpenTrace", {vector_argument(write(0)), object_argument(function)});
+    const double trace = opened.at(1);
+    const Words no_weights = {int{WEFT_NUMBERS}, 0};
+    const Words output = vector_argument(body(opened.at(5)));
+    EXPECT_FALSE(call("CloseTrace", {output, object_argument(trace), object_argument(function), no_weights}).empty());
+    EXPECT_EQ(weft_release(context(), static_cast<std::uint32_t>(trace)), 0);
+  }
 
  private:
   std::unique_ptr<weft_context, void (*)(weft_context*)> context_{weft_create(), weft_destroy};
@@ -100,24 +111,33 @@ TEST_F(CApi, ATaskGivesItsResultsAfterItsJob) {
 }
 
 TEST_F(CApi, ATracedFunctionRunsOnOtherValues) {
-  Words traced;
-  std::function<void(double)> body = [&](double input) { traced = vector_argument(square(square(input))); };
-  std::pair user{&body, &traced};
-  const weft_tracer tracer = [](void* data, weft_words inputs, weft_words* outputs) {
-    const auto [run, words] = *static_cast<decltype(user)*>(data);
-    (*run)(inputs.data[1]);
-    *outputs = {words->data(), words->size()};
-    return 0;
-  };
-  const double function = call("MakeFunction", {}).at(1);
-  Words example = vector_argument(write(0));
-  const Words which = object_argument(function);
-  EXPECT_EQ(call("CallTraced", {example, which}).size(), 1);
-  example.insert(example.end(), which.begin(), which.end());
-  weft_words results{};
-  ASSERT_EQ(weft_trace(context(), {example.data(), example.size()}, tracer, &user, &results), 0);
+  const double function = call("MakeFunction", {kAbsent}).at(1);
+  EXPECT_EQ(call("CallTraced", {vector_argument(write(0)), object_argument(function)}).size(), 1);
+  trace(function, [&](double input) { return square(square(input)); });
   EXPECT_EQ(read(call("CallTraced", {vector_argument(write(3)), object_argument(function)}).at(1)),
             Floats(kLength, 81));
+}
+
+TEST_F(CApi, ANewTraceThatDiffersOnlyInValuesKeepsItsPlan) {
+  const double function = call("MakeFunction", {kAbsent}).at(1);
+  const auto scaled_by = [&](float factor) {
+    call("ForgetTraces", {object_argument(function)});
+    const Words constant = vector_argument(write(factor));
+    trace(function, [&](double input) { return call("Multiply", {vector_argument(input), constant}).at(1); });
+    return read(call("CallTraced", {vector_argument(write(3)), object_argument(function)}).at(1));
+  };
+  EXPECT_EQ(scaled_by(1), Floats(kLength, 3));
+  EXPECT_EQ(scaled_by(2), Floats(kLength, 6));
+  const std::int64_t plans = plans_so_far();
+  for (const float factor : {3.0F, 4.0F, 5.0F}) EXPECT_EQ(scaled_by(factor), Floats(kLength, 3 * factor));
+  EXPECT_EQ(plans_so_far(), plans);
+}
+
+TEST_F(CApi, AKernelGivesTheGradientOfEachInputEvenIfTheyAreOne) {
+  const Words x = vector_argument(write(3));
+  const Words results = call("Sub", {x, x, vector_argument(write(2))});
+  EXPECT_EQ(read(results.at(1)), Floats(kLength, 2));
+  EXPECT_EQ(read(results.at(6)), Floats(kLength, -2));
 }
 
 }  // namespace

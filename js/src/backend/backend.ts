@@ -1,5 +1,4 @@
 import {
-  engine as frontEnd,
   KernelBackend,
   type BackendTimingInfo,
   type DataType,
@@ -11,6 +10,7 @@ import type { Values } from '../engine/elements';
 import type { Engine } from '../engine/engine';
 import type { NativeObject } from '../engine/native_object';
 import { readTable, type Row } from '../engine/table';
+import { makeTensor } from '../tfjs/engine';
 import { Calls, type Attributes, type Inputs, type Results } from './calls';
 import { Journal } from './journal';
 import { KERNELS_PER_JOB, Scheduler } from './scheduler';
@@ -30,6 +30,8 @@ export interface EngineInfo {
   peakBytes: number;
   plans: number;
   planBytes: number;
+  /** How many have been built so far. It stops growing once a program repeats itself. */
+  plansBuilt: number;
   /** Freed memory that waits to be used again. */
   idleBytes: number;
   /** The part of `storedBytes` that only work which is still to be done keeps alive. */
@@ -41,6 +43,8 @@ export interface EngineInfo {
 
 /** The TF.js back end. Kernels only record their work, and the scheduler says when it is done. */
 export class WeftBackend extends KernelBackend {
+  /** @internal */
+  readonly isWeft = true;
   /** @internal */
   readonly table: ReadonlyMap<string, Row>;
   /** @internal */
@@ -137,6 +141,11 @@ export class WeftBackend extends KernelBackend {
     return 32;
   }
 
+  /** As on tfjs-node. */
+  get isUsingGpuDevice(): boolean {
+    return this.engineInfo().device !== 'cpu';
+  }
+
   engineInfo(): EngineInfo {
     return this.takeJson(this.invoke('DescribeEngine').tensors[0]);
   }
@@ -188,7 +197,7 @@ export class WeftBackend extends KernelBackend {
 
   /** @internal */
   toTensors(results: readonly TensorInfo[]): Tensor[] {
-    return results.map((result) => frontEnd().makeTensorFromTensorInfo(result, this));
+    return results.map((result) => makeTensor(result, this));
   }
 
   /** @internal Reads and disposes a result that carries bytes. */

@@ -1,9 +1,10 @@
-import { engine as frontEnd, type DataMover, type KernelBackend, type TensorInfo } from '@tensorflow/tfjs-core';
+import type { KernelBackend, TensorInfo } from '@tensorflow/tfjs-core';
 import { DTYPES } from '../engine/elements';
 import type { Engine } from '../engine/engine';
 import { NativeObject } from '../engine/native_object';
 import { ALL_INPUTS, type Row } from '../engine/table';
 import { ABSENT, NUMBERS, OBJECT, TENSORS, TEXT, WordWriter } from '../engine/words';
+import { moveData, ownerOf } from '../tfjs/engine';
 import type { Data, Storage } from './storage';
 
 export type Inputs = Readonly<Record<string, TensorInfo | readonly TensorInfo[] | undefined>> | readonly TensorInfo[];
@@ -33,15 +34,18 @@ export class Calls {
   dataOf(dataId: object): Data {
     const data = this.storage.find(dataId);
     if (data !== undefined) return data;
-    const owner = frontEnd().state.tensorInfo.get(dataId)?.backend;
+    const owner = ownerOf(dataId);
     if (owner === undefined || owner === this.backend) throw new Error('Tensor is disposed.');
-    (frontEnd() as DataMover).moveData(this.backend, dataId);
+    moveData(this.backend, dataId);
     return this.dataOf(dataId);
   }
 
-  run(row: Row, inputs: Inputs, attributes: Attributes): Results {
+  /** With a gradient for each of a kernel's results, this gives one for each of its inputs instead. */
+  run(row: Row, inputs: Inputs, attributes: Attributes, gradients?: readonly TensorInfo[]): Results {
     try {
-      const { words, length } = this.encode(row, inputs, attributes);
+      this.encode(row, inputs, attributes);
+      if (gradients !== undefined) this.encodeTensors(gradients);
+      const { words, length } = this.writer;
       const reply = this.engine.call(row.index, words, length);
       return typeof reply === 'number' ? this.decode(words, reply) : this.decode(reply, reply.length);
     } finally {
@@ -57,24 +61,6 @@ export class Calls {
     } finally {
       this.dropCarriers();
     }
-  }
-
-  /** `body` owns the stand-ins that it gets. What it returns must live until this does. */
-  trace(
-    into: NativeObject,
-    inputs: readonly TensorInfo[],
-    body: (standIns: TensorInfo[]) => readonly TensorInfo[],
-  ): void {
-    const encodeList = (tensors: readonly TensorInfo[], object?: NativeObject) => {
-      this.writer.length = 0;
-      this.encodeTensors(tensors);
-      if (object !== undefined) this.encodeAttribute(object);
-      return this.writer.words.slice(0, this.writer.length);
-    };
-    const words = encodeList(inputs, into);
-    this.engine.trace(words, words.length, (standIns) =>
-      encodeList(body(this.decode(standIns, standIns.length).tensors)),
-    );
   }
 
   private dropCarriers(): void {
@@ -110,11 +96,12 @@ export class Calls {
     } else if (typeof value === 'string') {
       writer.begin(TEXT);
       writer.text(value);
-    } else if (value instanceof NativeObject) {
+    } else if (typeof value === 'object' && 'handle' in value) {
+      // Not by their classes, since another copy of this package may have made them.
       writer.begin(OBJECT);
-      writer.push(value.handle);
-    } else if (value instanceof Bytes) {
-      const carrier = this.storage.write([value.bytes], [], 'string');
+      writer.push((value as NativeObject).handle);
+    } else if (typeof value === 'object' && 'carriedBytes' in value) {
+      const carrier = this.storage.write([(value as Bytes).carriedBytes], [], 'string');
       this.carriers.push(carrier);
       writer.begin(TENSORS);
       writer.tensor(carrier.handle, []);
@@ -145,7 +132,7 @@ const asInteger = (word: number) => (word <= 0x7fffffff ? word | 0 : word);
 
 /** An attribute that is too long to travel as words. */
 export class Bytes {
-  constructor(readonly bytes: Uint8Array) {}
+  constructor(readonly carriedBytes: Uint8Array) {}
 
   static json(value: unknown): Bytes {
     return new Bytes(new TextEncoder().encode(JSON.stringify(value)));

@@ -1,5 +1,6 @@
 // A variable takes a value before the engine has computed it. If the job then fails, the variable gets its old one back.
-import { engine as frontEnd, type Tensor, type TensorInfo, type Variable } from '@tensorflow/tfjs-core';
+import type { Tensor, TensorInfo, Variable } from '@tensorflow/tfjs-core';
+import { makeTensor, outermostScope } from '../tfjs/engine';
 import type { Data, Storage } from './storage';
 
 interface Change {
@@ -33,14 +34,14 @@ export class Journal {
 
   /** Whether giving a variable this value may have to be undone. One that is known goes with the rest of its scope. */
   concerns(value: Tensor): boolean {
-    const scope = frontEnd().state.scopeStack[0];
+    const scope = outermostScope();
     const joins = this.open.size > 0 && scope !== undefined && scope === this.scope;
     return !this.paused && (joins || this.storage.find(value.dataId)?.pending === true);
   }
 
   /** Comes before the assignment. */
   note(variable: Variable, before: Data, after: Data): void {
-    this.scope = frontEnd().state.scopeStack[0];
+    this.scope = outermostScope();
     const known = this.open.get(variable);
     // A value that the program has set in between does not depend on the job, and so is the one to go back to.
     if (known?.after === before) {
@@ -111,11 +112,7 @@ export class Journal {
         changes.forEach(({ before, after }, variable) => {
           if (variable.isDisposed || this.storage.find(variable.dataId) !== after) return;
           this.storage.revive(before);
-          const old = frontEnd().makeTensorFromTensorInfo({
-            dataId: before,
-            shape: variable.shape,
-            dtype: variable.dtype,
-          });
+          const old = makeTensor({ dataId: before, shape: variable.shape, dtype: variable.dtype });
           variable.assign(old);
           old.dispose();
         });

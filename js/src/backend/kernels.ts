@@ -1,9 +1,11 @@
 // TF.js's kernels. Nearly all are rows of the engine's table as they stand; the rest adapt their arguments here.
-import { backend_util, util, type KernelFunc, type TensorInfo } from '@tensorflow/tfjs-core';
+import { backend_util, Tensor, util, type KernelFunc, type TensorInfo } from '@tensorflow/tfjs-core';
 import type { Row } from '../engine/table';
+import { gradientDepth } from '../tfjs/engine';
 import type { WeftBackend } from './backend';
 import type { Attributes, Inputs } from './calls';
 import { draw, fromPixels } from './pixels';
+import { DIFFERENTIATED_KERNEL, differentiatedKernel } from './pullback';
 import { TFJS_WORDING } from './refusals';
 
 export type Kernel<I = Inputs, A = Attributes> = (inputs: I, attributes: A) => TensorInfo | TensorInfo[];
@@ -12,11 +14,28 @@ export type Kernel<I = Inputs, A = Attributes> = (inputs: I, attributes: A) => T
 const PARTITIONS = ['FIRST_DIM_SIZE', 'VALUE_ROWIDS', 'ROW_SPLITS'];
 const NO_ATTRIBUTES = {};
 
+/** The attributes of a kernel, as its row takes them. */
+export function rowAttributes(name: string, attributes: Attributes | undefined): Attributes {
+  if (name !== 'SplitV') return attributes ?? NO_ATTRIBUTES;
+  const { numOrSizeSplits: parts, axis } = attributes as { numOrSizeSplits: number | number[]; axis: number };
+  return typeof parts === 'number' ? { count: parts, axis } : { sizes: parts, axis };
+}
+
+/** TF.js's tape needs a tensor for each input. So an empty bool, which no tape leads to, stands for one left out. */
+function markAbsent(row: Row, inputs: Record<string, TensorInfo | undefined>): void {
+  const { dataId } = inputs[row.inputs[0]] as TensorInfo;
+  for (const name of row.inputs) inputs[name] ??= new Tensor([0], 'bool', dataId, -1);
+}
+
+/** A kernel's first two inputs are never optional. */
+export const isAbsent = ({ dtype, size }: Tensor, position: number) => position > 1 && dtype === 'bool' && size === 0;
+
 function nativeKernel(backend: WeftBackend, row: Row): Kernel {
   const { calls, scheduler } = backend;
   return (inputs, attributes) => {
     scheduler.record(1);
     const { isList, tensors } = calls.run(row, inputs, attributes);
+    if (row.inputs.length > 2 && gradientDepth() > 0) markAbsent(row, inputs as Record<string, TensorInfo>);
     return isList ? tensors : tensors[0];
   };
 }
@@ -43,8 +62,14 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
       if (!attributes.equation.includes('...')) backend_util.decodeEinsumEquation(attributes.equation, inputs.length);
       return native.Einsum(inputs, attributes);
     },
-    SplitV: ({ x }: X, { numOrSizeSplits: parts, axis }: { numOrSizeSplits: number | number[]; axis: number }) =>
-      native.SplitV({ x }, typeof parts === 'number' ? { count: parts, axis } : { sizes: parts, axis }),
+    SplitV: ({ x }: X, attributes: Attributes) => native.SplitV({ x }, rowAttributes('SplitV', attributes)),
+    // The tape adds up complex gradients, which must still go by the name of float32.
+    Add: (inputs: { a: TensorInfo; b: TensorInfo }) => {
+      const sum = native.Add(inputs, NO_ATTRIBUTES) as TensorInfo;
+      if (inputs.a.dtype === 'float32' && inputs.b.dtype === 'float32') sum.dtype = 'float32';
+      return sum;
+    },
+    [DIFFERENTIATED_KERNEL]: (sources: Tensor[], pass: never) => differentiatedKernel(backend, sources, pass),
     RaggedTensorToTensor: (inputs: Inputs, { rowPartitionTypes }: { rowPartitionTypes: string[] }) =>
       native.RaggedTensorToTensor(inputs, {
         rowPartitionTypes: rowPartitionTypes.map((type) => PARTITIONS.indexOf(type)),

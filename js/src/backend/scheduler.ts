@@ -1,5 +1,5 @@
-import { engine as frontEnd } from '@tensorflow/tfjs-core';
 import type { Engine } from '../engine/engine';
+import { activeTape, outermostScope } from '../tfjs/engine';
 import type { Journal } from './journal';
 
 /** Recorded kernels after which a program that reads nothing has its work queued all the same. */
@@ -32,12 +32,12 @@ export class Scheduler {
 
   /** Comes before each call that records work, which counts as this many kernels. */
   record(kernels: number): void {
-    const { scopeStack, activeTape } = frontEnd().state;
-    const scope = scopeStack[0];
+    const scope = outermostScope();
+    const tape = activeTape();
     // A gradient's forward and backward passes are two scopes, but one step.
-    const sameStep = (scope !== undefined && scope === this.scope) || (activeTape != null && activeTape === this.tape);
+    const sameStep = (scope !== undefined && scope === this.scope) || (tape !== undefined && tape === this.tape);
     this.scope = scope;
-    this.tape = activeTape;
+    this.tape = tape;
     if (!sameStep && (this.variableChanged || this.recorded >= KERNELS_PER_JOB)) this.endStep();
     this.recorded += kernels;
   }
@@ -56,8 +56,7 @@ export class Scheduler {
   /** Does the work that a synchronous read must not repeat or split. */
   prepareRead(): void {
     this.record(0);
-    const { scopeStack, activeTape } = frontEnd().state;
-    if (scopeStack.length === 0 || (this.variableChanged && activeTape == null)) this.flush();
+    if (this.scope === undefined || (this.variableChanged && this.tape === undefined)) this.flush();
     this.drain(this.queued);
   }
 

@@ -1,6 +1,6 @@
 import { io } from '@tensorflow/tfjs';
 import { adaptForTfjs, needsConversion } from '../models/keras';
-import { override } from '../models/whole_model';
+import { override } from '../tfjs/patch';
 
 /**
  * Lets TF.js's own `loadLayersModel` read Keras 3 exports from HTTP and from files. That function cannot be replaced,
@@ -9,16 +9,11 @@ import { override } from '../models/whole_model';
 export function readKeras3Models(startBackend: () => Promise<unknown>): void {
   const handlers = [io.http('model.json'), io.browserFiles([new File([], 'model.json')])];
   for (const handler of handlers) {
-    override(
-      Object.getPrototypeOf(handler) as Required<io.IOHandler>,
-      'load',
-      (load) =>
-        async function (this: io.IOHandler) {
-          const artifacts = await load.call(this);
-          if (!needsConversion(artifacts)) return artifacts;
-          await startBackend();
-          return adaptForTfjs(artifacts);
-        },
-    );
+    override(Object.getPrototypeOf(handler) as Required<io.IOHandler>, 'load', async function (load) {
+      const artifacts = await load.call(this);
+      if (!needsConversion(artifacts)) return artifacts;
+      await startBackend();
+      return adaptForTfjs(artifacts);
+    });
   }
 }

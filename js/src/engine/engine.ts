@@ -18,6 +18,4 @@ export interface Engine {
   drain(ticket: number): void;
   /** The same on another thread, if there is one. */
   drainAsync(ticket: number): Promise<void>;
-
-  trace(words: Float64Array, length: number, tracer: (inputs: Float64Array) => Float64Array): Float64Array;
 }

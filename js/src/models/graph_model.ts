@@ -1,55 +1,33 @@
-// Runs TF.js's `GraphModel` on the engine's own reader of graphs. TF.js's interpreter stays for what that cannot do.
-import { GraphModel, Tensor, type io, type NamedTensorMap } from '@tensorflow/tfjs';
+// Runs TF.js's `GraphModel` on the engine's own reader of graphs. TF.js's interpreter is for what has to see each op.
+import { env, GraphModel, Tensor, type NamedTensorMap } from '@tensorflow/tfjs';
+import { activeBackend, weftBackend } from '../backend/active';
 import type { WeftBackend } from '../backend/backend';
 import { Bytes } from '../backend/calls';
+import { withEngineGradient } from '../backend/pullback';
 import type { NativeObject } from '../engine/native_object';
-import { asList, oneOrAll, override, WeightSnapshot, wholeModelBackend } from './whole_model';
+import { isTapeOn } from '../tfjs/engine';
+import { artifactsOf, checkArguments, customOpOf, unknownOpOf } from '../tfjs/graph_model';
+import { override } from '../tfjs/patch';
+import { asList, oneOrAll } from './lists';
+import { generalObstacle, notePath } from './paths';
+import { WeightSnapshot } from './weight_snapshot';
 
 type ModelInputs = Tensor | Tensor[] | NamedTensorMap;
-
-/** A graph as TF.js has parsed it. */
-interface ParsedGraph {
-  nodes: Record<string, { category?: string }>;
-  functions?: Record<string, ParsedGraph>;
-}
-
-interface GraphModelInternals {
-  artifacts: io.ModelArtifacts;
-  executor: { graph: ParsedGraph };
-}
-
-/** Whether some node is one of `tf.registerOp`. */
-function hasCustomOps({ nodes, functions = {} }: ParsedGraph): boolean {
-  return Object.values(nodes).some((node) => node.category === 'custom') || Object.values(functions).some(hasCustomOps);
-}
-
-/** One call, ready to run. */
-interface GraphCall {
-  backend: WeftBackend;
-  function: NativeObject;
-  inputs: Tensor[];
-  /** Leaves later calls with these names to TF.js. */
-  giveUp(): void;
-}
 
 /** The native twin of one model, for as long as its weights stay the same. */
 class NativeGraph {
   private readonly weightNames: string[];
   private readonly weights: WeightSnapshot;
-  private readonly graph: NativeObject | undefined;
-  /** By the names of the inputs and outputs. Null where only TF.js can run them. */
-  private readonly functions = new Map<string, NativeObject | null>();
+  private readonly graph: NativeObject;
+  /** By the names of the inputs and outputs. */
+  private readonly functions = new Map<string, NativeObject>();
 
   constructor(
     private readonly backend: WeftBackend,
     model: GraphModel,
   ) {
-    const { artifacts, executor } = model as unknown as GraphModelInternals;
-    this.weightNames = Object.keys(model.weights);
-    const weights = this.weightsOf(model);
-    this.weights = new WeightSnapshot(backend, weights, () => this.release());
-    if (hasCustomOps(executor.graph)) return;
-    const { modelTopology, signature, userDefinedMetadata, modelInitializer, initializerSignature } = artifacts;
+    const { modelTopology, signature, userDefinedMetadata, modelInitializer, initializerSignature } =
+      artifactsOf(model);
     const modelJson = Bytes.json({
       modelTopology,
       signature,
@@ -57,34 +35,24 @@ class NativeGraph {
       modelInitializer,
       initializerSignature,
     });
-    const weightNames = Bytes.json(this.weightNames);
-    try {
-      this.graph = backend.create('MakeGraph', { modelJson, weightNames }, { weights });
-    } catch {
-      // TF.js has loaded it, and so gets to run it.
-    }
+    this.weightNames = Object.keys(model.weights);
+    const weights = this.weightsOf(model);
+    this.graph = backend.create('MakeGraph', { modelJson, weightNames: Bytes.json(this.weightNames) }, { weights });
+    this.weights = new WeightSnapshot(backend, weights, () => this.release());
   }
 
   fits(backend: WeftBackend, model: GraphModel): boolean {
     return this.weights.matches(backend, this.weightsOf(model));
   }
 
-  prepare(inputs: NamedTensorMap, outputs: string[]): GraphCall | undefined {
-    const { backend, graph, functions } = this;
-    if (graph === undefined) return undefined;
-    const names = Object.keys(inputs);
-    const key = JSON.stringify([names, outputs]);
-    if (!functions.has(key)) {
-      const attributes = { graph, inputNames: Bytes.json(names), outputNames: Bytes.json(outputs) };
-      functions.set(key, backend.create('MakeGraphFunction', attributes));
+  functionFor(inputs: string[], outputs: string[]): NativeObject {
+    const key = JSON.stringify([inputs, outputs]);
+    let found = this.functions.get(key);
+    if (found === undefined) {
+      const attributes = { graph: this.graph, inputNames: Bytes.json(inputs), outputNames: Bytes.json(outputs) };
+      this.functions.set(key, (found = this.backend.create('MakeGraphFunction', attributes)));
     }
-    const found = functions.get(key);
-    if (found == null) return undefined;
-    const giveUp = () => {
-      found.release();
-      functions.set(key, null);
-    };
-    return { backend, function: found, inputs: Object.values(inputs), giveUp };
+    return found;
   }
 
   /** By name, since listing a large object's values would cost each call more than all the rest. */
@@ -93,74 +61,103 @@ class NativeGraph {
   }
 
   private release(): void {
-    this.graph?.release();
-    this.functions.forEach((found) => found?.release());
+    this.graph.release();
+    this.functions.forEach((found) => found.release());
   }
 }
 
 const twins = new WeakMap<GraphModel, NativeGraph>();
+const opsByGraph = new WeakMap<object, { custom?: string; unknown?: string }>();
 
-function nameInputs(model: GraphModel, inputs: ModelInputs): NamedTensorMap | undefined {
+function findObstacle(model: GraphModel): string | undefined {
+  let ops = opsByGraph.get(artifactsOf(model));
+  if (!ops) opsByGraph.set(artifactsOf(model), (ops = { custom: customOpOf(model), unknown: unknownOpOf(model) }));
+  if (ops.custom) return `the program has registered the op ${ops.custom}`;
+  // The interpreter could not run it at all.
+  if (ops.unknown && activeBackend()) return undefined;
+  return env().getBool('KEEP_INTERMEDIATE_TENSORS') ? 'intermediate tensors are being kept' : generalObstacle();
+}
+
+function nameInputs(model: GraphModel, inputs: ModelInputs): NamedTensorMap {
   if (!(inputs instanceof Tensor) && !Array.isArray(inputs)) return inputs;
   const signature = model.modelSignature as { inputs?: Record<string, { resourceId?: number }> } | undefined;
   const names = model.inputNodes.filter((name) => signature?.inputs?.[name]?.resourceId == null);
   const tensors = asList(inputs);
-  return names.length === tensors.length ? Object.fromEntries(names.map((name, i) => [name, tensors[i]])) : undefined;
+  if (names.length !== tensors.length) {
+    throw new Error(
+      `Input tensor count mismatch, the graph model has ${names.length} non-resource placeholders, while there are ${tensors.length} input tensors provided.`,
+    );
+  }
+  return Object.fromEntries(names.map((name, i) => [name, tensors[i]]));
 }
 
-function prepareCall(model: GraphModel, inputs: ModelInputs, outputs?: string | string[]): GraphCall | undefined {
-  const backend = wholeModelBackend();
-  const named = backend && nameInputs(model, inputs);
-  const outputNames = asList(outputs || model.outputNodes);
-  if (backend === undefined || named == null || outputNames.length === 0) return undefined;
-  let twin = twins.get(model);
-  if (!twin?.fits(backend, model)) twins.set(model, (twin = new NativeGraph(backend, model)));
-  return twin.prepare(named, outputNames);
+/** One call of a model. */
+class GraphCall {
+  private readonly backend = weftBackend();
+  private readonly inputs: NamedTensorMap;
+  private readonly outputs: string[];
+
+  constructor(
+    private readonly model: GraphModel,
+    inputs: ModelInputs,
+    outputs?: string | string[],
+  ) {
+    this.inputs = nameInputs(model, inputs);
+    this.outputs = asList(outputs || model.outputNodes);
+  }
+
+  run(): Tensor | Tensor[] {
+    try {
+      const attributes = { function: this.findFunction() };
+      const call = (inputs: Tensor[]) => this.backend.invokeModel('CallFunction', attributes, { inputs });
+      return oneOrAll(withEngineGradient(Object.values(this.inputs), call));
+    } catch (refusal) {
+      throw this.inTfjsWords(refusal);
+    }
+  }
+
+  async runAsync(): Promise<Tensor | Tensor[]> {
+    if (isTapeOn()) return this.run();
+    try {
+      const { backend } = this;
+      const inputs = Object.values(this.inputs);
+      const { tensors } = await backend.invokeAsync('CallFunction', { function: this.findFunction() }, { inputs });
+      return oneOrAll(backend.toTensors(tensors));
+    } catch (refusal) {
+      throw this.inTfjsWords(refusal);
+    }
+  }
+
+  private findFunction(): NativeObject {
+    const { backend, model } = this;
+    let twin = twins.get(model);
+    if (!twin?.fits(backend, model)) twins.set(model, (twin = new NativeGraph(backend, model)));
+    return twin.functionFor(Object.keys(this.inputs), this.outputs);
+  }
+
+  /** Where TF.js too refuses the arguments, programs get the message that they know, and the engine's as its cause. */
+  private inTfjsWords(refusal: unknown): unknown {
+    try {
+      checkArguments(this.model, this.inputs, this.outputs);
+      return refusal;
+    } catch (error) {
+      return Object.assign(error as Error, { cause: refusal });
+    }
+  }
 }
 
-/** Where both fail, programs get the message that they know, and the engine's as its cause. */
-function withCause(error: unknown, cause: unknown): unknown {
-  return error instanceof Error ? Object.assign(error, { cause }) : error;
+function takesInterpreter(model: GraphModel): boolean {
+  const obstacle = findObstacle(model);
+  notePath(model, 'predict', obstacle);
+  return obstacle !== undefined;
 }
 
 export function runGraphModelsNatively(): void {
-  override(
-    GraphModel.prototype,
-    'execute',
-    (interpret) =>
-      function (this: GraphModel, inputs, outputs) {
-        const call = prepareCall(this, inputs, outputs);
-        if (call === undefined) return interpret.call(this, inputs, outputs);
-        try {
-          return oneOrAll(call.backend.invokeModel('CallFunction', call, { inputs: call.inputs }));
-        } catch (refusal) {
-          try {
-            const results = interpret.call(this, inputs, outputs);
-            call.giveUp();
-            return results;
-          } catch (error) {
-            throw withCause(error, refusal);
-          }
-        }
-      },
-  );
-  override(
-    GraphModel.prototype,
-    'executeAsync',
-    (interpret) =>
-      async function (this: GraphModel, inputs, outputs) {
-        const call = prepareCall(this, inputs, outputs);
-        if (call === undefined) return interpret.call(this, inputs, outputs);
-        try {
-          const { tensors } = await call.backend.invokeAsync('CallFunction', call, { inputs: call.inputs });
-          return oneOrAll(call.backend.toTensors(tensors));
-        } catch (refusal) {
-          const results = await interpret.call(this, inputs, outputs).catch((error: unknown) => {
-            throw withCause(error, refusal);
-          });
-          call.giveUp();
-          return results;
-        }
-      },
-  );
+  override(GraphModel.prototype, 'execute', function (interpret, inputs, outputs) {
+    return takesInterpreter(this) ? interpret.call(this, inputs, outputs) : new GraphCall(this, inputs, outputs).run();
+  });
+  override(GraphModel.prototype, 'executeAsync', async function (interpret, inputs, outputs) {
+    if (takesInterpreter(this)) return interpret.call(this, inputs, outputs);
+    return new GraphCall(this, inputs, outputs).runAsync();
+  });
 }

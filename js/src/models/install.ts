@@ -1,32 +1,42 @@
-import { registerCallbackConstructor, registerGradient, registerKernel, serialization } from '@tensorflow/tfjs';
+import { LayersModel, registerCallbackConstructor, serialization } from '@tensorflow/tfjs';
+import { correctCallbacks } from '../tfjs/callbacks';
+import { markStockClasses } from '../tfjs/classes';
+import { correctCompiling } from '../tfjs/compile';
+import { correctCsv } from '../tfjs/csv';
+import { correctFitting } from '../tfjs/fit';
+import { correctLayers } from '../tfjs/layers';
+import { correctOptimizers } from '../tfjs/optimizers';
+import { isFirst } from '../tfjs/patch';
+import { correctPenalties } from '../tfjs/penalties';
+import { keepWeightOrder } from '../tfjs/weight_order';
 import { BackgroundFit } from './background_fit';
 import { drawDropoutNatively } from './dropout';
-import { DIFFERENTIATED_KERNEL, differentiatedGradient, differentiatedKernel } from './engine_gradient';
 import { runGraphModelsNatively } from './graph_model';
 import { runLayersModelsNatively } from './layers_model';
 import { holdWeightsOnce } from './loading';
 import { NativeLayersModel } from './native_model';
 import { runRecurrentLayersAsLoops } from './recurrence';
-import { runTrainingStepsNatively } from './training_step';
 
 const EVERY_VERBOSITY = 0;
 
-let installed = false;
+/** Corrects TF.js's front end on every back end, and gives its models their native paths on weft's. */
+export function installModels(): void {
+  if (!isFirst(LayersModel, 'models')) return;
+  correctLayers();
+  correctPenalties();
+  keepWeightOrder();
+  correctOptimizers();
+  correctCompiling();
+  correctFitting();
+  correctCallbacks();
+  correctCsv();
 
-/** Gives TF.js's models their native paths on the back ends with these names. */
-export function installModels(backendNames: string[]): void {
-  for (const backendName of backendNames) {
-    registerKernel({ kernelName: DIFFERENTIATED_KERNEL, backendName, kernelFunc: differentiatedKernel });
-  }
-  if (installed) return;
-  installed = true;
   runGraphModelsNatively();
   runLayersModelsNatively();
-  runTrainingStepsNatively();
   runRecurrentLayersAsLoops();
-  holdWeightsOnce();
   drawDropoutNatively();
+  holdWeightsOnce();
   registerCallbackConstructor(EVERY_VERBOSITY, BackgroundFit);
   serialization.registerClass(NativeLayersModel as unknown as serialization.SerializableConstructor<NativeLayersModel>);
-  registerGradient(differentiatedGradient);
+  markStockClasses();
 }

@@ -1,7 +1,7 @@
 // Loads the layers models that TF.js cannot: Keras 3 exports, `.keras` and `.h5` files, and layers that it lacks.
 import * as tf from '@tensorflow/tfjs';
 import { Bytes, type Attributes } from '../backend/calls';
-import { weftBackend } from '../backend/register';
+import { weftBackend } from '../backend/active';
 import { buildLayersModel } from './loading';
 import type { NativeDescription } from './native_layer';
 import { NATIVE_MARK, NativeLayersModel } from './native_model';

@@ -1,89 +1,78 @@
-// Runs `predict` of TF.js's `LayersModel` as one native plan, which is traced from the model's own JavaScript.
-import { concat, LayersModel, slice, tidy, type LayerVariable, type Tensor } from '@tensorflow/tfjs';
-import type { WeftBackend } from '../backend/backend';
-import { hasCallHook, isPure, withInnerLayers, type Layer } from './pure_layers';
-import { RecordedSteps } from './recurrence';
-import { TracedFunction } from './tracing';
-import { asList, oneOrAll, override, WeightSnapshot, wholeModelBackend } from './whole_model';
+// Runs each step of TF.js's `LayersModel` as one plan, which is traced from the model's own JavaScript.
+import { LayersModel, type Tensor } from '@tensorflow/tfjs';
+import { weftBackend } from '../backend/active';
+import { workingModel } from '../tfjs/classes';
+import { setIterations } from '../tfjs/optimizers';
+import { override } from '../tfjs/patch';
+import type { Purpose } from '../tfjs/snapshot';
+import { correctSteps, isOptimizerReady, readBy, type Step } from '../tfjs/steps';
+import { generalObstacle, notePath } from './paths';
+import { Replay } from './replay';
 
-type Predict = (inputs: Tensor[]) => Tensor[];
+/** By the purpose, and by which outputs have sample weights. */
+const replays = new WeakMap<LayersModel, Map<string, Replay>>();
 
-/** The plans of one model. They are made from the second call with the same weights on. */
-class Plans {
-  private readonly layers: Layer[];
-  private readonly variables: LayerVariable[];
-  private function: TracedFunction | undefined;
-  private readonly steps = new RecordedSteps();
-  private traceable: boolean;
-  private weights: WeightSnapshot | undefined;
-
-  constructor(model: LayersModel) {
-    this.layers = withInnerLayers(model);
-    this.traceable = this.layers.every(isPure);
-    this.variables = [...new Set(this.layers.flatMap((layer) => layer.weights))];
+function replayOf(model: LayersModel, purpose: Purpose, batch: Tensor[]): Replay {
+  const backend = weftBackend();
+  const key =
+    purpose === 'predict'
+      ? purpose
+      : purpose +
+        batch
+          .map((tensor) => (tensor ? 'x' : ' '))
+          .join('')
+          .trimEnd();
+  let known = replays.get(model);
+  if (known === undefined) replays.set(model, (known = new Map()));
+  let replay = known.get(key);
+  if (replay?.backend !== backend) {
+    replay?.release();
+    replay = new Replay(backend, {
+      purpose,
+      roots: () => readBy(model, purpose),
+      obstacle: () =>
+        purpose !== 'train' || isOptimizerReady(model) ? undefined : 'the optimizer is making its state',
+    });
+    known.set(key, replay);
   }
+  return replay;
+}
 
-  get usable(): boolean {
-    return this.traceable && !this.layers.some(hasCallHook);
+function replayStep(replay: Replay, batch: Tensor[], step: Step): Tensor[] | undefined {
+  if (batch.every(Boolean)) return replay.run(batch, step);
+  return replay.run(batch.filter(Boolean), (given) => step(batch.map((tensor) => tensor && (given.shift() as Tensor))));
+}
+
+function replayTrainingStep({ optimizer }: LayersModel, replay: Replay, batch: Tensor[], step: Step) {
+  const { iterations } = optimizer;
+  let results;
+  try {
+    return (results = replayStep(replay, batch, step));
+  } finally {
+    setIterations(optimizer, results ? iterations + 1 : iterations);
   }
+}
 
-  run(backend: WeftBackend, inputs: Tensor[], opByOp: Predict): Tensor[] {
-    const weights = this.variables.map((variable) => variable.read());
-    if (!this.weights?.matches(backend, weights)) {
-      this.weights = new WeightSnapshot(backend, weights, () => this.forget());
-      return opByOp(inputs);
+function runStep(model: LayersModel, purpose: Purpose, batch: Tensor[], step: Step): Tensor[] {
+  let obstacle = generalObstacle();
+  let results;
+  if (batch.some((tensor) => tensor?.dtype === 'string')) obstacle ??= 'an input is a string';
+  if (obstacle === undefined) {
+    const replay = replayOf(model, purpose, batch);
+    obstacle = replay.findObstacle(purpose === 'train');
+    if (obstacle === undefined) {
+      results = purpose === 'train' ? replayTrainingStep(model, replay, batch, step) : replayStep(replay, batch, step);
     }
-    const traced = (this.function ??= new TracedFunction(backend));
-    const outputs = traced.call(inputs);
-    if (outputs !== undefined) return outputs;
-    this.traceable &&= this.steps.use(() => traced.trace(inputs, opByOp));
-    return traced.call(inputs) ?? opByOp(inputs);
   }
-
-  private forget(): void {
-    this.function?.release();
-    this.function = undefined;
-    this.steps.release();
-  }
-}
-
-const plansByModel = new WeakMap<LayersModel, Plans>();
-
-function plansOf(model: LayersModel): Plans {
-  let plans = plansByModel.get(model);
-  if (plans === undefined) plansByModel.set(model, (plans = new Plans(model)));
-  return plans;
-}
-
-function inBatches(inputs: Tensor[], batchSize: number, predict: Predict): Tensor[] {
-  const samples = inputs[0].shape[0];
-  if (samples <= batchSize) return predict(inputs);
-  return tidy(() => {
-    const batches: Tensor[][] = [];
-    for (let start = 0; start < samples; start += batchSize) {
-      const size = Math.min(batchSize, samples - start);
-      batches.push(tidy(() => predict(inputs.map((input) => slice(input, start, size)))));
-    }
-    return batches[0].map((_, output) => concat(batches.map((batch) => batch[output])));
-  });
-}
-
-/** What `predict` and `predictOnBatch` call once they have checked their arguments. */
-interface Predictor {
-  predictLoop(this: LayersModel, inputs: Tensor | Tensor[], batchSize?: number, verbose?: boolean): Tensor | Tensor[];
+  notePath(model, purpose, results ? undefined : (obstacle ?? 'the engine has to see each op'));
+  return results ?? step(batch);
 }
 
 export function runLayersModelsNatively(): void {
-  override(
-    LayersModel.prototype as unknown as Predictor,
-    'predictLoop',
-    (opByOp) =>
-      function (inputs, batchSize = 32, verbose = false) {
-        const backend = wholeModelBackend();
-        const plans = backend && plansOf(this);
-        if (backend === undefined || !plans?.usable || verbose) return opByOp.call(this, inputs, batchSize, verbose);
-        const predictBatch: Predict = (batch) => asList(opByOp.call(this, batch, batchSize));
-        return oneOrAll(inBatches(asList(inputs), batchSize, (batch) => plans.run(backend, batch, predictBatch)));
-      },
-  );
+  correctSteps(runStep);
+  override(LayersModel.prototype, 'dispose', function (dispose) {
+    replays.get(workingModel(this))?.forEach((replay) => replay.release());
+    replays.delete(workingModel(this));
+    return dispose.call(this);
+  });
 }

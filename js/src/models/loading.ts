@@ -1,18 +1,11 @@
 // Has TF.js's models take their weights as tensors, keep no other copy, and give their memory back when they go.
 import * as tf from '@tensorflow/tfjs';
-import { activeBackend } from '../backend/register';
+import { activeBackend } from '../backend/active';
+import { loadGraphWeightsWith } from '../tfjs/graph_model';
+import { override } from '../tfjs/patch';
 import { encodeWeights, LOAD_TENSORS, type TensorArtifacts, type TensorHandler } from './weights';
-import { override } from './whole_model';
 
 type Artifacts = tf.io.ModelArtifacts;
-
-interface GraphModelLoader {
-  handler: TensorHandler;
-  findIOHandler(): void;
-  load(this: GraphModelLoader): boolean | Promise<boolean>;
-  /** TF.js 4.11 lacks it. */
-  loadWithWeightMap?(this: GraphModelLoader, artifacts: Artifacts, weights: tf.NamedTensorMap): boolean;
-}
 
 /** The name of a weight that stands for all, so that TF.js builds a layers model as it does for one with weights. */
 export const WEIGHTS_TO_COME = 'weft: weights to come';
@@ -34,69 +27,27 @@ export async function buildLayersModel({ artifacts, weights }: TensorArtifacts, 
   return model;
 }
 
-function loadGraphModelsFromTensors(): void {
-  const prototype = tf.GraphModel.prototype as unknown as Required<GraphModelLoader>;
-  if (prototype.loadWithWeightMap === undefined) return;
-  override(
-    prototype,
-    'load',
-    (fromBytes) =>
-      function () {
-        this.findIOHandler();
-        const loading = this.handler[LOAD_TENSORS]?.();
-        if (loading === undefined) return fromBytes.call(this);
-        return loading.then((loaded) => {
-          if (loaded === undefined) return fromBytes.call(this);
-          const { artifacts, weights = [] } = loaded;
-          const named = Object.fromEntries(weights.map((weight, i) => [artifacts.weightSpecs?.[i].name, weight]));
-          try {
-            return prototype.loadWithWeightMap.call(this, artifacts, named);
-          } catch (error) {
-            tf.dispose(weights);
-            throw error;
-          }
-        });
-      },
-  );
-  // The model keeps its artifacts, for `save`.
-  override(
-    prototype,
-    'loadWithWeightMap',
-    (build) =>
-      function (artifacts, weights) {
-        if (activeBackend()?.readsFromDevice !== false) return build.call(this, artifacts, weights);
-        const specs = artifacts.weightSpecs ?? [];
-        const tensors = specs.map(({ name }) => weights[name]);
-        const get = () => encodeWeights(specs, tensors);
-        return build.call(
-          this,
-          Object.defineProperty({ ...artifacts }, 'weightData', { get, enumerable: true }),
-          weights,
-        );
-      },
-  );
+/** The bytes are made again from the tensors if `save` asks for them. */
+function withoutBytes(artifacts: Artifacts, weights: tf.NamedTensorMap): Artifacts {
+  if (activeBackend()?.readsFromDevice !== false) return artifacts;
+  const specs = artifacts.weightSpecs ?? [];
+  const tensors = specs.map(({ name }) => weights[name]);
+  return Object.defineProperty({ ...artifacts }, 'weightData', {
+    get: () => encodeWeights(specs, tensors),
+    enumerable: true,
+  });
 }
 
 export function holdWeightsOnce(): void {
-  loadGraphModelsFromTensors();
-  override(
-    tf.LayersModel.prototype,
-    'loadWeights',
-    (loadWeights) =>
-      function (this: tf.LayersModel, weights, strict) {
-        if (!(WEIGHTS_TO_COME in weights)) loadWeights.call(this, weights, strict);
-      },
-  );
+  loadGraphWeightsWith({ load: (handler: TensorHandler) => handler[LOAD_TENSORS]?.(), keep: withoutBytes });
+  override(tf.LayersModel.prototype, 'loadWeights', function (loadWeights, weights, strict) {
+    if (!(WEIGHTS_TO_COME in weights)) loadWeights.call(this, weights, strict);
+  });
   for (const prototype of [tf.LayersModel.prototype, tf.GraphModel.prototype] as { dispose(): unknown }[]) {
-    override(
-      prototype,
-      'dispose',
-      (dispose) =>
-        function (this: unknown) {
-          const result = dispose.call(this);
-          activeBackend()?.releaseIdleMemory();
-          return result;
-        },
-    );
+    override(prototype, 'dispose', function (dispose) {
+      const result = dispose.call(this);
+      activeBackend()?.releaseIdleMemory();
+      return result;
+    });
   }
 }

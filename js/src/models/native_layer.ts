@@ -11,10 +11,10 @@ import {
   type io,
 } from '@tensorflow/tfjs';
 import { Bytes } from '../backend/calls';
-import { weftBackend } from '../backend/register';
+import { weftBackend } from '../backend/active';
+import { withEngineGradient } from '../backend/pullback';
 import type { NativeObject } from '../engine/native_object';
-import { withEngineGradient } from './engine_gradient';
-import { asList, oneOrAll } from './whole_model';
+import { asList, oneOrAll } from './lists';
 
 export interface TensorDescription {
   name: string;
@@ -69,8 +69,12 @@ export class NativeLayer extends layers.Layer {
     if (!training && !engine().isTapeOn()) {
       return oneOrAll(weftBackend().invokeModel('InferLayers', { layers }, { inputs, weights }));
     }
-    const results = withEngineGradient([...inputs, ...weights], () =>
-      weftBackend().invokeModel('ForwardLayers', { layers, training: Boolean(training) }, { inputs, weights }),
+    const results = withEngineGradient([...inputs, ...weights], (all) =>
+      weftBackend().invokeModel(
+        'ForwardLayers',
+        { layers, training: Boolean(training) },
+        { inputs: all.slice(0, inputs.length), weights: all.slice(inputs.length) },
+      ),
     );
     const outputs = results.splice(0, this.description.interface.outputs.length);
     this.penalty = results.shift() as Scalar;

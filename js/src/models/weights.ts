@@ -1,7 +1,7 @@
 // A model's weights as tensors. TF.js's artifacts have them as bytes, which would be a second copy.
 import { dispose, io, keep, type Tensor } from '@tensorflow/tfjs';
 import { Bytes } from '../backend/calls';
-import { weftBackend } from '../backend/register';
+import { weftBackend } from '../backend/active';
 
 export interface TensorArtifacts {
   /** Without `weightData`. */
@@ -11,7 +11,7 @@ export interface TensorArtifacts {
 }
 
 /** The method through which a handler gives tensors. It gives undefined where `load` has to do. */
-export const LOAD_TENSORS = Symbol('loadTensors');
+export const LOAD_TENSORS = Symbol.for('weft.loadTensors');
 
 export type TensorHandler = io.IOHandler & { [LOAD_TENSORS]?: () => Promise<TensorArtifacts | undefined> };
 

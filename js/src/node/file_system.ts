@@ -3,7 +3,7 @@ import { mkdir, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { io, util, type Tensor } from '@tensorflow/tfjs';
 import { Bytes } from '../backend/calls';
-import { activeBackend } from '../backend/register';
+import { activeBackend } from '../backend/active';
 import { adaptForTfjs, convertKerasFile } from '../models/keras';
 import { LOAD_TENSORS, toByteArtifacts, type TensorArtifacts } from '../models/weights';
 import { MODEL_FILE, replaceModel } from './replace_model';

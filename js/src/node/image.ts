@@ -1,7 +1,7 @@
 // The codecs of `tf.node`. Pictures are int32 tensors of [height, width, channels], with values from 0 to 255.
 import type { Tensor, Tensor3D, Tensor4D } from '@tensorflow/tfjs';
 import { Bytes, type Attributes } from '../backend/calls';
-import { weftBackend } from '../backend/register';
+import { weftBackend } from '../backend/active';
 
 interface DecodeOptions {
   format?: 'JPEG' | 'PNG' | 'BMP' | 'GIF';

@@ -8,9 +8,9 @@ import {
   type SignatureDefEntry,
 } from '@tensorflow/tfjs';
 import { Bytes } from '../backend/calls';
-import { weftBackend } from '../backend/register';
+import { weftBackend } from '../backend/active';
 import type { NativeObject } from '../engine/native_object';
-import { asList, oneOrAll } from '../models/whole_model';
+import { asList, oneOrAll } from '../models/lists';
 
 type ModelInputs = Tensor | Tensor[] | NamedTensorMap;
 

@@ -1,7 +1,7 @@
 // TensorBoard's event files, and the callback that writes `fit` to them.
 import { join } from 'node:path';
 import { CustomCallback, type LayersModel, type Logs, type Scalar, type Tensor } from '@tensorflow/tfjs';
-import { weftBackend } from '../backend/register';
+import { weftBackend } from '../backend/active';
 import type { NativeObject } from '../engine/native_object';
 
 export class SummaryFileWriter {

@@ -16,7 +16,6 @@ export interface Exports {
   weft_drain(context: number, ticket: number): void;
 
   // src/wasm
-  weft_trace_host(context: number, inputs: number, results: number): number;
   weft_locate(context: number, handle: number, bytes: number): number;
   weft_attach_gpu(bufferBytes: number, storageBuffers: number): void;
   weft_refuse_io(): never;

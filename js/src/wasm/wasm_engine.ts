@@ -37,7 +37,6 @@ export class WasmEngine implements Engine {
   private frame = 0;
   private words = 0;
   private capacity = 0;
-  private tracer: ((inputs: number, outputs: number) => number) | undefined;
 
   static start(module: WebAssembly.Module, platform: Platform, device?: DeviceClient): WasmEngine {
     const engine = new WasmEngine(module, platform, device);
@@ -63,7 +62,6 @@ export class WasmEngine implements Engine {
       ...reply.imports(heap),
       ...stringImports(heap, reply),
       threads: () => platform.threads,
-      trace: (inputs: number, outputs: number) => this.tracer?.(inputs, outputs),
     };
     if (device === undefined) return;
     this.imports.gpu = gpuImports(heap, reply, device, this.fetched, this.gpuCounts);
@@ -133,26 +131,6 @@ export class WasmEngine implements Engine {
     this.drain(ticket);
   }
 
-  trace(words: Float64Array, length: number, tracer: (inputs: Float64Array) => Float64Array): Float64Array {
-    const outer = this.tracer;
-    const thrown: unknown[] = [];
-    this.tracer = (inputs, outputs) => {
-      try {
-        const results = tracer(this.takeWords(inputs));
-        this.putWords(results, results.length, outputs);
-        return 0;
-      } catch (error) {
-        thrown.push(error);
-        return 1;
-      }
-    };
-    const status = this.exports.weft_trace_host(this.context, this.putWords(words, length), this.frame + RESULT);
-    this.tracer = outer;
-    if (thrown.length > 0) throw thrown[0];
-    this.check(status);
-    return this.takeWords(this.frame + RESULT);
-  }
-
   private initialize(instance: WebAssembly.Instance): this {
     this.exports = instance.exports as unknown as Exports;
     this.exports.__wasm_call_ctors();
@@ -188,7 +166,8 @@ export class WasmEngine implements Engine {
   }
 
   /** Fills in a `weft_words`, and gives its address. */
-  private putWords(words: Float64Array, length: number, struct = this.frame + WORDS): number {
+  private putWords(words: Float64Array, length: number): number {
+    const struct = this.frame + WORDS;
     if (length > this.capacity) {
       const larger = this.allocate(16 * length);
       this.exports.free(this.words);

@@ -118,16 +118,6 @@ Results run_conv2d_transpose(const Call& c) {
   return conv2d_transpose(dy, filter, input, options);
 }
 
-/// Under a list of pads, TF.js's specs fix a gradient that divides by the whole window, pads included.
-Results run_avg_pool_grad(const Call& c) {
-  PoolOptions options = pool_options_of(c);
-  const Tensor& x = c["input"];
-  if (c.is_text("pad") || c.numbers("pad").size() == 1) return avg_pool_grad(c["dy"], x, options);
-  const Paddings sides = std::exchange(options.padding, Padding::Valid).amounts;
-  const Tensor padded = avg_pool_grad(c["dy"], pad(x, {{0, 0}, sides[0], sides[1], {0, 0}}), options);
-  return slice(padded, {0, sides[0].first, sides[1].first, 0}, x.shape());
-}
-
 Results run_pool(const Call& c) {
   const auto pool = c.choice<bool>("poolingType", {"max", "avg"}) ? avg_pool : max_pool;
   return pool(c["input"], pool_options_of(c));
@@ -167,7 +157,7 @@ constexpr Row kWindowRows[] = {
     pool_row<avg_pool3d>("AvgPool3D"),
     pool_row<max_pool>("MaxPool"),
     pool_row<max_pool3d>("MaxPool3D"),
-    {"AvgPoolGrad", "dy input", "filterSize strides pad dimRoundingMode", run_avg_pool_grad},
+    pool_gradient_row<avg_pool_grad>("AvgPoolGrad"),
     pool_gradient_row<avg_pool3d_grad>("AvgPool3DGrad"),
     pool_gradient_row<max_pool_grad>("MaxPoolGrad"),
     pool_gradient_row<max_pool3d_grad>("MaxPool3DGrad"),

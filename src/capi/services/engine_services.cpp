@@ -1,6 +1,7 @@
 // Settings, tasks, functions and random numbers.
 #include "capi/call.h"
 #include "capi/objects.h"
+#include "engine/adaptive_plan.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
 #include "ops/arguments.h"
@@ -33,6 +34,7 @@ Results describe_engine(const Call& /*call*/) {
                                    {"peakBytes", info.peak_bytes},
                                    {"plans", info.plans},
                                    {"planBytes", info.plan_bytes},
+                                   {"plansBuilt", plans_so_far()},
                                    {"idleBytes", info.idle_bytes},
                                    {"pendingBytes", info.pending_bytes},
                                    {"cacheBytes", info.cache_bytes},
@@ -54,15 +56,6 @@ Results compute_tensors(const Call& c) {
   return {};
 }
 
-/// Gives nothing if the function has to be traced for these inputs first.
-Results call_traced(const Call& c) {
-  try {
-    return call_later(c.object<ForeignFunction>("function").compiled, c.tensors("inputs"));
-  } catch (const TraceError&) {
-    return {};
-  }
-}
-
 /// The key is a tensor, so that a plan draws anew for each. One key serves several streams.
 Results draw_uniform(const Call& c) {
   const Tensor& key = c["key"];
@@ -76,8 +69,6 @@ constexpr Row kEngineRows[] = {
     {"FinishTask", "", "task", finish_task},
     {"CallFunction", "inputs", "function",
      [](const Call& c) -> Results { return c.object<Function>("function")(c.tensors("inputs")); }},
-    {"MakeFunction", "", "", [](const Call&) -> Results { return ObjectPtr(std::make_shared<ForeignFunction>()); }},
-    {"CallTraced", "inputs", "function", call_traced},
     {"Compute", "tensors", "", compute_tensors},
     {"SetMemoryBudget", "", "bytes", set_engine_budget},
     {"ReleaseIdleMemory", "", "", release_engine_memory},

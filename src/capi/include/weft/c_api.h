@@ -57,7 +57,9 @@ const char* weft_error(const weft_context* context);
  * semicolons. Kernels have TF.js's names throughout, and "*" stands for inputs that come as one array.
  */
 const char* weft_table(void);
-/* Runs a row. A kernel only records its work, so this is quick. */
+/* Runs a row. A kernel only records its work, so this is quick. A kernel takes one more argument, a gradient for each
+ * of its results, and then gives instead a gradient for each of the tensors among its arguments.
+ */
 int weft_call(weft_context* context, uint32_t row, weft_words arguments, weft_words* results);
 
 int weft_write(weft_context* context, uint32_t type, weft_words shape, weft_bytes elements, uint32_t* handle);
@@ -75,14 +77,6 @@ int weft_call_later(weft_context* context, uint32_t row, weft_words arguments, u
  * reported to whoever asks for its results.
  */
 void weft_drain(weft_context* context, double ticket);
-
-/* Gets stand-ins for the inputs, as results. Calls kernels on them, and gives the outputs as one argument. */
-typedef int (*weft_tracer)(void* user, weft_words inputs, weft_words* outputs);
-/* Teaches a function of the service "MakeFunction" what `tracer` does to tensors like the inputs. `inputs` is two
- * arguments: those tensors, and the function. The service "CallTraced" then runs that as one plan, for as long as the
- * engine keeps it. There are no results, and `tracer` is not called after this returns.
- */
-int weft_trace(weft_context* context, weft_words inputs, weft_tracer tracer, void* user, weft_words* results);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,23 @@
+import { backend, findBackend } from '@tensorflow/tfjs-core';
+import { isObserved } from '../tfjs/engine';
+import type { WeftBackend } from './backend';
+
+export const BACKEND_NAME = 'weft';
+
+/** Not by its class, since another copy of this package may have made it. */
+export function asWeft(candidate: unknown): WeftBackend | undefined {
+  return (candidate as WeftBackend | null)?.isWeft ? (candidate as WeftBackend) : undefined;
+}
+
+/** The back end in use, if it is weft's under any name. */
+export const activeBackend = () => asWeft(backend());
+
+/** The same, unless a profile or a debug flag has to see each op. */
+export const unobservedBackend = () => (isObserved() ? undefined : activeBackend());
+
+/** weft's back end, even while another is in use. TF.js moves tensors between the two. */
+export function weftBackend(): WeftBackend {
+  const found = activeBackend() ?? asWeft(findBackend(BACKEND_NAME));
+  if (found === undefined) throw new Error(`The back end '${BACKEND_NAME}' has been removed.`);
+  return found;
+}

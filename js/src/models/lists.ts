@@ -1,0 +1,3 @@
+export const oneOrAll = <T>(values: T[]) => (values.length === 1 ? values[0] : values);
+
+export const asList = <T>(values: T | T[]) => (Array.isArray(values) ? values : [values]);

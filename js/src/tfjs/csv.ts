@@ -1,0 +1,77 @@
+// `tf.data.csv` keeps both quotes of a doubled one, and cuts a quoted field at a line break.
+import { data } from '@tensorflow/tfjs';
+import { isFirst, override } from './patch';
+
+interface Lines {
+  iterator(): Promise<{ next(): Promise<IteratorResult<string>> }>;
+}
+
+interface Csv {
+  base: Lines;
+  delimiter: string;
+  delimWhitespace: boolean;
+  fullColumnNames: string[];
+  setColumnNames(): Promise<void>;
+  parseRow(line: string, checkCount?: boolean): string[];
+}
+
+/** Undefined if the text ends inside quotes. A single quote in a quoted field stands for itself. */
+function fieldsOf(text: string, { delimiter, delimWhitespace }: Csv): string[] | undefined {
+  const fields = [];
+  for (let at = 0; at <= text.length; at += delimiter.length) {
+    const start = at;
+    if (text[at] !== '"') {
+      at = text.indexOf(delimiter, at);
+      if (at < 0) at = text.length;
+      if (at > start || !delimWhitespace) fields.push(text.slice(start, at));
+      continue;
+    }
+    let hasSingleQuote = false;
+    for (at++; ;) {
+      at = text.indexOf('"', at) + 1;
+      if (at === 0) return hasSingleQuote ? [...fields, text.slice(start)] : undefined;
+      if (at === text.length || text.startsWith(delimiter, at)) break;
+      if (text[at] === '"') at++;
+      else hasSingleQuote = true;
+    }
+    fields.push(text.slice(start + 1, at - 1).replaceAll('""', '"'));
+  }
+  return fields;
+}
+
+async function* recordsOf(source: Lines, csv: Csv): AsyncGenerator<string> {
+  const lines = await source.iterator();
+  let open: string[] = [];
+  let columns: number | undefined;
+  for (let next = await lines.next(); !next.done; next = await lines.next()) {
+    const line = columns === undefined && open.length === 0 ? next.value.replace(/^\uFEFF/, '') : next.value;
+    const isOpen = line.includes('"') ? !fieldsOf(open.length > 0 ? `"${line}` : line, csv) : open.length > 0;
+    open.push(line);
+    if (isOpen) continue;
+    const record = open.join('\n');
+    open = [];
+    // In a file of one column, an empty line is a missing value.
+    if (record === '' && columns !== 1) continue;
+    columns ??= fieldsOf(record, csv)?.length;
+    yield record;
+  }
+  if (open.length > 0) throw new Error(`The csv file ends inside a quoted field, which begins in the line: ${open[0]}`);
+}
+
+export function correctCsv(): void {
+  const prototype = data.CSVDataset.prototype as unknown as Csv;
+  // This comes before any line is read.
+  override(prototype, 'setColumnNames', function (setNames) {
+    const { base } = this;
+    if (isFirst(this, 'records')) this.base = data.generator(() => recordsOf(base, this) as never) as Lines;
+    return setNames.call(this);
+  });
+  prototype.parseRow = function (line, checkCount = true) {
+    const fields = fieldsOf(line, this) ?? [line];
+    const count = checkCount ? this.fullColumnNames.length : fields.length;
+    if (fields.length !== count) {
+      throw new Error(`Invalid row in csv file. Should have ${count} elements in a row, but got ${fields}`);
+    }
+    return fields;
+  };
+}

@@ -1,0 +1,87 @@
+// The private parts of TF.js's `GraphModel`.
+import { GraphModel, type io, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs';
+import { override } from './patch';
+
+/** A graph as TF.js has parsed it. */
+interface ParsedGraph {
+  nodes: Record<string, { op: string; category?: string }>;
+  functions?: Record<string, ParsedGraph>;
+}
+
+interface Executor {
+  graph: ParsedGraph;
+  mapInputs(inputs: NamedTensorMap): NamedTensorMap;
+  mapOutputs(outputs: string[]): string[];
+  checkInputs(inputs: NamedTensorMap): void;
+  checkInputShapeAndType(inputs: NamedTensorMap): void;
+  checkOutputs(outputs: string[]): void;
+}
+
+interface Internals {
+  artifacts: io.ModelArtifacts;
+  executor: Executor;
+  handler: io.IOHandler;
+  findIOHandler(): void;
+  load(): boolean | Promise<boolean>;
+  /** TF.js 4.11 lacks it. */
+  loadWithWeightMap?(artifacts: io.ModelArtifacts, weights: NamedTensorMap): boolean;
+}
+
+const internals = (model: object) => model as Internals;
+
+export const artifactsOf = (model: GraphModel) => internals(model).artifacts;
+
+function findOp({ nodes, functions = {} }: ParsedGraph, category: string | undefined): string | undefined {
+  const own = Object.values(nodes).find((node) => node.category === category)?.op;
+  return (
+    own ??
+    Object.values(functions)
+      .map((each) => findOp(each, category))
+      .find(Boolean)
+  );
+}
+
+/** One that the program has given to `tf.registerOp`. */
+export const customOpOf = (model: GraphModel) => findOp(internals(model).executor.graph, 'custom');
+/** One that TF.js's interpreter lacks. */
+export const unknownOpOf = (model: GraphModel) => findOp(internals(model).executor.graph, undefined);
+
+/** Throws TF.js's message, which programs know, if it has one for these arguments. It computes nothing. */
+export function checkArguments(model: GraphModel, inputs: NamedTensorMap, outputs: string[]): void {
+  const { executor } = internals(model);
+  executor.checkInputs(executor.mapInputs(inputs));
+  executor.checkInputShapeAndType(executor.mapInputs(inputs));
+  executor.checkOutputs(executor.mapOutputs(outputs));
+}
+
+export interface GraphWeights {
+  /** Gives undefined where the handler's `load` has to do. The model takes over the tensors. */
+  load(handler: io.IOHandler): Promise<{ artifacts: io.ModelArtifacts; weights?: Tensor[] } | undefined> | undefined;
+  /** The artifacts that the model keeps, for `save`. */
+  keep(artifacts: io.ModelArtifacts, weights: NamedTensorMap): io.ModelArtifacts;
+}
+
+/** Lets a model take its weights as tensors, and keep no bytes beside them. */
+export function loadGraphWeightsWith({ load, keep }: GraphWeights): void {
+  const prototype = internals(GraphModel.prototype) as Required<Internals>;
+  if (prototype.loadWithWeightMap === undefined) return;
+  override(prototype, 'load', function (fromBytes) {
+    this.findIOHandler();
+    const loading = load(this.handler);
+    if (loading === undefined) return fromBytes.call(this);
+    return loading.then((loaded) => {
+      if (loaded === undefined) return fromBytes.call(this);
+      const { artifacts, weights = [] } = loaded;
+      const named = Object.fromEntries(weights.map((weight, i) => [artifacts.weightSpecs?.[i].name, weight]));
+      try {
+        return this.loadWithWeightMap(artifacts, named);
+      } catch (error) {
+        for (const weight of weights) weight.dispose();
+        throw error;
+      }
+    });
+  });
+  override(prototype, 'loadWithWeightMap', function (build, artifacts, weights) {
+    return build.call(this, keep(artifacts, weights), weights);
+  });
+}

@@ -1,0 +1,113 @@
+// All that TF.js's own code can read, from some layers, losses or an optimizer, as it records their ops.
+import { layers, LayersModel, SymbolicTensor, Tensor, Variable } from '@tensorflow/tfjs';
+import { inheritedCode, isBuiltIn, type Layer } from './classes';
+
+/** Members that decide no op: bookkeeping, what only `build` reads, and what each call sets before it reads it. */
+const UNREAD =
+  /^((in|out)boundNodes|(input|state)Spec|batchInputShape|shape|initialWeights|_addedWeightNames|_updates|iterations_)$|(Initializer|ropoutMask)$/;
+const READ_BY_LOSSES = /^(_losses|_(nonT|t)rainableWeights|constraint)$|(Regularizer|Constraint)$/;
+/** A model inside another has much that it uses only when it is run by itself. */
+const READ_OF_MODELS = ['inputs', 'outputs', 'model', 'call', 'apply', '_refCount', 'activityRegularizer'];
+/** These draw numbers in JavaScript, or read a tensor. */
+const IRREGULAR = /^(Random|CategoryEncoding)/;
+const IRREGULAR_IN_TRAINING = /^(Gaussian|AlphaDropout)/;
+
+const ANY = Symbol('any');
+export type Purpose = 'predict' | 'evaluate' | 'train';
+
+interface Entry {
+  object: object;
+  read(object: object): unknown[];
+  values: unknown[];
+}
+
+/** An object, and where it is in words. */
+type Found = [value: object, path: string];
+
+const asItIs = (list: object) => list as unknown[];
+const readModel = (model: object) => READ_OF_MODELS.map((key) => Reflect.get(model, key));
+
+export class Snapshot {
+  readonly variables: Variable[] = [];
+  /** Why the same ops may not be recorded again, even if this holds. */
+  obstacle: string | undefined;
+
+  private readonly entries: Entry[] = [];
+  private readonly trainable: boolean[] = [];
+  private readonly methods: [prototype: Record<string, unknown>, names: string[], code: unknown[]][] = [];
+
+  /** `roots` is called again for each comparison. */
+  constructor(
+    roots: () => Record<string, unknown>,
+    private readonly purpose: Purpose,
+  ) {
+    const seen = new Set<object>();
+    const pending = this.note(roots, Object.keys(roots()), () => Object.values(roots()), 'the model');
+    for (const [value, path] of pending) {
+      if (seen.has(value)) continue;
+      seen.add(value);
+      for (const found of this.visit(value, path)) pending.push(found);
+      if (this.obstacle !== undefined) break;
+    }
+  }
+
+  holds(): boolean {
+    for (const { object, read, values } of this.entries) {
+      const now = read(object);
+      if (now.length !== values.length) return false;
+      for (let i = 0; i < now.length; i++) if (!Object.is(now[i], values[i]) && values[i] !== ANY) return false;
+    }
+    for (const [prototype, names, code] of this.methods) {
+      for (let i = 0; i < names.length; i++) if (prototype[names[i]] !== code[i]) return false;
+    }
+    return this.variables.every((variable, i) => variable.trainable === this.trainable[i] && !variable.isDisposed);
+  }
+
+  /** Gives the objects that this one leads to. */
+  private visit(value: object, path: string): Found[] {
+    if (value instanceof SymbolicTensor) return [value.sourceLayer, ...value.inputs].map((each) => [each, path]);
+    if (Array.isArray(value)) return this.note(value, [], asItIs, path);
+    if (typeof value === 'function') {
+      if (!isBuiltIn(value)) this.obstacle = `${path} is the program's own code`;
+      return this.obstacle ? [] : this.note(value, Object.keys(value), Object.values, path);
+    }
+    if (value instanceof Variable) {
+      if (value.isDisposed) this.obstacle = `${path} is disposed`;
+      this.variables.push(value);
+      this.trainable.push(value.trainable);
+    }
+    if (value instanceof Tensor) return [];
+
+    const name = value instanceof layers.Layer ? `the layer '${value.name}'` : path;
+    this.noteMethods(Object.getPrototypeOf(value), name);
+    if (this.obstacle !== undefined) return [];
+    if (value instanceof LayersModel) return this.note(value, READ_OF_MODELS, readModel, name);
+    if (value instanceof layers.Layer) this.checkLayer(value, name);
+    return this.note(value, Object.keys(value), Object.values, name);
+  }
+
+  private note(object: object, keys: string[], read: Entry['read'], path: string): Found[] {
+    const isUnread = (key = '') => UNREAD.test(key) || (this.purpose === 'predict' && READ_BY_LOSSES.test(key));
+    const values = read(object).map((value, i) => (isUnread(keys[i]) ? ANY : value));
+    this.entries.push({ object, read, values });
+    return values.flatMap((value, i): Found[] =>
+      value === Object(value) ? [[value as object, keys[i] ? `${keys[i]} of ${path}` : path]] : [],
+    );
+  }
+
+  private noteMethods(prototype: Record<string, unknown> | null, path: string): void {
+    if (prototype === null || this.methods.some(([known]) => known === prototype)) return;
+    const inherited = inheritedCode(prototype);
+    const names = [...new Set(inherited.flatMap(({ name, isGetter }) => (isGetter ? [] : [name])))];
+    this.methods.push([prototype, names, names.map((name) => prototype[name])]);
+    if (!inherited.every(({ code }) => isBuiltIn(code))) this.obstacle = `${path} runs the program's own code`;
+  }
+
+  private checkLayer(layer: Layer, path: string): void {
+    const name = layer.getClassName();
+    if (layer.stateful) this.obstacle = `${path} is stateful`;
+    if (IRREGULAR.test(name) || (this.purpose === 'train' && IRREGULAR_IN_TRAINING.test(name))) {
+      this.obstacle = `${path} computes in JavaScript`;
+    }
+  }
+}
