@@ -144,3 +144,10 @@ test('a gradient that the program registers replaces the engine’s', (t) => {
 test('another back end keeps TF.js’s gradients', async () => {
   await onTfjs(() => assert.throws(() => tf.grad((x) => tf.cumprod(x))(tf.ones([2])), /not found for Cumprod/));
 });
+
+test('a gradient that fails leaves no tensor behind', () => {
+  const x = tf.ones([3]);
+  const before = tf.memory().numTensors;
+  assert.throws(() => tf.grad((each) => each.exp().matMul(each))(x), /matMul|rank/);
+  assert.equal(tf.memory().numTensors, before);
+});

@@ -44,6 +44,38 @@ test('the engine makes variables and takes gradients, and a variable’s value i
   assert.deepEqual([made.callCount(), taken.callCount()], [1, 1]);
 });
 
+test('around a kernel, the engine picks and saves tensors and adds to the tape, and nothing else', (t) => {
+  const names = 'runKernel makeTensorFromTensorInfo getTensorsForGradient saveTensorsForBackwardMode addTapeNode'.split(
+    ' ',
+  );
+  const x = tf.scalar(1);
+  let saved: tf.Tensor[] = [];
+  tf.grad((input) => {
+    const mocks = names.map((name) => callsOf(t, engine, name));
+    const y = tf.square(input);
+    // The saved input takes a kernel, a tensor and an entry of its own.
+    assert.deepEqual(
+      mocks.map((mock) => mock.callCount()),
+      [2, 2, 1, 1, 2],
+    );
+    saved = mocks[3].calls[0].result;
+    assert.deepEqual(mocks[4].calls[1].arguments, ['Square', { x: input }, [y], null, saved, {}]);
+    return y;
+  })(x);
+  assert.deepEqual([saved[0].isDisposed, engine.state.kernelDepth], [true, 0]);
+});
+
+test('a node of the tape has its inputs by name, its outputs, what it saved, and a gradient', () => {
+  const [a, b] = [tf.scalar(2), tf.scalar(3)];
+  engine.startTape();
+  const y = tf.tidy(() => tf.mul(a, b));
+  engine.endTape();
+  const { kernelName, inputs, outputs, saved, gradient } = engine.state.activeTape.at(-1);
+  engine.state.activeTape = null;
+  assert.deepEqual([kernelName, inputs, outputs, saved.length], ['Multiply', { a, b }, [y], 2]);
+  assert.deepEqual([gradient([a]).a().arraySync(), gradient([undefined]).a().arraySync()], [6, 0]);
+});
+
 test('kernels and gradients are in global maps, and gradients are registered from Abs to ZerosLike', () => {
   assert.equal(registry('kernelRegistry').get('cpu_Abs'), tf.getKernel('Abs', 'cpu'));
   const names = [...registry('gradRegistry').keys()];

@@ -59,7 +59,7 @@ weft_words encode_results(weft_context& context, Results results) {
   return {words.data(), words.size()};
 }
 
-void run_task(const Call& call, Task& task) noexcept {
+void run_task(Call& call, Task& task) noexcept {
   try {
     const FreshThreadState fresh;
     task.results = call.run();
@@ -152,8 +152,8 @@ int weft_call_later(weft_context* context, std::uint32_t row, weft_words argumen
                     double* ticket) {
   return guarded(context, [&] {
     const auto outcome = std::make_shared<Task>();
-    *ticket = static_cast<double>(
-        context->jobs.push([call = decode_call(*context, row, arguments), outcome] { run_task(call, *outcome); }));
+    *ticket = static_cast<double>(context->jobs.push(
+        [call = decode_call(*context, row, arguments), outcome]() mutable { run_task(call, *outcome); }));
     *task = context->handles.add(outcome);
   });
 }

@@ -77,19 +77,25 @@ Call::Call(const Entry& entry, const Handles& handles, std::span<const double> w
     }
   }
   if (entry.is_kernel && !reader.done()) {
-    check()(reader.next() == int{WEFT_TENSORS}, "there are too many arguments");
+    const auto next_of = [&](int kind) {
+      check()(reader.next() == kind, "there are too many arguments");
+      return reader.take(reader.next());
+    };
     std::vector<std::pair<std::size_t, Tensor>> unused;
-    read_tensors({reader.take(reader.next()), check()}, handles, check(), gradients_, unused);
+    read_tensors({next_of(WEFT_TENSORS), check()}, handles, check(), gradients_, unused);
+    wanted_ = to_ints(next_of(WEFT_NUMBERS), check());
   }
   check()(reader.done(), "there are too many arguments");
 }
 
 // The kernel is recorded again. A plan merges that with the forward pass, or drops it where no rule reads the result.
-Results Call::differentiate() const {
+Results Call::differentiate() {
   Pullback pass;
-  Call forward = *this;
-  for (Tensor& input : forward.tensors_) input = pass.watch(input);
-  pass.close(entry_->run(forward).tensors);
+  for (const std::int64_t position : wanted_) {
+    check()(position >= 0 && position < std::ssize(tensors_), "there is no input {}", position);
+    tensors_[position] = pass.watch(tensors_[position]);
+  }
+  pass.close(entry_->run(*this).tensors);
   return std::move(pass).pull(gradients_);
 }
 

@@ -19,7 +19,7 @@ class Call {
  public:
   Call(const Entry& entry, const Handles& handles, std::span<const double> words);
 
-  Results run() const { return gradients_.empty() ? entry_->run(*this) : differentiate(); }
+  Results run() { return gradients_.empty() ? entry_->run(*this) : differentiate(); }
   Check check() const { return {entry_->name}; }
   bool has(std::string_view name) const { return find(name) != nullptr; }
 
@@ -72,7 +72,7 @@ class Call {
     std::size_t count;
   };
 
-  Results differentiate() const;
+  Results differentiate();
   const Argument* find(std::string_view name) const;
   const Argument& require(std::string_view name, weft_argument kind) const;
   std::size_t position(std::string_view name, std::initializer_list<std::string_view> words) const;
@@ -84,8 +84,9 @@ class Call {
   /// For each of `tensors_` that is a view, its position and what it is a view of.
   std::vector<std::pair<std::size_t, Tensor>> viewed_;
   std::vector<ObjectPtr> objects_;
-  /// Of a kernel's results, if the call asks for the gradients of its tensors.
+  /// Of a kernel's results, if the call asks for the gradients at the `wanted_` positions of `tensors_`.
   Tensors gradients_;
+  Ints wanted_;
 };
 
 /// Drops fractions, as tfjs-node does. Throws for what is not finite, or too large to be exact.

@@ -77,7 +77,15 @@ Tensors record_again(const TracedGraph& traced, const Tensors& arguments) {
   return values_of(graph.outputs);
 }
 
-Fingerprint types_of(const Tensors& arguments) { return Fingerprint::start().add(key_of_call(arguments)); }
+Fingerprint types_of(const Tensors& arguments) {
+  Fingerprint types = Fingerprint::start().add(key_of_call({}));
+  for (const Tensor& argument : arguments) {
+    const auto& [shape, dtype] = type_of(argument);
+    types.add(shape.rank() << 8 | static_cast<int>(dtype));
+    for (const std::int64_t size : shape) types.add(size);
+  }
+  return types;
+}
 
 }  // namespace
 

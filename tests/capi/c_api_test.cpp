@@ -135,7 +135,7 @@ TEST_F(CApi, ANewTraceThatDiffersOnlyInValuesKeepsItsPlan) {
 
 TEST_F(CApi, AKernelGivesTheGradientOfEachInputEvenIfTheyAreOne) {
   const Words x = vector_argument(write(3));
-  const Words results = call("Sub", {x, x, vector_argument(write(2))});
+  const Words results = call("Sub", {x, x, vector_argument(write(2)), {int{WEFT_NUMBERS}, 2, 0, 1}});
   EXPECT_EQ(read(results.at(1)), Floats(kLength, 2));
   EXPECT_EQ(read(results.at(6)), Floats(kLength, -2));
 }

@@ -40,11 +40,14 @@ export class Calls {
     return this.dataOf(dataId);
   }
 
-  /** With a gradient for each of a kernel's results, this gives one for each of its inputs instead. */
-  run(row: Row, inputs: Inputs, attributes: Attributes, gradients?: readonly TensorInfo[]): Results {
+  /** With a gradient for each of a kernel's results, this gives instead those of the inputs at the `wanted` positions. */
+  run(row: Row, inputs: Inputs, attributes: Attributes, gradients?: readonly TensorInfo[], wanted?: number[]): Results {
     try {
       this.encode(row, inputs, attributes);
-      if (gradients !== undefined) this.encodeTensors(gradients);
+      if (gradients !== undefined) {
+        this.encodeTensors(gradients);
+        this.encodeAttribute(wanted);
+      }
       const { words, length } = this.writer;
       const reply = this.engine.call(row.index, words, length);
       return typeof reply === 'number' ? this.decode(words, reply) : this.decode(reply, reply.length);

@@ -1,12 +1,12 @@
 // The gradient of each kernel, from the engine's rules. On any other back end, TF.js's own stay in force.
-import { cast, clone, getGradient, registerGradient, type GradConfig, type Tensor } from '@tensorflow/tfjs-core';
+import { cast, getGradient, registerGradient, type GradConfig, type Tensor } from '@tensorflow/tfjs-core';
 import { ALL_INPUTS, type Row } from '../engine/table';
 import { correctCustomGradients } from '../tfjs/custom_gradients';
-import { isTapeOn } from '../tfjs/engine';
 import { afterStockGradients, allGradients } from '../tfjs/registries';
+import { neededInputs, walkTapes } from '../tfjs/tape';
 import { activeBackend, weftBackend } from './active';
 import { isAbsent, rowAttributes } from './kernels';
-import { asGradient, differentiatedGradient, withEngineDerivative } from './pullback';
+import { differentiatedGradient, withEngineGradient } from './pullback';
 
 const OWN_GRADIENT = Symbol.for('weft.gradient');
 /** Inputs that are positions, bits or truths. Any other int32 or bool input has the gradient that a float would. */
@@ -22,39 +22,33 @@ const isTaped = ({ isKernel, name, inputs }: Row) => isKernel && inputs.length >
 export const hasEngineGradient = (row: Row, config: GradConfig | undefined) =>
   !isTaped(row) || (config !== undefined && OWN_GRADIENT in config);
 
-function gradientsOf(row: Row, keys: readonly string[], given: Tensor[], attributes: object, dys: Tensor[]): Tensor[] {
-  const backend = weftBackend();
-  const pull = (tensors: Tensor[], gradients: Tensor[]) => {
-    const inputs: Record<string, Tensor> = {};
-    keys.forEach((key, i) => (inputs[key] = tensors[i]));
-    backend.scheduler.record(1);
-    return backend.toTensors(backend.calls.run(row, inputs, attributes, gradients).tensors.map(asGradient));
-  };
-  if (!isTapeOn()) return pull(given, dys);
-  return withEngineDerivative([...given, ...dys], (all) => pull(all, all.slice(given.length)));
-}
-
 function engineGradient(row: Row): GradConfig['gradFunc'] {
   const isList = row.inputs[0] === ALL_INPUTS;
-  return (dy, saved, given) => {
-    const attributes = rowAttributes(row.name, given);
-    // Such a cast is a view, which may be of a complex gradient.
-    if (row.name === 'Cast' && saved[0].dtype === given.dtype) return { x: () => clone(dy as Tensor) };
-    const dys = Array.isArray(dy) ? dy : [dy];
+  const isWhole = (key: string, { dtype }: Tensor) =>
+    (dtype === 'int32' || dtype === 'bool') && !DISCRETE.test(`${row.name} ${key}`);
+
+  return (dy, saved, attributes) => {
+    const backend = weftBackend();
     const isPresent = (_: unknown, i: number) => isList || !isAbsent(saved[i], i);
     const keys = isList ? Object.keys(saved) : row.inputs.filter(isPresent);
-    const inputs = saved.filter(isPresent);
-    const found = gradientsOf(row, keys, inputs, attributes, dys);
-    const isWhole = ({ dtype }: Tensor, i: number) =>
-      (dtype === 'int32' || dtype === 'bool') && !DISCRETE.test(`${row.name} ${keys[i]}`);
-    const asFloats = () => {
-      const floats = inputs.map((input, i) => (isWhole(input, i) ? cast(input, 'float32') : input));
+    const needed = neededInputs() ?? keys;
+    const wanted = needed.map((key) => (isList ? Number(key) : keys.indexOf(key)));
+    let [kernel, given, settings] = [row, saved.filter(isPresent), rowAttributes(row.name, attributes)];
+    if (wanted.some((i) => isWhole(keys[i], given[i]))) {
+      given = given.map((input, i) => (isWhole(keys[i], input) ? cast(input, 'float32') : input));
       // That is what `div` does with two integers.
-      const kernel = row.name === 'FloorDiv' ? (weftBackend().table.get('RealDiv') as Row) : row;
-      return gradientsOf(kernel, keys, floats, attributes, dys);
-    };
+      if (row.name === 'FloorDiv') kernel = backend.table.get('RealDiv') as Row;
+      if (row.name === 'Cast') settings = { dtype: 'float32' };
+    }
+    const found = withEngineGradient(given.concat(dy), (all) => {
+      const inputs: Record<string, Tensor> = {};
+      keys.forEach((key, i) => (inputs[key] = all[i]));
+      backend.scheduler.record(1);
+      const dys = all.slice(keys.length);
+      return backend.toTensors(backend.calls.run(kernel, inputs, settings, dys, wanted).tensors);
+    });
     const thunks: Record<string, () => Tensor> = {};
-    keys.forEach((key, i) => (thunks[key] = () => (isWhole(inputs[i], i) ? asFloats() : found)[i]));
+    needed.forEach((key, i) => (thunks[key] = () => found[i]));
     return thunks;
   };
 }
@@ -90,5 +84,7 @@ export function registerGradients(table: ReadonlyMap<string, Row>): void {
     replaceStock();
   });
   registerGradient(differentiatedGradient);
-  correctCustomGradients(() => activeBackend() !== undefined);
+  const isWeft = () => activeBackend() !== undefined;
+  correctCustomGradients(isWeft);
+  walkTapes(isWeft);
 }

@@ -63,12 +63,6 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
       return native.Einsum(inputs, attributes);
     },
     SplitV: ({ x }: X, attributes: Attributes) => native.SplitV({ x }, rowAttributes('SplitV', attributes)),
-    // The tape adds up complex gradients, which must still go by the name of float32.
-    Add: (inputs: { a: TensorInfo; b: TensorInfo }) => {
-      const sum = native.Add(inputs, NO_ATTRIBUTES) as TensorInfo;
-      if (inputs.a.dtype === 'float32' && inputs.b.dtype === 'float32') sum.dtype = 'float32';
-      return sum;
-    },
     [DIFFERENTIATED_KERNEL]: (sources: Tensor[], pass: never) => differentiatedKernel(backend, sources, pass),
     RaggedTensorToTensor: (inputs: Inputs, { rowPartitionTypes }: { rowPartitionTypes: string[] }) =>
       native.RaggedTensorToTensor(inputs, {

@@ -11,22 +11,16 @@ type Forward = (sources: Tensor[]) => Tensor[];
 /** The attributes of the kernel, through which the forward pass hands its pullback to the gradient. */
 interface Pass {
   forward: Forward;
-  /** Set if the results are gradients, to the pullback that gave them if there is one. */
-  gradientOf?: { earlier?: NativeObject };
+  /** If the results are gradients, the pullback that gives them. */
+  earlier?: NativeObject;
   pullback?: NativeObject;
 }
 
 export const DIFFERENTIATED_KERNEL = 'WeftDifferentiated';
 
-/** TF.js's tape takes only float32 gradients, so a complex one goes by that name. The engine knows what it is. */
-export function asGradient(info: TensorInfo): TensorInfo {
-  info.dtype = 'float32';
-  return info;
-}
-
 export function differentiatedKernel(backend: WeftBackend, sources: Tensor[], pass: Pass): TensorInfo[] {
   backend.scheduler.record(0);
-  const { object, tensors } = backend.invoke('OpenPullback', { earlier: pass.gradientOf?.earlier }, { sources });
+  const { object, tensors } = backend.invoke('OpenPullback', { earlier: pass.earlier }, { sources });
   const pullback = (pass.pullback = object as NativeObject);
   let results: TensorInfo[] = [];
   try {
@@ -44,21 +38,15 @@ export function differentiatedKernel(backend: WeftBackend, sources: Tensor[], pa
   // Only the tape keeps this output, and for exactly as long as it may ask for the gradient.
   const token = backend.storage.write(new Float32Array(1), [], 'float32');
   token.watchers = new Set([() => pullback.release()]);
-  return [{ dataId: token, shape: [], dtype: 'float32' }, ...(pass.gradientOf ? results.map(asGradient) : results)];
+  return [{ dataId: token, shape: [], dtype: 'float32' }, ...results];
 }
 
-function differentiated(sources: Tensor[], pass: Pass): Tensor[] {
-  if (!isTapeOn()) return pass.forward(sources);
-  const [token, ...results] = runKernel<Tensor[]>(DIFFERENTIATED_KERNEL, sources, pass);
+export function withEngineGradient(sources: Tensor[], forward: Forward, earlier?: NativeObject): Tensor[] {
+  if (!isTapeOn()) return forward(sources);
+  const [token, ...results] = runKernel<Tensor[]>(DIFFERENTIATED_KERNEL, sources, { forward, earlier } satisfies Pass);
   token.dispose();
   return results;
 }
-
-export const withEngineGradient = (sources: Tensor[], forward: Forward) => differentiated(sources, { forward });
-
-/** The same, where `forward` gives gradients. */
-export const withEngineDerivative = (sources: Tensor[], forward: Forward, earlier?: NativeObject) =>
-  differentiated(sources, { forward, gradientOf: { earlier } });
 
 export const differentiatedGradient: GradConfig = {
   kernelName: DIFFERENTIATED_KERNEL,
@@ -71,9 +59,9 @@ export const differentiatedGradient: GradConfig = {
     const pull: Forward = (all) => {
       backend.scheduler.record(1);
       const { tensors } = backend.invoke('PullBack', { pullback }, { gradients: all.slice(sources.length) });
-      return backend.toTensors(tensors.map(asGradient));
+      return backend.toTensors(tensors);
     };
-    const found = withEngineDerivative([...sources, ...[dy].flat().slice(1)], pull, pullback);
+    const found = withEngineGradient([...sources, ...[dy].flat().slice(1)], pull, pullback);
     return Object.fromEntries(found.map((gradient, i) => [i, () => gradient]));
   },
 };

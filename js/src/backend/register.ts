@@ -2,12 +2,15 @@ import {
   findBackendFactory,
   getBackend,
   getGradient,
+  getKernelsForBackend,
   registerBackend,
   registerKernel,
   util,
   type KernelConfig,
+  type KernelFunc,
 } from '@tensorflow/tfjs-core';
 import { beforeAssignment } from '../tfjs/engine';
+import { callKernelsDirectly } from '../tfjs/kernel_calls';
 import { registeredKernel, registryRevision } from '../tfjs/registries';
 import { activeBackend } from './active';
 import type { WeftBackend } from './backend';
@@ -31,6 +34,13 @@ function registerKernels(weft: WeftBackend, backendName: string): WeftBackend {
   }
   registerGradients(weft.table);
   borrowMissingKernels((name) => isOwn(registeredKernel(DIFFERENTIATED_KERNEL, name)));
+  callKernelsDirectly({
+    find: (name) => rulesInForce().kernels.get(name),
+    share({ dataId }) {
+      const data = activeBackend()?.storage.find(dataId);
+      return data !== undefined && ++data.refs > 0;
+    },
+  });
   return weft;
 }
 
@@ -51,16 +61,28 @@ export function registerLater(backendName: string, priority: number, start: () =
   registerBackend(backendName, factory, priority);
 }
 
-let replaced = { revision: -1, backendName: '', kernel: '', gradient: '' };
+interface Rules {
+  revision: number;
+  backendName: string;
+  /** Those of the back end in use that are still weft's. */
+  kernels: Map<string, KernelFunc>;
+  /** One kernel and one gradient that the program has replaced. Each is empty if there is none. */
+  kernel: string;
+  gradient: string;
+}
 
-/** A kernel of the back end in use, and a gradient, that the program has replaced. Each is empty if there is none. */
-export function replacedRules({ table }: WeftBackend): { kernel: string; gradient: string } {
-  const [revision, backendName] = [registryRevision(), getBackend()];
-  if (revision !== replaced.revision || backendName !== replaced.backendName) {
-    const kernels = [...table.values()].filter(({ isKernel }) => isKernel);
-    const kernel = kernels.find(({ name }) => !isOwn(registeredKernel(name, backendName)));
-    const gradient = kernels.find((row) => !hasEngineGradient(row, getGradient(row.name)));
-    replaced = { revision, backendName, kernel: kernel?.name ?? '', gradient: gradient?.name ?? '' };
-  }
-  return replaced;
+let rules: Rules | undefined;
+
+export function rulesInForce(): Rules {
+  const revision = registryRevision();
+  const backendName = getBackend();
+  if (revision === rules?.revision && backendName === rules.backendName) return rules;
+  const own = getKernelsForBackend(backendName).filter(isOwn);
+  const kernels = new Map(own.map(({ kernelName, kernelFunc }) => [kernelName, kernelFunc]));
+  const rows = own.length > 0 ? [...(activeBackend()?.table.values() ?? [])].filter(({ isKernel }) => isKernel) : [];
+  const kernel = rows.find(({ name }) => !kernels.has(name))?.name ?? '';
+  const gradient = rows.find((row) => !hasEngineGradient(row, getGradient(row.name)))?.name ?? '';
+  // It gives back the tensor that it is given.
+  kernels.delete('Draw');
+  return (rules = { revision, backendName, kernels, kernel, gradient });
 }

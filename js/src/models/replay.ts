@@ -1,7 +1,7 @@
 // Skips TF.js's front end for as long as it would record the same ops. The engine keeps the plans.
 import { tidy, type Tensor } from '@tensorflow/tfjs';
 import type { WeftBackend } from '../backend/backend';
-import { replacedRules } from '../backend/register';
+import { rulesInForce } from '../backend/register';
 import type { NativeObject } from '../engine/native_object';
 import { withValues } from '../tfjs/engine';
 import { Snapshot, type Purpose } from '../tfjs/snapshot';
@@ -35,7 +35,7 @@ export class Replay {
 
   /** Comes before each `run`. Says why the body has to run op by op instead. */
   findObstacle(takesGradient: boolean): string | undefined {
-    const { kernel, gradient } = replacedRules(this.backend);
+    const { kernel, gradient } = rulesInForce();
     if (kernel) return `the program has replaced the kernel ${kernel}`;
     if (gradient && takesGradient) return `the program has replaced the gradient of ${gradient}`;
     if (!this.snapshot?.holds()) {

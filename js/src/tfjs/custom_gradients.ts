@@ -1,5 +1,16 @@
 // `customGrad`, with which some of TF.js's own ops get round the registered gradients.
-import { dispose, engine, keep, mul, neg, sum, tidy, type GradSaveFunc, type Tensor } from '@tensorflow/tfjs-core';
+import {
+  clone,
+  dispose,
+  engine,
+  keep,
+  mul,
+  neg,
+  sum,
+  tidy,
+  type GradSaveFunc,
+  type Tensor,
+} from '@tensorflow/tfjs-core';
 import { gradientDepth, isTapeOn, runKernel } from './engine';
 import { isFirst, override } from './patch';
 
@@ -27,10 +38,10 @@ function withTapedInside(customGrad: (custom: Custom) => Op, custom: Custom, inp
   let saved: Tensor[] = [];
   try {
     return tidy(() => {
-      const { value, gradFunc } = custom(...inputs, (tensors) => (saved = tensors.map((each) => keep(each.clone()))));
+      const { value, gradFunc } = custom(...inputs, (tensors) => (saved = tensors.map((each) => keep(clone(each)))));
       return customGrad((...given) => {
         (given.at(-1) as GradSaveFunc)(saved);
-        return { value: value.clone(), gradFunc };
+        return { value: clone(value), gradFunc };
       })(...inputs);
     });
   } finally {
@@ -48,11 +59,5 @@ export function correctCustomGradients(applies: () => boolean): void {
     const op = customGrad(custom);
     return (...inputs) =>
       gradientDepth() > 1 && isTapeOn() && applies() ? withTapedInside(customGrad, custom, inputs) : op(...inputs);
-  });
-  override(engine(), 'gradients', (gradients, f, xs, ...rest) => {
-    if (applies() && xs.some(({ dtype }) => dtype === 'complex64')) {
-      throw new Error('A gradient must be float32: take it with respect to the real and the imaginary part.');
-    }
-    return gradients.call(engine(), f, xs, ...rest);
   });
 }

@@ -1,10 +1,13 @@
 // All that TF.js's own code can read, from some layers, losses or an optimizer, as it records their ops.
-import { layers, LayersModel, SymbolicTensor, Tensor, Variable } from '@tensorflow/tfjs';
+import { layers, LayersModel, LayerVariable, SymbolicTensor, Tensor, Variable } from '@tensorflow/tfjs';
 import { inheritedCode, isBuiltIn, type Layer } from './classes';
 
 /** Members that decide no op: bookkeeping, what only `build` reads, and what each call sets before it reads it. */
 const UNREAD =
   /^((in|out)boundNodes|(input|state)Spec|batchInputShape|shape|initialWeights|_addedWeightNames|_updates|iterations_)$|(Initializer|ropoutMask)$/;
+/** Methods that no step calls. */
+const UNCALLED =
+  /^(add|build|clear|comp(ile|uteOutputShape)|count|dispose|eval|fit|from|get(?!Initial|Noise|Class)|load|make|predict|save|set(?!Mask)|summary|to|train|warn)/;
 const READ_BY_LOSSES = /^(_losses|_(nonT|t)rainableWeights|constraint)$|(Regularizer|Constraint)$/;
 /** A model inside another has much that it uses only when it is run by itself. */
 const READ_OF_MODELS = ['inputs', 'outputs', 'model', 'call', 'apply', '_refCount', 'activityRegularizer'];
@@ -15,24 +18,25 @@ const IRREGULAR_IN_TRAINING = /^(Gaussian|AlphaDropout)/;
 const ANY = Symbol('any');
 export type Purpose = 'predict' | 'evaluate' | 'train';
 
-interface Entry {
-  object: object;
-  read(object: object): unknown[];
-  values: unknown[];
-}
-
 /** An object, and where it is in words. */
 type Found = [value: object, path: string];
 
-const asItIs = (list: object) => list as unknown[];
-const readModel = (model: object) => READ_OF_MODELS.map((key) => Reflect.get(model, key));
+type Read = (object: object) => unknown[];
+
+const asItIs: Read = (list) => list as unknown[];
+const readModel: Read = (model) => READ_OF_MODELS.map((key) => Reflect.get(model, key));
+/** All that a prediction reads of a `LayerVariable`. */
+type Weight = { val: Variable; read: unknown };
 
 export class Snapshot {
   readonly variables: Variable[] = [];
   /** Why the same ops may not be recorded again, even if this holds. */
   obstacle: string | undefined;
 
-  private readonly entries: Entry[] = [];
+  /** Flat, since a model has just run and emptied the caches: each object, its reader, a count, and so many values. */
+  private readonly entries: unknown[] = [];
+  /** Each weight, its variable and its `read`. */
+  private readonly weights: unknown[] = [];
   private readonly trainable: boolean[] = [];
   private readonly methods: [prototype: Record<string, unknown>, names: string[], code: unknown[]][] = [];
 
@@ -52,10 +56,18 @@ export class Snapshot {
   }
 
   holds(): boolean {
-    for (const { object, read, values } of this.entries) {
-      const now = read(object);
-      if (now.length !== values.length) return false;
-      for (let i = 0; i < now.length; i++) if (!Object.is(now[i], values[i]) && values[i] !== ANY) return false;
+    const { entries, weights } = this;
+    for (let at = 0; at < entries.length;) {
+      const now = (entries[at + 1] as Read)(entries[at] as object);
+      if (now.length !== entries[at + 2]) return false;
+      at += 3;
+      for (let i = 0; i < now.length; i++, at++) {
+        if (now[i] !== entries[at] && entries[at] !== ANY && !Object.is(now[i], entries[at])) return false;
+      }
+    }
+    for (let at = 0; at < weights.length; at += 3) {
+      const { val, read } = weights[at] as Weight;
+      if (val !== weights[at + 1] || read !== weights[at + 2]) return false;
     }
     for (const [prototype, names, code] of this.methods) {
       for (let i = 0; i < names.length; i++) if (prototype[names[i]] !== code[i]) return false;
@@ -65,7 +77,10 @@ export class Snapshot {
 
   /** Gives the objects that this one leads to. */
   private visit(value: object, path: string): Found[] {
-    if (value instanceof SymbolicTensor) return [value.sourceLayer, ...value.inputs].map((each) => [each, path]);
+    if (value instanceof SymbolicTensor) {
+      // An input layer is never called.
+      return value.inputs.length === 0 ? [] : [value.sourceLayer, ...value.inputs].map((each) => [each, path]);
+    }
     if (Array.isArray(value)) return this.note(value, [], asItIs, path);
     if (typeof value === 'function') {
       if (!isBuiltIn(value)) this.obstacle = `${path} is the program's own code`;
@@ -81,15 +96,24 @@ export class Snapshot {
     const name = value instanceof layers.Layer ? `the layer '${value.name}'` : path;
     this.noteMethods(Object.getPrototypeOf(value), name);
     if (this.obstacle !== undefined) return [];
+    if (value instanceof LayerVariable && this.purpose === 'predict') {
+      const { val, read } = value as unknown as Weight;
+      this.weights.push(value, val, read);
+      return [
+        [val, name],
+        [read as object, name],
+      ];
+    }
     if (value instanceof LayersModel) return this.note(value, READ_OF_MODELS, readModel, name);
     if (value instanceof layers.Layer) this.checkLayer(value, name);
     return this.note(value, Object.keys(value), Object.values, name);
   }
 
-  private note(object: object, keys: string[], read: Entry['read'], path: string): Found[] {
+  private note(object: object, keys: string[], read: Read, path: string): Found[] {
     const isUnread = (key = '') => UNREAD.test(key) || (this.purpose === 'predict' && READ_BY_LOSSES.test(key));
     const values = read(object).map((value, i) => (isUnread(keys[i]) ? ANY : value));
-    this.entries.push({ object, read, values });
+    this.entries.push(object, read, values.length);
+    for (const value of values) this.entries.push(value);
     return values.flatMap((value, i): Found[] =>
       value === Object(value) ? [[value as object, keys[i] ? `${keys[i]} of ${path}` : path]] : [],
     );
@@ -98,7 +122,9 @@ export class Snapshot {
   private noteMethods(prototype: Record<string, unknown> | null, path: string): void {
     if (prototype === null || this.methods.some(([known]) => known === prototype)) return;
     const inherited = inheritedCode(prototype);
-    const names = [...new Set(inherited.flatMap(({ name, isGetter }) => (isGetter ? [] : [name])))];
+    const names = [
+      ...new Set(inherited.flatMap(({ name, isGetter }) => (isGetter || UNCALLED.test(name) ? [] : [name]))),
+    ];
     this.methods.push([prototype, names, names.map((name) => prototype[name])]);
     if (!inherited.every(({ code }) => isBuiltIn(code))) this.obstacle = `${path} runs the program's own code`;
   }

@@ -57,8 +57,8 @@ const char* weft_error(const weft_context* context);
  * semicolons. Kernels have TF.js's names throughout, and "*" stands for inputs that come as one array.
  */
 const char* weft_table(void);
-/* Runs a row. A kernel only records its work, so this is quick. A kernel takes one more argument, a gradient for each
- * of its results, and then gives instead a gradient for each of the tensors among its arguments.
+/* Runs a row. A kernel only records its work, so this is quick. A kernel takes two more arguments: a gradient for
+ * each of its results, and some positions among the tensors of its own arguments. It then gives their gradients.
  */
 int weft_call(weft_context* context, uint32_t row, weft_words arguments, weft_words* results);
 
