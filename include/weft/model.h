@@ -35,7 +35,7 @@ struct ModelOverview {
   std::int64_t parameters = 0;
   /// Ops, or classes of layer.
   std::vector<OpCount> ops;
-  /// Those among them that weft cannot run.
+  /// All that would stop a run: those among them that weft lacks, and a message for each other cause.
   std::vector<std::string> unsupported;
 };
 

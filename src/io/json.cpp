@@ -200,6 +200,8 @@ const Json& Json::at(std::size_t index) const {
 }
 
 bool Json::get_bool(std::string_view key) const {
+  // Python takes 0 and 1 for flags, and saves them so.
+  if (const Json& value = (*this)[key]; value == Json(0) || value == Json(1)) return value == Json(1);
   const auto accepts = [](const Json& value) { return value.is_bool(); };
   return typed_member(*this, key, accepts, "true or false").as_bool();
 }

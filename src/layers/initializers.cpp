@@ -30,7 +30,7 @@ std::array<std::uint32_t, 4> initializer_key(const Json& seed) {
   return key;
 }
 
-void draw(Values values, const Json& config, Distribution distribution, double scale, double offset) {
+void draw(Values values, const ConfigReader& config, Distribution distribution, double scale, double offset) {
   const auto key = initializer_key(config["seed"]);
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] =
@@ -38,11 +38,16 @@ void draw(Values values, const Json& config, Distribution distribution, double s
   }
 }
 
-void draw_scaled(Values values, const Shape& shape, const Json& config, double scale, std::string_view mode,
+void draw_scaled(Values values, const Shape& shape, const ConfigReader& config, double scale, std::string_view mode,
                  std::string_view distribution) {
-  double fan_in = std::sqrt(static_cast<double>(values.size()));
+  const bool as_keras = config.get_bool("as_keras", false);
+  double fan_in = as_keras ? static_cast<double>(values.size()) : std::sqrt(static_cast<double>(values.size()));
   double fan_out = fan_in;
-  if (shape.rank() >= 2) {
+  if (const Ints in = config.get_ints("input_axes", {}), out = config.get_ints("output_axes", {}); !in.empty() && !out.empty()) {
+    fan_in = fan_out = 1;
+    for (const std::int64_t axis : in) fan_in *= static_cast<double>(shape[require.axis(axis, shape.rank())]);
+    for (const std::int64_t axis : out) fan_out *= static_cast<double>(shape[require.axis(axis, shape.rank())]);
+  } else if (shape.rank() >= 2) {
     const auto window = static_cast<double>(shape.drop_last(2).elements());
     fan_in = window * static_cast<double>(shape.dim(-2));
     fan_out = window * static_cast<double>(shape.dim(-1));
@@ -53,15 +58,20 @@ void draw_scaled(Values values, const Shape& shape, const Json& config, double s
   if (distribution == "uniform") {
     const double limit = std::sqrt(3.0) * stddev;
     draw(values, config, Distribution::Uniform, 2 * limit, -limit);
+  } else if (distribution == "untruncatednormal") {
+    draw(values, config, Distribution::Normal, stddev, 0);
   } else {
-    draw(values, config, distribution == "untruncatednormal" ? Distribution::Normal : Distribution::TruncatedNormal,
-         stddev, 0);
+    require(distribution == "normal" || distribution == "truncatednormal", "there is no distribution named {}", distribution);
+    // Keras makes up for the variance that truncation takes away.
+    constexpr double kTruncatedDeviation = 0.87962566103423978;
+    draw(values, config, Distribution::TruncatedNormal, as_keras ? stddev / kTruncatedDeviation : stddev, 0);
   }
 }
 
 // Gram-Schmidt on normal vectors: the rows of the matrix, or its columns if there are fewer of those.
-void draw_orthogonal(Values values, const Shape& shape, const Json& config) {
+void draw_orthogonal(Values values, const Shape& shape, const ConfigReader& config) {
   require(shape.rank() >= 2, "Orthogonal needs a shape of rank 2 or more, got {}", shape);
+  config.ignore("seed gain");
   if (values.empty()) return;
   const std::size_t columns = shape.dim(-1);
   const std::size_t rows = values.size() / columns;
@@ -90,7 +100,7 @@ void draw_orthogonal(Values values, const Shape& shape, const Json& config) {
   }
 }
 
-void initialize(Values values, const Shape& shape, std::string_view class_name, const Json& config) {
+void initialize(Values values, const Shape& shape, std::string_view class_name, const ConfigReader& config) {
   const std::string key = name_key(class_name);
   if (key == "zeros" || key == "ones" || key == "constant") {
     std::fill(values.begin(), values.end(), key == "ones" ? 1 : static_cast<float>(config.get_number("value", 0)));
@@ -139,8 +149,11 @@ Tensor Initializer::operator()(const Shape& shape) const {
   const std::int64_t count = shape.elements();
   check(count <= limits().tensor_bytes / 4, "a weight of shape {} exceeds limits().tensor_bytes", shape);
   BufferPtr buffer = Buffer::allocate(count * sizeof(float));
-  layer_impl::initialize({buffer->data<float>(), static_cast<std::size_t>(count)}, shape,
-                         config.is_string() ? config.as_string() : config.get_string("class_name"), config["config"]);
+  const std::string& name = config.is_string() ? config.as_string() : config.get_string("class_name");
+  const ConfigReader options(config["config"], name);
+  options.ignore("dtype");
+  layer_impl::initialize({buffer->data<float>(), static_cast<std::size_t>(count)}, shape, name, options);
+  options.finish();
   return from_buffer({.shape = shape, .dtype = DType::Float32}, std::move(buffer));
 }
 

@@ -12,7 +12,10 @@ namespace layer_impl {
 namespace {
 
 [[noreturn]] void blame_layer(const Layer::State& layer, const Error& error) {
-  std::string message = fmt::format("layer {} ({}): {}", layer.name, layer.class_name, error.what());
+  const std::string subject = fmt::format("layer {} ({}): ", layer.name, layer.class_name);
+  // A check of indices names its layer itself, as it may only fail once the plan runs.
+  const std::string message = (std::string_view(error.what()).starts_with(subject) ? "" : subject) + error.what();
+  if (dynamic_cast<const Unsupported*>(&error) != nullptr) throw Unsupported(message);
   if (dynamic_cast<const TraceError*>(&error) != nullptr) throw TraceError(message);
   throw Error(message);
 }
@@ -41,7 +44,55 @@ void collect_slots(const Layer& layer, WeightSlot place, bool enter_models, std:
   }
 }
 
+void run_definition(const LayerDefinition& definition, Layer::State& layer, const ConfigReader& config) {
+  LayerSetup setup = layer.setup();
+  const Json& dtype = layer.config["dtype"];
+  if (dtype.is_string() && dtype.as_string().find("_from_") != std::string::npos) refuse_option("dtype", dtype);
+  layer.reader = &config;
+  layer.function = definition(setup);
+  layer.reader = nullptr;
+  require(layer.function != nullptr, "its definition returned no function");
+  layer.keeps_mask = config.get_bool("keeps_mask", layer.keeps_mask);
+  layer.consumes_masks = config.get_bool("consumes_masks", false);
+  ignore_common_options(config);
+}
+
 }  // namespace
+
+void ignore_common_options(const ConfigReader& config) {
+  // The model reads these.
+  config.ignore("name trainable dtype activity_regularizer batch_input_shape input_shape batch_size");
+  // These only describe the input, or say how Keras calls the layer.
+  config.ignore("input_dim input_length input_dtype autocast dynamic");
+  // Those of the weights that the layer has are read. The others belong to weights that an option has left out.
+  config.ignore("bias_regularizer bias_constraint beta_regularizer beta_constraint gamma_regularizer gamma_constraint");
+  for (const std::string& key : config.unread()) {
+    if (key.ends_with("_initializer")) config.ignore(key);
+  }
+}
+
+std::vector<std::string> unread_options(std::string_view class_name, const Json& config) {
+  Layer::State layer{.class_name = std::string(class_name), .config = config};
+  const ConfigReader reader(layer.config);
+  run_definition(find_definition(class_name), layer, reader);
+  return reader.unread();
+}
+
+void check_arguments(const Layer& layer, const Json& arguments) {
+  const Layer::State& state = state_of(layer);
+  if ((arguments.size() == 0 && !state.read_arguments) || is_registered(state.class_name)) return;
+  try {
+    const ConfigReader reader(arguments);
+    reader.ignore("training ignore_mask");
+    for (const auto& [name, value] : arguments.members()) {
+      if (masked_input(name) && value.contains("input")) reader.ignore(name);
+    }
+    if (state.read_arguments) state.read_arguments(reader);
+    reader.finish();
+  } catch (const Error& error) {
+    blame_layer(state, error);
+  }
+}
 
 Json class_json(std::string_view class_name, Json config) {
   return std::move(Json::object().set("class_name", class_name).set("config", std::move(config)));
@@ -63,11 +114,10 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   state->config = std::move(config);
   state->sublayers = std::move(sublayers);
   try {
-    LayerSetup setup = state->setup();
-    state->keeps_mask = state->config.get_bool("keeps_mask", false);
-    state->consumes_masks = state->config.get_bool("consumes_masks", false);
-    state->function = definition(setup);
-    require(state->function != nullptr, "its definition returned no function");
+    const ConfigReader reader(state->config);
+    run_definition(definition, *state, reader);
+    // A registered class reads the JSON itself.
+    if (!is_registered(class_name)) reader.finish();
     if (!state->config.get_bool("trainable", true)) layer.set_trainable(false);
   } catch (const Error& error) {
     blame_layer(*state, error);
@@ -78,7 +128,7 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   return layer;
 }
 
-Parameter declare_weight(LayerSetup& setup, const Json& config, std::string_view key, WeightDeclaration declaration) {
+Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::string_view key, WeightDeclaration declaration) {
   const auto option = [&](const char* suffix) -> const Json& { return config[std::string(key) + suffix]; };
   if (const Json& chosen = option("_initializer"); !chosen.is_null()) declaration.initializer = chosen;
   declaration.regularizer = option("_regularizer");
@@ -93,11 +143,16 @@ Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named) {
   for (const Sublayer& given : sublayers) {
     if (given.config_key == key) return given.layer;
   }
-  sublayers.push_back({read_layer(setup.config().at(key)), key, key, named});
+  sublayers.push_back({read_layer(options_of(setup).at(key)), key, key, named});
   return sublayers.back().layer;
 }
 
-Tensors invoke(const Layer& layer, LayerCall& call) {
+void penalize_activity(const Regularizer& regularizer, const Tensor& output, LayerCall& call) {
+  if (!call.wants_losses || !regularizer.defined()) return;
+  call.losses.push_back(regularizer(output) / static_cast<float>(output.rank() == 0 ? 1 : output.dim(0)));
+}
+
+Tensors invoke(const Layer& layer, LayerCall& call, bool with_activity_penalty) {
   const Layer::State& state = state_of(layer);
   try {
     require(!call.inputs.empty(), "it was given no inputs");
@@ -107,11 +162,9 @@ Tensors invoke(const Layer& layer, LayerCall& call) {
     require(!outputs.empty(), "it gave no outputs");
     if (state.keeps_mask && call.output_masks.empty() && !call.masks.empty()) call.output_masks = {call.masks[0]};
     call.output_masks.resize(outputs.size());
-    if (call.training) {
+    if (call.wants_losses && with_activity_penalty) {
       const Regularizer activity = parse_regularizer(state.config["activity_regularizer"]);
-      for (std::size_t i = 0; activity.defined() && i < outputs.size(); ++i) {
-        call.losses.push_back(activity(outputs[i]) / static_cast<float>(outputs[i].dim(0)));
-      }
+      for (const Tensor& output : outputs) penalize_activity(activity, output, call);
     }
     return outputs;
   } catch (const Error& error) {
@@ -123,7 +176,7 @@ LayerCall inner_call(const LayerCall& outer, Tensors inputs, Tensors masks) {
   return {.inputs = std::move(inputs),
           .masks = std::move(masks),
           .training = outer.training,
-          .shapes_only = outer.shapes_only};
+          .shapes_only = outer.shapes_only, .wants_losses = outer.wants_losses};
 }
 
 std::vector<Layer> children_of(const Layer& layer) {
@@ -140,16 +193,30 @@ std::vector<WeightSlot> weight_slots(const Layer& layer) {
   return slots;
 }
 
+std::vector<Layer> layers_within(const Layer& layer) {
+  std::unordered_set<const void*> seen = {&state_of(layer)};
+  std::vector<Layer> layers = {layer};
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    for (const Layer& child : children_of(layers[i])) {
+      if (seen.insert(&state_of(child)).second) layers.push_back(child);
+    }
+  }
+  return layers;
+}
+
+std::vector<Variable> draw_counts_of(const Layer& layer) {
+  std::vector<Variable> counts;
+  for (const Layer& inner : layers_within(layer)) {
+    counts.insert(counts.end(), state_of(inner).draw_counts.begin(), state_of(inner).draw_counts.end());
+  }
+  return counts;
+}
+
 std::vector<Variable> carried_states_of(const Layer& layer, bool make) {
   std::vector<Variable> states;
-  std::unordered_set<const void*> seen;
-  std::vector<Layer> queue = {layer};
-  for (std::size_t i = 0; i < queue.size(); ++i) {
-    const Layer::State& state = state_of(queue[i]);
-    if (!seen.insert(&state).second) continue;
-    for (const Variable& variable : state.carried_states ? state.carried_states(make) : std::vector<Variable>())
-      states.push_back(variable);
-    for (const Layer& child : children_of(queue[i])) queue.push_back(child);
+  for (const Layer& inner : layers_within(layer)) {
+    if (!state_of(inner).carried_states) continue;
+    for (const Variable& variable : state_of(inner).carried_states(make)) states.push_back(variable);
   }
   return states;
 }
@@ -222,7 +289,7 @@ void LayerSetup::keep_mask() { layer_.keeps_mask = true; }
 
 Parameter LayerSetup::weight(std::string_view name, const Initializer& initializer, bool trainable) {
   return layer_impl::declare_weight(
-      *this, config(), name, {.name = std::string(name), .initializer = initializer.config, .trainable = trainable});
+      *this, *layer_.reader, name, {.name = std::string(name), .initializer = initializer.config, .trainable = trainable});
 }
 
 }  // namespace weft

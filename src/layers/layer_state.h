@@ -9,6 +9,7 @@
 #include "core/check.h"
 #include "layers/names.h"
 #include "weft/layers/layer.h"
+#include "train/config_reader.h"
 
 namespace weft {
 namespace layer_impl {
@@ -36,6 +37,8 @@ struct WeightDeclaration {
   std::string alias;
   /// Adjusts the initializer's result.
   Tensor (*finish)(const Tensor&) = nullptr;
+  /// A factor of a low-rank update. Keras saves their product within the kernel, and loads both as zeros.
+  bool is_adapter = false;
 };
 
 /// A layer that another one calls.
@@ -53,6 +56,8 @@ struct Sublayer {
 
 struct Parameter::State : layer_impl::WeightDeclaration {
   explicit State(layer_impl::WeightDeclaration declaration) : WeightDeclaration(std::move(declaration)) {}
+  /// Null for no weight.
+  static State* of(const Parameter& parameter) { return parameter.state_.get(); }
   static Parameter handle(std::shared_ptr<State> state) { return Parameter(std::move(state)); }
 
   /// Undefined until the weight is used or loaded.
@@ -85,6 +90,12 @@ struct Layer::State {
   /// Later layers that read the same inputs see no masks on them, as after the attention of Keras 3.
   bool consumes_masks = false;
   LayerFunction function;
+  /// Of `config`, while the layer's definition runs.
+  const ConfigReader* reader = nullptr;
+  /// Reads the arguments that a call may have, beyond those that any layer takes. Empty if there are none.
+  std::function<void(const ConfigReader& arguments)> read_arguments;
+  /// For each source of noise that has a seed: how many calls have drawn from it.
+  std::vector<Variable> draw_counts;
   /// Set in a stateful layer: its states. `make` adds those that its last call for shapes showed it to lack.
   std::function<std::vector<Variable>(bool make)> carried_states;
   std::vector<std::shared_ptr<Parameter::State>> parameters;
@@ -100,13 +111,24 @@ inline Layer::State& state_of(const Layer& layer) { return Layer::State::of(laye
 /// Those of `sublayers` stand in for the ones that the config describes under the same keys.
 Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer> sublayers = {});
 
+/// The keys of a config that a layer of this class has no use for.
+std::vector<std::string> unread_options(std::string_view class_name, const Json& config);
+/// Throws `Unsupported` if a call has arguments that the layer does not take. See `Step::arguments`.
+void check_arguments(const Layer& layer, const Json& arguments);
+
+/// For a definition. Any key that it leaves unread is refused.
+inline const ConfigReader& options_of(LayerSetup& setup) { return *Layer::State::of(setup).reader; }
+/// Marks the keys that the config of any layer or cell may have, and that need no reading there.
+void ignore_common_options(const ConfigReader& config);
 /// `config` may hold "<key>_initializer", "<key>_regularizer" and "<key>_constraint".
-Parameter declare_weight(LayerSetup& setup, const Json& config, std::string_view key, WeightDeclaration declaration);
+Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::string_view key, WeightDeclaration declaration);
 /// The layer that the config describes under `key`.
 Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named = true);
 
 /// Calls the layer's function, and leaves one entry in `call.output_masks` for each output.
-Tensors invoke(const Layer& layer, LayerCall& call);
+Tensors invoke(const Layer& layer, LayerCall& call, bool with_activity_penalty = true);
+/// Adds the penalty on a layer's outputs to the losses of the call.
+void penalize_activity(const Regularizer& regularizer, const Tensor& output, LayerCall& call);
 /// A call on other inputs, in the same mode.
 LayerCall inner_call(const LayerCall& outer, Tensors inputs, Tensors masks = {});
 
@@ -124,6 +146,9 @@ struct WeightSlot {
 };
 
 std::vector<WeightSlot> weight_slots(const Layer& layer);
+/// This layer and all within it, at any depth. Each once.
+std::vector<Layer> layers_within(const Layer& layer);
+std::vector<Variable> draw_counts_of(const Layer& layer);
 /// Of the stateful layers within this one. Each once.
 std::vector<Variable> carried_states_of(const Layer& layer, bool make = false);
 /// Each once.

@@ -20,7 +20,8 @@ Layer empty_sequential(std::string name) {
 
 ForwardPass LayersModel::State::forward(const Tensors& inputs, bool training) const {
   const layer_impl::Network& network = layer_impl::network_of(layer);
-  return layer_impl::run_network(network, {.inputs = inputs, .training = training}, network.outputs);
+  const LayerCall call{.inputs = inputs, .training = training, .wants_losses = training || origin != Library::Tfjs};
+  return layer_impl::run_network(network, call, network.outputs);
 }
 
 void LayersModel::State::build(const Tensors& inputs) const {
@@ -37,19 +38,15 @@ std::vector<ModelWeight> LayersModel::State::weights() const {
   for (const Parameter::State* parameter : layer_impl::parameters_of(layer)) {
     const Variable variable = parameter->variable();
     if (!variable.defined()) continue;
-    weights.push_back({variable, layer_impl::parse_regularizer(parameter->regularizer), {parameter->constraint}});
+    const bool penalized = variable.trainable() || origin != Library::Keras3;
+    weights.push_back({variable, layer_impl::parse_regularizer(penalized ? parameter->regularizer : Json()), {parameter->constraint}});
   }
   return weights;
 }
 
 std::vector<Variable> LayersModel::State::recurrent_states() const { return layer_impl::carried_states_of(layer); }
 
-std::vector<std::string> LayersModel::State::output_names() const {
-  const layer_impl::Network& network = layer_impl::network_of(layer);
-  std::vector<std::string> names;
-  for (const layer_impl::Port& port : network.outputs) names.push_back(network.steps[port.step].layer.name());
-  return names;
-}
+std::vector<std::string> LayersModel::State::output_names() const { return layer_impl::network_of(layer).output_names(); }
 
 std::vector<TensorInfo> LayersModel::inputs() const {
   const layer_impl::Network& network = layer_impl::network_of(state_->layer);
@@ -64,8 +61,9 @@ std::vector<TensorInfo> LayersModel::outputs() const {
   const layer_impl::Network& network = layer_impl::network_of(state_->layer);
   const std::vector<layer_impl::StepShapes> shapes = layer_impl::try_trace_shapes(network);
   std::vector<TensorInfo> infos;
+  const std::vector<std::string> names = network.output_names();
   for (const layer_impl::Port& port : network.outputs) {
-    infos.push_back({.name = network.steps[port.step].layer.name()});
+    infos.push_back({.name = names[infos.size()]});
     if (shapes.empty()) continue;
     infos.back().shape = shapes[port.step].outputs[port.output].shape;
     infos.back().dtype = shapes[port.step].outputs[port.output].dtype;
@@ -81,7 +79,8 @@ Tensor LayersModel::operator()(const Tensor& input, const CallOptions& options) 
 }
 
 Tensors LayersModel::apply(const Tensors& inputs, const CallOptions& options) const {
-  return state_->forward(inputs, options.training).outputs;
+  const layer_impl::Network& network = layer_impl::network_of(state_->layer);
+  return layer_impl::run_network(network, {.inputs = inputs, .training = options.training}, network.outputs).outputs;
 }
 
 Layer LayersModel::as_layer() const { return state_->layer; }

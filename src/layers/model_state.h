@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weft/layers/model.h"
+#include "train/library.h"
 
 namespace weft {
 
@@ -16,7 +17,7 @@ struct ForwardPass {
   Tensors outputs;
   /// For each output: undefined, or bool with the output's leading axes.
   Tensors masks;
-  /// In training only: scalars from activity regularizers and custom layers. Weights' regularizers are not among them.
+  /// In training, and for Keras also in a test: scalars from activity regularizers and custom layers. Weights' regularizers are not among them.
   Tensors losses;
 };
 
@@ -26,9 +27,6 @@ struct ModelWeight {
   Regularizer regularizer;
   Constraint constraint;
 };
-
-/// The library whose numbers a model gives.
-enum class ModelOrigin : std::uint8_t { Tfjs, Keras2, Keras3 };
 
 struct ModelTraining;
 
@@ -45,12 +43,12 @@ struct LayersModel::State {
   std::vector<ModelWeight> weights() const;
   /// What stateful layers carry from one call to the next, in the order of the layers. `build` makes them.
   std::vector<Variable> recurrent_states() const;
-  /// The layers behind the outputs.
+  /// Their keys, if Keras was given a dict, and else the layers behind them.
   std::vector<std::string> output_names() const;
 
   /// The graph, as a layer.
   const Layer layer;
-  ModelOrigin origin = ModelOrigin::Tfjs;
+  Library origin = Library::Tfjs;
   std::string generated_by;
   Json user_defined_metadata;
   bool loaded_without_weights = false;

@@ -93,6 +93,7 @@ Port Network::add_step(Step step) {
   const std::int64_t size = expanded_size + expanded_size_of(step.layer);
   require(size <= limits().model_nodes, "the model applies more than {} layers, which exceeds limits().model_nodes",
           limits().model_nodes);
+  check_arguments(step.layer, step.arguments);
   list(step.layer);
   expanded_size = size;
   steps.push_back(std::move(step));
@@ -132,6 +133,12 @@ void Network::note_input(const Shape& shape) const {
   for (std::size_t i = 1; i < shape.size(); ++i) {
     if ((*seen_input_)[i] != shape[i]) (*seen_input_)[i] = -1;
   }
+}
+
+std::vector<std::string> Network::output_layer_names() const {
+  std::vector<std::string> found;
+  for (const Port& port : outputs) found.push_back(steps[port.step].layer.name());
+  return found;
 }
 
 std::optional<Port> Network::find_output(std::string_view layer_name) const {

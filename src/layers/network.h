@@ -35,6 +35,8 @@ struct Network {
   /// The steps of the input layers.
   std::vector<std::size_t> inputs;
   std::vector<Port> outputs;
+  /// Empty, or the key of each in the dict that Keras was given.
+  std::vector<std::string> input_keys, output_keys;
   bool sequential = false;
   /// How many layers one run applies, with those of nested models.
   std::int64_t expanded_size = 0;
@@ -54,6 +56,8 @@ struct Network {
   /// The same, or for an input of no declared shape, what it has been given so far.
   TensorInfo known_input(std::size_t index) const;
   void note_input(const Shape& shape) const;
+  std::vector<std::string> output_layer_names() const;
+  std::vector<std::string> output_names() const { return output_keys.empty() ? output_layer_names() : output_keys; }
   /// The output of the first application of the layer with this name.
   std::optional<Port> find_output(std::string_view layer_name) const;
 

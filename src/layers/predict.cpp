@@ -1,7 +1,6 @@
 // Inference, through one compiled function for each choice of inputs and outputs.
 #include <algorithm>
 
-#include "core/node.h"
 #include "layers/network.h"
 #include "weft/engine.h"
 #include "weft/ops/shape.h"
@@ -22,6 +21,8 @@ std::size_t input_position(const Network& network, std::string_view name) {
     if (network.steps[step].layer.name() == name) return names.size();
     names.push_back(network.steps[step].layer.name());
   }
+  const std::vector<std::string>& keys = network.input_keys;
+  if (const auto key = std::find(keys.begin(), keys.end(), name); key != keys.end()) return key - keys.begin();
   // Keras names a sequential model's input after its input layer, and TF.js after the layer that follows.
   if (network.sequential && network.steps.size() > 1 && name == network.steps[1].layer.name() + "_input") return 0;
   fail("the model has no input named {}; its inputs are {}", name, join_names(names));
@@ -39,32 +40,15 @@ Request request_of(const Network& network, const NamedTensors& inputs) {
   return request;
 }
 
-// A plan gives zeros for an index outside the table, so indices that are at hand are checked before it runs.
-void check_embedded_indices(const Network& network, const Request& request) {
-  for (const Step& step : network.steps) {
-    if (step.layer.class_name() != "Embedding" || step.inputs.empty()) continue;
-    for (std::size_t i = 0; i < request.values.size(); ++i) {
-      const Tensor& indices = request.values[i];
-      if (network.inputs[request.positions[i]] != step.inputs[0].step || !Node::of(indices).is_stored()) continue;
-      const auto rows = static_cast<double>(state_of(step.layer).config.get_int("input_dim"));
-      const auto check_all = [&](const auto& values) {
-        for (const double index : values) {
-          require(index >= 0 && index < rows, "input {} holds the index {}, but layer {} takes those in [0, {})",
-                  network.steps[step.inputs[0].step].layer.name(), index, step.layer.name(), rows);
-        }
-      };
-      if (indices.dtype() == DType::Int32) check_all(indices.data<std::int32_t>());
-      if (indices.dtype() == DType::Float32) check_all(indices.data<float>());
-    }
-  }
-}
-
 Port output_named(const Network& network, const std::string& name) {
+  for (std::size_t i = 0; i < network.output_keys.size(); ++i) {
+    if (network.output_keys[i] == name) return network.outputs[i];
+  }
   for (const Port& port : network.outputs) {
     if (network.steps[port.step].layer.name() == name) return port;
   }
   const std::optional<Port> port = network.find_output(name);
-  require(port.has_value(), "the model has no layer named {}", name);
+  require(port.has_value(), "the model has no layer named {}; its outputs are {}", name, join_names(network.output_names()));
   return *port;
 }
 
@@ -91,7 +75,6 @@ CompiledFunction plan_for(const LayersModel::State& model, const Request& reques
 }
 
 Tensors answer(const LayersModel::State& model, const Request& request, const std::vector<std::string>& outputs) {
-  check_embedded_indices(network_of(model.layer), request);
   return plan_for(model, request, outputs)(request.values);
 }
 

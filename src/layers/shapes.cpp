@@ -87,9 +87,28 @@ std::vector<StepShapes> try_trace_shapes(const Network& network) {
   if (most_open_axes(network) == 0 && !has_ops) return trace_shapes(network);
   try {
     return trace_shapes(network);
+  } catch (const Unsupported&) {
+    throw;
   } catch (const Error&) {
     return {};  // The layers may yet take the sizes that they will really be given.
   }
+}
+
+std::string trace_failure(const Network& network) {
+  if (!knows_inputs(network)) return {};
+  const PauseListeners pause;
+  std::string failure;
+  for (const std::int64_t batch : {2, 1}) {
+    try {
+      trace_with_sizes(network, batch, stand_in_size(network));
+      return {};
+    } catch (const TraceError& error) {
+      return error.what();
+    } catch (const Error& error) {
+      failure = fmt::format("with a batch of {}: {}", batch, error.what());
+    }
+  }
+  return most_open_axes(network) == 0 ? failure : "";
 }
 
 void ensure_built(const Layer& model) {

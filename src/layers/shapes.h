@@ -22,6 +22,8 @@ bool knows_inputs(const Network& network);
 std::vector<StepShapes> trace_shapes(const Network& network);
 /// The same, but empty if an input's shape is unknown, or leaves sizes open that the layers turn out to need.
 std::vector<StepShapes> try_trace_shapes(const Network& network);
+/// Why the model runs on none of the inputs that are tried. Empty if it does, or if other sizes may yet fit.
+std::string trace_failure(const Network& network);
 /// Makes the model's missing weights, if it knows its inputs.
 void ensure_built(const Layer& model);
 

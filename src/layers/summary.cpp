@@ -54,6 +54,9 @@ ModelOverview LayersModel::overview() const {
   std::map<std::string, std::int64_t> counts;
   count_classes(state_->layer, counts);
   for (const auto& [class_name, count] : counts) summary.ops.push_back({class_name, count});
+  if (std::string failure = layer_impl::trace_failure(layer_impl::network_of(state_->layer)); !failure.empty()) {
+    summary.unsupported.push_back(std::move(failure));
+  }
   return summary;
 }
 

@@ -14,13 +14,20 @@ class LogitFinder final : public RecordListener {
 
   /// The tensor that `activation` turned into `probabilities`. Undefined if no finder saw that happen.
   static Tensor logits_of(const Tensor& probabilities, Activation activation) {
-    for (const RecordListener* listener : active()) {
-      const auto* finder = dynamic_cast<const LogitFinder*>(listener);
-      if (finder == nullptr) continue;
-      const auto found = finder->seen_.find(&Node::of(probabilities));
-      if (found != finder->seen_.end() && found->second.activation == activation) return found->second.logits;
-    }
-    return {};
+    const Sighting* found = find(probabilities);
+    return found != nullptr && found->activation == activation ? found->logits : Tensor();
+  }
+
+  /// Keras's activations hide their input on their output, and every cross-entropy starts from that, even the one
+  /// that belongs to the other activation.
+  static Tensor hidden_logits_of(const Tensor& probabilities, Activation activation) {
+    const Sighting* found = find(probabilities);
+    return found != nullptr && (found->hidden || found->activation == activation) ? found->logits : Tensor();
+  }
+
+  /// For a softmax or sigmoid that is a bare op of TensorFlow, which hides nothing.
+  static void mark_bare(const Tensor& probabilities) {
+    if (Sighting* found = find(probabilities)) found->hidden = false;
   }
 
   void on_record(const Operation& op, std::span<const Tensor> inputs, const Tensor& output) override {
@@ -34,7 +41,18 @@ class LogitFinder final : public RecordListener {
     Activation activation;
     Tensor logits;
     Tensor probabilities;
+    bool hidden = true;
   };
+
+  static Sighting* find(const Tensor& probabilities) {
+    for (RecordListener* listener : active()) {
+      auto* finder = dynamic_cast<LogitFinder*>(listener);
+      if (finder == nullptr) continue;
+      if (const auto found = finder->seen_.find(&Node::of(probabilities)); found != finder->seen_.end())
+        return &found->second;
+    }
+    return nullptr;
+  }
   std::unordered_map<const Node*, Sighting> seen_;
 };
 

@@ -3,12 +3,11 @@
 #include "train/losses.h"
 #include "train/names.h"
 #include "weft/ops/creation.h"
-#include "weft/ops/linalg.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
-#include "weft/ops/search.h"
 #include "weft/ops/shape.h"
+#include "train/confusion_metrics.h"
 
 namespace weft::train {
 namespace {
@@ -43,29 +42,35 @@ Tensor any_accuracy(const Tensor& y_true, const Tensor& y_pred) {
                                              : metrics::categorical_accuracy(y_true, y_pred);
 }
 
-Tensor any_crossentropy(const Tensor& y_true, const Tensor& y_pred) {
-  if (y_pred.dim(-1) == 1) return metrics::binary_crossentropy(y_true, y_pred);
-  return holds_class_numbers(y_true, y_pred) ? metrics::sparse_categorical_crossentropy(y_true, y_pred)
-                                             : metrics::categorical_crossentropy(y_true, y_pred);
+SampleFunction any_crossentropy(Library library) {
+  return [library](const Tensor& y_true, const Tensor& y_pred) {
+    const char* name = y_pred.dim(-1) == 1                   ? "binary_crossentropy"
+                       : holds_class_numbers(y_true, y_pred) ? "sparse_categorical_crossentropy"
+                                                             : "categorical_crossentropy";
+    return as_in(library, Loss(name))(y_true, y_pred);
+  };
 }
 
+// As in TensorFlow, all classes that tie for the last place are among the top.
 SampleFunction top_k_accuracy(std::int64_t k) {
   return [k](const Tensor& y_true, const Tensor& y_pred) {
     const Tensor classes =
         class_numbers(kMetricCheck, holds_class_numbers(y_true, y_pred) ? y_true : arg_max(y_true, -1), y_pred);
-    const Tensor hits = in_top_k(reshape(y_pred, {-1, y_pred.dim(-1)}), flatten(classes), std::min(k, y_pred.dim(-1)));
-    return reshape(indicator(hits), classes.shape());
+    const Tensor chosen = one_hot(classes, y_pred.dim(-1)) > 0;
+    const Tensor score = sum(where(chosen, y_pred, 0.0f), -1, true);
+    return indicator(logical_and(any(logical_and(chosen, is_finite(y_pred)), -1), sum(y_pred > score, -1) < k));
   };
 }
 
-/// The metrics that are the mean of one value for each sample. Null if `key` is none of them.
-SampleFunction sample_metric(const std::string& key, const Json& config) {
-  if (key == "accuracy" && !config.is_null()) return exact_accuracy;  // Keras's class of that name.
+/// The metrics, other than losses, that are the mean of one value for each sample. Null if `key` is none of them.
+SampleFunction sample_metric(const std::string& key, const ConfigReader& config, Library library) {
+  if (key == "accuracy" && !config.json().is_null()) return exact_accuracy;  // Keras's class of that name.
   if (key == "accuracy" || key == "acc") return any_accuracy;
-  if (key == "crossentropy" || key == "ce") return any_crossentropy;
+  if (key == "crossentropy" || key == "ce") return any_crossentropy(library);
   if (key == "categoricalaccuracy") return metrics::categorical_accuracy;
   if (key == "sparsecategoricalaccuracy") return metrics::sparse_categorical_accuracy;
   if (key == "topkcategoricalaccuracy" || key == "sparsetopkcategoricalaccuracy") {
+    config.ignore_at("from_sorted_ids", false);
     return top_k_accuracy(config.get_int("k", 5));
   }
   if (key == "binaryaccuracy") {
@@ -73,123 +78,136 @@ SampleFunction sample_metric(const std::string& key, const Json& config) {
       return thresholded_accuracy(y_true, y_pred, threshold);
     };
   }
-  if (key == "cosinesimilarity") {
-    return [](const Tensor& y_true, const Tensor& y_pred) { return -metrics::cosine_proximity(y_true, y_pred); };
+  // The loss of this name, which has a reduction, is the negative.
+  if (key == "cosinesimilarity" && !config.json().contains("reduction")) {
+    return [library, axis = config.get_int("axis", -1)](const Tensor& y_true, const Tensor& y_pred) {
+      const auto [t, p] = align(Check{"cosine_similarity"}, y_true, y_pred);
+      return cosine_between(t, p, kMetricCheck.axis(axis, t.rank()), library);
+    };
   }
-  const std::optional<Loss> loss = find_loss(key, config);
-  return loss ? loss->function : nullptr;
-}
-
-/// The counts at one of several thresholds. The sums are the true and the false positives for each threshold in turn.
-struct Confusion {
-  Confusion(Totals totals, std::size_t threshold)
-      : true_positives(totals[2 * threshold + 2]),
-        false_positives(totals[2 * threshold + 3]),
-        false_negatives(totals[0] - true_positives),
-        true_negatives(totals[1] - false_positives) {}
-
-  double precision() const { return ratio(true_positives, true_positives + false_positives); }
-  double recall() const { return ratio(true_positives, true_positives + false_negatives); }
-  double fallout() const { return ratio(false_positives, false_positives + true_negatives); }
-
-  double true_positives, false_positives, false_negatives, true_negatives;
-};
-
-decltype(Metric::sums) confusion_sums(std::vector<float> thresholds) {
-  // Everything passes this first threshold, which so counts all positives and negatives.
-  thresholds.insert(thresholds.begin(), -std::numeric_limits<float>::infinity());
-  return [limits = tensor(thresholds, {-1, 1})](const Tensor& y_true, const Tensor& y_pred, const Tensor& weights) {
-    const auto [t, p] = align(kMetricCheck, y_true, y_pred);
-    const Tensor weight = flatten(weights_for(weights, t.shape()));
-    const Tensor positive = flatten(indicator(t != 0.0f)) * weight;
-    return flatten(matmul(indicator(reshape(p, {1, -1}) > limits), stack({positive, weight - positive}, 1)));
-  };
-}
-
-decltype(Metric::result) confusion_result(const std::string& key) {
-  if (key == "precision") return [](Totals totals) { return Confusion(totals, 0).precision(); };
-  if (key == "recall") return [](Totals totals) { return Confusion(totals, 0).recall(); };
-  if (key == "truepositives") return [](Totals totals) { return Confusion(totals, 0).true_positives; };
-  if (key == "falsepositives") return [](Totals totals) { return Confusion(totals, 0).false_positives; };
-  if (key == "truenegatives") return [](Totals totals) { return Confusion(totals, 0).true_negatives; };
-  if (key == "falsenegatives") return [](Totals totals) { return Confusion(totals, 0).false_negatives; };
   return nullptr;
 }
 
-/// The area under the ROC curve, by trapezoids between evenly spaced thresholds.
-void define_auc(Metric& metric, const Json& config) {
-  const std::int64_t count = config.get_int("num_thresholds", 200);
-  const Check check{"AUC"};
-  check(count >= 2 && count <= 10'000, "num_thresholds must be from 2 to 10000, got {}", count);
-  check(config.get_string("curve", "ROC") == "ROC" && !config.get_bool("multi_label", false),
-        "only the ROC curve over all labels together is supported");
-  const bool from_logits = config.get_bool("from_logits", false);
-  std::vector<float> thresholds{-std::numeric_limits<float>::infinity()};
-  for (std::int64_t i = 1; i + 1 < count; ++i) {
-    const double p = static_cast<double>(i) / static_cast<double>(count - 1);
-    thresholds.push_back(static_cast<float>(from_logits ? std::log(p / (1 - p)) : p));
-  }
-  thresholds.push_back(std::numeric_limits<float>::infinity());
-  metric.sums = confusion_sums(thresholds);
-  metric.result = [count](Totals totals) {
-    double area = 0;
-    for (std::int64_t i = 0; i + 1 < count; ++i) {
-      const Confusion low(totals, i), high(totals, i + 1);
-      area += (low.fallout() - high.fallout()) * (low.recall() + high.recall()) / 2;
-    }
-    return area;
+/// The weighted sum of the values, and the sum of the weights.
+Tensor mean_sums(const Tensor& given, const Tensor& weights, Library library) {
+  const Tensor values = cast(given, DType::Float32);
+  const Tensor weight = weights.defined() ? weights_for(weights, values.shape()) : Tensor();
+  const Tensor sums = weights.defined() ? stack({sum(values * weight), sum(weight)})
+                                        : stack({sum(values), static_cast<float>(values.size())});
+  // In Keras 3 a batch of longer sequences does not count for more.
+  const bool by_sample = library == Library::Keras3 && values.rank() > 1 && values.size() > 0;
+  return by_sample ? sums / static_cast<float>(values.shape().drop_first(1).elements()) : sums;
+}
+
+void define_mean(Metric& metric, SampleFunction function, Library library) {
+  metric.sums = [function = std::move(function), library](const Tensor& y_true, const Tensor& y_pred,
+                                                          const Tensor& weights) {
+    return mean_sums(function(y_true, y_pred), weights, library);
   };
 }
 
-/// The mean over the columns of the last axis, each with its own variance.
-void define_r2(Metric& metric) {
-  metric.sums = [](const Tensor& y_true, const Tensor& y_pred, const Tensor& weights) {
+void define_loss_metric(Metric& metric, const Loss& loss, bool is_loss_object, Library library) {
+  metric.sums = [=](const Tensor& y_true, const Tensor& y_pred, const Tensor& given) {
+    const Tensor values = loss(y_true, y_pred);
+    Tensor weights = given;
+    if (const Tensor counted = counted_classes(loss, y_true, y_pred); counted.defined()) {
+      weights = weights_for(given, values.shape()) * indicator(counted);
+    }
+    const Tensor sums = mean_sums(values, weights, is_loss_object ? Library::Tfjs : library);
+    if (!is_loss_object || reduction_of(loss) == Reduction::None) return sums;
+    // Such an object gives one number for the batch, and all batches count the same.
+    const Tensors parts = unstack(sums);
+    return stack({loss.sum_over_batch ? parts[0] : div_no_nan(parts[0], parts[1]), 1.0f});
+  };
+}
+
+/// Each column of the last axis has its own variance.
+void define_r2(Metric& metric, const ConfigReader& config) {
+  const std::string aggregation = config.get_string("class_aggregation", "uniform_average");
+  const bool by_variance = aggregation == "variance_weighted_average";
+  if (config.is_none("class_aggregation") || !(by_variance || aggregation == "uniform_average"))
+    refuse_option("class_aggregation", config["class_aggregation"]);
+  const double regressors = config.get_number("num_regressors", 0);
+  metric.sums = [regressors](const Tensor& y_true, const Tensor& y_pred, const Tensor& weights) {
     const auto [t, p] = align(Check{"r2_score"}, y_true, y_pred);
     const Tensor weight = weights_for(weights, t.shape());
     const Tensor terms = stack({weight, t * weight, square(t) * weight, square(t - p) * weight}, -1);
-    return sum(reshape(terms, {-1, 4 * t.dim(-1)}), 0);
+    const Tensor sums = sum(reshape(terms, {-1, 4 * t.dim(-1)}), 0);
+    return regressors == 0 ? sums : concat({sums, fill({1}, static_cast<float>(t.size()))});
   };
-  metric.result = [](Totals totals) {
-    double scores = 0;
-    for (std::size_t i = 0; i < totals.size(); i += 4) {
-      scores += 1 - totals[i + 3] / (totals[i + 2] - totals[i + 1] * totals[i + 1] / totals[i]);
+  metric.result = [=](Totals totals) {
+    double scores = 0, weights = 0;
+    for (std::size_t i = 0; i + 3 < totals.size(); i += 4) {
+      const double spread = totals[i + 2] - totals[i + 1] * totals[i + 1] / totals[i];
+      const double score = 1 - totals[i + 3] / spread, weight = by_variance ? spread : 1;
+      scores += std::isinf(score) ? 0 : score * weight;
+      weights += weight;
     }
-    return scores * 4 / static_cast<double>(totals.size());
+    const double score = scores / weights, values = totals.back();
+    return regressors == 0 || regressors >= values - 1 ? score : 1 - (1 - score) * (values - 1) / (values - regressors - 1);
   };
 }
 
-Metric known_metric(std::string_view name, const Json& config) {
-  const std::string key = lookup_key(name);
-  const bool is_rmse = key == "rootmeansquarederror" || key == "rmse";
-  const SampleFunction function = is_rmse ? metrics::mean_squared_error : sample_metric(key, config);
-  Metric metric(config.get_string("name", name), function);
-  if (is_rmse) {
-    metric.result = [](Totals totals) { return std::sqrt(ratio(totals[0], totals[1])); };
-  } else if (key == "auc") {
-    define_auc(metric, config);
-  } else if (key == "r2score") {
-    define_r2(metric);
-  } else if (!function) {
-    metric.result = confusion_result(key);
-    if (!metric.result) fail("unknown metric '{}'", name);
-    Check{name}(config["top_k"].is_null() && config["class_id"].is_null(), "top_k and class_id are not supported");
-    metric.sums = confusion_sums({static_cast<float>(config.get_number("thresholds", 0.5))});
+/// What `Metric::sums` holds for a built-in metric, by which it is known again.
+struct BuiltinMetric {
+  NamedConfig source;
+  decltype(Metric::sums) sums;
+  bool obeys_mask;
+
+  Tensor operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& weights) const {
+    return sums(y_true, y_pred, weights);
   }
-  if (!config.is_null()) metric.config = Json::object({{"class_name", name}, {"config", config}});
+};
+
+Metric known_metric(std::string_view name, const Json& json, Library library = Library::Tfjs) {
+  const std::string key = lookup_key(name);
+  const ConfigReader config(json, name);
+  Metric metric(config.get_string("name", name), nullptr);
+  config.ignore("dtype fn");
+  bool is_mean = true;
+  std::optional<Loss> loss;
+  if (SampleFunction function = sample_metric(key, config, library)) {
+    define_mean(metric, std::move(function), library);
+  } else if ((loss = find_loss(key, json, library))) {
+    define_loss_metric(metric, *loss, json.contains("reduction"), library);
+  } else if (key == "rootmeansquarederror" || key == "rmse") {
+    define_mean(metric, metrics::mean_squared_error, library);
+    metric.result = [](Totals totals) { return std::sqrt(ratio(totals[0], totals[1])); };
+    is_mean = false;
+  } else {
+    if (key == "r2score") {
+      define_r2(metric, config);
+    } else if (!define_confusion_metric(metric, key, config)) {
+      fail("unknown metric '{}'", name);
+    }
+    is_mean = false;
+  }
+  if (!loss) config.finish();
+  metric.sums = BuiltinMetric{{std::string(name), json}, std::move(metric.sums), is_mean || library != Library::Keras3};
+  if (!json.is_null()) metric.config = Json::object({{"class_name", name}, {"config", json}});
   return metric;
 }
 
 }  // namespace
+
+Metric as_in(Library library, Metric metric) {
+  if (const auto* builtin = metric.sums.target<BuiltinMetric>()) {
+    metric.sums = known_metric(builtin->source.name, builtin->source.config, library).sums;
+  }
+  return metric;
+}
+
+bool obeys_mask(const Metric& metric) {
+  const auto* builtin = metric.sums.target<BuiltinMetric>();
+  return builtin == nullptr || builtin->obeys_mask;
+}
 
 Metric::Metric(std::string_view metric_name) : Metric(known_metric(metric_name, {})) {}
 
 Metric::Metric(std::string metric_name, SampleFunction function)
     : name(std::move(metric_name)),
       sums([function = std::move(function)](const Tensor& y_true, const Tensor& y_pred, const Tensor& weights) {
-        const Tensor values = cast(function(y_true, y_pred), DType::Float32);
-        if (!weights.defined()) return stack({sum(values), static_cast<float>(values.size())});
-        const Tensor weight = weights_for(weights, values.shape());
-        return stack({sum(values * weight), sum(weight)});
+        return mean_sums(function(y_true, y_pred), weights, Library::Tfjs);
       }),
       result([](Totals totals) { return ratio(totals[0], totals[1]); }),
       config(name) {}

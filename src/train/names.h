@@ -10,7 +10,9 @@ namespace weft::train {
 /// all give "meansquarederror".
 inline std::string lookup_key(std::string_view name) {
   std::string key;
-  for (const char c : name.substr(name.rfind('>') + 1)) {
+  // Other packages have their own arithmetic under the same names, as in "Addons>AdamW".
+  if (name.starts_with("Custom>")) name.remove_prefix(name.find('>') + 1);
+  for (const char c : name) {
     if (c != '_') key += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   }
   return key;

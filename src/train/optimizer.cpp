@@ -10,11 +10,23 @@
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
+#include "weft/ops/logic.h"
 
 namespace weft::train {
 namespace {
 
 constexpr Check kOptimizerCheck{"optimizer"};
+
+/// An undefined condition holds.
+void assign_if(const Tensor& condition, const Variable& variable, const Tensor& value) {
+  variable.assign(condition.defined() ? where(condition, value, variable) : value);
+}
+
+Tensor all_finite(const std::vector<VariableGrad>& grads) {
+  Tensor finite = true;
+  for (const VariableGrad& entry : grads) finite = logical_and(finite, all(is_finite(entry.grad)));
+  return finite;
+}
 
 Variable bookkeeping(const Tensor& value) { return Variable(value, {.trainable = false}); }
 
@@ -96,6 +108,22 @@ void Optimizer::State::adopt(const std::vector<Variable>& variables) {
   unclaimed_ = std::move(remaining);
 }
 
+void Optimizer::State::follow_keras() {
+  if (!slots_.empty() || !unclaimed_.empty()) return;
+  rule = make_update_rule(rule.class_name, Json(rule.config).set("asKeras", true));
+}
+
+Tensor Optimizer::State::accumulate(std::vector<VariableGrad>& grads, const Tensor& finite) {
+  const Tensor completes = (iterations + 1) % rule.accumulation_steps == 0;
+  for (auto& [variable, grad] : grads) {
+    const Variable& gathered = slots_[positions_.at(variable.id())].values.back();
+    const Tensor total = gathered + grad;
+    assign_if(finite, gathered, where(completes, 0.0f, total));
+    grad = total / static_cast<float>(rule.accumulation_steps);
+  }
+  return finite.defined() ? logical_and(completes, finite) : completes;
+}
+
 void Optimizer::State::apply(std::vector<VariableGrad> grads) {
   std::vector<Variable> variables;
   for (const auto& [variable, grad] : grads) {
@@ -109,19 +137,23 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
   std::erase_if(grads, [](const VariableGrad& entry) { return !entry.grad.defined(); });
 
   AssignmentBatch together;
+  const Tensor finite = rule.skips_non_finite ? all_finite(grads) : Tensor();
+  const bool accumulates = rule.accumulation_steps > 1;
+  const Tensor updates = accumulates ? accumulate(grads, finite) : finite;
+  // A schedule counts all steps, and a rule only those that update.
   const Tensor step = cast(iterations, DType::Float32);
   const Tensor step_rate = schedule.function ? schedule.function(rate, step) : rate.value();
-  const Update update = rule.begin_step(step_rate, step);
-  const double weight_decay = rule.config.get_number("weightDecay", 0);
-  const Tensor kept = weight_decay == 0 ? Tensor() : 1.0f - step_rate * weight_decay;
+  const Update update =
+      rule.begin_step(step_rate, accumulates ? cast(floor_div(iterations, rule.accumulation_steps), DType::Float32) : step);
+  const Tensor kept = rule.weight_decay == 0 ? Tensor() : 1.0f - step_rate * rule.weight_decay;
   for (const auto& [variable, grad] : clip_gradients(std::move(grads), clip)) {
     const std::vector<Variable>& slots = slots_[positions_.at(variable.id())].values;
-    Tensors values(slots.begin(), slots.end());
+    Tensors values(slots.begin(), slots.end() - (accumulates ? 1 : 0));
     const Tensor change = update(grad, values);
-    for (std::size_t i = 0; i < slots.size(); ++i) slots[i].assign(values[i]);
-    variable.assign((kept.defined() ? variable * kept : variable.value()) - change);
+    for (std::size_t i = 0; i < values.size(); ++i) assign_if(updates, slots[i], values[i]);
+    assign_if(updates, variable, (kept.defined() ? variable * kept : variable.value()) - change);
   }
-  iterations.assign(iterations + 1);
+  assign_if(finite, iterations, iterations + 1);
   together.commit();
 }
 

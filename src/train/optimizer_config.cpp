@@ -1,8 +1,11 @@
 // Optimizers from options, names and JSON, and back to JSON.
+#include <utility>
+
 #include "core/check.h"
 #include "train/names.h"
 #include "train/optimizer_state.h"
 #include "train/schedules.h"
+#include "train/config_reader.h"
 
 namespace weft::train {
 namespace {
@@ -24,17 +27,40 @@ Json::Object moment_settings(const Options& options, Json::Object others) {
   return others;
 }
 
-Clip read_clip(const Json& config, std::string_view value, std::string_view norm, std::string_view global_norm) {
+Clip read_clip(const ConfigReader& config, std::string_view value, std::string_view norm, std::string_view global_norm) {
   const auto limit = [&](std::string_view key) { return static_cast<float>(config.get_number(key, 0)); };
   return {limit(value), limit(norm), limit(global_norm)};
 }
 
-Optimizer from_keras(std::string class_name, const Json& keras) {
-  Check{class_name}(!keras.get_bool("use_ema", false), "use_ema is not supported");
-  const std::string key = lookup_key(class_name);
-  if (key == "sgd" && keras.get_number("momentum", 0) > 0) class_name = "Momentum";
+/// Keras 2's legacy optimizers have a `decay`, and some differ in their arithmetic. Gives the decay of the rate.
+double read_legacy_settings(const std::string& key, const ConfigReader& keras, Json& config, Clip& clip) {
+  // Before it became part of TensorFlow, Keras gave an optimizer no name.
+  const bool standalone = !keras.json().contains("name");
+  if (standalone) clip.global_norm = std::exchange(clip.norm, 0);
+  if (standalone && key == "adagrad") config.set("initialAccumulatorValue", keras.get_number("initial_accumulator_value", 0));
+  if (key == "adagrad" || (key == "rmsprop" && keras.get_number("momentum", 0) == 0)) config.set("epsilonOutsideRoot", true);
+  if (key != "nadam") return keras.get_number("decay", 0);
+  config.set("scheduleDecay", keras.get_number("schedule_decay", keras.get_number("decay", 0.004)));
+  return 0;
+}
 
-  Json config = Json::object({{"asKeras", true}});
+/// `config` holds what a wrapper adds.
+Optimizer from_keras(std::string class_name, const Json& json, Json config) {
+  const ConfigReader keras(json, class_name);
+  const std::string key = lookup_key(class_name);
+  if (key == "lossscaleoptimizer" || key == "lossscaleoptimizerv3") {
+    // Scaling by a power of two changes nothing in float32. What remains is that a step which overflows is skipped.
+    keras.ignore("name initial_scale dynamic_growth_steps loss_scale");
+    if (keras.get_bool("dynamic", true)) config.set("skipsNonFinite", true);
+    const Json& inner = keras.at(json.contains("optimizer") ? "optimizer" : "inner_optimizer");
+    keras.finish();
+    return from_keras(inner.get_string("class_name"), inner["config"], std::move(config));
+  }
+
+  keras.ignore("name jit_compile is_legacy_optimizer loss_scale_factor ema_momentum ema_overwrite_frequency");
+  keras.ignore_at("use_ema", false);
+  if (key == "sgd" && keras.get_number("momentum", 0) > 0) class_name = "Momentum";
+  config.set("asKeras", true);
   const std::pair<std::string_view, std::string_view> renamed[] = {
       {"beta_1", "beta1"},
       {"beta_2", "beta2"},
@@ -46,23 +72,27 @@ Optimizer from_keras(std::string class_name, const Json& keras) {
       {"rho", key == "rmsprop" ? "decay" : "rho"},
       {"weight_decay", "weightDecay"},
       {"initial_accumulator_value", "initialAccumulatorValue"},
+      {"gradient_accumulation_steps", "accumulationSteps"},
   };
   for (const auto& [from, to] : renamed) {
     if (!keras[from].is_null()) config.set(to, keras[from]);
   }
+  Clip clip = read_clip(keras, "clipvalue", "clipnorm", "global_clipnorm");
+  const bool is_legacy = json.contains("decay") || json.contains("schedule_decay");
+  const auto decay = static_cast<float>(is_legacy ? read_legacy_settings(key, keras, config, clip) : 0);
 
   Schedule schedule;
-  if (const Json& rate = keras[keras.contains("lr") ? "lr" : "learning_rate"]; rate.is_object()) {
+  if (const Json& rate = keras[json.contains("lr") ? "lr" : "learning_rate"]; rate.is_object()) {
+    if (decay > 0) refuse_option("decay beside a schedule", decay);
     schedule = schedule_from_json(rate);
     config.set("learningRate", peak_rate(rate));
   } else {
     config.set("learningRate", rate);
-    // The old optimizers' `decay` is a schedule.
-    const auto decay = static_cast<float>(keras.get_number("decay", 0));
     if (decay > 0) schedule = inverse_time_decay({.steps = 1, .rate = decay});
   }
-  return assemble(class_name, std::move(config), std::move(schedule),
-                  read_clip(keras, "clipvalue", "clipnorm", "global_clipnorm"));
+  Optimizer optimizer = assemble(class_name, std::move(config), std::move(schedule), clip);
+  keras.finish();
+  return optimizer;
 }
 
 }  // namespace
@@ -73,10 +103,12 @@ Optimizer Optimizer::from_json(const Json& json) {
   if (json.is_string()) return Optimizer(std::string_view(json.as_string()));
   const std::string& class_name = json.get_string(json.contains("className") ? "className" : "class_name");
   const Json config = Json::object(json["config"].members());
-  if (config.contains("learning_rate") || config.contains("lr")) return from_keras(class_name, config);
+  for (const char* key : {"learning_rate", "lr", "inner_optimizer", "optimizer"}) {
+    if (config.contains(key)) return from_keras(class_name, config, Json::object());
+  }
   return assemble(class_name, config,
                   config["schedule"].is_null() ? Schedule() : schedule_from_json(config["schedule"]),
-                  read_clip(config, "clipValue", "clipNorm", "globalClipNorm"));
+                  read_clip(ConfigReader(config), "clipValue", "clipNorm", "globalClipNorm"));
 }
 
 Json Optimizer::to_json() const {

@@ -13,13 +13,17 @@ class Optimizer::State {
   State(UpdateRule rule, Schedule schedule, const Clip& clip);
   static Optimizer handle(std::shared_ptr<State> state) { return Optimizer(std::move(state)); }
 
+  static State& of(const Optimizer& optimizer) { return optimizer.state(); }
+
+  /// Changes to Keras's arithmetic, unless the optimizer holds state that was gathered with TF.js's.
+  void follow_keras();
   /// Gives slots to the variables that have none yet, in this order, which is the order in which they are saved.
   void adopt(const std::vector<Variable>& variables);
   void apply(std::vector<VariableGrad> grads);
   NamedTensors weights() const;
   void set_weights(const NamedTensors& weights);
 
-  const UpdateRule rule;
+  UpdateRule rule;
   const Schedule schedule;
   const Clip clip;
   const Variable rate;
@@ -37,6 +41,9 @@ class Optimizer::State {
 
   /// For each variable, the values that its slots start from: those it takes out of `saved`, or the initial ones.
   std::vector<Tensors> claim(const std::vector<Variable>& variables, std::vector<SavedSlots>& saved) const;
+
+  /// Takes the gradients in, and turns them into the means so far. Gives whether this step completes an update.
+  Tensor accumulate(std::vector<VariableGrad>& grads, const Tensor& finite);
 
   std::vector<Slots> slots_;
   std::unordered_map<const void*, std::size_t> positions_;

@@ -6,19 +6,20 @@
 #include "core/check.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
+#include "train/config_reader.h"
 
 namespace weft::train {
 namespace {
 
 using RateFunction = decltype(Schedule::function);
 
-double decay_steps(const Check& check, const Json& config) {
+double decay_steps(const Check& check, const ConfigReader& config) {
   const double steps = config.get_number("decay_steps");
   check(steps > 0, "steps must be positive, got {}", steps);
   return steps;
 }
 
-RateFunction periodic_decay(const Check& check, const Json& config, bool exponential) {
+RateFunction periodic_decay(const Check& check, const ConfigReader& config, bool exponential) {
   return [exponential, steps = decay_steps(check, config), factor = config.get_number("decay_rate"),
           staircase = config.get_bool("staircase", false)](const Tensor& rate, const Tensor& step) {
     const Tensor periods = staircase ? floor(step / steps) : step / steps;
@@ -26,7 +27,7 @@ RateFunction periodic_decay(const Check& check, const Json& config, bool exponen
   };
 }
 
-RateFunction cosine_rate(const Check& check, const Json& config) {
+RateFunction cosine_rate(const Check& check, const ConfigReader& config) {
   const double target = config.get_number("warmup_target", 0);
   const double warmup = target > 0 ? config.get_number("warmup_steps", 0) : 0;
   const double start = target > 0 ? config.get_number("initial_learning_rate") / target : 1;
@@ -38,7 +39,7 @@ RateFunction cosine_rate(const Check& check, const Json& config) {
   };
 }
 
-RateFunction polynomial_rate(const Check& check, const Json& config) {
+RateFunction polynomial_rate(const Check& check, const ConfigReader& config) {
   return [steps = decay_steps(check, config), end = config.get_number("end_learning_rate", 1e-4),
           power = config.get_number("power", 1),
           cycle = config.get_bool("cycle", false)](const Tensor& rate, const Tensor& step) {
@@ -47,7 +48,7 @@ RateFunction polynomial_rate(const Check& check, const Json& config) {
   };
 }
 
-RateFunction piecewise_rate(const Check& check, const Json& config) {
+RateFunction piecewise_rate(const Check& check, const ConfigReader& config) {
   const Ints boundaries = config.get_ints("boundaries");
   std::vector<double> rates;
   for (const Json& value : config["values"].items()) rates.push_back(value.as_number());
@@ -63,7 +64,7 @@ RateFunction piecewise_rate(const Check& check, const Json& config) {
   };
 }
 
-RateFunction rate_function(std::string_view class_name, const Json& config) {
+RateFunction rate_function(std::string_view class_name, const ConfigReader& config) {
   const Check check{class_name};
   if (class_name == "ExponentialDecay") return periodic_decay(check, config, true);
   if (class_name == "InverseTimeDecay") return periodic_decay(check, config, false);
@@ -84,7 +85,13 @@ Json::Object decay_config(const DecayOptions& options) {
 }  // namespace
 
 Schedule schedule_from_json(const Json& json) {
-  return {rate_function(json.get_string("class_name"), json["config"]), json};
+  const std::string& class_name = json.get_string("class_name");
+  const ConfigReader config(json["config"], class_name);
+  // The rate is the optimizer's, and a warm-up needs a target.
+  config.ignore("name initial_learning_rate warmup_steps");
+  Schedule schedule{rate_function(class_name, config), json};
+  config.finish();
+  return schedule;
 }
 
 double peak_rate(const Json& json) {

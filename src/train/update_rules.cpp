@@ -9,6 +9,7 @@
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
+#include "train/config_reader.h"
 
 namespace weft::train {
 namespace {
@@ -16,13 +17,16 @@ namespace {
 /// Reads the settings of a rule, and writes back the defaults that it used.
 class RuleSettings {
  public:
-  explicit RuleSettings(UpdateRule& rule) : rule_(rule) {}
+  explicit RuleSettings(UpdateRule& rule) : rule_(rule), reader_(rule.config, rule.class_name) {}
+
+  const ConfigReader& reader() const { return reader_; }
 
   double number(std::string_view key, double fallback) const {
-    const double value = rule_.config.get_number(key, fallback);
+    const double value = reader_.get_number(key, fallback);
     Check{rule_.class_name}(std::isfinite(value) && value >= 0, "{} must be finite and not negative, got {}", key,
                             value);
     rule_.config.set(key, value);
+    reader_.ignore(key);
     return value;
   }
   double fraction(std::string_view key, double fallback) const {
@@ -31,10 +35,11 @@ class RuleSettings {
     return value;
   }
   double epsilon() const { return number("epsilon", 1e-7); }
-  bool flag(std::string_view key) const { return rule_.config.get_bool(key, false); }
+  bool flag(std::string_view key) const { return reader_.get_bool(key, false); }
 
  private:
   UpdateRule& rule_;
+  ConfigReader reader_;
 };
 
 Tensor blend(const Tensor& average, const Tensor& value, double decay) { return average * decay + value * (1 - decay); }
@@ -42,7 +47,12 @@ Tensor blend(const Tensor& average, const Tensor& value, double decay) { return 
 /// 1 - beta ^ (step + 1), without the cancellation of the plain formula.
 Tensor bias_correction(double beta, const Tensor& step) { return -expm1((step + 1.0f) * std::log(beta)); }
 
-void define_sgd(UpdateRule& rule, const RuleSettings&) {
+/// `sqrt(x + epsilon)`, or with epsilon outside the root, as in some of Keras 2's legacy optimizers.
+Tensor safe_root(const Tensor& x, double epsilon, bool outside) { return outside ? sqrt(x) + epsilon : sqrt(x + epsilon); }
+
+void define_sgd(UpdateRule& rule, const RuleSettings& settings) {
+  settings.reader().ignore_at("momentum", 0);
+  settings.reader().ignore("useNesterov");
   rule.begin_step = [](const Tensor& rate, const Tensor&) -> Update {
     return [rate](const Tensor& gradient, Tensors&) { return gradient * rate; };
   };
@@ -66,10 +76,11 @@ void define_momentum(UpdateRule& rule, const RuleSettings& settings) {
 
 void define_adagrad(UpdateRule& rule, const RuleSettings& settings) {
   rule.slots = {{"accumulator", static_cast<float>(settings.number("initialAccumulatorValue", 0.1))}};
-  rule.begin_step = [epsilon = settings.epsilon()](const Tensor& rate, const Tensor&) -> Update {
+  const bool outside = settings.flag("epsilonOutsideRoot");
+  rule.begin_step = [outside, epsilon = settings.epsilon()](const Tensor& rate, const Tensor&) -> Update {
     return [=](const Tensor& gradient, Tensors& slots) {
       slots[0] += square(gradient);
-      return gradient * rate / sqrt(slots[0] + epsilon);
+      return gradient * rate / safe_root(slots[0], epsilon, outside);
     };
   };
 }
@@ -92,6 +103,7 @@ void define_rmsprop(UpdateRule& rule, const RuleSettings& settings) {
   const double momentum = settings.number("momentum", 0);
   const double epsilon = settings.epsilon();
   const bool centered = settings.flag("centered");
+  const bool outside = settings.flag("epsilonOutsideRoot");
   rule.slots = {{"rms"}, {"momentum"}};
   if (centered) rule.slots.push_back({"mg"});
   rule.begin_step = [=](const Tensor& rate, const Tensor&) -> Update {
@@ -101,7 +113,7 @@ void define_rmsprop(UpdateRule& rule, const RuleSettings& settings) {
         slots[2] = blend(slots[2], gradient, decay);
         spread = maximum(spread - square(slots[2]), 0.0f);  // Rounding can take a steady gradient's below zero.
       }
-      Tensor change = gradient * rate / sqrt(spread + epsilon);
+      Tensor change = gradient * rate / safe_root(spread, epsilon, outside);
       return momentum == 0 ? change : (slots[1] = slots[1] * momentum + change);
     };
   };
@@ -155,7 +167,8 @@ void define_nadam(UpdateRule& rule, const RuleSettings& settings) {
   const double beta1 = settings.fraction("beta1", 0.9);
   const double beta2 = settings.fraction("beta2", 0.999);
   const double epsilon = settings.epsilon();
-  const auto momentum_at = [beta1](const Tensor& count) { return (1.0f - exp(count * std::log(0.96)) * 0.5f) * beta1; };
+  const double pace = std::log(0.96) * settings.reader().get_number("scheduleDecay", 1);
+  const auto momentum_at = [=](const Tensor& count) { return (1.0f - exp(count * pace) * 0.5f) * beta1; };
   // The product of all momenta so far is below 1e-9 after this many steps, so it needs no state of its own.
   const auto factors = static_cast<float>(std::clamp(std::ceil(std::log(1e-9) / std::log(beta1)), 1.0, 1e5));
   rule.slots = {{"m"}, {"v"}};
@@ -195,6 +208,16 @@ UpdateRule make_update_rule(std::string_view class_name, Json config) {
     const RuleSettings settings(rule);
     settings.number("learningRate", definition.learning_rate);
     definition.define(rule, settings);
+    const ConfigReader& reader = settings.reader();
+    rule.weight_decay = reader.get_number("weightDecay", 0);
+    rule.accumulation_steps = reader.get_int("accumulationSteps", 1);
+    Check{rule.class_name}(rule.accumulation_steps > 0 && rule.accumulation_steps <= INT32_MAX,
+                           "the steps of gradient accumulation must be positive, got {}", rule.accumulation_steps);
+    if (rule.accumulation_steps > 1) rule.slots.push_back({"accumulated"});
+    rule.skips_non_finite = settings.flag("skipsNonFinite");
+    // The first four are the optimizer's, and not its rule's.
+    reader.ignore("schedule clipValue clipNorm globalClipNorm asKeras");
+    reader.finish();
     return rule;
   }
   fail(

@@ -28,6 +28,12 @@ struct UpdateRule {
   std::vector<SlotSpec> slots;
   /// Works out what all variables share in one step. `step` is the float32 number of steps before it.
   std::function<Update(const Tensor& rate, const Tensor& step)> begin_step;
+
+  double weight_decay = 0;
+  /// An update follows the mean gradient of this many steps. The last slot adds them up, unseen by `Update`.
+  std::int64_t accumulation_steps = 1;
+  /// A step in which any gradient is not finite changes nothing, as under Keras's loss scaling.
+  bool skips_non_finite = false;
 };
 
 /// Throws if there is no such optimizer, or a setting is out of range.

@@ -112,6 +112,8 @@ struct LayerCall {
   bool trainable = true;
   /// Only the shapes of the outputs will be used, so the layer must not change any state.
   bool shapes_only = false;
+  /// Whether `losses` will be used: in training, and in the evaluation of a model from Keras.
+  bool wants_losses = false;
 
   /// The layer may set these: the masks of its first outputs, and scalars to add to the training loss.
   Tensors output_masks;

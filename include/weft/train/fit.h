@@ -35,7 +35,7 @@ struct CompileOptions {
   std::vector<float> loss_weights = {};
   /// Empty, or further metrics for each output.
   std::vector<std::vector<Metric>> output_metrics = {};
-  /// Leaves masked time steps out of losses and metrics, as Keras does. TF.js counts them.
+  /// Leaves masked time steps out of losses and metrics. A model from Keras always does, and TF.js counts them.
   bool skip_masked_steps = false;
 };
 

@@ -40,7 +40,7 @@ struct Loss {
   Json config;
   /// Whether a batch's loss is the sum over its samples, not the mean.
   bool sum_over_batch = false;
-  /// For class numbers as targets: samples of this class take no part.
+  /// For class numbers as targets: samples of this class take no part. Any other class out of range is an error.
   std::optional<std::int64_t> ignored_class;
 };
 

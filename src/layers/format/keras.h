@@ -7,7 +7,7 @@
 namespace weft::layer_impl {
 
 /// Rewrites the description of a model or a layer, with all within it.
-void import_keras_layer(Json& description, ModelOrigin origin);
+void import_keras_layer(Json& description, Library origin);
 
 /// Replaces the wrappers of Python values (tuples, arrays, functions, slices) with plain JSON.
 void unwrap_python_values(Json& value);
@@ -15,8 +15,10 @@ void unwrap_python_values(Json& value);
 std::string nearest_dtype(const Json& keras_dtype);
 
 /// Rewrites the options of a layer that is neither a model nor an op.
-void import_keras_options(const std::string& class_name, Json& config, ModelOrigin origin);
+void import_keras_options(const std::string& class_name, Json& config, Library origin);
+/// Adds the options that make a layer of this class give that library's numbers.
+void set_keras_behaviours(const std::string& class_name, Json& config, Library origin);
 /// Rewrites the "inbound_nodes", "input_layers" and "output_layers" of a functional model whose layers are rewritten.
-void import_keras_graph(Json& config, ModelOrigin origin);
+void import_keras_graph(Json& config, Library origin);
 
 }  // namespace weft::layer_impl

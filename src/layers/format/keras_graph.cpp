@@ -65,7 +65,7 @@ struct PythonCall {
 
 class NodeImporter {
  public:
-  explicit NodeImporter(ModelOrigin origin) : origin_(origin) {}
+  explicit NodeImporter(Library origin) : origin_(origin) {}
 
   Json for_op(const PythonCall& call) {
     arguments_.set("args", with_markers(call.positional));
@@ -75,18 +75,22 @@ class NodeImporter {
     return finish();
   }
 
-  Json for_layer(const std::string& class_name, PythonCall call) {
-    if (class_name == "Softmax" && call.positional.size() == 2) {
-      call.keywords.set("mask", call.positional.at(1));
+  Json for_layer(const std::string& class_name, bool is_recurrent, PythonCall call) {
+    const char* second = class_name == "Softmax"            ? "mask"
+                         : class_name == "CategoryEncoding" ? "count_weights"
+                         : is_recurrent                     ? "initial_state"
+                                                            : nullptr;
+    if (second != nullptr && call.positional.size() == 2) {
+      call.keywords.set(second, call.positional.at(1));
       call.positional.mutable_items().pop_back();
     }
     // Keras 3 hands a recurrent layer its mask only if the sequences are its one argument that is a tensor.
-    if (origin_ == ModelOrigin::Keras3 && !call.keywords["initial_state"].is_null() &&
+    if (origin_ == Library::Keras3 && !call.keywords["initial_state"].is_null() &&
         call.keywords["mask"].is_null()) {
       arguments_.set("ignore_mask", true);
     }
     collect_references(call.positional, sources_);
-    for (const char* name : {"inputs", "sequences", "query", "value", "key", "initial_state"}) {
+    for (const char* name : {"inputs", "sequences", "query", "value", "key", "initial_state", "states"}) {
       collect_references(call.keywords[name], sources_);
       if (call.keywords.contains(name)) call.keywords.erase(name);
     }
@@ -95,7 +99,7 @@ class NodeImporter {
         for (std::size_t i = 0; i < value.size(); ++i) pass(mask_argument(i), value[i]);
       } else if (name == "query_mask" || name == "value_mask" || name == "key_mask") {
         pass(mask_argument(name[0] == 'q' ? 0 : name[0] == 'v' ? 1 : 2), value);
-      } else if (name != "training" || origin_ == ModelOrigin::Keras2) {
+      } else if (name != "training" || origin_ == Library::Keras2) {
         // Keras 3 records the default of `training`, and overrides it in both `fit` and `predict`.
         pass(name, value);
       }
@@ -111,8 +115,9 @@ class NodeImporter {
       arguments_.set(name, Json::object({{"input", sources_.size()}}));
       collect_references(value, sources_);
     } else if (!value.is_null()) {
-      require(!name.ends_with("mask") || value.is_bool(), "a constant {} is not supported", name);
-      arguments_.set(name, value);
+      // No layer takes a constant for a tensor, and so this is refused by name.
+      const bool is_tensor = (name.ends_with("mask") && !value.is_bool()) || name == "count_weights";
+      arguments_.set(is_tensor ? "constant " + name : name, value);
     }
   }
 
@@ -136,35 +141,42 @@ class NodeImporter {
     return Json::array(std::move(sources_));
   }
 
-  ModelOrigin origin_;
+  Library origin_;
   Json::Array sources_;
   Json arguments_ = Json::object();
 };
 
 }  // namespace
 
-void import_keras_graph(Json& config, ModelOrigin origin) {
+void import_keras_graph(Json& config, Library origin) {
   std::unordered_map<std::string, std::string> classes;
   for (Json& layer : config.find("layers")->mutable_items()) {
     const std::string class_name = layer.get_string("class_name");
     classes[layer.get_string("name", "")] = class_name;
+    const bool is_recurrent = class_name == "Bidirectional" || layer["config"].contains("go_backwards");
     Json nodes = Json::array();
     for (const Json& node : layer["inbound_nodes"].items()) {
       NodeImporter importer(origin);
       nodes.push_back(class_name == "Op" ? importer.for_op(PythonCall(node))
-                                         : importer.for_layer(class_name, PythonCall(node)));
+                                         : importer.for_layer(class_name, is_recurrent, PythonCall(node)));
     }
     layer.set("inbound_nodes", std::move(nodes));
   }
-  for (const char* key : {"input_layers", "output_layers"}) {
+  for (const auto& [key, names] : {std::pair("input_layers", "input_keys"), std::pair("output_layers", "output_keys")}) {
     Json::Array references;
     collect_references(config[key], references);
     for (Json& reference : references) {
       // Keras 3 counts the applications of a nested functional model from 1 here, and from 0 everywhere else.
       const std::int64_t number = reference.at(1).as_int();
-      if (origin == ModelOrigin::Keras3 && number > 0 && classes[reference.at(0).as_string()] == "Functional") {
+      if (origin == Library::Keras3 && number > 0 && classes[reference.at(0).as_string()] == "Functional") {
         reference.mutable_items()[1] = number - 1;
       }
+    }
+    if (config[key].is_object() && config[key].size() == references.size()) {
+      std::vector<std::string> keys;
+      for (const Json::Member& member : config[key].members()) keys.push_back(member.first);
+      std::sort(keys.begin(), keys.end());
+      config.set(names, Json::strings(keys));
     }
     config.set(key, Json::array(std::move(references)));
   }

@@ -17,12 +17,29 @@ bool is_keras_op(const Json& description) {
          description["inbound_nodes"][std::size_t{0}].is_object();
 }
 
+// Other modules use the same names for other functions, as in "image.transpose", so theirs keep their prefix.
+std::string tensorflow_function(std::string_view name) {
+  if (name == "compat.v1.where") return "select";
+  if (name.starts_with("compat.v1.")) name.remove_prefix(std::string_view("compat.v1.").size());
+  const std::vector<std::string_view> parts = split_name(name, ".");
+  const bool plain = parts[0] == "math" || parts[0] == "nn" || parts[0] == "__operators__" || name == "image.resize" ||
+                     (parts[0] == "linalg" && name != "linalg.normalize");
+  return std::string(plain ? parts.back() : name);
+}
+
+/// Whether the class is defined in the user's own Python, whatever its name. An .h5 file does not say.
+bool is_users_class(const Json& description) {
+  const std::string module = description.get_string("module", "");
+  const std::string_view package = split_name(module, ".")[0];
+  return description.contains("module") && package != "keras" && package != "tf_keras" && package != "tensorflow";
+}
+
 void import_op(Json& description, Json& config) {
   const std::string& class_name = description.get_string("class_name");
   std::string function = snake_case(class_name);
   if (class_name.ends_with("OpLambda")) {
-    function = split_name(config.get_string("function"), ".").back();
-    config.erase("dtype");
+    function = tensorflow_function(config.get_string("function"));
+    config.set("of_tensorflow", true).erase("dtype");
   } else if (function == "hard_sigmoid") {
     function = "relu6_sigmoid";
   }
@@ -65,12 +82,12 @@ void unwrap_python_values(Json& value) {
 std::string nearest_dtype(const Json& keras_dtype) {
   const std::string name =
       keras_dtype.is_object() ? keras_dtype["config"].get_string("name", "float32") : keras_dtype.as_string();
-  require(name.find("_from_") == name.npos, "the quantized type {} is not supported", name);
+  if (name.find("_from_") != name.npos) return name;  // A quantized layer, which is refused when it is made.
   if (name.starts_with("int") || name.starts_with("uint")) return "int32";
   return name.find("float") != name.npos ? "float32" : name;
 }
 
-void import_keras_layer(Json& description, ModelOrigin origin) {
+void import_keras_layer(Json& description, Library origin) {
   Json* config = description.find("config");
   require(config != nullptr, "a layer has no config: {}", description.brief());
   // A registered name may start with a package, as in "Custom>Scale".
@@ -78,6 +95,9 @@ void import_keras_layer(Json& description, ModelOrigin origin) {
   if (!is_registered(class_name)) class_name = std::string(split_name(class_name, ">").back());
   if (!is_registered(class_name) && config->contains("output_layers")) class_name = "Functional";
   if (class_name == "GroupQueryAttention") class_name = "GroupedQueryAttention";
+  if (!is_registered(class_name) && class_name != "Functional" && is_users_class(description) && find_definition(class_name)) {
+    class_name = "Custom>" + class_name;
+  }
   description.set("class_name", class_name);
   if (is_keras_op(description)) return import_op(description, *config);
   if (!describes_model(description)) return import_keras_options(class_name, *config, origin);

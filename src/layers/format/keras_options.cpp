@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "layers/format/keras.h"
 #include "layers/layer_state.h"
@@ -11,11 +12,24 @@ struct KerasBehaviour {
   std::string_view class_name;
   std::string_view option;
   /// Absent for both versions.
-  std::optional<ModelOrigin> only_in;
+  std::optional<Library> only_in;
+  Json value = true;
 };
 
-constexpr KerasBehaviour kKerasBehaviours[] = {
+const KerasBehaviour kKerasBehaviours[] = {
     {"BatchNormalization", "moving_statistics_when_frozen"},
+    {"BatchNormalization", "masked_statistics"},
+    {"BatchNormalization", "fused_for_images", Library::Keras2},
+    {"GroupNormalization", "masked_statistics", Library::Keras2},
+    {"UnitNormalization", "epsilon", Library::Keras3, 1e-24},
+    {"Dot", "epsilon", Library::Keras2, 1e-12},
+    {"Dot", "epsilon", Library::Keras3, 1e-14},
+    {"Embedding", "negative_indices", Library::Keras3},
+    {"CategoryEncoding", "drops_unknown_tokens", Library::Keras3},
+    {"TimeDistributed", "steps_of", Library::Keras2, "keras2"},
+    {"TimeDistributed", "steps_of", Library::Keras3, "keras3"},
+    {"RandomHeight", "half_pixel_centers"},
+    {"RandomWidth", "half_pixel_centers"},
     {"UpSampling2D", "half_pixel_centers"},
     {"Resizing", "half_pixel_centers"},
     {"CenterCrop", "exact_window"},
@@ -24,20 +38,29 @@ constexpr KerasBehaviour kKerasBehaviours[] = {
     {"ELU", "keeps_mask"},
     {"ThresholdedReLU", "keeps_mask"},
     {"Softmax", "keeps_mask"},
-    {"Rescaling", "keeps_mask"},
+    {"Rescaling", "keeps_mask", Library::Keras3},
+    {"Rescaling", "keeps_mask", Library::Keras2, false},
+    {"Normalization", "keeps_mask", Library::Keras2, false},
+    {"Identity", "keeps_mask", Library::Keras2, false},
+    {"Softmax", "broadcasts_mask"},
+    {"GlobalMaxPooling1D", "ties_share_gradient"},
+    {"GlobalMaxPooling2D", "ties_share_gradient"},
+    {"GlobalMaxPooling3D", "ties_share_gradient"},
+    {"MultiHeadAttention", "penalizes_projections", Library::Keras3},
+    {"GroupedQueryAttention", "penalizes_projections", Library::Keras3},
     {"RNN", "states_in_cell_order"},
-    {"RandomCrop", "resize_in_inference", ModelOrigin::Keras2},
-    {"Softmax", "zero_masked", ModelOrigin::Keras3},
-    {"MultiHeadAttention", "zero_masked", ModelOrigin::Keras3},
-    {"MultiHeadAttention", "consumes_masks", ModelOrigin::Keras3},
-    {"GroupedQueryAttention", "zero_masked", ModelOrigin::Keras3},
-    {"Add", "union_of_masks", ModelOrigin::Keras3},
-    {"Subtract", "union_of_masks", ModelOrigin::Keras3},
-    {"Average", "union_of_masks", ModelOrigin::Keras3},
-    {"Multiply", "union_of_masks", ModelOrigin::Keras3},
-    {"Maximum", "union_of_masks", ModelOrigin::Keras3},
-    {"Minimum", "union_of_masks", ModelOrigin::Keras3},
-    {"Concatenate", "union_of_masks", ModelOrigin::Keras3},
+    {"RandomCrop", "resize_in_inference", Library::Keras2},
+    {"Softmax", "zero_masked", Library::Keras3},
+    {"MultiHeadAttention", "zero_masked", Library::Keras3},
+    {"MultiHeadAttention", "consumes_masks", Library::Keras3},
+    {"GroupedQueryAttention", "zero_masked", Library::Keras3},
+    {"Add", "union_of_masks", Library::Keras3},
+    {"Subtract", "union_of_masks", Library::Keras3},
+    {"Average", "union_of_masks", Library::Keras3},
+    {"Multiply", "union_of_masks", Library::Keras3},
+    {"Maximum", "union_of_masks", Library::Keras3},
+    {"Minimum", "union_of_masks", Library::Keras3},
+    {"Concatenate", "union_of_masks", Library::Keras3},
 };
 
 void rename_option(Json& config, std::string_view from, std::string_view to) {
@@ -49,22 +72,29 @@ void import_initializer(Json& initializer) {
   std::string name = initializer.get_string("class_name");
   if (name.ends_with("Initializer")) name.resize(name.size() - std::string_view("Initializer").size());
   if (name.starts_with("Lecun")) name[2] = 'C';
-  initializer = class_json(name, initializer["config"]);
+  Json config = initializer["config"];
+  const bool scales = name.starts_with("Glorot") || name.starts_with("He") || name.starts_with("LeCun") || name == "VarianceScaling";
+  if (scales) config.set("as_keras", true);
+  initializer = class_json(name, std::move(config));
 }
 
 void import_regularizer(Json& regularizer) {
   const std::string name = regularizer.get_string("class_name");
   if (name != "L1" && name != "L2" && name != "L1L2") return;
-  const Json& config = regularizer["config"];
-  regularizer =
-      class_json("L1L2", Json::object({{"l1", config.get_number("l1", 0)}, {"l2", config.get_number("l2", 0)}}));
+  Json config = regularizer["config"];
+  for (const char* term : {"l1", "l2"}) config.set(term, config.get_number(term, 0));
+  regularizer = class_json("L1L2", std::move(config));
 }
 
-void import_activation(Json& activation, ModelOrigin origin) {
+void import_activation(Json& activation, Library origin) {
   if (activation.is_object()) import_keras_layer(activation, origin);
-  if (activation == Json("hard_sigmoid") && origin == ModelOrigin::Keras3) activation = "relu6_sigmoid";
+  if (activation == Json("hard_sigmoid") && origin == Library::Keras3) activation = "relu6_sigmoid";
   if (activation == Json("silu")) activation = "swish";
   if (activation == Json("softmax_v2")) activation = "softmax";
+}
+
+void mark_frozen_cell(Json& config) {
+  if (!config.get_bool("trainable", true) && !config.contains("cells")) config.set("frozen_cell", true);
 }
 
 // The layer adds the prefixes itself, and derives a backward layer that only mirrors the forward one.
@@ -83,7 +113,19 @@ void import_directions(Json& config) {
 
 }  // namespace
 
-void import_keras_options(const std::string& class_name, Json& config, ModelOrigin origin) {
+void set_keras_behaviours(const std::string& class_name, Json& config, Library origin) {
+  for (const KerasBehaviour& behaviour : kKerasBehaviours) {
+    if (behaviour.class_name == class_name && behaviour.only_in.value_or(origin) == origin)
+      config.set(behaviour.option, behaviour.value);
+  }
+  if (config.get_bool("synchronized", false)) config.erase("fused_for_images");
+  const bool gate_by_gate = class_name.starts_with("ConvLSTM") || config["implementation"] == Json(1) ||
+                            config.get_number("recurrent_dropout", 0) > 0;
+  const bool has_gates = class_name.starts_with("ConvLSTM") || class_name.starts_with("LSTM") || class_name.starts_with("GRU");
+  if (has_gates && gate_by_gate) config.set("dropout_for_each_gate", true);
+}
+
+void import_keras_options(const std::string& class_name, Json& config, Library origin) {
   for (auto& [key, value] : config.mutable_members()) {
     if (key == "activation" || key == "recurrent_activation") import_activation(value, origin);
     if (key == "cells") {
@@ -96,12 +138,24 @@ void import_keras_options(const std::string& class_name, Json& config, ModelOrig
     if (key.ends_with("_regularizer")) import_regularizer(value);
   }
   rename_option(config, "batch_shape", "batch_input_shape");
-  for (const KerasBehaviour& behaviour : kKerasBehaviours) {
-    if (behaviour.class_name == class_name && behaviour.only_in.value_or(origin) == origin)
-      config.set(behaviour.option, true);
+  set_keras_behaviours(class_name, config, origin);
+  // A cell has no switch of its own.
+  if (config.get_bool("trainable", true) && config["cell"].contains("config")) {
+    Json& cell = *config.find("cell")->find("config");
+    mark_frozen_cell(cell);
+    if (Json* stacked = cell.find("cells")) {
+      for (Json& each : stacked->mutable_items()) mark_frozen_cell(*each.find("config"));
+    }
   }
   if (config.contains("go_backwards"))
     config.set("zero_output_for_mask", config.get_bool("zero_output_for_mask", false));
+  if (class_name == "MultiHeadAttention" && origin == Library::Keras2) {
+    // Keras 2 counts these from the end of a tensor that has an axis for the heads, which no option of weft's does.
+    const Ints axes = config.get_ints("attention_axes", {});
+    if (std::any_of(axes.begin(), axes.end(), [](std::int64_t axis) { return axis < 0; }))
+      rename_option(config, "attention_axes", "negative attention_axes");
+  }
+  if (class_name == "ReLU" && std::isinf(config.get_number("max_value", 0))) config.erase("max_value");
   if (class_name == "LeakyReLU") rename_option(config, "negative_slope", "alpha");
   if (class_name == "BatchNormalization" && config["axis"].size() == 1) config.set("axis", config["axis"].at(0));
   if (class_name.starts_with("Separable")) {  // Keras 2 writes these although the layer has no such weight.

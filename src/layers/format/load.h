@@ -7,7 +7,7 @@
 
 namespace weft::layer_impl {
 
-/// Describes a layers model, even one with layers that weft lacks.
+/// Describes a layers model, and lists all layers, options and arguments in it that weft lacks. Throws if the file is damaged.
 ModelOverview inspect(const io::ModelArtifacts& artifacts);
 
 /// Artifacts do not know their file, which messages must name.

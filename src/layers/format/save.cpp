@@ -10,15 +10,15 @@ namespace weft {
 io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const {
   layer_impl::ensure_built(state_->layer);
   const Layer model =
-      options.portable ? layer_impl::portable_form(state_->layer, state_->origin != ModelOrigin::Tfjs) : state_->layer;
+      options.portable ? layer_impl::portable_form(state_->layer, state_->origin != Library::Tfjs) : state_->layer;
   io::ModelArtifacts artifacts{.topology = layer_impl::write_layer(model),
                                .weights = layer_impl::named_weights(model),
                                .format = "layers-model",
                                .generated_by = "weft",
                                .user_defined_metadata = state_->user_defined_metadata};
   artifacts.topology.set("keras_version", "tfjs-layers 4.22.0").set("backend", "weft");
-  if (state_->origin != ModelOrigin::Tfjs && !options.portable) {
-    artifacts.topology.set("numbers_of", state_->origin == ModelOrigin::Keras2 ? "keras2" : "keras3");
+  if (state_->origin != Library::Tfjs && !options.portable) {
+    artifacts.topology.set("numbers_of", state_->origin == Library::Keras2 ? "keras2" : "keras3");
   }
   // An optimizer's state does not fit weights that were rewritten.
   if (!options.include_optimizer || model != state_->layer) return artifacts;

@@ -146,8 +146,18 @@ class TopologyReader {
                       {{read(description["config"].at("layer")), "layer", "layer", false}});
   }
 
+  static std::vector<std::string> read_keys(const ConfigReader& config, std::string_view option, std::size_t count) {
+    std::vector<std::string> keys;
+    for (const Json& key : config[option].items()) keys.push_back(key.as_string());
+    require(keys.empty() || keys.size() == count, "{} needs {} entries, got {}", option, count, keys.size());
+    return keys;
+  }
+
   Layer read_model(const Json& description, std::string name) {
-    const Json& config = description["config"];
+    // Early versions of Keras wrote a sequential model as a bare list.
+    const Json none;
+    const ConfigReader config(description["config"].is_array() ? none : description["config"], "model " + name);
+    config.ignore("name layers dtype build_input_shape");
     std::shared_ptr<Network> network;
     if (description.get_string("class_name") == "Sequential") {
       network = std::make_shared<Network>();
@@ -157,10 +167,13 @@ class TopologyReader {
       GraphReader graph;
       for (const Json& layer : described_layers(description)) graph.add(read(layer), layer);
       network = graph.connect(config["input_layers"], config["output_layers"]);
+      network->input_keys = read_keys(config, "input_keys", network->inputs.size());
+      network->output_keys = read_keys(config, "output_keys", network->outputs.size());
     }
     const Layer model = make_model_layer(std::move(network), std::move(name));
     // Each layer within says for itself whether it is frozen.
     state_of(model).trainable = config.get_bool("trainable", true);
+    config.finish();
     return model;
   }
 

@@ -89,6 +89,8 @@ class TopologyWriter {
     config.set("layers", std::move(layers))
         .set("input_layers", std::move(inputs))
         .set("output_layers", std::move(outputs));
+    if (!network.input_keys.empty()) config.set("input_keys", Json::strings(network.input_keys));
+    if (!network.output_keys.empty()) config.set("output_keys", Json::strings(network.output_keys));
   }
 
   std::unordered_map<const Layer::State*, Places> places_;

@@ -1,7 +1,10 @@
 // A `.weights.h5` file has a folder for each layer, named after its class and numbered within its model, and in that a
 // folder "vars" with the weights by number. A layer that occurs twice is kept only at its first place.
+// Versions of Keras skip different numbers, so only their order counts.
 #include <map>
 #include <unordered_set>
+#include <charconv>
+#include <set>
 
 #include "layers/format/weight_names.h"
 #include "layers/network.h"
@@ -20,7 +23,7 @@ std::string folder_key(std::string_view path) {
 
 class FolderMatcher {
  public:
-  FolderMatcher(const std::vector<io::Weight>& weights, bool numbers_repeats) : numbers_repeats_(numbers_repeats) {
+  explicit FolderMatcher(const std::vector<io::Weight>& weights) {
     for (const io::Weight& weight : weights) unused_.emplace(folder_key(weight.name), &weight);
   }
 
@@ -29,6 +32,7 @@ class FolderMatcher {
     if (!visited_.insert(&state).second) return;
     std::map<std::string, int> counts;
     for (const auto& parameter : state.parameters) {
+      if (parameter->is_adapter) continue;
       const std::string path = fmt::format("{}/{}/vars/{}", folder, parameter->folder, counts[parameter->folder]++);
       const auto found = unused_.find(folder_key(path));
       require(found != unused_.end(), "the file lacks the weight {}", parameter->full_name);
@@ -39,11 +43,14 @@ class FolderMatcher {
     for (int i = 0; state.carried_states && unused_.erase(folder_key(fmt::format("{}/vars/{}", folder, i))) > 0;) ++i;
     for (const Sublayer& inner : state.sublayers) visit(inner.layer, folder + "/" + inner.folder);
     if (!state.network) return;
+    std::map<std::string, std::set<std::uint64_t>> numbers;
     for (const Layer& inner : state.network->layers) {
-      if (!numbers_repeats_ && visited_.contains(&state_of(inner))) continue;
-      const int earlier = counts[inner.class_name()]++;
-      visit(inner,
-            fmt::format("{}/layers/{}{}", folder, inner.class_name(), earlier > 0 ? std::to_string(earlier) : ""));
+      if (!lacks_weights(inner)) continue;
+      const std::string stem = fmt::format("{}/layers/{}", folder, split_name(inner.class_name(), ">").back());
+      if (!numbers.contains(stem)) numbers[stem] = numbers_after(folder_key(stem));
+      std::set<std::uint64_t>& left = numbers[stem];
+      const std::uint64_t number = left.empty() ? 0 : left.extract(left.begin()).value();
+      visit(inner, number > 0 ? stem + std::to_string(number) : stem);
     }
   }
 
@@ -55,7 +62,24 @@ class FolderMatcher {
   }
 
  private:
-  bool numbers_repeats_;
+  bool lacks_weights(const Layer& layer) const {
+    const std::vector<Layer> layers = layers_within(layer);
+    return std::any_of(layers.begin(), layers.end(), [&](const Layer& inner) {
+      return !state_of(inner).parameters.empty() && !visited_.contains(&state_of(inner));
+    });
+  }
+
+  /// Of the folders with weights whose name is `stem` and a number, or 0 for the stem alone.
+  std::set<std::uint64_t> numbers_after(const std::string& stem) const {
+    std::set<std::uint64_t> numbers;
+    for (auto entry = unused_.lower_bound(stem); entry != unused_.end() && entry->first.starts_with(stem); ++entry) {
+      const std::string& key = entry->first;
+      std::uint64_t number = 0;
+      if (*std::from_chars(key.data() + stem.size(), key.data() + key.size(), number).ptr == '/') numbers.insert(number);
+    }
+    return numbers;
+  }
+
   std::map<std::string, const io::Weight*> unused_;
   std::unordered_set<const void*> visited_;
   std::vector<WeightMatch> matches_;
@@ -64,17 +88,9 @@ class FolderMatcher {
 }  // namespace
 
 std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights) {
-  const auto match = [&](bool numbers_repeats) {
-    FolderMatcher matcher(weights, numbers_repeats);
-    matcher.visit(model, "");
-    return matcher.result();
-  };
-  // At its later places a layer still takes a number in Keras 3, but not in Keras 2, and the file names no version.
-  try {
-    return match(true);
-  } catch (const Error&) {
-    return match(false);
-  }
+  FolderMatcher matcher(weights);
+  matcher.visit(model, "");
+  return matcher.result();
 }
 
 }  // namespace weft::layer_impl

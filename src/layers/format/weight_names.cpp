@@ -52,7 +52,7 @@ class NameMatcher {
     }
     std::vector<std::string> missing, extra;
     for (const WeightSlot& slot : slots_) {
-      if (matched.insert(slot.parameter).second) missing.push_back(slot.name);
+      if (matched.insert(slot.parameter).second && !slot.parameter->is_adapter) missing.push_back(slot.name);
     }
     for (const io::Weight* weight : pending_) {
       // The state of a stateful layer, or of a random generator, starts anew.

@@ -11,7 +11,7 @@ struct WeightMatch {
   const io::Weight* weight;
 };
 
-/// A match for each weight of the model. Throws if the file lacks one, or has one too many.
+/// A match for each weight of the model, except perhaps adapters. Throws if the file lacks one, or has one too many.
 std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io::Weight>& weights);
 /// The same, for weights that are named by their place in a `.weights.h5` file: "layers/dense_1/vars/0".
 std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights);

@@ -13,10 +13,6 @@ Tensor gated_linear_unit(X x) {
   return halves[0] * sigmoid(halves[1]);
 }
 
-Tensor softmax_over(X x, const Ints& axes) {
-  return axes.size() == 1 ? softmax(x, require.axis(axes[0], x.rank())) : exp(x - log_sum_exp(x, axes, true));
-}
-
 struct NamedActivation {
   std::string_view key;
   Tensor (*function)(X);
@@ -59,12 +55,12 @@ const NamedActivation kActivations[] = {
 
 LayerFunction define_activation(LayerSetup& setup, int) {
   setup.keep_mask();
-  return unary_layer(activation_option(setup, setup.config()));
+  return unary_layer(activation_option(setup, options_of(setup)));
 }
 
 LayerFunction define_relu(LayerSetup& setup, int) {
   setup.keep_mask();
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const bool capped = !config["max_value"].is_null();
   const float cap = float_option(config, "max_value", 0);
   const float slope = float_option(config, "negative_slope", 0);
@@ -77,21 +73,21 @@ LayerFunction define_relu(LayerSetup& setup, int) {
 }
 
 LayerFunction define_leaky_relu(LayerSetup& setup, int) {
-  return unary_layer([alpha = float_option(setup.config(), "alpha", 0.3)](X x) { return leaky_relu(x, alpha); });
+  return unary_layer([alpha = float_option(options_of(setup), "alpha", 0.3)](X x) { return leaky_relu(x, alpha); });
 }
 
 LayerFunction define_elu(LayerSetup& setup, int) {
-  return unary_layer([alpha = float_option(setup.config(), "alpha", 1)](X x) { return elu(x, alpha); });
+  return unary_layer([alpha = float_option(options_of(setup), "alpha", 1)](X x) { return elu(x, alpha); });
 }
 
 LayerFunction define_thresholded_relu(LayerSetup& setup, int) {
-  return unary_layer([theta = float_option(setup.config(), "theta", 1)](X x) { return where(x > theta, x, 0.0F); });
+  return unary_layer([theta = float_option(options_of(setup), "theta", 1)](X x) { return where(x > theta, x, 0.0F); });
 }
 
 LayerFunction define_prelu(LayerSetup& setup, int) {
   setup.keep_mask();
   const Parameter alpha = setup.weight("alpha", "zeros");
-  return unary_layer([alpha, shared = setup.config().get_ints("shared_axes", {})](X x) {
+  return unary_layer([alpha, shared = options_of(setup).get_ints("shared_axes", {})](X x) {
     require(x.rank() > 0, "it takes a batch, but got a scalar");
     Shape shape = x.shape();
     for (const std::int64_t axis : sorted_axes(shared, x.rank())) shape[axis] = 1;
@@ -99,19 +95,30 @@ LayerFunction define_prelu(LayerSetup& setup, int) {
   });
 }
 
+bool broadcasts_to(X mask, X x) {
+  bool fits = mask.rank() <= x.rank();
+  for (int i = 1; fits && i <= mask.rank(); ++i) fits = mask.dim(-i) == 1 || mask.dim(-i) == x.dim(-i);
+  return fits;
+}
+
 LayerFunction define_softmax(LayerSetup& setup, int) {
-  const Ints axes = setup.config().get_ints("axis", -1);
-  const bool zero_masked = setup.config().get_bool("zero_masked", false);
+  const Ints axes = options_of(setup).get_ints("axis", -1);
+  const bool zero_masked = options_of(setup).get_bool("zero_masked", false);
+  const bool broadcasts = options_of(setup).get_bool("broadcasts_mask", false);
   return [=](LayerCall& call) -> Tensors {
     const Tensor x = float_input(call);
     const Tensor& mask = call.masks[0];
-    if (!mask.defined() || mask.rank() != x.rank()) return {softmax_over(x, axes)};
-    const Tensor y = softmax_over(where(mask, x, -1e9F), axes);
-    return {zero_masked ? where(mask, y, 0.0F) : y};
+    const bool masked = mask.defined() && (mask.rank() == x.rank() || (broadcasts && broadcasts_to(mask, x)));
+    const Tensor y = softmax_over(masked ? mask_scores(x, mask, !zero_masked) : x, axes);
+    return {masked && zero_masked ? where(mask, y, 0.0F) : y};
   };
 }
 
 }  // namespace
+
+Tensor softmax_over(const Tensor& x, const Ints& axes) {
+  return axes.size() == 1 ? softmax(x, require.axis(axes[0], x.rank())) : exp(x - log_sum_exp(x, axes, true));
+}
 
 Tensor (*find_activation(std::string_view name))(const Tensor&) {
   const std::string key = name_key(name);
@@ -121,8 +128,8 @@ Tensor (*find_activation(std::string_view name))(const Tensor&) {
   return nullptr;
 }
 
-TensorMap activation_option(LayerSetup& setup, const Json& config, const std::string& key, std::string_view fallback) {
-  if (config[key].is_object() && &config == &setup.config()) {
+TensorMap activation_option(LayerSetup& setup, const ConfigReader& config, const std::string& key, std::string_view fallback) {
+  if (config[key].is_object() && &config == &options_of(setup)) {
     return [layer = declare_sublayer(setup, key)](const Tensor& x) { return layer(x); };
   }
   const std::string name = config.get_string(key, fallback);

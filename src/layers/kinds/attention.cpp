@@ -1,11 +1,10 @@
 #include <cmath>
 
-#include "layers/kinds/common.h"
+#include "layers/kinds/noise.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/linalg.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/nn.h"
-#include "weft/ops/random.h"
 #include "weft/ops/reduce.h"
 
 namespace weft::layer_impl {
@@ -34,9 +33,13 @@ struct AttentionInputs {
   /// Which keys each query may see: it broadcasts to [batch, queries, keys]. Undefined if all may.
   Tensor visible_keys(bool causal) const {
     const Tensor mask = value_mask.defined() ? expand_dims(value_mask, -2) : Tensor();
-    if (!causal) return mask;
+    return causal ? both_masks(mask, distances() >= 0) : mask;
+  }
+
+  /// How far each query comes after each key: [1, queries, keys].
+  Tensor distances() const {
     const auto steps = [](const Tensor& x) { return range(0, static_cast<double>(x.dim(1)), 1, DType::Int32); };
-    return both_masks(mask, reshape(steps(query), {1, -1, 1}) >= steps(value));
+    return reshape(steps(query), {1, -1, 1}) - steps(value);
   }
 };
 
@@ -45,21 +48,26 @@ struct Weighing {
   bool causal;
   /// Whether a query that may see no key gives zeros, rather than the mean of the values.
   bool zero_masked;
+  /// See `mask_scores`.
+  bool additive = !zero_masked;
 
-  explicit Weighing(const Json& config)
-      : dropout_rate(rate_option(config, "dropout")),
-        causal(config.get_bool("causal", false)),
-        zero_masked(config.get_bool("zero_masked", false)) {}
+  NoiseSource source;
+
+  explicit Weighing(LayerSetup& setup)
+      : dropout_rate(rate_option(options_of(setup), "dropout")),
+        causal(options_of(setup).get_bool("causal", false)),
+        zero_masked(options_of(setup).get_bool("zero_masked", false)),
+        source(setup, options_of(setup)) {}
 
   bool is_causal(const LayerCall& call) const { return causal || call.arguments.get_bool("use_causal_mask", false); }
 
   Tensor weights(const Tensor& scores, const Tensor& mask) const {
     if (!mask.defined()) return softmax(scores);
-    const Tensor y = softmax(where(mask, scores, -1e9F));
+    const Tensor y = softmax(mask_scores(scores, mask, additive));
     return zero_masked ? where(mask, y, 0.0F) : y;
   }
   Tensor mix(const LayerCall& call, const Tensor& weights, const Tensor& values) const {
-    return matmul(call.training && dropout_rate > 0 ? dropout(weights, dropout_rate) : weights, values);
+    return matmul(call.training && dropout_rate > 0 ? source.next(call).dropout(weights, dropout_rate) : weights, values);
   }
 };
 
@@ -73,7 +81,7 @@ struct Projection {
   Parameter kernel, bias;
 
   Projection(LayerSetup& setup, const std::string& name, const std::string& folder) {
-    const Json& config = setup.config();
+    const ConfigReader& config = options_of(setup);
     kernel = declare_weight(setup, config, "kernel",
                             {.name = name + "/kernel", .initializer = "glorot_uniform", .folder = folder});
     if (!config.get_bool("use_bias", true)) return;
@@ -132,9 +140,11 @@ Ints attended_axes(const Ints& chosen, int rank) {
 // With `grouped`, several query heads share each head of keys and values.
 LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
   setup.keep_mask();
-  const Json& config = setup.config();
-  require(!config.get_bool("use_gate", false) && config["sliding_window"].is_null(),
-          "use_gate and sliding_window are not supported");
+  const ConfigReader& config = options_of(setup);
+  accept_arguments(setup, "attention_mask use_causal_mask return_attention_scores");
+  // A choice of kernel, and the shapes of the inputs.
+  config.ignore("flash_attention query_shape key_shape value_shape");
+  const std::int64_t window = config.get_int("sliding_window", 0);
   const std::int64_t heads = size_option(config, grouped ? "num_query_heads" : "num_heads");
   const std::int64_t key_heads = size_option(config, "num_key_value_heads", heads);
   require(heads % key_heads == 0, "{} query heads cannot share {} key heads", heads, key_heads);
@@ -143,8 +153,16 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
   const Shape output_shape = config.get_ints("output_shape", {});
   const Ints chosen_axes = config.get_ints("attention_axes", {});
   const Projection to_query(setup, "query", "query_dense"), to_key(setup, "key", "key_dense");
-  const Projection to_value(setup, "value", "value_dense"), to_output(setup, "attention_output", "output_dense");
-  return [=, settings = Weighing(config)](LayerCall& call) {
+  const Projection to_value(setup, "value", "value_dense");
+  std::optional<Projection> to_gate;
+  if (config.get_bool("use_gate", false)) to_gate.emplace(setup, "gate", "gate_dense");
+  const Projection to_output(setup, "attention_output", "output_dense");
+  const Json penalty = config.get_bool("penalizes_projections", false) ? config["activity_regularizer"] : Json();
+  return [=, settings = Weighing(setup)](LayerCall& call) {
+    const auto noted = [&](const Tensor& projection) {
+      if (call.wants_losses) penalize_activity(parse_regularizer(penalty), projection, call);
+      return projection;
+    };
     AttentionInputs in(call);
     // Keras 3 zeroes only where it cannot use its fused attention.
     Weighing weighing = settings;
@@ -154,13 +172,14 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
     const auto shared = [&](const Tensor& x) {
       return layout.split(heads == key_heads ? x : repeat(x, heads / key_heads, -2));
     };
-    const Tensor query = to_query(in.query, 1, {heads, key_size}) * (1 / std::sqrt(static_cast<double>(key_size)));
-    const Tensor key = to_key(in.key, 1, {key_heads, key_size});
-    const Tensor value = to_value(in.value, 1, {key_heads, value_size});
+    const Tensor query = noted(to_query(in.query, 1, {heads, key_size})) * (1 / std::sqrt(static_cast<double>(key_size)));
+    const Tensor key = noted(to_key(in.key, 1, {key_heads, key_size}));
+    const Tensor value = noted(to_value(in.value, 1, {key_heads, value_size}));
     const Tensor scores = matmul(layout.split(query), shared(key), false, true);
     const Shape full_shape = scores.shape().drop_last(2).append(layout.positions(query)).append(layout.positions(key));
 
     Tensor mask = in.visible_keys(weighing.is_causal(call));
+    if (window > 0) mask = both_masks(mask, abs(in.distances()) < window);
     if (in.query_mask.defined()) mask = both_masks(mask, expand_dims(in.query_mask, -1));
     if (const Tensor given = keyword(call, "attention_mask"); given.defined())
       mask = both_masks(mask, cast(given, DType::Bool));
@@ -170,8 +189,9 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
       if (position_axes > 2) mask = reshape(broadcast_to(mask, full_shape), scores.shape());
     }
     const Tensor weights = weighing.weights(scores, mask);
-    const Tensor mixed = layout.join(weighing.mix(call, weights, shared(value)), layout.positions(query));
-    return with_scores(call, to_output(mixed, 2, output_shape.empty() ? Shape{in.query.dim(-1)} : output_shape),
+    Tensor mixed = layout.join(weighing.mix(call, weights, shared(value)), layout.positions(query));
+    if (to_gate) mixed *= noted(sigmoid((*to_gate)(in.query, 1, {heads, value_size})));
+    return with_scores(call, noted(to_output(mixed, 2, output_shape.empty() ? Shape{in.query.dim(-1)} : output_shape)),
                        reshape(weights, full_shape));
   };
 }
@@ -179,8 +199,9 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
 using ScoreFunction = std::function<Tensor(const Tensor& query, const Tensor& key)>;
 
 LayerFunction single_head(LayerSetup& setup, ScoreFunction score) {
+  accept_arguments(setup, "use_causal_mask return_attention_scores");
   setup.keep_mask();
-  return [score, weighing = Weighing(setup.config())](LayerCall& call) {
+  return [score, weighing = Weighing(setup)](LayerCall& call) {
     const AttentionInputs in(call);
     const Tensor weights = weighing.weights(score(in.query, in.key), in.visible_keys(weighing.is_causal(call)));
     const Tensor y = weighing.mix(call, weights, in.value);
@@ -192,8 +213,8 @@ Tensor pair_sums(const Tensor& query, const Tensor& key) { return expand_dims(qu
 Tensor scaled_by(const Tensor& x, const Tensor& scale) { return scale.defined() ? x * scale : x; }
 
 LayerFunction define_attention(LayerSetup& setup, int) {
-  const Parameter scale = setup.config().get_bool("use_scale", false) ? setup.weight("scale", "ones") : Parameter();
-  if (choice_option(setup.config(), "score_mode", {"dot", "concat"}) == 0) {
+  const Parameter scale = options_of(setup).get_bool("use_scale", false) ? setup.weight("scale", "ones") : Parameter();
+  if (choice_option(options_of(setup), "score_mode", {"dot", "concat"}) == 0) {
     return single_head(
         setup, [=](const Tensor& q, const Tensor& k) { return scaled_by(matmul(q, k, false, true), scale({})); });
   }
@@ -205,7 +226,7 @@ LayerFunction define_attention(LayerSetup& setup, int) {
 
 LayerFunction define_additive_attention(LayerSetup& setup, int) {
   const Parameter scale =
-      setup.config().get_bool("use_scale", true) ? setup.weight("scale", "glorot_uniform") : Parameter();
+      options_of(setup).get_bool("use_scale", true) ? setup.weight("scale", "glorot_uniform") : Parameter();
   return single_head(setup, [=](const Tensor& q, const Tensor& k) {
     return sum(scaled_by(tanh(pair_sums(q, k)), scale({q.dim(-1)})), -1);
   });

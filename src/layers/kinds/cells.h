@@ -1,7 +1,7 @@
 // The steps of recurrent layers.
 #pragma once
 
-#include "layers/kinds/common.h"
+#include "layers/kinds/noise.h"
 
 namespace weft::layer_impl {
 
@@ -17,7 +17,7 @@ struct Sweep {
 struct Cell {
   std::size_t state_count;
   /// `sequences` is [time, batch, ..., features].
-  std::function<Sweep(const Tensor& sequences, bool training)> prepare;
+  std::function<Sweep(const Tensor& sequences, const LayerCall& call)> prepare;
 };
 
 /// Where a cell's weights are kept. See `WeightDeclaration`.
@@ -28,7 +28,7 @@ struct CellPlace {
 };
 
 /// `kind` is the class of a cell or of its layer, such as "GRUCell" or "GRU".
-Cell declare_cell(LayerSetup& setup, std::string_view kind, const Json& config, const CellPlace& place);
+Cell declare_cell(LayerSetup& setup, std::string_view kind, const ConfigReader& config, const CellPlace& place);
 /// 0 for the cells that work on vectors.
 int spatial_rank_of_cell(std::string_view kind);
 

@@ -11,7 +11,7 @@ struct ConvWindow {
   Ints dilations;
   Padding::Mode padding;
 
-  ConvWindow(const Json& config, int spatial_rank)
+  ConvWindow(const ConfigReader& config, int spatial_rank)
       : rank(spatial_rank),
         size(spatial_option(config, "kernel_size", rank)),
         strides(spatial_option(config, "strides", rank, 1)),
@@ -29,20 +29,21 @@ struct ConvWindow {
 
 // `product` works on channels-last input. It has declared its weights, so the bias comes after them.
 LayerFunction finish_convolution(LayerSetup& setup, int rank, TensorMap product) {
-  const bool channels_first = is_channels_first(setup.config());
+  const bool channels_first = is_channels_first(options_of(setup));
+  options_of(setup).ignore_at("groups", 1);
   const Bias bias(setup);
-  return [=, activation = activation_option(setup, setup.config())](LayerCall& call) -> Tensors {
+  return [=, activation = activation_option(setup, options_of(setup))](LayerCall& call) -> Tensors {
     const Tensor x = to_channels_last(float_input(call, rank + 2), channels_first);
     return {activation(from_channels_last(bias(product(x)), channels_first))};
   };
 }
 
 LayerFunction define_convolution(LayerSetup& setup, int rank) {
-  const ConvWindow window(setup.config(), rank);
-  const std::int64_t filters = size_option(setup.config(), "filters");
-  const std::int64_t groups = size_option(setup.config(), "groups", 1);
+  const ConvWindow window(options_of(setup), rank);
+  const std::int64_t filters = size_option(options_of(setup), "filters");
+  const std::int64_t groups = size_option(options_of(setup), "groups", 1);
   require(filters % groups == 0, "{} filters cannot form {} groups", filters, groups);
-  const Parameter kernel = setup.weight("kernel", "glorot_normal");
+  const AdaptedWeight kernel(setup, "kernel", "glorot_normal");
   return finish_convolution(setup, rank, [=](const Tensor& x) {
     require(x.dim(-1) % groups == 0, "{} channels cannot form {} groups", x.dim(-1), groups);
     return window(x, kernel(window.size.append({x.dim(-1) / groups, filters})));
@@ -50,20 +51,22 @@ LayerFunction define_convolution(LayerSetup& setup, int rank) {
 }
 
 Parameter declare_kernel(LayerSetup& setup, const std::string& kind, const char* initializer) {
-  return declare_weight(setup, setup.config(), kind, {.name = kind + "_kernel", .initializer = initializer});
+  // Keras 2 and TF.js write these although the layer has no such weight.
+  options_of(setup).ignore("kernel_regularizer kernel_constraint");
+  return declare_weight(setup, options_of(setup), kind, {.name = kind + "_kernel", .initializer = initializer});
 }
 
 LayerFunction define_depthwise(LayerSetup& setup, int rank) {
-  const ConvWindow window(setup.config(), rank);
-  const std::int64_t multiplier = size_option(setup.config(), "depth_multiplier", 1);
+  const ConvWindow window(options_of(setup), rank);
+  const std::int64_t multiplier = size_option(options_of(setup), "depth_multiplier", 1);
   const Parameter kernel = declare_kernel(setup, "depthwise", "glorot_normal");
   return finish_convolution(setup, rank, [=](const Tensor& x) { return window.depthwise(x, kernel, multiplier); });
 }
 
 LayerFunction define_separable(LayerSetup& setup, int rank) {
-  const ConvWindow window(setup.config(), rank);
-  const std::int64_t filters = size_option(setup.config(), "filters");
-  const std::int64_t multiplier = size_option(setup.config(), "depth_multiplier", 1);
+  const ConvWindow window(options_of(setup), rank);
+  const std::int64_t filters = size_option(options_of(setup), "filters");
+  const std::int64_t multiplier = size_option(options_of(setup), "depth_multiplier", 1);
   const Parameter depthwise = declare_kernel(setup, "depthwise", "glorot_uniform");
   const Parameter pointwise = declare_kernel(setup, "pointwise", "glorot_uniform");
   return finish_convolution(setup, rank, [=](const Tensor& x) {
@@ -85,10 +88,10 @@ std::int64_t transposed_size(const ConvWindow& window, int axis, std::int64_t in
 }
 
 LayerFunction define_transposed(LayerSetup& setup, int rank) {
-  const ConvWindow window(setup.config(), rank);
+  const ConvWindow window(options_of(setup), rank);
   require(window.padding != Padding::Causal, "padding must be valid or same");
-  const std::int64_t filters = size_option(setup.config(), "filters");
-  const Ints output_padding = setup.config().get_ints("output_padding", {});
+  const std::int64_t filters = size_option(options_of(setup), "filters");
+  const Ints output_padding = options_of(setup).get_ints("output_padding", {});
   require(output_padding.size() <= 1 || output_padding.size() == rank, "output_padding needs 1 or {} entries, got {}",
           rank, output_padding);
   const Parameter kernel = setup.weight("kernel", "glorot_normal");

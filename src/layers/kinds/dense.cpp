@@ -9,10 +9,10 @@ namespace {
 
 LayerFunction define_dense(LayerSetup& setup, int) {
   setup.keep_mask();
-  const std::int64_t units = size_option(setup.config(), "units");
-  const Parameter kernel = setup.weight("kernel", "glorot_normal");
+  const std::int64_t units = size_option(options_of(setup), "units");
+  const AdaptedWeight kernel(setup, "kernel", "glorot_normal");
   const Bias bias(setup);
-  return unary_layer([=, activation = activation_option(setup, setup.config())](const Tensor& x) {
+  return unary_layer([=, activation = activation_option(setup, options_of(setup))](const Tensor& x) {
     require(x.rank() >= 2, "it takes a batch of vectors, but got the shape {}", x.shape());
     return activation(bias(matmul(x, kernel({x.dim(-1), units}))));
   });
@@ -40,14 +40,14 @@ struct EinsumTerm {
 };
 
 LayerFunction define_einsum_dense(LayerSetup& setup, int) {
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const std::string equation = config.get_string("equation");
   const std::vector<std::string_view> terms = split_name(equation, ",->");
   require(terms.size() == 4, "the equation must be of the form \"ab,bc->ac\", got \"{}\"", equation);
   const EinsumTerm in(terms[0]), weight(terms[1]), out(terms[3]);
   const Shape output_shape = Shape{-1}.append(config.get_ints("output_shape"));
   const std::string bias_axes = config.get_string("bias_axes", "");
-  const Parameter kernel = setup.weight("kernel", "glorot_uniform");
+  const AdaptedWeight kernel(setup, "kernel", "glorot_uniform");
   const Parameter bias = bias_axes.empty() ? Parameter() : setup.weight("bias", "zeros");
   return unary_layer([=, activation = activation_option(setup, config)](const Tensor& x) {
     Shape kernel_shape;
@@ -69,19 +69,22 @@ LayerFunction define_einsum_dense(LayerSetup& setup, int) {
 }
 
 LayerFunction define_embedding(LayerSetup& setup, int) {
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const Shape shape = {size_option(config, "input_dim"), size_option(config, "output_dim")};
-  const Parameter table = setup.weight("embeddings", "random_uniform");
-  return [=, mask_zero = config.get_bool("mask_zero", false)](LayerCall& call) -> Tensors {
-    const Tensor indices = cast(call.input(), DType::Int32);
-    if (mask_zero) call.output_masks = {not_equal(indices, 0)};
-    return {gather(table(shape), indices)};
+  const AdaptedWeight table(setup, "embeddings", "random_uniform");
+  const bool from_end = config.get_bool("negative_indices", false);
+  config.ignore_at("sparse", false);
+  return [=, in_table = IndexCheck(setup), mask_zero = config.get_bool("mask_zero", false)](LayerCall& call) -> Tensors {
+    if (mask_zero) call.output_masks = {not_equal(call.input(), 0)};
+    const Tensor indices = in_table(call.input(), shape[0], from_end ? -shape[0] : 0);
+    return {gather(table(shape), from_end ? where(indices < 0, indices + shape[0], indices) : indices, 0, 0, OutOfRange::Zero)};
   };
 }
 
 // ConvNeXt's learned scale for each channel.
 LayerFunction define_layer_scale(LayerSetup& setup, int) {
-  const Parameter gamma = setup.weight("gamma", initializers::constant(float_option(setup.config(), "init_values", 1)));
+  options_of(setup).ignore("projection_dim");  // The size of the input.
+  const Parameter gamma = setup.weight("gamma", initializers::constant(float_option(options_of(setup), "init_values", 1)));
   return unary_layer([gamma](const Tensor& x) { return x * gamma({x.dim(-1)}); });
 }
 

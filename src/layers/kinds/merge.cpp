@@ -29,7 +29,7 @@ Tensors aligned_inputs(const LayerCall& call) {
 }
 
 LayerFunction define_merge(LayerSetup& setup, int kind) {
-  return [kind, unite = setup.config().get_bool("union_of_masks", false)](LayerCall& call) -> Tensors {
+  return [kind, unite = options_of(setup).get_bool("union_of_masks", false)](LayerCall& call) -> Tensors {
     const std::size_t count = call.inputs.size();
     require(kind != kMergeSubtract || count == 2, "it takes two inputs, but was given {}", count);
     constexpr Tensor (*kOps[])(const Tensor&, const Tensor&) = {add, sub, add, mul, maximum, minimum};
@@ -52,8 +52,8 @@ LayerFunction define_merge(LayerSetup& setup, int kind) {
 }
 
 LayerFunction define_concatenate(LayerSetup& setup, int) {
-  const std::int64_t chosen = setup.config().get_int("axis", -1);
-  return [chosen, unite = setup.config().get_bool("union_of_masks", false)](LayerCall& call) -> Tensors {
+  const std::int64_t chosen = options_of(setup).get_int("axis", -1);
+  return [chosen, unite = options_of(setup).get_bool("union_of_masks", false)](LayerCall& call) -> Tensors {
     const int axis = require.axis(chosen, call.inputs[0].rank());
     Tensors inputs, masks;
     DType dtype = call.inputs[0].dtype();
@@ -73,9 +73,10 @@ LayerFunction define_concatenate(LayerSetup& setup, int) {
 }
 
 LayerFunction define_dot(LayerSetup& setup, int) {
-  const Ints axes = setup.config().get_ints("axes");
+  const Ints axes = options_of(setup).get_ints("axes");
   require(axes.size() == 1 || axes.size() == 2, "axes needs one or two entries, got {}", axes);
-  return [axes, normalized = setup.config().get_bool("normalize", false)](LayerCall& call) -> Tensors {
+  const float least = float_option(options_of(setup), "epsilon", 1e-7);
+  return [axes, least, normalized = options_of(setup).get_bool("normalize", false)](LayerCall& call) -> Tensors {
     require(call.inputs.size() == 2, "it takes two inputs, but was given {}", call.inputs.size());
     Shape shape = {call.inputs[0].dim(0)};
     Tensors rows;
@@ -85,7 +86,7 @@ LayerFunction define_dot(LayerSetup& setup, int) {
       const Tensor x = move_axis(cast(call.inputs[i], DType::Float32), axis, -1);
       const Shape others = x.shape().slice(1, x.rank() - 1);
       shape = shape.append(others);
-      rows.push_back(reshape(normalized ? l2_normalize(x) : x, {x.dim(0), others.elements(), x.dim(-1)}));
+      rows.push_back(reshape(normalized ? l2_normalize(x, -1, least) : x, {x.dim(0), others.elements(), x.dim(-1)}));
     }
     return {reshape(matmul(rows[0], rows[1], false, true), shape.rank() == 1 ? shape.append(1) : shape)};
   };
@@ -93,7 +94,7 @@ LayerFunction define_dot(LayerSetup& setup, int) {
 
 // Inception-ResNet's residual connection.
 LayerFunction define_scaled_sum(LayerSetup& setup, int) {
-  return [scale = setup.config().get_number("scale")](LayerCall& call) -> Tensors {
+  return [scale = options_of(setup).get_number("scale")](LayerCall& call) -> Tensors {
     require(call.inputs.size() == 2, "it takes two inputs, but was given {}", call.inputs.size());
     return {call.inputs[0] + call.inputs[1] * scale};
   };

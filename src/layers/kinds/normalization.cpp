@@ -2,6 +2,7 @@
 #include "weft/io.h"
 #include "weft/ops/nn.h"
 #include "weft/ops/reduce.h"
+#include "weft/ops/logic.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -10,14 +11,19 @@ namespace {
 struct WeightAxes {
   Ints axes;
   Shape stored;
+  /// Keras 2 and TF.js shape a weight by the axes as they are listed, and then read it as if they were sorted.
+  Shape listed;
   Shape broadcast;
 
   WeightAxes(const Tensor& x, const Ints& chosen) : axes(sorted_axes(chosen, x.rank())) {
     for (const std::int64_t axis : axes) stored.push_back(x.shape()[axis]);
+    for (const std::int64_t axis : chosen) listed.push_back(x.dim(static_cast<int>(axis)));
     if (!axes.empty()) broadcast = kept_shape(x.shape(), axes).drop_first(static_cast<int>(axes[0]));
   }
   Tensor read(const Parameter& parameter) const {
-    const Tensor value = parameter(stored);
+    const Parameter::State* state = Parameter::State::of(parameter);
+    const Variable loaded = state != nullptr ? state->variable() : Variable();
+    const Tensor value = parameter(loaded.defined() && loaded.shape() == listed ? listed : stored);
     return value.defined() ? reshape(value, broadcast) : value;
   }
 };
@@ -31,7 +37,7 @@ struct ScaleAndOffset {
     if (center) beta = setup.weight("beta", "zeros");
   }
   explicit ScaleAndOffset(LayerSetup& setup)
-      : ScaleAndOffset(setup, setup.config().get_bool("scale", true), setup.config().get_bool("center", true)) {}
+      : ScaleAndOffset(setup, options_of(setup).get_bool("scale", true), options_of(setup).get_bool("center", true)) {}
 
   Tensor operator()(const Tensor& x, const WeightAxes& along) const {
     const Tensor scale = along.read(gamma);
@@ -47,10 +53,22 @@ Ints other_axes(const Ints& axes, int rank) {
   return others;
 }
 
+/// Of the elements where the mask, which broadcasts and may be undefined, is true. The axes stay.
+Moments moments_where(const Tensor& mask, const Tensor& x, const Ints& axes) {
+  if (!mask.defined()) return moments(x, axes, true);
+  const Tensor count = maximum(sum(broadcast_to(cast(mask, DType::Float32), x.shape()), axes, true), 1.0F);
+  const Tensor center = sum(where(mask, x, 0.0F), axes, true) / count;
+  return {center, sum(square(where(mask, x - center, 0.0F)), axes, true) / count};
+}
+
 LayerFunction define_batch_normalization(LayerSetup& setup, int) {
   setup.keep_mask();
-  const Json& config = setup.config();
-  require(!config.get_bool("renorm", false), "batch renormalization is not supported");
+  const ConfigReader& config = options_of(setup);
+  config.ignore_at("renorm", false);
+  // `fit` reads "synchronized", which means nothing to one process.
+  config.ignore("renorm_clipping renorm_momentum synchronized");
+  const bool masked = config.get_bool("masked_statistics", false);
+  const bool fusable = config.get_bool("fused_for_images", false);
   const Ints axes = config.get_ints("axis", -1);
   const float epsilon = float_option(config, "epsilon", 1e-3);
   const auto decay = static_cast<float>(1 - config.get_number("momentum", 0.99));
@@ -64,14 +82,19 @@ LayerFunction define_batch_normalization(LayerSetup& setup, int) {
     if (axes.size() > 1) along.stored = kept_shape(x.shape(), along.axes);
     Moments statistics{along.read(moving_mean), along.read(moving_variance)};
     if (call.training && !call.shapes_only && (call.trainable || !still_when_frozen)) {
-      const Moments batch = moments(x, other_axes(along.axes, x.rank()));
-      const auto track = [&](const Parameter& moving, Tensor& value, const Tensor& seen) {
+      // TensorFlow's fused kernel knows no mask, and tracks the variance with Bessel's correction.
+      const bool fused = fusable && (x.rank() == 4 || x.rank() == 5) && axes.size() == 1 &&
+                         (along.axes[0] == 1 || along.axes[0] == x.rank() - 1);
+      const Tensor mask = masked && !fused && call.masks[0].defined() ? mask_for(call.masks[0], x.rank()) : Tensor();
+      const Moments batch = moments_where(mask, x, other_axes(along.axes, x.rank()));
+      const auto count = static_cast<double>(x.size()) / static_cast<double>(batch.mean.size());
+      const auto track = [&](const Parameter& moving, Tensor& value, const Tensor& seen, double factor) {
         const Tensor current = reshape(seen, along.broadcast);
-        moving.assign(reshape(value - (value - current) * decay, along.stored));
+        moving.assign(reshape(value - (value - (factor == 1 ? current : current * factor)) * decay, along.stored));
         value = current;
       };
-      track(moving_mean, statistics.mean, batch.mean);
-      track(moving_variance, statistics.variance, batch.variance);
+      track(moving_mean, statistics.mean, batch.mean, 1);
+      track(moving_variance, statistics.variance, batch.variance, fused && count > 1 ? count / (count - 1) : 1);
     }
     return {batch_norm(x, statistics.mean, statistics.variance, along.read(affine.beta), along.read(affine.gamma),
                        epsilon)};
@@ -80,10 +103,11 @@ LayerFunction define_batch_normalization(LayerSetup& setup, int) {
 
 LayerFunction define_layer_normalization(LayerSetup& setup, int) {
   setup.keep_mask();
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const Ints axes = config.get_ints("axis", -1);
   const float epsilon = float_option(config, "epsilon", 1e-3);
   const bool only_scales = config.get_bool("rms_scaling", false);
+  config.ignore("scale center");  // They mean nothing beside "rms_scaling".
   const ScaleAndOffset affine = only_scales ? ScaleAndOffset(setup, true, false) : ScaleAndOffset(setup);
   return unary_layer([=](const Tensor& x) {
     const WeightAxes along(x, axes);
@@ -95,25 +119,34 @@ LayerFunction define_layer_normalization(LayerSetup& setup, int) {
 
 LayerFunction define_group_normalization(LayerSetup& setup, int) {
   setup.keep_mask();
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const std::int64_t groups = config.get_int("groups", 32);
   const std::int64_t channel_axis = config.get_int("axis", -1);
   const float epsilon = float_option(config, "epsilon", 1e-3);
-  return unary_layer([=, affine = ScaleAndOffset(setup)](const Tensor& x) {
+  const bool masked = config.get_bool("masked_statistics", false);
+  return [=, affine = ScaleAndOffset(setup)](LayerCall& call) -> Tensors {
+    const Tensor x = float_input(call);
     const int axis = require.axis(channel_axis, x.rank());
     const std::int64_t count = groups == -1 ? x.dim(axis) : groups;
     require(axis > 0 && count > 0 && x.dim(axis) % count == 0, "axis {} of {} cannot form {} groups", channel_axis,
             x.shape(), groups);
     Shape grouped = x.shape().with(axis, x.dim(axis) / count);
     grouped.insert(axis, count);
-    const Tensor y = normalize(reshape(x, grouped), other_axes({0, axis}, grouped.rank()), epsilon);
-    return affine(reshape(y, x.shape()), WeightAxes(x, axis));
-  });
+    const Ints axes = other_axes({0, axis}, grouped.rank());
+    Tensor y = reshape(x, grouped);
+    if (masked && call.masks[0].defined()) {
+      const auto [center, variance] = moments_where(reshape(broadcast_to(call.masks[0], x.shape()), grouped), y, axes);
+      y = (y - center) * rsqrt(variance + epsilon);
+    } else {
+      y = normalize(y, axes, epsilon);
+    }
+    return {affine(reshape(y, x.shape()), WeightAxes(x, axis))};
+  };
 }
 
 LayerFunction define_rms_normalization(LayerSetup& setup, int) {
-  const Ints axes = setup.config().get_ints("axis", -1);
-  const float epsilon = float_option(setup.config(), "epsilon", 1e-6);
+  const Ints axes = options_of(setup).get_ints("axis", -1);
+  const float epsilon = float_option(options_of(setup), "epsilon", 1e-6);
   return unary_layer([=, scale = setup.weight("scale", "ones")](const Tensor& x) {
     const WeightAxes along(x, axes);
     return x * rsqrt(mean(square(x), along.axes, true) + epsilon) * along.read(scale);
@@ -122,14 +155,16 @@ LayerFunction define_rms_normalization(LayerSetup& setup, int) {
 
 LayerFunction define_unit_normalization(LayerSetup& setup, int) {
   setup.keep_mask();
-  return unary_layer([axes = setup.config().get_ints("axis", -1)](const Tensor& x) { return l2_normalize(x, axes); });
+  const ConfigReader& config = options_of(setup);
+  const Ints axes = config.is_none("axis") ? Ints() : config.get_ints("axis", -1);
+  return unary_layer([axes, least = float_option(config, "epsilon", 1e-12)](const Tensor& x) { return l2_normalize(x, axes, least); });
 }
 
 // Standardizes with statistics that are in the config, or else are weights.
 LayerFunction define_standardization(LayerSetup& setup, int) {
   setup.keep_mask();
-  const Json& config = setup.config();
-  const Ints axes = config.contains("axis") ? config.get_ints("axis", {}) : Ints(-1);
+  const ConfigReader& config = options_of(setup);
+  const Ints axes = config.is_none("axis") ? Ints() : config.get_ints("axis", -1);
   const bool invert = config.get_bool("invert", false);
   Moments fixed;
   Parameter mean_weight, variance_weight, count;
@@ -144,7 +179,9 @@ LayerFunction define_standardization(LayerSetup& setup, int) {
     const WeightAxes along(x, axes);
     const auto statistic = [&](const Tensor& given, const Parameter& weight) {
       if (!given.defined()) return along.read(weight);
-      return reshape(cast(given, DType::Float32), given.size() == 1 ? Shape{} : along.broadcast);
+      if (given.size() == 1) return reshape(cast(given, DType::Float32), {});
+      const Tensor values = cast(given, DType::Float32);
+      return reshape(given.size() < along.stored.elements() ? broadcast_to(values, along.stored) : values, along.broadcast);
     };
     count({});  // Unused, but part of a saved model.
     const Tensor center = statistic(fixed.mean, mean_weight);

@@ -16,23 +16,40 @@ bool holds_tensor(const Json& value) {
 
 }  // namespace
 
-const Json& OpArguments::get(std::size_t position, std::string_view names) const {
-  const Json& positional = call_.arguments["args"][position];
-  if (!positional.is_null()) return positional;
-  for (const Json* source : {&call_.arguments, &config_}) {
-    for (const std::string_view name : split_name(names, "|")) {
-      if (const Json& value = (*source)[name]; !value.is_null()) return value;
+OpArguments::OpArguments(std::string_view signature, const ConfigReader& arguments, const ConfigReader& config,
+                         const Tensors& inputs)
+    : positional_(arguments["args"]), inputs_(inputs), of_tensorflow_(config.get_bool("of_tensorflow", false)) {
+  for (const std::string_view entry : split_name(signature, " ")) {
+    const std::vector<std::string_view> sides = split_name(entry, "="), names = split_name(sides[0], "|");
+    if (sides.size() > 1) {
+      for (const ConfigReader* source : {&arguments, &config}) source->ignore_at(names[0], Json::parse(sides[1]));
+      continue;
     }
+    Bound bound{names[0], &positional_[parameters_.size()]};
+    for (const ConfigReader* source : {&arguments, &config}) {
+      for (const std::string_view name : names) {
+        if (const Json& value = (*source)[name]; !value.is_null()) bound.value = &value;
+        bound.none |= source->is_none(name);
+      }
+    }
+    bound.none &= bound.value->is_null();
+    parameters_.push_back(bound);
   }
-  return positional;
+}
+
+const OpArguments::Bound& OpArguments::parameter(std::string_view name) const {
+  for (const Bound& bound : parameters_) {
+    if (bound.name == name) return bound;
+  }
+  fail("the function has no parameter named {}", name);
 }
 
 Tensor OpArguments::to_tensor(const Json& value) const {
   if (!holds_tensor(value)) return io::tensor_from_json(value, {}, "constant");
   if (value.is_object()) {
     const auto index = static_cast<std::size_t>(value.get_int("tensor"));
-    require(index < call_.inputs.size(), "an argument names input {} of {}", index, call_.inputs.size());
-    return call_.inputs[index];
+    require(index < inputs_.size(), "an argument names input {} of {}", index, inputs_.size());
+    return inputs_[index];
   }
   Tensors items;
   for (const Json& item : value.items()) items.push_back(to_tensor(item));
@@ -52,39 +69,39 @@ Ints OpArguments::to_ints(const Json& value) const {
   return values;
 }
 
-Tensor OpArguments::tensor(std::size_t position, std::string_view names) const {
-  require(has(position, names), "the argument {} is missing", split_name(names, "|")[0]);
-  return to_tensor(get(position, names));
+Tensor OpArguments::tensor(std::string_view name) const {
+  if (!has(name)) throw Unsupported(fmt::format("weft lacks this function without its argument {}", name));
+  return to_tensor(get(name));
 }
 
-Tensors OpArguments::list(std::size_t position, std::string_view names) const {
+Tensors OpArguments::list(std::string_view name) const {
   Tensors tensors;
-  for (const Json& item : get(position, names).items()) tensors.push_back(to_tensor(item));
-  require(!tensors.empty(), "the list {} is empty", split_name(names, "|")[0]);
+  for (const Json& item : get(name).items()) tensors.push_back(to_tensor(item));
+  require(!tensors.empty(), "the list {} is empty", name);
   DType common = tensors[0].dtype();
   for (const Tensor& item : tensors) common = upcast_type(common, item.dtype());
   for (Tensor& item : tensors) item = cast(item, common);
   return tensors;
 }
 
-double OpArguments::number(std::size_t position, std::string_view names, double fallback) const {
-  const Json& value = get(position, names);
+double OpArguments::number(std::string_view name, double fallback) const {
+  const Json& value = get(name);
   if (value.is_null()) return fallback;
   return value.is_number() ? value.as_number() : cast(to_tensor(value), DType::Float32).item();
 }
 
-int OpArguments::integer(std::size_t position, std::string_view names, int fallback) const {
-  const double value = number(position, names, fallback);
-  require(std::abs(value) < 2147483648.0, "{} is too large: {}", split_name(names, "|")[0], value);
+int OpArguments::integer(std::string_view name, int fallback) const {
+  const double value = number(name, fallback);
+  require(std::abs(value) < 2147483648.0, "{} is too large: {}", name, value);
   return static_cast<int>(value);
 }
 
-std::string OpArguments::text(std::size_t position, std::string_view names, std::string_view fallback) const {
-  return has(position, names) ? get(position, names).as_string() : std::string(fallback);
+std::string OpArguments::text(std::string_view name, std::string_view fallback) const {
+  return has(name) ? get(name).as_string() : std::string(fallback);
 }
 
-DType OpArguments::dtype(std::size_t position, DType fallback) const {
-  return has(position, "dtype") ? parse_dtype(nearest_dtype(get(position, "dtype"))) : fallback;
+DType OpArguments::dtype(DType fallback) const {
+  return has("dtype") ? parse_dtype(nearest_dtype(get("dtype"))) : fallback;
 }
 
 Tensor index_tensor(const OpArguments& arguments, const Tensor& x, const Json& key) {

@@ -1,16 +1,15 @@
 // The functions that an "Op" layer can stand for, under the names that TensorFlow and `keras.ops` give them.
 #include <cmath>
-#include <limits>
 #include <numbers>
 
-#include "layers/kinds/op_arguments.h"
+#include "layers/kinds/op_functions.h"
 #include "weft/autodiff.h"
 #include "weft/ops.h"
+#include "train/logit_finder.h"
 
 namespace weft::layer_impl {
 namespace {
 
-using Args = const OpArguments&;
 using In = const Tensor&;
 
 Tensor as_float(In x) { return cast(x, DType::Float32); }
@@ -21,6 +20,8 @@ template <class Function>
 struct NamedOp {
   std::string_view names;
   Function* function;
+  /// See `OpArguments`. The functions of one or two tensors have none of their own.
+  std::string_view signature = {};
 };
 
 const NamedOp<Tensor(In)> kUnaryOps[] = {
@@ -60,8 +61,6 @@ const NamedOp<Tensor(In)> kUnaryOps[] = {
     {"log2", [](In x) { return log(x) * std::numbers::log2e; }},
     {"log10", [](In x) { return log(x) * std::numbers::log10e; }},
     {"exp2", [](In x) { return exp(x * std::numbers::ln2); }},
-    {"shape", [](In x) { return tensor(std::vector<std::int32_t>(x.shape().begin(), x.shape().end())); }},
-    {"size", [](In x) { return Tensor(x.size()); }},
 };
 
 const NamedOp<Tensor(In, In)> kBinaryOps[] = {
@@ -74,7 +73,7 @@ const NamedOp<Tensor(In, In)> kBinaryOps[] = {
     {"maximum", maximum},
     {"minimum", minimum},
     {"squareddifference", squared_difference},
-    {"atan2|arctan2", atan2},
+    {"atan2|arctan2", atan2, "y|x1 x|x2"},
     {"dividenonan", div_no_nan},
     {"multiplynonan", mul_no_nan},
     {"equal|eq", equal},
@@ -84,274 +83,190 @@ const NamedOp<Tensor(In, In)> kBinaryOps[] = {
     {"greater", greater},
     {"greaterequal", greater_equal},
     {"outer", [](In a, In b) { return outer_product(flatten(a), flatten(b)); }},
-    {"divide|truediv|truedivide|realdiv", [](In a, In b) { return div(as_float(a), b); }},
+    {"divide|truediv|truedivide", [](In a, In b) { return div(as_float(a), b); }},
+    {"realdiv", [](In a, In b) { return a.dtype() == DType::Float32 ? div(a, b) : truncate_div(a, b); }},
     {"logicaland", [](In a, In b) { return logical_and(as_bool(a), as_bool(b)); }},
     {"logicalor", [](In a, In b) { return logical_or(as_bool(a), as_bool(b)); }},
     {"logicalxor", [](In a, In b) { return logical_xor(as_bool(a), as_bool(b)); }},
     {"logaddexp", [](In a, In b) { return maximum(a, b) + softplus(-abs(as_float(a - b))); }},
 };
 
-const NamedOp<Tensor(In, const Ints&, bool)> kReductionOps[] = {
-    {"sum|reducesum", sum},
-    {"mean|reducemean", mean},
-    {"prod|reduceprod", prod},
-    {"max|amax|reducemax", max},
-    {"min|amin|reducemin", min},
-    {"logsumexp|reducelogsumexp", log_sum_exp},
-    {"reduceeuclideannorm", euclidean_norm},
-    {"all|reduceall", [](In x, const Ints& axes, bool keep) { return all(as_bool(x), axes, keep); }},
-    {"any|reduceany", [](In x, const Ints& axes, bool keep) { return any(as_bool(x), axes, keep); }},
-    {"var|reducevariance", [](In x, const Ints& axes, bool keep) { return moments(x, axes, keep).variance; }},
-    {"std|reducestd", [](In x, const Ints& axes, bool keep) { return sqrt(moments(x, axes, keep).variance); }},
-    {"countnonzero", [](In x, const Ints& axes, bool keep) { return sum(as_bool(x), axes, keep); }},
-};
+constexpr std::string_view kReduction = "x|input_tensor|input axis|reduction_indices keepdims|keep_dims";
+constexpr std::string_view kTypedReduction = "x|input_tensor|input axis|reduction_indices keepdims|keep_dims dtype";
+constexpr std::string_view kExtreme = "x|input_tensor axis|reduction_indices keepdims|keep_dims initial";
+constexpr std::string_view kPosition = "x|input axis|dimension keepdims dtype|output_type";
+constexpr std::string_view kScan = "x axis exclusive reverse dtype";
+constexpr std::string_view kLike = "x|input|tensor dtype optimize";
+constexpr std::string_view kBlocks = "x|input block_size data_format";
 
-// Without an axis, TensorFlow takes the first and Keras the flattened tensor. Keras always writes "keepdims".
-Tensor position_of_extreme(Args a, Tensor (*find)(In, int)) {
-  if (!a.has(1, "axis") && a.has(2, "keepdims")) return find(flatten(a.x()), 0);
-  const int axis = require.axis(a.integer(1, "axis", 0), a.x().rank());
-  return a.flag(2, "keepdims") ? expand_dims(find(a.x(), axis), axis) : find(a.x(), axis);
+Tensor variance_of(In x, const Ints& axes, bool keep) { return moments(as_float(x), axes, keep).variance; }
+float float_argument(Args a, std::string_view name, double fallback) { return static_cast<float>(a.number(name, fallback)); }
+
+template <Reducer* reduce>
+Tensor extreme_op(Args a, Tensor (*combine)(In, In)) {
+  Reducer* const sharing = [](In x, const Ints& axes, bool keep) { return extreme_with_shared_ties(reduce, x, axes, keep); };
+  const Tensor y = reduce_op(a, a.x(), a.differentiated && a.x().dtype() == DType::Float32 ? sharing : reduce);
+  return a.has("initial") ? combine(y, a.tensor("initial")) : y;
 }
-
-Tensor scan_op(Args a, Tensor (*scan)(In, int, const ScanOptions&)) {
-  return scan(a.x(), a.integer(1, "axis", 0), {a.flag(2, "exclusive"), a.flag(3, "reverse")});
-}
-
-Tensor pad_op(Args a) {
-  const Tensor x = a.x();
-  const Ints amounts = a.ints(1, "paddings|pad_width");
-  require(!amounts.empty() && (amounts.size() <= 2 || amounts.size() == 2 * x.shape().size()), "{} cannot pad {}",
-          amounts, x.shape());
-  Paddings paddings;
-  for (std::size_t i = 0; i < x.shape().size(); ++i)
-    paddings.emplace_back(amounts[2 * i % amounts.size()], amounts[(2 * i + 1) % amounts.size()]);
-  const std::string mode = name_key(a.text(2, "mode", "constant"));
-  if (mode == "constant") return pad(x, paddings, scalar(a.number(3, "constant_values", 0), x.dtype()));
-  require(mode == "reflect" || mode == "symmetric", "there is no mode of padding named {}", mode);
-  return mirror_pad(x, paddings, mode == "reflect" ? MirrorMode::Reflect : MirrorMode::Symmetric);
-}
-
-// Keras writes null for a size that follows from the input.
-Tensor broadcast_op(Args a) {
-  const Tensor x = a.x();
-  Shape shape = a.ints(1, "shape");
-  for (int i = 1; i <= std::min(shape.rank(), x.rank()); ++i) {
-    if (shape.dim(-i) < 0) shape = shape.with(-i, x.dim(-i));
-  }
-  return broadcast_to(x, shape);
-}
-
-Tensor expand_dims_op(Args a) {
-  Tensor x = a.x();
-  const Ints axes = a.ints(1, "axis");
-  for (const std::int64_t axis : sorted_axes(axes, x.rank() + static_cast<int>(axes.size())))
-    x = expand_dims(x, static_cast<int>(axis));
-  return x;
-}
-
-Tensor matmul_op(Args a) {
-  const Tensor y = as_float(a.y());
-  if (y.rank() == 1) return sum(a.x() * y, -1);
-  return matmul(as_float(a.x()), y, a.flag(2, "transpose_a") || a.flag(4, "adjoint_a"),
-                a.flag(3, "transpose_b") || a.flag(5, "adjoint_b"));
-}
-
-Tensor einsum_op(Args a) {
-  const bool leads = a.get(0, "").is_string();
-  Tensors operands;
-  for (std::size_t i = leads ? 1 : 0; a.has(i, ""); ++i) operands.push_back(as_float(a.tensor(i, "")));
-  return einsum(a.text(leads ? 0 : operands.size(), "subscripts|equation", ""), operands);
-}
-
-Tensor resize_op(Args a) {
-  for (const char* option : {"antialias", "preserve_aspect_ratio", "pad_to_aspect_ratio"})
-    require(!a.flag(9, option), "{} is not supported", option);
-  const bool channels_first = a.text(9, "data_format", "") == "channels_first";
-  const Ints size = a.ints(1, "size");
-  require(size.size() == 2 && size[0] > 0 && size[1] > 0, "size needs a height and a width, got {}", size);
-  const Tensor x = to_channels_last(a.x(), channels_first);
-  const std::string method = a.text(2, "method|interpolation", "bilinear");
-  return from_channels_last(
-      resize_images(a.flag(9, "crop_to_aspect_ratio") ? crop_to_aspect(x, size) : x, size, method, true),
-      channels_first);
-}
-
-Tensor norm_op(Args a) {
-  const double order = a.get(1, "ord").is_number() ? a.number(1, "ord", 2) : 2;
-  require(!a.get(1, "ord").is_string() || a.text(1, "ord", "") != "nuc", "the nuclear norm is not supported");
-  return norm(a.x(), order, a.ints(2, "axis"), a.flag(3, "keepdims"));
-}
-
-Tensor repeat_op(Args a) {
-  return repeat(a.has(2, "axis") ? a.x() : flatten(a.x()), a.integer(1, "repeats", 1), a.integer(2, "axis", 0));
-}
-
-Tensor take_op(Args a) {
-  const Tensor x = a.has(2, "axis") ? a.x() : flatten(a.x());
-  const int axis = a.integer(2, "axis", 0);
-  const Tensor indices = cast(a.tensor(1, "indices"), DType::Int32);
-  return gather(x, where(indices < 0, indices + x.dim(axis), indices), axis);
-}
-
-Tensor tile_op(Args a) {
-  Tensor x = a.x();
-  Ints repeats = a.ints(1, "multiples|repeats");
-  while (repeats.size() < x.shape().size()) repeats.insert(0, 1);
-  while (x.shape().size() < repeats.size()) x = expand_dims(x);
-  return tile(x, repeats);
-}
-
-DataFormat block_format(Args a) {
-  const std::string name = a.text(9, "data_format", "");
-  return name == "NCHW" || name == "channels_first" ? DataFormat::ChannelsFirst : DataFormat::ChannelsLast;
-}
-
-constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 const NamedOp<Tensor(Args)> kOtherOps[] = {
-    {"argmax", [](Args a) { return position_of_extreme(a, arg_max); }},
-    {"argmin", [](Args a) { return position_of_extreme(a, arg_min); }},
-    {"cumsum", [](Args a) { return scan_op(a, cumsum); }},
-    {"cumprod", [](Args a) { return scan_op(a, cumprod); }},
-    {"pad", pad_op},
-    {"broadcastto", broadcast_op},
-    {"expanddims", expand_dims_op},
-    {"matmul", matmul_op},
-    {"einsum", einsum_op},
-    {"resize", resize_op},
-    {"norm", norm_op},
-    {"repeat", repeat_op},
-    {"take", take_op},
-    {"tile", tile_op},
-    {"getitem", [](Args a) { return index_tensor(a, a.x(), a.get(1, "key|slice_spec")); }},
-    {"cast|converttotensor|array", [](Args a) { return cast(a.x(), a.dtype(1, a.x().dtype())); }},
-    {"zeroslike", [](Args a) { return zeros(a.x().shape(), a.dtype(1, a.x().dtype())); }},
-    {"oneslike", [](Args a) { return ones(a.x().shape(), a.dtype(1, a.x().dtype())); }},
-    {"zeros", [](Args a) { return zeros(a.ints(0, "shape"), a.dtype(1, DType::Float32)); }},
-    {"ones", [](Args a) { return ones(a.ints(0, "shape"), a.dtype(1, DType::Float32)); }},
-    {"fill", [](Args a) { return fill(a.ints(0, "dims"), a.tensor(1, "value")); }},
-    {"range",
-     [](Args a) {
-       const double first = a.number(0, "start", 0);
-       const bool bounded = a.has(1, "limit");
-       return range(bounded ? first : 0, a.number(1, "limit", first), a.number(2, "delta", 1),
-                    a.dtype(3, a.tensor(0, "start").dtype()));
-     }},
-    {"reshape", [](Args a) { return reshape(a.x(), a.ints(1, "shape|newshape")); }},
-    {"squeeze", [](Args a) { return squeeze(a.x(), a.ints(1, "axis")); }},
-    {"transpose", [](Args a) { return transpose(a.x(), a.ints(1, "perm|axes")); }},
-    {"matrixtranspose", [](Args a) { return swap_axes(a.x(), -1, -2); }},
-    {"swapaxes", [](Args a) { return swap_axes(a.x(), a.integer(1, "axis1", 0), a.integer(2, "axis2", 0)); }},
-    {"moveaxis", [](Args a) { return move_axis(a.x(), a.integer(1, "source", 0), a.integer(2, "destination", 0)); }},
-    {"reverse|flip", [](Args a) { return reverse(a.x(), a.ints(1, "axis")); }},
-    {"roll", [](Args a) { return roll(a.x(), a.ints(1, "shift"), a.ints(2, "axis")); }},
-    {"slice", [](Args a) { return slice(a.x(), a.ints(1, "begin|start_indices"), a.ints(2, "size|shape")); }},
-    {"concat|concatenate", [](Args a) { return concat(a.list(0, "values|xs"), a.integer(1, "axis", 0)); }},
-    {"stack", [](Args a) { return stack(a.list(0, "values|x"), a.integer(1, "axis", 0)); }},
-    {"addn", [](Args a) { return add_n(a.list(0, "inputs")); }},
-    {"biasadd", [](Args a) { return a.x() + a.tensor(1, "bias"); }},
-    {"where",
-     [](Args a) { return where(as_bool(a.tensor(0, "condition")), a.tensor(1, "x|x1"), a.tensor(2, "y|x2")); }},
-    {"clip|clipbyvalue",
-     [](Args a) {
-       return clip_by_value(a.x(), a.number(1, "clip_value_min|x_min", -kUnbounded),
-                            a.number(2, "clip_value_max|x_max", kUnbounded));
-     }},
-    {"round",
-     [](Args a) {
-       const double scale = std::pow(10.0, a.number(1, "decimals", 0));
-       return scale == 1 ? round(a.x()) : round(a.x() * scale) / scale;
-     }},
-    {"gather",
-     [](Args a) {
-       const int batch_dims = a.integer(9, "batch_dims", 0);
-       return gather(a.x(), a.tensor(1, "indices"), a.integer(9, "axis", batch_dims), batch_dims);
-     }},
-    {"takealongaxis", [](Args a) { return take_along_axis(a.x(), a.tensor(1, "indices"), a.integer(2, "axis", -1)); }},
-    {"onehot",
-     [](Args a) {
-       return one_hot(cast(a.x(), DType::Int32), a.integer(1, "depth|num_classes", 0),
-                      {a.number(2, "on_value", 1), a.number(3, "off_value", 0), a.dtype(9, DType::Float32),
-                       a.integer(9, "axis", -1)});
-     }},
-    {"softmax", [](Args a) { return softmax(a.x(), a.integer(1, "axis", -1)); }},
-    {"logsoftmax", [](Args a) { return log_softmax(a.x(), a.integer(1, "axis", -1)); }},
-    {"leakyrelu",
-     [](Args a) { return leaky_relu(a.x(), static_cast<float>(a.number(1, "alpha|negative_slope", 0.2))); }},
-    {"elu", [](Args a) { return elu(a.x(), static_cast<float>(a.number(1, "alpha", 1))); }},
-    {"gelu", [](Args a) { return gelu(a.x(), a.flag(1, "approximate")); }},
-    {"l2normalize",
-     [](Args a) { return l2_normalize(a.x(), a.ints(1, "axis"), static_cast<float>(a.number(2, "epsilon", 1e-12))); }},
-    {"normalize",
-     [](Args a) {
-       return a.x() /
-              maximum(norm(a.x(), a.number(2, "order", 2), a.ints(1, "axis"), true), a.number(3, "epsilon", 1e-7));
-     }},
-    {"depthtospace", [](Args a) { return depth_to_space(a.x(), a.integer(1, "block_size", 1), block_format(a)); }},
-    {"spacetodepth", [](Args a) { return space_to_depth(a.x(), a.integer(1, "block_size", 1), block_format(a)); }},
+    {"sum|reducesum", [](Args a) { return reduce_op(a, a.x(), sum); }, kReduction},
+    {"mean|reducemean", mean_op, kReduction},
+    {"prod|reduceprod", [](Args a) { return reduce_op(a, cast(a.x(), a.dtype(a.x().dtype())), prod); }, kTypedReduction},
+    {"max|amax|reducemax", [](Args a) { return extreme_op<max>(a, maximum); }, kExtreme},
+    {"min|amin|reducemin", [](Args a) { return extreme_op<min>(a, minimum); }, kExtreme},
+    {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_float(a.x()), log_sum_exp); }, kReduction},
+    {"reduceeuclideannorm", [](Args a) { return cast(reduce_op(a, as_float(a.x()), euclidean_norm), a.x().dtype()); }, kReduction},
+    {"all|reduceall", [](Args a) { return reduce_op(a, as_bool(a.x()), all); }, kReduction},
+    {"any|reduceany", [](Args a) { return reduce_op(a, as_bool(a.x()), any); }, kReduction},
+    {"var|reducevariance", [](Args a) { return reduce_op(a, a.x(), variance_of); }, kReduction},
+    {"std|reducestd", [](Args a) { return sqrt(reduce_op(a, a.x(), variance_of)); }, kReduction},
+    {"countnonzero", [](Args a) { return cast(reduce_op(a, as_bool(a.x()), sum), a.dtype(DType::Int32)); }, kTypedReduction},
+    {"argmax", [](Args a) { return position_of_extreme(a, arg_max); }, kPosition},
+    {"argmin", [](Args a) { return position_of_extreme(a, arg_min); }, kPosition},
+    {"cumsum", [](Args a) { return scan_op(a, cumsum); }, kScan},
+    {"cumprod", [](Args a) { return scan_op(a, cumprod); }, kScan},
+    {"norm", [](Args a) { return norm_op(a, a.flag("keepdims")); }, "x|tensor ord axis keepdims|keep_dims"},
+    {"normalize", normalize_op, "x axis ord|order epsilon"},
+    {"l2normalize", [](Args a) { return l2_normalize(a.x(), a.ints("axis"), float_argument(a, "epsilon", 1e-12)); }, "x axis|dim epsilon"},
+
+    {"matmul", matmul_op, "a|x1 b|x2 transpose_a transpose_b adjoint_a adjoint_b a_is_sparse b_is_sparse grad_a grad_b"},
+    {"einsum", einsum_op, "subscripts|equation optimize"},
+    {"addn", [](Args a) { return add_n(a.list("inputs")); }, "inputs"},
+    {"biasadd", bias_add_op, "value bias data_format"},
+    {"where", [](Args a) { return where(as_bool(a.x()), a.tensor("x"), a.tensor("y")); }, "condition x|x1 y|x2"},
+    // TensorFlow 1's `where`, whose condition may pick whole rows.
+    {"select", [](Args a) { return where(mask_for(a.x(), a.y().rank()), a.y(), a.tensor("y")); }, "condition x y"},
+    {"clip|clipbyvalue", clip_op, "x|t min|x_min|clip_value_min max|x_max|clip_value_max"},
+    {"round", round_op, "x decimals"},
+
+    {"softmax", [](Args a) { return softmax_op(a, false); }, "x|logits axis|dim"},
+    {"logsoftmax", [](Args a) { return softmax_op(a, true); }, "x|logits axis|dim"},
+    {"leakyrelu", [](Args a) { return leaky_relu(a.x(), float_argument(a, "alpha", 0.2)); }, "x|features alpha|negative_slope"},
+    {"elu", [](Args a) { return elu(a.x(), float_argument(a, "alpha", 1)); }, "x|features alpha"},
+    {"celu", [](Args a) { return elu(a.x() / a.number("alpha", 1)) * a.number("alpha", 1); }, "x alpha"},
+    {"gelu", [](Args a) { return gelu(a.x(), a.number("approximate", a.of_tensorflow() ? 0 : 1) != 0); }, "x|features approximate"},
+    {"silu|swish", [](Args a) { return a.number("beta", 1) == 1 ? swish(a.x()) : a.x() * sigmoid(a.x() * a.tensor("beta")); }, "x|features beta"},
+    {"relu", [](Args a) { return cast(a.x().dtype() == DType::Float32 ? relu(a.x()) : maximum(a.x(), 0), a.x().dtype()); }, "x|features"},
+    {"hardshrink", [](Args a) { return where(abs(a.x()) > a.number("threshold", 0.5), a.x(), 0.0F); }, "x threshold"},
+    {"softshrink", [](Args a) { return a.x() - clip_by_value(as_float(a.x()), -a.number("threshold", 0.5), a.number("threshold", 0.5)); }, "x threshold"},
+    {"squareplus", [](Args a) { return (a.x() + sqrt(square(a.x()) + a.number("b", 4))) * 0.5F; }, "x b"},
+    {"glu", [](Args a) { const Tensors halves = split(a.x(), 2, a.integer("axis", -1)); return halves[0] * sigmoid(halves[1]); }, "x axis"},
+
+    {"cast|converttotensor|array", cast_op, "x|value dtype sparse ragged"},
+    {"shape", [](Args a) { const Shape shape = a.x().shape(); return cast(tensor(std::vector<std::int32_t>(shape.begin(), shape.end())), a.dtype(DType::Int32)); }, "x|input dtype|out_type"},
+    {"size", [](Args a) { return cast(a.x().size(), a.dtype(DType::Int32)); }, "x|input dtype|out_type"},
+    {"zeroslike", [](Args a) { return zeros(a.x().shape(), a.dtype(a.x().dtype())); }, kLike},
+    {"oneslike", [](Args a) { return ones(a.x().shape(), a.dtype(a.x().dtype())); }, kLike},
+    {"zeros", [](Args a) { return zeros(a.ints("shape"), a.dtype(DType::Float32)); }, "shape dtype"},
+    {"ones", [](Args a) { return ones(a.ints("shape"), a.dtype(DType::Float32)); }, "shape dtype"},
+    {"fill", [](Args a) { return fill(a.ints("dims"), a.y()); }, "dims value"},
+    {"range", range_op, "start limit delta dtype"},
+    {"onehot", one_hot_op, "x|indices depth|num_classes on_value off_value axis dtype sparse"},
+
+    {"reshape", [](Args a) { return reshape(a.x(), a.ints("shape")); }, "x|tensor shape|newshape"},
+    {"squeeze", [](Args a) { return squeeze(a.x(), a.ints("axis")); }, "x|input axis|squeeze_dims"},
+    {"expanddims", expand_dims_op, "x|input axis|dim"},
+    {"broadcastto", broadcast_op, "x|input shape"},
+    // Real numbers are their own conjugates.
+    {"transpose", [](Args a) { return transpose(a.x(), a.ints("perm")); }, "x|a perm|axes conjugate"},
+    {"matrixtranspose", [](Args a) { return swap_axes(a.x(), -1, -2); }, "a conjugate"},
+    {"swapaxes", [](Args a) { return swap_axes(a.x(), a.integer("axis1", 0), a.integer("axis2", 0)); }, "x axis1 axis2"},
+    {"moveaxis", move_axes_op, "x source destination"},
+    {"reverse|flip", [](Args a) { return a.has("axis") && a.ints("axis").empty() ? a.x() : reverse(a.x(), a.ints("axis")); }, "x|tensor axis"},
+    {"roll", roll_op, "x|input shift axis"},
+    {"pad", pad_op, "x|tensor constant_values paddings|pad_width mode"},
+    {"repeat", repeat_op, "x|input repeats axis"},
+    {"tile", tile_op, "x|input multiples|repeats"},
+    {"concat|concatenate", [](Args a) { Tensors parts = a.list("values"); for (Tensor& part : parts) part = a.is_none("axis") ? flatten(part) : part; return concat(parts, a.integer("axis", 0)); }, "values|xs axis"},
+    {"stack", [](Args a) { return stack(a.list("values"), a.integer("axis", 0)); }, "values|x axis"},
+    {"depthtospace", [](Args a) { return depth_to_space(a.x(), a.integer("block_size", 1), block_format(a)); }, kBlocks},
+    {"spacetodepth", [](Args a) { return space_to_depth(a.x(), a.integer("block_size", 1), block_format(a)); }, kBlocks},
+    {"resize", resize_op, "images size method|interpolation crop_to_aspect_ratio data_format fill_mode fill_value antialias=false preserve_aspect_ratio=false pad_to_aspect_ratio=false"},
+
+    {"getitem", [](Args a) { return index_tensor(a, a.x(), a.get("key")); }, "x|tensor key|slice_spec"},
+    {"slice", [](Args a) { return slice(a.x(), a.ints("begin"), a.ints("size")); }, "x|input_|inputs begin|start_indices size|shape"},
+    {"take", take_op, "x indices axis"},
+    {"takealongaxis", [](Args a) { return a.has("axis") ? take_along_axis(a.x(), a.y(), a.integer("axis", 0)) : take_along_axis(flatten(a.x()), flatten(a.y()), 0); }, "x indices axis"},
+    {"gather", [](Args a) { const int batch_dims = a.integer("batch_dims", 0); return gather(a.x(), a.y(), a.integer("axis", batch_dims), batch_dims); }, "params indices validate_indices axis batch_dims"},
 };
 
-// A list holds the sizes of the parts in TensorFlow, and the positions between them in Keras.
-Tensors split_op(Args a) {
-  const int axis = a.integer(2, "axis", 0);
-  const Json& parts = a.get(1, "num_or_size_splits|indices_or_sections");
-  if (parts.is_number()) return split(a.x(), parts.as_int(), axis);
-  Ints sizes = a.to_ints(parts);
-  if (a.has(9, "indices_or_sections")) {
-    sizes.push_back(a.x().dim(axis));
-    for (std::size_t i = sizes.size(); i-- > 1;) sizes[i] -= sizes[i - 1];
-  }
-  return split_sizes(a.x(), sizes, axis);
-}
-
+// Where these have "num", it repeats what the shape says. Unsorted results may come in any order.
 const NamedOp<Tensors(Args)> kOpsWithManyOutputs[] = {
-    {"split", split_op},
-    {"unstack", [](Args a) { return unstack(a.x(), a.integer(9, "axis", 0)); }},
+    {"split", split_op, "x|value parts|num_or_size_splits|indices_or_sections axis num"},
+    {"unstack", [](Args a) { return unstack(a.x(), a.integer("axis", 0)); }, "x|value num axis"},
     {"topk",
      [](Args a) {
-       const auto [values, indices] = topk(a.x(), a.integer(1, "k", 1));
-       return Tensors{values, indices};
-     }},
+       const auto [values, indices] = topk(a.x(), a.integer("k", 1));
+       return Tensors{values, cast(indices, a.dtype(DType::Int32))};
+     }, "x|input k sorted dtype|index_type"},
     {"moments",
+     [](Args a) { return Tensors{reduce_op(a, a.x(), mean), reduce_op(a, a.x(), variance_of)}; },
+     "x axis|axes shift keepdims|keep_dims synchronized=false"},
+    {"linalg.normalize",
      [](Args a) {
-       const auto [center, variance] = moments(a.x(), a.ints(1, "axes"), a.flag(9, "keepdims"));
-       return Tensors{center, variance};
-     }},
+       const Tensor length = norm_op(a, true);
+       return Tensors{a.x() / length, length};
+     }, "tensor ord axis"},
 };
 
 template <class Function, std::size_t N>
-Function* find_named_op(const NamedOp<Function> (&table)[N], std::string_view key) {
+const NamedOp<Function>* find_named_op(const NamedOp<Function> (&table)[N], std::string_view key) {
   for (const NamedOp<Function>& entry : table) {
     for (const std::string_view name : split_name(entry.names, "|")) {
-      if (name == key) return entry.function;
+      if (name == key) return &entry;
     }
   }
   return nullptr;
 }
 
-std::function<Tensors(Args)> find_op(std::string_view name) {
+struct FoundOp {
+  std::function<Tensors(Args)> function;
+  std::string_view signature;
+};
+
+FoundOp find_op(std::string_view name) {
+  constexpr std::string_view kUnary = "x|input|features|variable", kBinary = "x|x1 y|x2|other";
   const std::string key = name_key(name);
-  if (auto* f = find_named_op(kBinaryOps, key)) return [f](Args a) { return Tensors{f(a.x(), a.y())}; };
-  if (auto* f = find_named_op(kUnaryOps, key)) return [f](Args a) { return Tensors{f(a.x())}; };
-  if (auto* f = find_named_op(kOtherOps, key)) return [f](Args a) { return Tensors{f(a)}; };
-  if (auto* f = find_named_op(kReductionOps, key)) {
-    return [f](Args a) { return Tensors{f(a.x(), a.ints(1, "axis"), a.flag(2, "keepdims"))}; };
+  if (const auto* op = find_named_op(kBinaryOps, key)) {
+    return {[op](Args a) { return Tensors{op->function(a.x(), a.y())}; }, op->signature.empty() ? kBinary : op->signature};
   }
-  if (auto* f = find_named_op(kOpsWithManyOutputs, key)) return f;
-  if (auto* f = find_activation(key)) return [f](Args a) { return Tensors{f(as_float(a.x()))}; };
-  return nullptr;
+  if (const auto* op = find_named_op(kUnaryOps, key)) return {[op](Args a) { return Tensors{op->function(a.x())}; }, kUnary};
+  if (const auto* op = find_named_op(kOtherOps, key)) return {[op](Args a) { return Tensors{op->function(a)}; }, op->signature};
+  if (const auto* op = find_named_op(kOpsWithManyOutputs, key)) return {op->function, op->signature};
+  if (auto* activation = find_activation(key)) {
+    return {[activation](Args a) {
+              const Tensor y = activation(as_float(a.x()));
+              if (a.of_tensorflow()) train::LogitFinder::mark_bare(y);
+              return Tensors{y};
+            },
+            kUnary};
+  }
+  return {};
 }
 
 LayerFunction define_op(LayerSetup& setup, int) {
-  const std::string& name = setup.config().get_string("function");
-  const std::function<Tensors(Args)> function = find_op(name);
-  require(function != nullptr, "there is no op named {}", name);
-  return [function, config = setup.config()](LayerCall& call) { return function(OpArguments(call, config)); };
+  const std::string& name = options_of(setup).get_string("function");
+  const FoundOp op = find_op(name);
+  require(op.function != nullptr, "there is no op named {}", name);
+  // Binding reads the keys.
+  const auto read = [signature = op.signature](const ConfigReader& arguments, const ConfigReader& config) {
+    OpArguments(signature, arguments, config, {});
+  };
+  const Json none;
+  read(ConfigReader(none), options_of(setup));
+  Layer::State::of(setup).read_arguments = [read, none](const ConfigReader& arguments) { read(arguments, ConfigReader(none)); };
+  return [op, config = setup.config()](LayerCall& call) {
+    OpArguments arguments(op.signature, ConfigReader(call.arguments), ConfigReader(config), call.inputs);
+    arguments.differentiated = may_be_differentiated(call);
+    return op.function(arguments);
+  };
 }
 
 }  // namespace
 
-bool has_op(std::string_view name) { return find_op(name) != nullptr; }
+bool has_op(std::string_view name) { return find_op(name).function != nullptr; }
+std::string_view op_signature(std::string_view function) { return find_op(function).signature; }
 
 std::span<const LayerClass> op_classes() {
   static constexpr LayerClass kClasses[] = {{"Op", define_op}};

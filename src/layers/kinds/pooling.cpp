@@ -6,7 +6,7 @@ namespace weft::layer_impl {
 namespace {
 
 LayerFunction define_window_pool(LayerSetup& setup, int rank, Tensor (*pool)(const Tensor&, const PoolOptions&)) {
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const Ints window = spatial_option(config, "pool_size", rank, 2);
   const PoolOptions options{window, spatial_option(config, "strides", rank, window), padding_option(config)};
   return [=, channels_first = is_channels_first(config)](LayerCall& call) -> Tensors {
@@ -24,13 +24,15 @@ LayerFunction define_average_pool(LayerSetup& setup, int rank) {
 }
 
 LayerFunction define_global_pool(LayerSetup& setup, int rank, Tensor (*reduce)(const Tensor&, const Ints&, bool)) {
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const bool channels_first = is_channels_first(config);
   Ints axes;
   for (int i = 0; i < rank; ++i) axes.push_back(i + (channels_first ? 2 : 1));
   const bool keep_dims = config.get_bool("keepdims", false);
+  const bool shares = config.get_bool("ties_share_gradient", false);
   return [=, skip_masked = config.get_bool("skip_masked", false)](LayerCall& call) -> Tensors {
     const Tensor x = float_input(call, rank + 2);
+    if (shares && may_be_differentiated(call)) return {extreme_with_shared_ties(reduce, x, axes, keep_dims)};
     if (!skip_masked || !call.masks[0].defined()) return {reduce(x, axes, keep_dims)};
     const Tensor weights = expand_dims(cast(call.masks[0], DType::Float32), channels_first ? 1 : 2);
     return {sum(x * weights, axes, keep_dims) / sum(weights, axes, keep_dims)};

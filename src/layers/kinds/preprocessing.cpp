@@ -8,17 +8,17 @@
 namespace weft::layer_impl {
 namespace {
 
-Tensor numbers_option(const Json& config, std::string_view key, float fallback) {
+Tensor numbers_option(const ConfigReader& config, std::string_view key, float fallback) {
   return config[key].is_null() ? Tensor(fallback) : cast(io::tensor_from_json(config[key]), DType::Float32);
 }
 
 LayerFunction define_rescaling(LayerSetup& setup, int) {
-  const Tensor scale = numbers_option(setup.config(), "scale", 1);
-  const Tensor offset = numbers_option(setup.config(), "offset", 0);
+  const Tensor scale = numbers_option(options_of(setup), "scale", 1);
+  const Tensor offset = numbers_option(options_of(setup), "offset", 0);
   return unary_layer([=](const Tensor& x) { return x * scale + offset; });
 }
 
-LayerFunction image_layer(const Json& config, std::function<Tensor(const Tensor& images, const Ints& size)> function) {
+LayerFunction image_layer(const ConfigReader& config, std::function<Tensor(const Tensor& images, const Ints& size)> function) {
   const Ints size = {size_option(config, "height"), size_option(config, "width")};
   return [=, channels_first = is_channels_first(config)](LayerCall& call) {
     return Tensors{
@@ -28,11 +28,11 @@ LayerFunction image_layer(const Json& config, std::function<Tensor(const Tensor&
 
 // Without "half_pixel_centers" this is TF.js's layer, where "crop_to_aspect_ratio" only stops the corners aligning.
 LayerFunction define_resizing(LayerSetup& setup, int) {
-  const Json& config = setup.config();
-  for (const char* option : {"antialias", "pad_to_aspect_ratio"}) {
-    require(!config.get_bool(option, false), "{} is not supported", option);
-  }
-  const std::string interpolation = config.get_string("interpolation", "bilinear");
+  const ConfigReader& config = options_of(setup);
+  config.ignore_at("antialias", false);
+  config.ignore_at("pad_to_aspect_ratio", false);
+  config.ignore("fill_mode fill_value");  // Of that padding.
+  const std::string interpolation = interpolation_option(config, "bilinear");
   const bool crop = config.get_bool("crop_to_aspect_ratio", false);
   const bool half_pixel = config.get_bool("half_pixel_centers", false);
   return image_layer(config, [=](const Tensor& x, const Ints& size) {
@@ -61,8 +61,8 @@ Tensor sampled_central_window(const Tensor& images, const Ints& size) {
 }
 
 LayerFunction define_center_crop(LayerSetup& setup, int) {
-  const bool exact = setup.config().get_bool("exact_window", false);
-  return image_layer(setup.config(), [exact](const Tensor& x, const Ints& size) {
+  const bool exact = options_of(setup).get_bool("exact_window", false);
+  return image_layer(options_of(setup), [exact](const Tensor& x, const Ints& size) {
     if (x.dim(1) < size[0] || x.dim(2) < size[1]) {
       return resize_images(exact ? crop_to_aspect(x, size) : x, size, "bilinear", exact);
     }
@@ -70,25 +70,53 @@ LayerFunction define_center_crop(LayerSetup& setup, int) {
   });
 }
 
+enum Encoding : std::uint8_t { kMultiHot, kOneHot, kCount, kIndex };
+
+/// `weights`, which may be undefined, say how much each token counts. Keras 3 adds up along axis 1 at any rank.
+Tensor encode_tokens(const Tensor& x, std::int64_t tokens, int mode, const Tensor& weights = {}, bool along_first = true) {
+  if (mode == kIndex) return x;
+  Tensor hot = one_hot(x, tokens, {.dtype = DType::Float32});
+  if (weights.defined()) hot *= expand_dims(weights, -1);
+  if (x.rank() == 0 || (mode == kOneHot && (x.rank() == 1 || x.dim(-1) != 1))) return hot;
+  const int axis = along_first && mode != kOneHot && x.rank() > 2 ? 1 : -2;
+  return mode == kCount ? sum(hot, axis) : max(hot, axis);
+}
+
 LayerFunction define_category_encoding(LayerSetup& setup, int) {
-  enum { kMultiHot, kOneHot, kCount };
-  const std::int64_t tokens = size_option(setup.config(), "num_tokens");
-  const int mode = choice_option(setup.config(), "output_mode", {"multi_hot", "one_hot", "count"});
-  return [=](LayerCall& call) -> Tensors {
-    const Tensor x = cast(call.input(), DType::Int32);
-    const Tensor hot = one_hot(x, tokens, {.dtype = DType::Float32});
-    if (x.rank() == 0 || (mode == kOneHot && (x.rank() == 1 || x.dim(-1) != 1))) return {hot};
-    return {mode == kCount ? sum(hot, -2) : max(hot, -2)};
+  const ConfigReader& config = options_of(setup);
+  const std::int64_t tokens = size_option(config, "num_tokens");
+  const int mode = choice_option(config, "output_mode", {"multi_hot", "one_hot", "count"});
+  const bool lenient = config.get_bool("drops_unknown_tokens", false);
+  config.ignore("sparse");  // The same values, in another form.
+  if (mode == kCount) accept_arguments(setup, "count_weights");
+  return [=, among_tokens = IndexCheck(setup)](LayerCall& call) -> Tensors {
+    // Keras 3 refuses only negative tokens, and only where it counts them with TensorFlow's kernel.
+    const bool checks = !lenient || (mode != kOneHot && call.input().rank() <= 2);
+    const Tensor x = checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : cast(call.input(), DType::Int32);
+    return {encode_tokens(x, tokens, mode, keyword(call, "count_weights"), lenient)};
   };
 }
 
 LayerFunction define_discretization(LayerSetup& setup, int) {
-  choice_option(setup.config(), "output_mode", {"int"});
-  const Tensor boundaries = cast(io::tensor_from_json(setup.config().at("bin_boundaries")), DType::Float32);
-  return unary_layer([=](const Tensor& x) { return sum(expand_dims(x, -1) >= boundaries, -1); });
+  const ConfigReader& config = options_of(setup);
+  const int mode = config["output_mode"].is_null() ? kIndex : choice_option(config, "output_mode", {"multi_hot", "one_hot", "count", "int"});
+  // The first two are for `adapt`, which has found the boundaries.
+  config.ignore("num_bins epsilon sparse");
+  const Tensor boundaries = cast(io::tensor_from_json(config.at("bin_boundaries")), DType::Float32);
+  return unary_layer([=](const Tensor& x) {
+    // So that NaN falls in the last bin.
+    const Tensor bins = boundaries.size() - sum(expand_dims(x, -1) < boundaries, -1);
+    return encode_tokens(bins, boundaries.size() + 1, mode);
+  });
 }
 
 }  // namespace
+
+std::string interpolation_option(const ConfigReader& config, std::string_view fallback) {
+  std::string name = config.get_string("interpolation", fallback);
+  if (name != "bilinear" && name != "nearest" && name != "bicubic" && name != "area") refuse_option("interpolation", name);
+  return name;
+}
 
 Tensor resize_images(const Tensor& images, const Ints& size, std::string_view interpolation, bool half_pixel_centers,
                      bool align_corners) {

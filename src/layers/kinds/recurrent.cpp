@@ -45,17 +45,22 @@ class CarriedStates {
 /// What a masked step gives.
 enum class MaskedOutput : std::uint8_t { State, Previous, Zero };
 
-std::vector<Cell> declare_cells(LayerSetup& setup, const std::string& kind, const Json& config) {
-  if (kind != "StackedRNNCells") return {declare_cell(setup, kind, config, {.folder = "cell"})};
+std::vector<Cell> declare_cells(LayerSetup& setup, const std::string& kind, const ConfigReader& config) {
+  const std::string& own_class = Layer::State::of(setup).class_name;
+  const std::string folder = own_class.ends_with("Cell") || own_class.ends_with("Cells") ? "" : "cell";
+  if (kind != "StackedRNNCells") return {declare_cell(setup, kind, config, {.folder = folder})};
   std::vector<Cell> cells;
   std::map<std::string, int> counts;
   for (const Json& cell : config.at("cells").items()) {
     const std::string& class_name = cell.get_string("class_name");
     const int earlier = counts[class_name]++;
-    cells.push_back(declare_cell(setup, class_name, cell["config"],
+    const ConfigReader options(cell["config"], class_name);
+    cells.push_back(declare_cell(setup, class_name, options,
                                  {.prefix = fmt::format("RNNCell_{}/", cells.size()),
-                                  .folder = "cell/cells/" + class_name + (earlier > 0 ? std::to_string(earlier) : ""),
+                                  .folder = folder + "/cells/" + class_name + (earlier > 0 ? std::to_string(earlier) : ""),
                                   .alias = cell["config"].get_string("name", "")}));
+    ignore_common_options(options);
+    options.finish();
   }
   require(!cells.empty(), "it has no cells");
   return cells;
@@ -63,15 +68,16 @@ std::vector<Cell> declare_cells(LayerSetup& setup, const std::string& kind, cons
 
 class Recurrence {
  public:
-  Recurrence(LayerSetup& setup, const std::string& kind, const Json& cell_config)
+  Recurrence(LayerSetup& setup, const std::string& kind, const ConfigReader& cell_config)
       : cells_(declare_cells(setup, kind, cell_config)) {
-    const Json& config = setup.config();
+    const ConfigReader& config = options_of(setup);
+    config.ignore("unroll use_cudnn");  // Ways to run the same steps.
     return_sequences_ = config.get_bool("return_sequences", false);
     return_state_ = config.get_bool("return_state", false);
     backwards_ = config.get_bool("go_backwards", false);
     time_major_ = config.get_bool("time_major", false);
     channels_first_ = spatial_rank_of_cell(kind) > 0 && is_channels_first(cell_config);
-    if (config.contains("zero_output_for_mask")) {
+    if (config.json().contains("zero_output_for_mask")) {
       masked_output_ = config.get_bool("zero_output_for_mask", false) ? MaskedOutput::Zero : MaskedOutput::Previous;
     }
     // TF.js lists the states of the last cell first.
@@ -150,7 +156,7 @@ class Recurrence {
     std::unique_ptr<Scan> outputs;
     AssignmentBatch together;
     for (std::size_t c = 0; c < cells_.size(); ++c) {
-      const Sweep sweep = cells_[c].prepare(c == 0 ? x : outputs->stacked(0), call.training);
+      const Sweep sweep = cells_[c].prepare(c == 0 ? x : outputs->stacked(0), call);
       Tensors states;
       for (std::size_t i = 0; i < cells_[c].state_count; ++i) {
         states.push_back(initial_state(call, first_states_[c] + i, sweep.state_shape));
@@ -207,16 +213,22 @@ class Recurrence {
 };
 
 LayerFunction define_recurrent(LayerSetup& setup, int) {
-  return Recurrence(setup, Layer::State::of(setup).class_name, setup.config());
+  return Recurrence(setup, Layer::State::of(setup).class_name, options_of(setup));
 }
 
 LayerFunction define_rnn_of_cell(LayerSetup& setup, int) {
-  const Json& cell = setup.config().at("cell");
-  return Recurrence(setup, cell.get_string("class_name"), cell["config"]);
+  const Json& cell = options_of(setup).at("cell");
+  const ConfigReader options(cell["config"], cell.get_string("class_name"));
+  Recurrence recurrence(setup, cell.get_string("class_name"), options);
+  ignore_common_options(options);
+  options.finish();
+  // TF.js repeats the cell's options in the layer.
+  for (const auto& [key, value] : cell["config"].members()) options_of(setup).ignore_at(key, value);
+  return recurrence;
 }
 
 LayerFunction define_cell_layer(LayerSetup& setup, int) {
-  return [cell = Recurrence(setup, Layer::State::of(setup).class_name, setup.config())](LayerCall& call) {
+  return [cell = Recurrence(setup, Layer::State::of(setup).class_name, options_of(setup))](LayerCall& call) {
     return cell.single_step(call);
   };
 }

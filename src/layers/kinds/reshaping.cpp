@@ -13,24 +13,25 @@ LayerFunction define_identity(LayerSetup& setup, int) {
 
 LayerFunction define_activity_penalty(LayerSetup& setup, int) {
   setup.keep_mask();
-  const Regularizer penalty{float_option(setup.config(), "l1", 0), float_option(setup.config(), "l2", 0)};
+  const Regularizer penalty{float_option(options_of(setup), "l1", 0), float_option(options_of(setup), "l2", 0)};
   // Keras may write the same factors as an "activity_regularizer" too, which applies to any layer.
-  return [penalty, applies = setup.config()["activity_regularizer"].is_null()](LayerCall& call) {
-    if (call.training && applies)
-      call.losses.push_back(penalty(call.input()) / static_cast<float>(call.input().dim(0)));
+  return [penalty, applies = options_of(setup)["activity_regularizer"].is_null()](LayerCall& call) {
+    if (applies) penalize_activity(penalty, call.input(), call);
     return call.inputs;
   };
 }
 
 LayerFunction define_input(LayerSetup& setup, int) {
-  for (const std::int64_t dim : setup.config().get_ints("batch_input_shape", {})) {
+  // Further forms that the input may take in Keras. A plain tensor gives the same numbers there.
+  options_of(setup).ignore("sparse ragged optional");
+  for (const std::int64_t dim : options_of(setup).get_ints("batch_input_shape", {})) {
     require(dim >= -1, "batch_input_shape has the negative size {}", dim);
   }
   return define_identity(setup, 0);
 }
 
 LayerFunction define_masking(LayerSetup& setup, int) {
-  return [value = float_option(setup.config(), "mask_value", 0)](LayerCall& call) -> Tensors {
+  return [value = float_option(options_of(setup), "mask_value", 0)](LayerCall& call) -> Tensors {
     const Tensor x = float_input(call);
     call.output_masks = {any(not_equal(x, value), -1)};
     return {x * cast(expand_dims(call.output_masks[0], -1), DType::Float32)};
@@ -38,7 +39,7 @@ LayerFunction define_masking(LayerSetup& setup, int) {
 }
 
 LayerFunction define_flatten(LayerSetup& setup, int) {
-  return [channels_first = is_channels_first(setup.config())](LayerCall& call) -> Tensors {
+  return [channels_first = is_channels_first(options_of(setup))](LayerCall& call) -> Tensors {
     const Tensor& x = call.input();
     const std::int64_t batch = x.dim(0);
     return {reshape(to_channels_last(x, channels_first && x.rank() > 2), {batch, x.shape().drop_first(1).elements()})};
@@ -46,7 +47,7 @@ LayerFunction define_flatten(LayerSetup& setup, int) {
 }
 
 LayerFunction define_reshape(LayerSetup& setup, int) {
-  return [target = Shape(setup.config().get_ints("target_shape"))](LayerCall& call) -> Tensors {
+  return [target = Shape(options_of(setup).get_ints("target_shape"))](LayerCall& call) -> Tensors {
     const Tensor& x = call.input();
     const Shape batch = {x.dim(0)};
     return {reshape(x, batch.append(require.resolve(target, x.shape().drop_first(1).elements())))};
@@ -54,19 +55,19 @@ LayerFunction define_reshape(LayerSetup& setup, int) {
 }
 
 LayerFunction define_permute(LayerSetup& setup, int) {
-  const Ints order = Shape{0}.append(setup.config().get_ints("dims"));
+  const Ints order = Shape{0}.append(options_of(setup).get_ints("dims"));
   return [order](LayerCall& call) { return Tensors{transpose(call.input(), order)}; };
 }
 
 LayerFunction define_repeat_vector(LayerSetup& setup, int) {
-  return [count = size_option(setup.config(), "n")](LayerCall& call) -> Tensors {
+  return [count = size_option(options_of(setup), "n")](LayerCall& call) -> Tensors {
     const Tensor x = float_input(call, 2);
     return {broadcast_to(expand_dims(x, 1), {x.dim(0), count, x.dim(1)})};
   };
 }
 
 // The option is one amount for all sides, or for each axis one amount or a pair. With one axis it is that pair.
-Paddings margins_option(const Json& config, std::string_view key, int rank) {
+Paddings margins_option(const ConfigReader& config, std::string_view key, int rank) {
   const Json& option = config[key].is_null() ? Json(1) : config[key];
   const bool per_axis = option.is_array() && (rank > 1 || option[0].is_array());
   require(!per_axis || option.size() == rank, "{} needs {} entries, got {}", key, rank, option.brief());
@@ -83,13 +84,13 @@ Paddings margins_option(const Json& config, std::string_view key, int rank) {
 }
 
 LayerFunction define_zero_padding(LayerSetup& setup, int rank) {
-  return [rank, margins = margins_option(setup.config(), "padding", rank)](LayerCall& call) {
+  return [rank, margins = margins_option(options_of(setup), "padding", rank)](LayerCall& call) {
     return Tensors{pad(float_input(call, rank + 2), margins)};
   };
 }
 
 LayerFunction define_cropping(LayerSetup& setup, int rank) {
-  return [rank, margins = margins_option(setup.config(), "cropping", rank)](LayerCall& call) -> Tensors {
+  return [rank, margins = margins_option(options_of(setup), "cropping", rank)](LayerCall& call) -> Tensors {
     const Tensor x = float_input(call, rank + 2);
     Ints begin, size;
     for (int axis = 0; axis < x.rank(); ++axis) {
@@ -103,12 +104,12 @@ LayerFunction define_cropping(LayerSetup& setup, int rank) {
 }
 
 LayerFunction define_up_sampling(LayerSetup& setup, int rank) {
-  const Json& config = setup.config();
+  const ConfigReader& config = options_of(setup);
   const Ints factors = spatial_option(config, "size", rank, 2);
   const bool channels_first = is_channels_first(config);
-  const std::string interpolation = config.get_string("interpolation", "nearest");
+  const std::string interpolation = interpolation_option(config, "nearest");
   // With whole factors, nearest neighbours are the same wherever the centres of the pixels lie.
-  const bool half_pixel = interpolation != "nearest" && config.get_bool("half_pixel_centers", false);
+  const bool half_pixel = config.get_bool("half_pixel_centers", false) && interpolation != "nearest";
   return [=](LayerCall& call) -> Tensors {
     Tensor x = to_channels_last(float_input(call, rank + 2), channels_first);
     if (rank == 2) {

@@ -24,7 +24,7 @@ class Equivalent {
     if (kind == "Normalization") return standardization();
     if (kind == "ReLU") return rectifier();
     if (only_acts_in_training(kind, config_)) return last("Activation", {{"activation", "linear"}}, {x_});
-    if (is_channels_first(config_)) return std::nullopt;
+    if (is_channels_first(ConfigReader(config_))) return std::nullopt;
     if (kind.starts_with("Global") && config_.get_bool("keepdims", false)) return pool_with_kept_axes();
     const bool convolves = kind.find("Conv") != kind.npos && kind.find("LSTM") == kind.npos;
     if ((convolves || kind == "Dense") && !tfjs_has_activation(config_["activation"])) return without_activation();
@@ -144,7 +144,7 @@ class Equivalent {
   FlatValue undilated() {
     LayerSpec plain = spec_;
     Tensor& kernel = plain.weights[0];
-    const Ints rates = spatial_option(config_, "dilation_rate", 2, 1);
+    const Ints rates = spatial_option(ConfigReader(config_), "dilation_rate", 2, 1);
     const Shape shape = kernel.shape();
     const Tensor spread = pad(reshape(kernel, {shape[0], 1, shape[1], 1, -1}),
                               {{0, 0}, {0, rates[0] - 1}, {0, 0}, {0, rates[1] - 1}, {0, 0}});
@@ -176,35 +176,40 @@ class Equivalent {
   }
 
   std::optional<FlatValue> op() {
-    LayerCall call{.arguments = arguments_};
+    Tensors values;
     for (const FlatValue& input : inputs_) {
       if (input.stand_in.dtype() != DType::Float32 || input.stand_in.rank() != x_.stand_in.rank()) return std::nullopt;
-      call.inputs.push_back(input.stand_in);
+      values.push_back(input.stand_in);
     }
-    const OpArguments arguments(call, config_);
     const std::string key = name_key(config_.get_string("function"));
+    const OpArguments arguments(op_signature(key), ConfigReader(arguments_), ConfigReader(config_), values);
     if (key == "concat" || key == "concatenate") {
-      const int axis = require.axis(arguments.integer(1, "axis", 0), x_.stand_in.rank());
-      if (axis == 0 || inputs_.size() < 2 || arguments.get(0, "values|xs").size() != inputs_.size())
+      const int axis = require.axis(arguments.integer("axis", 0), x_.stand_in.rank());
+      if (axis == 0 || inputs_.size() < 2 || arguments.get("values").size() != inputs_.size())
         return std::nullopt;
       return last("Concatenate", {{"axis", axis}}, inputs_);
     }
     if (key == "negative") return rescaling(-1.0F, 0.0F);
     if (key == "leakyrelu")
-      return last("LeakyReLU", {{"alpha", arguments.number(1, "alpha|negative_slope", 0.2)}}, {x_});
-    if (key == "gelu") return activated(x_, arguments.flag(1, "approximate") ? "gelu_new" : "gelu");
+      return last("LeakyReLU", {{"alpha", arguments.number("alpha", 0.2)}}, {x_});
+    if (key == "gelu") return activated(x_, arguments.number("approximate", arguments.of_tensorflow() ? 0 : 1) != 0 ? "gelu_new" : "gelu");
     if (find_activation(key) == nullptr) return arithmetic(key, arguments);
-    const bool usual = arguments.integer(1, "axis", -1) == -1 && arguments.number(1, "alpha", 1) == 1;
+    const bool usual = key.ends_with("softmax") ? !arguments.is_none("axis") && (!arguments.has("axis") || arguments.get("axis") == Json(-1))
+                       : key == "elu" || key == "celu" ? arguments.number("alpha", 1) == 1
+                       : key == "silu" || key == "swish" ? !arguments.has("beta") || arguments.get("beta") == Json(1)
+                                                       : true;
     return usual ? activated(x_, config_["function"]) : std::nullopt;
   }
 
   std::optional<FlatValue> arithmetic(const std::string& key, const OpArguments& arguments) {
     const bool adds = key == "add" || key == "addv2";
+    const bool divides = key == "divide" || key == "truediv" || key == "truedivide";
+    if (!adds && !divides && key != "subtract" && key != "multiply" && key != "maximum" && key != "minimum") return std::nullopt;
     if (inputs_.size() == 2) {
-      if (!arguments.get(0, "x|x1").contains("tensor") || !arguments.get(1, "y|x2").contains("tensor"))
+      if (!arguments.get("x").contains("tensor") || !arguments.get("y").contains("tensor"))
         return std::nullopt;
-      const FlatValues operands = {inputs_.at(arguments.get(0, "x|x1").get_int("tensor")),
-                                   inputs_.at(arguments.get(1, "y|x2").get_int("tensor"))};
+      const FlatValues operands = {inputs_.at(arguments.get("x").get_int("tensor")),
+                                   inputs_.at(arguments.get("y").get_int("tensor"))};
       if (key == "subtract") return difference(operands[0], operands[1]);
       const char* merge = adds                ? "Add"
                           : key == "multiply" ? "Multiply"
@@ -213,9 +218,8 @@ class Equivalent {
                                               : nullptr;
       return merge != nullptr ? std::optional(last(merge, {}, operands)) : std::nullopt;
     }
-    const bool leads = arguments.get(0, "x|x1").contains("tensor");
-    const bool divides = leads && (key == "divide" || key == "truediv" || key == "truedivide");
-    if (inputs_.size() != 1 || !(adds || divides || key == "subtract" || key == "multiply")) return std::nullopt;
+    const bool leads = arguments.get("x").contains("tensor");
+    if (inputs_.size() != 1 || !(adds || (divides && leads) || key == "subtract" || key == "multiply")) return std::nullopt;
     const Tensor constant = leads ? arguments.y() : arguments.x();
     if (constant.rank() > x_.stand_in.rank() ||
         broadcast_args(constant.shape(), x_.stand_in.shape()) != x_.stand_in.shape())

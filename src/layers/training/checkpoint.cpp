@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "distributed/job.h"
+#include "layers/layer_state.h"
 
 namespace weft::training {
 namespace {
@@ -12,6 +13,7 @@ constexpr std::string_view kProgressKey = "weftProgress";
 /// A kept tensor is saved under this, its key, a slash and its position.
 constexpr std::string_view kKeptPrefix = "weft_kept/";
 constexpr const char* kRecurrentStates = "recurrent_states";
+constexpr const char* kDrawCounts = "draw_counts";
 
 struct Checkpoint {
   Json progress;
@@ -62,6 +64,9 @@ Progress restore(const Steps& steps, const Checkpoint& saved) {
   steps.optimizer.set_weights(optimizer_state_in(saved.weights));
   steps.optimizer.set_learning_rate(static_cast<float>(saved.progress.get_number("learningRate")));
   assign_all(steps.model.recurrent_states(), progress.kept[kRecurrentStates], "recurrent states");
+  if (const Tensors& counts = progress.kept[kDrawCounts]; !counts.empty()) {
+    assign_all(layer_impl::draw_counts_of(steps.model.layer), counts, "layers with a seed");
+  }
   return progress;
 }
 
@@ -77,6 +82,8 @@ void write_checkpoint(const LayersModel& model, const Steps& steps, Progress pro
 
   const std::vector<Variable> states = steps.model.recurrent_states();
   progress.kept[kRecurrentStates].assign(states.begin(), states.end());
+  const std::vector<Variable> counts = layer_impl::draw_counts_of(steps.model.layer);
+  progress.kept[kDrawCounts].assign(counts.begin(), counts.end());
   const std::size_t ordinary_weights = artifacts.weights.size();
   for (const auto& [key, tensors] : progress.kept) {
     for (std::size_t i = 0; i < tensors.size(); ++i) {

@@ -7,6 +7,7 @@
 #include "layers/training/fit.h"
 #include "layers/training/tally.h"
 #include "layers/training/training_config.h"
+#include "train/optimizer_state.h"
 
 namespace weft {
 
@@ -22,7 +23,7 @@ train::CompileOptions loaded_options(const LayersModel::State& state) {
   const Json& config = state.training_config;
   if (config.is_null()) return {};
   try {
-    train::CompileOptions options = read_training_config(config, state.output_names(), state.origin);
+    train::CompileOptions options = read_training_config(config, state);
     const NamedTensors weights = optimizer_state_in(state.optimizer_weights);
     if (options.optimizer.defined() && !weights.empty()) options.optimizer.set_weights(weights);
     return options;
@@ -35,6 +36,9 @@ train::CompileOptions loaded_options(const LayersModel::State& state) {
 std::shared_ptr<const Steps> install(const LayersModel& model, LayersModel::State& state,
                                      train::CompileOptions options) {
   auto steps = std::make_shared<const Steps>(state, options, std::max<std::size_t>(model.inputs().size(), 1));
+  if (state.origin != Library::Tfjs && options.optimizer.defined()) {
+    train::Optimizer::State::of(options.optimizer).follow_keras();
+  }
   const auto training = std::make_shared<ModelTraining>(ModelTraining{std::move(options), steps});
   const std::lock_guard lock(state.mutex);
   state.training = training;

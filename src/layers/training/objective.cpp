@@ -7,6 +7,7 @@
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
 #include "weft/ops/shape.h"
+#include "weft/autodiff.h"
 
 namespace weft::training {
 namespace {
@@ -34,8 +35,8 @@ Tensor for_output(const std::string& name, F compute) {
 
 }  // namespace
 
-Objective::Objective(const train::CompileOptions& options, const std::vector<std::string>& outputs)
-    : skip_masked_steps_(options.skip_masked_steps) {
+Objective::Objective(const train::CompileOptions& options, const std::vector<std::string>& outputs, Library library)
+    : library_(library), skip_masked_steps_(options.skip_masked_steps || library != Library::Tfjs) {
   const Check check{"compile"};
   const std::size_t count = outputs.size();
   check(options.loss.size() == 1 || options.loss.size() == count,
@@ -47,14 +48,19 @@ Objective::Objective(const train::CompileOptions& options, const std::vector<std
         "there are {} lists of metrics for {} outputs", options.output_metrics.size(), count);
   add_name("loss");
   for (std::size_t i = 0; i < count; ++i) {
-    outputs_.push_back({outputs[i], options.loss[options.loss.size() == 1 ? 0 : i],
+    outputs_.push_back({outputs[i], as_in(library, options.loss[options.loss.size() == 1 ? 0 : i]),
                         options.loss_weights.empty() ? 1 : options.loss_weights[i]});
     if (count > 1) add_name(outputs[i] + "_loss");
     for (const train::Metric& metric : options.metrics) metrics_.push_back({i, metric});
     if (options.output_metrics.empty()) continue;
     for (const train::Metric& metric : options.output_metrics[i]) metrics_.push_back({i, metric});
   }
-  for (const auto& [output, metric] : metrics_) add_name(count > 1 ? outputs[output] + "_" + metric.name : metric.name);
+  for (auto& [output, metric] : metrics_) {
+    metric = as_in(library, std::move(metric));
+    // Keras 2 saves the name with its prefix.
+    const std::string prefix = count > 1 ? outputs[output] + "_" : "";
+    add_name(library == Library::Keras2 && metric.name.starts_with(prefix) ? metric.name : prefix + metric.name);
+  }
 }
 
 void Objective::add_name(const std::string& name) {
@@ -65,37 +71,45 @@ void Objective::add_name(const std::string& name) {
   names_.push_back(std::move(unique));
 }
 
-Tensor Objective::counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets) const {
-  Tensor counted = skip_masked_steps_ && output < pass.masks.size() ? pass.masks[output] : Tensor();
-  const std::optional<std::int64_t> ignored = loss(output).ignored_class;
-  if (!ignored) return counted;
-  const Tensor wanted =
-      train::class_numbers(Check{"ignore_class"}, targets.values[output], pass.outputs[output]) != *ignored;
-  return counted.defined() ? logical_and(counted, wanted) : wanted;
+Tensor Objective::counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets, bool by_class) const {
+  const Tensor counted = skip_masked_steps_ && output < pass.masks.size() ? pass.masks[output] : Tensor();
+  const Tensor wanted = by_class ? counted_classes(loss(output), targets.values[output], pass.outputs[output]) : Tensor();
+  return !wanted.defined() ? counted : counted.defined() ? logical_and(counted, wanted) : wanted;
 }
 
 Tensor Objective::output_loss(std::size_t output, const ForwardPass& pass, const Targets& targets) const {
-  const train::Loss& definition = loss(output);
-  Tensor values = cast(definition(targets.values[output], pass.outputs[output]), DType::Float32);
+  const train::Reduction reduction = reduction_of(loss(output));
+  Tensor values = cast(loss(output)(targets.values[output], pass.outputs[output]), DType::Float32);
+  // What each value adds to the divisor of the mean. Undefined for one each.
+  Tensor counts = counted_steps(output, pass, targets, true);
+  if (counts.defined()) {
+    counts = train::spread_weights(Check{"mask"}, counts, values.shape());
+    values *= counts;
+  }
   if (!targets.weights.empty()) {
-    values *= train::spread_weights(Check{"sample_weight"}, targets.weights[output], values.shape());
+    const Tensor weights = train::spread_weights(Check{"sample_weight"}, targets.weights[output], values.shape());
+    values *= weights;
+    if (reduction == train::Reduction::WeightedMean) counts = counts.defined() ? counts * weights : weights;
   }
-  Tensor counted = counted_steps(output, pass, targets);
-  if (counted.defined()) {
-    counted = train::spread_weights(Check{"mask"}, counted, values.shape());
-    values *= counted;
+  if (!counts.defined() && reduction != train::Reduction::Sum && reduction != train::Reduction::None) {
+    return times_share(mean(values), targets);
   }
-  if (definition.sum_over_batch) return unless_stand_in(sum(values), targets);
-  if (!counted.defined()) return times_share(mean(values), targets);
-  Tensor steps = unless_stand_in(sum(counted), targets);
-  if (targets.share) steps = targets.share->sum_over_ranks({steps})[0];
-  return unless_stand_in(sum(values), targets) / maximum(steps, 1.0f);
+  Tensor total = unless_stand_in(sum(values), targets);
+  if (reduction == train::Reduction::Sum) return total;
+  if (reduction == train::Reduction::None) {
+    return stop_gradient(times_share(mean(values), targets)) + (total - stop_gradient(total));
+  }
+  Tensor divisor = unless_stand_in(sum(counts), targets);
+  if (targets.share) divisor = targets.share->sum_over_ranks({divisor})[0];
+  return total / where(divisor == 0.0f, 1.0f, divisor);
 }
 
 Tensor Objective::metric_sums(const OutputMetric& entry, const ForwardPass& pass, const Targets& targets) const {
   const auto& [output, metric] = entry;
   Tensor weights = metric.weighted && !targets.weights.empty() ? targets.weights[output] : Tensor();
-  if (Tensor counted = counted_steps(output, pass, targets); counted.defined()) {
+  // In Keras, a metric does not know which class the loss ignores.
+  Tensor counted = obeys_mask(metric) ? counted_steps(output, pass, targets, library_ == Library::Tfjs) : Tensor();
+  if (counted.defined()) {
     counted = cast(counted, DType::Float32);
     weights =
         weights.defined() ? counted * train::spread_weights(Check{"sample_weight"}, weights, counted.shape()) : counted;

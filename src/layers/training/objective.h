@@ -34,7 +34,7 @@ struct FigureTotals {
 class Objective {
  public:
   /// Throws if the options do not fit the outputs.
-  Objective(const train::CompileOptions& options, const std::vector<std::string>& outputs);
+  Objective(const train::CompileOptions& options, const std::vector<std::string>& outputs, Library library);
 
   /// The loss first, then each output's if there are several, then each metric's sums. `penalties` add to the loss.
   Tensors figures(const ForwardPass& pass, const Targets& targets, const Tensors& penalties) const;
@@ -58,13 +58,14 @@ class Objective {
   void add_name(const std::string& name);
   Tensor output_loss(std::size_t output, const ForwardPass& pass, const Targets& targets) const;
   Tensor metric_sums(const OutputMetric& entry, const ForwardPass& pass, const Targets& targets) const;
-  /// Undefined if every step of the output counts.
-  Tensor counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets) const;
+  /// Undefined if every step of the output counts. The class that its loss ignores is left out if `by_class` is set.
+  Tensor counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets, bool by_class) const;
   std::size_t loss_count() const { return names_.size() - metrics_.size(); }
 
   std::vector<Output> outputs_;
   std::vector<OutputMetric> metrics_;
   std::vector<std::string> names_;
+  Library library_;
   bool skip_masked_steps_;
 };
 

@@ -6,6 +6,7 @@
 #include "distributed/job.h"
 #include "train/logit_finder.h"
 #include "weft/ops/math.h"
+#include "layers/layer_state.h"
 
 namespace weft::training {
 namespace {
@@ -58,6 +59,14 @@ void combine_ranks(const RankShare& share, std::vector<VariableGrad>& grads, Ten
   std::for_each(grads.rbegin(), grads.rend(), [&](VariableGrad& entry) { entry.grad = *next++; });
 }
 
+/// Each rank normalizes its own part of a batch.
+void refuse_synchronized_statistics(const Layer& model) {
+  for (const Layer& layer : layer_impl::layers_within(model)) {
+    Check{layer.name()}(!layer.trainable() || !layer_impl::state_of(layer).config.get_bool("synchronized", false),
+                        "weft lacks synchronized = true when several ranks train together");
+  }
+}
+
 /// An entry for each trainable weight, with a gradient or without, since saved state is found by position among them.
 std::vector<VariableGrad> for_each_weight(const std::vector<Variable>& trainable,
                                           const std::vector<VariableGrad>& grads) {
@@ -74,7 +83,7 @@ std::vector<VariableGrad> for_each_weight(const std::vector<Variable>& trainable
 Steps::Steps(const LayersModel::State& state, const train::CompileOptions& options, std::size_t input_count)
     : model(state),
       optimizer(options.optimizer),
-      objective(options, state.output_names()),
+      objective(options, state.output_names(), state.origin),
       input_count_(input_count),
       output_names_(state.output_names()),
       train_alone_([this](const Tensors& arguments) { return record_training(arguments, nullptr); }),
@@ -109,7 +118,7 @@ Tensors Steps::record_figures(const Tensors& arguments, distributed::RankSums* s
   const ForwardPass pass = model.forward(inputs_of(arguments), training);
   Tensors penalties = pass.losses;
   // TF.js leaves the regularizers out of a test loss, and Keras does not.
-  if (training || model.origin != ModelOrigin::Tfjs) {
+  if (training || model.origin != Library::Tfjs) {
     for (const ModelWeight& weight : model.weights()) {
       if (weight.regularizer.defined()) penalties.push_back(weight.regularizer(weight.variable));
     }
@@ -125,6 +134,7 @@ Tensors Steps::record_test(const Tensors& arguments, distributed::RankSums* sums
 Tensors Steps::record_training(const Tensors& arguments, distributed::RankSums* sums) const {
   const Check check{model.layer.name()};
   check(optimizer.defined(), "it was compiled without an optimizer, so it cannot be trained");
+  if (sums != nullptr) refuse_synchronized_statistics(model.layer);
   model.build(inputs_of(arguments));
   const std::vector<ModelWeight> weights = model.weights();
   const std::vector<Variable> trainable = trainable_among(model.layer.weights());

@@ -34,7 +34,8 @@ bool all_are_known(const Json& names, bool (*is_known)(std::string_view)) {
 }
 
 bool is_tfjs_optimizer(const Json& settings) {
-  for (const std::string_view key : {"schedule", "clipValue", "clipNorm", "globalClipNorm", "weightDecay"}) {
+  for (const std::string_view key : {"schedule", "clipValue", "clipNorm", "globalClipNorm", "weightDecay", "asKeras",
+                                     "accumulationSteps", "skipsNonFinite"}) {
     if (settings.contains(key)) return false;
   }
   return settings.contains("learningRate") && settings["amsgrad"] != Json(true);
@@ -47,7 +48,7 @@ bool tfjs_compiles(const Json& config) {
          is_tfjs_optimizer(config["optimizer_config"]["config"]) &&
          all_are_known(config["loss"], train::is_tfjs_loss) &&
          (config["metrics"].is_null() || all_are_known(config["metrics"], is_tfjs_metric)) &&
-         config["loss_weights"].is_null() && config["weighted_metrics"].is_null();
+         !config.get_bool("skip_masked_steps", false) && config["loss_weights"].is_null() && config["weighted_metrics"].is_null();
 }
 
 }  // namespace weft::layer_impl

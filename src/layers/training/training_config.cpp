@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "layers/network.h"
+#include "train/config_reader.h"
+#include "train/losses.h"
 
 namespace weft::training {
 namespace {
@@ -15,29 +18,39 @@ const Json& without_tuple(const Json& json) {
 
 bool is_by_output(const Json& json) { return json.is_object() && !json.contains("class_name"); }
 
+/// An object may be keyed by the names of the outputs, or by those of the layers that give them.
+struct OutputNames {
+  std::vector<std::string> own;
+  std::vector<std::string> of_layers;
+
+  std::size_t size() const { return own.size(); }
+};
+
 /// The entries of a list, or of an object that is keyed by output, where a missing one is null.
-Json::Array entries_for(const Json& json, const std::vector<std::string>& outputs) {
+Json::Array entries_for(const Json& json, const OutputNames& outputs) {
   if (json.is_array()) return json.items();
-  for (const auto& [name, value] : json.members()) {
-    kConfigCheck(std::find(outputs.begin(), outputs.end(), name) != outputs.end(), "the model has no output '{}'",
-                 name);
-  }
+  const auto stranger_to = [&](const std::vector<std::string>& names) {
+    return std::find_if(json.members().begin(), json.members().end(), [&](const Json::Member& member) {
+      return std::find(names.begin(), names.end(), member.first) == names.end();
+    });
+  };
+  const auto stranger = stranger_to(outputs.own), none = json.members().end();
+  if (stranger != none && stranger_to(outputs.of_layers) != none)
+    kConfigCheck.fail("the model has no output '{}'", stranger->first);
   Json::Array entries;
-  for (const std::string& name : outputs) entries.push_back(without_tuple(json[name]));
+  for (const std::string& name : stranger == none ? outputs.own : outputs.of_layers)
+    entries.push_back(without_tuple(json[name]));
   return entries;
 }
 
-train::Loss read_loss(const Json& json, ModelOrigin origin) {
+train::Loss read_loss(const Json& json, Library origin) {
   if (json.is_null()) {
     // Keras lets an output go without a loss.
     train::Loss none("none", [](const Tensor&, const Tensor&) { return Tensor(0.0f); });
     none.config = nullptr;
     return none;
   }
-  if (origin == ModelOrigin::Tfjs || !json.is_string()) return train::Loss::from_json(json);
-  train::Loss loss = train::Loss::from_json(Json::object({{"class_name", json}, {"config", Json::object()}}));
-  loss.config = loss.name;
-  return loss;
+  return as_in(origin, train::Loss::from_json(json));
 }
 
 void append_metrics(const Json& json, bool weighted, std::vector<train::Metric>& metrics) {
@@ -48,12 +61,12 @@ void append_metrics(const Json& json, bool weighted, std::vector<train::Metric>&
   }
 }
 
-void read_metrics(const Json& json, bool weighted, const std::vector<std::string>& outputs, ModelOrigin origin,
+void read_metrics(const Json& json, bool weighted, const OutputNames& outputs, Library origin,
                   train::CompileOptions& options) {
   if (json.size() == 0 && !json.is_string()) return;
   // Keras 3 takes a flat list as one metric for each output, where the others apply all of it to each.
   const bool nested =
-      json.is_array() && (json[std::size_t{0}].is_array() || (origin == ModelOrigin::Keras3 && outputs.size() > 1));
+      json.is_array() && (json[std::size_t{0}].is_array() || (origin == Library::Keras3 && outputs.size() > 1));
   if (!nested && !is_by_output(json)) return append_metrics(json, weighted, options.metrics);
   const Json::Array entries = entries_for(json, outputs);
   kConfigCheck(entries.size() == outputs.size(), "it has {} lists of metrics for {} outputs", entries.size(),
@@ -102,10 +115,14 @@ Json write_config(const train::CompileOptions& options) {
 
 }  // namespace
 
-train::CompileOptions read_training_config(const Json& config, const std::vector<std::string>& outputs,
-                                           ModelOrigin origin) {
-  train::CompileOptions options{.skip_masked_steps = config.get_bool("skip_masked_steps", origin != ModelOrigin::Tfjs)};
-  const Json& optimizer = config[config.contains("optimizer_config") ? "optimizer_config" : "optimizer"];
+train::CompileOptions read_training_config(const Json& json, const LayersModel::State& model) {
+  const ConfigReader config(json, kConfigCheck.subject);
+  // How Keras runs its steps, and what the shapes of the weights tell anyway.
+  config.ignore("run_eagerly steps_per_execution jit_compile auto_scale_loss pss_evaluation_shards sample_weight_mode");
+  const Library origin = model.origin;
+  const OutputNames outputs{model.output_names(), layer_impl::network_of(model.layer).output_layer_names()};
+  train::CompileOptions options{.skip_masked_steps = config.get_bool("skip_masked_steps", origin != Library::Tfjs)};
+  const Json& optimizer = config[json.contains("optimizer_config") ? "optimizer_config" : "optimizer"];
   if (!optimizer.is_null()) options.optimizer = train::Optimizer::from_json(optimizer);
 
   if (const Json& loss = without_tuple(config["loss"]); loss.is_array() || is_by_output(loss)) {
@@ -121,9 +138,10 @@ train::CompileOptions read_training_config(const Json& config, const std::vector
     }
   }
   // A config that weft wrote has TF.js's form of these lists, whoever made the model.
-  const ModelOrigin writer = config.contains("skip_masked_steps") ? ModelOrigin::Tfjs : origin;
+  const Library writer = json.contains("skip_masked_steps") ? Library::Tfjs : origin;
   read_metrics(without_tuple(config["metrics"]), false, outputs, writer, options);
   read_metrics(without_tuple(config["weighted_metrics"]), true, outputs, writer, options);
+  config.finish();
   return options;
 }
 

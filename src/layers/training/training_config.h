@@ -6,8 +6,7 @@
 namespace weft::training {
 
 /// Reads what TF.js, Keras 2, Keras 3 or `write_training` wrote.
-train::CompileOptions read_training_config(const Json& config, const std::vector<std::string>& outputs,
-                                           ModelOrigin origin);
+train::CompileOptions read_training_config(const Json& json, const LayersModel::State& model);
 
 /// Adds the config and the optimizer's weights.
 void write_training(const train::CompileOptions& options, io::ModelArtifacts& artifacts);

@@ -1,0 +1,77 @@
+#include "layers/format/imported_topology.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "layers/format/keras.h"
+#include "layers/format/topology.h"
+#include "layers/layer_state.h"
+#include "layers/registry.h"
+
+namespace weft::layer_impl {
+namespace {
+
+/// Its earliest files name no version, but their layers have options that no later one has.
+bool is_of_keras1(const std::string& version, const Json& description) {
+  if (!version.empty()) return version.starts_with("1.") || version.starts_with("0.");
+  const Json::Array& layers = described_layers(description);
+  return std::any_of(layers.begin(), layers.end(), [](const Json& layer) {
+    return layer["config"].contains("W_regularizer") && layer["config"].contains("init");
+  });
+}
+
+void count_classes_in(const Json& description, std::map<std::string, std::int64_t>& counts, std::set<std::string>& lacking) {
+  if (describes_model(description)) {
+    for (const Json& layer : described_layers(description)) count_classes_in(layer, counts, lacking);
+    return;
+  }
+  const std::string& class_name = description.get_string("class_name");
+  const Json& config = description["config"];
+  const bool is_op = class_name == "Op";
+  const std::string name = is_op ? config.get_string("function") : class_name;
+  ++counts[name];
+  if (is_op ? !has_op(name) : !find_definition(name)) lacking.insert(name);
+  if (config["layer"].contains("class_name")) count_classes_in(config["layer"], counts, lacking);
+}
+
+}  // namespace
+
+ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by) : generated_by(std::move(file_generated_by)) {
+  training_config = topology["training_config"];
+  std::string version = topology.get_string("keras_version", "");
+  const std::string numbers_of = topology.get_string("numbers_of", "");
+  Json* nested = topology.find("model_config");
+  description = std::move(nested != nullptr ? *nested : topology);
+  require(description["class_name"].is_string(), "this is not a layers model: its topology has no class_name");
+  if (version.empty()) version = description.get_string("keras_version", description.contains("module") ? "3" : "");
+  if (is_of_keras1(version, description)) {
+    throw Unsupported(fmt::format("the model is from Keras {}, and weft reads Keras 2 and 3; load it in Keras 2.2 and save it again",
+                                  version.empty() ? "1" : version));
+  }
+  if (version.empty() || version.starts_with("tfjs")) {
+    if (!numbers_of.empty()) origin = numbers_of == "keras2" ? Library::Keras2 : Library::Keras3;
+  } else {
+    origin = version[0] < '3' ? Library::Keras2 : Library::Keras3;
+    if (generated_by.empty()) generated_by = "keras v" + version;
+    unwrap_python_values(description);
+    unwrap_python_values(training_config);
+    import_keras_layer(description, origin);
+  }
+  if (!describes_model(description)) {
+    throw Unsupported(fmt::format("the model is of the class {}, whose code is not in the file; export it as a SavedModel or a graph model",
+                                  description.get_string("class_name")));
+  }
+}
+
+ModelOverview count_described_classes(const ImportedTopology& topology) {
+  std::map<std::string, std::int64_t> counts;
+  std::set<std::string> lacking;
+  count_classes_in(topology.description, counts, lacking);
+  ModelOverview summary{.kind = "layers model", .generated_by = topology.generated_by};
+  for (const auto& [name, count] : counts) summary.ops.push_back({name, count});
+  summary.unsupported.assign(lacking.begin(), lacking.end());
+  return summary;
+}
+
+}  // namespace weft::layer_impl

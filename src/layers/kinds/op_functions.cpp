@@ -1,0 +1,292 @@
+#include "layers/kinds/op_functions.h"
+
+#include <cmath>
+#include <limits>
+
+#include "train/logit_finder.h"
+#include "weft/autodiff.h"
+#include "weft/ops.h"
+
+namespace weft::layer_impl {
+namespace {
+
+Tensor as_real(const Tensor& x) { return cast(x, DType::Float32); }
+
+/// Without an axis, Keras works on the flattened tensor.
+Tensor flat_unless_axis(Args a) { return a.has("axis") ? a.x() : flatten(a.x()); }
+
+/// To the nearest value of a binary format with this many digits, ties to even, and then back to float32.
+HostOp rounding_to(int digits, int least_exponent, float largest) {
+  return host_op("RoundToHalf", [=](std::span<const HostArray> inputs, HostArray& output) {
+    std::transform(inputs[0].data().begin(), inputs[0].data().end(), output.mutable_data().begin(), [&](float x) {
+      if (x == 0 || !std::isfinite(x)) return x;
+      const int unit = std::max(std::ilogb(x), least_exponent) + 1 - digits;
+      const double rounded = std::ldexp(std::nearbyint(std::ldexp(double{x}, -unit)), unit);
+      return std::abs(rounded) > largest ? x * std::numeric_limits<float>::infinity() : static_cast<float>(rounded);
+    });
+  });
+}
+
+Tensor round_to_half(const Tensor& x, bool brain) {
+  static const HostOp half = rounding_to(11, -14, 65504), brain_half = rounding_to(8, -126, 0x1.FEp127F);
+  const Tensor rounded = (brain ? brain_half : half)({stop_gradient(x)}, x.shape(), DType::Float32);
+  return rounded + where(is_finite(x), x - stop_gradient(x), 0.0F);
+}
+
+Tensor vector_norm_of(const Tensor& x, double order, const Ints& axes, bool keep_dims) {
+  if (order == 0) return sum(as_real(x != 0.0F), axes, keep_dims);
+  if (std::isinf(order)) return (order > 0 ? max : min)(abs(x), axes, keep_dims);
+  if (order == 1) return sum(abs(x), axes, keep_dims);
+  return order == 2 ? euclidean_norm(x, axes, keep_dims) : pow(sum(pow(abs(x), order), axes, keep_dims), 1 / order);
+}
+
+}  // namespace
+
+Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce) {
+  const Ints axes = a.ints("axis");
+  return a.has("axis") && axes.empty() ? reduce(expand_dims(x, -1), -1, false) : reduce(x, axes, a.flag("keepdims"));
+}
+
+Tensor mean_op(Args a) {
+  const Tensor x = a.x();
+  if (!a.of_tensorflow() || x.dtype() != DType::Int32) return reduce_op(a, x, mean);
+  const Tensor total = reduce_op(a, x, sum);
+  return truncate_div(total, x.size() / std::max<std::int64_t>(total.size(), 1));
+}
+
+// Without an axis, TensorFlow takes the first.
+Tensor position_of_extreme(Args a, Tensor (*find)(const Tensor&, int)) {
+  const Tensor x = a.x();
+  if (!a.has("axis") && !a.of_tensorflow()) {
+    return reshape(find(flatten(x), 0), Ints::filled(a.flag("keepdims") ? x.rank() : 0, 1));
+  }
+  const int axis = require.axis(a.integer("axis", 0), x.rank());
+  return cast(a.flag("keepdims") ? expand_dims(find(x, axis), axis) : find(x, axis), a.dtype(DType::Int32));
+}
+
+Tensor scan_op(Args a, Tensor (*scan)(const Tensor&, int, const ScanOptions&)) {
+  const Tensor x = a.of_tensorflow() ? a.x() : flat_unless_axis(a);
+  return scan(cast(x, a.dtype(x.dtype())), a.integer("axis", 0), {a.flag("exclusive"), a.flag("reverse")});
+}
+
+Tensor norm_op(Args a, bool keep_dims) {
+  const Tensor x = as_real(a.x());
+  const Json& given = a.get("ord");
+  Ints axes = a.ints("axis");
+  if (given.is_null() || given == Json("fro") || given == Json("euclidean")) return euclidean_norm(x, axes, keep_dims);
+  if (given.is_string()) refuse_option("ord", given);
+  const double order = a.number("ord", 2);
+  if (axes.empty() && !a.of_tensorflow()) axes = Ints::sequence(x.rank());
+  if (axes.size() != 2) return vector_norm_of(x, order, axes, keep_dims);
+  // The orders 2 and -2 of a matrix are singular values.
+  if (std::abs(order) != 1 && !std::isinf(order)) refuse_option("ord of a matrix", given);
+  const Tensor sums = sum(abs(x), axes[std::isinf(order) ? 1 : 0], true);
+  return (order > 0 ? max : min)(sums, axes, keep_dims);
+}
+
+Tensor normalize_op(Args a) {
+  const Tensor x = as_real(a.x());
+  const double order = a.number("ord", 2), epsilon = a.number("epsilon", 1e-7);
+  if (order == 2) return l2_normalize(x, a.ints("axis"), static_cast<float>(epsilon * epsilon));
+  return x / maximum(norm_op(a, true), epsilon);
+}
+
+Tensor softmax_op(Args a, bool logarithm) {
+  const Tensor x = as_real(a.x());
+  const Ints axes = a.is_none("axis") ? Ints::sequence(x.rank()) : a.has("axis") ? a.ints("axis") : Ints(-1);
+  if (logarithm) return axes.size() == 1 ? log_softmax(x, require.axis(axes[0], x.rank())) : x - log_sum_exp(x, axes, true);
+  Tensor y = softmax_over(x, axes);
+  if (a.of_tensorflow()) train::LogitFinder::mark_bare(y);
+  return y;
+}
+
+Tensor cast_op(Args a) {
+  const Tensor y = cast(a.x(), a.dtype(a.x().dtype()));
+  const std::string name = a.get("dtype").is_string() ? a.text("dtype", "") : "";
+  return name == "float16" || name == "bfloat16" ? round_to_half(y, name == "bfloat16") : y;
+}
+
+Tensor one_hot_op(Args a) {
+  const Tensor hot = one_hot(cast(a.x(), DType::Int32), a.integer("depth", 0), {.axis = a.integer("axis", -1)});
+  const char* typed = a.has("on_value") ? "on_value" : "off_value";
+  const DType dtype = a.dtype(a.has(typed) ? a.tensor(typed).dtype() : DType::Float32);
+  if (!a.has(typed)) return cast(hot, dtype);
+  const auto value = [&](const char* name, int fallback) { return cast(a.has(name) ? a.tensor(name) : fallback, dtype); };
+  return where(hot != 0, value("on_value", 1), value("off_value", 0));
+}
+
+Tensor clip_op(Args a) {
+  Tensor x = a.x();
+  const bool keeps_type = x.dtype() == DType::Float32 || (a.get("min").is_integer() && a.get("max").is_integer());
+  if (keeps_type && a.get("min").is_number() && a.get("max").is_number()) {
+    return clip_by_value(x, a.number("min", 0), a.number("max", 0));
+  }
+  if (a.has("max")) x = minimum(x, a.tensor("max"));
+  return a.has("min") ? maximum(x, a.tensor("min")) : x;
+}
+
+Tensor round_op(Args a) {
+  const Tensor x = a.x();
+  const double decimals = a.number("decimals", 0), scale = std::pow(10.0, std::abs(decimals));
+  if (decimals == 0 || (decimals > 0 && x.dtype() != DType::Float32)) return cast(round(x), x.dtype());
+  return cast(decimals > 0 ? round(x * scale) / scale : round(x / scale) * scale, x.dtype());
+}
+
+Tensor range_op(Args a) {
+  DType dtype = a.x().dtype();
+  for (const char* name : {"limit", "delta"}) dtype = a.has(name) ? upcast_type(dtype, a.tensor(name).dtype()) : dtype;
+  const double first = a.number("start", 0), step = a.number("delta", 1);
+  const double start = a.has("limit") ? first : 0, limit = a.number("limit", first);
+  require((limit - start) * step >= 0, "steps of {} do not lead from {} to {}", step, start, limit);
+  return range(start, limit, step, a.dtype(dtype));
+}
+
+Tensor matmul_op(Args a) {
+  const Tensor x = a.x(), y = a.y();
+  if (y.rank() == 1) return sum(x * y, -1);
+  if (x.rank() == 1) return sum(expand_dims(x, -1) * y, -2);
+  const bool turns_x = a.flag("transpose_a") || a.flag("adjoint_a"), turns_y = a.flag("transpose_b") || a.flag("adjoint_b");
+  if (upcast_type(x.dtype(), y.dtype()) == DType::Float32) return matmul(as_real(x), as_real(y), turns_x, turns_y);
+  // Whole numbers stay exact.
+  return sum(expand_dims(turns_x ? swap_axes(x, -1, -2) : x, -1) * expand_dims(turns_y ? swap_axes(y, -1, -2) : y, -3), -2);
+}
+
+Tensor einsum_op(Args a) {
+  Tensors operands;
+  DType dtype = DType::Bool;
+  for (const Json& value : a.positional()) {
+    if (value.is_string()) continue;
+    operands.push_back(a.to_tensor(value));
+    dtype = upcast_type(dtype, operands.back().dtype());
+  }
+  for (Tensor& operand : operands) operand = cast(operand, dtype);
+  return einsum(a.text("subscripts", ""), operands);
+}
+
+Tensor bias_add_op(Args a) {
+  const Tensor x = a.x();
+  const bool channels_first = a.text("data_format", "").starts_with("NC");
+  return x + (channels_first ? mask_for(a.y(), x.rank() - 1) : a.y());
+}
+
+Tensor resize_op(Args a) {
+  const bool channels_first = a.text("data_format", "") == "channels_first";
+  const Ints size = a.ints("size");
+  require(size.size() == 2 && size[0] > 0 && size[1] > 0, "size needs a height and a width, got {}", size);
+  const bool single = a.x().rank() == 3;
+  const Tensor x = to_channels_last(single ? expand_dims(a.x()) : a.x(), channels_first);
+  const Json method = Json::object({{"interpolation", a.get("method")}});
+  const Tensor y = from_channels_last(resize_images(a.flag("crop_to_aspect_ratio") ? crop_to_aspect(x, size) : x, size,
+                                                    interpolation_option(ConfigReader(method), "bilinear"), true),
+                                      channels_first);
+  return single ? squeeze(y, 0) : y;
+}
+
+Tensor pad_op(Args a) {
+  const Tensor x = a.x();
+  const Ints amounts = a.ints("paddings");
+  require(!amounts.empty() && (amounts.size() <= 2 || amounts.size() == 2 * x.shape().size()), "{} cannot pad {}",
+          amounts, x.shape());
+  Paddings paddings;
+  for (std::size_t i = 0; i < x.shape().size(); ++i)
+    paddings.emplace_back(amounts[2 * i % amounts.size()], amounts[(2 * i + 1) % amounts.size()]);
+  const std::string mode = name_key(a.text("mode", "constant"));
+  if (mode == "constant") return pad(x, paddings, cast(a.has("constant_values") ? a.tensor("constant_values") : 0, x.dtype()));
+  if (mode != "reflect" && mode != "symmetric") refuse_option("mode", mode);
+  return mirror_pad(x, paddings, mode == "reflect" ? MirrorMode::Reflect : MirrorMode::Symmetric);
+}
+
+// Keras writes null for a size that follows from the input.
+Tensor broadcast_op(Args a) {
+  const Tensor x = a.x();
+  Shape shape = a.ints("shape");
+  for (int i = 1; i <= std::min(shape.rank(), x.rank()); ++i) {
+    if (shape.dim(-i) < 0) shape = shape.with(-i, x.dim(-i));
+  }
+  return broadcast_to(x, shape);
+}
+
+Tensor expand_dims_op(Args a) {
+  Tensor x = a.x();
+  const Ints axes = a.ints("axis");
+  for (const std::int64_t axis : sorted_axes(axes, x.rank() + static_cast<int>(axes.size())))
+    x = expand_dims(x, static_cast<int>(axis));
+  return x;
+}
+
+Tensor move_axes_op(Args a) {
+  const Tensor x = a.x();
+  const Ints from = a.ints("source"), to = a.ints("destination");
+  require(from.size() == to.size(), "source {} and destination {} differ in length", from, to);
+  Ints order = Ints::filled(x.rank(), -1);
+  for (std::size_t i = 0; i < from.size(); ++i) order[require.axis(to[i], x.rank())] = require.axis(from[i], x.rank());
+  // The other axes keep their order.
+  std::int64_t next = 0;
+  for (std::int64_t& axis : order) {
+    while (axis < 0 && order.contains(next)) ++next;
+    if (axis < 0) axis = next;
+  }
+  return transpose(x, order);
+}
+
+Tensor roll_op(Args a) {
+  const Tensor x = flat_unless_axis(a);
+  Ints shifts = a.ints("shift"), axes = a.has("axis") ? a.ints("axis") : Ints(0);
+  if (shifts.size() == 1) shifts = Ints::filled(axes.size(), shifts[0]);
+  if (axes.size() == 1) axes = Ints::filled(shifts.size(), axes[0]);
+  return reshape(roll(x, shifts, axes), a.x().shape());
+}
+
+Tensor repeat_op(Args a) {
+  const Tensor x = flat_unless_axis(a);
+  const int axis = require.axis(a.integer("axis", 0), x.rank());
+  const Ints counts = a.ints("repeats");
+  if (counts.size() == 1) return repeat(x, counts[0], axis);
+  require(counts.size() == x.dim(axis), "there are {} repeats for {} entries", counts.size(), x.dim(axis));
+  Tensors parts;
+  for (std::int64_t i = 0; i < x.dim(axis); ++i) parts.push_back(repeat(slice_axis(x, axis, i, 1), counts[i], axis));
+  return concat(parts, axis);
+}
+
+Tensor take_op(Args a) {
+  const Tensor x = flat_unless_axis(a);
+  const int axis = a.integer("axis", 0);
+  const Tensor indices = cast(a.y(), DType::Int32);
+  return gather(x, where(indices < 0, indices + x.dim(axis), indices), axis);
+}
+
+Tensor tile_op(Args a) {
+  Tensor x = a.x();
+  Ints repeats = a.ints("multiples");
+  while (repeats.size() < x.shape().size()) repeats.insert(0, 1);
+  while (x.shape().size() < repeats.size()) x = expand_dims(x);
+  return tile(x, repeats);
+}
+
+// A list holds the sizes of the parts in TensorFlow, and the positions between them in Keras.
+Tensors split_op(Args a) {
+  const Tensor x = a.x();
+  const int axis = a.integer("axis", 0);
+  if (a.get("parts").is_number()) return split(x, a.integer("parts", 1), axis);
+  Ints ends = a.ints("parts");
+  if (a.of_tensorflow()) return split_sizes(x, ends, axis);
+  const std::int64_t size = x.dim(axis);
+  ends.push_back(size);
+  Tensors parts;
+  std::int64_t start = 0;
+  for (const std::int64_t given : ends) {
+    const std::int64_t end = std::clamp<std::int64_t>(given < 0 ? given + size : given, 0, size);
+    parts.push_back(slice_axis(x, axis, start, std::max<std::int64_t>(end - start, 0)));
+    start = end;
+  }
+  return parts;
+}
+
+DataFormat block_format(Args a) {
+  const std::string name = a.text("data_format", "NHWC");
+  if (name == "NCHW" || name == "channels_first") return DataFormat::ChannelsFirst;
+  if (name != "NHWC" && name != "channels_last") refuse_option("data_format", name);
+  return DataFormat::ChannelsLast;
+}
+
+}  // namespace weft::layer_impl
