@@ -1,10 +1,13 @@
 // Layers that TF.js lacks, spelled with those that it has. Each rule leaves the predictions as they are, up to
 // rounding.
+#include <cmath>
+
 #include "layers/kinds/op_arguments.h"
 #include "layers/portable/flat_model.h"
 #include "layers/portable/tfjs_support.h"
 #include "weft/io.h"
 #include "weft/ops/creation.h"
+#include "weft/ops/linalg.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -24,7 +27,10 @@ class Equivalent {
     if (kind == "Normalization") return standardization();
     if (kind == "ReLU") return rectifier();
     if (only_acts_in_training(kind, config_)) return last("Activation", {{"activation", "linear"}}, {x_});
-    if (is_channels_first(ConfigReader(config_))) return std::nullopt;
+    if (config_.get_int("lora_rank", 0) > 0) return with_merged_adapters();
+    if (kind == "Dot" && !config_["epsilon"].is_null()) return cosine();
+    if (kind == "CategoryEncoding") return one_hot_rows();
+    if (is_channels_first(ConfigReader(config_))) return kind.find("LSTM") == kind.npos ? with_channels_last() : std::nullopt;
     if (kind.starts_with("Global") && config_.get_bool("keepdims", false)) return pool_with_kept_axes();
     const bool convolves = kind.find("Conv") != kind.npos && kind.find("LSTM") == kind.npos;
     if ((convolves || kind == "Dense") && !tfjs_has_activation(config_["activation"])) return without_activation();
@@ -105,6 +111,54 @@ class Equivalent {
     const Tensor deviation = maximum(sqrt(statistic(1, "variance")), 1e-7F);
     return config_.get_bool("invert", false) ? rescaling(deviation, center)
                                              : rescaling(reciprocal(deviation), -center / deviation);
+  }
+
+  // The weights are the kernel, its two adapters and perhaps a bias.
+  FlatValue with_merged_adapters() {
+    LayerSpec plain = spec_;
+    const double rank = config_.get_number("lora_rank");
+    Tensors& weights = plain.weights;
+    const Tensor update = matmul(reshape(weights[1], {-1, weights[2].dim(0)}), weights[2]);
+    weights[0] += reshape(update, weights[0].shape()) * (config_.get_number("lora_alpha", rank) / rank);
+    weights.erase(weights.begin() + 1, weights.begin() + 3);
+    for (const char* key : {"lora_rank", "lora_alpha"}) plain.config.erase(key);
+    return model_.apply(std::move(plain), x_);
+  }
+
+  // TF.js takes 1e-7 as the least squared length, so the vectors are made longer to match.
+  FlatValue cosine() {
+    LayerSpec plain = spec_;
+    plain.config.erase("epsilon");
+    const double scale = std::sqrt(1e-7 / config_.get_number("epsilon"));
+    return model_.apply(std::move(plain), {scaled(x_, scale, 0), scaled(inputs_.at(1), scale, 0)})[0];
+  }
+
+  std::optional<FlatValue> one_hot_rows() {
+    if (config_["output_mode"] != Json("one_hot")) return std::nullopt;
+    const std::int64_t tokens = config_.get_int("num_tokens");
+    const Shape& shape = x_.stand_in.shape();
+    const bool squeezes = shape.rank() > 1 && shape.back() == 1;
+    if (shape.rank() < 2 || (squeezes && shape.rank() > 2)) return std::nullopt;
+    const Json config = Json::object({{"input_dim", tokens}, {"output_dim", tokens}, {"trainable", false}});
+    const FlatValue rows = model_.apply({"Embedding", spec_.name + (squeezes ? "_core" : ""), config, {eye(tokens)}}, x_);
+    return squeezes ? last("Flatten", {}, {rows}) : rows;
+  }
+
+  std::optional<FlatValue> with_channels_last() {
+    const int rank = x_.stand_in.rank();
+    Ints to_last, to_first = {rank - 1};
+    for (int axis = 2; axis < rank; ++axis) {
+      to_last.push_back(axis);
+      to_first.push_back(axis - 1);
+    }
+    to_last.push_back(1);
+    LayerSpec plain = core();
+    plain.config.set("data_format", "channels_last");
+    // An activation such as softmax acts on the last axis of the result.
+    const Json& activation = config_["activation"];
+    if (!activation.is_null() && activation != Json("linear")) return without_activation();
+    FlatValue y = model_.apply(std::move(plain), part("Permute", {{"dims", Json::ints(to_last)}}, {x_}));
+    return y.stand_in.rank() < rank ? activated(y, "linear") : last("Permute", {{"dims", Json::ints(to_first)}}, {y});
   }
 
   FlatValue pool_with_kept_axes() {
@@ -229,13 +283,6 @@ class Equivalent {
     return rescaling(divides ? reciprocal(constant) : constant, 0.0F);
   }
 
-  static bool only_acts_in_training(std::string_view kind, const Json& config) {
-    if (kind == "RandomCrop") return !config.get_bool("resize_in_inference", false);
-    return kind == "Identity" || kind == "ActivityRegularization" || kind == "StochasticDepth" ||
-           kind.starts_with("SpatialDropout") || kind.starts_with("Rand") || kind == "AugMix" || kind == "CutMix" ||
-           kind == "MixUp";
-  }
-
   FlatModel& model_;
   const LayerSpec& spec_;
   const Json& config_;
@@ -245,6 +292,13 @@ class Equivalent {
 };
 
 }  // namespace
+
+bool only_acts_in_training(std::string_view kind, const Json& config) {
+  if (kind == "RandomCrop") return !config.get_bool("resize_in_inference", false);
+  return kind == "Identity" || kind == "ActivityRegularization" || kind == "StochasticDepth" ||
+         kind.starts_with("SpatialDropout") || kind.starts_with("Rand") || kind == "AugMix" || kind == "CutMix" ||
+         kind == "MixUp";
+}
 
 FlatValues apply_equivalent(FlatModel& model, const LayerSpec& spec, const FlatValues& inputs, const Json& arguments) {
   const std::optional<FlatValue> output = Equivalent(model, spec, inputs, arguments).find();

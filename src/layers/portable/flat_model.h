@@ -20,7 +20,9 @@ struct FlatValue {
   Port port;
   /// It has no values.
   Tensor stand_in;
-  /// If TF.js gives it a mask: the input of the layer that made the mask.
+  /// Whether TF.js gives it a mask.
+  bool tfjs_masked = false;
+  /// If that is also the mask that weft gives it: the input of the layer that made the mask.
   std::optional<Port> mask_source;
 };
 
@@ -28,19 +30,24 @@ using FlatValues = std::vector<FlatValue>;
 
 class FlatModel {
  public:
+  /// `trusts_registered` takes it that TF.js has been given the classes that `register_layer` added.
+  explicit FlatModel(bool trusts_registered) : trusts_registered_(trusts_registered) {}
+
   FlatValue add_input(const TensorInfo& info, const Tensor& stand_in);
   /// Adds the layer, or others that compute the same if TF.js lacks it. The last of them takes its name. Where there
   /// are none, this notes an objection and carries on. `arguments` are those of a step.
   FlatValues apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments = {});
   /// For a layer with one input and one output.
   FlatValue apply(LayerSpec spec, const FlatValue& input) { return apply(std::move(spec), FlatValues{input})[0]; }
+  /// Adds a layer that acts as in training whenever the model runs.
+  FlatValue apply_in_training(LayerSpec spec, const FlatValue& input);
   /// Counts only if the model's outputs depend on this value.
   void object(const FlatValue& value, std::string objection);
 
   /// Whether `mask` is what Keras 3 spells out as ops, and TF.js derives from `source` by itself.
   bool is_mask_of(const FlatValue& mask, const Port& source) const;
-  /// Whether a layer was replaced or renamed.
-  bool is_rewritten() const { return rewritten_; }
+  bool has_replaced() const { return replaced_; }
+  bool has_renamed() const { return renamed_; }
   /// The layers of the old model that follow belong together: equal ones share their weights.
   void begin_layer(const Layer& original) { original_ = &state_of(original); }
 
@@ -48,6 +55,7 @@ class FlatModel {
   std::shared_ptr<Network> finish(const FlatValues& outputs) const;
 
  private:
+  std::string free_name(const std::string& original);
   Layer layer_for(LayerSpec spec);
   FlatValues add_step(const Layer& layer, const FlatValues& inputs, const Json& arguments);
 
@@ -58,9 +66,13 @@ class FlatModel {
   std::unordered_map<std::string, int> name_uses_;
   std::unordered_map<std::string, Layer> made_;
   const Layer::State* original_ = nullptr;
-  bool rewritten_ = false;
+  bool trusts_registered_;
+  bool replaced_ = false;
+  bool renamed_ = false;
 };
 
+/// Of the classes that TF.js lacks: whether the layer passes its input on in inference.
+bool only_acts_in_training(std::string_view kind, const Json& config);
 /// Applies other layers in the place of one that TF.js lacks. Empty if no rule fits.
 FlatValues apply_equivalent(FlatModel& model, const LayerSpec& spec, const FlatValues& inputs, const Json& arguments);
 

@@ -4,38 +4,94 @@
 #include "layers/portable/flat_model.h"
 #include "layers/portable/tfjs_support.h"
 #include "layers/shapes.h"
+#include "layers/kinds/common.h"
 
 namespace weft::layer_impl {
 namespace {
 
+bool is_recurrent(const Layer::State& layer) {
+  const std::string& kind = layer.class_name;
+  return kind == "Bidirectional" || kind == "RNN" || kind == "SimpleRNN" || kind == "GRU" || kind == "LSTM" || kind == "ConvLSTM2D";
+}
+
 /// How a masked input changes a layer's outputs in a way that TF.js cannot follow. Empty if it does not.
-std::string mask_objection(const Layer::State& layer, std::size_t input_count, bool tfjs_has_mask, bool by_name) {
-  const Json& config = layer.class_name == "Bidirectional" ? layer.config["layer"]["config"] : layer.config;
-  const bool leaves_out =
-      config.get_bool("union_of_masks", false) &&
-      (layer.class_name == "Multiply" || layer.class_name == "Maximum" || layer.class_name == "Minimum");
-  if (leaves_out || config.get_bool("skip_masked", false) || (by_name && layer.class_name == "Softmax"))
+std::string mask_objection(const Layer::State& layer, const LayerCall& seen, bool tfjs_has_mask) {
+  const std::string& kind = layer.class_name;
+  const Json& config = kind == "Bidirectional" ? layer.config["layer"]["config"] : layer.config;
+  const int mask_rank = seen.masks[0].defined() ? seen.masks[0].rank() : 0;
+  const bool leaves_out = config.get_bool("union_of_masks", false) && (kind == "Multiply" || kind == "Maximum" || kind == "Minimum");
+  const bool hides_scores = kind == "Softmax" && (config.get_bool("broadcasts_mask", false) || mask_rank == seen.inputs[0].rank());
+  if (leaves_out || hides_scores || config.get_bool("skip_masked", false) || (kind == "TimeDistributed" && mask_rank > 2) ||
+      (seen.training && config.get_bool("masked_statistics", false)))
     return "TF.js ignores its mask";
-  // Only a layer from Keras has this option.
-  if (!config.contains("zero_output_for_mask") && !(by_name && config.contains("return_sequences"))) return {};
+  if (!is_recurrent(layer) || !step_mask(seen).defined()) return {};
   if (!tfjs_has_mask) return "TF.js would not hand it its mask";
-  const bool starts_from_zero = input_count == 1 && !config.get_bool("stateful", false);
+  // Only a layer from Keras has this option.
+  if (!config.contains("zero_output_for_mask")) return {};
+  const bool starts_from_zero = seen.inputs.size() == 1 && !config.get_bool("stateful", false);
   if (config.get_bool("zero_output_for_mask", false) || !starts_from_zero)
     return "TF.js gives other outputs at masked steps";
   return {};
 }
 
+/// Whether the layer's outputs in training are other than in inference.
+bool differs_in_training(const Layer& outer) {
+  const std::vector<Layer> layers = layers_within(outer);
+  return std::any_of(layers.begin(), layers.end(), [](const Layer& layer) {
+    const std::string& kind = layer.class_name();
+    const Json& config = state_of(layer).config;
+    if (kind == "BatchNormalization") return layer.trainable() || !config.get_bool("moving_statistics_when_frozen", false);
+    if (kind == "Identity" || kind == "ActivityRegularization") return false;
+    const Json& cell = config.contains("cell") ? config["cell"]["config"] : config;
+    return kind.ends_with("Dropout") || kind == "GaussianNoise" || kind == "RandomCrop" || only_acts_in_training(kind, config) ||
+           cell.contains("cells") || cell.get_number("dropout", 0) > 0 || cell.get_number("recurrent_dropout", 0) > 0;
+  });
+}
+
+bool has_masks(const Tensors& masks) {
+  return std::any_of(masks.begin(), masks.end(), [](const Tensor& mask) { return mask.defined(); });
+}
+
+/// Where the mask that both weft and TF.js give the layer's first output comes from, if they do.
+std::optional<Port> shared_mask_source(const Layer::State& layer, const LayerCall& seen, const FlatValues& inputs) {
+  if (layer.class_name == "Embedding" || layer.class_name == "Masking") return inputs[0].port;
+  std::optional<Port> source;
+  for (std::size_t i = 0; i < (is_recurrent(layer) ? 1 : inputs.size()); ++i) {
+    const std::optional<Port>& own = inputs[i].mask_source;
+    if (!own && (inputs[i].tfjs_masked || seen.masks[i].defined())) return std::nullopt;
+    const bool other = !own || (source && (own->step != source->step || own->output != source->output));
+    if (other && layer.config.get_bool("union_of_masks", false)) return std::nullopt;
+    if (!source) source = own;
+  }
+  return source;
+}
+
 class Flattener {
  public:
-  explicit Flattener(bool drop_constraints) : drop_constraints_(drop_constraints) {}
+  Flattener(bool drop_constraints, bool trusts_registered) : flat_(trusts_registered), drop_constraints_(drop_constraints) {}
 
-  FlatModel& model() { return flat_; }
-  bool is_rewritten() const { return rewritten_ || flat_.is_rewritten(); }
+  /// Throws if some layers have no TF.js form.
+  Layer flatten(const Layer& model) {
+    const PauseListeners pause;
+    const Network& network = network_of(model);
+    const Tensors stand_ins = stand_in_inputs(network);
+    FlatValues inputs;
+    for (std::size_t i = 0; i < stand_ins.size(); ++i) inputs.push_back(flat_.add_input(network.known_input(i), stand_ins[i]));
+    const std::shared_ptr<Network> flat = flat_.finish(walk(network, inputs, {}));
+    flat->input_keys = network.input_keys;
+    flat->output_keys = network.output_keys;
+    return make_model_layer(flat, model.name());
+  }
 
-  /// `masks` are those that weft gives the inputs.
-  FlatValues walk(const Network& network, const FlatValues& inputs, const Tensors& masks) {
+  /// Whether TF.js would predict other numbers with the model as it was.
+  bool has_corrected() const { return corrected_ || flat_.has_replaced(); }
+  bool has_changed() const { return has_corrected() || tidied_ || flat_.has_renamed(); }
+
+ private:
+  /// `outer` has the masks that weft gives the inputs, and the mode.
+  FlatValues walk(const Network& network, const FlatValues& inputs, const LayerCall& outer) {
     std::vector<FlatValues> results(network.steps.size());
-    LayerCall call{.masks = masks, .shapes_only = true};
+    LayerCall call{.masks = outer.masks, .training = outer.training, .shapes_only = true};
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       results[network.inputs[i]] = {inputs[i]};
       call.inputs.push_back(inputs[i].stand_in);
@@ -51,32 +107,52 @@ class Flattener {
     return outputs;
   }
 
- private:
   FlatValues translate(const Step& step, FlatValues sources, const LayerCall& seen) {
     const Layer::State& layer = state_of(step.layer);
-    const FlatValues inputs(sources.begin(), sources.begin() + static_cast<std::ptrdiff_t>(seen.inputs.size()));
-    rewritten_ |= step.arguments.size() > 0;
-    if (layer.network) return walk(*layer.network, inputs, seen.masks);
+    FlatValues inputs(sources.begin(), sources.begin() + static_cast<std::ptrdiff_t>(seen.inputs.size()));
+    tidied_ |= step.arguments.size() > 0;
+    corrected_ |= inputs.size() < sources.size();
+    if (layer.network) {
+      // TF.js hands no mask into a model, or out of it.
+      corrected_ |= has_masks(seen.masks) || has_masks(seen.output_masks);
+      return walk(*layer.network, inputs, seen);
+    }
 
     LayerSpec spec{layer.class_name, layer.name, step.layer.config()};
-    rewritten_ |= drop_foreign_options(spec.config, drop_constraints_);
+    tidied_ |= drop_foreign_options(spec.config, drop_constraints_);
     for (const Variable& weight : step.layer.weights()) spec.weights.push_back(weight.value());
     flat_.begin_layer(step.layer);
-    const FlatValues outputs = flat_.apply(std::move(spec), inputs, step.arguments);
-
-    if (std::any_of(seen.masks.begin(), seen.masks.end(), [](const Tensor& mask) { return mask.defined(); })) {
+    if (is_recurrent(layer) && inputs[0].tfjs_masked && !step_mask(seen).defined()) {
+      // A layer that changes nothing, and drops the mask.
+      inputs[0] = flat_.apply({"Rescaling", layer.name + "_unmasked", Json::object({{"scale", 1}})}, inputs[0]);
+      corrected_ = true;
+    }
+    const bool forced = seen.training && differs_in_training(step.layer);
+    const bool can_force = layer.class_name.ends_with("Dropout") || layer.class_name == "SpatialDropout1D" ||
+                           layer.class_name == "GaussianNoise" || layer.class_name == "BatchNormalization";
+    FlatValues outputs = forced && can_force ? FlatValues{flat_.apply_in_training(std::move(spec), inputs[0])}
+                                             : flat_.apply(std::move(spec), inputs, step.arguments);
+    std::string objection;
+    if (has_masks(seen.masks)) {
       const Json& named = step.arguments["mask"]["input"];
       const std::optional<Port>& source = inputs[0].mask_source;
-      const bool tfjs_has_mask = source && (named.is_null() || flat_.is_mask_of(sources.at(named.as_int()), *source));
-      const std::string objection = mask_objection(layer, inputs.size(), tfjs_has_mask, !named.is_null());
-      if (!objection.empty()) flat_.object(outputs[0], objection);
+      objection = mask_objection(layer, seen, source && (named.is_null() || flat_.is_mask_of(sources.at(named.as_int()), *source)));
     }
+    if (forced && !can_force) objection = "TF.js cannot call it with training = true";
+    if (!seen.keywords.empty()) objection = "TF.js cannot pass it " + seen.keywords[0].name;
+    for (const FlatValue& output : outputs) {
+      if (!objection.empty()) flat_.object(output, objection);
+    }
+    const bool both_mask = outputs[0].tfjs_masked && seen.output_masks[0].defined();
+    outputs[0].mask_source = both_mask ? shared_mask_source(layer, seen, inputs) : std::nullopt;
     return outputs;
   }
 
   FlatModel flat_;
   bool drop_constraints_;
-  bool rewritten_ = false;
+  bool corrected_ = false;
+  /// Something was left out that changes no prediction.
+  bool tidied_ = false;
 };
 
 // TF.js needs the weights' names to differ, also where a layer is in two models.
@@ -91,18 +167,21 @@ std::string repeated_weight_name(const Layer& model) {
 }  // namespace
 
 Layer portable_form(const Layer& model, bool always_rebuild) {
-  const PauseListeners pause;
-  const Network& network = network_of(model);
-  const Tensors stand_ins = stand_in_inputs(network);
-  Flattener flattener(always_rebuild);
-  FlatValues inputs;
-  for (std::size_t i = 0; i < stand_ins.size(); ++i)
-    inputs.push_back(flattener.model().add_input(network.known_input(i), stand_ins[i]));
-  const FlatValues outputs = flattener.walk(network, inputs, {});
-  const Layer flat = make_model_layer(flattener.model().finish(outputs), model.name());
+  Flattener flattener(always_rebuild, false);
+  const Layer flat = flattener.flatten(model);
   const std::string repeated = repeated_weight_name(flat);
   require(repeated.empty(), "the model has no TF.js form: two weights within its wrappers are named {}", repeated);
-  return always_rebuild || flattener.is_rewritten() || !repeated_weight_name(model).empty() ? flat : model;
+  return always_rebuild || flattener.has_changed() || !repeated_weight_name(model).empty() ? flat : model;
+}
+
+bool tfjs_predicts_the_same(const Layer& model) {
+  Flattener flattener(false, true);
+  try {
+    flattener.flatten(model);
+  } catch (const Error&) {
+    return false;  // It has objections, or its layers could not be followed on inputs of some size.
+  }
+  return !flattener.has_corrected();
 }
 
 }  // namespace weft::layer_impl

@@ -8,6 +8,9 @@ namespace weft::layer_impl {
 /// The model itself if TF.js can run it and `always_rebuild` is not set, and else one flat model of TF.js's layers.
 /// Throws if some layers have no such form, and lists them.
 Layer portable_form(const Layer& model, bool always_rebuild);
+/// Whether TF.js, if it loads the model as it is, also predicts what weft does.
+bool tfjs_predicts_the_same(const Layer& model);
+
 /// Whether TF.js knows the optimizer, the losses, the metrics and the options of a training config.
 bool tfjs_compiles(const Json& training_config);
 

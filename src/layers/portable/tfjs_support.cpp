@@ -4,6 +4,7 @@
 
 #include "layers/format/topology.h"
 #include "layers/registry.h"
+#include "layers/kinds/common.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -17,6 +18,11 @@ constexpr std::string_view kTfjsClasses =
     "Minimum Multiply PReLU Permute RNN RandomWidth ReLU RepeatVector Rescaling Reshape Resizing SeparableConv2D "
     "SimpleRNN SimpleRNNCell Softmax SpatialDropout1D StackedRNNCells ThresholdedReLU TimeDistributed UpSampling2D "
     "ZeroPadding2D";
+
+/// The others ignore the option, fail on it, or compute something else.
+constexpr std::string_view kTfjsChannelsFirst =
+    "Conv2D Cropping2D DepthwiseConv2D Flatten GlobalAveragePooling2D GlobalMaxPooling2D AveragePooling2D MaxPooling2D "
+    "AveragePooling3D MaxPooling3D SeparableConv2D Conv2DTranspose Conv3DTranspose UpSampling2D ZeroPadding2D";
 
 bool is_word_of(std::string_view list, std::string_view word) {
   const std::vector<std::string_view> words = split_name(list, " ");
@@ -43,6 +49,7 @@ std::string inner_objection(const Json& description, int rank) {
     return objection.empty() ? "" : fmt::format("in its {}, {}", class_name, objection);
   }
   for (const Json& layer : described_layers(description)) {
+    if (tfjs_gives_mask(layer.get_string("class_name"), layer["config"], false)) return "TF.js would not hand its masks on";
     if (std::string objection = inner_objection(layer, -1); !objection.empty()) return objection;
   }
   return {};
@@ -58,6 +65,10 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
   }
   const bool transposed = class_name.ends_with("Transpose");
   if (config["padding"] == Json("causal")) return "padding";
+  if (differs_from(config["lora_rank"], 0)) return "lora_rank";
+  if (class_name == "Dot" && config.get_bool("normalize", false) && !config["epsilon"].is_null()) return "epsilon";
+  if (class_name == "CategoryEncoding" && (rank != 2 || config["output_mode"] == Json("one_hot"))) return "output_mode";
+  if (is_channels_first(ConfigReader(config)) && !is_word_of(kTfjsChannelsFirst, class_name)) return "data_format";
   if (differs_from(config["groups"], 1)) return "groups";
   if (transposed && !config["output_padding"].is_null()) return "output_padding";
   if ((transposed || class_name == "DepthwiseConv2D" || class_name.starts_with("ConvLSTM")) &&
@@ -102,6 +113,15 @@ bool tfjs_has_activation(const Json& activation) {
           is_word_of("elu gelu hardsigmoid linear logsoftmax mish relu relu6 selu sigmoid softmax "
                      "softplus softsign swish tanh",
                      name_key(activation.as_string())));
+}
+
+bool tfjs_gives_mask(const std::string& class_name, const Json& config, bool given_mask) {
+  if (class_name == "Masking" || class_name == "Embedding") return class_name == "Masking" || config.get_bool("mask_zero", false);
+  const Json& recurrence = class_name == "Bidirectional" ? config["layer"]["config"] : config;
+  return given_mask && (recurrence.get_bool("return_sequences", false) ||
+                        is_word_of("Activation Add AlphaDropout Average BatchNormalization Concatenate Dense Dropout "
+                                   "GaussianDropout GaussianNoise LayerNormalization Maximum Minimum Multiply PReLU ReLU "
+                                   "SpatialDropout1D TimeDistributed", class_name));
 }
 
 std::string tfjs_objection(const std::string& class_name, const Json& config, int input_rank) {

@@ -7,6 +7,8 @@ namespace weft::layer_impl {
 
 /// Why TF.js would refuse the layer, or compute other numbers. Empty if it would not. A `rank` of -1 is unknown.
 std::string tfjs_objection(const std::string& class_name, const Json& config, int input_rank);
+/// Whether the first output of the layer has a mask there.
+bool tfjs_gives_mask(const std::string& class_name, const Json& config, bool given_mask);
 bool tfjs_has_activation(const Json& activation);
 /// Drops the options that only training reads and that TF.js refuses, from a config and those within it.
 /// `with_constraints` drops those too, as TF.js applies them when it loads. Tells whether there were any.
