@@ -82,7 +82,11 @@ void print_description(Description model) {
   for (const OpCount& op : summary.ops) rows.push_back({with_commas(op.count), op.name});
   print_line("\nOps");
   print_table(rows, "rl");
-  print_line("\nUnsupported: {}", summary.unsupported.empty() ? "none" : join(summary.unsupported));
+  // Names share a line, and each message has its own.
+  std::vector<std::string> names, messages;
+  for (const std::string& entry : summary.unsupported) (entry.find(": ") == entry.npos ? names : messages).push_back(entry);
+  print_line("\nUnsupported: {}", summary.unsupported.empty() ? "none" : join(names));
+  for (const std::string& message : messages) print_line("  {}", message);
 }
 
 }  // namespace

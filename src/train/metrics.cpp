@@ -67,6 +67,12 @@ SampleFunction sample_metric(const std::string& key, const ConfigReader& config,
   if (key == "accuracy" && !config.json().is_null()) return exact_accuracy;  // Keras's class of that name.
   if (key == "accuracy" || key == "acc") return any_accuracy;
   if (key == "crossentropy" || key == "ce") return any_crossentropy(library);
+  // Keras 2 saves "accuracy" as this if it has not yet seen the targets, even where they are class numbers.
+  if (key == "categoricalaccuracy" && library == Library::Keras2) {
+    return [](const Tensor& t, const Tensor& p) {
+      return holds_class_numbers(t, p) ? metrics::sparse_categorical_accuracy(t, p) : metrics::categorical_accuracy(t, p);
+    };
+  }
   if (key == "categoricalaccuracy") return metrics::categorical_accuracy;
   if (key == "sparsecategoricalaccuracy") return metrics::sparse_categorical_accuracy;
   if (key == "topkcategoricalaccuracy" || key == "sparsetopkcategoricalaccuracy") {
@@ -110,7 +116,9 @@ void define_loss_metric(Metric& metric, const Loss& loss, bool is_loss_object, L
   metric.sums = [=](const Tensor& y_true, const Tensor& y_pred, const Tensor& given) {
     const Tensor values = loss(y_true, y_pred);
     Tensor weights = given;
-    if (const Tensor counted = counted_classes(loss, y_true, y_pred); counted.defined()) {
+    // Without weights, Keras 3 counts the samples of an ignored class as having no loss.
+    const bool leaves_out = given.defined() || is_loss_object || library != Library::Keras3;
+    if (const Tensor counted = leaves_out ? counted_classes(loss, y_true, y_pred) : Tensor(); counted.defined()) {
       weights = weights_for(given, values.shape()) * indicator(counted);
     }
     const Tensor sums = mean_sums(values, weights, is_loss_object ? Library::Tfjs : library);

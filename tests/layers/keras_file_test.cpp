@@ -36,6 +36,15 @@ class KerasFile : public testing::Test {
   std::vector<std::pair<std::string, std::string>> entries;
 };
 
+TEST_F(KerasFile, LoadsWeightsAsKeras213NumbersThem) {
+  H5Writer(weights)
+      .dataset("_layer_checkpoint_dependencies/dense/vars/0", {1, 1}, {2})
+      .dataset("_layer_checkpoint_dependencies/dense/vars/1", {1}, {1})
+      .dataset("_layer_checkpoint_dependencies/dense_2/vars/0", {1, 1}, {10});
+  write_zip(archive, {{"metadata.json", R"({"keras_version": "2.13.1"})"}, entries[1], {"model.weights.h5", io::read_bytes(weights)}});
+  expect_model(load_layers_model(archive));
+}
+
 TEST_F(KerasFile, LoadsAnArchiveInEachForm) {
   expect_model(load_layers_model(archive));
   for (auto& [name, bytes] : entries) dir.write(name = "unpacked/" + name, bytes);

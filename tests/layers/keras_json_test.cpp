@@ -55,19 +55,6 @@ TEST(KerasJson, FindsWeightsUnderKerasNames) {
   EXPECT_TRUE(are({model.predict(literal("[[[1.0], [2]]]"))}, "[[3.0, 14]]"));
 }
 
-std::string keras_graph(const std::string& version, const std::string& layers,
-                        const std::string& output = "['y', 0, 0]") {
-  return "{'keras_version': '" + version +
-         "', 'model_config': {'class_name': 'Functional', 'config': {'input_layers': ['x', 0, 0], 'output_layers': " +
-         output + ", 'layers': [{'name': 'x', 'class_name': 'InputLayer', 'config': {'batch_shape': [null, 3]}}, " +
-         layers + "]}}}";
-}
-
-std::string keras_tensor(const std::string& layer, int node = 0) {
-  return "{'class_name': '__keras_tensor__', 'config': {'keras_history': ['" + layer + "', " + std::to_string(node) +
-         ", 0]}}";
-}
-
 TEST(KerasJson, RunsTensorFlowOps) {
   const char* const rows[][3] = {
       {"math.truediv", "['x', 0, 0, {'y': 2, 'name': null}]", "[[0.5, -1, 1.5]]"},
@@ -161,7 +148,7 @@ TEST(KerasJson, Keras3SpellsOutMasksAndDropsThemBesideAnInitialState) {
   const LayersModel both = model_of(keras_graph("3.4.1", layers, "[['y', 0, 0], ['z', 0, 0]]"));
   EXPECT_TRUE(are(both.predict({ids}), "[[2.0]]; [[5.0]]"));
   EXPECT_TRUE(throws([&] { both.to_artifacts({.portable = true}); },
-                     "layer z (SimpleRNN): TF.js gives other outputs at masked steps"));
+                     "layer z (SimpleRNN): TF.js would hand it the mask of another layer"));
   const LayersModel portable =
       load_layers_model(model_of(keras_graph("3.4.1", layers)).to_artifacts({.portable = true}));
   EXPECT_EQ(portable.layers().size(), 3U);

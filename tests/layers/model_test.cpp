@@ -102,7 +102,7 @@ TEST(Masks, PaddingChangesNothing) {
                          layers::lstm({.units = 2})};
   randomize(model.weights());
   EXPECT_TRUE(is_close(model.predict(literal("[[0, 3, 1, 0, 4, 0]]")), model.predict(literal("[[3, 1, 4]]"))));
-  EXPECT_TRUE(throws([&] { model.predict(literal("[[5]]")); }, "holds the index 5"));
+  EXPECT_TRUE(throws([&] { model.predict(literal("[[5]]")); }, "(Embedding): index 5 is not in [0, "));
 }
 
 TEST(Stateful, CarriesOnUntilReset) {

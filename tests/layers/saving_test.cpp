@@ -71,6 +71,8 @@ TEST(Portable, RewritesLayersToPredictTheSame) {
       {"Conv1D", "'filters': 2, 'kernel_size': 3, 'padding': 'causal', 'dilation_rate': 2"},
       {"SeparableConv1D", "'filters': 2, 'kernel_size': 2"},
       {"Conv1DTranspose", "'filters': 2, 'kernel_size': 3, 'strides': 2"},
+      {"MaxPooling1D", "'data_format': 'channels_first'"},
+      {"SeparableConv2D", "'filters': 2, 'kernel_size': 2, 'data_format': 'channels_first', 'activation': 'softmax'"},
       {"Cropping1D", "'cropping': [1, 2]"},
       {"UpSampling1D", "'size': 3"},
   };
@@ -85,6 +87,17 @@ TEST(Portable, RewritesLayersToPredictTheSame) {
     EXPECT_EQ(portable.outputs()[0].name, model.outputs()[0].name);
     EXPECT_NE(portable.layers().back().config(), model.layers().back().config());
   }
+}
+
+TEST(Portable, KeepsOrRefusesACallInTraining) {
+  const SymbolicTensor x = input({.shape = {3}});
+  const Json training = json("{'training': true}");
+  const LayersModel normalizing({x}, {layers::batch_normalization()(x, training)});
+  randomize(normalizing.weights());
+  const Tensor rows = random_tensor({4, 3}, 1);
+  EXPECT_TRUE(is_close(load_layers_model(normalizing.to_artifacts({.portable = true})).predict(rows), normalizing.predict(rows)));
+  const LayersModel dropping({x}, {layers::dropout(0.5F)(x, training)});
+  EXPECT_TRUE(throws([&] { dropping.to_artifacts({.portable = true}); }, "TF.js cannot call it with training = true"));
 }
 
 TEST(Portable, ListsEachLayerThatHasNoForm) {

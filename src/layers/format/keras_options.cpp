@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "layers/format/keras.h"
 #include "layers/layer_state.h"
@@ -46,8 +45,6 @@ const KerasBehaviour kKerasBehaviours[] = {
     {"GlobalMaxPooling1D", "ties_share_gradient"},
     {"GlobalMaxPooling2D", "ties_share_gradient"},
     {"GlobalMaxPooling3D", "ties_share_gradient"},
-    {"MultiHeadAttention", "penalizes_projections", Library::Keras3},
-    {"GroupedQueryAttention", "penalizes_projections", Library::Keras3},
     {"RNN", "states_in_cell_order"},
     {"RandomCrop", "resize_in_inference", Library::Keras2},
     {"Softmax", "zero_masked", Library::Keras3},
@@ -118,6 +115,12 @@ void set_keras_behaviours(const std::string& class_name, Json& config, Library o
     if (behaviour.class_name == class_name && behaviour.only_in.value_or(origin) == origin)
       config.set(behaviour.option, behaviour.value);
   }
+  // In Keras 3 the penalty is on each projection, and only for grouped queries also on the layer.
+  if (origin == Library::Keras3 && (class_name == "MultiHeadAttention" || class_name == "GroupedQueryAttention") &&
+      !config["activity_regularizer"].is_null()) {
+    config.set("projection_regularizer", config["activity_regularizer"]);
+    if (class_name == "MultiHeadAttention") config.erase("activity_regularizer");
+  }
   if (config.get_bool("synchronized", false)) config.erase("fused_for_images");
   const bool gate_by_gate = class_name.starts_with("ConvLSTM") || config["implementation"] == Json(1) ||
                             config.get_number("recurrent_dropout", 0) > 0;
@@ -155,7 +158,6 @@ void import_keras_options(const std::string& class_name, Json& config, Library o
     if (std::any_of(axes.begin(), axes.end(), [](std::int64_t axis) { return axis < 0; }))
       rename_option(config, "attention_axes", "negative attention_axes");
   }
-  if (class_name == "ReLU" && std::isinf(config.get_number("max_value", 0))) config.erase("max_value");
   if (class_name == "LeakyReLU") rename_option(config, "negative_slope", "alpha");
   if (class_name == "BatchNormalization" && config["axis"].size() == 1) config.set("axis", config["axis"].at(0));
   if (class_name.starts_with("Separable")) {  // Keras 2 writes these although the layer has no such weight.

@@ -157,7 +157,7 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
   std::optional<Projection> to_gate;
   if (config.get_bool("use_gate", false)) to_gate.emplace(setup, "gate", "gate_dense");
   const Projection to_output(setup, "attention_output", "output_dense");
-  const Json penalty = config.get_bool("penalizes_projections", false) ? config["activity_regularizer"] : Json();
+  const Json penalty = config["projection_regularizer"];
   return [=, settings = Weighing(setup)](LayerCall& call) {
     const auto noted = [&](const Tensor& projection) {
       if (call.wants_losses) penalize_activity(parse_regularizer(penalty), projection, call);

@@ -112,7 +112,7 @@ Tensor extreme_op(Args a, Tensor (*combine)(In, In)) {
 const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"sum|reducesum", [](Args a) { return reduce_op(a, a.x(), sum); }, kReduction},
     {"mean|reducemean", mean_op, kReduction},
-    {"prod|reduceprod", [](Args a) { return reduce_op(a, cast(a.x(), a.dtype(a.x().dtype())), prod); }, kTypedReduction},
+    {"prod|reduceprod", [](Args a) { return reduce_op(a, a.x(), prod); }, kReduction},
     {"max|amax|reducemax", [](Args a) { return extreme_op<max>(a, maximum); }, kExtreme},
     {"min|amin|reducemin", [](Args a) { return extreme_op<min>(a, minimum); }, kExtreme},
     {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_float(a.x()), log_sum_exp); }, kReduction},

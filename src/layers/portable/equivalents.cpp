@@ -300,6 +300,23 @@ bool only_acts_in_training(std::string_view kind, const Json& config) {
          kind == "MixUp";
 }
 
+FlatValue apply_batch_statistics(FlatModel& model, const LayerSpec& spec, const FlatValue& x) {
+  const Json& config = spec.config;
+  const Shape& shape = x.stand_in.shape();
+  const Ints kept = sorted_axes(config.get_ints("axis", -1), shape.rank());
+  Ints reduced;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!kept.contains(axis)) reduced.push_back(axis);
+  }
+  const Json plain = Json::object({{"axis", Json::ints(reduced)}, {"epsilon", config.get_number("epsilon", 1e-3)}, {"center", false}, {"scale", false}});
+  Json affine = Json::object({{"scale", 1}});
+  std::size_t next = 0;
+  for (const auto& [flag, key] : {std::pair("scale", "scale"), std::pair("center", "offset")}) {
+    if (config.get_bool(flag, true)) affine.set(key, io::tensor_to_json(reshape(spec.weights[next++], kept_shape(shape, kept))));
+  }
+  return model.apply({"Rescaling", spec.name, affine}, model.apply({"LayerNormalization", spec.name + "_core", plain}, x));
+}
+
 FlatValues apply_equivalent(FlatModel& model, const LayerSpec& spec, const FlatValues& inputs, const Json& arguments) {
   const std::optional<FlatValue> output = Equivalent(model, spec, inputs, arguments).find();
   return output ? FlatValues{*output} : FlatValues();

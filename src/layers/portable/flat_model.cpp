@@ -27,20 +27,15 @@ FlatValue FlatModel::add_input(const TensorInfo& info, const Tensor& stand_in) {
   return {{inputs_.back()}, stand_in};
 }
 
-std::string FlatModel::free_name(const std::string& original) {
-  const std::string wanted = tfjs_name(original);
-  std::string name = wanted;
-  while (name_uses_.contains(name)) name = fmt::format("{}_{}", wanted, name_uses_[wanted]++);
-  name_uses_[name] = 1;
-  return name;
-}
-
 Layer FlatModel::layer_for(LayerSpec spec) {
   spec.config.set("name", spec.name);
   const std::string key =
       fmt::format("{} {} {}", reinterpret_cast<std::uintptr_t>(original_), spec.class_name, spec.config.dump());
   if (const auto found = made_.find(key); found != made_.end()) return found->second;
-  const std::string name = free_name(spec.name);
+  const std::string wanted = tfjs_name(spec.name);
+  std::string name = wanted;
+  while (name_uses_.contains(name)) name = fmt::format("{}_{}", wanted, name_uses_[wanted]++);
+  name_uses_[name] = 1;
   renamed_ |= name != spec.name;
   const Layer layer = read_layer(class_json(spec.class_name, std::move(spec.config.set("name", name))));
   layer.set_weights(spec.weights);
@@ -67,9 +62,9 @@ FlatValues FlatModel::add_step(const Layer& layer, const FlatValues& inputs, con
 
 FlatValues FlatModel::apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments) {
   std::string objection = tfjs_objection(spec.class_name, spec.config, inputs[0].stand_in.rank());
-  if (trusts_registered_ && is_registered(spec.class_name)) objection.clear();
-  if (spec.class_name == "Resizing" || spec.class_name == "RandomWidth")
+  if (spec.class_name == "Resizing" || spec.class_name == "RandomWidth" || spec.class_name.find("Cell") != std::string::npos)
     objection = "TF.js fails where a model calls it";
+  if (trusts_registered_ && is_registered(spec.class_name)) objection.clear();
   if (!objection.empty() && !is_registered(spec.class_name)) {
     if (FlatValues outputs = apply_equivalent(*this, spec, inputs, arguments); !outputs.empty()) {
       replaced_ = true;
@@ -79,25 +74,6 @@ FlatValues FlatModel::apply(LayerSpec spec, const FlatValues& inputs, const Json
   const FlatValues outputs = add_step(layer_for(std::move(spec)), inputs, arguments);
   if (!objection.empty()) object(outputs[0], std::move(objection));
   return outputs;
-}
-
-// TF.js reads the arguments of a call only within a nested model.
-FlatValue FlatModel::apply_in_training(LayerSpec spec, const FlatValue& input) {
-  replaced_ = true;
-  // With a seed, TF.js would draw the same values in each call.
-  spec.config.erase("seed");
-  const int rank = input.stand_in.rank();
-  const std::string objection = tfjs_objection(spec.class_name, spec.config, rank);
-  const std::string name = spec.name;
-  spec.name += "_core";
-  const Shape shape = Shape(Ints::filled(rank, -1)).with(-1, input.stand_in.dim(-1));
-  const auto network = std::make_shared<Network>();
-  const Port source = network->add_step({make_input_layer({free_name(name + "_input"), shape})});
-  network->inputs = {source.step};
-  network->outputs = {network->add_step({layer_for(std::move(spec)), {source}, Json::object({{"training", true}})})};
-  const FlatValue output = add_step(make_model_layer(network, free_name(name)), {input}, {})[0];
-  if (!objection.empty()) object(output, objection);
-  return output;
 }
 
 void FlatModel::object(const FlatValue& value, std::string objection) {

@@ -20,7 +20,7 @@ struct FlatValue {
   Port port;
   /// It has no values.
   Tensor stand_in;
-  /// Whether TF.js gives it a mask.
+  /// Whether TF.js gives it a mask that a later layer can use.
   bool tfjs_masked = false;
   /// If that is also the mask that weft gives it: the input of the layer that made the mask.
   std::optional<Port> mask_source;
@@ -39,8 +39,7 @@ class FlatModel {
   FlatValues apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments = {});
   /// For a layer with one input and one output.
   FlatValue apply(LayerSpec spec, const FlatValue& input) { return apply(std::move(spec), FlatValues{input})[0]; }
-  /// Adds a layer that acts as in training whenever the model runs.
-  FlatValue apply_in_training(LayerSpec spec, const FlatValue& input);
+  bool is_input(const FlatValue& value) const { return steps_[value.port.step].inputs.empty(); }
   /// Counts only if the model's outputs depend on this value.
   void object(const FlatValue& value, std::string objection);
 
@@ -55,7 +54,6 @@ class FlatModel {
   std::shared_ptr<Network> finish(const FlatValues& outputs) const;
 
  private:
-  std::string free_name(const std::string& original);
   Layer layer_for(LayerSpec spec);
   FlatValues add_step(const Layer& layer, const FlatValues& inputs, const Json& arguments);
 
@@ -73,6 +71,8 @@ class FlatModel {
 
 /// Of the classes that TF.js lacks: whether the layer passes its input on in inference.
 bool only_acts_in_training(std::string_view kind, const Json& config);
+/// Batch normalization that always uses the statistics of the batch, which TF.js does only while it trains.
+FlatValue apply_batch_statistics(FlatModel& model, const LayerSpec& spec, const FlatValue& x);
 /// Applies other layers in the place of one that TF.js lacks. Empty if no rule fits.
 FlatValues apply_equivalent(FlatModel& model, const LayerSpec& spec, const FlatValues& inputs, const Json& arguments);
 

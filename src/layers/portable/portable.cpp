@@ -1,5 +1,7 @@
 #include "layers/portable/portable.h"
 
+#include <utility>
+
 #include "engine/record.h"
 #include "layers/portable/flat_model.h"
 #include "layers/portable/tfjs_support.h"
@@ -75,6 +77,7 @@ class Flattener {
     const PauseListeners pause;
     const Network& network = network_of(model);
     const Tensors stand_ins = stand_in_inputs(network);
+    for (const Layer& layer : layers_within(model)) makes_masks_ |= tfjs_gives_mask(layer.class_name(), state_of(layer).config, false);
     FlatValues inputs;
     for (std::size_t i = 0; i < stand_ins.size(); ++i) inputs.push_back(flat_.add_input(network.known_input(i), stand_ins[i]));
     const std::shared_ptr<Network> flat = flat_.finish(walk(network, inputs, {}));
@@ -113,7 +116,7 @@ class Flattener {
     tidied_ |= step.arguments.size() > 0;
     corrected_ |= inputs.size() < sources.size();
     if (layer.network) {
-      // TF.js hands no mask into a model, or out of it.
+      // TF.js hands masks into a model, and out of it, only by chance.
       corrected_ |= has_masks(seen.masks) || has_masks(seen.output_masks);
       return walk(*layer.network, inputs, seen);
     }
@@ -122,18 +125,14 @@ class Flattener {
     tidied_ |= drop_foreign_options(spec.config, drop_constraints_);
     for (const Variable& weight : step.layer.weights()) spec.weights.push_back(weight.value());
     flat_.begin_layer(step.layer);
-    if (is_recurrent(layer) && inputs[0].tfjs_masked && !step_mask(seen).defined()) {
-      // A layer that changes nothing, and drops the mask.
-      inputs[0] = flat_.apply({"Rescaling", layer.name + "_unmasked", Json::object({{"scale", 1}})}, inputs[0]);
-      corrected_ = true;
-    }
+    prepare_inputs(layer, inputs);
     const bool forced = seen.training && differs_in_training(step.layer);
-    const bool can_force = layer.class_name.ends_with("Dropout") || layer.class_name == "SpatialDropout1D" ||
-                           layer.class_name == "GaussianNoise" || layer.class_name == "BatchNormalization";
-    FlatValues outputs = forced && can_force ? FlatValues{flat_.apply_in_training(std::move(spec), inputs[0])}
+    const bool can_force = layer.class_name == "BatchNormalization";
+    corrected_ |= forced;
+    FlatValues outputs = forced && can_force ? FlatValues{apply_batch_statistics(flat_, spec, inputs[0])}
                                              : flat_.apply(std::move(spec), inputs, step.arguments);
-    std::string objection;
-    if (has_masks(seen.masks)) {
+    std::string objection = leak_objection(step.layer, seen);
+    if (objection.empty() && has_masks(seen.masks)) {
       const Json& named = step.arguments["mask"]["input"];
       const std::optional<Port>& source = inputs[0].mask_source;
       objection = mask_objection(layer, seen, source && (named.is_null() || flat_.is_mask_of(sources.at(named.as_int()), *source)));
@@ -148,7 +147,29 @@ class Flattener {
     return outputs;
   }
 
+  void prepare_inputs(const Layer::State& layer, FlatValues& inputs) {
+    // TF.js's CategoryEncoding overwrites the shape of its input, and its Concatenate casts to the first type.
+    const bool shields = layer.class_name == "CategoryEncoding" && flat_.is_input(inputs[0]);
+    const auto is_float = [](const FlatValue& x) { return x.stand_in.dtype() == DType::Float32; };
+    const bool casts = layer.class_name == "Concatenate" && !is_float(inputs[0]) && std::any_of(inputs.begin(), inputs.end(), is_float);
+    if (shields) inputs[0] = flat_.apply({"Activation", layer.name + "_source", Json::object({{"activation", "linear"}})}, inputs[0]);
+    if (casts) inputs[0] = flat_.apply({"Rescaling", layer.name + "_cast", Json::object({{"scale", 1}})}, inputs[0]);
+    corrected_ |= casts;
+    tidied_ |= shields;
+  }
+
+  /// Once TF.js has met a mask, it hands that and any initial state to all later recurrent layers that have none.
+  std::string leak_objection(const Layer& layer, const LayerCall& seen) {
+    const std::vector<Layer> within = layers_within(layer);
+    if (!makes_masks_ || std::none_of(within.begin(), within.end(), [](const Layer& each) { return is_recurrent(state_of(each)); }))
+      return {};
+    if (std::exchange(passed_state_, passed_state_ || seen.inputs.size() > 1)) return "TF.js would hand it the initial state of another layer";
+    return is_recurrent(state_of(layer)) && step_mask(seen).defined() ? "" : "TF.js would hand it the mask of another layer";
+  }
+
   FlatModel flat_;
+  bool makes_masks_ = false;
+  bool passed_state_ = false;
   bool drop_constraints_;
   bool corrected_ = false;
   /// Something was left out that changes no prediction.

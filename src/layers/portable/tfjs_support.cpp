@@ -22,7 +22,7 @@ constexpr std::string_view kTfjsClasses =
 /// The others ignore the option, fail on it, or compute something else.
 constexpr std::string_view kTfjsChannelsFirst =
     "Conv2D Cropping2D DepthwiseConv2D Flatten GlobalAveragePooling2D GlobalMaxPooling2D AveragePooling2D MaxPooling2D "
-    "AveragePooling3D MaxPooling3D SeparableConv2D Conv2DTranspose Conv3DTranspose UpSampling2D ZeroPadding2D";
+    "AveragePooling3D MaxPooling3D Conv2DTranspose Conv3DTranspose UpSampling2D ZeroPadding2D";
 
 bool is_word_of(std::string_view list, std::string_view word) {
   const std::vector<std::string_view> words = split_name(list, " ");
@@ -75,6 +75,11 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
       differs_from(config["dilation_rate"], 1)) {
     return "dilation_rate";
   }
+  if (class_name == "Conv3DTranspose" && config["padding"] == Json("same")) {
+    const Ints strides = config.get_ints("strides", 1), window = config.get_ints("kernel_size");
+    if (*std::max_element(strides.begin(), strides.end()) > *std::min_element(window.begin(), window.end())) return "strides";
+  }
+  if (class_name == "Bidirectional" && config["layer"]["class_name"] == Json("RNN")) return "layer";
   if (class_name == "ELU" && differs_from(config["alpha"], 1)) return "alpha";
   if (class_name == "ReLU" && differs_from(config["negative_slope"], 0)) return "negative_slope";
   if (class_name == "ReLU" && differs_from(config["threshold"], 0)) return "threshold";
@@ -118,9 +123,10 @@ bool tfjs_has_activation(const Json& activation) {
 bool tfjs_gives_mask(const std::string& class_name, const Json& config, bool given_mask) {
   if (class_name == "Masking" || class_name == "Embedding") return class_name == "Masking" || config.get_bool("mask_zero", false);
   const Json& recurrence = class_name == "Bidirectional" ? config["layer"]["config"] : config;
+  // Its other merging layers give a mask of the wrong shape.
   return given_mask && (recurrence.get_bool("return_sequences", false) ||
-                        is_word_of("Activation Add AlphaDropout Average BatchNormalization Concatenate Dense Dropout "
-                                   "GaussianDropout GaussianNoise LayerNormalization Maximum Minimum Multiply PReLU ReLU "
+                        is_word_of("Activation AlphaDropout BatchNormalization Concatenate Dense Dropout "
+                                   "GaussianDropout GaussianNoise LayerNormalization PReLU ReLU "
                                    "SpatialDropout1D TimeDistributed", class_name));
 }
 
@@ -131,7 +137,7 @@ std::string tfjs_objection(const std::string& class_name, const Json& config, in
     return fmt::format("TF.js lacks {} {}", key,
                        config[key].is_object() ? config[key].get_string("class_name") : config[key].brief());
   }
-  if ((class_name == "BatchNormalization" && input_rank > 4) || (class_name == "Dot" && input_rank > 3)) {
+  if ((class_name.ends_with("Normalization") && input_rank > 4) || (class_name == "Dot" && input_rank > 3)) {
     return fmt::format("TF.js lacks it for rank {}", input_rank);
   }
   std::string objection = inner_objection(config["layer"], input_rank - (class_name == "TimeDistributed" ? 1 : 0));

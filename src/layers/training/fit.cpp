@@ -95,7 +95,7 @@ class FitRun final : public train::Run {
     // If the metrics have changed, the epoch's figures start afresh.
     FigureTotals totals = std::exchange(progress_.totals, {});
     const auto fits = [](const std::vector<double>& sums, const Tensor& figure) {
-      return std::ssize(sums) == figure.size();
+      return std::ssize(sums) == figure.size() || (figure.rank() == 0 && sums.size() == 2);
     };
     if (std::equal(totals.sums.begin(), totals.sums.end(), figures.begin(), figures.end(), fits)) {
       tally_ = Tally(steps_.objective, std::move(totals));

@@ -132,21 +132,33 @@ Tensors Objective::figures(const ForwardPass& pass, const Targets& targets, cons
   return figures;
 }
 
+std::optional<double> Objective::batch_weight(std::size_t figure, double samples) const {
+  if (library_ == Library::Keras3 && figure > 0) return 1;
+  const bool unreduced = reduction_of(loss(figure > 0 ? figure - 1 : 0)) == train::Reduction::None;
+  return library_ == Library::Keras2 && unreduced ? std::optional(samples * samples) : std::nullopt;
+}
+
 void Objective::add(FigureTotals& totals, const Tensors& figures, std::int64_t samples) const {
-  totals.samples += samples;
   totals.sums.resize(figures.size());
   for (std::size_t i = 0; i < figures.size(); ++i) {
     const std::span<const float> values = figures[i].data();
-    const double weight = i < loss_count() ? static_cast<double>(samples) : 1;
-    totals.sums[i].resize(std::max(totals.sums[i].size(), values.size()));
-    for (std::size_t j = 0; j < values.size(); ++j) totals.sums[i][j] += values[j] * weight;
+    std::vector<double>& sums = totals.sums[i];
+    sums.resize(std::max(sums.size(), values.size()));
+    double weight = i < loss_count() ? static_cast<double>(samples) : 1;
+    if (const std::optional<double> own = i < loss_count() ? batch_weight(i, weight) : std::nullopt) {
+      sums.resize(2, static_cast<double>(totals.samples));
+      sums[1] += weight = *own;
+    }
+    for (std::size_t j = 0; j < values.size(); ++j) sums[j] += values[j] * weight;
   }
+  totals.samples += samples;
 }
 
 train::Logs Objective::logs(const FigureTotals& totals) const {
   train::Logs logs;
   for (std::size_t i = 0; i < totals.sums.size(); ++i) {
-    logs.emplace_back(names_[i], i < loss_count() ? totals.sums[i][0] / static_cast<double>(totals.samples)
+    const double weights = totals.sums[i].size() > 1 ? totals.sums[i][1] : static_cast<double>(totals.samples);
+    logs.emplace_back(names_[i], i < loss_count() ? totals.sums[i][0] / weights
                                                   : metrics_[i - loss_count()].metric.result(totals.sums[i]));
   }
   return logs;

@@ -60,6 +60,8 @@ class Objective {
   Tensor metric_sums(const OutputMetric& entry, const ForwardPass& pass, const Targets& targets) const;
   /// Undefined if every step of the output counts. The class that its loss ignores is left out if `by_class` is set.
   Tensor counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets, bool by_class) const;
+  /// How much a batch counts in a loss figure, where Keras does not go by its samples. The second sum adds these up.
+  std::optional<double> batch_weight(std::size_t figure, double samples) const;
   std::size_t loss_count() const { return names_.size() - metrics_.size(); }
 
   std::vector<Output> outputs_;

@@ -56,6 +56,7 @@ train::Loss read_loss(const Json& json, Library origin) {
 void append_metrics(const Json& json, bool weighted, std::vector<train::Metric>& metrics) {
   if (json.is_null()) return;
   for (const Json& entry : json.is_array() ? json.items() : Json::Array{json}) {
+    if (entry.is_null()) continue;
     metrics.push_back(train::Metric::from_json(entry));
     metrics.back().weighted = weighted;
   }
