@@ -104,6 +104,16 @@ const cases: [title: string, version: string, x: tf.Tensor, rows: LayerRow[]][] 
     ],
   ],
   [
+    'channels-first layers and one-hot tokens',
+    '3.4.1',
+    words,
+    [
+      ['CategoryEncoding', { num_tokens: 5, output_mode: 'one_hot' }],
+      ['MaxPooling1D', { pool_size: [2], data_format: 'channels_first' }],
+      ['Conv1D', { filters: 3, kernel_size: [2], data_format: 'channels_first', activation: 'softmax', lora_rank: 1 }],
+    ],
+  ],
+  [
     'sequence layers of Keras 2 that TF.js lacks',
     '2.15.0',
     sequences,
@@ -123,6 +133,8 @@ for (const [title, version, x, rows] of cases) {
     weft('convert', 'bare.json', 'source', '--initialize', '--weft-only');
     weft('convert', 'source', 'portable');
     await assertSameInTfjs('portable', 'source', x);
+    if (version.startsWith('tfjs')) await assertSameInTfjs('source', 'source', x);
+    else await assert.rejects(loadInTfjs('source'), /Unknown layer: WeftOnly>Sequential/);
   });
 }
 

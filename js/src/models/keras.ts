@@ -58,9 +58,12 @@ function differsInTfjs(topology: unknown): boolean {
 
 /** Whether TF.js's own reader would refuse the model, or compute other numbers than its maker. */
 export function needsConversion({ modelTopology }: Artifacts): boolean {
-  const { keras_version: version, [NATIVE_MARK]: marked } = (modelTopology ?? {}) as Record<string, unknown>;
-  const major = parseInt(String(version));
-  return marked === true || major >= 3 || (major === 2 && differsInTfjs(modelTopology));
+  const topology = (modelTopology ?? {}) as Record<string, unknown>;
+  const major = parseInt(String(topology.keras_version));
+  // Before its format had a version, weft did not say which of its models TF.js gets wrong.
+  const weftOnly =
+    topology.weft_format === undefined ? 'numbers_of' in topology : String(topology.class_name).startsWith('WeftOnly>');
+  return topology[NATIVE_MARK] === true || weftOnly || major >= 3 || (major === 2 && differsInTfjs(modelTopology));
 }
 
 /** A Keras 3 export as artifacts that TF.js loads. Other artifacts, and those that the engine refuses, stay as they are. */

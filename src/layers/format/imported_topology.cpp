@@ -8,6 +8,7 @@
 #include "layers/format/topology.h"
 #include "layers/layer_state.h"
 #include "layers/registry.h"
+#include "layers/format/stored_format.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -40,7 +41,6 @@ void count_classes_in(const Json& description, std::map<std::string, std::int64_
 ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by) : generated_by(std::move(file_generated_by)) {
   training_config = topology["training_config"];
   std::string version = topology.get_string("keras_version", "");
-  const std::string numbers_of = topology.get_string("numbers_of", "");
   Json* nested = topology.find("model_config");
   description = std::move(nested != nullptr ? *nested : topology);
   require(description["class_name"].is_string(), "this is not a layers model: its topology has no class_name");
@@ -50,7 +50,7 @@ ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
                                   version.empty() ? "1" : version));
   }
   if (version.empty() || version.starts_with("tfjs")) {
-    if (!numbers_of.empty()) origin = numbers_of == "keras2" ? Library::Keras2 : Library::Keras3;
+    origin = from_stored_topology(description);
   } else {
     origin = version[0] < '3' ? Library::Keras2 : Library::Keras3;
     if (generated_by.empty()) generated_by = "keras v" + version;
