@@ -84,7 +84,8 @@ void print_description(Description model) {
   print_table(rows, "rl");
   // Names share a line, and each message has its own.
   std::vector<std::string> names, messages;
-  for (const std::string& entry : summary.unsupported) (entry.find(": ") == entry.npos ? names : messages).push_back(entry);
+  for (const std::string& entry : summary.unsupported)
+    (entry.find(": ") == entry.npos ? names : messages).push_back(entry);
   print_line("\nUnsupported: {}", summary.unsupported.empty() ? "none" : join(names));
   for (const std::string& message : messages) print_line("  {}", message);
 }

@@ -43,7 +43,8 @@ void draw_scaled(Values values, const Shape& shape, const ConfigReader& config, 
   const bool as_keras = config.get_bool("as_keras", false);
   double fan_in = as_keras ? static_cast<double>(values.size()) : std::sqrt(static_cast<double>(values.size()));
   double fan_out = fan_in;
-  if (const Ints in = config.get_ints("input_axes", {}), out = config.get_ints("output_axes", {}); !in.empty() && !out.empty()) {
+  if (const Ints in = config.get_ints("input_axes", {}), out = config.get_ints("output_axes", {});
+      !in.empty() && !out.empty()) {
     fan_in = fan_out = 1;
     for (const std::int64_t axis : in) fan_in *= static_cast<double>(shape[require.axis(axis, shape.rank())]);
     for (const std::int64_t axis : out) fan_out *= static_cast<double>(shape[require.axis(axis, shape.rank())]);
@@ -61,7 +62,8 @@ void draw_scaled(Values values, const Shape& shape, const ConfigReader& config, 
   } else if (distribution == "untruncatednormal") {
     draw(values, config, Distribution::Normal, stddev, 0);
   } else {
-    require(distribution == "normal" || distribution == "truncatednormal", "there is no distribution named {}", distribution);
+    require(distribution == "normal" || distribution == "truncatednormal", "there is no distribution named {}",
+            distribution);
     // Keras makes up for the variance that truncation takes away.
     constexpr double kTruncatedDeviation = 0.87962566103423978;
     draw(values, config, Distribution::TruncatedNormal, as_keras ? stddev / kTruncatedDeviation : stddev, 0);

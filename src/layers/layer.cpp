@@ -128,7 +128,8 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   return layer;
 }
 
-Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::string_view key, WeightDeclaration declaration) {
+Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::string_view key,
+                         WeightDeclaration declaration) {
   const auto option = [&](const char* suffix) -> const Json& { return config[std::string(key) + suffix]; };
   if (const Json& chosen = option("_initializer"); !chosen.is_null()) declaration.initializer = chosen;
   declaration.regularizer = option("_regularizer");
@@ -176,7 +177,8 @@ LayerCall inner_call(const LayerCall& outer, Tensors inputs, Tensors masks) {
   return {.inputs = std::move(inputs),
           .masks = std::move(masks),
           .training = outer.training,
-          .shapes_only = outer.shapes_only, .wants_losses = outer.wants_losses};
+          .shapes_only = outer.shapes_only,
+          .wants_losses = outer.wants_losses};
 }
 
 std::vector<Layer> children_of(const Layer& layer) {
@@ -289,7 +291,8 @@ void LayerSetup::keep_mask() { layer_.keeps_mask = true; }
 
 Parameter LayerSetup::weight(std::string_view name, const Initializer& initializer, bool trainable) {
   return layer_impl::declare_weight(
-      *this, *layer_.reader, name, {.name = std::string(name), .initializer = initializer.config, .trainable = trainable});
+      *this, *layer_.reader, name,
+      {.name = std::string(name), .initializer = initializer.config, .trainable = trainable});
 }
 
 }  // namespace weft

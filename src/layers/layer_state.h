@@ -8,8 +8,8 @@
 
 #include "core/check.h"
 #include "layers/names.h"
-#include "weft/layers/layer.h"
 #include "train/config_reader.h"
+#include "weft/layers/layer.h"
 
 namespace weft {
 namespace layer_impl {
@@ -121,7 +121,8 @@ inline const ConfigReader& options_of(LayerSetup& setup) { return *Layer::State:
 /// Marks the keys that the config of any layer or cell may have, and that need no reading there.
 void ignore_common_options(const ConfigReader& config);
 /// `config` may hold "<key>_initializer", "<key>_regularizer" and "<key>_constraint".
-Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::string_view key, WeightDeclaration declaration);
+Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::string_view key,
+                         WeightDeclaration declaration);
 /// The layer that the config describes under `key`.
 Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named = true);
 

@@ -39,14 +39,18 @@ std::vector<ModelWeight> LayersModel::State::weights() const {
     const Variable variable = parameter->variable();
     if (!variable.defined()) continue;
     const bool penalized = variable.trainable() || origin != Library::Keras3;
-    weights.push_back({variable, layer_impl::parse_regularizer(penalized ? parameter->regularizer : Json()), {parameter->constraint}});
+    weights.push_back({variable,
+                       layer_impl::parse_regularizer(penalized ? parameter->regularizer : Json()),
+                       {parameter->constraint}});
   }
   return weights;
 }
 
 std::vector<Variable> LayersModel::State::recurrent_states() const { return layer_impl::carried_states_of(layer); }
 
-std::vector<std::string> LayersModel::State::output_names() const { return layer_impl::network_of(layer).output_names(); }
+std::vector<std::string> LayersModel::State::output_names() const {
+  return layer_impl::network_of(layer).output_names();
+}
 
 std::vector<TensorInfo> LayersModel::inputs() const {
   const layer_impl::Network& network = layer_impl::network_of(state_->layer);

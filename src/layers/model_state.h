@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "weft/layers/model.h"
 #include "train/library.h"
+#include "weft/layers/model.h"
 
 namespace weft {
 
@@ -17,7 +17,8 @@ struct ForwardPass {
   Tensors outputs;
   /// For each output: undefined, or bool with the output's leading axes.
   Tensors masks;
-  /// In training, and for Keras also in a test: scalars from activity regularizers and custom layers. Weights' regularizers are not among them.
+  /// In training, and for Keras also in a test: scalars from activity regularizers and custom layers. Weights'
+  /// regularizers are not among them.
   Tensors losses;
 };
 

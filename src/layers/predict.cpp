@@ -48,7 +48,8 @@ Port output_named(const Network& network, const std::string& name) {
     if (network.steps[port.step].layer.name() == name) return port;
   }
   const std::optional<Port> port = network.find_output(name);
-  require(port.has_value(), "the model has no layer named {}; its outputs are {}", name, join_names(network.output_names()));
+  require(port.has_value(), "the model has no layer named {}; its outputs are {}", name,
+          join_names(network.output_names()));
   return *port;
 }
 

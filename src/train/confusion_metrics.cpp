@@ -124,7 +124,8 @@ std::vector<float> auc_thresholds(const ConfigReader& config) {
   const std::int64_t wanted = config.get_int("num_thresholds", 200);
   const std::int64_t count = config["thresholds"].is_null() ? wanted : std::ssize(inner) + 2;
   Check{"AUC"}(count >= 2 && count <= 10'000, "num_thresholds must be from 2 to 10000, got {}", count);
-  while (std::ssize(inner) + 2 < count) inner.push_back(static_cast<double>(inner.size() + 1) / static_cast<double>(count - 1));
+  while (std::ssize(inner) + 2 < count)
+    inner.push_back(static_cast<double>(inner.size() + 1) / static_cast<double>(count - 1));
   std::sort(inner.begin(), inner.end());
   std::vector<float> thresholds = {-kInfinity};
   thresholds.insert(thresholds.end(), inner.begin(), inner.end());

@@ -1,21 +1,21 @@
 #include "train/losses.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <algorithm>
 
+#include "ops/index_check.h"
+#include "train/config_reader.h"
 #include "train/logit_finder.h"
 #include "train/names.h"
+#include "weft/autodiff.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/nn.h"
 #include "weft/ops/reduce.h"
 #include "weft/ops/shape.h"
-#include "ops/index_check.h"
-#include "train/config_reader.h"
-#include "weft/autodiff.h"
 
 namespace weft::train {
 namespace {
@@ -55,7 +55,8 @@ Tensor smooth_labels(const Tensor& labels, float smoothing, std::int64_t classes
 
 /// The logits behind the predictions, or the predictions themselves if they are said to be logits. Else undefined.
 Tensor logits_behind(const Tensor& y_pred, Activation activation, const LossSettings& settings) {
-  if (settings.library == Library::Tfjs) return settings.from_logits ? y_pred : LogitFinder::logits_of(y_pred, activation);
+  if (settings.library == Library::Tfjs)
+    return settings.from_logits ? y_pred : LogitFinder::logits_of(y_pred, activation);
   const Tensor hidden = settings.finds_logits ? LogitFinder::hidden_logits_of(y_pred, activation) : Tensor();
   return !hidden.defined() && settings.from_logits ? y_pred : hidden;
 }
@@ -81,7 +82,8 @@ Tensor categorical_entropy(const Tensor& t, const Tensor& p, const LossSettings&
 }
 
 Tensor sparse_entropy(const Tensor& t, const Tensor& p, const LossSettings& settings) {
-  const bool renormalizes = settings.library != Library::Tfjs && !logits_behind(p, Activation::Softmax, settings).defined();
+  const bool renormalizes =
+      settings.library != Library::Tfjs && !logits_behind(p, Activation::Softmax, settings).defined();
   return -sum(t * (renormalizes ? log_softmax(log(clip_probabilities(p))) : log_probabilities(p, settings)), -1);
 }
 
@@ -194,8 +196,16 @@ constexpr LossDefinition kLosses[] = {
     {"kullback_leibler_divergence", {"kld", "kldivergence"}, divergence},
     {"cosine_proximity", {"cosine", "cosinesimilarity"}, negative_cosine, "axis"},
     {"huber", {"huberloss"}, huber, "delta", false},
-    {"binary_focal_crossentropy", {}, [](Given t, Given p, const LossSettings& s) { return binary_focal_entropy(t, p, s); }, "from_logits label_smoothing axis alpha gamma apply_class_balancing", false},
-    {"categorical_focal_crossentropy", {}, [](Given t, Given p, const LossSettings& s) { return categorical_focal_entropy(t, p, s); }, "from_logits label_smoothing axis alpha gamma", false},
+    {"binary_focal_crossentropy",
+     {},
+     [](Given t, Given p, const LossSettings& s) { return binary_focal_entropy(t, p, s); },
+     "from_logits label_smoothing axis alpha gamma apply_class_balancing",
+     false},
+    {"categorical_focal_crossentropy",
+     {},
+     [](Given t, Given p, const LossSettings& s) { return categorical_focal_entropy(t, p, s); },
+     "from_logits label_smoothing axis alpha gamma",
+     false},
 };
 
 const LossDefinition* find_loss_definition(std::string_view name) {
@@ -278,7 +288,8 @@ Json keras_config_of(std::string_view name, const LossOptions& options) {
   const LossDefinition* definition = find_loss_definition(name);
   Json config;
   const auto set = [&](std::string_view key, Json value) {
-    if (definition != nullptr && definition->options.find(key) != std::string_view::npos) config.set(key, std::move(value));
+    if (definition != nullptr && definition->options.find(key) != std::string_view::npos)
+      config.set(key, std::move(value));
   };
   if (options.from_logits) set("from_logits", true);
   if (options.label_smoothing != 0) set("label_smoothing", options.label_smoothing);

@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "core/check.h"
+#include "train/library.h"
 #include "weft/json.h"
 #include "weft/train/objectives.h"
-#include "train/library.h"
 
 namespace weft::train {
 

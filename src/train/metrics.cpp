@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "train/confusion_metrics.h"
 #include "train/losses.h"
 #include "train/names.h"
 #include "weft/ops/creation.h"
@@ -7,7 +8,6 @@
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
 #include "weft/ops/shape.h"
-#include "train/confusion_metrics.h"
 
 namespace weft::train {
 namespace {
@@ -70,7 +70,8 @@ SampleFunction sample_metric(const std::string& key, const ConfigReader& config,
   // Keras 2 saves "accuracy" as this if it has not yet seen the targets, even where they are class numbers.
   if (key == "categoricalaccuracy" && library == Library::Keras2) {
     return [](const Tensor& t, const Tensor& p) {
-      return holds_class_numbers(t, p) ? metrics::sparse_categorical_accuracy(t, p) : metrics::categorical_accuracy(t, p);
+      return holds_class_numbers(t, p) ? metrics::sparse_categorical_accuracy(t, p)
+                                       : metrics::categorical_accuracy(t, p);
     };
   }
   if (key == "categoricalaccuracy") return metrics::categorical_accuracy;
@@ -123,9 +124,10 @@ void define_loss_metric(Metric& metric, const Loss& loss, bool is_loss_object, L
     }
     const Tensor sums = mean_sums(values, weights, is_loss_object ? Library::Tfjs : library);
     if (!is_loss_object || reduction_of(loss) == Reduction::None) return sums;
-    // Such an object gives one number for the batch, and all batches count the same.
+    // Such an object gives one number for the batch, and without weights all batches count the same.
     const Tensors parts = unstack(sums);
-    return stack({loss.sum_over_batch ? parts[0] : div_no_nan(parts[0], parts[1]), 1.0f});
+    const Tensor count = given.defined() ? sum(cast(given, DType::Float32)) : 1.0f;
+    return stack({(loss.sum_over_batch ? parts[0] : div_no_nan(parts[0], parts[1])) * count, count});
   };
 }
 
@@ -152,7 +154,8 @@ void define_r2(Metric& metric, const ConfigReader& config) {
       weights += weight;
     }
     const double score = scores / weights, values = totals.back();
-    return regressors == 0 || regressors >= values - 1 ? score : 1 - (1 - score) * (values - 1) / (values - regressors - 1);
+    return regressors == 0 || regressors >= values - 1 ? score
+                                                       : 1 - (1 - score) * (values - 1) / (values - regressors - 1);
   };
 }
 

@@ -8,9 +8,9 @@
 #include "engine/variable_state.h"
 #include "train/optimizer_state.h"
 #include "weft/ops/creation.h"
+#include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
-#include "weft/ops/logic.h"
 
 namespace weft::train {
 namespace {
@@ -143,8 +143,8 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
   // A schedule counts all steps, and a rule only those that update.
   const Tensor step = cast(iterations, DType::Float32);
   const Tensor step_rate = schedule.function ? schedule.function(rate, step) : rate.value();
-  const Update update =
-      rule.begin_step(step_rate, accumulates ? cast(floor_div(iterations, rule.accumulation_steps), DType::Float32) : step);
+  const Update update = rule.begin_step(
+      step_rate, accumulates ? cast(floor_div(iterations, rule.accumulation_steps), DType::Float32) : step);
   const Tensor kept = rule.weight_decay == 0 ? Tensor() : 1.0f - step_rate * rule.weight_decay;
   for (const auto& [variable, grad] : clip_gradients(std::move(grads), clip)) {
     const std::vector<Variable>& slots = slots_[positions_.at(variable.id())].values;

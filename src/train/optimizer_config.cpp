@@ -2,10 +2,10 @@
 #include <utility>
 
 #include "core/check.h"
+#include "train/config_reader.h"
 #include "train/names.h"
 #include "train/optimizer_state.h"
 #include "train/schedules.h"
-#include "train/config_reader.h"
 
 namespace weft::train {
 namespace {
@@ -27,7 +27,8 @@ Json::Object moment_settings(const Options& options, Json::Object others) {
   return others;
 }
 
-Clip read_clip(const ConfigReader& config, std::string_view value, std::string_view norm, std::string_view global_norm) {
+Clip read_clip(const ConfigReader& config, std::string_view value, std::string_view norm,
+               std::string_view global_norm) {
   const auto limit = [&](std::string_view key) { return static_cast<float>(config.get_number(key, 0)); };
   return {limit(value), limit(norm), limit(global_norm)};
 }
@@ -37,8 +38,10 @@ double read_legacy_settings(const std::string& key, const ConfigReader& keras, J
   // Before it became part of TensorFlow, Keras gave an optimizer no name.
   const bool standalone = !keras.json().contains("name");
   if (standalone) clip.global_norm = std::exchange(clip.norm, 0);
-  if (standalone && key == "adagrad") config.set("initialAccumulatorValue", keras.get_number("initial_accumulator_value", 0));
-  if (key == "adagrad" || (key == "rmsprop" && keras.get_number("momentum", 0) == 0)) config.set("epsilonOutsideRoot", true);
+  if (standalone && key == "adagrad")
+    config.set("initialAccumulatorValue", keras.get_number("initial_accumulator_value", 0));
+  if (key == "adagrad" || (key == "rmsprop" && keras.get_number("momentum", 0) == 0))
+    config.set("epsilonOutsideRoot", true);
   if (key != "nadam") return keras.get_number("decay", 0);
   config.set("scheduleDecay", keras.get_number("schedule_decay", keras.get_number("decay", 0.004)));
   return 0;

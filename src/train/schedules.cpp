@@ -4,9 +4,9 @@
 #include <numbers>
 
 #include "core/check.h"
+#include "train/config_reader.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
-#include "train/config_reader.h"
 
 namespace weft::train {
 namespace {

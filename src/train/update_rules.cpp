@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "core/check.h"
+#include "train/config_reader.h"
 #include "train/names.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
-#include "train/config_reader.h"
 
 namespace weft::train {
 namespace {
@@ -48,7 +48,9 @@ Tensor blend(const Tensor& average, const Tensor& value, double decay) { return 
 Tensor bias_correction(double beta, const Tensor& step) { return -expm1((step + 1.0f) * std::log(beta)); }
 
 /// `sqrt(x + epsilon)`, or with epsilon outside the root, as in some of Keras 2's legacy optimizers.
-Tensor safe_root(const Tensor& x, double epsilon, bool outside) { return outside ? sqrt(x) + epsilon : sqrt(x + epsilon); }
+Tensor safe_root(const Tensor& x, double epsilon, bool outside) {
+  return outside ? sqrt(x) + epsilon : sqrt(x + epsilon);
+}
 
 void define_sgd(UpdateRule& rule, const RuleSettings& settings) {
   settings.reader().ignore_at("momentum", 0);

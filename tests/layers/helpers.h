@@ -68,7 +68,8 @@ inline std::string keras_tensor(const std::string& layer, int node = 0) {
 /// Element i is `amplitude * sin(phase + i)`, which is easy to repeat in Python.
 inline Tensor wave(const Shape& shape, int phase, float amplitude = 1) {
   std::vector<float> values(shape.elements());
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = amplitude * static_cast<float>(std::sin(phase + static_cast<double>(i)));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = amplitude * static_cast<float>(std::sin(phase + static_cast<double>(i)));
   return tensor(values, shape);
 }
 
@@ -80,9 +81,11 @@ inline LayersModel keras_model(int major, std::string_view layers, const Tensor&
     end = std::min(layers.find("; ", start), layers.size());
     const std::string entry(layers.substr(start, end - start));
     const std::size_t space = std::min(entry.find(' '), entry.size());
-    list += (start > 0 ? ", " : "") + ("{'class_name': '" + entry.substr(0, space) + "', 'config': {" + entry.substr(space) + "}}");
+    list += (start > 0 ? ", " : "") +
+            ("{'class_name': '" + entry.substr(0, space) + "', 'config': {" + entry.substr(space) + "}}");
   }
-  const std::string shape = Json::ints(x.shape().with(0, -1)).dump() + ", 'dtype': '" + std::string(to_string(x.dtype())) + "'";
+  const std::string shape =
+      Json::ints(x.shape().with(0, -1)).dump() + ", 'dtype': '" + std::string(to_string(x.dtype())) + "'";
   std::string topology = keras_chain(major == 2 ? "2.19.0" : "3.15.1", shape, list);
   if (!training.empty()) topology.insert(1, "'training_config': {" + training + "}, ");
   const LayersModel model = model_of(topology);

@@ -41,7 +41,9 @@ TEST_F(KerasFile, LoadsWeightsAsKeras213NumbersThem) {
       .dataset("_layer_checkpoint_dependencies/dense/vars/0", {1, 1}, {2})
       .dataset("_layer_checkpoint_dependencies/dense/vars/1", {1}, {1})
       .dataset("_layer_checkpoint_dependencies/dense_2/vars/0", {1, 1}, {10});
-  write_zip(archive, {{"metadata.json", R"({"keras_version": "2.13.1"})"}, entries[1], {"model.weights.h5", io::read_bytes(weights)}});
+  write_zip(
+      archive,
+      {{"metadata.json", R"({"keras_version": "2.13.1"})"}, entries[1], {"model.weights.h5", io::read_bytes(weights)}});
   expect_model(load_layers_model(archive));
 }
 

@@ -8,7 +8,8 @@ class KerasValues : public testing::Test {
  protected:
   const Tensor kVectors = wave({4, 3}, 0), kLarge = wave({4, 3}, 0, 60), kTiny = wave({1, 3}, 1, 1e-8F);
   const Tensor kSteps = wave({2, 3, 2}, 0), kImages = wave({2, 2, 2, 2}, 0);
-  const Tensor kWords = literal("[[1, 2, 0], [2, 0, 0]]"), kStrays = literal("[[-1, 2, -3]]"), kTokens = literal("[[1, 1, 7]]");
+  const Tensor kWords = literal("[[1, 2, 0], [2, 0, 0]]"), kStrays = literal("[[-1, 2, -3]]"),
+               kTokens = literal("[[1, 1, 7]]");
   const Tensor kSentences = literal("[1, 2, 2, 0, 0, 0, 1, 1, 0, 0, 2, 1]@2x3x2");
   const Tensor kOperand = literal("[[1.5, -2, 0.25], [-0.5, 3, 0.75]]");
   const std::string kEmbed = "Embedding 'input_dim': 3, 'output_dim': 2, 'mask_zero': true; ";
@@ -26,7 +27,9 @@ TEST_F(KerasValues, OfLayers) {
     const char* expected;
   };
   const Row rows[] = {
-      {2, kImages, "LayerNormalization 'axis': [3, 1]", "[0.584267, 0.74988, 0.958542, -0.142272, -0.431933, -0.0845743, -0.475777, -0.725619, 0.966935, 0.145839, 0.163746, -0.496033, -0.488716, -0.547667, -0.295432, -0.767719]@2x2x2x2"},
+      {2, kImages, "LayerNormalization 'axis': [3, 1]",
+       "[0.584267, 0.74988, 0.958542, -0.142272, -0.431933, -0.0845743, -0.475777, -0.725619, 0.966935, 0.145839, "
+       "0.163746, -0.496033, -0.488716, -0.547667, -0.295432, -0.767719]@2x2x2x2"},
       {3, kTiny, "UnitNormalization", "[0.67484, 0.729235, 0.113175]@1x3"},
       {2, kTiny, "UnitNormalization", "[0.00841471, 0.00909297, 0.0014112]@1x3"},
       {2, kWords, kEmbed + "Normalization 'mean': 1, 'variance': 2; " + kRead, "[-0.56776, -0.559309]@2x1"},
@@ -35,16 +38,32 @@ TEST_F(KerasValues, OfLayers) {
       {3, kWords, kEmbed + "Rescaling 'scale': 2; " + kRead, "[-0.695702, -0.682666]@2x1"},
       {2, kWords, kEmbed + "Identity; " + kRead, "[-0.192064, -0.166925]@2x1"},
       {3, kWords, kEmbed + "Identity; " + kRead, "[-0.559022, -0.541479]@2x1"},
-      {3, kSentences, "TimeDistributed 'layer': {'class_name': 'Embedding', 'config': {'input_dim': 3, 'output_dim': 2, 'mask_zero': true}}; TimeDistributed 'layer': {'class_name': 'GlobalAveragePooling1D', 'config': {}}; Flatten", "[-0.204451, -0.259054, -0.0293633, 0.15747, 0.420735, 0.454649, 0.07056, -0.378401, 0.420735, 0.454649, -0.204451, -0.259054]@2x6"},
-      {2, kSentences, kEmbed + "TimeDistributed 'layer': {'class_name': 'SimpleRNN', 'config': {'units': 1, 'go_backwards': false}}; " + kRead, "[0.472612, 0.421574]@2x1"},
+      {3, kSentences,
+       "TimeDistributed 'layer': {'class_name': 'Embedding', 'config': {'input_dim': 3, 'output_dim': 2, 'mask_zero': "
+       "true}}; TimeDistributed 'layer': {'class_name': 'GlobalAveragePooling1D', 'config': {}}; Flatten",
+       "[-0.204451, -0.259054, -0.0293633, 0.15747, 0.420735, 0.454649, 0.07056, -0.378401, 0.420735, 0.454649, "
+       "-0.204451, -0.259054]@2x6"},
+      {2, kSentences,
+       kEmbed +
+           "TimeDistributed 'layer': {'class_name': 'SimpleRNN', 'config': {'units': 1, 'go_backwards': false}}; " +
+           kRead,
+       "[0.472612, 0.421574]@2x1"},
       {3, kStrays, "Embedding 'input_dim': 3, 'output_dim': 1", "[0.07056, 0.07056, 0.420735]@1x3x1"},
       {3, kTokens, "CategoryEncoding 'num_tokens': 3, 'output_mode': 'count'", "[0.0, 2, 0]@1x3"},
       {3, kTokens, "CategoryEncoding 'num_tokens': 2, 'output_mode': 'one_hot'", "[0.0, 1, 0, 1, 0, 0]@1x3x2"},
-      {2, kVectors, "Discretization 'bin_boundaries': [0, 0.5], 'output_mode': 'count'", "[0.0, 1, 2, 2, 1, 0, 1, 0, 2, 2, 1, 0]@4x3"},
-      {3, kVectors, "Discretization 'bin_boundaries': [0, 0.5], 'output_mode': 'count'", "[0.0, 1, 2, 2, 1, 0, 1, 0, 2, 2, 1, 0]@4x3"},
-      {3, kSteps, "Normalization 'axis': [1, 2], 'mean': [1, 2], 'variance': [2, 3]", "[-0.707107, -0.668877, -0.0641364, -1.07322, -1.24225, -1.70834, -0.904683, -0.775389, -0.00752486, -0.916764, -1.09179, -1.73205]@2x3x2"},
-      {3, kSteps, "MultiHeadAttention 'num_heads': 1, 'key_dim': 2, 'sliding_window': 2", "[0.520007, -0.0386641, 0.49119, 0.0602522, 0.417846, 0.0262062, 0.551585, -0.0180348, 0.489333, 0.0551794, 0.412854, 0.00652397]@2x3x2"},
-      {3, kSteps, "MultiHeadAttention 'num_heads': 1, 'key_dim': 2, 'use_gate': true", "[-0.37018, -0.507338, -0.373608, -0.511443, -0.371625, -0.522053, -0.369691, -0.509716, -0.375682, -0.509286, -0.375189, -0.523728]@2x3x2"},
+      {2, kVectors, "Discretization 'bin_boundaries': [0, 0.5], 'output_mode': 'count'",
+       "[0.0, 1, 2, 2, 1, 0, 1, 0, 2, 2, 1, 0]@4x3"},
+      {3, kVectors, "Discretization 'bin_boundaries': [0, 0.5], 'output_mode': 'count'",
+       "[0.0, 1, 2, 2, 1, 0, 1, 0, 2, 2, 1, 0]@4x3"},
+      {3, kSteps, "Normalization 'axis': [1, 2], 'mean': [1, 2], 'variance': [2, 3]",
+       "[-0.707107, -0.668877, -0.0641364, -1.07322, -1.24225, -1.70834, -0.904683, -0.775389, -0.00752486, -0.916764, "
+       "-1.09179, -1.73205]@2x3x2"},
+      {3, kSteps, "MultiHeadAttention 'num_heads': 1, 'key_dim': 2, 'sliding_window': 2",
+       "[0.520007, -0.0386641, 0.49119, 0.0602522, 0.417846, 0.0262062, 0.551585, -0.0180348, 0.489333, 0.0551794, "
+       "0.412854, 0.00652397]@2x3x2"},
+      {3, kSteps, "MultiHeadAttention 'num_heads': 1, 'key_dim': 2, 'use_gate': true",
+       "[-0.37018, -0.507338, -0.373608, -0.511443, -0.371625, -0.522053, -0.369691, -0.509716, -0.375682, -0.509286, "
+       "-0.375189, -0.523728]@2x3x2"},
   };
   for (const Row& row : rows) {
     const LayersModel model = load_layers_model(keras_model(row.major, row.layers, row.x).to_artifacts());
@@ -53,8 +72,9 @@ TEST_F(KerasValues, OfLayers) {
 }
 
 LayersModel keras_op(const std::string& class_name, const std::string& config) {
-  return model_of(keras_graph("3.15.1", "{'name': 'y', 'module': 'keras.src.ops', 'class_name': '" + class_name + "', 'config': {" + config +
-                                            "}, 'inbound_nodes': [{'args': [" + keras_tensor("x") + "], 'kwargs': {}}]}"));
+  return model_of(keras_graph("3.15.1", "{'name': 'y', 'module': 'keras.src.ops', 'class_name': '" + class_name +
+                                            "', 'config': {" + config + "}, 'inbound_nodes': [{'args': [" +
+                                            keras_tensor("x") + "], 'kwargs': {}}]}"));
 }
 
 TEST_F(KerasValues, OfKerasOps) {
@@ -77,7 +97,8 @@ TEST_F(KerasValues, OfKerasOps) {
       {"Norm", "'ord': -1, 'axis': 1", "[0.193548, 0.272727]"},
       {"Norm", "'ord': 1, 'axis': null", "5.0"},
       {"Norm", "'ord': -1, 'axis': [1, 0]", "3.75"},
-      {"Normalize", "'axis': 1, 'order': 2, 'epsilon': 3", "[0.5, -0.666667, 0.0833333, -0.159617, 0.957704, 0.239426]@2x3"},
+      {"Normalize", "'axis': 1, 'order': 2, 'epsilon': 3",
+       "[0.5, -0.666667, 0.0833333, -0.159617, 0.957704, 0.239426]@2x3"},
       {"Moveaxis", "'source': [0, 1], 'destination': [1, 0]", "[1.5, -0.5, -2, 3, 0.25, 0.75]@3x2"},
       {"Roll", "'shift': 1, 'axis': null", "[0.75, 1.5, -2, 0.25, -0.5, 3]@2x3"},
       {"Repeat", "'repeats': [0, 2, 1], 'axis': 1", "[-2, -2, 0.25, 3, 3, 0.75]@2x3"},
@@ -90,8 +111,10 @@ TEST_F(KerasValues, OfKerasOps) {
 
 TEST_F(KerasValues, OfCastsToHalfPrecision) {
   const Tensor x = literal("[[3387.6, 2049, 65520], [1e-7, -0.1, 0]]");
-  EXPECT_TRUE(are({keras_op("Cast", "'dtype': 'float16'").predict(x)}, "[[3388, 2048, inf], [1.1920929e-7, -0.0999755859375, 0]]", 0));
-  EXPECT_TRUE(are({keras_op("Cast", "'dtype': 'bfloat16'").predict(x)}, "[[3392, 2048, 65536], [1.00117177e-7, -0.10009765625, 0]]", 0));
+  EXPECT_TRUE(are({keras_op("Cast", "'dtype': 'float16'").predict(x)},
+                  "[[3388, 2048, inf], [1.1920929e-7, -0.0999755859375, 0]]", 0));
+  EXPECT_TRUE(are({keras_op("Cast", "'dtype': 'bfloat16'").predict(x)},
+                  "[[3392, 2048, 65536], [1.00117177e-7, -0.10009765625, 0]]", 0));
 }
 
 TEST_F(KerasValues, OfTensorFlowOps) {
@@ -113,8 +136,9 @@ TEST_F(KerasValues, OfTensorFlowOps) {
       {"math.count_nonzero", "'axis': 1, 'dtype': 'float32'", "[3.0, 3]"},
   };
   for (const auto& [function, arguments, expected] : rows) {
-    const LayersModel model = model_of(keras_graph("2.19.0", "{'name': 'y', 'class_name': 'TFOpLambda', 'config': {'function': '" + function +
-                                                                 "'}, 'inbound_nodes': [['x', 0, 0, {" + arguments + "}]]}"));
+    const LayersModel model =
+        model_of(keras_graph("2.19.0", "{'name': 'y', 'class_name': 'TFOpLambda', 'config': {'function': '" + function +
+                                           "'}, 'inbound_nodes': [['x', 0, 0, {" + arguments + "}]]}"));
     EXPECT_TRUE(are({model.predict(kOperand)}, expected)) << function << ' ' << arguments;
   }
 }
@@ -124,7 +148,8 @@ enum TargetKind : std::uint8_t { kReal, kClass, kHot, kBits };
 
 Tensor targets_for(const Shape& output, TargetKind kind) {
   const Shape samples = output.drop_last(1);
-  const Tensor classes = reshape(range(0, static_cast<double>(samples.elements()), 1, DType::Int32) % output.back(), samples);
+  const Tensor classes =
+      reshape(range(0, static_cast<double>(samples.elements()), 1, DType::Int32) % output.back(), samples);
   const Tensor choices[] = {wave(output, 5), classes, one_hot(classes, output.back()), wave(output, 5) > 0.0F};
   return cast(choices[kind], DType::Float32);
 }
@@ -148,21 +173,43 @@ TEST_F(KerasValues, AfterTraining) {
     const char* expected;
   };
   const Row rows[] = {
-      {2, kWords, kEmbed + "BatchNormalization 'momentum': 0.5; Dense 'units': 1", kReal, "'loss': 'mse'", "[0.428531, -0.366296]"},
-      {3, kWords, kEmbed + "BatchNormalization 'momentum': 0.5; Dense 'units': 1", kReal, "'loss': 'mse'", "[0.428531, -0.366296]"},
+      {2, kWords, kEmbed + "BatchNormalization 'momentum': 0.5; Dense 'units': 1", kReal, "'loss': 'mse'",
+       "[0.428531, -0.366296]"},
+      {3, kWords, kEmbed + "BatchNormalization 'momentum': 0.5; Dense 'units': 1", kReal, "'loss': 'mse'",
+       "[0.428531, -0.366296]"},
       {2, kImages, "BatchNormalization 'momentum': 0.5", kReal, "'loss': 'mse'", "[0.522838, 0.190256]"},
       {3, kImages, "BatchNormalization 'momentum': 0.5", kReal, "'loss': 'mse'", "[0.527833, 0.187476]"},
-      {2, kImages, "TimeDistributed 'layer': {'class_name': 'BatchNormalization', 'config': {'momentum': 0.5}}", kReal, "'loss': 'mse'", "[0.527833, 0.187476]"},
-      {3, kImages, "TimeDistributed 'layer': {'class_name': 'BatchNormalization', 'config': {'momentum': 0.5}}", kReal, "'loss': 'mse'", "[0.540346, 0.226358]"},
-      {2, kVectors, "Dense 'units': 2, 'activity_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}", kReal, "'loss': 'mse'", "[0.602021, 0.0232609]"},
-      {3, kVectors, "Dense 'units': 2, 'activity_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}", kReal, "'loss': 'mse'", "[0.602021, 0.0232609]"},
-      {2, kVectors, "Dense 'units': 2; ActivityRegularization 'l1': 0.25", kReal, "'loss': 'mse'", "[0.69129, 0.0160777]"},
-      {3, kVectors, "Dense 'units': 2; ActivityRegularization 'l1': 0.25", kReal, "'loss': 'mse'", "[0.69129, 0.0160777]"},
-      {2, kSteps, "TimeDistributed 'layer': {'class_name': 'Dense', 'config': {'units': 1, 'activity_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}}}", kReal, "'loss': 'mse'", "[0.527156, 0.229793]"},
-      {3, kSteps, "TimeDistributed 'layer': {'class_name': 'Dense', 'config': {'units': 1, 'activity_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}}}", kReal, "'loss': 'mse'", "[0.549605, 0.309012]"},
-      {2, kVectors, "Dense 'units': 2, 'trainable': false, 'kernel_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}; Dense 'units': 1", kReal, "'loss': 'mse'", "[0.766432, -0.00388198]"},
-      {3, kVectors, "Dense 'units': 2, 'trainable': false, 'kernel_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}; Dense 'units': 1", kReal, "'loss': 'mse'", "[0.571108, -0.00388198]"},
-      {3, kVectors, "Dense 'units': 2, 'kernel_constraint': {'class_name': 'MaxNorm', 'config': {'max_value': 0.5, 'axis': null}}", kReal, "'loss': 'mse'", "[0.561465, 0.0518351]"},
+      {2, kImages, "TimeDistributed 'layer': {'class_name': 'BatchNormalization', 'config': {'momentum': 0.5}}", kReal,
+       "'loss': 'mse'", "[0.527833, 0.187476]"},
+      {3, kImages, "TimeDistributed 'layer': {'class_name': 'BatchNormalization', 'config': {'momentum': 0.5}}", kReal,
+       "'loss': 'mse'", "[0.540346, 0.226358]"},
+      {2, kVectors, "Dense 'units': 2, 'activity_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}", kReal,
+       "'loss': 'mse'", "[0.602021, 0.0232609]"},
+      {3, kVectors, "Dense 'units': 2, 'activity_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}", kReal,
+       "'loss': 'mse'", "[0.602021, 0.0232609]"},
+      {2, kVectors, "Dense 'units': 2; ActivityRegularization 'l1': 0.25", kReal, "'loss': 'mse'",
+       "[0.69129, 0.0160777]"},
+      {3, kVectors, "Dense 'units': 2; ActivityRegularization 'l1': 0.25", kReal, "'loss': 'mse'",
+       "[0.69129, 0.0160777]"},
+      {2, kSteps,
+       "TimeDistributed 'layer': {'class_name': 'Dense', 'config': {'units': 1, 'activity_regularizer': {'class_name': "
+       "'L2', 'config': {'l2': 0.25}}}}",
+       kReal, "'loss': 'mse'", "[0.527156, 0.229793]"},
+      {3, kSteps,
+       "TimeDistributed 'layer': {'class_name': 'Dense', 'config': {'units': 1, 'activity_regularizer': {'class_name': "
+       "'L2', 'config': {'l2': 0.25}}}}",
+       kReal, "'loss': 'mse'", "[0.549605, 0.309012]"},
+      {2, kVectors,
+       "Dense 'units': 2, 'trainable': false, 'kernel_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}; "
+       "Dense 'units': 1",
+       kReal, "'loss': 'mse'", "[0.766432, -0.00388198]"},
+      {3, kVectors,
+       "Dense 'units': 2, 'trainable': false, 'kernel_regularizer': {'class_name': 'L2', 'config': {'l2': 0.25}}; "
+       "Dense 'units': 1",
+       kReal, "'loss': 'mse'", "[0.571108, -0.00388198]"},
+      {3, kVectors,
+       "Dense 'units': 2, 'kernel_constraint': {'class_name': 'MaxNorm', 'config': {'max_value': 0.5, 'axis': null}}",
+       kReal, "'loss': 'mse'", "[0.561465, 0.0518351]"},
       {2, kWords, kEmbed + "GlobalMaxPooling1D", kReal, "'loss': 'mse'", "[0.58548, 0.184154]"},
       {2, kLarge, kSoftmax, kClass, "'loss': 'sparse_categorical_crossentropy'", "[158.57, 0]"},
       {3, kLarge, kSoftmax, kClass, "'loss': 'sparse_categorical_crossentropy'", "[158.57, 0]"},
@@ -170,32 +217,99 @@ TEST_F(KerasValues, AfterTraining) {
       {3, kVectors, kSigmoid, kHot, "'loss': 'categorical_crossentropy'", "[0.949887, 0.616458]"},
       {3, kVectors, kSoftmax, kBits, "'loss': 'binary_crossentropy'", "[0.638291, 0.424293]"},
       {3, kVectors, kSoftmax, kBits, "'loss': 'categorical_crossentropy'", "[1.32599, 0.35724]"},
-      {2, kVectors, kSoftmax, kHot, "'loss': {'class_name': 'CategoricalCrossentropy', 'config': {'from_logits': true}}", "[0.949887, 0.474258]"},
-      {2, kVectors, kSigmoid, kBits, "'loss': {'class_name': 'BinaryCrossentropy', 'config': {'from_logits': true}}", "[0.638291, 0.574049]"},
-      {2, kVectors, kSigmoid, kBits, "'loss': {'class_name': 'BinaryFocalCrossentropy', 'config': {'from_logits': true, 'gamma': 1.5}}", "[0.244844, 0.587699]"},
-      {3, kVectors, kSigmoid, kBits, "'loss': {'class_name': 'BinaryFocalCrossentropy', 'config': {'from_logits': true, 'gamma': 1.5}}", "[0.293152, 0.599314]"},
-      {2, kLarge, kSoftmax, kHot, "'loss': {'class_name': 'CategoricalFocalCrossentropy', 'config': {'alpha': [0.125, 0.25, 0.5]}}", "[2.51845, 1]"},
-      {3, kLarge, kSoftmax, kHot, "'loss': {'class_name': 'CategoricalFocalCrossentropy', 'config': {'alpha': [0.125, 0.25, 0.5]}}", "[2.51845, 1]"},
-      {2, kSteps, kLinear, kHot, "'loss': {'class_name': 'CategoricalCrossentropy', 'config': {'from_logits': true, 'axis': 1, 'label_smoothing': 0.25}}", "[1.04099, 0.221661]"},
-      {3, kSteps, kLinear, kHot, "'loss': {'class_name': 'CategoricalCrossentropy', 'config': {'from_logits': true, 'axis': 1, 'label_smoothing': 0.25}}", "[1.04099, 0.221661]"},
-      {2, kVectors, kSoftmax, kClass, "'loss': {'class_name': 'SparseCategoricalCrossentropy', 'config': {'ignore_class': 1}}, 'metrics': ['accuracy']", "[0.862062, 0.5, 0.465462]"},
-      {3, kVectors, kSoftmax, kClass, "'loss': {'class_name': 'SparseCategoricalCrossentropy', 'config': {'ignore_class': 1}}, 'metrics': ['accuracy']", "[0.862062, 0.5, 0.465462]"},
-      {2, kVectors, kLinear + "; Rescaling 'scale': 1e-5", kReal, "'loss': 'cosine_similarity'", "[-0.243635, 2.15815e-06]"},
-      {3, kVectors, kLinear + "; Rescaling 'scale': 1e-5", kReal, "'loss': 'cosine_similarity'", "[-0.243635, 2.15815e-06]"},
-      {3, kVectors, kLinear, kReal, "'loss': {'class_name': 'MeanSquaredError', 'config': {'reduction': 'none'}}", "[0.0168822, -0.820145]"},
-      {2, kWords, kEmbed + kSigmoid, kBits, "'loss': 'mse', 'metrics': [{'class_name': 'MeanAbsoluteError', 'config': {'name': 'm0'}}, {'class_name': 'Recall', 'config': {'name': 'm1'}}, {'class_name': 'RootMeanSquaredError', 'config': {'name': 'm2'}}]", "[0.275096, 0.517719, 0, 0.524496, 0.570181]"},
-      {3, kWords, kEmbed + kSigmoid, kBits, "'loss': 'mse', 'metrics': [{'class_name': 'MeanAbsoluteError', 'config': {'name': 'm0'}}, {'class_name': 'Recall', 'config': {'name': 'm1'}}, {'class_name': 'RootMeanSquaredError', 'config': {'name': 'm2'}}]", "[0.275096, 0.517719, 0.111111, 0.518218, 0.570181]"},
-      {3, kVectors, kSigmoid, kHot, "'loss': 'mse', 'metrics': [{'class_name': 'AUC', 'config': {'name': 'm0', 'curve': 'PR'}}, {'class_name': 'AUC', 'config': {'name': 'm1', 'curve': 'PRGAIN'}}, {'class_name': 'AUC', 'config': {'name': 'm2', 'num_thresholds': 9, 'summation_method': 'minoring'}}, {'class_name': 'AUC', 'config': {'name': 'm3', 'thresholds': [0.6, 0.4], 'summation_method': 'majoring'}}]", "[0.238012, 0.590445, 0.385417, 0.3125, 0.9375, 0.605585]"},
-      {3, kVectors, kSigmoid, kHot, "'loss': 'mse', 'metrics': [{'class_name': 'AUC', 'config': {'name': 'm0', 'label_weights': [1, 2, 4]}}, {'class_name': 'AUC', 'config': {'name': 'm1', 'multi_label': true, 'label_weights': [1, 2, 4]}}, {'class_name': 'Precision', 'config': {'name': 'm2', 'top_k': 2}}, {'class_name': 'Recall', 'config': {'name': 'm3', 'class_id': 0, 'thresholds': [0.4]}}]", "[0.238012, 0.70625, 0.72619, 0.375, 1, 0.605585]"},
-      {3, kVectors, kLinear, kReal, "'loss': 'mse', 'metrics': [{'class_name': 'R2Score', 'config': {'name': 'm0', 'class_aggregation': 'variance_weighted_average'}}]", "[0.232312, 0.518944, -0.0875259]"},
-      {2, kSteps, kLinear, kReal, "'loss': 'mse', 'metrics': [{'class_name': 'CosineSimilarity', 'config': {'name': 'm0', 'axis': 1}}]", "[0.610329, 0.0288352, 0.00403854]"},
-      {2, kVectors, kLinear, kReal, "'loss': 'mse', 'optimizer': {'class_name': 'RMSprop', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': 0.25, 'epsilon': 0.1}}", "[0.0264223, -0.685763]"},
-      {2, kVectors, kLinear, kReal, "'loss': 'mse', 'optimizer': {'class_name': 'RMSprop', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': 0, 'epsilon': 0.1, 'momentum': 0.5}}", "[0.0213324, -1.11641]"},
-      {2, kVectors, kLinear, kReal, "'loss': 'mse', 'optimizer': {'class_name': 'Adagrad', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': 0, 'epsilon': 0.1}}", "[0.160509, -0.19675]"},
-      {2, kVectors, kLinear, kReal, "'loss': 'mse', 'optimizer': {'class_name': 'Nadam', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': 0.004}}", "[0.0453946, -0.51568]"},
-      {3, kVectors, kLinear, kReal, "'loss': 'mse', 'optimizer': {'class_name': 'Adam', 'config': {'learning_rate': 0.125, 'gradient_accumulation_steps': 2, 'clipnorm': 0.25, 'weight_decay': 0.5}}", "[0.112886, -0.284069]"},
-      {3, kVectors, kLinear, kReal, "'loss': 'mse', 'optimizer': {'class_name': 'SGD', 'config': {'learning_rate': 0.125, 'gradient_accumulation_steps': 3, 'momentum': 0.5}}", "[0.463154, 0.280053]"},
-      {3, kVectors, kLinear, kReal, "'loss': 'mse', 'optimizer': {'class_name': 'LossScaleOptimizer', 'config': {'inner_optimizer': {'class_name': 'Adam', 'config': {'learning_rate': 0.125}}}}", "[0.0474972, -0.868735]"},
+      {2, kVectors, kSoftmax, kHot,
+       "'loss': {'class_name': 'CategoricalCrossentropy', 'config': {'from_logits': true}}", "[0.949887, 0.474258]"},
+      {2, kVectors, kSigmoid, kBits, "'loss': {'class_name': 'BinaryCrossentropy', 'config': {'from_logits': true}}",
+       "[0.638291, 0.574049]"},
+      {2, kVectors, kSigmoid, kBits,
+       "'loss': {'class_name': 'BinaryFocalCrossentropy', 'config': {'from_logits': true, 'gamma': 1.5}}",
+       "[0.244844, 0.587699]"},
+      {3, kVectors, kSigmoid, kBits,
+       "'loss': {'class_name': 'BinaryFocalCrossentropy', 'config': {'from_logits': true, 'gamma': 1.5}}",
+       "[0.293152, 0.599314]"},
+      {2, kLarge, kSoftmax, kHot,
+       "'loss': {'class_name': 'CategoricalFocalCrossentropy', 'config': {'alpha': [0.125, 0.25, 0.5]}}",
+       "[2.51845, 1]"},
+      {3, kLarge, kSoftmax, kHot,
+       "'loss': {'class_name': 'CategoricalFocalCrossentropy', 'config': {'alpha': [0.125, 0.25, 0.5]}}",
+       "[2.51845, 1]"},
+      {2, kSteps, kLinear, kHot,
+       "'loss': {'class_name': 'CategoricalCrossentropy', 'config': {'from_logits': true, 'axis': 1, "
+       "'label_smoothing': 0.25}}",
+       "[1.04099, 0.221661]"},
+      {3, kSteps, kLinear, kHot,
+       "'loss': {'class_name': 'CategoricalCrossentropy', 'config': {'from_logits': true, 'axis': 1, "
+       "'label_smoothing': 0.25}}",
+       "[1.04099, 0.221661]"},
+      {2, kVectors, kSoftmax, kClass,
+       "'loss': {'class_name': 'SparseCategoricalCrossentropy', 'config': {'ignore_class': 1}}, 'metrics': "
+       "['accuracy']",
+       "[0.862062, 0.5, 0.465462]"},
+      {3, kVectors, kSoftmax, kClass,
+       "'loss': {'class_name': 'SparseCategoricalCrossentropy', 'config': {'ignore_class': 1}}, 'metrics': "
+       "['accuracy']",
+       "[0.862062, 0.5, 0.465462]"},
+      {2, kVectors, kLinear + "; Rescaling 'scale': 1e-5", kReal, "'loss': 'cosine_similarity'",
+       "[-0.243635, 2.15815e-06]"},
+      {3, kVectors, kLinear + "; Rescaling 'scale': 1e-5", kReal, "'loss': 'cosine_similarity'",
+       "[-0.243635, 2.15815e-06]"},
+      {3, kVectors, kLinear, kReal, "'loss': {'class_name': 'MeanSquaredError', 'config': {'reduction': 'none'}}",
+       "[0.0168822, -0.820145]"},
+      {2, kWords, kEmbed + kSigmoid, kBits,
+       "'loss': 'mse', 'metrics': [{'class_name': 'MeanAbsoluteError', 'config': {'name': 'm0'}}, {'class_name': "
+       "'Recall', 'config': {'name': 'm1'}}, {'class_name': 'RootMeanSquaredError', 'config': {'name': 'm2'}}]",
+       "[0.275096, 0.517719, 0, 0.524496, 0.570181]"},
+      {3, kWords, kEmbed + kSigmoid, kBits,
+       "'loss': 'mse', 'metrics': [{'class_name': 'MeanAbsoluteError', 'config': {'name': 'm0'}}, {'class_name': "
+       "'Recall', 'config': {'name': 'm1'}}, {'class_name': 'RootMeanSquaredError', 'config': {'name': 'm2'}}]",
+       "[0.275096, 0.517719, 0.111111, 0.518218, 0.570181]"},
+      {3, kVectors, kSigmoid, kHot,
+       "'loss': 'mse', 'metrics': [{'class_name': 'AUC', 'config': {'name': 'm0', 'curve': 'PR'}}, {'class_name': "
+       "'AUC', 'config': {'name': 'm1', 'curve': 'PRGAIN'}}, {'class_name': 'AUC', 'config': {'name': 'm2', "
+       "'num_thresholds': 9, 'summation_method': 'minoring'}}, {'class_name': 'AUC', 'config': {'name': 'm3', "
+       "'thresholds': [0.6, 0.4], 'summation_method': 'majoring'}}]",
+       "[0.238012, 0.590445, 0.385417, 0.3125, 0.9375, 0.605585]"},
+      {3, kVectors, kSigmoid, kHot,
+       "'loss': 'mse', 'metrics': [{'class_name': 'AUC', 'config': {'name': 'm0', 'label_weights': [1, 2, 4]}}, "
+       "{'class_name': 'AUC', 'config': {'name': 'm1', 'multi_label': true, 'label_weights': [1, 2, 4]}}, "
+       "{'class_name': 'Precision', 'config': {'name': 'm2', 'top_k': 2}}, {'class_name': 'Recall', 'config': {'name': "
+       "'m3', 'class_id': 0, 'thresholds': [0.4]}}]",
+       "[0.238012, 0.70625, 0.72619, 0.375, 1, 0.605585]"},
+      {3, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'metrics': [{'class_name': 'R2Score', 'config': {'name': 'm0', 'class_aggregation': "
+       "'variance_weighted_average'}}]",
+       "[0.232312, 0.518944, -0.0875259]"},
+      {2, kSteps, kLinear, kReal,
+       "'loss': 'mse', 'metrics': [{'class_name': 'CosineSimilarity', 'config': {'name': 'm0', 'axis': 1}}]",
+       "[0.610329, 0.0288352, 0.00403854]"},
+      {2, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'optimizer': {'class_name': 'RMSprop', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': "
+       "0.25, 'epsilon': 0.1}}",
+       "[0.0264223, -0.685763]"},
+      {2, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'optimizer': {'class_name': 'RMSprop', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': "
+       "0, 'epsilon': 0.1, 'momentum': 0.5}}",
+       "[0.0213324, -1.11641]"},
+      {2, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'optimizer': {'class_name': 'Adagrad', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': "
+       "0, 'epsilon': 0.1}}",
+       "[0.160509, -0.19675]"},
+      {2, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'optimizer': {'class_name': 'Nadam', 'config': {'learning_rate': 0.125, 'name': 'o', 'decay': "
+       "0.004}}",
+       "[0.0453946, -0.51568]"},
+      {3, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'optimizer': {'class_name': 'Adam', 'config': {'learning_rate': 0.125, "
+       "'gradient_accumulation_steps': 2, 'clipnorm': 0.25, 'weight_decay': 0.5}}",
+       "[0.112886, -0.284069]"},
+      {3, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'optimizer': {'class_name': 'SGD', 'config': {'learning_rate': 0.125, "
+       "'gradient_accumulation_steps': 3, 'momentum': 0.5}}",
+       "[0.463154, 0.280053]"},
+      {3, kVectors, kLinear, kReal,
+       "'loss': 'mse', 'optimizer': {'class_name': 'LossScaleOptimizer', 'config': {'inner_optimizer': {'class_name': "
+       "'Adam', 'config': {'learning_rate': 0.125}}}}",
+       "[0.0474972, -0.868735]"},
   };
   const std::string sgd = "'optimizer': {'class_name': 'SGD', 'config': {'learning_rate': 0.125}}, ";
   for (const Row& row : rows) {
@@ -212,9 +326,14 @@ TEST_F(KerasValues, AfterTraining) {
 
 TEST_F(KerasValues, HoldAfterCompile) {
   const std::string layers = kEmbed + "Rescaling 'scale': 200; " + kSoftmax;
-  const LayersModel saved = keras_model(3, layers, kWords, "'loss': 'sparse_categorical_crossentropy', 'metrics': ['accuracy'], 'optimizer': {'class_name': 'Adam', 'config': {'learning_rate': 0.001, 'epsilon': 0.1}}");
+  const LayersModel saved =
+      keras_model(3, layers, kWords,
+                  "'loss': 'sparse_categorical_crossentropy', 'metrics': ['accuracy'], 'optimizer': {'class_name': "
+                  "'Adam', 'config': {'learning_rate': 0.001, 'epsilon': 0.1}}");
   const LayersModel compiled = keras_model(3, layers, kWords);
-  compiled.compile({.optimizer = train::adam({.epsilon = 0.1F}), .loss = {"sparse_categorical_crossentropy"}, .metrics = {"accuracy"}});
+  compiled.compile({.optimizer = train::adam({.epsilon = 0.1F}),
+                    .loss = {"sparse_categorical_crossentropy"},
+                    .metrics = {"accuracy"}});
   const Tensor y = targets_for({2, 3, 3}, kClass);
   for (const LayersModel& model : {saved, compiled}) model.train_on_batch(kWords, y);
   EXPECT_GT(compiled.evaluate(kWords, y)["loss"], -std::log(1e-7));
@@ -223,7 +342,9 @@ TEST_F(KerasValues, HoldAfterCompile) {
 }
 
 TEST_F(KerasValues, LossScalingSkipsAStepThatOverflows) {
-  const LayersModel model = keras_model(3, kLinear, kVectors, "'loss': 'mse', 'optimizer': {'class_name': 'LossScaleOptimizer', 'config': {'inner_optimizer': {'class_name': 'Adam', 'config': {'learning_rate': 1}}}}");
+  const LayersModel model = keras_model(3, kLinear, kVectors,
+                                        "'loss': 'mse', 'optimizer': {'class_name': 'LossScaleOptimizer', 'config': "
+                                        "{'inner_optimizer': {'class_name': 'Adam', 'config': {'learning_rate': 1}}}}");
   const Tensor before = model.weights()[0];
   model.train_on_batch(kVectors * 1e38F, kVectors);
   EXPECT_TRUE(is_close(model.weights()[0], before, 0));

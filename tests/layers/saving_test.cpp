@@ -95,7 +95,8 @@ TEST(Portable, KeepsOrRefusesACallInTraining) {
   const LayersModel normalizing({x}, {layers::batch_normalization()(x, training)});
   randomize(normalizing.weights());
   const Tensor rows = random_tensor({4, 3}, 1);
-  EXPECT_TRUE(is_close(load_layers_model(normalizing.to_artifacts({.portable = true})).predict(rows), normalizing.predict(rows)));
+  EXPECT_TRUE(is_close(load_layers_model(normalizing.to_artifacts({.portable = true})).predict(rows),
+                       normalizing.predict(rows)));
   const LayersModel dropping({x}, {layers::dropout(0.5F)(x, training)});
   EXPECT_TRUE(throws([&] { dropping.to_artifacts({.portable = true}); }, "TF.js cannot call it with training = true"));
 }

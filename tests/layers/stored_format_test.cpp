@@ -27,7 +27,8 @@ TEST(StoredFormat, HidesFromTfjsWhatItWouldGetWrong) {
     const Tensor x = abs(round(wave(row.input, 0)));
     const LayersModel model = keras_model(2, row.layers, x);
     const io::ModelArtifacts saved = model.to_artifacts();
-    EXPECT_EQ(saved.topology.get_string("class_name"), row.for_tfjs ? "Sequential" : "WeftOnly>Sequential") << row.layers;
+    EXPECT_EQ(saved.topology.get_string("class_name"), row.for_tfjs ? "Sequential" : "WeftOnly>Sequential")
+        << row.layers;
     EXPECT_EQ(saved.topology.get_int("weft_format"), 2);
     EXPECT_TRUE(is_close(load_layers_model(saved).predict(x), model.predict(x), 0)) << row.layers;
   }
@@ -47,7 +48,8 @@ const std::string kVersion1 =
     "'training_config': {'loss': 'mean_squared_error', 'metrics': [], 'skip_masked_steps': true, 'optimizer_config': "
     "{'class_name': 'SGD', 'config': {'asKeras': true, 'momentum': 0.0, 'useNesterov': false, 'learningRate': 0.25}}}, "
     "'config': {'name': 'm', 'input_layers': [['x', 0, 0]], 'output_layers': [['y', 0, 0]], 'layers': ["
-    "{'class_name': 'InputLayer', 'name': 'x', 'config': {'name': 'x', 'batch_input_shape': [null, 1]}, 'inbound_nodes': []},"
+    "{'class_name': 'InputLayer', 'name': 'x', 'config': {'name': 'x', 'batch_input_shape': [null, 1]}, "
+    "'inbound_nodes': []},"
     "{'class_name': 'Dense', 'name': 'd', 'inbound_nodes': [[['x', 0, 0, {}]]], 'config': {'name': 'd', 'units': 2, "
     "'use_bias': false, 'lora_rank': 1, 'never_read': 5, 'trainable': true}},"
     "{'class_name': 'Op', 'name': 'y', 'config': {'name': 'y', 'function': 'cumsum', 'trainable': true}, "
@@ -68,7 +70,8 @@ TEST(StoredFormat, UpgradesVersion1) {
 
 TEST(StoredFormat, RefusesUnreadOptionsInVersion2AndAnyLaterVersion) {
   EXPECT_TRUE(throws([] { model_of("{'weft_format': 2, " + kVersion1.substr(1)); }, "never_read = 5"));
-  EXPECT_TRUE(throws([] { model_of("{'weft_format': 3, " + kVersion1.substr(1)); }, "weft_format 3, and this weft reads 1 to 2"));
+  EXPECT_TRUE(throws([] { model_of("{'weft_format': 3, " + kVersion1.substr(1)); },
+                     "weft_format 3, and this weft reads 1 to 2"));
 }
 
 }  // namespace

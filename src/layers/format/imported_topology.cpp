@@ -5,10 +5,10 @@
 #include <set>
 
 #include "layers/format/keras.h"
+#include "layers/format/stored_format.h"
 #include "layers/format/topology.h"
 #include "layers/layer_state.h"
 #include "layers/registry.h"
-#include "layers/format/stored_format.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -22,7 +22,8 @@ bool is_of_keras1(const std::string& version, const Json& description) {
   });
 }
 
-void count_classes_in(const Json& description, std::map<std::string, std::int64_t>& counts, std::set<std::string>& lacking) {
+void count_classes_in(const Json& description, std::map<std::string, std::int64_t>& counts,
+                      std::set<std::string>& lacking) {
   if (describes_model(description)) {
     for (const Json& layer : described_layers(description)) count_classes_in(layer, counts, lacking);
     return;
@@ -38,7 +39,8 @@ void count_classes_in(const Json& description, std::map<std::string, std::int64_
 
 }  // namespace
 
-ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by) : generated_by(std::move(file_generated_by)) {
+ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
+    : generated_by(std::move(file_generated_by)) {
   training_config = topology["training_config"];
   std::string version = topology.get_string("keras_version", "");
   Json* nested = topology.find("model_config");
@@ -46,8 +48,9 @@ ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
   require(description["class_name"].is_string(), "this is not a layers model: its topology has no class_name");
   if (version.empty()) version = description.get_string("keras_version", description.contains("module") ? "3" : "");
   if (is_of_keras1(version, description)) {
-    throw Unsupported(fmt::format("the model is from Keras {}, and weft reads Keras 2 and 3; load it in Keras 2.2 and save it again",
-                                  version.empty() ? "1" : version));
+    throw Unsupported(
+        fmt::format("the model is from Keras {}, and weft reads Keras 2 and 3; load it in Keras 2.2 and save it again",
+                    version.empty() ? "1" : version));
   }
   if (version.empty() || version.starts_with("tfjs")) {
     origin = from_stored_topology(description);
@@ -59,8 +62,9 @@ ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
     import_keras_layer(description, origin);
   }
   if (!describes_model(description)) {
-    throw Unsupported(fmt::format("the model is of the class {}, whose code is not in the file; export it as a SavedModel or a graph model",
-                                  description.get_string("class_name")));
+    throw Unsupported(fmt::format(
+        "the model is of the class {}, whose code is not in the file; export it as a SavedModel or a graph model",
+        description.get_string("class_name")));
   }
 }
 

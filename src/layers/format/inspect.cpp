@@ -53,7 +53,8 @@ ModelOverview inspect(const io::ModelArtifacts& artifacts) {
   } catch (const Unsupported& error) {
     summary.unsupported.emplace_back(error.what());
   }
-  for (const io::Weight& weight : artifacts.weights) summary.parameters += weight.group == "optimizer" ? 0 : weight.value.size();
+  for (const io::Weight& weight : artifacts.weights)
+    summary.parameters += weight.group == "optimizer" ? 0 : weight.value.size();
   return summary;
 }
 

@@ -85,8 +85,7 @@ class NodeImporter {
       call.positional.mutable_items().pop_back();
     }
     // Keras 3 hands a recurrent layer its mask only if the sequences are its one argument that is a tensor.
-    if (origin_ == Library::Keras3 && !call.keywords["initial_state"].is_null() &&
-        call.keywords["mask"].is_null()) {
+    if (origin_ == Library::Keras3 && !call.keywords["initial_state"].is_null() && call.keywords["mask"].is_null()) {
       arguments_.set("ignore_mask", true);
     }
     collect_references(call.positional, sources_);
@@ -162,7 +161,8 @@ void import_keras_graph(Json& config, Library origin) {
     }
     layer.set("inbound_nodes", std::move(nodes));
   }
-  for (const auto& [key, names] : {std::pair("input_layers", "input_keys"), std::pair("output_layers", "output_keys")}) {
+  for (const auto& [key, names] :
+       {std::pair("input_layers", "input_keys"), std::pair("output_layers", "output_keys")}) {
     Json::Array references;
     collect_references(config[key], references);
     for (Json& reference : references) {

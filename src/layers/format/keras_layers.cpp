@@ -95,7 +95,8 @@ void import_keras_layer(Json& description, Library origin) {
   if (!is_registered(class_name)) class_name = std::string(split_name(class_name, ">").back());
   if (!is_registered(class_name) && config->contains("output_layers")) class_name = "Functional";
   if (class_name == "GroupQueryAttention") class_name = "GroupedQueryAttention";
-  if (!is_registered(class_name) && class_name != "Functional" && is_users_class(description) && find_definition(class_name)) {
+  if (!is_registered(class_name) && class_name != "Functional" && is_users_class(description) &&
+      find_definition(class_name)) {
     class_name = "Custom>" + class_name;
   }
   description.set("class_name", class_name);

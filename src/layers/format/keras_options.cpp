@@ -70,7 +70,8 @@ void import_initializer(Json& initializer) {
   if (name.ends_with("Initializer")) name.resize(name.size() - std::string_view("Initializer").size());
   if (name.starts_with("Lecun")) name[2] = 'C';
   Json config = initializer["config"];
-  const bool scales = name.starts_with("Glorot") || name.starts_with("He") || name.starts_with("LeCun") || name == "VarianceScaling";
+  const bool scales =
+      name.starts_with("Glorot") || name.starts_with("He") || name.starts_with("LeCun") || name == "VarianceScaling";
   if (scales) config.set("as_keras", true);
   initializer = class_json(name, std::move(config));
 }
@@ -124,7 +125,8 @@ void set_keras_behaviours(const std::string& class_name, Json& config, Library o
   if (config.get_bool("synchronized", false)) config.erase("fused_for_images");
   const bool gate_by_gate = class_name.starts_with("ConvLSTM") || config["implementation"] == Json(1) ||
                             config.get_number("recurrent_dropout", 0) > 0;
-  const bool has_gates = class_name.starts_with("ConvLSTM") || class_name.starts_with("LSTM") || class_name.starts_with("GRU");
+  const bool has_gates =
+      class_name.starts_with("ConvLSTM") || class_name.starts_with("LSTM") || class_name.starts_with("GRU");
   if (has_gates && gate_by_gate) config.set("dropout_for_each_gate", true);
 }
 

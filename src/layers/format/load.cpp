@@ -10,8 +10,8 @@
 #include "layers/format/weight_names.h"
 #include "layers/keras_file/keras_file.h"
 #include "layers/shapes.h"
-#include "weft/ops/math.h"
 #include "weft/ops/creation.h"
+#include "weft/ops/math.h"
 
 namespace weft {
 namespace layer_impl {

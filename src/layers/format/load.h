@@ -7,7 +7,8 @@
 
 namespace weft::layer_impl {
 
-/// Describes a layers model, and lists all layers, options and arguments in it that weft lacks. Throws if the file is damaged.
+/// Describes a layers model, and lists all layers, options and arguments in it that weft lacks. Throws if the file is
+/// damaged.
 ModelOverview inspect(const io::ModelArtifacts& artifacts);
 
 /// Artifacts do not know their file, which messages must name.

@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "layers/format/stored_format.h"
 #include "layers/format/topology.h"
 #include "layers/format/weight_names.h"
 #include "layers/portable/portable.h"
 #include "layers/shapes.h"
-#include "layers/format/stored_format.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
@@ -19,7 +19,7 @@ bool meets_constraints(const Layer& model) {
     if (parameter->constraint.is_null() || !parameter->variable().defined()) continue;
     const Tensor weight = parameter->variable();
     try {
-      const Tensor change = abs(Constraint{parameter->constraint}(weight) - weight);
+      const Tensor change = abs(Constraint{parameter->constraint}(weight)-weight);
       if (!all(change <= abs(weight) * 1e-6F).item<bool>()) return false;
     } catch (const Error&) {
       return false;  // A class that weft lacks, which does not stop the model from predicting.
@@ -37,11 +37,12 @@ io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const
   const Library numbers_of = options.portable ? Library::Tfjs : state_->origin;
   const bool same_in_tfjs = options.portable || (layer_impl::tfjs_predicts_the_same(model) &&
                                                  (numbers_of == Library::Tfjs || meets_constraints(model)));
-  io::ModelArtifacts artifacts{.topology = layer_impl::to_stored_topology(layer_impl::write_layer(model), numbers_of, same_in_tfjs),
-                               .weights = layer_impl::named_weights(model),
-                               .format = "layers-model",
-                               .generated_by = "weft",
-                               .user_defined_metadata = state_->user_defined_metadata};
+  io::ModelArtifacts artifacts{
+      .topology = layer_impl::to_stored_topology(layer_impl::write_layer(model), numbers_of, same_in_tfjs),
+      .weights = layer_impl::named_weights(model),
+      .format = "layers-model",
+      .generated_by = "weft",
+      .user_defined_metadata = state_->user_defined_metadata};
   // An optimizer's state does not fit weights that were rewritten.
   if (!options.include_optimizer || model != state_->layer) return artifacts;
   if (state_->save_training) {
@@ -53,7 +54,8 @@ io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const
   }
   // TF.js refuses a model whose "trainingConfig" it cannot compile, but ignores one in the topology, where Keras's
   // goes. It would train a model from Keras by other rules.
-  if (!artifacts.training_config.is_null() && (numbers_of != Library::Tfjs || !layer_impl::tfjs_compiles(artifacts.training_config))) {
+  if (!artifacts.training_config.is_null() &&
+      (numbers_of != Library::Tfjs || !layer_impl::tfjs_compiles(artifacts.training_config))) {
     artifacts.topology.set("training_config", std::exchange(artifacts.training_config, Json()));
   }
   return artifacts;

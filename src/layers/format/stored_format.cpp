@@ -25,7 +25,8 @@ void for_each_value(Json& value, const Visit& visit) {
 
 // Version 1 kept the options that nothing read, and its models were trained without them.
 void upgrade_layer(Json& description, Library origin) {
-  if (!description["class_name"].is_string() || !description["config"].is_object() || describes_model(description)) return;
+  if (!description["class_name"].is_string() || !description["config"].is_object() || describes_model(description))
+    return;
   const std::string& class_name = description.get_string("class_name");
   Json& config = *description.find("config");
   // An initializer has no name, and may have the class of a layer.
@@ -48,11 +49,14 @@ Json to_stored_topology(Json description, Library numbers_of, bool same_in_tfjs)
 
 Library from_stored_topology(Json& topology) {
   const std::string numbers_of = topology.get_string("numbers_of", "");
-  const Library origin = numbers_of.empty() ? Library::Tfjs : numbers_of == "keras2" ? Library::Keras2 : Library::Keras3;
+  const Library origin = numbers_of.empty()       ? Library::Tfjs
+                         : numbers_of == "keras2" ? Library::Keras2
+                                                  : Library::Keras3;
   if (topology["backend"] != Json("weft")) return origin;
   const std::int64_t version = topology.get_int("weft_format", 1);
   if (version < 1 || version > kFormatVersion) {
-    throw Unsupported(fmt::format("the model has weft_format {}, and this weft reads 1 to {}", version, kFormatVersion));
+    throw Unsupported(
+        fmt::format("the model has weft_format {}, and this weft reads 1 to {}", version, kFormatVersion));
   }
   if (Json* config = topology.find("config"); config != nullptr && version == 1) {
     for_each_value(*config, [&](Json& value) { upgrade_layer(value, origin); });

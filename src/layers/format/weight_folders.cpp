@@ -1,10 +1,10 @@
 // A `.weights.h5` file has a folder for each layer, named after its class and numbered within its model, and in that a
 // folder "vars" with the weights by number. A layer that occurs twice is kept only at its first place.
 // Versions of Keras skip different numbers, so only their order counts.
-#include <map>
-#include <unordered_set>
 #include <charconv>
+#include <map>
 #include <set>
+#include <unordered_set>
 
 #include "layers/format/weight_names.h"
 #include "layers/network.h"
@@ -75,7 +75,8 @@ class FolderMatcher {
     for (auto entry = unused_.lower_bound(stem); entry != unused_.end() && entry->first.starts_with(stem); ++entry) {
       const std::string& key = entry->first;
       std::uint64_t number = 0;
-      if (*std::from_chars(key.data() + stem.size(), key.data() + key.size(), number).ptr == '/') numbers.insert(number);
+      if (*std::from_chars(key.data() + stem.size(), key.data() + key.size(), number).ptr == '/')
+        numbers.insert(number);
     }
     return numbers;
   }

@@ -128,7 +128,8 @@ Tensor (*find_activation(std::string_view name))(const Tensor&) {
   return nullptr;
 }
 
-TensorMap activation_option(LayerSetup& setup, const ConfigReader& config, const std::string& key, std::string_view fallback) {
+TensorMap activation_option(LayerSetup& setup, const ConfigReader& config, const std::string& key,
+                            std::string_view fallback) {
   if (config[key].is_object() && &config == &options_of(setup)) {
     return [layer = declare_sublayer(setup, key)](const Tensor& x) { return layer(x); };
   }

@@ -67,7 +67,8 @@ struct Weighing {
     return zero_masked ? where(mask, y, 0.0F) : y;
   }
   Tensor mix(const LayerCall& call, const Tensor& weights, const Tensor& values) const {
-    return matmul(call.training && dropout_rate > 0 ? source.next(call).dropout(weights, dropout_rate) : weights, values);
+    return matmul(call.training && dropout_rate > 0 ? source.next(call).dropout(weights, dropout_rate) : weights,
+                  values);
   }
 };
 
@@ -172,7 +173,8 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
     const auto shared = [&](const Tensor& x) {
       return layout.split(heads == key_heads ? x : repeat(x, heads / key_heads, -2));
     };
-    const Tensor query = noted(to_query(in.query, 1, {heads, key_size})) * (1 / std::sqrt(static_cast<double>(key_size)));
+    const Tensor query =
+        noted(to_query(in.query, 1, {heads, key_size})) * (1 / std::sqrt(static_cast<double>(key_size)));
     const Tensor key = noted(to_key(in.key, 1, {key_heads, key_size}));
     const Tensor value = noted(to_value(in.value, 1, {key_heads, value_size}));
     const Tensor scores = matmul(layout.split(query), shared(key), false, true);

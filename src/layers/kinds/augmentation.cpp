@@ -30,10 +30,11 @@ struct FactorRange {
 Tensor per_image(const Tensor& values) { return reshape(values, {values.dim(0), 1, 1, 1}); }
 
 LayerFunction augment(LayerSetup& setup, Disturbance change) {
-  return training_only(setup, true, [change, channels_first = is_channels_first(options_of(setup))](const Tensor& x, Noise& noise) {
-    require(x.rank() == 4, "it takes a batch of images, but got the shape {}", x.shape());
-    return from_channels_last(change(to_channels_last(x, channels_first), noise), channels_first);
-  });
+  return training_only(setup, true,
+                       [change, channels_first = is_channels_first(options_of(setup))](const Tensor& x, Noise& noise) {
+                         require(x.rank() == 4, "it takes a batch of images, but got the shape {}", x.shape());
+                         return from_channels_last(change(to_channels_last(x, channels_first), noise), channels_first);
+                       });
 }
 
 LayerFunction define_random_flip(LayerSetup& setup, int) {
@@ -52,10 +53,10 @@ FactorRange value_range(const ConfigReader& config) {
 }
 
 LayerFunction define_random_brightness(LayerSetup& setup, int) {
-  return augment(
-      setup, [factor = FactorRange(options_of(setup), "factor"), range = value_range(options_of(setup))](const Tensor& x, Noise& noise) {
-        return clip_by_value(x + per_image(factor.draw(x, noise)) * (range.high - range.low), range.low, range.high);
-      });
+  return augment(setup, [factor = FactorRange(options_of(setup), "factor"), range = value_range(options_of(setup))](
+                            const Tensor& x, Noise& noise) {
+    return clip_by_value(x + per_image(factor.draw(x, noise)) * (range.high - range.low), range.low, range.high);
+  });
 }
 
 LayerFunction define_random_contrast(LayerSetup& setup, int) {
@@ -102,16 +103,18 @@ LayerFunction define_random_rotation(LayerSetup& setup, int) {
 
 LayerFunction define_random_zoom(LayerSetup& setup, int) {
   const FactorRange height(options_of(setup), "height_factor"), width(options_of(setup), "width_factor");
-  return warp(setup, [=, keeps_aspect = options_of(setup)["width_factor"].is_null()](const Tensor& images, Noise& noise) {
-    const Tensor zoom = height.draw(images, noise) + 1.0F;
-    return AffineMap{.xx = keeps_aspect ? zoom : width.draw(images, noise) + 1.0F, .yy = zoom};
-  });
+  return warp(setup,
+              [=, keeps_aspect = options_of(setup)["width_factor"].is_null()](const Tensor& images, Noise& noise) {
+                const Tensor zoom = height.draw(images, noise) + 1.0F;
+                return AffineMap{.xx = keeps_aspect ? zoom : width.draw(images, noise) + 1.0F, .yy = zoom};
+              });
 }
 
 LayerFunction define_random_translation(LayerSetup& setup, int) {
   const FactorRange height(options_of(setup), "height_factor"), width(options_of(setup), "width_factor");
   return warp(setup, [=](const Tensor& images, Noise& noise) {
-    return AffineMap{.dx = width.draw(images, noise) * -images.dim(2), .dy = height.draw(images, noise) * -images.dim(1)};
+    return AffineMap{.dx = width.draw(images, noise) * -images.dim(2),
+                     .dy = height.draw(images, noise) * -images.dim(1)};
   });
 }
 

@@ -55,7 +55,8 @@ struct CellWeights {
   Tensor project(const Tensor& sequences, const Tensor& weights, const Tensor& offset) const {
     const Shape& shape = sequences.shape();
     const Tensor x = reshape(sequences, Shape{shape[0] * shape[1]}.append(shape.drop_first(2)));
-    const Tensor y = add_if_defined(rank == 0 ? matmul(x, weights) : convolve(x, weights, strides, padding, dilations), offset);
+    const Tensor y =
+        add_if_defined(rank == 0 ? matmul(x, weights) : convolve(x, weights, strides, padding, dilations), offset);
     return reshape(y, shape.slice(0, 2).append(y.shape().drop_first(1)));
   }
 };

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "weft/ops/logic.h"
 #include "ops/index_check.h"
-#include "weft/ops/linalg.h"
 #include "weft/autodiff.h"
+#include "weft/ops/linalg.h"
+#include "weft/ops/logic.h"
 #include "weft/ops/reduce.h"
 
 namespace weft::layer_impl {
@@ -108,7 +108,8 @@ Tensor mask_scores(const Tensor& scores, const Tensor& mask, bool additive) {
   return additive ? scores + where(mask, 0.0F, kNegligible) : where(mask, scores, kNegligible);
 }
 
-Tensor extreme_with_shared_ties(Tensor (*reduce)(const Tensor&, const Ints&, bool), const Tensor& x, const Ints& axes, bool keep_dims) {
+Tensor extreme_with_shared_ties(Tensor (*reduce)(const Tensor&, const Ints&, bool), const Tensor& x, const Ints& axes,
+                                bool keep_dims) {
   const Tensor y = reduce(x, axes, keep_dims), fixed = stop_gradient(y);
   const Tensor ties = maximum(sum(x == reduce(x, axes, true), axes, keep_dims), 1);
   return where(is_finite(y), fixed + (y - fixed) / ties, y);

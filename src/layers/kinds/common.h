@@ -63,7 +63,8 @@ Tensor mask_scores(const Tensor& scores, const Tensor& mask, bool additive);
 /// Whether a gradient may be taken of this call.
 inline bool may_be_differentiated(const LayerCall& call) { return call.training || call.wants_losses; }
 /// `max` or `min`, with TensorFlow's gradient: equal values share it, where TF.js gives each the whole.
-Tensor extreme_with_shared_ties(Tensor (*reduce)(const Tensor&, const Ints&, bool), const Tensor& x, const Ints& axes, bool keep_dims);
+Tensor extreme_with_shared_ties(Tensor (*reduce)(const Tensor&, const Ints&, bool), const Tensor& x, const Ints& axes,
+                                bool keep_dims);
 /// Over all these axes together.
 Tensor softmax_over(const Tensor& x, const Ints& axes);
 /// Null if there is no activation of this name.

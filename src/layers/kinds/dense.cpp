@@ -74,17 +74,20 @@ LayerFunction define_embedding(LayerSetup& setup, int) {
   const AdaptedWeight table(setup, "embeddings", "random_uniform");
   const bool from_end = config.get_bool("negative_indices", false);
   config.ignore_at("sparse", false);
-  return [=, in_table = IndexCheck(setup), mask_zero = config.get_bool("mask_zero", false)](LayerCall& call) -> Tensors {
-    if (mask_zero) call.output_masks = {not_equal(call.input(), 0)};
-    const Tensor indices = in_table(call.input(), shape[0], from_end ? -shape[0] : 0);
-    return {gather(table(shape), from_end ? where(indices < 0, indices + shape[0], indices) : indices, 0, 0, OutOfRange::Zero)};
-  };
+  return
+      [=, in_table = IndexCheck(setup), mask_zero = config.get_bool("mask_zero", false)](LayerCall& call) -> Tensors {
+        if (mask_zero) call.output_masks = {not_equal(call.input(), 0)};
+        const Tensor indices = in_table(call.input(), shape[0], from_end ? -shape[0] : 0);
+        return {gather(table(shape), from_end ? where(indices < 0, indices + shape[0], indices) : indices, 0, 0,
+                       OutOfRange::Zero)};
+      };
 }
 
 // ConvNeXt's learned scale for each channel.
 LayerFunction define_layer_scale(LayerSetup& setup, int) {
   options_of(setup).ignore("projection_dim");  // The size of the input.
-  const Parameter gamma = setup.weight("gamma", initializers::constant(float_option(options_of(setup), "init_values", 1)));
+  const Parameter gamma =
+      setup.weight("gamma", initializers::constant(float_option(options_of(setup), "init_values", 1)));
   return unary_layer([gamma](const Tensor& x) { return x * gamma({x.dim(-1)}); });
 }
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "engine/record.h"
-#include "weft/ops/logic.h"
 #include "weft/distributed.h"
+#include "weft/ops/logic.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -24,15 +24,17 @@ Shape shape_of_draws(const Tensor& x, const std::optional<Shape>& noise_shape) {
   for (int back = 1; back <= std::min(shape.rank(), x.rank()); ++back) {
     if (shape.dim(-back) == -1) shape = shape.with(-back, x.dim(-back));
   }
-  require(require.broadcast(shape, x.shape()) == x.shape(), "noise_shape {} is larger than the input {}", shape, x.shape());
+  require(require.broadcast(shape, x.shape()) == x.shape(), "noise_shape {} is larger than the input {}", shape,
+          x.shape());
   return shape;
 }
 
 LayerFunction define_dropout(LayerSetup& setup, int) {
   const float rate = rate_option(options_of(setup), "rate", true);
-  return noise_layer(setup, rate > 0, [=, shape = noise_shape_option(options_of(setup))](const Tensor& x, Noise& noise) {
-    return rate == 1 ? x * 0.0F : noise.dropout(x, rate, shape);
-  });
+  return noise_layer(setup, rate > 0,
+                     [=, shape = noise_shape_option(options_of(setup))](const Tensor& x, Noise& noise) {
+                       return rate == 1 ? x * 0.0F : noise.dropout(x, rate, shape);
+                     });
 }
 
 LayerFunction define_spatial_dropout(LayerSetup& setup, int rank) {
@@ -58,9 +60,10 @@ LayerFunction define_alpha_dropout(LayerSetup& setup, int) {
   const float rate = rate_option(options_of(setup), "rate");
   constexpr float kFloor = -1.7580993408473766F;
   const float scale = 1 / std::sqrt((1 - rate) * (1 + rate * kFloor * kFloor));
-  return noise_layer(setup, rate > 0, [=, shape = noise_shape_option(options_of(setup))](const Tensor& x, Noise& noise) {
-    return where(noise.uniform(shape_of_draws(x, shape)) >= rate, x, kFloor) * scale - scale * kFloor * rate;
-  });
+  return noise_layer(
+      setup, rate > 0, [=, shape = noise_shape_option(options_of(setup))](const Tensor& x, Noise& noise) {
+        return where(noise.uniform(shape_of_draws(x, shape)) >= rate, x, kFloor) * scale - scale * kFloor * rate;
+      });
 }
 
 LayerFunction define_gaussian_dropout(LayerSetup& setup, int) {
@@ -72,7 +75,8 @@ LayerFunction define_gaussian_dropout(LayerSetup& setup, int) {
 
 LayerFunction define_gaussian_noise(LayerSetup& setup, int) {
   const float stddev = float_option(options_of(setup), "stddev", 0);
-  return noise_layer(setup, stddev > 0, [=](const Tensor& x, Noise& noise) { return x + noise.normal(x.shape()) * stddev; });
+  return noise_layer(setup, stddev > 0,
+                     [=](const Tensor& x, Noise& noise) { return x + noise.normal(x.shape()) * stddev; });
 }
 
 }  // namespace
@@ -109,7 +113,8 @@ Noise NoiseSource::next(const LayerCall& call) const {
 }
 
 LayerFunction training_only(LayerSetup& setup, bool active, Disturbance disturb) {
-  return [active, disturb = std::move(disturb), source = NoiseSource(setup, options_of(setup))](LayerCall& call) -> Tensors {
+  return [active, disturb = std::move(disturb),
+          source = NoiseSource(setup, options_of(setup))](LayerCall& call) -> Tensors {
     if (!active || !call.training) return {call.input()};
     Noise noise = source.next(call);
     return {disturb(float_input(call), noise)};

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "layers/kinds/common.h"
 #include "core/primitive.h"
+#include "layers/kinds/common.h"
 
 namespace weft::layer_impl {
 

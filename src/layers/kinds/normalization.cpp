@@ -1,8 +1,8 @@
 #include "layers/kinds/common.h"
 #include "weft/io.h"
+#include "weft/ops/logic.h"
 #include "weft/ops/nn.h"
 #include "weft/ops/reduce.h"
-#include "weft/ops/logic.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -157,7 +157,8 @@ LayerFunction define_unit_normalization(LayerSetup& setup, int) {
   setup.keep_mask();
   const ConfigReader& config = options_of(setup);
   const Ints axes = config.is_none("axis") ? Ints() : config.get_ints("axis", -1);
-  return unary_layer([axes, least = float_option(config, "epsilon", 1e-12)](const Tensor& x) { return l2_normalize(x, axes, least); });
+  return unary_layer(
+      [axes, least = float_option(config, "epsilon", 1e-12)](const Tensor& x) { return l2_normalize(x, axes, least); });
 }
 
 // Standardizes with statistics that are in the config, or else are weights.
@@ -181,7 +182,8 @@ LayerFunction define_standardization(LayerSetup& setup, int) {
       if (!given.defined()) return along.read(weight);
       if (given.size() == 1) return reshape(cast(given, DType::Float32), {});
       const Tensor values = cast(given, DType::Float32);
-      return reshape(given.size() < along.stored.elements() ? broadcast_to(values, along.stored) : values, along.broadcast);
+      return reshape(given.size() < along.stored.elements() ? broadcast_to(values, along.stored) : values,
+                     along.broadcast);
     };
     count({});  // Unused, but part of a saved model.
     const Tensor center = statistic(fixed.mean, mean_weight);

@@ -13,7 +13,8 @@ namespace weft::layer_impl {
 class OpArguments {
  public:
   /// The JSON and the inputs must outlive this. A parameter that is bound counts as read.
-  OpArguments(std::string_view signature, const ConfigReader& arguments, const ConfigReader& config, const Tensors& inputs);
+  OpArguments(std::string_view signature, const ConfigReader& arguments, const ConfigReader& config,
+              const Tensors& inputs);
 
   /// Whether the function is TensorFlow's, and not that of `keras.ops`.
   bool of_tensorflow() const { return of_tensorflow_; }

@@ -94,7 +94,8 @@ Tensor normalize_op(Args a) {
 Tensor softmax_op(Args a, bool logarithm) {
   const Tensor x = as_real(a.x());
   const Ints axes = a.is_none("axis") ? Ints::sequence(x.rank()) : a.has("axis") ? a.ints("axis") : Ints(-1);
-  if (logarithm) return axes.size() == 1 ? log_softmax(x, require.axis(axes[0], x.rank())) : x - log_sum_exp(x, axes, true);
+  if (logarithm)
+    return axes.size() == 1 ? log_softmax(x, require.axis(axes[0], x.rank())) : x - log_sum_exp(x, axes, true);
   Tensor y = softmax_over(x, axes);
   if (a.of_tensorflow()) train::LogitFinder::mark_bare(y);
   return y;
@@ -111,7 +112,9 @@ Tensor one_hot_op(Args a) {
   const char* typed = a.has("on_value") ? "on_value" : "off_value";
   const DType dtype = a.dtype(a.has(typed) ? a.tensor(typed).dtype() : DType::Float32);
   if (!a.has(typed)) return cast(hot, dtype);
-  const auto value = [&](const char* name, int fallback) { return cast(a.has(name) ? a.tensor(name) : fallback, dtype); };
+  const auto value = [&](const char* name, int fallback) {
+    return cast(a.has(name) ? a.tensor(name) : fallback, dtype);
+  };
   return where(hot != 0, value("on_value", 1), value("off_value", 0));
 }
 
@@ -145,10 +148,12 @@ Tensor matmul_op(Args a) {
   const Tensor x = a.x(), y = a.y();
   if (y.rank() == 1) return sum(x * y, -1);
   if (x.rank() == 1) return sum(expand_dims(x, -1) * y, -2);
-  const bool turns_x = a.flag("transpose_a") || a.flag("adjoint_a"), turns_y = a.flag("transpose_b") || a.flag("adjoint_b");
+  const bool turns_x = a.flag("transpose_a") || a.flag("adjoint_a"),
+             turns_y = a.flag("transpose_b") || a.flag("adjoint_b");
   if (upcast_type(x.dtype(), y.dtype()) == DType::Float32) return matmul(as_real(x), as_real(y), turns_x, turns_y);
   // Whole numbers stay exact.
-  return sum(expand_dims(turns_x ? swap_axes(x, -1, -2) : x, -1) * expand_dims(turns_y ? swap_axes(y, -1, -2) : y, -3), -2);
+  return sum(expand_dims(turns_x ? swap_axes(x, -1, -2) : x, -1) * expand_dims(turns_y ? swap_axes(y, -1, -2) : y, -3),
+             -2);
 }
 
 Tensor einsum_op(Args a) {
@@ -191,7 +196,8 @@ Tensor pad_op(Args a) {
   for (std::size_t i = 0; i < x.shape().size(); ++i)
     paddings.emplace_back(amounts[2 * i % amounts.size()], amounts[(2 * i + 1) % amounts.size()]);
   const std::string mode = name_key(a.text("mode", "constant"));
-  if (mode == "constant") return pad(x, paddings, cast(a.has("constant_values") ? a.tensor("constant_values") : 0, x.dtype()));
+  if (mode == "constant")
+    return pad(x, paddings, cast(a.has("constant_values") ? a.tensor("constant_values") : 0, x.dtype()));
   if (mode != "reflect" && mode != "symmetric") refuse_option("mode", mode);
   return mirror_pad(x, paddings, mode == "reflect" ? MirrorMode::Reflect : MirrorMode::Symmetric);
 }

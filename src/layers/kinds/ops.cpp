@@ -3,9 +3,9 @@
 #include <numbers>
 
 #include "layers/kinds/op_functions.h"
+#include "train/logit_finder.h"
 #include "weft/autodiff.h"
 #include "weft/ops.h"
-#include "train/logit_finder.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -100,11 +100,15 @@ constexpr std::string_view kLike = "x|input|tensor dtype optimize";
 constexpr std::string_view kBlocks = "x|input block_size data_format";
 
 Tensor variance_of(In x, const Ints& axes, bool keep) { return moments(as_float(x), axes, keep).variance; }
-float float_argument(Args a, std::string_view name, double fallback) { return static_cast<float>(a.number(name, fallback)); }
+float float_argument(Args a, std::string_view name, double fallback) {
+  return static_cast<float>(a.number(name, fallback));
+}
 
 template <Reducer* reduce>
 Tensor extreme_op(Args a, Tensor (*combine)(In, In)) {
-  Reducer* const sharing = [](In x, const Ints& axes, bool keep) { return extreme_with_shared_ties(reduce, x, axes, keep); };
+  Reducer* const sharing = [](In x, const Ints& axes, bool keep) {
+    return extreme_with_shared_ties(reduce, x, axes, keep);
+  };
   const Tensor y = reduce_op(a, a.x(), a.differentiated && a.x().dtype() == DType::Float32 ? sharing : reduce);
   return a.has("initial") ? combine(y, a.tensor("initial")) : y;
 }
@@ -116,21 +120,25 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"max|amax|reducemax", [](Args a) { return extreme_op<max>(a, maximum); }, kExtreme},
     {"min|amin|reducemin", [](Args a) { return extreme_op<min>(a, minimum); }, kExtreme},
     {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_float(a.x()), log_sum_exp); }, kReduction},
-    {"reduceeuclideannorm", [](Args a) { return cast(reduce_op(a, as_float(a.x()), euclidean_norm), a.x().dtype()); }, kReduction},
+    {"reduceeuclideannorm", [](Args a) { return cast(reduce_op(a, as_float(a.x()), euclidean_norm), a.x().dtype()); },
+     kReduction},
     {"all|reduceall", [](Args a) { return reduce_op(a, as_bool(a.x()), all); }, kReduction},
     {"any|reduceany", [](Args a) { return reduce_op(a, as_bool(a.x()), any); }, kReduction},
     {"var|reducevariance", [](Args a) { return reduce_op(a, a.x(), variance_of); }, kReduction},
     {"std|reducestd", [](Args a) { return sqrt(reduce_op(a, a.x(), variance_of)); }, kReduction},
-    {"countnonzero", [](Args a) { return cast(reduce_op(a, as_bool(a.x()), sum), a.dtype(DType::Int32)); }, kTypedReduction},
+    {"countnonzero", [](Args a) { return cast(reduce_op(a, as_bool(a.x()), sum), a.dtype(DType::Int32)); },
+     kTypedReduction},
     {"argmax", [](Args a) { return position_of_extreme(a, arg_max); }, kPosition},
     {"argmin", [](Args a) { return position_of_extreme(a, arg_min); }, kPosition},
     {"cumsum", [](Args a) { return scan_op(a, cumsum); }, kScan},
     {"cumprod", [](Args a) { return scan_op(a, cumprod); }, kScan},
     {"norm", [](Args a) { return norm_op(a, a.flag("keepdims")); }, "x|tensor ord axis keepdims|keep_dims"},
     {"normalize", normalize_op, "x axis ord|order epsilon"},
-    {"l2normalize", [](Args a) { return l2_normalize(a.x(), a.ints("axis"), float_argument(a, "epsilon", 1e-12)); }, "x axis|dim epsilon"},
+    {"l2normalize", [](Args a) { return l2_normalize(a.x(), a.ints("axis"), float_argument(a, "epsilon", 1e-12)); },
+     "x axis|dim epsilon"},
 
-    {"matmul", matmul_op, "a|x1 b|x2 transpose_a transpose_b adjoint_a adjoint_b a_is_sparse b_is_sparse grad_a grad_b"},
+    {"matmul", matmul_op,
+     "a|x1 b|x2 transpose_a transpose_b adjoint_a adjoint_b a_is_sparse b_is_sparse grad_a grad_b"},
     {"einsum", einsum_op, "subscripts|equation optimize"},
     {"addn", [](Args a) { return add_n(a.list("inputs")); }, "inputs"},
     {"biasadd", bias_add_op, "value bias data_format"},
@@ -142,19 +150,39 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
 
     {"softmax", [](Args a) { return softmax_op(a, false); }, "x|logits axis|dim"},
     {"logsoftmax", [](Args a) { return softmax_op(a, true); }, "x|logits axis|dim"},
-    {"leakyrelu", [](Args a) { return leaky_relu(a.x(), float_argument(a, "alpha", 0.2)); }, "x|features alpha|negative_slope"},
+    {"leakyrelu", [](Args a) { return leaky_relu(a.x(), float_argument(a, "alpha", 0.2)); },
+     "x|features alpha|negative_slope"},
     {"elu", [](Args a) { return elu(a.x(), float_argument(a, "alpha", 1)); }, "x|features alpha"},
     {"celu", [](Args a) { return elu(a.x() / a.number("alpha", 1)) * a.number("alpha", 1); }, "x alpha"},
-    {"gelu", [](Args a) { return gelu(a.x(), a.number("approximate", a.of_tensorflow() ? 0 : 1) != 0); }, "x|features approximate"},
-    {"silu|swish", [](Args a) { return a.number("beta", 1) == 1 ? swish(a.x()) : a.x() * sigmoid(a.x() * a.tensor("beta")); }, "x|features beta"},
-    {"relu", [](Args a) { return cast(a.x().dtype() == DType::Float32 ? relu(a.x()) : maximum(a.x(), 0), a.x().dtype()); }, "x|features"},
+    {"gelu", [](Args a) { return gelu(a.x(), a.number("approximate", a.of_tensorflow() ? 0 : 1) != 0); },
+     "x|features approximate"},
+    {"silu|swish",
+     [](Args a) { return a.number("beta", 1) == 1 ? swish(a.x()) : a.x() * sigmoid(a.x() * a.tensor("beta")); },
+     "x|features beta"},
+    {"relu",
+     [](Args a) { return cast(a.x().dtype() == DType::Float32 ? relu(a.x()) : maximum(a.x(), 0), a.x().dtype()); },
+     "x|features"},
     {"hardshrink", [](Args a) { return where(abs(a.x()) > a.number("threshold", 0.5), a.x(), 0.0F); }, "x threshold"},
-    {"softshrink", [](Args a) { return a.x() - clip_by_value(as_float(a.x()), -a.number("threshold", 0.5), a.number("threshold", 0.5)); }, "x threshold"},
+    {"softshrink",
+     [](Args a) {
+       return a.x() - clip_by_value(as_float(a.x()), -a.number("threshold", 0.5), a.number("threshold", 0.5));
+     },
+     "x threshold"},
     {"squareplus", [](Args a) { return (a.x() + sqrt(square(a.x()) + a.number("b", 4))) * 0.5F; }, "x b"},
-    {"glu", [](Args a) { const Tensors halves = split(a.x(), 2, a.integer("axis", -1)); return halves[0] * sigmoid(halves[1]); }, "x axis"},
+    {"glu",
+     [](Args a) {
+       const Tensors halves = split(a.x(), 2, a.integer("axis", -1));
+       return halves[0] * sigmoid(halves[1]);
+     },
+     "x axis"},
 
     {"cast|converttotensor|array", cast_op, "x|value dtype sparse ragged"},
-    {"shape", [](Args a) { const Shape shape = a.x().shape(); return cast(tensor(std::vector<std::int32_t>(shape.begin(), shape.end())), a.dtype(DType::Int32)); }, "x|input dtype|out_type"},
+    {"shape",
+     [](Args a) {
+       const Shape shape = a.x().shape();
+       return cast(tensor(std::vector<std::int32_t>(shape.begin(), shape.end())), a.dtype(DType::Int32));
+     },
+     "x|input dtype|out_type"},
     {"size", [](Args a) { return cast(a.x().size(), a.dtype(DType::Int32)); }, "x|input dtype|out_type"},
     {"zeroslike", [](Args a) { return zeros(a.x().shape(), a.dtype(a.x().dtype())); }, kLike},
     {"oneslike", [](Args a) { return ones(a.x().shape(), a.dtype(a.x().dtype())); }, kLike},
@@ -171,27 +199,52 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     // Real numbers are their own conjugates.
     {"transpose", [](Args a) { return transpose(a.x(), a.ints("perm")); }, "x|a perm|axes conjugate"},
     {"matrixtranspose", [](Args a) { return swap_axes(a.x(), -1, -2); }, "a conjugate"},
-    {"swapaxes", [](Args a) { return swap_axes(a.x(), a.integer("axis1", 0), a.integer("axis2", 0)); }, "x axis1 axis2"},
+    {"swapaxes", [](Args a) { return swap_axes(a.x(), a.integer("axis1", 0), a.integer("axis2", 0)); },
+     "x axis1 axis2"},
     {"moveaxis", move_axes_op, "x source destination"},
-    {"reverse|flip", [](Args a) { return a.has("axis") && a.ints("axis").empty() ? a.x() : reverse(a.x(), a.ints("axis")); }, "x|tensor axis"},
+    {"reverse|flip",
+     [](Args a) { return a.has("axis") && a.ints("axis").empty() ? a.x() : reverse(a.x(), a.ints("axis")); },
+     "x|tensor axis"},
     {"roll", roll_op, "x|input shift axis"},
     {"pad", pad_op, "x|tensor constant_values paddings|pad_width mode"},
     {"repeat", repeat_op, "x|input repeats axis"},
     {"tile", tile_op, "x|input multiples|repeats"},
-    {"concat|concatenate", [](Args a) { Tensors parts = a.list("values"); for (Tensor& part : parts) part = a.is_none("axis") ? flatten(part) : part; return concat(parts, a.integer("axis", 0)); }, "values|xs axis"},
+    {"concat|concatenate",
+     [](Args a) {
+       Tensors parts = a.list("values");
+       for (Tensor& part : parts) part = a.is_none("axis") ? flatten(part) : part;
+       return concat(parts, a.integer("axis", 0));
+     },
+     "values|xs axis"},
     {"stack", [](Args a) { return stack(a.list("values"), a.integer("axis", 0)); }, "values|x axis"},
-    {"depthtospace", [](Args a) { return depth_to_space(a.x(), a.integer("block_size", 1), block_format(a)); }, kBlocks},
-    {"spacetodepth", [](Args a) { return space_to_depth(a.x(), a.integer("block_size", 1), block_format(a)); }, kBlocks},
-    {"resize", resize_op, "images size method|interpolation crop_to_aspect_ratio data_format fill_mode fill_value antialias=false preserve_aspect_ratio=false pad_to_aspect_ratio=false"},
+    {"depthtospace", [](Args a) { return depth_to_space(a.x(), a.integer("block_size", 1), block_format(a)); },
+     kBlocks},
+    {"spacetodepth", [](Args a) { return space_to_depth(a.x(), a.integer("block_size", 1), block_format(a)); },
+     kBlocks},
+    {"resize", resize_op,
+     "images size method|interpolation crop_to_aspect_ratio data_format fill_mode fill_value antialias=false "
+     "preserve_aspect_ratio=false pad_to_aspect_ratio=false"},
 
     {"getitem", [](Args a) { return index_tensor(a, a.x(), a.get("key")); }, "x|tensor key|slice_spec"},
-    {"slice", [](Args a) { return slice(a.x(), a.ints("begin"), a.ints("size")); }, "x|input_|inputs begin|start_indices size|shape"},
+    {"slice", [](Args a) { return slice(a.x(), a.ints("begin"), a.ints("size")); },
+     "x|input_|inputs begin|start_indices size|shape"},
     {"take", take_op, "x indices axis"},
-    {"takealongaxis", [](Args a) { return a.has("axis") ? take_along_axis(a.x(), a.y(), a.integer("axis", 0)) : take_along_axis(flatten(a.x()), flatten(a.y()), 0); }, "x indices axis"},
-    {"gather", [](Args a) { const int batch_dims = a.integer("batch_dims", 0); return gather(a.x(), a.y(), a.integer("axis", batch_dims), batch_dims); }, "params indices validate_indices axis batch_dims"},
+    {"takealongaxis",
+     [](Args a) {
+       return a.has("axis") ? take_along_axis(a.x(), a.y(), a.integer("axis", 0))
+                            : take_along_axis(flatten(a.x()), flatten(a.y()), 0);
+     },
+     "x indices axis"},
+    {"gather",
+     [](Args a) {
+       const int batch_dims = a.integer("batch_dims", 0);
+       return gather(a.x(), a.y(), a.integer("axis", batch_dims), batch_dims);
+     },
+     "params indices validate_indices axis batch_dims"},
 };
 
-// Where these have "num", it repeats what the shape says. Unsorted results may come in any order.
+// Where these have "num", it repeats what the shape says. Unsorted results may come in any order. `fit` reads
+// "synchronized".
 const NamedOp<Tensors(Args)> kOpsWithManyOutputs[] = {
     {"split", split_op, "x|value parts|num_or_size_splits|indices_or_sections axis num"},
     {"unstack", [](Args a) { return unstack(a.x(), a.integer("axis", 0)); }, "x|value num axis"},
@@ -199,15 +252,19 @@ const NamedOp<Tensors(Args)> kOpsWithManyOutputs[] = {
      [](Args a) {
        const auto [values, indices] = topk(a.x(), a.integer("k", 1));
        return Tensors{values, cast(indices, a.dtype(DType::Int32))};
-     }, "x|input k sorted dtype|index_type"},
+     },
+     "x|input k sorted dtype|index_type"},
     {"moments",
-     [](Args a) { return Tensors{reduce_op(a, a.x(), mean), reduce_op(a, a.x(), variance_of)}; },
-     "x axis|axes shift keepdims|keep_dims synchronized=false"},
+     [](Args a) {
+       return Tensors{reduce_op(a, a.x(), mean), reduce_op(a, a.x(), variance_of)};
+     },
+     "x axis|axes shift keepdims|keep_dims synchronized"},
     {"linalg.normalize",
      [](Args a) {
        const Tensor length = norm_op(a, true);
        return Tensors{a.x() / length, length};
-     }, "tensor ord axis"},
+     },
+     "tensor ord axis"},
 };
 
 template <class Function, std::size_t N>
@@ -229,10 +286,13 @@ FoundOp find_op(std::string_view name) {
   constexpr std::string_view kUnary = "x|input|features|variable", kBinary = "x|x1 y|x2|other";
   const std::string key = name_key(name);
   if (const auto* op = find_named_op(kBinaryOps, key)) {
-    return {[op](Args a) { return Tensors{op->function(a.x(), a.y())}; }, op->signature.empty() ? kBinary : op->signature};
+    return {[op](Args a) { return Tensors{op->function(a.x(), a.y())}; },
+            op->signature.empty() ? kBinary : op->signature};
   }
-  if (const auto* op = find_named_op(kUnaryOps, key)) return {[op](Args a) { return Tensors{op->function(a.x())}; }, kUnary};
-  if (const auto* op = find_named_op(kOtherOps, key)) return {[op](Args a) { return Tensors{op->function(a)}; }, op->signature};
+  if (const auto* op = find_named_op(kUnaryOps, key))
+    return {[op](Args a) { return Tensors{op->function(a.x())}; }, kUnary};
+  if (const auto* op = find_named_op(kOtherOps, key))
+    return {[op](Args a) { return Tensors{op->function(a)}; }, op->signature};
   if (const auto* op = find_named_op(kOpsWithManyOutputs, key)) return {op->function, op->signature};
   if (auto* activation = find_activation(key)) {
     return {[activation](Args a) {
@@ -255,7 +315,9 @@ LayerFunction define_op(LayerSetup& setup, int) {
   };
   const Json none;
   read(ConfigReader(none), options_of(setup));
-  Layer::State::of(setup).read_arguments = [read, none](const ConfigReader& arguments) { read(arguments, ConfigReader(none)); };
+  Layer::State::of(setup).read_arguments = [read, none](const ConfigReader& arguments) {
+    read(arguments, ConfigReader(none));
+  };
   return [op, config = setup.config()](LayerCall& call) {
     OpArguments arguments(op.signature, ConfigReader(call.arguments), ConfigReader(config), call.inputs);
     arguments.differentiated = may_be_differentiated(call);

@@ -18,7 +18,8 @@ LayerFunction define_rescaling(LayerSetup& setup, int) {
   return unary_layer([=](const Tensor& x) { return x * scale + offset; });
 }
 
-LayerFunction image_layer(const ConfigReader& config, std::function<Tensor(const Tensor& images, const Ints& size)> function) {
+LayerFunction image_layer(const ConfigReader& config,
+                          std::function<Tensor(const Tensor& images, const Ints& size)> function) {
   const Ints size = {size_option(config, "height"), size_option(config, "width")};
   return [=, channels_first = is_channels_first(config)](LayerCall& call) {
     return Tensors{
@@ -73,7 +74,8 @@ LayerFunction define_center_crop(LayerSetup& setup, int) {
 enum Encoding : std::uint8_t { kMultiHot, kOneHot, kCount, kIndex };
 
 /// `weights`, which may be undefined, say how much each token counts. Keras 3 adds up along axis 1 at any rank.
-Tensor encode_tokens(const Tensor& x, std::int64_t tokens, int mode, const Tensor& weights = {}, bool along_first = true) {
+Tensor encode_tokens(const Tensor& x, std::int64_t tokens, int mode, const Tensor& weights = {},
+                     bool along_first = true) {
   if (mode == kIndex) return x;
   Tensor hot = one_hot(x, tokens, {.dtype = DType::Float32});
   if (weights.defined()) hot *= expand_dims(weights, -1);
@@ -92,14 +94,17 @@ LayerFunction define_category_encoding(LayerSetup& setup, int) {
   return [=, among_tokens = IndexCheck(setup)](LayerCall& call) -> Tensors {
     // Keras 3 refuses only negative tokens, and only where it counts them with TensorFlow's kernel.
     const bool checks = !lenient || (mode != kOneHot && call.input().rank() <= 2);
-    const Tensor x = checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : cast(call.input(), DType::Int32);
+    const Tensor x =
+        checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : cast(call.input(), DType::Int32);
     return {encode_tokens(x, tokens, mode, keyword(call, "count_weights"), lenient)};
   };
 }
 
 LayerFunction define_discretization(LayerSetup& setup, int) {
   const ConfigReader& config = options_of(setup);
-  const int mode = config["output_mode"].is_null() ? kIndex : choice_option(config, "output_mode", {"multi_hot", "one_hot", "count", "int"});
+  const int mode = config["output_mode"].is_null()
+                       ? kIndex
+                       : choice_option(config, "output_mode", {"multi_hot", "one_hot", "count", "int"});
   // The first two are for `adapt`, which has found the boundaries.
   config.ignore("num_bins epsilon sparse");
   const Tensor boundaries = cast(io::tensor_from_json(config.at("bin_boundaries")), DType::Float32);
@@ -114,7 +119,8 @@ LayerFunction define_discretization(LayerSetup& setup, int) {
 
 std::string interpolation_option(const ConfigReader& config, std::string_view fallback) {
   std::string name = config.get_string("interpolation", fallback);
-  if (name != "bilinear" && name != "nearest" && name != "bicubic" && name != "area") refuse_option("interpolation", name);
+  if (name != "bilinear" && name != "nearest" && name != "bicubic" && name != "area")
+    refuse_option("interpolation", name);
   return name;
 }
 

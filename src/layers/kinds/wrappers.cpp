@@ -19,8 +19,9 @@ enum StepRules : std::uint8_t { kStepsOfTfjs, kStepsOfKeras2, kStepsOfKeras3 };
 
 bool gathers_statistics(const Layer& layer) {
   const std::vector<Layer> layers = layers_within(layer);
-  return std::any_of(layers.begin(), layers.end(),
-                     [](const Layer& inner) { return inner.class_name() == "BatchNormalization" && inner.trainable(); });
+  return std::any_of(layers.begin(), layers.end(), [](const Layer& inner) {
+    return inner.class_name() == "BatchNormalization" && inner.trainable();
+  });
 }
 
 // Keras 3 calls the layer for each step in turn, so that each has statistics of its own.
@@ -38,7 +39,9 @@ Tensors apply_to_each_step(const Layer& layer, LayerCall& call) {
 
 // The steps join the batch, so that the layer runs once.
 Tensors apply_to_all_steps(const Layer& layer, LayerCall& call, int rules) {
-  const auto join = [](const Tensor& x) { return reshape(x, Shape{x.dim(0) * x.dim(1)}.append(x.shape().drop_first(2))); };
+  const auto join = [](const Tensor& x) {
+    return reshape(x, Shape{x.dim(0) * x.dim(1)}.append(x.shape().drop_first(2)));
+  };
   LayerCall all = inner_call(call, {});
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     all.inputs.push_back(join(call.inputs[i]));
@@ -47,7 +50,8 @@ Tensors apply_to_all_steps(const Layer& layer, LayerCall& call, int rules) {
   }
   const Shape leading = call.inputs[0].shape().slice(0, 2);
   Tensors outputs = invoke(layer, all, rules != kStepsOfKeras3);
-  if (rules == kStepsOfKeras2 && state_of(layer).network && all.training && !all.shapes_only && gathers_statistics(layer)) {
+  if (rules == kStepsOfKeras2 && state_of(layer).network && all.training && !all.shapes_only &&
+      gathers_statistics(layer)) {
     // Keras 2 runs a model once more to learn its mask, and that moves the statistics again.
     LayerCall again = inner_call(all, all.inputs, all.masks);
     invoke(layer, again);
@@ -66,7 +70,8 @@ LayerFunction define_time_distributed(LayerSetup& setup, int) {
   const int rules = choice_option(options_of(setup), "steps_of", {"tfjs", "keras2", "keras3"});
   options_of(setup).ignore("layer");
   return [rules, layer = declare_sublayer(setup, "layer", false)](LayerCall& call) {
-    for (const Tensor& x : call.inputs) require(x.rank() >= 3, "it takes a batch of sequences, but got the shape {}", x.shape());
+    for (const Tensor& x : call.inputs)
+      require(x.rank() >= 3, "it takes a batch of sequences, but got the shape {}", x.shape());
     const bool in_turn = rules == kStepsOfKeras3 && call.training && !call.shapes_only && gathers_statistics(layer);
     Tensors outputs = in_turn ? apply_to_each_step(layer, call) : apply_to_all_steps(layer, call, rules);
     const Tensor& mask = call.masks[0];

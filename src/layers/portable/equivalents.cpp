@@ -30,7 +30,8 @@ class Equivalent {
     if (config_.get_int("lora_rank", 0) > 0) return with_merged_adapters();
     if (kind == "Dot" && !config_["epsilon"].is_null()) return cosine();
     if (kind == "CategoryEncoding") return one_hot_rows();
-    if (is_channels_first(ConfigReader(config_))) return kind.find("LSTM") == kind.npos ? with_channels_last() : std::nullopt;
+    if (is_channels_first(ConfigReader(config_)))
+      return kind.find("LSTM") == kind.npos ? with_channels_last() : std::nullopt;
     if (kind.starts_with("Global") && config_.get_bool("keepdims", false)) return pool_with_kept_axes();
     const bool convolves = kind.find("Conv") != kind.npos && kind.find("LSTM") == kind.npos;
     if ((convolves || kind == "Dense") && !tfjs_has_activation(config_["activation"])) return without_activation();
@@ -140,7 +141,8 @@ class Equivalent {
     const bool squeezes = shape.rank() > 1 && shape.back() == 1;
     if (shape.rank() < 2 || (squeezes && shape.rank() > 2)) return std::nullopt;
     const Json config = Json::object({{"input_dim", tokens}, {"output_dim", tokens}, {"trainable", false}});
-    const FlatValue rows = model_.apply({"Embedding", spec_.name + (squeezes ? "_core" : ""), config, {eye(tokens)}}, x_);
+    const FlatValue rows =
+        model_.apply({"Embedding", spec_.name + (squeezes ? "_core" : ""), config, {eye(tokens)}}, x_);
     return squeezes ? last("Flatten", {}, {rows}) : rows;
   }
 
@@ -239,29 +241,30 @@ class Equivalent {
     const OpArguments arguments(op_signature(key), ConfigReader(arguments_), ConfigReader(config_), values);
     if (key == "concat" || key == "concatenate") {
       const int axis = require.axis(arguments.integer("axis", 0), x_.stand_in.rank());
-      if (axis == 0 || inputs_.size() < 2 || arguments.get("values").size() != inputs_.size())
-        return std::nullopt;
+      if (axis == 0 || inputs_.size() < 2 || arguments.get("values").size() != inputs_.size()) return std::nullopt;
       return last("Concatenate", {{"axis", axis}}, inputs_);
     }
     if (key == "negative") return rescaling(-1.0F, 0.0F);
-    if (key == "leakyrelu")
-      return last("LeakyReLU", {{"alpha", arguments.number("alpha", 0.2)}}, {x_});
-    if (key == "gelu") return activated(x_, arguments.number("approximate", arguments.of_tensorflow() ? 0 : 1) != 0 ? "gelu_new" : "gelu");
+    if (key == "leakyrelu") return last("LeakyReLU", {{"alpha", arguments.number("alpha", 0.2)}}, {x_});
+    if (key == "gelu")
+      return activated(x_,
+                       arguments.number("approximate", arguments.of_tensorflow() ? 0 : 1) != 0 ? "gelu_new" : "gelu");
     if (find_activation(key) == nullptr) return arithmetic(key, arguments);
-    const bool usual = key.ends_with("softmax") ? !arguments.is_none("axis") && (!arguments.has("axis") || arguments.get("axis") == Json(-1))
-                       : key == "elu" || key == "celu" ? arguments.number("alpha", 1) == 1
+    const bool usual = key.ends_with("softmax")
+                           ? !arguments.is_none("axis") && (!arguments.has("axis") || arguments.get("axis") == Json(-1))
+                       : key == "elu" || key == "celu"   ? arguments.number("alpha", 1) == 1
                        : key == "silu" || key == "swish" ? !arguments.has("beta") || arguments.get("beta") == Json(1)
-                                                       : true;
+                                                         : true;
     return usual ? activated(x_, config_["function"]) : std::nullopt;
   }
 
   std::optional<FlatValue> arithmetic(const std::string& key, const OpArguments& arguments) {
     const bool adds = key == "add" || key == "addv2";
     const bool divides = key == "divide" || key == "truediv" || key == "truedivide";
-    if (!adds && !divides && key != "subtract" && key != "multiply" && key != "maximum" && key != "minimum") return std::nullopt;
+    if (!adds && !divides && key != "subtract" && key != "multiply" && key != "maximum" && key != "minimum")
+      return std::nullopt;
     if (inputs_.size() == 2) {
-      if (!arguments.get("x").contains("tensor") || !arguments.get("y").contains("tensor"))
-        return std::nullopt;
+      if (!arguments.get("x").contains("tensor") || !arguments.get("y").contains("tensor")) return std::nullopt;
       const FlatValues operands = {inputs_.at(arguments.get("x").get_int("tensor")),
                                    inputs_.at(arguments.get("y").get_int("tensor"))};
       if (key == "subtract") return difference(operands[0], operands[1]);
@@ -273,7 +276,8 @@ class Equivalent {
       return merge != nullptr ? std::optional(last(merge, {}, operands)) : std::nullopt;
     }
     const bool leads = arguments.get("x").contains("tensor");
-    if (inputs_.size() != 1 || !(adds || (divides && leads) || key == "subtract" || key == "multiply")) return std::nullopt;
+    if (inputs_.size() != 1 || !(adds || (divides && leads) || key == "subtract" || key == "multiply"))
+      return std::nullopt;
     const Tensor constant = leads ? arguments.y() : arguments.x();
     if (constant.rank() > x_.stand_in.rank() ||
         broadcast_args(constant.shape(), x_.stand_in.shape()) != x_.stand_in.shape())
@@ -308,13 +312,18 @@ FlatValue apply_batch_statistics(FlatModel& model, const LayerSpec& spec, const 
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (!kept.contains(axis)) reduced.push_back(axis);
   }
-  const Json plain = Json::object({{"axis", Json::ints(reduced)}, {"epsilon", config.get_number("epsilon", 1e-3)}, {"center", false}, {"scale", false}});
+  const Json plain = Json::object({{"axis", Json::ints(reduced)},
+                                   {"epsilon", config.get_number("epsilon", 1e-3)},
+                                   {"center", false},
+                                   {"scale", false}});
   Json affine = Json::object({{"scale", 1}});
   std::size_t next = 0;
   for (const auto& [flag, key] : {std::pair("scale", "scale"), std::pair("center", "offset")}) {
-    if (config.get_bool(flag, true)) affine.set(key, io::tensor_to_json(reshape(spec.weights[next++], kept_shape(shape, kept))));
+    if (config.get_bool(flag, true))
+      affine.set(key, io::tensor_to_json(reshape(spec.weights[next++], kept_shape(shape, kept))));
   }
-  return model.apply({"Rescaling", spec.name, affine}, model.apply({"LayerNormalization", spec.name + "_core", plain}, x));
+  return model.apply({"Rescaling", spec.name, affine},
+                     model.apply({"LayerNormalization", spec.name + "_core", plain}, x));
 }
 
 FlatValues apply_equivalent(FlatModel& model, const LayerSpec& spec, const FlatValues& inputs, const Json& arguments) {

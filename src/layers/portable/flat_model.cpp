@@ -62,7 +62,8 @@ FlatValues FlatModel::add_step(const Layer& layer, const FlatValues& inputs, con
 
 FlatValues FlatModel::apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments) {
   std::string objection = tfjs_objection(spec.class_name, spec.config, inputs[0].stand_in.rank());
-  if (spec.class_name == "Resizing" || spec.class_name == "RandomWidth" || spec.class_name.find("Cell") != std::string::npos)
+  if (spec.class_name == "Resizing" || spec.class_name == "RandomWidth" ||
+      spec.class_name.find("Cell") != std::string::npos)
     objection = "TF.js fails where a model calls it";
   if (trusts_registered_ && is_registered(spec.class_name)) objection.clear();
   if (!objection.empty() && !is_registered(spec.class_name)) {

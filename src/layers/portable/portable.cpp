@@ -3,17 +3,18 @@
 #include <utility>
 
 #include "engine/record.h"
+#include "layers/kinds/common.h"
 #include "layers/portable/flat_model.h"
 #include "layers/portable/tfjs_support.h"
 #include "layers/shapes.h"
-#include "layers/kinds/common.h"
 
 namespace weft::layer_impl {
 namespace {
 
 bool is_recurrent(const Layer::State& layer) {
   const std::string& kind = layer.class_name;
-  return kind == "Bidirectional" || kind == "RNN" || kind == "SimpleRNN" || kind == "GRU" || kind == "LSTM" || kind == "ConvLSTM2D";
+  return kind == "Bidirectional" || kind == "RNN" || kind == "SimpleRNN" || kind == "GRU" || kind == "LSTM" ||
+         kind == "ConvLSTM2D";
 }
 
 /// How a masked input changes a layer's outputs in a way that TF.js cannot follow. Empty if it does not.
@@ -21,10 +22,12 @@ std::string mask_objection(const Layer::State& layer, const LayerCall& seen, boo
   const std::string& kind = layer.class_name;
   const Json& config = kind == "Bidirectional" ? layer.config["layer"]["config"] : layer.config;
   const int mask_rank = seen.masks[0].defined() ? seen.masks[0].rank() : 0;
-  const bool leaves_out = config.get_bool("union_of_masks", false) && (kind == "Multiply" || kind == "Maximum" || kind == "Minimum");
-  const bool hides_scores = kind == "Softmax" && (config.get_bool("broadcasts_mask", false) || mask_rank == seen.inputs[0].rank());
-  if (leaves_out || hides_scores || config.get_bool("skip_masked", false) || (kind == "TimeDistributed" && mask_rank > 2) ||
-      (seen.training && config.get_bool("masked_statistics", false)))
+  const bool leaves_out =
+      config.get_bool("union_of_masks", false) && (kind == "Multiply" || kind == "Maximum" || kind == "Minimum");
+  const bool hides_scores =
+      kind == "Softmax" && (config.get_bool("broadcasts_mask", false) || mask_rank == seen.inputs[0].rank());
+  if (leaves_out || hides_scores || config.get_bool("skip_masked", false) ||
+      (kind == "TimeDistributed" && mask_rank > 2) || (seen.training && config.get_bool("masked_statistics", false)))
     return "TF.js ignores its mask";
   if (!is_recurrent(layer) || !step_mask(seen).defined()) return {};
   if (!tfjs_has_mask) return "TF.js would not hand it its mask";
@@ -42,11 +45,13 @@ bool differs_in_training(const Layer& outer) {
   return std::any_of(layers.begin(), layers.end(), [](const Layer& layer) {
     const std::string& kind = layer.class_name();
     const Json& config = state_of(layer).config;
-    if (kind == "BatchNormalization") return layer.trainable() || !config.get_bool("moving_statistics_when_frozen", false);
+    if (kind == "BatchNormalization")
+      return layer.trainable() || !config.get_bool("moving_statistics_when_frozen", false);
     if (kind == "Identity" || kind == "ActivityRegularization") return false;
     const Json& cell = config.contains("cell") ? config["cell"]["config"] : config;
-    return kind.ends_with("Dropout") || kind == "GaussianNoise" || kind == "RandomCrop" || only_acts_in_training(kind, config) ||
-           cell.contains("cells") || cell.get_number("dropout", 0) > 0 || cell.get_number("recurrent_dropout", 0) > 0;
+    return kind.ends_with("Dropout") || kind == "GaussianNoise" || kind == "RandomCrop" ||
+           only_acts_in_training(kind, config) || cell.contains("cells") || cell.get_number("dropout", 0) > 0 ||
+           cell.get_number("recurrent_dropout", 0) > 0;
   });
 }
 
@@ -70,16 +75,19 @@ std::optional<Port> shared_mask_source(const Layer::State& layer, const LayerCal
 
 class Flattener {
  public:
-  Flattener(bool drop_constraints, bool trusts_registered) : flat_(trusts_registered), drop_constraints_(drop_constraints) {}
+  Flattener(bool drop_constraints, bool trusts_registered)
+      : flat_(trusts_registered), drop_constraints_(drop_constraints) {}
 
   /// Throws if some layers have no TF.js form.
   Layer flatten(const Layer& model) {
     const PauseListeners pause;
     const Network& network = network_of(model);
     const Tensors stand_ins = stand_in_inputs(network);
-    for (const Layer& layer : layers_within(model)) makes_masks_ |= tfjs_gives_mask(layer.class_name(), state_of(layer).config, false);
+    for (const Layer& layer : layers_within(model))
+      makes_masks_ |= tfjs_gives_mask(layer.class_name(), state_of(layer).config, false);
     FlatValues inputs;
-    for (std::size_t i = 0; i < stand_ins.size(); ++i) inputs.push_back(flat_.add_input(network.known_input(i), stand_ins[i]));
+    for (std::size_t i = 0; i < stand_ins.size(); ++i)
+      inputs.push_back(flat_.add_input(network.known_input(i), stand_ins[i]));
     const std::shared_ptr<Network> flat = flat_.finish(walk(network, inputs, {}));
     flat->input_keys = network.input_keys;
     flat->output_keys = network.output_keys;
@@ -135,7 +143,8 @@ class Flattener {
     if (objection.empty() && has_masks(seen.masks)) {
       const Json& named = step.arguments["mask"]["input"];
       const std::optional<Port>& source = inputs[0].mask_source;
-      objection = mask_objection(layer, seen, source && (named.is_null() || flat_.is_mask_of(sources.at(named.as_int()), *source)));
+      objection = mask_objection(layer, seen,
+                                 source && (named.is_null() || flat_.is_mask_of(sources.at(named.as_int()), *source)));
     }
     if (forced && !can_force) objection = "TF.js cannot call it with training = true";
     if (!seen.keywords.empty()) objection = "TF.js cannot pass it " + seen.keywords[0].name;
@@ -151,8 +160,11 @@ class Flattener {
     // TF.js's CategoryEncoding overwrites the shape of its input, and its Concatenate casts to the first type.
     const bool shields = layer.class_name == "CategoryEncoding" && flat_.is_input(inputs[0]);
     const auto is_float = [](const FlatValue& x) { return x.stand_in.dtype() == DType::Float32; };
-    const bool casts = layer.class_name == "Concatenate" && !is_float(inputs[0]) && std::any_of(inputs.begin(), inputs.end(), is_float);
-    if (shields) inputs[0] = flat_.apply({"Activation", layer.name + "_source", Json::object({{"activation", "linear"}})}, inputs[0]);
+    const bool casts = layer.class_name == "Concatenate" && !is_float(inputs[0]) &&
+                       std::any_of(inputs.begin(), inputs.end(), is_float);
+    if (shields)
+      inputs[0] =
+          flat_.apply({"Activation", layer.name + "_source", Json::object({{"activation", "linear"}})}, inputs[0]);
     if (casts) inputs[0] = flat_.apply({"Rescaling", layer.name + "_cast", Json::object({{"scale", 1}})}, inputs[0]);
     corrected_ |= casts;
     tidied_ |= shields;
@@ -161,10 +173,13 @@ class Flattener {
   /// Once TF.js has met a mask, it hands that and any initial state to all later recurrent layers that have none.
   std::string leak_objection(const Layer& layer, const LayerCall& seen) {
     const std::vector<Layer> within = layers_within(layer);
-    if (!makes_masks_ || std::none_of(within.begin(), within.end(), [](const Layer& each) { return is_recurrent(state_of(each)); }))
+    if (!makes_masks_ ||
+        std::none_of(within.begin(), within.end(), [](const Layer& each) { return is_recurrent(state_of(each)); }))
       return {};
-    if (std::exchange(passed_state_, passed_state_ || seen.inputs.size() > 1)) return "TF.js would hand it the initial state of another layer";
-    return is_recurrent(state_of(layer)) && step_mask(seen).defined() ? "" : "TF.js would hand it the mask of another layer";
+    if (std::exchange(passed_state_, passed_state_ || seen.inputs.size() > 1))
+      return "TF.js would hand it the initial state of another layer";
+    return is_recurrent(state_of(layer)) && step_mask(seen).defined() ? ""
+                                                                      : "TF.js would hand it the mask of another layer";
   }
 
   FlatModel flat_;

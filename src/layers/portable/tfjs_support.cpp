@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "layers/format/topology.h"
-#include "layers/registry.h"
 #include "layers/kinds/common.h"
+#include "layers/registry.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -49,7 +49,8 @@ std::string inner_objection(const Json& description, int rank) {
     return objection.empty() ? "" : fmt::format("in its {}, {}", class_name, objection);
   }
   for (const Json& layer : described_layers(description)) {
-    if (tfjs_gives_mask(layer.get_string("class_name"), layer["config"], false)) return "TF.js would not hand its masks on";
+    if (tfjs_gives_mask(layer.get_string("class_name"), layer["config"], false))
+      return "TF.js would not hand its masks on";
     if (std::string objection = inner_objection(layer, -1); !objection.empty()) return objection;
   }
   return {};
@@ -77,7 +78,8 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
   }
   if (class_name == "Conv3DTranspose" && config["padding"] == Json("same")) {
     const Ints strides = config.get_ints("strides", 1), window = config.get_ints("kernel_size");
-    if (*std::max_element(strides.begin(), strides.end()) > *std::min_element(window.begin(), window.end())) return "strides";
+    if (*std::max_element(strides.begin(), strides.end()) > *std::min_element(window.begin(), window.end()))
+      return "strides";
   }
   if (class_name == "Bidirectional" && config["layer"]["class_name"] == Json("RNN")) return "layer";
   if (class_name == "ELU" && differs_from(config["alpha"], 1)) return "alpha";
@@ -121,13 +123,15 @@ bool tfjs_has_activation(const Json& activation) {
 }
 
 bool tfjs_gives_mask(const std::string& class_name, const Json& config, bool given_mask) {
-  if (class_name == "Masking" || class_name == "Embedding") return class_name == "Masking" || config.get_bool("mask_zero", false);
+  if (class_name == "Masking" || class_name == "Embedding")
+    return class_name == "Masking" || config.get_bool("mask_zero", false);
   const Json& recurrence = class_name == "Bidirectional" ? config["layer"]["config"] : config;
   // Its other merging layers give a mask of the wrong shape.
   return given_mask && (recurrence.get_bool("return_sequences", false) ||
                         is_word_of("Activation AlphaDropout BatchNormalization Concatenate Dense Dropout "
                                    "GaussianDropout GaussianNoise LayerNormalization PReLU ReLU "
-                                   "SpatialDropout1D TimeDistributed", class_name));
+                                   "SpatialDropout1D TimeDistributed",
+                                   class_name));
 }
 
 std::string tfjs_objection(const std::string& class_name, const Json& config, int input_rank) {

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "train/losses.h"
+#include "weft/autodiff.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
 #include "weft/ops/shape.h"
-#include "weft/autodiff.h"
 
 namespace weft::training {
 namespace {
@@ -71,9 +71,11 @@ void Objective::add_name(const std::string& name) {
   names_.push_back(std::move(unique));
 }
 
-Tensor Objective::counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets, bool by_class) const {
+Tensor Objective::counted_steps(std::size_t output, const ForwardPass& pass, const Targets& targets,
+                                bool by_class) const {
   const Tensor counted = skip_masked_steps_ && output < pass.masks.size() ? pass.masks[output] : Tensor();
-  const Tensor wanted = by_class ? counted_classes(loss(output), targets.values[output], pass.outputs[output]) : Tensor();
+  const Tensor wanted =
+      by_class ? counted_classes(loss(output), targets.values[output], pass.outputs[output]) : Tensor();
   return !wanted.defined() ? counted : counted.defined() ? logical_and(counted, wanted) : wanted;
 }
 

@@ -4,9 +4,9 @@
 
 #include "core/check.h"
 #include "distributed/job.h"
+#include "layers/layer_state.h"
 #include "train/logit_finder.h"
 #include "weft/ops/math.h"
-#include "layers/layer_state.h"
 
 namespace weft::training {
 namespace {

@@ -48,7 +48,8 @@ bool tfjs_compiles(const Json& config) {
          is_tfjs_optimizer(config["optimizer_config"]["config"]) &&
          all_are_known(config["loss"], train::is_tfjs_loss) &&
          (config["metrics"].is_null() || all_are_known(config["metrics"], is_tfjs_metric)) &&
-         !config.get_bool("skip_masked_steps", false) && config["loss_weights"].is_null() && config["weighted_metrics"].is_null();
+         !config.get_bool("skip_masked_steps", false) && config["loss_weights"].is_null() &&
+         config["weighted_metrics"].is_null();
 }
 
 }  // namespace weft::layer_impl
