@@ -137,11 +137,11 @@ std::string without_secrets(std::string_view text);
 /// Replaces the file in one step, and makes its folders.
 void write_bytes(std::string_view path, std::string_view bytes);
 
-/// NumPy's format. Floats become float32, integers int32, and text becomes strings. Here and below, `dtype` converts
-/// numbers and booleans to another type. A value that int32 or bool cannot hold throws. Messages start with `source`.
+/// NumPy's format. Numbers keep their type, and text becomes strings. Here and below, `dtype` converts numbers and
+/// booleans to another type. A value that an integer type or bool cannot hold throws. Messages start with `source`.
 Tensor decode_npy(std::string_view bytes, std::optional<DType> dtype = {}, std::string_view source = ".npy data");
 std::string encode_npy(const Tensor& tensor);
-/// A number, boolean or string, or equally long nested arrays of them. Whole numbers that fit give int32.
+/// A number, boolean or string, or equally long nested arrays of them. Integers give int32, or int64 if they need it.
 Tensor tensor_from_json(const Json& values, std::optional<DType> dtype = {}, std::string_view source = "JSON tensor");
 /// A complex number becomes a last axis of two.
 Json tensor_to_json(const Tensor& tensor);

@@ -23,9 +23,10 @@ class Tensor {
  public:
   /// No tensor: the value of an optional argument that is left out.
   Tensor() = default;
-  /// A scalar: bool, int32 for an integer, float32 for a floating-point number.
+  /// A scalar: bool, float32 for a floating-point number, and for an integer int32, or 64 bits if it needs them.
+  /// Beside an operand of another width it takes that one, so `x * 0.1` loses nothing if `x` is float64.
   template <class T>
-  requires std::is_arithmetic_v<T> Tensor(T value) : Tensor(from_number(static_cast<double>(value), kind_of<T>())) {}
+  requires std::is_arithmetic_v<T> Tensor(T value) : Tensor(literal(static_cast<Widest<T>>(value))) {}
 
   Tensor(const Tensor& other) noexcept;
   Tensor(Tensor&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
@@ -67,10 +68,14 @@ class Tensor {
   friend struct Node;
 
   template <class T>
-  static constexpr DType kind_of() {
-    return std::same_as<T, bool> ? DType::Bool : std::is_integral_v<T> ? DType::Int32 : DType::Float32;
-  }
-  static Tensor from_number(double value, DType dtype);
+  using WidestInteger = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+  template <class T>
+  using Widest = std::conditional_t<std::same_as<T, bool>, bool,
+                                    std::conditional_t<std::is_integral_v<T>, WidestInteger<T>, double>>;
+  static Tensor literal(bool value);
+  static Tensor literal(std::int64_t value);
+  static Tensor literal(std::uint64_t value);
+  static Tensor literal(double value);
   const void* read(DType expected) const;
   void require_one_element() const;
   void release() noexcept;

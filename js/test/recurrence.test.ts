@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as tf from '../src';
+import { backend } from '../src/backend_entry';
 import { assertClose, countKernels, onTfjs, random, valuesOf } from './support';
 
 const seeded = {
@@ -77,4 +78,40 @@ test('dropout draws one mask for all steps of a sequence', () => {
   const [steps] = (layer.apply(tf.ones([1, 6, 40]), { training: true }) as tf.Tensor3D).arraySync();
   assert.deepEqual(new Set(steps[0]), new Set([0, 2]));
   for (const step of steps) assert.deepEqual(step, steps[0]);
+});
+
+test('the output and the state are two tensors', async () => {
+  const run = () => {
+    const x = tf.input({ shape: [null, 3] });
+    const masked = layers.masking({ maskValue: 0 }).apply(x);
+    const [output, state] = layers.gru({ ...seeded, returnState: true }).apply(masked) as tf.SymbolicTensor[];
+    const outputs = layers.add().apply([layers.reLU().apply(output) as tf.SymbolicTensor, state]) as tf.SymbolicTensor;
+    return valuesOf(tf.model({ inputs: x, outputs }).predict(sequences(5)));
+  };
+  assertClose(run(), await onTfjs(run));
+});
+
+test('a cell uses the gradient of a program’s own activation', async () => {
+  const straightThrough = tf.customGrad((x) => ({ value: tf.sign(x as tf.Tensor), gradFunc: (dy: tf.Tensor) => dy }));
+  const run = () => {
+    const layer = layers.simpleRNN(seeded) as tf.RNN;
+    Object.assign(layer.cell, { activation: { apply: straightThrough } });
+    return tf
+      .grad((x) => (layer.apply(x) as tf.Tensor).sum())(sequences(4))
+      .dataSync();
+  };
+  assertClose(run(), await onTfjs(run));
+});
+
+test('training a stateful layer keeps no weights of earlier steps', async () => {
+  const layer = layers.simpleRNN({ ...seeded, units: 128, stateful: true, batchInputShape: [2, null, 3] });
+  const model = tf.sequential({ layers: [layer] });
+  model.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
+  const [x, y] = [sequences(4), tf.zeros([2, 128])];
+  const bytesAfter = async (steps: number) => {
+    for (let i = 0; i < steps; i++) await model.trainOnBatch(x, y);
+    return backend.engineInfo().storedBytes;
+  };
+  const early = await bytesAfter(5);
+  assert.ok((await bytesAfter(20)) - early < 3 * 128 * 128 * 4);
 });

@@ -71,7 +71,7 @@ ValueAndGrads differentiate(const TensorsFunction& f, const Tensors& xs, const T
     Recorder recorder(tape);
     Tensors watched;
     for (const Tensor& x : xs) {
-      check(autodiff::is_differentiable(x.dtype()), "input {} is {}, but only float32 and complex64 have gradients",
+      check(autodiff::is_differentiable(x.dtype()), "input {} is {}, but only floats and complex64 have gradients",
             watched.size(), x.dtype());
       watched.push_back(alias_of(x));
       sources.push_back(recorder.watch(watched.back()));
@@ -113,10 +113,10 @@ VariableGrads variable_grads(const std::function<Tensor()>& f, const std::vector
     check(value.defined(), "the function returned no tensor");
     result = recorder.find(value);
   }
-  check(value.rank() == 0 && value.dtype() == DType::Float32, "the function must return a float32 scalar, not {}",
+  check(value.rank() == 0 && is_floating(value.dtype()), "the function must return a float scalar, not {}",
         to_string(type_of(value)));
   std::vector<VariableGrad> grads =
-      sources.collect(autodiff::backward(std::move(tape), result, 1.0f, sources.positions()));
+      sources.collect(autodiff::backward(std::move(tape), result, ones_like(value), sources.positions()));
   check(!grads.empty(), "the result depends on no trainable variable. Read the variables inside the function");
   return {std::move(value), std::move(grads)};
 }

@@ -12,8 +12,8 @@
 namespace weft::autodiff {
 namespace {
 
-constexpr float kErfSlope = 2 * std::numbers::inv_sqrtpi_v<float>;
-constexpr float kHalfSqrt2 = std::numbers::sqrt2_v<float> / 2;
+constexpr double kErfSlope = 2 * std::numbers::inv_sqrtpi;
+constexpr double kHalfSqrt2 = std::numbers::sqrt2 / 2;
 
 Tensor only_where(const Tensor& condition, const Tensor& dy) { return where(condition, dy, 0.0f); }
 

@@ -32,7 +32,8 @@ void GradientSum::add(const Tensor& gradient) { total_ = total_.defined() ? tota
 Tensor GradientSum::take(const TensorType& type) {
   if (!slices_.empty()) join_slices(type);
   if (!lefts_.empty()) join_products();
-  return std::exchange(total_, {});
+  // A rule may have computed in a wider type.
+  return total_.defined() ? cast(std::exchange(total_, {}), type.dtype) : Tensor();
 }
 
 void GradientSum::join_slices(const TensorType& type) {

@@ -7,7 +7,7 @@
 namespace weft::autodiff {
 namespace {
 
-Tensor as_float(const Tensor& mask) { return cast(mask, DType::Float32); }
+Tensor as_weights(const Tensor& mask, const Tensor& like) { return cast(mask, like.dtype()); }
 
 /// Of several assignments to one place only the last counts.
 Tensor assigned_updates_grad(const GradCall& call) {
@@ -26,16 +26,16 @@ Tensor multiplied_updates_grad(const GradCall& call) {
   const Tensor is_zero = call.inputs[2] == 0.0f;
   const Tensor factors = where(is_zero, 1.0f, call.inputs[2]);
   const Tensor product = prim::scatter(ScatterOp::Mul, base, indices, factors);
-  const Tensor zero_count = prim::scatter(ScatterOp::Add, zeros_like(base), indices, as_float(is_zero));
-  const Tensor others_are_nonzero = prim::gather(zero_count, indices) == as_float(is_zero);
+  const Tensor zero_count = prim::scatter(ScatterOp::Add, zeros_like(base), indices, as_weights(is_zero, call.y));
+  const Tensor others_are_nonzero = prim::gather(zero_count, indices) == as_weights(is_zero, call.y);
   return where(others_are_nonzero, prim::gather(call.dy * product, indices) / factors, 0.0f);
 }
 
 /// Values that tie for the extreme share its gradient equally.
 Tensor extreme_grad(const GradCall& call, int input) {
   const Tensor& indices = call.inputs[1];
-  const Tensor base_wins = as_float(call.inputs[0] == call.y);
-  const Tensor update_wins = as_float(call.inputs[2] == prim::gather(call.y, indices));
+  const Tensor base_wins = as_weights(call.inputs[0] == call.y, call.y);
+  const Tensor update_wins = as_weights(call.inputs[2] == prim::gather(call.y, indices), call.y);
   const Tensor share = call.dy / prim::scatter(ScatterOp::Add, base_wins, indices, update_wins);
   return input == 0 ? share * base_wins : prim::gather(share, indices) * update_wins;
 }
@@ -45,7 +45,8 @@ Tensor extreme_grad(const GradCall& call, int input) {
 Tensor gather_grad(const GradCall& call) {
   const Shape& shape = call.inputs[0].shape();
   const Tensor& indices = call.inputs[1];
-  if (call.dy.dtype() == DType::Float32) return prim::scatter(ScatterOp::Add, zeros(shape), indices, call.dy);
+  if (is_floating(call.dy.dtype()))
+    return prim::scatter(ScatterOp::Add, zeros(shape, call.dy.dtype()), indices, call.dy);
   const std::int64_t inner = 2 * shape[3];
   const Tensor pairs = prim::reshape(prim::as_pairs(call.dy), call.dy.shape().with(3, inner));
   const Tensor sums = prim::scatter(ScatterOp::Add, zeros(shape.with(3, inner)), indices, pairs);

@@ -50,7 +50,7 @@ Tensor reduce_grad(const GradCall& call) {
     case ReduceOp::Sum:
       return prim::broadcast(call.dy, x.shape());
     case ReduceOp::Mean:
-      return prim::broadcast(call.dy * (static_cast<float>(call.y.size()) / static_cast<float>(x.size())), x.shape());
+      return prim::broadcast(call.dy * (static_cast<double>(call.y.size()) / static_cast<double>(x.size())), x.shape());
     case ReduceOp::Prod:
       return call.dy * product_of_others(x, axes);
     default:

@@ -55,6 +55,8 @@ Tensor input_grad(const GradCall& call, int input) {
       return binary_grad(call, input);
     case Prim::Select:
       return select_grad(call, input);
+    case Prim::Cast:
+      return cast(dy, type.dtype);
     case Prim::Reshape:
       return record({Prim::Reshape, type}, {dy});
     case Prim::Transpose:

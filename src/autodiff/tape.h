@@ -57,6 +57,8 @@ class Recorder final : public RecordListener {
   Tensors aliases_;  // Held so that no later node takes an address in `positions_`.
 };
 
-constexpr bool is_differentiable(DType dtype) { return traits_of(dtype).has_gradient; }
+constexpr bool is_differentiable(DType dtype) {
+  return traits_of(dtype).kind == NumberKind::Floating || dtype == DType::Complex64;
+}
 
 }  // namespace weft::autodiff

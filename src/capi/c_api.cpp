@@ -9,6 +9,7 @@
 #include "core/node.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
+#include "ops/index_check.h"
 #include "weft/engine.h"
 
 namespace weft::capi {
@@ -48,6 +49,7 @@ weft_words encode_results(weft_context& context, Results results) {
     words.push_back(context.handles.add(std::move(results.object)));
     words.insert(words.end(), {int{WEFT_OPAQUE}, 0, 0});
   }
+  for (Tensor& result : results.tensors) result = narrow(Check{"a result"}, result);
   for (Tensor& result : results.tensors) {
     const Node& node = Node::of(result);
     words.push_back(context.handles.add(std::move(result)));

@@ -21,6 +21,8 @@ struct Capabilities {
   bool in_place = false;
   /// It keeps weights in host memory in a form of its own, from which the plain ones can be made again.
   bool packs_weights = false;
+  /// It takes the extended dtypes. For any other, the nodes that touch them run on the host.
+  bool extended_dtypes = false;
 
   bool operator==(const Capabilities&) const = default;
 };

@@ -131,6 +131,8 @@ class Buffer {
   /// Not for a tiny buffer.
   void watch(std::weak_ptr<BufferWatcher> watcher) const;
 
+  /// Says that its maker has finished, as a node's holding it does. From then on, `data` pins the bytes.
+  void publish() const { published_.store(true, std::memory_order_relaxed); }
   /// Nodes report here. A node is captive once pending work is all that holds it.
   void change_holders(int free, int captive) const noexcept;
 

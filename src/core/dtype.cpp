@@ -11,8 +11,16 @@ DType parse_dtype(std::string_view name) {
   for (const DType dtype : kDTypes) {
     if (to_string(dtype) == name) return dtype;
   }
-  fail("unknown dtype \"{}\"; the dtypes are float32, int32, bool, complex64 and string", name);
+  std::string known;
+  for (const DType dtype : kDTypes) known += fmt::format("{}{}", known.empty() ? "" : ", ", dtype);
+  fail("unknown dtype \"{}\"; the dtypes are {}", name, known);
 }
+
+bool is_integer(DType dtype) {
+  return traits_of(dtype).kind == NumberKind::Signed || traits_of(dtype).kind == NumberKind::Unsigned;
+}
+
+bool is_floating(DType dtype) { return traits_of(dtype).kind == NumberKind::Floating; }
 
 void throw_no_arithmetic(DType dtype) { fail("internal error: no kernel computes in {}", dtype); }
 

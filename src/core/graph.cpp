@@ -1,5 +1,6 @@
 #include "core/graph.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace weft {
@@ -49,6 +50,11 @@ Graph Graph::cone_of(const std::vector<ValueId>& values, std::vector<std::size_t
   }
   for (const ValueId id : values) cone.outputs.push_back(renamed[id]);
   return cone;
+}
+
+bool Graph::touches_extended(ValueId id) const {
+  const auto is_so = [&](ValueId value) { return is_extended((*this)[value].dtype()); };
+  return is_so(id) || std::any_of((*this)[id].inputs.begin(), (*this)[id].inputs.end(), is_so);
 }
 
 std::vector<int> Graph::use_counts() const {

@@ -59,6 +59,8 @@ struct Graph {
   /// About how much memory the nodes take.
   std::size_t bytes() const { return nodes.capacity() * (sizeof(GraphNode) + 32); }
 
+  /// Whether the node gives or reads a value of an extended dtype.
+  bool touches_extended(ValueId id) const;
   /// For each value, how many operands and outputs name it.
   std::vector<int> use_counts() const;
   /// The arithmetic that the plain algorithm for a node does, with a multiply-add counted as two.

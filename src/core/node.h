@@ -58,6 +58,8 @@ struct Node : Operation {
   std::uint32_t trace = 0;
   /// The longest chain of pending work behind this node.
   std::int32_t depth = 0;
+  /// The C++ number that an int32 or float32 scalar was made from.
+  std::optional<double> literal;
 
  private:
   friend class Tensor;

@@ -2,7 +2,9 @@
 //
 // Each has one output, whose shape is known when it is recorded. Arrays are dense and row-major. Ops check arguments,
 // so a primitive assumes that they are valid. Back ends never see strings, nor an output without elements, but an
-// input may be empty. Only the movement primitives (Reshape to Concat, and Gather) see complex64.
+// input may be empty. Only the movement primitives (Reshape to Concat, and Gather) see complex64. What takes int32
+// takes any integer, indices aside. What takes float32 takes float64, but for Random, Resize and Fft, and the
+// elementwise, indexing and reducing primitives also take the 16-bit floats. MatMul takes nothing under 32 bits.
 #pragma once
 
 #include <array>
@@ -30,7 +32,7 @@ enum class Prim : std::uint8_t {
   Binary,   ///< (a, b). BinaryOp.
   Compare,  ///< (a, b) -> bool. CompareOp.
   Select,   ///< (bool condition, a, b).
-  Cast,     ///< (x). To int32: truncates and saturates, and NaN gives 0. To bool: x != 0.
+  Cast,     ///< (x). By the rules of `cast_numbers`.
 
   // Movement.
   Reshape,    ///< (x). The same bytes. It also views complex64 [...] as float32 [..., 2], and back.
@@ -216,8 +218,8 @@ enum class BinaryOp : std::uint8_t {
   And,         ///< bool, or bitwise on int32.
   Or,          ///< bool, or bitwise on int32.
   Xor,         ///< bool, or bitwise on int32.
-  ShiftLeft,   ///< int32 only. The count is clamped to [0, 31].
-  ShiftRight,  ///< int32 only, arithmetic. The count is clamped to [0, 31].
+  ShiftLeft,   ///< int32 only. The count is clamped to the type's bits.
+  ShiftRight,  ///< int32 only, arithmetic. The count is clamped likewise.
 };
 
 enum class CompareOp : std::uint8_t { Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual };

@@ -12,6 +12,8 @@ inline constexpr std::string_view kRuleNames[] = {
     // plan/rules/activations.cpp
     "drop_neutral_operand", "square_from_power", "clamp_from_bound", "merge_clamps", "leaky_relu_from_max",
     "prelu_from_pieces", "gated_activation", "merge_activation_scales",
+    // plan/rules/casts.cpp
+    "merge_casts", "sink_widening",
     // plan/rules/concatenation.cpp
     "flatten_concat", "stack_as_concat", "slice_concat_part", "activate_concat_parts", "crop_concat_parts",
     "crop_before_pad",

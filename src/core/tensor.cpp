@@ -21,12 +21,23 @@ Tensor tensor(const std::vector<bool>& values, const Shape& shape) {
   return tensor(bytes.data(), bytes.size(), DType::Bool, shape);
 }
 
-Tensor Tensor::from_number(double value, DType dtype) {
-  if (dtype == DType::Float32) return tensor({static_cast<float>(value)}, {});
-  if (dtype == DType::Bool) return tensor({value != 0}, {});
-  using Int32 = std::numeric_limits<std::int32_t>;
-  Check{"tensor"}(value >= Int32::min() && value <= Int32::max(), "{} does not fit in int32", value);
-  return tensor({static_cast<std::int32_t>(value)}, {});
+Tensor Tensor::literal(bool value) { return tensor({value}, {}); }
+
+Tensor Tensor::literal(std::int64_t value) {
+  if (!std::in_range<std::int32_t>(value)) return tensor({value}, {});
+  Tensor scalar = tensor({static_cast<std::int32_t>(value)}, {});
+  Node::of(scalar).literal = static_cast<double>(value);
+  return scalar;
+}
+
+Tensor Tensor::literal(std::uint64_t value) {
+  return std::in_range<std::int64_t>(value) ? literal(static_cast<std::int64_t>(value)) : tensor({value}, {});
+}
+
+Tensor Tensor::literal(double value) {
+  Tensor scalar = tensor({static_cast<float>(value)}, {});
+  Node::of(scalar).literal = value;
+  return scalar;
 }
 
 void Tensor::require_one_element() const {

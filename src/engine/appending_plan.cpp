@@ -121,7 +121,7 @@ std::int64_t capacity_for(std::int64_t rows) {
 std::optional<Append> as_append(const Graph& graph, const std::vector<int>& uses, std::size_t output) {
   constexpr std::int64_t kLeastOldRowsForEachNew = 4;
   const GraphNode& node = graph[graph.outputs[output]];
-  if (!node.is(Prim::Concat) || node.inputs.size() != 2 || node.dtype() == DType::Complex64) return std::nullopt;
+  if (!node.is(Prim::Concat) || node.inputs.size() != 2 || !is_native(node.dtype())) return std::nullopt;
   const GraphNode& past = graph[node.inputs[0]];
   const int axis = node.as<AxisAttrs>().axis;
   const std::int64_t old_rows = past.shape()[axis];

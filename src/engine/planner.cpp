@@ -3,6 +3,7 @@
 #include "engine/appending_plan.h"
 #include "engine/backends.h"
 #include "engine/checks.h"
+#include "engine/shared_plan.h"
 #include "plan/loops.h"
 #include "plan/optimize.h"
 
@@ -38,6 +39,10 @@ std::unique_ptr<Plan> make_plan(Graph graph, const Backend& backend, const PlanO
   }
   if (!options.backend.loops) plan::unroll_loops(graph);
   if (options.optimize) graph = plan::optimize(std::move(graph), options, host_backend());
+  const auto is_special = [](const GraphNode& node) { return is_extended(node.dtype()); };
+  if (!options.backend.extended_dtypes && std::any_of(graph.nodes.begin(), graph.nodes.end(), is_special)) {
+    return share_with_host(graph, backend, options);
+  }
   if (options.backend.in_place && options.allows("append_in_place")) {
     return make_appending_plan(std::move(graph), backend, options);
   }

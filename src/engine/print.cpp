@@ -1,6 +1,7 @@
 #include <ostream>
 
 #include "core/check.h"
+#include "core/numbers.h"
 #include "engine/plan_report.h"
 #include "engine/record.h"
 
@@ -11,19 +12,17 @@ constexpr std::int64_t kMostElementsPrintedWhole = 200;
 constexpr std::int64_t kEntriesAtEachEnd = 3;
 
 std::string element_text(const Tensor& tensor, std::int64_t index) {
-  switch (tensor.dtype()) {
-    case DType::Float32:
-      return fmt::format("{:.7g}", tensor.data()[index]);
-    case DType::Int32:
-      return std::to_string(tensor.data<std::int32_t>()[index]);
-    case DType::Bool:
-      return tensor.data<bool>()[index] ? "true" : "false";
-    case DType::String:
-      return quoted_label(tensor.data<std::string>()[index]);
-    default:
-      const std::complex<float> value = tensor.data<std::complex<float>>()[index];
-      return fmt::format("{:.7g}{:+.7g}j", value.real(), value.imag());
+  const DType dtype = tensor.dtype();
+  if (dtype == DType::Bool) return tensor.data<bool>()[index] ? "true" : "false";
+  if (dtype == DType::String) return quoted_label(tensor.data<std::string>()[index]);
+  if (dtype == DType::Complex64) {
+    const std::complex<float> value = tensor.data<std::complex<float>>()[index];
+    return fmt::format("{:.7g}{:+.7g}j", value.real(), value.imag());
   }
+  const void* elements = buffer_of(tensor)->data();
+  if (is_floating(dtype) && dtype != DType::Float64)
+    return fmt::format("{:.7g}", number_at<double>(elements, dtype, index));
+  return with_wide_type(dtype, [&]<class T>(T) { return fmt::format("{}", number_at<T>(elements, dtype, index)); });
 }
 
 // The text is pieces of punctuation with one element after each, so that the elements can be aligned at the end.

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cstring>
 
-#include "io/half.h"
 #include "io/numbers.h"
 #include "io/text_buffer.h"
 #include "weft/io.h"
@@ -153,40 +152,8 @@ Tensor npy_complex(const NpyHeader& header) {
   return from_buffer(type, std::move(buffer));
 }
 
-template <class Stored>
-Tensor npy_numbers(std::string_view data, const TensorType& type, const Check& check) {
-  if constexpr (Element<Stored>) {
-    if (type.dtype == dtype_of<Stored>) return from_buffer(type, Buffer::copy_of(data.data(), type.bytes()));
-  }
-  return tensor_of_numbers(type, check,
-                           [data](std::int64_t i) { return static_cast<double>(npy_item<Stored>(data, i)); });
-}
-
-Tensor npy_halves(std::string_view data, const TensorType& type, const Check& check) {
-  std::vector<float> wide(data.size() / 2);
-  widen_halves(data.data(), wide.size(), wide.data());
-  return npy_numbers<float>({reinterpret_cast<const char*>(wide.data()), wide.size() * sizeof(float)}, type, check);
-}
-
-constexpr struct {
-  char kind;
-  std::size_t item_bytes;
-  DType natural;
-  Tensor (*read)(std::string_view, const TensorType&, const Check&);
-} kNpyNumberTypes[] = {
-    {'f', 2, DType::Float32, npy_halves},
-    {'f', 4, DType::Float32, npy_numbers<float>},
-    {'f', 8, DType::Float32, npy_numbers<double>},
-    {'i', 1, DType::Int32, npy_numbers<std::int8_t>},
-    {'i', 2, DType::Int32, npy_numbers<std::int16_t>},
-    {'i', 4, DType::Int32, npy_numbers<std::int32_t>},
-    {'i', 8, DType::Int32, npy_numbers<std::int64_t>},
-    {'u', 1, DType::Int32, npy_numbers<std::uint8_t>},
-    {'u', 2, DType::Int32, npy_numbers<std::uint16_t>},
-    {'u', 4, DType::Int32, npy_numbers<std::uint32_t>},
-    {'u', 8, DType::Int32, npy_numbers<std::uint64_t>},
-    {'b', 1, DType::Bool, npy_numbers<std::uint8_t>},
-};
+/// NumPy's letter for the kind of a dtype.
+char npy_kind(DType dtype) { return "buifcS"[static_cast<int>(traits_of(dtype).kind)]; }
 
 }  // namespace
 
@@ -205,22 +172,24 @@ Tensor decode_npy(std::string_view bytes, std::optional<DType> dtype, std::strin
           dtype.value_or(DType::Complex64));
     return npy_complex(header);
   }
-  for (const auto& type : kNpyNumberTypes) {
-    if (type.kind == header.kind && type.item_bytes == header.item_bytes) {
-      return type.read(header.data, {.shape = header.shape, .dtype = dtype.value_or(type.natural)}, check);
-    }
+  for (const DType stored : kDTypes) {
+    if (npy_kind(stored) != header.kind || element_bytes(stored) != header.item_bytes) continue;
+    NumberFiller filler({header.shape, dtype.value_or(stored)}, check);
+    // A byte that is neither 0 nor 1 must not become a bool.
+    filler.add_all(header.data.data(), stored == DType::Bool ? DType::UInt8 : stored);
+    return std::move(filler).finish();
   }
   check.fail("unsupported .npy type '{}'", header.descr);
 }
 
 std::string encode_npy(const Tensor& tensor) {
-  constexpr std::string_view kDescr[] = {"<f4", "<i4", "|b1", "<c8", "|S"};
-  std::string descr(kDescr[static_cast<int>(tensor.dtype())]);
-  std::size_t width = 1;
+  Check{"encode_npy"}(tensor.dtype() != DType::BFloat16, "NumPy has no bfloat16; cast it to float32");
+  std::size_t width = tensor.dtype() == DType::String ? 1 : element_bytes(tensor.dtype());
   if (tensor.dtype() == DType::String) {
     for (const std::string& text : tensor.data<std::string>()) width = std::max(width, text.size());
-    descr += std::to_string(width);
   }
+  const bool has_order = width > 1 && tensor.dtype() != DType::String;
+  const std::string descr = fmt::format("{}{}{}", has_order ? '<' : '|', npy_kind(tensor.dtype()), width);
   std::string dims;
   for (const std::int64_t dim : tensor.shape()) dims += fmt::format("{}{}", dims.empty() ? "" : ", ", dim);
   std::string dict = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", descr, dims,

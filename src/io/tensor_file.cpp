@@ -40,10 +40,9 @@ DType natural_dtype(const std::vector<const Json*>& leaves) {
   if (leaves.empty()) return DType::Float32;
   if (leaves[0]->is_string()) return DType::String;
   if (leaves[0]->is_bool()) return DType::Bool;
-  const auto is_int32 = [](const Json* leaf) {
-    return leaf->is_integer() && std::in_range<std::int32_t>(leaf->as_int());
-  };
-  return std::all_of(leaves.begin(), leaves.end(), is_int32) ? DType::Int32 : DType::Float32;
+  const auto is_int32 = [](const Json* leaf) { return std::in_range<std::int32_t>(leaf->as_int()); };
+  if (!std::all_of(leaves.begin(), leaves.end(), std::mem_fn(&Json::is_integer))) return DType::Float32;
+  return std::all_of(leaves.begin(), leaves.end(), is_int32) ? DType::Int32 : DType::Int64;
 }
 
 template <class T>
@@ -53,17 +52,21 @@ Json::Array json_elements(const Tensor& tensor) {
 }
 
 Json::Array json_elements_of(const Tensor& tensor) {
-  switch (tensor.dtype()) {
-    case DType::Float32:
-      return json_elements<float>(tensor);
-    case DType::Int32:
-      return json_elements<std::int32_t>(tensor);
-    case DType::Bool:
-      return json_elements<bool>(tensor);
-    case DType::String:
-      return json_elements<std::string>(tensor);
-    case DType::Complex64:
-      break;
+  const DType dtype = tensor.dtype();
+  if (dtype == DType::Float32) return json_elements<float>(tensor);
+  if (dtype == DType::Bool) return json_elements<bool>(tensor);
+  if (dtype == DType::String) return json_elements<std::string>(tensor);
+  if (dtype != DType::Complex64) {
+    Json::Array numbers;
+    with_wide_type(dtype, [&]<class T>(T) {
+      for (std::int64_t i = 0; i < tensor.size(); ++i) {
+        const T value = number_at<T>(buffer_of(tensor)->data(), dtype, i);
+        Check{"JSON"}(dtype != DType::UInt64 || holds(DType::Int64, value), "{} is too large to be written exactly",
+                      value);
+        numbers.emplace_back(value);
+      }
+    });
+    return numbers;
   }
   Json::Array pairs;
   for (const auto value : tensor.data<std::complex<float>>())
@@ -90,9 +93,18 @@ Tensor tensor_from_json(const Json& values, std::optional<DType> dtype, std::str
                json_position(i, type.shape), leaf.brief());
   }
   if (!text) {
-    return tensor_of_numbers(type, check, [&](std::int64_t i) {
-      return leaves[i]->is_bool() ? leaves[i]->as_bool() : leaves[i]->as_number();
-    });
+    NumberFiller filler(type, check);
+    for (const Json* leaf : leaves) {
+      if (leaf->is_bool() || (leaf->is_integer() && !is_floating(type.dtype))) {
+        filler.add<std::int64_t>(leaf->is_bool() ? leaf->as_bool() : leaf->as_int());
+      } else {
+        // The parser has rounded such a number.
+        check(!is_integer(type.dtype) || std::abs(leaf->as_number()) <= 0x1p53, "{} is too large to be read exactly",
+              leaf->brief());
+        filler.add(leaf->as_number());
+      }
+    }
+    return std::move(filler).finish();
   }
   std::vector<std::string> strings;
   for (const Json* leaf : leaves) strings.push_back(leaf->as_string());

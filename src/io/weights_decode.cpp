@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/check.h"
+#include "core/half.h"
 #include "engine/record.h"
-#include "io/half.h"
 #include "io/weights.h"
 
 namespace weft::io {

@@ -2,8 +2,8 @@
 #include <cstring>
 
 #include "core/check.h"
+#include "core/half.h"
 #include "engine/record.h"
-#include "io/half.h"
 #include "io/weights.h"
 #include "weft/engine.h"
 #include "weft/io.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/numbers.h"
 #include "ops/primitives.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
@@ -42,26 +43,53 @@ Tensor as_number(const Check& check, const Tensor& x) {
   return as_real(check, x).dtype() == DType::Bool ? prim::convert(x, DType::Int32) : x;
 }
 
-Tensor as_float(const Check& check, const Tensor& x) { return prim::convert(as_real(check, x), DType::Float32); }
+Tensor as_float(const Check& check, const Tensor& x) { return x.dtype() == DType::Float64 ? x : as_float32(check, x); }
+
+std::pair<Tensor, Tensor> as_floats(const Check& check, const Tensor& a, const Tensor& b) {
+  const DType dtype = a.dtype() == DType::Float64 || b.dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
+  return {cast(as_real(check, a), dtype), cast(as_real(check, b), dtype)};
+}
+
+Tensor as_float32(const Check& check, const Tensor& x) { return prim::convert(as_real(check, x), DType::Float32); }
+
+void require_integers(const Check& check, std::string_view name, const Tensor& x) {
+  check(is_integer(x.dtype()), "{} must be integers, got {}", name, x.dtype());
+}
+
+Tensor as_indices(const Check& check, std::string_view name, const Tensor& x) {
+  require_integers(check, name, x);
+  return prim::convert(is_widening(x.dtype(), DType::Int32) ? x : clip_by_value(x, INT32_MIN, INT32_MAX), DType::Int32);
+}
 
 Tensor as_scalar(const Check& check, std::string_view name, const Tensor& value, DType dtype) {
   if (!value.defined()) return zeros({}, dtype);
   check(value.size() == 1, "{} must be a scalar, got {}", name, value.shape());
-  common_dtype(check, value.dtype(), dtype);
+  if (!Node::of(value).literal || dtype == DType::String) common_dtype(check, value.dtype(), dtype);
   return cast(prim::reshape(value, {}), dtype);
 }
 
 DType common_dtype(const Check& check, DType a, DType b) {
   if (a == b) return a;
-  check(a != DType::String && b != DType::String, "cannot mix {} and {}", a, b);
-  for (const DType dtype : {DType::Complex64, DType::Float32})
-    if (a == dtype || b == dtype) return dtype;
-  return DType::Int32;
+  const auto [lesser, greater] =
+      std::minmax(a, b, [](DType x, DType y) { return traits_of(x).kind < traits_of(y).kind; });
+  const bool loses_digits = greater == DType::Complex64 && lesser == DType::Float64;
+  check(greater != DType::String && !loses_digits, "cannot mix {} and {}", a, b);
+  if (!is_integer(greater) && traits_of(lesser).kind != traits_of(greater).kind) return greater;
+  for (const DType dtype : {a, b, DType::Int16, DType::Int32, DType::Int64, DType::Float32}) {
+    if (is_widening(a, dtype) && is_widening(b, dtype)) return dtype;
+  }
+  check.fail("no type holds both {} and {}; cast one of them", a, b);
 }
 
 std::pair<Tensor, Tensor> promote(const Check& check, const Tensor& a, const Tensor& b) {
   if (a.rank() != 0 && b.rank() != 0 && a.shape() != b.shape()) check.broadcast(a.shape(), b.shape());
-  const DType dtype = common_dtype(check, a.dtype(), b.dtype());
+  const auto yields_to = [](const Tensor& number, DType other) {
+    const std::optional<double>& value = Node::of(number).literal;
+    return value && is_extended(other) && (is_floating(other) || (is_integer(number.dtype()) && holds(other, *value)));
+  };
+  const DType dtype = yields_to(a, b.dtype())   ? b.dtype()
+                      : yields_to(b, a.dtype()) ? a.dtype()
+                                                : common_dtype(check, a.dtype(), b.dtype());
   return {cast(a, dtype), cast(b, dtype)};
 }
 
@@ -94,12 +122,6 @@ std::int64_t checked_product(const Check& check, std::int64_t a, std::int64_t b)
 std::int32_t checked_int32(const Check& check, std::int64_t value) {
   check(std::in_range<std::int32_t>(value), "{} does not fit in int32", value);
   return static_cast<std::int32_t>(value);
-}
-
-std::span<const std::int32_t> known_values(const Tensor& x) {
-  const Node& node = Node::of(x);
-  if (x.size() == 0 || is_traced(x) || !node.is_stored() || !node.buffer()->on_host()) return {};
-  return x.data<std::int32_t>();
 }
 
 Tensor int_vector(const Check& check, const Ints& values) {

@@ -20,16 +20,24 @@ void require_same_shape(const Check& check, const Tensor& a, const Tensor& b);
 /// No size is negative.
 void require_sizes(const Check& check, const Shape& shape);
 
-/// float32, int32 or bool, unchanged.
+/// Of a real dtype, unchanged.
 const Tensor& as_real(const Check& check, const Tensor& x);
-/// float32 or int32, which bool becomes.
+/// A float or an integer. A bool becomes int32.
 Tensor as_number(const Check& check, const Tensor& x);
+/// float64 stays, and all else becomes float32.
 Tensor as_float(const Check& check, const Tensor& x);
+/// Both in float64 if either is, and otherwise in float32.
+std::pair<Tensor, Tensor> as_floats(const Check& check, const Tensor& a, const Tensor& b);
+/// For the ops that compute in nothing else.
+Tensor as_float32(const Check& check, const Tensor& x);
+/// Any integers as int32. Those that it cannot hold become its ends, so they stay out of every range.
+Tensor as_indices(const Check& check, std::string_view name, const Tensor& x);
+void require_integers(const Check& check, std::string_view name, const Tensor& x);
 /// A tensor of one element as a scalar of `dtype`, or zero if it is left out.
 Tensor as_scalar(const Check& check, std::string_view name, const Tensor& value, DType dtype);
 
 DType common_dtype(const Check& check, DType a, DType b);
-/// Both in their common dtype. They must broadcast.
+/// Both in their common dtype, to which a C++ number adds only its kind. They must broadcast.
 std::pair<Tensor, Tensor> promote(const Check& check, const Tensor& a, const Tensor& b);
 
 /// Ascending and distinct. No axes stand for all.
@@ -41,8 +49,6 @@ std::int64_t checked_sum(const Check& check, std::int64_t a, std::int64_t b);
 std::int64_t checked_product(const Check& check, std::int64_t a, std::int64_t b);
 std::int32_t checked_int32(const Check& check, std::int64_t value);
 
-/// The values of an int32 tensor if reading them costs nothing, and otherwise none.
-std::span<const std::int32_t> known_values(const Tensor& x);
 /// An int32 vector.
 Tensor int_vector(const Check& check, const Ints& values);
 

@@ -39,16 +39,20 @@ class Convolution {
   }
 
   Tensor forward(const Tensor& x, const Tensor& filter) const {
-    return layout_.from_primitive(record({Prim::Conv, {output_}, attrs_}, {image(x), weights(filter)}));
+    return layout_.from_primitive(apply(Prim::Conv, output_, image(x), weights(filter)));
   }
   Tensor input_gradient(const Tensor& dy, const Tensor& filter) const {
-    return layout_.from_primitive(record({Prim::ConvGradInput, {input_}, attrs_}, {output(dy), weights(filter)}));
+    return layout_.from_primitive(apply(Prim::ConvGradInput, input_, output(dy), weights(filter)));
   }
   Tensor filter_gradient(const Tensor& x, const Tensor& dy) const {
-    return prim::reshape(record({Prim::ConvGradFilter, {filter_}, attrs_}, {image(x), output(dy)}), given_filter_);
+    return prim::reshape(apply(Prim::ConvGradFilter, filter_, image(x), output(dy)), given_filter_);
   }
 
  private:
+  Tensor apply(Prim prim, const Shape& shape, const Tensor& a, const Tensor& b) const {
+    const auto [first, second] = as_floats(check_, a, b);
+    return record({prim, {shape, first.dtype()}, attrs_}, {first, second});
+  }
   Tensor image(const Tensor& x) const { return layout_.to_primitive(as_float(check_, x)); }
   Tensor weights(const Tensor& filter) const { return prim::reshape(as_float(check_, filter), filter_); }
   Tensor output(const Tensor& dy) const {

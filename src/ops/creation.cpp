@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/numbers.h"
 #include "ops/arguments.h"
 #include "ops/primitives.h"
 #include "weft/ops/logic.h"
@@ -12,10 +13,10 @@ namespace weft {
 
 Tensor scalar(double value, DType dtype) {
   Check{"scalar"}(dtype != DType::String, "the number {} cannot be a string", value);
-  if (dtype == DType::Bool) return value != 0;
-  // By way of float32, an integer above 2^24 would lose digits.
-  if (dtype == DType::Int32 && std::abs(value) <= INT32_MAX) return static_cast<std::int32_t>(value);
-  return cast(value, dtype);
+  if (dtype == DType::Complex64) return cast(value, dtype);
+  std::uint64_t element = 0;
+  set_number(&element, dtype, 0, value);
+  return tensor(&element, 1, dtype, {});
 }
 
 Tensor fill(const Shape& shape, const Tensor& value) {
@@ -42,16 +43,19 @@ Tensor ones_like(const Tensor& x) { return ones(x.shape(), x.dtype()); }
 Tensor range(double start, double stop, double step, DType dtype) {
   const Check check{"range"};
   check(step != 0, "step must not be 0");
-  check(dtype == DType::Float32 || dtype == DType::Int32, "dtype must be float32 or int32, got {}", dtype);
+  check(is_floating(dtype) || is_integer(dtype), "dtype must be a float or an integer, got {}", dtype);
   if (stop < start && step == 1) step = -1;
   const double count = std::ceil((stop - start) / step);
   check(count <= INT32_MAX && std::isfinite(step), "cannot count from {} to {} by {}", start, stop, step);
   const Shape shape = {static_cast<std::int64_t>(std::max(count, 0.0))};
   const auto element = [&](std::int64_t i) { return start + static_cast<double>(i) * step; };
   if (dtype == DType::Float32) return generate<float>(shape, element);
-  check(std::min(start, stop) >= INT32_MIN && std::max(start, stop) <= INT32_MAX, "{} to {} does not fit in int32",
-        start, stop);
-  return generate<std::int32_t>(shape, element);
+  const double last = element(std::max<std::int64_t>(shape[0] - 1, 0));
+  // A double counts exactly only this far.
+  const auto fits = [&](double value) { return holds(dtype, std::trunc(value)) && std::abs(value) <= 0x1p53; };
+  check(is_floating(dtype) || (fits(start) && fits(last)), "{} to {} does not fit in {}", start, stop, dtype);
+  if (dtype == DType::Int32) return generate<std::int32_t>(shape, element);
+  return cast(generate<double>(shape, element), dtype);
 }
 
 Tensor linspace(double start, double stop, std::int64_t count) {
@@ -68,10 +72,10 @@ Tensor eye(std::int64_t rows, std::optional<std::int64_t> columns, const Shape& 
 
 Tensor one_hot(const Tensor& indices, std::int64_t depth, const OneHotOptions& options) {
   const Check check{"one_hot"};
-  require_dtype(check, "indices", indices, DType::Int32);
   check(depth >= 0, "depth must not be negative, got {}", depth);
   const int axis = check.axis(options.axis, indices.rank() + 1);
-  const Tensor hot = equal(expand_dims(indices, axis), prim::iota(depth, axis, indices.rank() + 1));
+  const Tensor hot =
+      equal(expand_dims(as_indices(check, "indices", indices), axis), prim::iota(depth, axis, indices.rank() + 1));
   if (options.on_value == 1 && options.off_value == 0) return cast(hot, options.dtype);
   return where(hot, scalar(options.on_value, options.dtype), scalar(options.off_value, options.dtype));
 }

@@ -18,7 +18,7 @@ void require_channels(const Check& check, const Tensor& images, std::int64_t cha
 
 Tensor luminance(const Check& check, const Tensor& images) {
   require_channels(check, images, 3);
-  return sum(as_float(check, images) * tensor({0.2989F, 0.587F, 0.114F}), -1, true);
+  return sum(as_float32(check, images) * tensor({0.2989F, 0.587F, 0.114F}), -1, true);
 }
 
 /// The level that best separates two classes of pixels: the one with the most variance between them.
@@ -43,7 +43,7 @@ Tensor rgb_to_grayscale(const Tensor& images) { return cast(luminance({"rgb_to_g
 Tensor threshold(const Tensor& image, ThresholdMethod method, bool inverted, float level) {
   const Check check{"threshold"};
   require_rank(check, "the image", image, 3);
-  const Tensor grey = image.dim(2) == 1 ? as_float(check, image) : luminance(check, image);
+  const Tensor grey = image.dim(2) == 1 ? as_float32(check, image) : luminance(check, image);
   const Tensor bright = grey > (method == ThresholdMethod::Otsu ? otsu_level(grey) : Tensor(level * 255));
   return where(bright, inverted ? 0 : 255, inverted ? 255 : 0);
 }

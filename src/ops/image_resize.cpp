@@ -32,7 +32,7 @@ Tensor resize_primitive(const Check& check, Prim prim, ResizeMode mode, const Te
                         const ResizeOptions& options) {
   const Resizing resizing(check, images, size, options);
   const ResizeAttrs attrs{mode, options.align_corners, options.half_pixel_centers};
-  return resizing.layout.from_primitive(record({prim, {resizing.shape}, attrs}, {as_float(check, resizing.input)}));
+  return resizing.layout.from_primitive(record({prim, {resizing.shape}, attrs}, {as_float32(check, resizing.input)}));
 }
 
 float resize_scale(std::int64_t from, std::int64_t to, bool align_corners) {

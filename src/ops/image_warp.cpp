@@ -90,7 +90,7 @@ Tensor fold_into_image(const Tensor& coordinate, std::int64_t size, FillMode mod
 Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& box_indices, const Ints& crop_size,
                        Interpolation method, float extrapolation_value) {
   const Check check{"crop_and_resize"};
-  const Tensor batch = as_float(check, addressable_batch(check, {check, images.shape(), 2}, images));
+  const Tensor batch = as_float32(check, addressable_batch(check, {check, images.shape(), 2}, images));
   check(boxes.rank() == 2 && boxes.dim(1) == 4, "boxes must be [n,4], got {}", boxes.shape());
   require_indices(check, "box indices", box_indices, 1);
   check(box_indices.size() == boxes.dim(0), "got {} box indices for {} boxes", box_indices.size(), boxes.dim(0));
@@ -98,8 +98,8 @@ Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& 
 
   const Tensor numbers = clip_by_value(box_indices, -1, static_cast<double>(batch.dim(0)));
   const PixelReader reader{batch, prim::reshape(numbers, {boxes.dim(0), 1, 1})};
-  const Tensor y = crop_coordinates(as_float(check, boxes), 1, batch.dim(1), crop_size[0]);
-  const Tensor x = crop_coordinates(as_float(check, boxes), 2, batch.dim(2), crop_size[1]);
+  const Tensor y = crop_coordinates(as_float32(check, boxes), 1, batch.dim(1), crop_size[0]);
+  const Tensor x = crop_coordinates(as_float32(check, boxes), 2, batch.dim(2), crop_size[1]);
   return where(expand_dims(reader.contains(y, x), -1), reader.sample(y, x, method), extrapolation_value);
 }
 

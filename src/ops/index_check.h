@@ -6,9 +6,12 @@
 
 namespace weft {
 
-/// The same int32 indices, which must lie in [low, limit), with the limits in turn. If they are on the host, this
-/// throws now. Otherwise computing the result does. The message is "<subject>: <noun> 7 is not in [0, 4]".
+/// Indices of any integer type as int32. They must lie in [low, limit), with the limits in turn. If they are on the
+/// host, this throws now. Otherwise computing the result does. The message is "<subject>: <noun> 7 is not in [0, 4]".
 [[nodiscard]] Tensor in_range(const Check& check, const Tensor& indices, const Ints& limits, std::int64_t low = 0,
                               std::string_view noun = "index");
+
+/// A tensor of any dtype in one that TF.js has: floats as float32, and integers as int32, which must hold them.
+[[nodiscard]] Tensor narrow(const Check& check, const Tensor& x);
 
 }  // namespace weft

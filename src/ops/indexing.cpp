@@ -23,7 +23,7 @@ Tensor flat_positions(const Check& check, const Tensor& coordinates, const Shape
 
 /// How many leading axes of `shape` the coordinates address.
 int coordinate_count(const Check& check, const Tensor& indices, const Shape& shape) {
-  require_dtype(check, "indices", indices, DType::Int32);
+  require_integers(check, "indices", indices);
   require_min_rank(check, "indices", indices, 1);
   check(indices.dim(-1) <= shape.rank(), "indices {} hold more coordinates than {} has axes", indices.shape(), shape);
   return static_cast<int>(indices.dim(-1));
@@ -51,7 +51,6 @@ Tensor scatter_at(const Check& check, ScatterOp op, const Tensor& x, const Tenso
 
 Tensor gather(const Tensor& x, const Tensor& indices, int axis, int batch_dims, OutOfRange out_of_range) {
   const Check check{"gather"};
-  require_dtype(check, "indices", indices, DType::Int32);
   axis = check.axis(axis, x.rank());
   const int shared = batch_dims < 0 ? batch_dims + indices.rank() : batch_dims;
   check(shared >= 0 && shared <= indices.rank() && shared <= axis, "batch_dims {} does not fit axis {} and indices {}",
@@ -59,7 +58,8 @@ Tensor gather(const Tensor& x, const Tensor& indices, int axis, int batch_dims, 
   const Shape batch = x.shape().slice(0, shared), picks = indices.shape().drop_first(shared);
   check(batch == indices.shape().slice(0, shared), "the first {} axes of x {} and indices {} must be equal", shared,
         x.shape(), indices.shape());
-  const Tensor rows = out_of_range == OutOfRange::Throw ? in_range(check, indices, x.dim(axis)) : indices;
+  const Tensor rows =
+      out_of_range == OutOfRange::Throw ? in_range(check, indices, x.dim(axis)) : as_indices(check, "indices", indices);
 
   const Shape inner = x.shape().drop_first(axis + 1);
   const Shape view = {batch.elements(), x.shape().slice(shared, axis).elements(), x.dim(axis), inner.elements()};
@@ -71,18 +71,20 @@ Tensor gather_nd(const Tensor& x, const Tensor& indices, OutOfRange out_of_range
   const Check check{"gather_nd"};
   const int depth = coordinate_count(check, indices, x.shape());
   const Shape sizes = x.shape().slice(0, depth);
-  const Tensor coordinates = out_of_range == OutOfRange::Throw ? in_range(check, indices, sizes) : indices;
+  const Tensor coordinates =
+      out_of_range == OutOfRange::Throw ? in_range(check, indices, sizes) : as_indices(check, "indices", indices);
   return gather(merge_leading_axes(x, depth), flat_positions(check, coordinates, sizes), 0, 0, OutOfRange::Zero);
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis, OutOfRange out_of_range) {
   const Check check{"take_along_axis"};
-  require_indices(check, "indices", indices, x.rank());
+  require_rank(check, "indices", indices, x.rank());
   axis = check.axis(axis, x.rank());
   const Shape others = check.broadcast(x.shape().with(axis, 1), indices.shape().with(axis, 1));
   const Tensor source = prim::broadcast(x, others.with(axis, x.dim(axis)));
   const std::int64_t size = x.dim(axis);
-  const Tensor given = out_of_range == OutOfRange::Throw ? in_range(check, indices, size, -size) : indices;
+  const Tensor given =
+      out_of_range == OutOfRange::Throw ? in_range(check, indices, size, -size) : as_indices(check, "indices", indices);
   const Tensor positions = where(given < 0, given + size, given);
   const Shape shape = others.with(axis, indices.dim(axis));
   // Where the indices do not vary after the axis, whole slices move at once.
@@ -99,7 +101,7 @@ Tensor reverse_sequence(const Tensor& x, const Tensor& lengths, int sequence_axi
   sequence_axis = check.axis(sequence_axis, x.rank());
   batch_axis = check.axis(batch_axis, x.rank());
   check(sequence_axis != batch_axis, "the sequence and batch axes are both {}", batch_axis);
-  require_indices(check, "lengths", lengths, 1);
+  require_rank(check, "lengths", lengths, 1);
   check(lengths.size() == x.dim(batch_axis), "got {} lengths for axis {} of {}", lengths.size(), batch_axis, x.shape());
   const Tensor checked = in_range(check, lengths, x.dim(sequence_axis) + 1, 0, "length");
   const Tensor steps = prim::iota(x.dim(sequence_axis), sequence_axis, x.rank());
@@ -136,7 +138,7 @@ Tensor update_slice(const Tensor& x, const Tensor& update, int axis, const Tenso
   check(update.dtype() == x.dtype() && update.rank() == x.rank() && update.dim(axis) <= x.dim(axis) &&
             update.shape().with(axis, x.dim(axis)) == x.shape(),
         "an update of {} does not fit {} along axis {}", to_string(type_of(update)), to_string(type_of(x)), axis);
-  check(type_of(offset) == TensorType{{}, DType::Int32}, "the offset must be an int32 scalar, got {}",
+  check(offset.rank() == 0 && is_integer(offset.dtype()), "the offset must be an integer scalar, got {}",
         to_string(type_of(offset)));
   const std::int64_t rows = update.dim(axis);
   const Tensor positions = prim::iota(rows, 1, 2) + in_range(check, offset, x.dim(axis) - rows + 1, 0, "the offset");
@@ -150,7 +152,7 @@ Tensor sparse_to_dense(const Tensor& indices, const Tensor& values, const Shape&
   const Check check{"sparse_to_dense"};
   require_sizes(check, shape);
   const Tensor coordinates = indices.rank() < 2 ? prim::reshape(indices, {indices.size(), 1}) : indices;
-  require_indices(check, "indices", coordinates, 2);
+  require_rank(check, "indices", coordinates, 2);
   check(coordinates.dim(1) == shape.rank(), "indices {} do not match the rank of {}", indices.shape(), shape);
   const Tensor base = fill(shape, as_scalar(check, "the default value", default_value, values.dtype()));
   return scatter_at(check, ScatterOp::Assign, base, coordinates,

@@ -67,8 +67,10 @@ Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose
   }
   const Tensor x = as_number(check, a), y = as_number(check, b);
   const DType dtype = common_dtype(check, x.dtype(), y.dtype());
-  return record({Prim::MatMul, {shape, dtype}, MatMulAttrs{transpose_a, transpose_b}},
-                {with_rank(cast(x, dtype), shape.rank()), with_rank(cast(y, dtype), shape.rank())});
+  const DType summed = element_bytes(dtype) >= 4 ? dtype : is_floating(dtype) ? DType::Float32 : DType::Int32;
+  return cast(record({Prim::MatMul, {shape, summed}, MatMulAttrs{transpose_a, transpose_b}},
+                     {with_rank(cast(x, summed), shape.rank()), with_rank(cast(y, summed), shape.rank())}),
+              dtype);
 }
 
 Tensor dot(const Tensor& a, const Tensor& b) {

@@ -47,22 +47,27 @@ Tensor comparison(std::string_view name, CompareOp op, const Tensor& a, const Te
   return prim::compare(op, as_number(check, x), as_number(check, y));
 }
 
+/// int32 stands for any integer type.
+void require_bits(const Check& check, std::string_view name, const Tensor& x, DType dtype) {
+  dtype == DType::Bool ? require_dtype(check, name, x, dtype) : require_integers(check, name, x);
+}
+
 Tensor on_bits(std::string_view name, BinaryOp op, DType dtype, const Tensor& a, const Tensor& b) {
   const Check check{name};
-  require_dtype(check, "a", a, dtype);
-  require_dtype(check, "b", b, dtype);
-  check.broadcast(a.shape(), b.shape());
-  return prim::binary(op, a, b);
+  require_bits(check, "a", a, dtype);
+  require_bits(check, "b", b, dtype);
+  const auto [x, y] = promote(check, a, b);
+  return prim::binary(op, x, y);
 }
 
 Tensor invert_bits(std::string_view name, DType dtype, const Tensor& x) {
-  require_dtype(Check{name}, "x", x, dtype);
+  require_bits(Check{name}, "x", x, dtype);
   return prim::unary(x, UnaryOp::Not);
 }
 
 Tensor compare_with_infinity(std::string_view name, CompareOp op, const Tensor& x) {
   const Tensor magnitude = x.dtype() == DType::Complex64 ? abs(x) : abs(as_float(Check{name}, x));
-  return prim::compare(op, magnitude, std::numeric_limits<float>::infinity());
+  return comparison(name, op, magnitude, std::numeric_limits<float>::infinity());
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/numbers.h"
 #include "ops/arguments.h"
 #include "ops/primitives.h"
 #include "weft/ops/creation.h"
@@ -37,8 +38,8 @@ Tensor arithmetic(std::string_view name, BinaryOp op, const Tensor& a, const Ten
 }
 
 bool are_integers(const Tensor& a, const Tensor& b) {
-  const auto is_integer = [](const Tensor& x) { return x.dtype() == DType::Int32 || x.dtype() == DType::Bool; };
-  return is_integer(a) && is_integer(b);
+  const auto is_whole = [](const Tensor& x) { return is_integer(x.dtype()) || x.dtype() == DType::Bool; };
+  return is_whole(a) && is_whole(b);
 }
 
 Tensor float_unary(std::string_view name, UnaryOp op, const Tensor& x) {
@@ -50,7 +51,7 @@ Tensor number_unary(std::string_view name, UnaryOp op, const Tensor& x) {
 }
 
 Tensor to_whole(std::string_view name, UnaryOp op, const Tensor& x) {
-  return x.dtype() == DType::Float32 ? prim::unary(x, op) : as_number(Check{name}, x);
+  return is_floating(x.dtype()) ? prim::unary(x, op) : as_number(Check{name}, x);
 }
 
 // `y`, with 1 wherever `guard` is 0. Replacing the operand, not only the result, keeps NaN out of the gradient.
@@ -67,6 +68,9 @@ Tensor cast(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   Check{"cast"}(x.dtype() != DType::String && dtype != DType::String, "cannot cast {} to {}", x.dtype(), dtype);
   if (dtype == DType::Complex64) return complex(x, zeros(x.shape()));
+  if (const std::optional<double>& literal = Node::of(x).literal; literal && dtype == DType::Float64) {
+    return tensor({*literal}, {});
+  }
   return prim::convert(real(x), dtype);
 }
 
@@ -124,7 +128,8 @@ Tensor squared_difference(const Tensor& a, const Tensor& b) {
 
 Tensor atan2(const Tensor& y, const Tensor& x) {
   const Check check{"atan2"};
-  return arithmetic(check.subject, BinaryOp::Atan2, as_float(check, y), as_float(check, x));
+  const auto [a, b] = as_floats(check, y, x);
+  return arithmetic(check.subject, BinaryOp::Atan2, a, b);
 }
 
 Tensor xlogy(const Tensor& x, const Tensor& y) { return mul_no_nan(log(away_from_pole(x, y, 0)), x); }
@@ -154,7 +159,12 @@ Tensor clip_by_value(const Tensor& x, double min, double max) {
   check(min <= max, "min {} must not be above max {}", min, max);
   if (x.dtype() == DType::Float32)
     return prim::unary(x, UnaryOp::Clamp, static_cast<float>(min), static_cast<float>(max));
-  return minimum(maximum(as_number(check, x), scalar(min, DType::Int32)), scalar(max, DType::Int32));
+  Tensor y = as_number(check, x);
+  const DType dtype = y.dtype();
+  const double lowest = is_integer(dtype) ? static_cast<double>(lowest_of(dtype)) : -HUGE_VAL;
+  const double highest = is_integer(dtype) ? static_cast<double>(highest_of(dtype)) : HUGE_VAL;
+  if (min > lowest) y = maximum(y, scalar(std::min(min, highest), dtype));
+  return max < highest ? minimum(y, scalar(std::max(max, lowest), dtype)) : y;
 }
 
 Tensor step(const Tensor& x, float alpha) { return prim::unary(as_number(Check{"step"}, x), UnaryOp::Step, alpha); }
@@ -188,7 +198,7 @@ Tensor complex(const Tensor& real, const Tensor& imag) {
   const Check check{"complex"};
   const Shape shape = check.broadcast(real.shape(), imag.shape());
   return prim::as_complex(
-      stack({prim::broadcast(as_float(check, real), shape), prim::broadcast(as_float(check, imag), shape)}, -1));
+      stack({prim::broadcast(as_float32(check, real), shape), prim::broadcast(as_float32(check, imag), shape)}, -1));
 }
 
 Tensor real(const Tensor& x) { return is_complex(x) ? complex_part(x, 0) : as_real(Check{"real"}, x); }

@@ -61,7 +61,8 @@ Tensor leaky_relu(const Tensor& x, float alpha) { return activation_of("leaky_re
 Tensor prelu(const Tensor& x, const Tensor& alpha) {
   const Check check{"prelu"};
   check.broadcast(x.shape(), alpha.shape());
-  return prim::binary(BinaryOp::Prelu, as_float(check, x), as_float(check, alpha));
+  const auto [values, slopes] = as_floats(check, x, alpha);
+  return prim::binary(BinaryOp::Prelu, values, slopes);
 }
 
 Tensor elu(const Tensor& x, float alpha) { return activation_of("elu", UnaryOp::Elu, x, alpha, 1); }

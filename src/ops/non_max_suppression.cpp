@@ -87,7 +87,7 @@ void require_boxes(const Check& check, const Tensor& boxes, const Tensor& scores
 
 ScoredBoxes suppress(const Check& check, const Tensor& boxes, const Tensor& scores, const NmsOptions& options) {
   require_boxes(check, boxes, scores, options);
-  const Tensor corners = as_float(check, boxes), values = as_float(check, scores);
+  const Tensor corners = as_float32(check, boxes), values = as_float32(check, scores);
   // Both usually come from one network, which then runs once.
   evaluate({corners, values});
   const Picks picks = pick_boxes(corners.data().data(), values.data(), options);
@@ -122,7 +122,7 @@ PaddedBoxes non_max_suppression_padded(const Tensor& boxes, const Tensor& scores
   const std::int64_t limit = checked_int32(check, options.max_output_size);
   const Tensor settings = tensor({options.iou_threshold, options.score_threshold, options.soft_nms_sigma});
   const Tensor packed = record({Prim::Host, {{limit + 1}, DType::Int32}, HostAttrs{kernel}},
-                               {as_float(check, boxes), as_float(check, scores), settings});
+                               {as_float32(check, boxes), as_float32(check, scores), settings});
   return {slice(packed, 0, limit), squeeze(slice(packed, limit))};
 }
 

@@ -14,12 +14,13 @@ class Pooling {
       : check_{name},
         layout_(check_, x.shape(), spatial_axes, options.data_format),
         dtype_(x.dtype()),
-        input_(layout_.to_primitive(as_float(check_, x))),
+        input_(layout_.to_primitive(is_integer(dtype_) && element_bytes(dtype_) == 8 ? cast(x, DType::Float64)
+                                                                                     : as_float(check_, x))),
         placement_(place_window(check_, input_.shape(),
                                 {spatial_axes, options.window, options.strides, options.dilations, options.padding})) {}
 
-  Tensor largest() const { return layout_.from_primitive(prim::convert(pool(PoolOp::Max, DType::Float32), dtype_)); }
-  Tensor average() const { return layout_.from_primitive(pool(PoolOp::Average, DType::Float32)); }
+  Tensor largest() const { return layout_.from_primitive(prim::convert(pool(PoolOp::Max, input_.dtype()), dtype_)); }
+  Tensor average() const { return layout_.from_primitive(pool(PoolOp::Average, input_.dtype())); }
 
   Tensor flat_positions(bool include_batch) const {
     const Shape& shape = input_.shape();
@@ -31,7 +32,7 @@ class Pooling {
   }
 
   Tensor gradient(PoolOp op, const Tensor& dy) const {
-    const Tensor converted = layout_.to_primitive(as_float(check_, dy));
+    const Tensor converted = layout_.to_primitive(cast(as_real(check_, dy), input_.dtype()));
     check_(converted.shape() == placement_.output, "the pool takes {} to {}, not to {} (all with channels last)",
            input_.shape(), placement_.output, converted.shape());
     return layout_.from_primitive(

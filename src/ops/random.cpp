@@ -124,7 +124,7 @@ Tensor random_shuffle(const Tensor& x, Seed seed) {
 
 Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_shape, Seed seed) {
   const Check check{"dropout"};
-  require_dtype(check, "x", x, DType::Float32);
+  check(is_floating(x.dtype()), "x must be floats, got {}", x.dtype());
   check(rate >= 0 && rate < 1, "rate must be in [0, 1), got {}", rate);
   if (rate == 0) return x;
   Shape shape = noise_shape.value_or(x.shape());
@@ -132,7 +132,8 @@ Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_s
   for (int back = 1; back <= shape.rank(); ++back)
     if (shape.dim(-back) == -1) shape[shape.rank() - back] = x.dim(-back);
   check(check.broadcast(shape, x.shape()) == x.shape(), "noise shape {} is larger than x {}", shape, x.shape());
-  return x * where(draw_standard(check, Distribution::Uniform, shape, seed) >= rate, 1 / (1 - rate), 0.0F);
+  return x * where(draw_standard(check, Distribution::Uniform, shape, seed) >= rate, scalar(1 / (1 - rate), x.dtype()),
+                   0.0F);
 }
 
 }  // namespace weft

@@ -13,8 +13,7 @@ Tensor scatter_rows(const Check& check, ScatterOp op, const Tensor& base, const 
     return prim::as_complex(scatter_rows(check, op, prim::as_pairs(base), positions, prim::as_pairs(updates)));
   if (dtype == DType::Bool && op != ScatterOp::Assign)
     return cast(scatter_rows(check, op, cast(base, DType::Int32), positions, cast(updates, DType::Int32)), dtype);
-  check(op == ScatterOp::Assign || dtype == DType::Float32 || dtype == DType::Int32, "{} tensors are not supported",
-        dtype);
+  check(op == ScatterOp::Assign || is_floating(dtype) || is_integer(dtype), "{} tensors are not supported", dtype);
 
   const std::int64_t rows = base.dim(0), count = positions.size(), inner = base.shape().drop_first(1).elements();
   const Tensor target = prim::reshape(base, {1, 1, rows, inner}), source = prim::reshape(updates, {1, 1, count, inner});

@@ -46,7 +46,7 @@ std::vector<std::string> slice_keys(const Tensor& x) {
     for (std::int64_t i = 0; i < x.size(); ++i) keys[i / width] += std::to_string(texts[i].size()) + ':' + texts[i];
   } else if (x.size() > 0) {
     // Negative zero equals zero, but has other bytes.
-    const Tensor canonical = x.dtype() == DType::Float32 ? where(equal(x, 0.0F), 0.0F, x) : x;
+    const Tensor canonical = is_floating(x.dtype()) ? where(equal(x, 0.0F), 0.0F, x) : x;
     const char* bytes = buffer_of(canonical)->data<char>();
     const std::size_t stride = width * element_bytes(x.dtype());
     for (std::size_t i = 0; i < keys.size(); ++i) keys[i].assign(bytes + i * stride, stride);

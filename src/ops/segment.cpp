@@ -2,7 +2,9 @@
 
 #include <limits>
 
+#include "core/numbers.h"
 #include "ops/arguments.h"
+#include "ops/index_check.h"
 #include "ops/primitives.h"
 #include "ops/scatter_rows.h"
 #include "ops/sorted_ids.h"
@@ -17,18 +19,23 @@ namespace {
 
 Tensor empty_segment_value(ScatterOp op, DType dtype) {
   if (op == ScatterOp::Add || op == ScatterOp::Mul) return scalar(op == ScatterOp::Mul ? 1 : 0, dtype);
-  if (dtype == DType::Int32) return op == ScatterOp::Max ? INT32_MIN : INT32_MAX;
-  return op == ScatterOp::Max ? std::numeric_limits<float>::lowest() : std::numeric_limits<float>::max();
+  if (is_integer(dtype))
+    return cast(op == ScatterOp::Max ? Tensor(lowest_of(dtype)) : Tensor(highest_of(dtype)), dtype);
+  const double largest = dtype == DType::Float64    ? std::numeric_limits<double>::max()
+                         : dtype == DType::Float16  ? 0x1.FFCp15
+                         : dtype == DType::BFloat16 ? 0x1.FEp127
+                                                    : std::numeric_limits<float>::max();
+  return scalar(op == ScatterOp::Max ? -largest : largest, dtype);
 }
 
 Tensor reduce_segments(const Check& check, ScatterOp op, const Tensor& x, const Tensor& ids, std::int64_t count) {
-  require_dtype(check, "ids", ids, DType::Int32);
   check(count >= 0, "the number of segments must not be negative, got {}", count);
   check(ids.rank() <= x.rank() && x.shape().slice(0, ids.rank()) == ids.shape(),
         "x {} must start with the axes of ids {}", x.shape(), ids.shape());
   const Tensor values = x.dtype() == DType::Complex64 ? x : as_number(check, x);
   const Shape shape = Shape{count}.append(x.shape().drop_first(ids.rank()));
-  return scatter_rows(check, op, fill(shape, empty_segment_value(op, values.dtype())), ids, values);
+  return scatter_rows(check, op, fill(shape, empty_segment_value(op, values.dtype())), as_indices(check, "ids", ids),
+                      values);
 }
 
 /// The size of each segment, in a shape that broadcasts to `reduced`.
@@ -47,11 +54,10 @@ Tensor sorted_extreme(const Check& check, ScatterOp op, const Tensor& x, const T
   return where(segment_sizes(check, extremes, ids) > 0, extremes, 0);
 }
 
-/// `x` is [rows, n], and the result [rows, size].
-Tensor count_bins(const Check& check, const Tensor& x, const Tensor& weights, std::int64_t size) {
-  require_dtype(check, "x", x, DType::Int32);
+/// `given` is [rows, n], and the result [rows, size].
+Tensor count_bins(const Check& check, const Tensor& given, const Tensor& weights, std::int64_t size) {
   check(size >= 0, "size must not be negative, got {}", size);
-  for (const std::int32_t value : known_values(x)) check(value >= 0, "x must not be negative, got {}", value);
+  const Tensor x = in_range(check, as_indices(check, "x", given), std::int64_t{INT32_MAX} + 1, 0, "the value");
   const bool weighted = weights.defined() && weights.size() > 0;
   check(!weighted || weights.size() == x.size(), "got {} weights for {} values", weighted ? weights.size() : 0,
         x.size());

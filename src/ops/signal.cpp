@@ -40,7 +40,7 @@ Tensor rfft(const Tensor& x, std::optional<std::int64_t> length) {
   require_min_rank(check, "x", x, 1);
   const std::int64_t n = length.value_or(x.dim(-1));
   check(n > 0, "the length must be positive, got {}", n);
-  return with_length(fft(cast(with_length(as_float(check, x), n), DType::Complex64)), n / 2 + 1);
+  return with_length(fft(cast(with_length(as_float32(check, x), n), DType::Complex64)), n / 2 + 1);
 }
 
 Tensor irfft(const Tensor& x, std::optional<std::int64_t> length) {

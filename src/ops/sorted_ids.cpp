@@ -5,9 +5,10 @@
 namespace weft {
 
 std::int64_t count_sorted_ids(const Check& check, const Tensor& ids) {
-  require_indices(check, "segment ids", ids, 1);
+  require_rank(check, "segment ids", ids, 1);
+  const Tensor narrow = as_indices(check, "segment ids", ids);
   std::int64_t last = -1;
-  for (const std::int32_t id : ids.data<std::int32_t>()) {
+  for (const std::int32_t id : narrow.data<std::int32_t>()) {
     check(id >= 0, "segment ids must not be negative, got {}", id);
     check(id >= last, "segment ids must be sorted, but {} follows {}", id, last);
     last = id;

@@ -77,7 +77,7 @@ AccessMap::AccessMap(const Graph& graph, const FusionPolicy& policy)
       }
       continue;
     }
-    if (node.is_elementwise()) {
+    if (node.is_elementwise() && !graph.touches_extended(id)) {
       roles[id] = Role::Elementwise;
       const Ints dense = views[id].strides;
       for (const ValueId input : node.inputs) {
@@ -88,7 +88,7 @@ AccessMap::AccessMap(const Graph& graph, const FusionPolicy& policy)
       }
       continue;
     }
-    if (node.is(PrimKind::View) && node.dtype() != DType::Complex64) {
+    if (node.is(PrimKind::View) && is_native(node.dtype())) {
       Load load = apply_view(node, views[node.inputs[0]]);
       if (policy.strided_inner_loads || has_unit_inner_stride(load, node.shape())) {
         roles[id] = Role::Copy;

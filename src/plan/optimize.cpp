@@ -14,7 +14,7 @@ constexpr int kMostPasses = 5;
 std::vector<Rule> all_rules() {
   std::vector<Rule> rules;
   for (const std::span<const Rule> family :
-       {layout_rules(), concatenation_rules(), dilation_rules(), transpose_rules(), normalization_rules(),
+       {cast_rules(), layout_rules(), concatenation_rules(), dilation_rules(), transpose_rules(), normalization_rules(),
         activation_rules(), training_rules(), product_rules(), resampling_rules()}) {
     rules.insert(rules.end(), family.begin(), family.end());
   }

@@ -86,9 +86,13 @@ ValueId Rewriter::emit(Operation op, std::vector<ValueId> inputs) {
 
 ValueId Rewriter::apply_rules(GraphNode& node) {
   if (depth_ == kDeepestRuleChain) return add(node);
+  const bool is_special =
+      is_extended(node.dtype()) ||
+      std::any_of(node.inputs.begin(), node.inputs.end(), [&](ValueId x) { return is_extended((*this)[x].dtype()); });
   const auto is_before = [&](const Rule& rule) { return rule.root < node.prim; };
   for (auto rule = std::partition_point(rules_.begin(), rules_.end(), is_before);
        rule != rules_.end() && rule->root == node.prim; ++rule) {
+    if (is_special && !rule->takes_any_dtype) continue;
     ++depth_;
     const Replacement replacement = rule->apply(*this, node);
     --depth_;

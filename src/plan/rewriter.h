@@ -20,6 +20,8 @@ struct Rule {
   RuleName name;
   Prim root;
   Replacement (*apply)(Rewriter& graph, const GraphNode& node);
+  /// Otherwise it is not shown a node that gives or reads an extended dtype.
+  bool takes_any_dtype = false;
 };
 
 /// One pass over a graph: copies it node by node, applies the rules, and merges nodes that are equal.
@@ -88,6 +90,7 @@ inline std::array<std::pair<ValueId, ValueId>, 2> both_operand_orders(const Grap
   return {{{node.inputs[0], node.inputs[1]}, {node.inputs[1], node.inputs[0]}}};
 }
 
+std::span<const Rule> cast_rules();
 std::span<const Rule> layout_rules();
 std::span<const Rule> transpose_rules();
 std::span<const Rule> concatenation_rules();

@@ -74,8 +74,8 @@ struct FusionPolicy {
   /// other reader.
   std::function<bool(const Graph&, ValueId anchor)> takes_epilogue = {};
   /// Whether a load may step through its last axis by more than one element. If not, a Transpose or Slice that needs
-  /// this is an anchor, as is any view of complex64. Any other Transpose, Slice or Broadcast that has to be stored is a
-  /// region with no code.
+  /// this is an anchor, as is any view or elementwise op on a dtype that is not native. Any other Transpose, Slice or
+  /// Broadcast that has to be stored is a region with no code.
   bool strided_inner_loads = false;
   int max_instructions = 48;
   int max_loads = 16;

@@ -50,7 +50,7 @@ TEST(Tensor, NamesEachMisuse) {
   EXPECT_TRUE(test::throws([] { Tensor().shape(); }, "undefined"));
   EXPECT_TRUE(test::throws([] { Tensor(1).data<float>(); }, "int32[], not float32"));
   EXPECT_TRUE(test::throws([] { tensor<float>({1, 2}).item(); }, "its shape is [2]"));
-  EXPECT_TRUE(test::throws([] { Tensor(1LL << 40).shape(); }, "does not fit in int32"));
+  EXPECT_TRUE(test::throws([] { Tensor(1LL << 40).item<std::int32_t>(); }, "int64"));
 }
 
 }  // namespace weft

@@ -66,6 +66,20 @@ TEST(WeightStore, DropsWhatWasPackedFromAReplacedWeight) {
   }
 }
 
+TEST(WeightStore, KeepsAFoldedConstantThatAPlanReadsPlain) {
+  const Tensor start = random_tensor({kSide, kSide}, 1);
+  const CompiledFunction with_table([&](Inputs in) {
+    Tensor table = start;
+    for (int i = 0; i < 30; ++i) table = sin(table);
+    return Tensors{sum(table * in[0]), table};
+  });
+  const Tensors first = with_table({2.0F});
+  const auto product = compile([&](const Tensor& x) { return matmul(x, first[1]); });
+  product(ones({2, kSide}));
+  const Tensor in_its_place = random_tensor({kSide, kSide}, 2);
+  EXPECT_EQ(with_table({2.0F})[0].item(), first[0].item());
+}
+
 TEST(WeightStore, ServesEagerCodeOnNewShapes) {
   const Tensor weights = random_tensor({kSide, kSide}, 1);
   const auto run = [&](std::int64_t rows) { relu(matmul(random_tensor({rows, kSide}, 2), weights)).data(); };

@@ -24,16 +24,16 @@ TEST(Npy, ReadsEveryNumberType) {
     DType dtype;
     std::vector<double> values;
   } cases[] = {
-      {"'<f2'", raw_bytes<std::uint16_t>({0x3E00, 0xC000}), DType::Float32, {1.5, -2}},
+      {"'<f2'", raw_bytes<std::uint16_t>({0x3E00, 0xC000}), DType::Float16, {1.5, -2}},
       {"'<f4'", raw_bytes({1.5F, -2.0F}), DType::Float32, {1.5, -2}},
-      {"'<f8'", raw_bytes({1.5, -2.0}), DType::Float32, {1.5, -2}},
+      {"'<f8'", raw_bytes({1.5, -2.0}), DType::Float64, {1.5, -2}},
       {"'>f4'", std::string("\x3F\xC0\0\0\xC0\0\0\0", 8), DType::Float32, {1.5, -2}},
-      {"'|i1'", "\x05\xFF", DType::Int32, {5, -1}},
-      {"'|u1'", "\x05\xFF", DType::Int32, {5, 255}},
-      {"'>i2'", "\x01\x02\xFF\xFE", DType::Int32, {258, -2}},
-      {"'<u2'", "\x01\x02\xFF\xFF", DType::Int32, {513, 65535}},
-      {"'<i8'", raw_bytes<std::int64_t>({7, -2147483648}), DType::Int32, {7, -2147483648.0}},
-      {"'<u8'", raw_bytes<std::uint64_t>({7, 8}), DType::Int32, {7, 8}},
+      {"'|i1'", "\x05\xFF", DType::Int8, {5, -1}},
+      {"'|u1'", "\x05\xFF", DType::UInt8, {5, 255}},
+      {"'>i2'", "\x01\x02\xFF\xFE", DType::Int16, {258, -2}},
+      {"'<u2'", "\x01\x02\xFF\xFF", DType::UInt16, {513, 65535}},
+      {"'<i8'", raw_bytes<std::int64_t>({7, -2147483648}), DType::Int64, {7, -2147483648.0}},
+      {"'<u8'", raw_bytes<std::uint64_t>({7, 8}), DType::UInt64, {7, 8}},
       {"'|b1'", std::string("\1\0", 2), DType::Bool, {1, 0}},
   };
   for (const auto& row : cases) {
@@ -59,7 +59,14 @@ TEST(Npy, ReadsText) {
 TEST(Npy, ConvertsToTheTypeAskedFor) {
   const std::string file = npy_file("'<i8'", "()", raw_bytes<std::int64_t>({std::int64_t{1} << 40}));
   EXPECT_TRUE(has_values(io::decode_npy(file, DType::Float32), {}, {0x1p40}));
-  EXPECT_TRUE(throws([&] { io::decode_npy(file); }, "which int32 cannot hold"));
+  for (const Tensor& values :
+       {tensor<std::int64_t>({INT64_MAX, -3}), tensor<double>({0.1}), tensor<std::uint8_t>({255}),
+        tensor<std::uint64_t>({UINT64_MAX}), tensor({float16{0x3C01}})}) {
+    EXPECT_TRUE(is_close(io::decode_npy(io::encode_npy(values)), values, 0));
+  }
+  const Tensor ids = io::tensor_from_json(Json::parse("[9007199254740993, 1]"));
+  EXPECT_EQ(io::tensor_to_json(ids).dump(), "[9007199254740993,1]");
+  EXPECT_TRUE(throws([&] { io::decode_npy(file, DType::Int32); }, "which int32 cannot hold"));
 }
 
 TEST(Npy, ReadsWhatItWrote) {

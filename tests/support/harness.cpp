@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 
+#include "core/numbers.h"
 #include "core/sampling.h"
 #include "engine/record.h"
 #include "engine/testing.h"
@@ -14,10 +16,11 @@ namespace weft::test {
 namespace {
 
 std::vector<double> numbers_of(const Tensor& tensor) {
-  const auto widen = [](auto values) { return std::vector<double>(values.begin(), values.end()); };
-  if (tensor.dtype() == DType::Int32) return widen(tensor.data<std::int32_t>());
-  if (tensor.dtype() == DType::Bool) return widen(tensor.data<bool>());
-  return widen(std::span(buffer_of(tensor)->data<float>(), type_of(tensor).bytes() / sizeof(float)));
+  const bool is_complex = tensor.dtype() == DType::Complex64;
+  std::vector<double> numbers(tensor.size() * (is_complex ? 2 : 1));
+  cast_numbers(buffer_of(tensor)->data(), is_complex ? DType::Float32 : tensor.dtype(), numbers.data(), DType::Float64,
+               std::ssize(numbers));
+  return numbers;
 }
 
 testing::AssertionResult numbers_agree(const std::vector<double>& actual, const std::vector<double>& expected,
@@ -35,7 +38,7 @@ testing::AssertionResult numbers_agree(const std::vector<double>& actual, const 
   return testing::AssertionSuccess();
 }
 
-bool is_exact(DType dtype) { return dtype == DType::Int32 || dtype == DType::Bool; }
+bool is_exact(DType dtype) { return is_integer(dtype) || dtype == DType::Bool; }
 
 Tensors run_on(const std::string& name, bool optimize, const std::function<Tensors(Inputs)>& function, Inputs inputs) {
   const KeepSettings keep;
@@ -67,10 +70,10 @@ Tensor random_tensor(const Shape& shape, int seed, float low, float high, DType 
     const float unit = static_cast<float>(random_bits(key, i, 0) >> 8) / (1 << 24);
     if (dtype == DType::Bool) {
       static_cast<bool*>(data)[i] = unit < 0.5f;
-    } else if (dtype == DType::Int32) {
-      static_cast<std::int32_t*>(data)[i] = static_cast<std::int32_t>(std::floor(low + double{unit} * (high - low)));
+    } else if (is_integer(dtype)) {
+      set_number(data, dtype, i, std::floor(low + double{unit} * (high - low)));
     } else {
-      static_cast<float*>(data)[i] = low + unit * (high - low);
+      set_number<double>(data, dtype == DType::Complex64 ? DType::Float32 : dtype, i, low + unit * (high - low));
     }
   }
   return from_buffer(type, buffer);
@@ -79,6 +82,11 @@ Tensor random_tensor(const Shape& shape, int seed, float low, float high, DType 
 testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (type_of(actual) != type_of(expected)) {
     return testing::AssertionFailure() << to_string(type_of(actual)) << ", expected " << to_string(type_of(expected));
+  }
+  // A double does not hold all their digits.
+  if (is_integer(actual.dtype()) && element_bytes(actual.dtype()) == 8 && actual.size() > 0 &&
+      std::memcmp(buffer_of(actual)->data(), buffer_of(expected)->data(), type_of(actual).bytes()) != 0) {
+    return testing::AssertionFailure() << to_string(actual) << ", expected " << to_string(expected);
   }
   if (actual.dtype() != DType::String) {
     return numbers_agree(numbers_of(actual), numbers_of(expected), is_exact(actual.dtype()) ? 0 : tolerance);

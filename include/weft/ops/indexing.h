@@ -29,7 +29,7 @@ Tensor tensor_scatter_update(const Tensor& x, const Tensor& indices, const Tenso
 Tensor tensor_scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates);
 Tensor tensor_scatter_max(const Tensor& x, const Tensor& indices, const Tensor& updates);
 Tensor tensor_scatter_min(const Tensor& x, const Tensor& indices, const Tensor& updates);
-/// A copy of `x` with `update` written along `axis`, from the int32 scalar `offset` on. The offset is an input of the
+/// A copy of `x` with `update` written along `axis`, from the integer scalar `offset` on. The offset is an input of the
 /// plan, so one plan serves every position. One that does not fit is an error. Where nothing else holds `x`, as with a
 /// variable that a compiled function assigns the result to, the CPU writes in place.
 Tensor update_slice(const Tensor& x, const Tensor& update, int axis, const Tensor& offset);

@@ -88,7 +88,7 @@ function callAsLoop(replay: Replay, layer: RNN, x: Tensor, options: CallOptions)
     return withValues(weights, rest, () => runLoop(replay, layer, first, ordered, options.training));
   });
   if (states.length === 0) return undefined;
-  const output = layer.returnSequences ? swapFirstAxes(states.pop() as Tensor) : states[0];
+  const output = layer.returnSequences ? swapFirstAxes(states.pop() as Tensor) : states[0].clone();
   if (layer.stateful) layer.resetStates(states, options.training);
   return layer.returnState ? [output, ...states] : output;
 }

@@ -86,7 +86,9 @@ class CpuBackend final : public Backend {
            (has_bf16_products() ? " and bf16" : "; it lacks bf16, which runs as float32");
   }
 
-  Capabilities capabilities() const override { return {.loops = true, .in_place = true, .packs_weights = true}; }
+  Capabilities capabilities() const override {
+    return {.loops = true, .in_place = true, .packs_weights = true, .extended_dtypes = true};
+  }
 
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
     simd_target();  // A bad WEFT_SIMD is reported here, where it is still safe to throw.

@@ -29,7 +29,11 @@ bool takes_epilogue(const Graph& graph, ValueId anchor) {
 
 KernelPtr make_step_kernel(const KernelSpec& spec) {
   if (spec.step.anchor == kNoValue) return is_plain_copy(spec.step) ? make_copy_kernel(spec) : make_region_kernel(spec);
-  switch (spec.anchor().prim) {
+  const GraphNode& node = spec.anchor();
+  const bool only_moves =
+      node.is(PrimKind::Reshape) || node.is(PrimKind::View) || node.is(PrimKind::Copy) || node.is(Prim::Gather);
+  if (!only_moves && spec.graph().touches_extended(spec.step.anchor)) return make_extended_kernel(spec);
+  switch (node.prim) {
       // clang-format off
     case Prim::Iota: return make_iota_kernel(spec);
     case Prim::Random: return make_random_kernel(spec);
@@ -166,6 +170,10 @@ Program lower(Graph graph, const PlanOptions& options) {
       .max_loads = kMaxRegionLoads,
       .max_stores = kMaxRegionStores,
   };
+  // Kernels keep pointers into constants, and no tensor may have held a folded one yet.
+  for (const GraphNode& node : graph.nodes) {
+    if (node.constant != nullptr) node.constant->publish();
+  }
   share_packing(graph, options);
   multiply_first_rows_in_place(graph);
   Program program{plan::make_schedule(std::move(graph), policy)};

@@ -1,20 +1,10 @@
+#include <cstring>
+
 #include "backend/reference/kernels.h"
 #include "backend/reference/scalar.h"
 #include "core/sampling.h"
 
 namespace weft::reference {
-
-double number_at(const ArrayView& array, std::int64_t index) {
-  double value = 0;
-  with_element_type(array.type->dtype, [&]<class T>(T) { value = array.as<T>()[index]; });
-  return value;
-}
-
-void set_number(const Call& call, std::int64_t index, double value) {
-  with_element_type(call.op.dtype(), [&]<class T>(T) {
-    call.out<T>()[index] = std::same_as<T, std::int32_t> ? static_cast<T>(to_int32(value)) : static_cast<T>(value);
-  });
-}
 
 std::int64_t Cursor::next() {
   const std::int64_t current = offset_;
@@ -45,35 +35,49 @@ void elementwise(const Call& call) {
   const std::span<const ArrayView> in = call.inputs;
   const std::int64_t count = op.type.elements();
   const auto cursor = [&](int input) { return Cursor(op.shape(), broadcast_strides(in[input].shape(), op.shape())); };
+  // Native types skip the conversions, as eager code on a few elements comes this way.
+  const auto for_type = [](DType dtype, const auto& loop) {
+    if (is_native(dtype)) {
+      with_element_type(dtype, [&]<class T>(T) {
+        loop([](const ArrayView& x, std::int64_t i) { return x.as<T>()[i]; },
+             [](const Call& to, std::int64_t i, T value) { to.out<T>()[i] = value; });
+      });
+    } else {
+      with_wide_type(dtype, [&]<class T>(T) { loop(number_at<T>, set_number<T>); });
+    }
+  };
   if (op.is(Prim::Cast)) {
-    for (std::int64_t i = 0; i < count; ++i) set_number(call, i, number_at(in[0], i));
+    cast_numbers(in[0].data, in[0].type->dtype, call.output, op.dtype(), count);
   } else if (op.is(Prim::Unary)) {
     const UnaryAttrs& attrs = op.as<UnaryAttrs>();
-    with_element_type(op.dtype(), [&]<class T>(T) {
-      for (std::int64_t i = 0; i < count; ++i) call.out<T>()[i] = unary(attrs, in[0].as<T>()[i]);
+    for_type(op.dtype(), [&](const auto& read, const auto& write) {
+      for (std::int64_t i = 0; i < count; ++i) write(call, i, unary(attrs, read(in[0], i)));
     });
   } else if (op.is(Prim::Binary)) {
     const BinaryOp kind = op.as<BinaryOp>();
     Cursor a = cursor(0);
     Cursor b = cursor(1);
-    with_element_type(op.dtype(), [&]<class T>(T) {
+    for_type(op.dtype(), [&](const auto& read, const auto& write) {
       for (std::int64_t i = 0; i < count; ++i) {
-        call.out<T>()[i] = binary(kind, in[0].as<T>()[a.next()], in[1].as<T>()[b.next()]);
+        write(call, i, binary(kind, read(in[0], a.next()), read(in[1], b.next()), op.dtype()));
       }
     });
   } else if (op.is(Prim::Compare)) {
     Cursor a = cursor(0);
     Cursor b = cursor(1);
-    for (std::int64_t i = 0; i < count; ++i) {
-      call.out<bool>()[i] = compare(op.as<CompareOp>(), number_at(in[0], a.next()), number_at(in[1], b.next()));
-    }
+    for_type(in[0].type->dtype, [&](const auto& read, const auto&) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        call.out<bool>()[i] = compare(op.as<CompareOp>(), read(in[0], a.next()), read(in[1], b.next()));
+      }
+    });
   } else {
     Cursor condition = cursor(0);
     Cursor a = cursor(1);
     Cursor b = cursor(2);
+    const std::size_t bytes = element_bytes(op.dtype());
     for (std::int64_t i = 0; i < count; ++i) {
-      const double choices[] = {number_at(in[2], b.next()), number_at(in[1], a.next())};
-      set_number(call, i, choices[in[0].as<bool>()[condition.next()] ? 1 : 0]);
+      const char* const choices[] = {in[2].as<char>() + b.next() * bytes, in[1].as<char>() + a.next() * bytes};
+      std::memcpy(call.out<char>() + i * bytes, choices[in[0].as<bool>()[condition.next()] ? 1 : 0], bytes);
     }
   }
 }

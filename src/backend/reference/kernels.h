@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/numbers.h"
 #include "core/primitive.h"
 
 namespace weft::reference {
@@ -18,10 +19,21 @@ struct Call {
   }
 };
 
-/// Element `index` of a float32, int32 or bool array.
-double number_at(const ArrayView& array, std::int64_t index);
+template <Wide T = double>
+T number_at(const ArrayView& array, std::int64_t index) {
+  return weft::number_at<T>(array.data, array.type->dtype, index);
+}
 /// Stores it by the rules of Cast.
-void set_number(const Call& call, std::int64_t index, double value);
+template <Wide T>
+void set_number(const Call& call, std::int64_t index, T value) {
+  weft::set_number(call.output, call.op.dtype(), index, value);
+}
+
+/// Calls `visit` with a float or a double, for the primitives that take only those.
+template <class Visit>
+void with_float_type(DType dtype, const Visit& visit) {
+  dtype == DType::Float64 ? visit(double{}) : visit(float{});
+}
 
 /// Walks a shape in row-major order, and keeps the offset of each position in a strided array.
 class Cursor {

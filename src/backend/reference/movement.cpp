@@ -93,10 +93,11 @@ void scatter(const Call& call) {
   for_each_indexed_row(call.op.shape(), call.inputs[1], [&](std::int64_t to, std::int64_t from) {
     if (to < 0) return;
     if (op == ScatterOp::Assign) return copy_elements(call, to * inner, call.inputs[2], from * inner, inner);
-    with_element_type(call.op.dtype(), [&]<class T>(T) {
-      T* row = call.out<T>() + to * inner;
-      for (std::int64_t i = 0; i < inner; ++i)
-        row[i] = binary(combine, row[i], call.inputs[2].as<T>()[from * inner + i]);
+    with_wide_type(call.op.dtype(), [&]<class T>(T) {
+      for (std::int64_t i = 0; i < inner; ++i) {
+        const T before = number_at<T>({call.output, &call.op.type}, to * inner + i);
+        set_number(call, to * inner + i, binary(combine, before, number_at<T>(call.inputs[2], from * inner + i)));
+      }
     });
   });
 }

@@ -30,10 +30,13 @@ void matmul(const Call& call) {
       }
     }
   };
-  if (call.op.dtype() == DType::Int32) {
-    multiply(call.out<std::int32_t>(), std::uint32_t{});
+  // Sums wrap around, and so their low bits are the same with or without a sign.
+  if (is_floating(call.op.dtype())) {
+    with_float_type(call.op.dtype(), [&]<class T>(T) { multiply(call.out<T>(), double{}); });
+  } else if (element_bytes(call.op.dtype()) == 4) {
+    multiply(call.out<std::uint32_t>(), std::uint32_t{});
   } else {
-    multiply(call.out<float>(), double{});
+    multiply(call.out<std::uint64_t>(), std::uint64_t{});
   }
 }
 

@@ -58,6 +58,7 @@ class ReferenceBackend final : public Backend {
  public:
   std::string_view name() const override { return "reference"; }
   std::string description() const override { return "plain scalar code, for checking the other back ends"; }
+  Capabilities capabilities() const override { return {.extended_dtypes = true}; }
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions&) const override {
     return std::make_unique<NodeByNodePlan>(std::move(graph));
   }

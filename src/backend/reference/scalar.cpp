@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/check.h"
+#include "core/numbers.h"
 
 namespace weft::reference {
 namespace {
@@ -63,18 +64,7 @@ double unary_exact(const UnaryAttrs& attrs, double x) {
     case UnaryOp::Not: break;
   }
   // clang-format on
-  fail("Not does not take float32");
-}
-
-std::int32_t wrap(std::int64_t value) { return static_cast<std::int32_t>(value); }
-
-std::int32_t integer_power(std::int32_t base, std::int32_t exponent) {
-  if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
-  std::int32_t result = 1;
-  for (; exponent > 0; exponent >>= 1, base = wrap(std::int64_t{base} * base)) {
-    if ((exponent & 1) != 0) result = wrap(std::int64_t{result} * base);
-  }
-  return result;
+  fail("Not does not take floats");
 }
 
 template <class T>
@@ -82,26 +72,8 @@ T with_sign_of_divisor(T remainder, T divisor) {
   return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
 }
 
-}  // namespace
-
-float unary(const UnaryAttrs& attrs, float x) { return static_cast<float>(unary_exact(attrs, x)); }
-
-std::int32_t unary(const UnaryAttrs& attrs, std::int32_t x) {
-  const std::int64_t wide = x;
-  // clang-format off
-  switch (attrs.op) {
-    case UnaryOp::Abs: return wrap(std::abs(wide));
-    case UnaryOp::Neg: return wrap(-wide);
-    case UnaryOp::Square: return wrap(wide * wide);
-    case UnaryOp::Not: return ~x;
-    default: return to_int32(unary_exact(attrs, x));
-  }
-  // clang-format on
-}
-
-bool unary(const UnaryAttrs& attrs, bool x) { return attrs.op == UnaryOp::Not ? !x : unary_exact(attrs, x) != 0; }
-
-float binary(BinaryOp op, float a, float b) {
+template <class T>
+T float_binary(BinaryOp op, T a, T b) {
   // clang-format off
   switch (op) {
     case BinaryOp::Add: return a + b;
@@ -116,54 +88,112 @@ float binary(BinaryOp op, float a, float b) {
     case BinaryOp::SquaredDifference: return (a - b) * (a - b);
     case BinaryOp::Atan2: return std::atan2(a, b);
     case BinaryOp::Prelu: return a < 0 ? a * b : a;
-    default: fail("bitwise ops do not take float32");
+    default: fail("bitwise ops do not take floats");
   }
   // clang-format on
 }
 
-std::int32_t binary(BinaryOp op, std::int32_t a, std::int32_t b) {
-  const std::int64_t x = a;
-  const std::int64_t y = b;
+// Integers of every width are computed in 64 bits, on unsigned ones where a result may wrap around.
+using Bits = std::uint64_t;
+
+template <class T>
+T integer_power(T base, T exponent) {
+  if (exponent < 0) return base == 1 || base == static_cast<T>(-1) ? (exponent % 2 == 0 ? 1 : base) : 0;
+  Bits result = 1;
+  for (auto factor = static_cast<Bits>(base); exponent > 0; exponent >>= 1, factor *= factor) {
+    if ((exponent & 1) != 0) result *= factor;
+  }
+  return static_cast<T>(result);
+}
+
+template <class T>
+T integer_division(BinaryOp op, T a, T b) {
+  if (b == 0) return 0;
+  // The lowest value over -1 would trap.
+  if (std::is_signed_v<T> && b == static_cast<T>(-1))
+    return op == BinaryOp::Mod ? 0 : static_cast<T>(0 - static_cast<Bits>(a));
+  const T remainder = with_sign_of_divisor<T>(a % b, b);
+  return op == BinaryOp::Mod ? remainder : a / b - (op == BinaryOp::FloorDiv && remainder != a % b);
+}
+
+template <class T>
+T integer_binary(BinaryOp op, T a, T b, DType dtype) {
+  const auto x = static_cast<Bits>(a);
+  const auto y = static_cast<Bits>(b);
+  const auto count = [&] { return std::clamp<T>(b, 0, 8 * element_bytes(dtype) - 1); };
   // clang-format off
   switch (op) {
-    case BinaryOp::Add: return wrap(x + y);
-    case BinaryOp::Sub: return wrap(x - y);
-    case BinaryOp::Mul: return wrap(x * y);
-    case BinaryOp::Div: return y == 0 ? 0 : wrap(x / y);
-    case BinaryOp::FloorDiv: return y == 0 ? 0 : wrap((x - with_sign_of_divisor(x % y, y)) / y);
-    case BinaryOp::Mod: return y == 0 ? 0 : wrap(with_sign_of_divisor(x % y, y));
+    case BinaryOp::Add: return static_cast<T>(x + y);
+    case BinaryOp::Sub: return static_cast<T>(x - y);
+    case BinaryOp::Mul: return static_cast<T>(x * y);
+    case BinaryOp::Div: case BinaryOp::FloorDiv: case BinaryOp::Mod: return integer_division(op, a, b);
     case BinaryOp::Pow: return integer_power(a, b);
     case BinaryOp::Max: return std::max(a, b);
     case BinaryOp::Min: return std::min(a, b);
-    case BinaryOp::SquaredDifference: return integer_power(wrap(x - y), 2);
+    case BinaryOp::SquaredDifference: return static_cast<T>((x - y) * (x - y));
     case BinaryOp::And: return a & b;
     case BinaryOp::Or: return a | b;
     case BinaryOp::Xor: return a ^ b;
-    case BinaryOp::ShiftLeft: return wrap(x << std::clamp(b, 0, 31));
-    case BinaryOp::ShiftRight: return a >> std::clamp(b, 0, 31);
-    default: fail("Atan2 and Prelu do not take int32");
+    case BinaryOp::ShiftLeft: return static_cast<T>(x << count());
+    case BinaryOp::ShiftRight: return a >> count();
+    default: fail("Atan2 and Prelu do not take integers");
   }
   // clang-format on
 }
 
-bool binary(BinaryOp op, bool a, bool b) { return binary(op, std::int32_t{a}, std::int32_t{b}) != 0; }
-
-bool compare(CompareOp op, double a, double b) {
+template <class T>
+T integer_unary(const UnaryAttrs& attrs, T x) {
+  const auto bits = static_cast<Bits>(x);
+  const auto value = static_cast<double>(x);
   // clang-format off
-  switch (op) {
-    case CompareOp::Equal: return a == b;
-    case CompareOp::NotEqual: return a != b;
-    case CompareOp::Less: return a < b;
-    case CompareOp::LessEqual: return a <= b;
-    case CompareOp::Greater: return a > b;
-    default: return a >= b;
+  switch (attrs.op) {
+    case UnaryOp::Abs: return x < 0 ? static_cast<T>(0 - bits) : x;
+    case UnaryOp::Neg: return static_cast<T>(0 - bits);
+    case UnaryOp::Square: return static_cast<T>(bits * bits);
+    case UnaryOp::Not: return static_cast<T>(~bits);
+    default: break;
   }
   // clang-format on
+  // What Clamp leaves alone must not pass through a double.
+  const double result = unary_exact(attrs, value);
+  if (result == value) return x;
+  T whole = 0;
+  set_number(&whole, dtype_of<T>, 0, result);
+  return whole;
 }
 
-std::int32_t to_int32(double x) {
-  using Int32 = std::numeric_limits<std::int32_t>;
-  return std::isnan(x) ? 0 : static_cast<std::int32_t>(clamp_between(x, Int32::min(), Int32::max()));
+}  // namespace
+
+template <class T>
+T unary(const UnaryAttrs& attrs, T x) {
+  if constexpr (std::same_as<T, bool>) {
+    return attrs.op == UnaryOp::Not ? !x : unary_exact(attrs, x) != 0;
+  } else if constexpr (std::floating_point<T>) {
+    return static_cast<T>(unary_exact(attrs, x));
+  } else {
+    return integer_unary(attrs, x);
+  }
 }
+
+template <class T>
+T binary(BinaryOp op, T a, T b, DType dtype) {
+  if constexpr (std::floating_point<T>) {
+    return float_binary(op, a, b);
+  } else {
+    return static_cast<T>(
+        integer_binary<std::conditional_t<std::same_as<T, Bits>, Bits, std::int64_t>>(op, a, b, dtype));
+  }
+}
+
+#define WEFT_FOR(T)                       \
+  template T unary(const UnaryAttrs&, T); \
+  template T binary(BinaryOp, T, T, DType);
+WEFT_FOR(float)
+WEFT_FOR(std::int32_t)
+WEFT_FOR(bool)
+WEFT_FOR(double)
+WEFT_FOR(std::int64_t)
+WEFT_FOR(std::uint64_t)
+#undef WEFT_FOR
 
 }  // namespace weft::reference

@@ -1,24 +1,30 @@
 // What each elementwise op does to one element.
 #pragma once
 
-#include <cstdint>
-
 #include "core/primitive.h"
 
 namespace weft::reference {
 
-float unary(const UnaryAttrs& attrs, float x);
-std::int32_t unary(const UnaryAttrs& attrs, std::int32_t x);
-bool unary(const UnaryAttrs& attrs, bool x);
+/// For the native types and the wide ones. A wide result is still to be cast to the op's dtype.
+template <class T>
+T unary(const UnaryAttrs& attrs, T x);
+/// `dtype` is the op's own, whose width bounds the count of a shift.
+template <class T>
+T binary(BinaryOp op, T a, T b, DType dtype = dtype_of<T>);
 
-float binary(BinaryOp op, float a, float b);
-std::int32_t binary(BinaryOp op, std::int32_t a, std::int32_t b);
-bool binary(BinaryOp op, bool a, bool b);
-
-/// A double holds every float32, int32 and bool exactly.
-bool compare(CompareOp op, double a, double b);
-
-/// Truncates and saturates; NaN gives 0.
-std::int32_t to_int32(double x);
+template <class T>
+bool compare(CompareOp op, T a, T b) {
+  // clang-format off
+  switch (op) {
+    case CompareOp::Equal: return a == b;
+    case CompareOp::NotEqual: return a != b;
+    case CompareOp::Less: return a < b;
+    case CompareOp::LessEqual: return a <= b;
+    case CompareOp::Greater: return a > b;
+    case CompareOp::GreaterEqual: break;
+  }
+  // clang-format on
+  return a >= b;
+}
 
 }  // namespace weft::reference

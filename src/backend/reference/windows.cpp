@@ -42,7 +42,13 @@ void for_each_window(const Window& window, const Shape& x, const Shape& y, F vis
 }
 
 void store_totals(const Call& call, const std::vector<double>& totals) {
-  for (std::size_t i = 0; i < totals.size(); ++i) set_number(call, static_cast<std::int64_t>(i), totals[i]);
+  cast_numbers(totals.data(), DType::Float64, call.output, call.op.dtype(), std::ssize(totals));
+}
+
+std::vector<double> doubles_of(const ArrayView& array) {
+  std::vector<double> values(array.type->elements());
+  cast_numbers(array.data, array.type->dtype, values.data(), DType::Float64, std::ssize(values));
+  return values;
 }
 
 }  // namespace
@@ -59,8 +65,8 @@ void convolution(const Call& call) {
   const std::int64_t inputs = x.back();
   const std::int64_t outputs = y.back();
   const std::int64_t group_inputs = filter.dim(-2);
-  const float* first = call.inputs[0].as<float>();
-  const float* second = call.inputs[1].as<float>();
+  const std::vector<double> first = doubles_of(call.inputs[0]);
+  const std::vector<double> second = doubles_of(call.inputs[1]);
   std::vector<double> totals(call.op.type.elements());
   double* total = totals.data();
   for_each_window(attrs.window, x, y, [&](std::int64_t pixel, const std::vector<WindowTap>& taps) {
@@ -71,11 +77,11 @@ void convolution(const Call& call) {
         std::int64_t at_filter = tap.tap * group_inputs * outputs + o;
         for (std::int64_t c = 0; c < group_inputs; ++c, ++at_x, at_filter += outputs) {
           if (prim == Prim::Conv) {
-            total[at_y] += double{first[at_x]} * second[at_filter];
+            total[at_y] += first[at_x] * second[at_filter];
           } else if (prim == Prim::ConvGradInput) {
-            total[at_x] += double{first[at_y]} * second[at_filter];
+            total[at_x] += first[at_y] * second[at_filter];
           } else {
-            total[at_filter] += double{first[at_x]} * second[at_y];
+            total[at_filter] += first[at_x] * second[at_y];
           }
         }
       }
@@ -88,21 +94,22 @@ void pool(const Call& call) {
   const bool forward = call.op.is(Prim::Pool);
   const PoolAttrs& attrs = call.op.as<PoolAttrs>();
   const ArrayView& x = call.inputs[forward ? 0 : 1];
-  const float* dy = call.inputs[0].as<float>();
+  const std::vector<double> values = doubles_of(x);
+  const std::vector<double> dy = forward ? std::vector<double>() : doubles_of(call.inputs[0]);
   const std::int64_t channels = x.shape().back();
   const std::int64_t image_pixels = x.shape().slice(1, x.shape().rank() - 1).elements();
   std::vector<double> totals(call.op.type.elements());
   const auto average = [&](std::int64_t at_y, std::int64_t c, const std::vector<WindowTap>& taps) {
     for (const WindowTap& tap : taps) {
       const std::int64_t at_x = tap.pixel * channels + c;
-      totals[forward ? at_y : at_x] += (forward ? x.as<float>()[at_x] : dy[at_y]) / static_cast<double>(taps.size());
+      totals[forward ? at_y : at_x] += (forward ? values[at_x] : dy[at_y]) / static_cast<double>(taps.size());
     }
   };
   const auto maximum = [&](std::int64_t at_y, std::int64_t c, const std::vector<WindowTap>& taps) {
     std::int64_t best = -1;
-    float largest = -std::numeric_limits<float>::infinity();
+    double largest = -std::numeric_limits<double>::infinity();
     for (const WindowTap& tap : taps) {
-      const float value = x.as<float>()[tap.pixel * channels + c];
+      const double value = values[tap.pixel * channels + c];
       if (best < 0) best = tap.pixel;
       if (value > largest) {
         best = tap.pixel;

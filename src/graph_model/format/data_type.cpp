@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "core/check.h"
+#include "core/half.h"
 #include "engine/record.h"
-#include "io/half.h"
 #include "weft/limits.h"
 #include "weft/ops/creation.h"
 
@@ -112,7 +112,7 @@ BufferPtr convert_bytes(DataType type, std::string_view bytes) {
       return convert_elements<std::uint16_t>(bytes, from_bfloat16);
     case DataType::Half: {
       BufferPtr buffer = Buffer::allocate(bytes.size() * 2);
-      io::widen_halves(bytes.data(), bytes.size() / 2, buffer->data<float>());
+      widen_halves(bytes.data(), bytes.size() / 2, buffer->data<float>());
       return buffer;
     }
     case DataType::Bool:
@@ -143,7 +143,7 @@ float to_float(DataType type, double number) {
   const auto bits = static_cast<std::uint16_t>(saturate(number));
   if (type == DataType::Bfloat16) return from_bfloat16(bits);
   float value = 0;
-  io::widen_halves(&bits, 1, &value);
+  widen_halves(&bits, 1, &value);
   return value;
 }
 
@@ -224,7 +224,7 @@ Tensor tensor_from_fields(TensorFields fields) {
       for (std::size_t i = 0; i + 1 < numbers.size(); i += 2) values.emplace_back(numbers[i], numbers[i + 1]);
       return repeat_last(std::move(values), fields.shape);
     }
-    case DType::Float32:
+    default:
       break;
   }
   std::vector<float> values;

@@ -1,9 +1,9 @@
 #include <bit>
 #include <cstring>
 
+#include "core/half.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/run/op_call.h"
-#include "io/half.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/host_op.h"
 #include "weft/ops/logic.h"
@@ -23,8 +23,8 @@ Tensor rounded_on_host(const Tensor& x) {
 }
 
 float nearest_half(float value) {
-  const std::uint16_t half = io::to_half(value);
-  io::widen_halves(&half, 1, &value);
+  const std::uint16_t half = to_half(value);
+  widen_halves(&half, 1, &value);
   return value;
 }
 

@@ -134,7 +134,7 @@ constexpr Rule kLayoutRules[] = {
     {"drop_identity", Prim::Cast, drop_identity},
     {"drop_identity", Prim::Reduce, drop_identity},
     {"drop_identity", Prim::Resize, drop_identity},
-    {"merge_reshapes", Prim::Reshape, merge_reshapes},
+    {"merge_reshapes", Prim::Reshape, merge_reshapes, true},
     {"drop_operand_broadcast", Prim::Binary, drop_operand_broadcast},
     {"sequence_as_image", Prim::Reshape, pad_sequence_as_image},
     {"sequence_as_image", Prim::Slice, crop_sequence_as_image},

@@ -3,6 +3,7 @@
 
 #include "backend/reference/reference_backend.h"
 #include "backend/reference/scalar.h"
+#include "core/numbers.h"
 #include "engine/record.h"
 #include "support/harness.h"
 
@@ -34,8 +35,11 @@ TEST(Reference, IntegerArithmeticIsDefinedEverywhere) {
   EXPECT_EQ(reference::binary(BinaryOp::Div, kLowest, -1), kLowest);
   EXPECT_EQ(reference::binary(BinaryOp::Pow, 3, 4), 81);
   EXPECT_EQ(reference::binary(BinaryOp::ShiftLeft, 1, 40), kLowest);
-  EXPECT_EQ(reference::to_int32(1e20), INT32_MAX);
-  EXPECT_EQ(reference::to_int32(NAN), 0);
+  const double floats[] = {1e20, NAN};
+  std::int32_t whole[2];
+  cast_numbers(floats, DType::Float64, whole, DType::Int32, 2);
+  EXPECT_EQ(whole[0], INT32_MAX);
+  EXPECT_EQ(whole[1], 0);
 }
 
 TEST(Reference, WindowsSkipThePadding) {

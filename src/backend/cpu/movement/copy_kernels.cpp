@@ -102,7 +102,7 @@ class ConcatKernel final : public Kernel {
       const std::int64_t first = std::max(left, starts_[i]), bytes = std::min(right, starts_[i + 1]) - first;
       const std::byte* from = call.input<std::byte>(i) + row * width + first - starts_[i];
       std::byte* to = call.output<std::byte>() + row * stride + first;
-      if (element_bytes_ == 1) {
+      if (element_bytes_ < sizeof(float)) {
         for (std::int64_t r = 0; r < rows; ++r) std::memcpy(to + r * stride, from + r * width, bytes);
       } else {
         simd_table<BlockCopies>().copy({reinterpret_cast<const float*>(from), width / 4, 1},

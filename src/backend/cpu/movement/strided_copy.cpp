@@ -9,8 +9,8 @@
 namespace weft::cpu {
 
 StridedCopy::StridedCopy(const Shape& shape, DType dtype, const StridedView& from, const StridedView& to)
-    : bytes_(dtype == DType::Bool) {
-  const std::int64_t words = dtype == DType::Complex64 ? 2 : 1;
+    : bytes_(element_bytes(dtype) < sizeof(float)) {
+  const auto words = static_cast<std::int64_t>(element_bytes(dtype) / (bytes_ ? 1 : sizeof(float)));
   from_offset_ = from.offset * words;
   to_offset_ = to.offset * words;
 

@@ -29,7 +29,7 @@ class StridedCopy {
 
   void copy_block(const void* from, void* to, std::int64_t index) const;
 
-  /// Strides and offsets count bytes for bools, and otherwise 32-bit words.
+  /// Strides and offsets count bytes for narrow types, and otherwise 32-bit words.
   bool bytes_;
   std::int64_t from_offset_, to_offset_;
   std::vector<Axis> outer_;

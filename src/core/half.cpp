@@ -1,10 +1,10 @@
-#include "io/half.h"
+#include "core/half.h"
 
 #include <bit>
 #include <cmath>
 #include <cstring>
 
-namespace weft::io {
+namespace weft {
 namespace {
 
 // The compiler's own vectors: every target has four lanes, and the loop is bound by memory.
@@ -49,4 +49,4 @@ void widen_halves(const void* halves, std::size_t count, float* out) {
   if (done < count) convert(done, count - done);
 }
 
-}  // namespace weft::io
+}  // namespace weft
