@@ -54,7 +54,7 @@ TEST(Weights, RefuseBadSpecsBeforeAllocating) {
       {R"([{"name": "w", "shape": [1000000000], "dtype": "float32"}])", "truncated"},
       {R"([{"name": "w", "shape": [2000000000, 2000000000], "dtype": "float32"}])", "weight \"w\""},
       {R"([{"name": "w", "shape": [-2], "dtype": "float32"}])", "weight \"w\""},
-      {R"([{"name": "w", "shape": [1], "dtype": "float64"}])", "float64"},
+      {R"([{"name": "w", "shape": [1], "dtype": "float80"}])", "float80"},
       {R"([{"name": "w", "shape": [1], "dtype": "string"}])", "truncated"},
       {R"([{"name": "w", "shape": [1], "dtype": "bool", "quantization": {"dtype": "uint8"}}])", "cannot be quantized"},
   };
