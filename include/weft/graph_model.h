@@ -20,7 +20,7 @@ struct SavedModelOptions {
 };
 
 /// A frozen or exported TensorFlow graph. Copies share the weights and the plans.
-/// TensorFlow's integer types are all int32 here, and its float types float32.
+/// Tensors have the types that the graph declares, but for half and bfloat16, which are held as float32.
 class GraphModel : public Model {
  public:
   explicit GraphModel(io::ModelArtifacts artifacts);

@@ -28,9 +28,18 @@ struct DecodeImageOptions {
   bool fast_dct = false;
   /// Whether a JPEG's colour planes are enlarged smoothly.
   bool fancy_upscaling = true;
+  /// Gives TensorFlow's values where picture viewers show others: a PNG becomes grey by libpng's formula and its colour
+  /// key adds no channel, a BMP with a palette gives the positions in it, and the frames of a GIF are never erased.
+  bool as_tensorflow = false;
+  /// A PNG gives values up to 65535, with all the bits that it has.
+  bool sixteen_bits = false;
+  /// The missing part of a truncated JPEG is grey.
+  bool recover_truncated = false;
+  /// Otherwise this share of its rows must be there, and the rest are black.
+  float acceptable_fraction = 1;
 };
 
-/// int32 values from 0 to 255, as [height, width, channels].
+/// int32 values from 0 to 255, unless `sixteen_bits` is set, as [height, width, channels].
 Tensor decode_image(std::string_view bytes, const DecodeImageOptions& options = {},
                     std::string_view source = "decode_image");
 Tensor load_image(std::string_view url, const DecodeImageOptions& options = {});

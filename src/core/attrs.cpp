@@ -61,7 +61,9 @@ struct KeyWriter {
   void operator()(const LoopResultAttrs& a) const { write(a.value, a.stacked); }
   void operator()(const ConvAttrs& a) const { write(a.window, a.groups); }
   void operator()(const PoolAttrs& a) const { write(a.op, a.window); }
-  void operator()(const ResizeAttrs& a) const { write(a.mode, a.align_corners, a.half_pixel_centers); }
+  void operator()(const ResizeAttrs& a) const {
+    write(a.mode, a.align_corners, a.half_pixel_centers, a.float32_positions);
+  }
   void operator()(const FftAttrs& a) const { write(a.inverse); }
   void operator()(const HostAttrs& a) const { write(a.kernel->id); }
 };

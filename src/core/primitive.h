@@ -369,6 +369,7 @@ struct ResizeAttrs {
   ResizeMode mode;
   bool align_corners = false;
   bool half_pixel_centers = false;
+  bool float32_positions = false;
   bool operator==(const ResizeAttrs&) const = default;
 };
 

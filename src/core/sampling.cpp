@@ -5,12 +5,14 @@
 
 namespace weft {
 
-ResizeTap resize_tap(const ResizeAttrs& attrs, std::int64_t position, std::int64_t input_size,
-                     std::int64_t output_size) {
+namespace {
+
+template <class Real>
+ResizeTap tap_in(const ResizeAttrs& attrs, std::int64_t position, std::int64_t input_size, std::int64_t output_size) {
   const std::int64_t corner = attrs.align_corners && output_size > 1 ? 1 : 0;
-  const double scale = static_cast<double>(input_size - corner) / static_cast<double>(output_size - corner);
-  const double centre = attrs.half_pixel_centers ? 0.5 : 0.0;
-  const double source = scale * (static_cast<double>(position) + centre);
+  const Real scale = static_cast<Real>(input_size - corner) / static_cast<Real>(output_size - corner);
+  const Real centre = attrs.half_pixel_centers ? 0.5F : 0.0F;
+  const Real source = scale * (static_cast<Real>(position) + centre);
   const auto inside = [&](double at) {
     return std::clamp<std::int64_t>(static_cast<std::int64_t>(at), 0, input_size - 1);
   };
@@ -18,10 +20,17 @@ ResizeTap resize_tap(const ResizeAttrs& attrs, std::int64_t position, std::int64
     const std::int64_t nearest = inside(std::floor(attrs.align_corners ? source + 0.5 : source));
     return {nearest, nearest, 0};
   }
-  const double at = source - centre;
+  const Real at = source - centre;
   const std::int64_t low = inside(std::floor(at));
   const std::int64_t high = inside(std::ceil(at));
-  return {low, high, low == high ? 0.0f : static_cast<float>(at - static_cast<double>(low))};
+  return {low, high, low == high ? 0.0f : static_cast<float>(at - static_cast<Real>(low))};
+}
+
+}  // namespace
+
+ResizeTap resize_tap(const ResizeAttrs& attrs, std::int64_t position, std::int64_t input_size,
+                     std::int64_t output_size) {
+  return (attrs.float32_positions ? tap_in<float> : tap_in<double>)(attrs, position, input_size, output_size);
 }
 
 float random_value(Distribution distribution, const std::uint32_t* key, std::uint32_t index) {

@@ -10,6 +10,8 @@
 #include "graph_model/interface.h"
 #include "graph_model/join.h"
 #include "graph_model/model_source.h"
+#include "graph_model/obstacles.h"
+#include "graph_model/ops/conversions.h"
 #include "graph_model/run/executable.h"
 #include "graph_model/run/interpreter.h"
 
@@ -20,7 +22,11 @@ class GraphModel::Impl {
   /// One choice of inputs and outputs.
   struct Entry {
     Entry(const Impl& model, std::vector<tf::Interface::Input> chosen, tf::Program program, tf::Values captured)
-        : inputs(std::move(chosen)), executable(model.library, model.state, std::move(program), std::move(captured)) {}
+        : inputs(std::move(chosen)),
+          executable(model.library, model.state, std::move(program), std::move(captured),
+                     [this](std::size_t position, const Tensor& value) {
+                       return tf::fed_as(value, inputs[position].type, inputs[position].info.name);
+                     }) {}
 
     Tensors checked(const NamedTensors& given) const {
       Tensors values;
@@ -71,6 +77,29 @@ class GraphModel::Impl {
     if (!initializer_) return found;
     for (const tf::NodeDef& node : initializer_->graph().nodes) found.push_back(&node);
     return initializer_->with_called(std::move(found));
+  }
+
+  /// What stops a call for the model's own outputs, other than its ops.
+  std::vector<std::string> faults(bool fill_tables) const {
+    std::vector<std::string> found;
+    const std::lock_guard lock(mutex_);
+    try {
+      if (fill_tables && !initialized_) initialize();
+    } catch (const Error& error) {
+      found.emplace_back(error.what());
+    }
+    try {
+      std::vector<std::string> fed;
+      for (const auto* inputs : {&interface.inputs(), &interface.resource_inputs()}) {
+        for (const tf::SignatureEntry& input : *inputs) fed.push_back(input.node);
+      }
+      const tf::Program program = schedule(library.graph().nodes, fed, output_nodes({}));
+      for (std::string& fault : tf::faults_in(program, library, initialized_ ? &state : nullptr))
+        found.push_back(std::move(fault));
+    } catch (const Error& error) {
+      found.emplace_back(error.what());
+    }
+    return found;
   }
 
   /// Its graphs have moved into the libraries.
@@ -233,6 +262,10 @@ ModelOverview GraphModel::overview() const {
   for (const tf::NodeDef* node : nodes) ++counts[node->op];
   for (const auto& [op, count] : counts) summary.ops.push_back({std::string(op), count});
   for (const auto& [op, node] : impl_->library.unsupported(nodes)) summary.unsupported.push_back(op);
+  for (std::string& reason : tf::refusals_among(nodes)) summary.unsupported.push_back(std::move(reason));
+  // Where an op is missing, the tables cannot be filled, and that would only be said again.
+  for (std::string& reason : impl_->faults(summary.unsupported.empty()))
+    summary.unsupported.push_back(std::move(reason));
   return summary;
 }
 

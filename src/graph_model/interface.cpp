@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "graph_model/join.h"
+#include "graph_model/ops/conversions.h"
 #include "graph_model/run/program.h"
 
 namespace weft::tf {
@@ -15,17 +16,13 @@ bool op_is_one_of(const NodeDef& node, std::initializer_list<std::string_view> o
   return std::find(ops.begin(), ops.end(), node.op) != ops.end();
 }
 
-/// Nodes do not declare their outputs, but nearly all name the type in an attribute.
-DType likely_dtype(const NodeDef& node) {
-  if (node.op.starts_with("Logical") || node.op.starts_with("Less") || node.op.starts_with("Greater") ||
-      op_is_one_of(node, {"Equal", "NotEqual", "IsNan", "IsInf", "IsFinite", "All", "Any"})) {
-    return DType::Bool;
-  }
-  if (op_is_one_of(node, {"ArgMax", "ArgMin", "Shape", "Size", "Rank", "Where"})) return DType::Int32;
-  for (const std::string_view name : {"dtype", "DstT", "out_type", "Tout", "T", "Tparams", "Tidx"}) {
-    if (const Attr* attr = node.attr(name)) return dtype_for(attr->type()).value_or(DType::Float32);
-  }
-  return DType::Float32;
+/// Invalid if the node does not say, as with an op that is not built in.
+DataType type_of_output(const NodeDef& node, std::string_view output) {
+  const OpSignature* signature = find_signature(node.op);
+  if (signature == nullptr) return node.attr("T") != nullptr ? node.attr("T")->type() : DataType::Invalid;
+  const std::vector<DataType> types = signature->output_types(node, false);
+  const int position = parse_output_name(output).index;
+  return position < std::ssize(types) ? types[position] : DataType::Invalid;
 }
 
 std::vector<SignatureEntry> default_inputs(const NodeList& nodes) {
@@ -73,7 +70,8 @@ std::vector<const NodeDef*> unread_nodes(const NodeList& nodes) {
 void Interface::Input::check(const Tensor& value) const {
   if (!value.defined()) fail("input '{}' is an undefined tensor", info.name);
   if (!is_placeholder) return;
-  if (value.dtype() != info.dtype) fail("input '{}' takes {}, and got {}", info.name, info.dtype, value.dtype());
+  if (!can_feed(value.dtype(), info.dtype))
+    fail("input '{}' takes {}, and got {}", info.name, info.dtype, value.dtype());
   if (!fits(value.shape(), info.shape)) {
     fail("input '{}' takes shape {}, and got {}", info.name, *info.shape, value.shape());
   }
@@ -108,7 +106,9 @@ TensorInfo Interface::describe(const SignatureEntry& entry) const {
   TensorInfo info{.name = entry.key, .shape = entry.shape, .dtype = dtype_for(entry.type).value_or(DType::Float32)};
   if (const NodeDef* node = node_named(entry.node)) {
     if (!info.shape) info.shape = declared_shape(*node);
-    if (!dtype_for(entry.type) || is_placeholder_op(*node)) info.dtype = likely_dtype(*node);
+    if (!dtype_for(entry.type) || is_placeholder_op(*node)) {
+      info.dtype = dtype_for(type_of_output(*node, entry.node)).value_or(info.dtype);
+    }
   }
   return info;
 }
@@ -130,9 +130,13 @@ Interface::Input Interface::find_input(std::string_view name) const {
   const NodeDef* const found = node_named(output);
   if (found == nullptr) fail("input '{}' cannot be fed: a node's name may not start with ^ or end in an index", name);
   const NodeDef& node = *found;
+  const DataType type = type_of_output(node, output);
   // The signature may be narrower than the placeholder, which has the last word.
   return {.node = std::string(output),
-          .info = {.name = std::string(name), .shape = declared_shape(node), .dtype = likely_dtype(node)},
+          .info = {.name = std::string(name),
+                   .shape = declared_shape(node),
+                   .dtype = dtype_for(type).value_or(DType::Float32)},
+          .type = type,
           .is_placeholder = is_placeholder_op(node)};
 }
 

@@ -16,10 +16,11 @@ class Interface {
     /// The graph's name for it.
     std::string node;
     TensorInfo info;
+    DataType type = DataType::Invalid;
     /// Only a placeholder says what it takes.
     bool is_placeholder = false;
 
-    /// Throws unless the value has the type and shape that this takes.
+    /// Throws unless the value has a type and a shape that this takes.
     void check(const Tensor& value) const;
   };
 

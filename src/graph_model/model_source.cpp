@@ -39,10 +39,14 @@ ModelSource source_from_graph_def(const std::string& url, const io::LoadOptions&
 
   // TF.js's converter empties every constant, whereas TensorFlow empties only those that are all zeros.
   const auto constants = source.graph.constants();
-  const auto filled = std::count_if(constants.begin(), constants.end(),
-                                    [](const auto& constant) { return constant.second->tensor.defined(); });
+  std::int64_t filled = 0, emptied = 0;
+  for (const auto& [node, value] : constants) {
+    const bool has_no_elements = value->kind == Attr::Kind::Tensor && value->shapes[0]->elements() == 0;
+    filled += value->tensor.defined();
+    emptied += !value->tensor.defined() && !has_no_elements && dtype_for(value->type());
+  }
   const std::string manifest = io::sibling(url, "weights_manifest.json");
-  if (filled < constants.size() && (filled == 0 || local_file_exists(manifest))) {
+  if (emptied > 0 && (filled == 0 || local_file_exists(manifest))) {
     const std::vector<io::Weight> weights = io::load_weights(io::read_json(manifest, options.http), manifest, options);
     reading(manifest, [&] { bind_weights(source.graph, weights); });
   } else {

@@ -1,6 +1,7 @@
 #include "weft/ops/image.h"
 
 #include <cmath>
+#include <optional>
 
 #include "ops/arguments.h"
 #include "ops/primitives.h"
@@ -31,7 +32,7 @@ struct Resizing {
 Tensor resize_primitive(const Check& check, Prim prim, ResizeMode mode, const Tensor& images, const Ints& size,
                         const ResizeOptions& options) {
   const Resizing resizing(check, images, size, options);
-  const ResizeAttrs attrs{mode, options.align_corners, options.half_pixel_centers};
+  const ResizeAttrs attrs{mode, options.align_corners, options.half_pixel_centers, options.float32_positions};
   return resizing.layout.from_primitive(record({prim, {resizing.shape}, attrs}, {as_float32(check, resizing.input)}));
 }
 
@@ -41,13 +42,15 @@ float resize_scale(std::int64_t from, std::int64_t to, bool align_corners) {
 }
 
 /// Along one axis, output i is a weighted mean of the `taps` inputs from `first(i)` on. Those past an edge repeat it.
+/// One that has no weight is not read, so that a NaN stays within the windows that hold it.
 template <class First, class Weight>
 Tensor resample_axis(const Tensor& x, int axis, std::int64_t size, std::int64_t taps, First first, Weight weight) {
   const auto source = [&](std::int64_t i) { return first(i / taps) + i % taps; };
-  const Tensor positions = generate<std::int32_t>(
-      {size, taps}, [&](std::int64_t i) { return std::clamp<std::int64_t>(source(i), 0, x.dim(axis) - 1); });
+  const Tensor positions = generate<std::int32_t>({size, taps}, [&](std::int64_t i) {
+    return weight(i / taps, source(i)) ? std::clamp<std::int64_t>(source(i), 0, x.dim(axis) - 1) : -1;
+  });
   const Tensor weights = generate<float>(Shape{size, taps}.append(Ints::filled(3 - axis, 1)),
-                                         [&](std::int64_t i) { return weight(i / taps, source(i)); });
+                                         [&](std::int64_t i) { return weight(i / taps, source(i)).value_or(0); });
   return sum(gather(x, positions, axis, 0, OutOfRange::Zero) * (weights / sum(weights, 1, true)), axis + 1);
 }
 
@@ -63,7 +66,7 @@ Tensor bicubic_axis(const Tensor& x, int axis, std::int64_t size, const ResizeOp
   const float scale = resize_scale(length, size, options.align_corners), shift = options.half_pixel_centers ? 0.5F : 0;
   const auto centre = [&](std::int64_t i) { return (static_cast<float>(i) + shift) * scale - shift; };
   const auto first = [&](std::int64_t i) { return static_cast<std::int64_t>(std::floor(centre(i))) - 1; };
-  return resample_axis(x, axis, size, 4, first, [&](std::int64_t i, std::int64_t source) {
+  return resample_axis(x, axis, size, 4, first, [&](std::int64_t i, std::int64_t source) -> std::optional<double> {
     const double distance = std::abs(std::rint(centre(i) * 1024.0) / 1024 - static_cast<double>(source));
     if (!options.half_pixel_centers) return cubic_weight(distance, -0.75);
     return source < 0 || source >= length ? 0.0 : cubic_weight(distance, -0.5);
@@ -71,13 +74,14 @@ Tensor bicubic_axis(const Tensor& x, int axis, std::int64_t size, const ResizeOp
 }
 
 Tensor area_axis(const Tensor& x, int axis, std::int64_t size, bool align_corners) {
-  const double scale = resize_scale(x.dim(axis), size, align_corners);
-  const auto edge = [&](std::int64_t i) { return static_cast<double>(i) * scale; };
+  const float scale = resize_scale(x.dim(axis), size, align_corners);
+  const auto edge = [&](std::int64_t i) { return static_cast<double>(static_cast<float>(i) * scale); };
   const auto first = [&](std::int64_t i) { return static_cast<std::int64_t>(edge(i)); };
   const auto taps = static_cast<std::int64_t>(std::ceil(scale)) + (scale == std::ceil(scale) ? 0 : 1);
   return resample_axis(x, axis, size, taps, first, [&](std::int64_t i, std::int64_t source) {
     const auto start = static_cast<double>(source);
-    return std::max(0.0, std::min(edge(i + 1), start + 1) - std::max(edge(i), start));
+    const double share = std::min(edge(i + 1), start + 1) - std::max(edge(i), start);
+    return share > 0 ? std::optional(share) : std::nullopt;
   });
 }
 

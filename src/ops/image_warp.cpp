@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/arguments.h"
+#include "ops/pixel_reader.h"
 #include "ops/primitives.h"
 #include "ops/window.h"
 #include "weft/ops/indexing.h"
@@ -11,39 +12,6 @@
 
 namespace weft::image {
 namespace {
-
-/// Reads images at coordinates. `image_numbers` and the coordinates broadcast to [n, height, width].
-struct PixelReader {
-  /// [batch, height, width, channels].
-  Tensor images;
-  Tensor image_numbers;
-  /// The value outside an image. Zero if left out.
-  Tensor outside;
-
-  Tensor contains(const Tensor& y, const Tensor& x) const {
-    return logical_and(logical_and(y >= 0, y <= images.dim(1) - 1), logical_and(x >= 0, x <= images.dim(2) - 1));
-  }
-
-  /// The coordinates are whole numbers.
-  Tensor at(const Tensor& y, const Tensor& x) const {
-    const Tensor inside = contains(y, x);
-    const Tensor position =
-        (image_numbers * images.dim(1) + cast(y, DType::Int32)) * images.dim(2) + cast(x, DType::Int32);
-    const Tensor pixels = prim::reshape(images, {images.shape().drop_last(1).elements(), images.dim(3)});
-    const Tensor values = gather(pixels, where(inside, position, -1), 0, 0, OutOfRange::Zero);
-    return outside.defined() ? where(expand_dims(inside, -1), values, outside) : values;
-  }
-
-  Tensor sample(const Tensor& y, const Tensor& x, Interpolation interpolation) const {
-    if (interpolation == Interpolation::Nearest) return at(floor(y + 0.5F), floor(x + 0.5F));
-    const Tensor top = floor(y), left = floor(x);
-    const auto blend = [](const Tensor& a, const Tensor& b, const Tensor& weight) {
-      return a + (b - a) * expand_dims(weight, -1);
-    };
-    const auto row = [&](const Tensor& number) { return blend(at(number, left), at(number, left + 1.0F), x - left); };
-    return blend(row(top), row(top + 1.0F), y - top);
-  }
-};
 
 Tensor addressable_batch(const Check& check, const ImageLayout& layout, const Tensor& images) {
   Tensor batch = layout.to_primitive(as_real(check, images));
@@ -121,7 +89,9 @@ Tensor transform(const Tensor& images, const Tensor& transforms, const Transform
   const auto source = [&](int first, std::int64_t length) {
     const Tensor coordinate = div_no_nan(linear(first) + parameter_column(transforms, first + 2), k);
     // Where k is 0 the point lies at infinity, so it takes the fill value.
-    return where(equal(k, 0.0F), -2.0F, fold_into_image(coordinate, length, options.fill_mode));
+    const Tensor folded = where(equal(k, 0.0F), -2.0F, fold_into_image(coordinate, length, options.fill_mode));
+    const bool rounds_out = options.round_away_from_zero && options.interpolation == Interpolation::Nearest;
+    return rounds_out ? where(equal(folded, -0.5F), -1.0F, folded) : folded;
   };
   const PixelReader reader{batch, prim::iota(batch.dim(0), 0, 3), options.fill_value};
   const Tensor warped = reader.sample(source(3, batch.dim(1)), source(0, batch.dim(2)), options.interpolation);

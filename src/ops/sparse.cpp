@@ -104,7 +104,7 @@ Tensor segment_mean(const Tensor& data, const Tensor& indices, const Tensor& seg
 Tensor segment_sqrt_n(const Tensor& data, const Tensor& indices, const Tensor& segment_ids,
                       std::optional<std::int64_t> count) {
   const Tensor sums = segment_sum(data, indices, segment_ids, count);
-  const Tensor units = ones(segment_ids.shape().append(Ints::filled(sums.rank() - 1, 1)));
+  const Tensor units = ones(segment_ids.shape().append(Ints::filled(sums.rank() - 1, 1)), as_float({}, sums).dtype());
   return sums * rsqrt(maximum(unsorted_segment_sum(units, segment_ids, sums.dim(0)), 1.0F));
 }
 

@@ -109,11 +109,13 @@ ragged::RaggedTensor ngrams(const Tensor& tokens, const Tensor& splits, const NG
 
 Tensor to_hash_bucket_fast(const Tensor& x, std::int64_t buckets) {
   const Check check{"strings::to_hash_bucket_fast"};
-  check(buckets > 0 && buckets - 1 <= INT32_MAX, "the number of buckets must be in [1, 2^31], got {}", buckets);
+  check(buckets > 0, "the number of buckets must be positive, got {}", buckets);
   const auto texts = read_texts(check, x);
-  return generate<std::int32_t>(x.shape(), [&](std::int64_t i) {
+  const auto bucket = [&](std::int64_t i) {
     return ::util::Fingerprint64(texts[i].data(), texts[i].size()) % static_cast<std::uint64_t>(buckets);
-  });
+  };
+  return buckets - 1 <= INT32_MAX ? generate<std::int32_t>(x.shape(), bucket)
+                                  : generate<std::int64_t>(x.shape(), bucket);
 }
 
 Tensor regex_replace(const Tensor& x, std::string_view pattern, std::string_view rewrite, bool replace_global) {

@@ -111,7 +111,7 @@ TEST(GraphInterface, RegisteredOpsReachLoadedModels) {
 
   register_graph_op("Stretch", [](const GraphOpCall& call) {
     EXPECT_EQ(call.node, "parts");
-    EXPECT_EQ(call.attributes, Json::parse(R"({"factor": 2.5, "sizes": [1, 2], "mode": "wide", "T": "int32"})"));
+    EXPECT_EQ(call.attributes, Json::parse(R"({"factor": 2.5, "sizes": [1, 2], "mode": "wide", "T": "int64"})"));
     return Tensors{call.inputs[0], call.inputs[0] * call.attributes.get_number("factor")};
   });
   EXPECT_TRUE(are(model.execute(x, {"y"}), "[5.0, 0]"));

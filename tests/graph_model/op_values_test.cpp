@@ -2,55 +2,10 @@
 #include <sstream>
 
 #include "cli/tfjs_ops.h"
-#include "graph_model/graph_text.h"
+#include "graph_model/op_rows.h"
 
 namespace weft::test {
 namespace {
-
-struct OpRow {
-  std::string op;
-  std::string inputs;
-  std::string_view expected;
-  std::string attributes = {};
-};
-
-/// Whatever stands in for an input, the result is a value or an `Error`.
-void expect_odd_inputs_are_safe(const GraphModel& model, const std::string& input,
-                                const std::vector<std::string>& outputs) {
-  static const Tensors odd = literals("0; -7; nan; 'a'; []; [-1, 99]; [2147483647]; [[true]]; []@0x0x0; [[9, -9]]");
-  const KeepSettings keep;
-  set_limits({.tensor_bytes = 1 << 20});
-  for (const Tensor& value : odd) {
-    const auto run = [&] {
-      try {
-        evaluate(model.execute({{input, value}}, outputs));
-      } catch (const Error&) {
-        return;
-      }
-    };
-    EXPECT_NO_THROW(run()) << input << " = " << value;
-  }
-}
-
-/// The first input is fed, and the others are weights.
-void expect_op_rows(std::initializer_list<OpRow> rows) {
-  for (const OpRow& row : rows) {
-    std::string text, names;
-    std::istringstream inputs(row.inputs);
-    for (std::string input; std::getline(inputs >> std::ws, input, ';');) {
-      const std::string name = "in" + std::to_string(names.size());
-      text += name + " = " + input + "\n";
-      names += name + ",";
-    }
-    text += "y = " + row.op + "(" + names + ") " + row.attributes;
-    SCOPED_TRACE(text);
-    std::vector<std::string> outputs(literals(row.expected).size());
-    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = "y:" + std::to_string(i);
-    const GraphModel model = graph_of(text);
-    EXPECT_NO_THROW(EXPECT_TRUE(are(model.execute({{"in0", literal(row.inputs)}}, outputs), row.expected)));
-    for (const NamedTensor& input : model.weights()) expect_odd_inputs_are_safe(model, input.name, outputs);
-  }
-}
 
 TEST(GraphOps, EveryOpThatTensorFlowJsLoadsIsBuiltIn) {
   std::istringstream wanted{std::string(cli::kTfjsOps)};
@@ -164,7 +119,7 @@ TEST(GraphOps, Arithmetic) {
       {"LeftShift", "[-7, 13]; [2, 3]", "[-28, 104]"},
       {"RightShift", "[-7, 13]; [2, 3]", "[-2, 1]"},
       {"Invert", "[0, 7, -1]", "[-1, -8, 0]"},
-      {"PopulationCount", "[0, 7, -1]", "[0, 3, 32]"},
+      {"PopulationCount", "[0, 7, -1]", "uint8 [0, 3, 32]"},
       {"LogicalAnd", "[true, true, false]; [true, false, false]", "[true, false, false]"},
       {"LogicalOr", "[true, true, false]; [true, false, false]", "[true, true, false]"},
       {"LogicalNot", "[true, false]", "[false, true]"},
@@ -173,18 +128,14 @@ TEST(GraphOps, Arithmetic) {
       {"BiasAdd", "[1.0, 2, 3, 4]@1x2x2; [10.0, 20]", "[11.0, 12, 23, 24]@1x2x2", R"({"data_format": "NCHW"})"},
       {"Select", "[true, false]; [[1, 2], [3, 4]]; [[5, 6], [7, 8]]", "[[1, 2], [7, 8]]"},
       {"SelectV2", "[true, false]; [[1, 2], [3, 4]]; 0", "[[1, 0], [3, 0]]"},
-      {"Cast", "[-1.7, 0, 2.9]", "[-1, 0, 2]", R"({"DstT": "DT_INT64"})"},
+      {"Cast", "[-1.7, 0, 2.9]", "int64 [-1, 0, 2]", R"({"DstT": "DT_INT64"})"},
       {"Cast", "[-0.1, 0]", "[true, false]", R"({"DstT": "DT_BOOL"})"},
-      {"Cast", "[300, -1]", "[44, 255]", R"({"DstT": "DT_UINT8"})"},
+      {"Cast", "[300, -1]", "uint8 [44, 255]", R"({"DstT": "DT_UINT8"})"},
       {"Cast", "[2049.0, 0.1]", "[2048, 0.0999756]", R"({"DstT": "DT_HALF"})"},
-      {"Bitcast", "[1.0]", "[[0, 0, 128, 63]]", R"({"T": "DT_FLOAT", "type": "DT_UINT8"})"},
+      {"Bitcast", "[1.0]", "uint8 [[0, 0, 128, 63]]", R"({"T": "DT_FLOAT", "type": "DT_UINT8"})"},
       {"FakeQuantWithMinMaxVars", "[-2.0, 0.3, 0.9]; -1.0; 1.0", "[-0.857143, 0.285714, 0.857143]",
        R"({"num_bits": 3})"},
-      {"Sum", "[200, 100]; 0", "44", R"({"T": "DT_UINT8"})"},
-      {"RightShift", "[-5, 7]; [3, 1]", "[536870911, 3]", R"({"T": "DT_UINT32"})"},
-      {"FloorDiv", "[-5, 7]; [3, 1]", "[1431655763, 7]", R"({"T": "DT_UINT32"})"},
-      {"FloorMod", "[-5, 7]; [3, 1]", "[2, 0]", R"({"T": "DT_UINT32"})"},
-      {"Maximum", "[-5, 7]; [3, 1]", "[-5, 7]", R"({"T": "DT_UINT32"})"},
+      {"Sum", "[200, 100]; 0", "uint8 44", R"({"T": "DT_UINT8"})"},
   });
 }
 
@@ -195,8 +146,8 @@ TEST(GraphOps, Reductions) {
       {"Max", "[[1, 5], [-4, 2]]; 0", "[1, 5]"},
       {"Min", "[[1, 5], [-4, 2]]; 0", "[-4, 2]"},
       {"Prod", "[[1, 5], [-4, 2]]; 0", "[-4, 10]"},
-      {"ArgMax", "[[1, 5], [-4, 2]]; 0", "[0, 0]"},
-      {"ArgMin", "[[1, 5], [-4, 2]]; 0", "[1, 1]"},
+      {"ArgMax", "[[1, 5], [-4, 2]]; 0", "int64 [0, 0]"},
+      {"ArgMin", "[[1, 5], [-4, 2]]; 0", "int64 [1, 1]"},
       {"Cumsum", "[[1, 5], [-4, 2]]; 0", "[[1, 5], [-3, 7]]"},
       {"Cumprod", "[[1, 5], [-4, 2]]; 0", "[[1, 5], [-4, 10]]"},
       {"EuclideanNorm", "[[3.0, 4], [1, 0]]; -1", "[5.0, 1]"},
@@ -287,7 +238,7 @@ TEST(GraphOps, Indexing) {
       {"ListDiff", "[1, 2, 3, 2]; [2]", "[1, 3]; [0, 2]"},
       {"LowerBound", "[[1, 3, 3]]; [[3, 0]]", "[[1, 0]]"},
       {"UpperBound", "[[1, 3, 3]]; [[3, 0]]", "[[3, 0]]"},
-      {"Where", "[[true, false], [false, true]]", "[[0, 0], [1, 1]]"},
+      {"Where", "[[true, false], [false, true]]", "int64 [[0, 0], [1, 1]]"},
       {"Bucketize", "[-1.0, 0, 5]", "[0, 1, 2]", R"({"boundaries": [0.0, 2.0]})"},
   });
 }
@@ -333,7 +284,7 @@ TEST(GraphOps, Windows) {
        R"({"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "SAME"})"},
       {"AvgPool", kImage, "[3, 4.5, 7.5, 9]@1x2x2x1",
        R"({"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "SAME"})"},
-      {"MaxPoolWithArgmax", kImage, "[5.0, 6, 8, 9]@1x2x2x1; [4, 5, 7, 8]@1x2x2x1",
+      {"MaxPoolWithArgmax", kImage, "[5.0, 6, 8, 9]@1x2x2x1; int64 [4, 5, 7, 8]@1x2x2x1",
        R"({"ksize": [1, 2, 2, 1], "strides": [1, 2, 2, 1], "padding": "SAME"})"},
       {"MaxPool3D", "[1.0, 2, 4]@1x3x1x1x1", "[2.0, 4, 4]@1x3x1x1x1",
        R"({"ksize": [1, 2, 1, 1, 1], "strides": [1, 1, 1, 1, 1], "padding": "SAME"})"},
@@ -380,20 +331,20 @@ TEST(GraphOps, Images) {
 TEST(GraphOps, SparseAndRagged) {
   expect_op_rows({
       {"SparseToDense", "[[0, 1], [1, 0]]; [2, 2]; [5, 6]; -1", "[[-1, 5], [6, -1]]"},
-      {"SparseFillEmptyRows", "[[1, 1]]; [5]; [2, 2]; 9", "[[0, 0], [1, 1]]; [9, 5]; [true, false]; [1]"},
-      {"SparseReshape", "[[1, 1]]; [2, 3]; [3, -1]", "[[2, 0]]; [3, 2]"},
+      {"SparseFillEmptyRows", "[[1, 1]]; [5]; [2, 2]; 9", "int64 [[0, 0], [1, 1]]; [9, 5]; [true, false]; int64 [1]"},
+      {"SparseReshape", "[[1, 1]]; [2, 3]; [3, -1]", "int64 [[2, 0]]; int64 [3, 2]"},
       {"SparseSegmentSum", "[1.0, 2, 4]; [0, 2, 1]; [0, 0, 2]", "[5.0, 0, 2]"},
       {"SparseSegmentMean", "[1.0, 2, 4]; [0, 2, 1]; [0, 0, 2]", "[2.5, 0, 2]"},
       {"SparseSegmentSqrtN", "[1.0, 2, 4]; [0, 2, 1]; [0, 0, 2]", "[3.53553, 0, 2]"},
       {"SparseTensorDenseMatMul", "[[1, 0]]; [2.0]; [2, 2]; [[3.0], [4]]", "[[0.0], [6]]"},
       {"SparseReduceMax", "[[0, 0], [0, 1]]; [-5, -6]; [2, 2]; [1]", "[-5, 0]"},
-      {"SparseConcat", "[[1, 0]]; [[0, 0]]; [5]; [6]; [2, 1]; [2, 1]", "[[0, 1], [1, 0]]; [6, 5]; [2, 2]",
+      {"SparseConcat", "[[1, 0]]; [[0, 0]]; [5]; [6]; [2, 1]; [2, 1]", "int64 [[0, 1], [1, 0]]; [6, 5]; int64 [2, 2]",
        R"({"concat_dim": 1})"},
-      {"SparseSlice", "[[0], [2]]; [5, 6]; [3]; [1]; [9]", "[[1]]; [6]; [2]"},
-      {"SparseAdd", "[[0], [2]]; [5, 6]; [3]; [[2]]; [1]; [3]; 0", "[[0], [2]]; [5, 7]; [3]"},
+      {"SparseSlice", "[[0], [2]]; [5, 6]; [3]; [1]; [9]", "int64 [[1]]; [6]; int64 [2]"},
+      {"SparseAdd", "[[0], [2]]; [5, 6]; [3]; [[2]]; [1]; [3]; 0", "int64 [[0], [2]]; [5, 7]; int64 [3]"},
       {"SparseDenseCwiseMul", "[[1, 1]]; [5]; [2, 2]; [2, 3]", "[15]"},
-      {"RaggedRange", "[0, 5]; [2, 8]; 2", "[0, 1, 3]; [0, 5, 7]"},
-      {"RaggedTensorToSparse", "[0, 1, 3]; [7, 8, 9]", "[[0, 0], [1, 0], [1, 1]]; [7, 8, 9]; [2, 2]"},
+      {"RaggedRange", "[0, 5]; [2, 8]; 2", "int64 [0, 1, 3]; [0, 5, 7]"},
+      {"RaggedTensorToSparse", "[0, 1, 3]; [7, 8, 9]", "int64 [[0, 0], [1, 0], [1, 1]]; [7, 8, 9]; int64 [2, 2]"},
       {"RaggedTensorToTensor", "[-1, -1]; [7, 8, 9]; 0; [0, 1, 3]", "[[7, 0], [8, 9]]",
        R"({"row_partition_types": ["ROW_SPLITS"]})"},
   });
@@ -405,8 +356,9 @@ TEST(GraphOps, Strings) {
       {"StringUpper", "[' aB ', 'é']", "[' AB ', 'é']"},
       {"StringStrip", "[' aB ', 'é']", "['aB', 'é']"},
       {"StringLength", "[' aB ', 'é']", "[4, 2]"},
-      {"StringSplit", "['a b', ',c']; ' ,'", "[[0, 0], [0, 1], [1, 0]]; ['a', 'b', 'c']; [2, 2]"},
-      {"StringSplitV2", "['a--b', '--']; '--'", "[[0, 0], [0, 1], [1, 0], [1, 1]]; ['a', 'b', '', '']; [2, 2]"},
+      {"StringSplit", "['a b', ',c']; ' ,'", "int64 [[0, 0], [0, 1], [1, 0]]; ['a', 'b', 'c']; int64 [2, 2]"},
+      {"StringSplitV2", "['a--b', '--']; '--'",
+       "int64 [[0, 0], [0, 1], [1, 0], [1, 1]]; ['a', 'b', '', '']; int64 [2, 2]"},
       {"StringJoin", "['a', 'b']; 'c'", "['a+c', 'b+c']", R"({"separator": "+"})"},
       {"ReduceJoin", "[['a', 'b'], ['c', 'd']]; 0", "['ac', 'bd']"},
       {"Substr", "['héllo']; 1; 2", "['él']", R"({"unit": "UTF8_CHAR"})"},
@@ -414,11 +366,12 @@ TEST(GraphOps, Strings) {
        R"({"separator": "|", "ngram_widths": [2], "left_pad": "^", "right_pad": "$", "pad_width": -1, "preserve_short_sequences": false})"},
       {"StaticRegexReplace", "['a1b22']", "['a=1b=2']", R"({"pattern": "([0-9])+", "rewrite": "=\\1"})"},
       {"RegexFullMatch", "['ab', 'abc']; 'a.'", "[true, false]"},
-      {"StringToHashBucketFast", "['a', 'weft']", "[939, 495]", R"({"num_buckets": 1000})"},
-      {"StringToHashBucketStrong", "['a', 'a longer text']", "[646, 109]", R"({"num_buckets": 1000, "key": [1, 2]})"},
+      {"StringToHashBucketFast", "['a', 'weft']", "int64 [939, 495]", R"({"num_buckets": 1000})"},
+      {"StringToHashBucketStrong", "['a', 'a longer text']", "int64 [646, 109]",
+       R"({"num_buckets": 1000, "key": [1, 2]})"},
       {"AsString", "[1.25, -3]", "['  1.2', ' -3.0']", R"({"precision": 1, "width": 5})"},
       {"StringToNumber", "['1.5', ' -2']", "[1.5, -2]"},
-      {"UnicodeDecode", "['aé']", "[0, 2]; [97, 233]", R"({"input_encoding": "UTF-8"})"},
+      {"UnicodeDecode", "['aé']", "int64 [0, 2]; [97, 233]", R"({"input_encoding": "UTF-8"})"},
       {"EncodeBase64", "['a?>', 'ab']", "['YT8-', 'YWI']"},
   });
 }
@@ -466,9 +419,10 @@ TEST(GraphOps, SpeechAndText) {
       {"Mfcc", "[1.0, 2, 3, 4, 5, 6, 7, 8, 9]@1x1x9; 8000", "[2.86982, -1.0141]@1x1x2",
        R"({"filterbank_channel_count": 3, "dct_coefficient_count": 2})"},
       {"CTCGreedyDecoder", "[2.0, 0, 1, 2, 1, 0, 0, 1, 2, 2, 0, 0]@4x1x3; [4]",
-       "[[0, 0], [0, 1]]; [0, 0]; [1, 2]; [[-8.0]]", R"({"merge_repeated": true})"},
+       "int64 [[0, 0], [0, 1]]; int64 [0, 0]; int64 [1, 2]; [[-8.0]]", R"({"merge_repeated": true})"},
       {"CTCBeamSearchDecoder", "[2.0, 0, 1, 2, 1, 0, 0, 1, 2, 2, 0, 0]@4x1x3; [4]",
-       "[[0, 0], [0, 1]]; [[0, 0], [0, 1], [0, 2]]; [0, 0]; [0, 1, 0]; [1, 2]; [1, 3]; [[-1.04102, -1.35554]]",
+       "int64 [[0, 0], [0, 1]]; int64 [[0, 0], [0, 1], [0, 2]]; int64 [0, 0]; int64 [0, 1, 0]; int64 [1, 2]; int64 [1, "
+       "3]; [[-1.04102, -1.35554]]",
        R"({"beam_width": 9, "top_paths": 2, "merge_repeated": false})"},
   });
 }

@@ -60,18 +60,26 @@ struct Block {
   Bytes handle;
 };
 
-void write_checkpoint(const TempDir& folder, const Bytes& key, const Ints& shape, const Bytes& values,
-                      int type = kFloatType) {
-  const Bytes entry = type_and_shape(type, shape) + number_field(5, std::ssize(values)) + varint(6 << 3 | 5) +
-                      packed({tf::masked_checksum(values)});
-  const Block data({{"", number_field(1, 1)}, {key, entry}}, 0);
+Bytes checkpoint_entry(int type, const Ints& shape, const Bytes& values) {
+  return type_and_shape(type, shape) + number_field(5, std::ssize(values)) + varint(6 << 3 | 5) +
+         packed({tf::masked_checksum(values)});
+}
+
+void write_bundle(const TempDir& folder, std::vector<std::pair<Bytes, Bytes>> entries, const Bytes& values) {
+  entries.insert(entries.begin(), {"", number_field(1, 1)});
+  const Block data(entries, 0);
   const Block meta({}, data.bytes.size());
-  const Block index({{key, data.handle}}, data.bytes.size() + meta.bytes.size());
+  const Block index({{entries.back().first, data.handle}}, data.bytes.size() + meta.bytes.size());
   Bytes footer = meta.handle + index.handle;
   footer.resize(40);
   folder.write("variables/variables.index",
                data.bytes + meta.bytes + index.bytes + footer + packed<std::uint64_t>({0xdb4775248b80fb57}));
   folder.write("variables/variables.data-00000-of-00001", values);
+}
+
+void write_checkpoint(const TempDir& folder, const Bytes& key, const Ints& shape, const Bytes& values,
+                      int type = kFloatType) {
+  write_bundle(folder, {{key, checkpoint_entry(type, shape, values)}}, values);
 }
 
 Bytes proto_signature(const Bytes& name, const Bytes& input_key, const Bytes& input, const Bytes& output, int type) {
@@ -90,7 +98,8 @@ void write_saved_model(const TempDir& folder, const Bytes& restored = "weights")
       proto_const("last", kInt64Type, {}, number_field(10, -1)) + proto_node("best", "ArgMax", {"scores", "last"}) +
       proto_node("checkpoint", "Placeholder") + proto_const("keys", kStringType, 1, bytes_field(8, "layer/weights")) +
       proto_node("copy", "VarHandleOp") + proto_node("copy/Assign", "AssignVariableOp", {"copy", "read"}) +
-      proto_node("stored", "RestoreV2", {"checkpoint", "keys"}) +
+      proto_const("slices", kStringType, 1, bytes_field(8, "")) +
+      proto_node("stored", "RestoreV2", {"checkpoint", "keys", "slices"}) +
       proto_node("restore", "AssignVariableOp", {restored, "stored"}) + proto_node("save", "SaveV2", {"read"}) +
       proto_node("words", "Placeholder", {}, type_attribute("dtype", kStringType)) + proto_node("file", "Placeholder") +
       proto_node("table", "HashTableV2", {},
@@ -123,19 +132,34 @@ TEST(GraphDefFile, ReadsEachFormOfConstant) {
   }
 }
 
-TEST(GraphDefFile, FailsOnlyTheCallsThatNeedAnIntegerBeyondInt32) {
+TEST(GraphDefFile, KeepsEveryDigitOfWideConstants) {
+  constexpr int kDoubleType = 2, kHalfType = 19, kUint64Type = 23;
   const TempDir folder;
-  const Bytes graph =
-      proto_node("x", "Placeholder", {}, type_attribute("dtype", kInt64Type)) +
-      proto_const("ends", kInt64Type, 3, bytes_field(4, packed<std::int64_t>({INT64_MAX, INT64_MIN + 1, 5}))) +
-      proto_const("packed", kInt64Type, 2, bytes_field(4, packed<std::int64_t>({1, 5'000'000'000}))) +
-      proto_const("listed", kInt64Type, {}, number_field(10, -2'147'483'649)) +
-      proto_node("least", "Minimum", {"x", "ends"}) + proto_node("sum", "AddV2", {"x", "packed"});
+  const Bytes graph = proto_node("x", "Placeholder", {}, type_attribute("dtype", kInt64Type)) +
+                      proto_const("packed", kInt64Type, 2, bytes_field(4, packed<std::int64_t>({1, INT64_MAX - 7}))) +
+                      proto_const("listed", kInt64Type, 2, number_field(10, -9'007'199'254'740'993)) +
+                      proto_const("unsigned", kUint64Type, {}, number_field(17, -1)) +
+                      proto_const("double", kDoubleType, {}, bytes_field(6, packed({1e300}))) +
+                      proto_const("half", kHalfType, {}, number_field(13, 0x3e00)) +
+                      proto_node("sum", "AddV2", {"x", "packed"});
   const GraphModel model = load_graph_model(folder.write("frozen.pb", graph));
-  const auto run = [&](const char* output) { return model.execute({{"x", 7}}, {output})[0].to_vector<std::int32_t>(); };
-  EXPECT_TRUE(throws([&] { run("sum"); }, "DT_INT64 tensor of shape [2] holds 5000000000, which does not fit"));
-  EXPECT_TRUE(throws([&] { run("listed"); }, "holds -2147483649"));
-  EXPECT_EQ(run("least"), (std::vector{7, INT32_MIN, 5}));
+  EXPECT_TRUE(are(model.execute({{"x", 7}}, {"sum", "listed", "unsigned", "double", "half"}),
+                  "int64 [8, 9223372036854775807]; int64 [-9007199254740993, -9007199254740993]; "
+                  "uint64 18446744073709551615; float64 1e300; 1.5",
+                  0));
+}
+
+TEST(GraphDefFile, IsSavedWithNarrowWeightsOnlyWhereThatLosesNothing) {
+  const TempDir folder;
+  const auto wide_const = [](const Bytes& name, std::int64_t value) {
+    const Bytes tensor = bytes_field(8, type_and_shape(kInt64Type, {}) + number_field(10, value));
+    return proto_node(name, "Const", {}, map_field(5, "value", tensor) + type_attribute("dtype", kInt64Type));
+  };
+  const Bytes graph = wide_const("small", -3) + wide_const("large", 5'000'000'000);
+  load_graph_model(folder.write("frozen.pb", graph)).save(folder / "converted");
+  const GraphModel model = load_graph_model(folder / "converted");
+  EXPECT_TRUE(are(values_of(model.weights()), "-3; int64 5000000000"));
+  EXPECT_TRUE(are(model.execute({}), "int64 -3; int64 5000000000"));
 }
 
 TEST(GraphDefFile, TakesWeightsFromAManifest) {
@@ -172,30 +196,64 @@ TEST(SavedModelFolder, RestoresVariablesAndAssets) {
   const GraphModel model = load_graph_model(folder.path().string());
   EXPECT_EQ(model.overview().kind, "SavedModel");
   EXPECT_TRUE(model.overview().unsupported.empty());
-  EXPECT_TRUE(are(model.execute({{"features", literal("[[5.0, 1, 0], [5, 0, -6]]")}}, {"result"}), "[1, 2]"));
+  EXPECT_TRUE(are(model.execute({{"features", literal("[[5.0, 1, 0], [5, 0, -6]]")}}, {"result"}), "int64 [1, 2]"));
   const GraphModel lookup = load_saved_model(folder.path().string(), {.signature = "lookup"});
-  EXPECT_TRUE(are({lookup(literal("['dog', 'eel', 'cat']"))}, "[1, -1, 0]"));
+  EXPECT_TRUE(are({lookup(literal("['dog', 'eel', 'cat']"))}, "int64 [1, -1, 0]"));
 
   const std::vector<MetaGraphInfo> graphs = saved_model_meta_graphs(folder.path().string());
   ASSERT_EQ(graphs.at(0).signatures.size(), 2);
   EXPECT_EQ(graphs[0].signatures[1].outputs.at(0).tensorflow_dtype, "DT_INT64");
 }
 
-TEST(SavedModelFolder, LoadsWithAVariableBeyondInt32) {
+TEST(SavedModelFolder, KeepsEveryDigitOfAVariable) {
   const TempDir folder;
   write_saved_model(folder);
-  write_checkpoint(folder, "layer/weights", 1, packed<std::int64_t>({5'000'000'000}), kInt64Type);
-  const GraphModel model = load_graph_model(folder.path().string());
-  EXPECT_TRUE(throws([&] { model(literal("[[5.0]]")).data<std::int32_t>(); }, "holds 5000000000"));
-  const GraphModel lookup = load_saved_model(folder.path().string(), {.signature = "lookup"});
-  EXPECT_TRUE(are({lookup(literal("['dog']"))}, "[1]"));
+  write_checkpoint(folder, "layer/weights", 1, packed<std::int64_t>({INT64_MAX - 1}), kInt64Type);
+  EXPECT_TRUE(are(load_graph_model(folder.path().string()).execute({}, {"read"}), "int64 [9223372036854775806]"));
+}
+
+TEST(Checkpoints, JoinTheSlicesOfAVariable) {
+  const TempDir folder;
+  const Bytes left = packed({1.0F, 4.0F}), right = packed({2.0F, 3.0F, 5.0F, 6.0F});
+  const auto slice = [](int start, int length) {
+    return bytes_field(7, bytes_field(1, "") + bytes_field(1, number_field(1, start) + number_field(2, length)));
+  };
+  const auto part = [](const Ints& shape, const Bytes& values, std::size_t offset) {
+    return number_field(4, static_cast<std::int64_t>(offset)) + checkpoint_entry(kFloatType, shape, values);
+  };
+  const Bytes prefix("\0w\0\1\1\2\x80\x7f", 8);
+  const auto open = [&](const Bytes& slices) {
+    write_bundle(folder,
+                 {{prefix + "\x80\x81", part({2, 1}, left, 0)},
+                  {prefix + "\x81\x82", part({2, 2}, right, left.size())},
+                  {"w", type_and_shape(kFloatType, {2, 3}) + slices}},
+                 left + right);
+    return tf::TensorBundle(folder / "variables/variables");
+  };
+  tf::TensorBundle whole = open(slice(1, 2) + slice(0, 1));
+  EXPECT_TRUE(are({whole.read("w"), whole.read("w", "2 3 1,1:0,2"), whole.read("w", "2 3 -:2,1")},
+                  "[[1.0, 2, 3], [4, 5, 6]]; [[4.0, 5]]; [[3.0], [6]]"));
+  EXPECT_TRUE(throws([&] { whole.read("w", "2 4 -:-"); }, "the checkpoint has shape [2,3]"));
+  EXPECT_TRUE(throws([&] { whole.read("w", "2 3 -:2,2"); }, "takes 2 from 2 on along axis 1"));
+  EXPECT_TRUE(throws([&] { open(slice(1, 2)).read("w"); }, "the parts of variable 'w' do not fit together"));
+  EXPECT_TRUE(throws([&] { open(slice(0, 3)).read("w"); }, "lacks a part of variable 'w'"));
+  EXPECT_EQ(tf::slice_key("w", {{64, 100'000}}), Bytes("\0w\0\1\1\1\xc0\x40\xe1\x86\xa0", 11));
+}
+
+TEST(SavedModelFolder, ListsAMissingVocabulary) {
+  const TempDir folder;
+  write_saved_model(folder);
+  std::filesystem::remove(folder / "assets/words.txt");
+  const std::vector<std::string> unsupported = load_graph_model(folder.path().string()).overview().unsupported;
+  ASSERT_EQ(unsupported.size(), 1);
+  EXPECT_NE(unsupported[0].find("words.txt"), std::string::npos);
 }
 
 TEST(SavedModelFolder, FollowsTheCopiesThatKeras3Restores) {
   const TempDir folder;
   write_saved_model(folder, "copy");
   const GraphModel model = load_graph_model(folder.path().string());
-  EXPECT_TRUE(are({model(literal("[[5.0, 1, 0]]"))}, "[1]"));
+  EXPECT_TRUE(are({model(literal("[[5.0, 1, 0]]"))}, "int64 [1]"));
   EXPECT_EQ(model.weights().at(0).name, "weights");
 }
 
@@ -205,7 +263,7 @@ TEST(ExampleRecords, GiveDenseAndSparseFeatures) {
     none = []
     tag = 'tags'
     age = 'age'
-    fallback = [-1]
+    fallback = int64 [-1]
     y = ParseExample(records, none, tag, age, fallback) {"sparse_types": ["DT_STRING"], "dense_shapes": ["<1>"]}
   )");
   const auto parse = [&](const Bytes& age) {
@@ -213,9 +271,21 @@ TEST(ExampleRecords, GiveDenseAndSparseFeatures) {
     const Tensor records = tensor({bytes_field(1, map_field(1, "age", age)), bytes_field(1, tags)});
     return model.execute({{"records", records}}, {"y:0", "y:1", "y:2", "y:3"});
   };
-  EXPECT_TRUE(are(parse(bytes_field(3, number_field(1, 40))), "[[1, 0], [1, 1]]; ['a', 'b']; [2, 2]; [[40], [-1]]"));
-  EXPECT_TRUE(throws([&] { parse(bytes_field(1, "")); }, "feature 'age' does not hold int32"));
+  EXPECT_TRUE(are(parse(bytes_field(3, number_field(1, 5'000'000'000))),
+                  "int64 [[1, 0], [1, 1]]; ['a', 'b']; int64 [2, 2]; int64 [[5000000000], [-1]]"));
+  EXPECT_TRUE(throws([&] { parse(bytes_field(1, "")); }, "feature 'age' does not hold int64"));
   EXPECT_TRUE(throws([&] { parse(bytes_field(3, "")); }, "feature 'age' has 0 values, and needs shape [1]"));
+}
+
+TEST(ExampleRecords, GiveRaggedFeatures) {
+  const GraphModel model = graph_of(R"(
+    records = Placeholder() {"dtype": "DT_STRING"}
+    none = string []
+    key = ['ids']
+    y = ParseExampleV2(records, none, none, none, key) {"ragged_value_types": ["DT_INT64"], "num_sparse": 0}
+  )");
+  const Bytes record = bytes_field(1, map_field(1, "ids", bytes_field(3, number_field(1, 7) + number_field(1, 8))));
+  EXPECT_TRUE(are(model.execute({{"records", tensor({Bytes(), record})}}, {"y:0", "y:1"}), "int64 [7, 8]; [0, 0, 2]"));
 }
 
 TEST(SavedModelFolder, NamesWhatIsMissingOrDamaged) {

@@ -103,6 +103,8 @@ TEST(Images, BmpRowsArePaddedAndUsuallyUpsideDown) {
       has_values(io::decode_image(bmp_file(1, 1, 16, "", little_endian({0x7C10}, 4))), {1, 1, 3}, {255, 0, 132}));
   EXPECT_TRUE(
       has_values(io::decode_image(bmp_file(2, 1, 4, rows, little_endian({0x10}, 4))), {1, 2, 3}, {4, 5, 6, 1, 2, 3}));
+  EXPECT_TRUE(has_values(io::decode_image(bmp_file(2, 1, 8, rows, little_endian({1}, 4)), {.as_tensorflow = true}),
+                         {1, 2, 1}, {1, 0}));
   const std::string greys = little_endian({0, 0xFFFFFF}, 4);
   EXPECT_TRUE(
       has_values(io::decode_image(bmp_file(3, 1, 1, greys, little_endian({0xA0}, 4))), {1, 3, 1}, {255, 0, 255}));
@@ -114,6 +116,8 @@ TEST(Images, GifFramesAreDrawnOverEachOther) {
                                      gif_frame(0, "\3", kClear) + gif_frame(0, std::string(2, '\0'), kKeep));
   EXPECT_TRUE(has_values(io::decode_image(bytes), {4, 1, 2, 3},
                          {255, 0, 0, 255, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 0, 0, 0, 0, 0, 255, 0, 0}));
+  EXPECT_TRUE(has_values(io::decode_image(bytes, {.as_tensorflow = true}), {4, 1, 2, 3},
+                         {255, 0, 0, 255, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0, 255, 0, 255, 0, 0, 0, 255, 0, 255, 0}));
   EXPECT_EQ(io::decode_image(bytes, {.expand_animations = false}).shape(), (Shape{1, 2, 3}));
   EXPECT_TRUE(throws([] { io::decode_image(gif_file(gif_frame(1, "\1\1", 0))); }, "does not fit"));
   EXPECT_TRUE(throws([] { io::decode_image(gif_file(gif_frame(0, "\1\7", 0))); }, "not in the palette"));

@@ -1,8 +1,11 @@
 #include "support/literal.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
+#include "core/numbers.h"
+#include "engine/record.h"
 #include "weft/error.h"
 
 namespace weft::test {
@@ -19,6 +22,7 @@ class LiteralReader {
     numbers_.clear();
     strings_.clear();
     dtype_ = DType::Int32;
+    const std::optional<DType> named = read_dtype();
     read_value(0);
     if (take('@')) {
       shape_ = {};
@@ -26,6 +30,7 @@ class LiteralReader {
       while (take('x'));
     }
     if (!take(';') && !at_end()) throw Error("a literal goes on at: " + text_.substr(at_));
+    if (named) return tensor_of(*named);
     if (!strings_.empty()) return tensor(strings_, shape_);
     if (dtype_ == DType::Bool) return tensor(std::vector<bool>(numbers_.begin(), numbers_.end()), shape_);
     if (dtype_ == DType::Float32 || numbers_.empty()) {
@@ -53,6 +58,27 @@ class LiteralReader {
     return word;
   }
 
+  std::optional<DType> read_dtype() {
+    for (const DType dtype : kDTypes) {
+      const std::string name = std::string(to_string(dtype)) + ' ';
+      if (text_.compare(at_, name.size(), name) != 0) continue;
+      at_ += name.size();
+      return dtype;
+    }
+    return std::nullopt;
+  }
+
+  Tensor tensor_of(DType dtype) const {
+    if (dtype == DType::String) return tensor(strings_, shape_);
+    return with_wide_type(dtype, [&]<class T>(T) {
+      const TensorType type{shape_, dtype};
+      BufferPtr buffer = Buffer::allocate(type.bytes());
+      for (std::int64_t i = 0; i < type.elements(); ++i)
+        set_number(buffer->data(), dtype, i, static_cast<T>(numbers_.at(i)));
+      return from_buffer(type, std::move(buffer));
+    });
+  }
+
   long read_size() { return std::stol(read_until("x; ")); }
 
   void read_value(int depth) {
@@ -68,7 +94,7 @@ class LiteralReader {
       const std::string word = read_until(",]; ");
       const bool is_bool = word == "true" || word == "false";
       if (is_bool || word.find_first_of(".ne") != std::string::npos) dtype_ = is_bool ? DType::Bool : DType::Float32;
-      numbers_.push_back(is_bool ? static_cast<double>(word == "true") : std::stod(word));
+      numbers_.push_back(is_bool ? static_cast<double>(word == "true") : std::stold(word));
     }
   }
 
@@ -76,7 +102,7 @@ class LiteralReader {
   std::size_t at_ = 0;
   Shape shape_;
   DType dtype_ = DType::Int32;
-  std::vector<double> numbers_;
+  std::vector<long double> numbers_;
   std::vector<std::string> strings_;
 };
 

@@ -10,6 +10,7 @@ namespace weft::test {
 
 /// Tensors separated by semicolons, each a value or nested brackets: "[[1, 2], [3, 4]]; 0.5; [true]; ['a', 'b']".
 /// One number with a point, `nan` or `inf` makes a tensor float32, and so does having no elements.
+/// The name of another dtype may come first: "int64 [1, 2]".
 /// A shape may follow a flat list: "[1, 2, 3, 4]@1x2x2x1".
 Tensors literals(std::string_view text);
 inline Tensor literal(std::string_view text) { return literals(text).at(0); }

@@ -13,6 +13,8 @@ struct ResizeOptions {
   bool align_corners = false;
   /// Pixels are sampled at their centres.
   bool half_pixel_centers = false;
+  /// Finds the source of a pixel in float32, as TensorFlow does. That settles near ties otherwise than TF.js.
+  bool float32_positions = false;
 };
 
 /// `size` is {height, width}. Nearest neighbour keeps the dtype, and the others give float32.
@@ -39,6 +41,8 @@ struct TransformOptions {
   float fill_value = 0;
   /// {height, width}. It defaults to the input's.
   Ints output_size = {};
+  /// Whether the nearest pixel to -0.5 is -1, as in TensorFlow, or 0, as in TF.js.
+  bool round_away_from_zero = false;
 };
 
 /// A row {a0, a1, a2, b0, b1, b2, c0, c1} of `transforms`, for each image or one for all, makes output (x, y) read

@@ -26,25 +26,37 @@ export class Reply {
   }
 }
 
-/** In `rewrite`, a backslash and a digit stand for that group, as they do in TensorFlow. */
-function replace(text: string, pattern: string, rewrite: string, global: boolean): string {
-  const replacement = rewrite.replace(/\$|\\(.?)/gs, (mark, escaped: string) => {
-    if (mark === '$') return '$$';
-    if (escaped === '\\') return escaped;
-    if (/\d/.test(escaped)) return escaped === '0' ? '$&' : `$0${escaped}`;
-    throw new Error(`in the rewrite '${rewrite}', a backslash must come before a digit or a backslash`);
-  });
+/** With RE2's syntax, flags may start the pattern. */
+function compile(pattern: string, global: boolean, isRe2: boolean): RegExp {
+  const start = isRe2 ? /^\(\?([ims]+)\)/.exec(pattern) : null;
   // Only the Unicode flag gives \p its meaning, but it also refuses escapes that other dialects allow.
-  const flags = (global ? 'g' : '') + (/\\p\{/i.test(pattern) ? 'u' : '');
-  return text.replace(new RegExp(pattern, flags), replacement);
+  const unicode = isRe2 || /\\p\{/i.test(pattern);
+  return new RegExp(pattern.slice(start?.[0].length), (global ? 'g' : '') + (unicode ? 'u' : '') + (start?.[1] ?? ''));
+}
+
+/** In `rewrite`, a backslash and a digit stand for that group, as they do in TensorFlow. */
+function replace(text: string, pattern: string, rewrite: string, global: boolean, isRe2: boolean): string {
+  if (!/^(?:[^\\]|\\[\d\\])*$/.test(rewrite)) {
+    throw new Error(`in the rewrite '${rewrite}', a backslash must come before a digit or a backslash`);
+  }
+  let lastEnd = -1;
+  return text.replace(compile(pattern, global, isRe2), (match: string, ...rest: unknown[]) => {
+    const count = rest.findIndex((item) => typeof item === 'number');
+    const groups = [match, ...(rest.slice(0, count) as (string | undefined)[])];
+    const end = (rest[count] as number) + match.length;
+    // RE2 passes over an empty match where the last match ended.
+    if (isRe2 && end === lastEnd) return '';
+    lastEnd = end;
+    return rewrite.replace(/\\(.)/g, (_, mark: string) => (mark === '\\' ? mark : (groups[Number(mark)] ?? '')));
+  });
 }
 
 export function stringImports(heap: Heap, reply: Reply): WebAssembly.ModuleImports {
   return {
     fingerprint: (bytes: number, size: number) => BigInt(util.fingerPrint64(heap.copy(bytes, size)).toString()),
-    replace: (...[text, textSize, pattern, patternSize, rewrite, rewriteSize, global]: number[]) =>
+    replace: (...[text, textSize, pattern, patternSize, rewrite, rewriteSize, global, isRe2]: number[]) =>
       reply.attempt(() =>
-        replace(heap.text(text, textSize), heap.text(pattern, patternSize), heap.text(rewrite, rewriteSize), !!global),
+        replace(heap.text(text, textSize), heap.text(pattern, patternSize), heap.text(rewrite, rewriteSize), !!global, !!isRe2),
       ),
   };
 }

@@ -33,7 +33,8 @@ Results decode_picture(const Call& c) {
                            .expand_animations = c.flag("expandAnimations"),
                            .ratio = c.integer("ratio", 1),
                            .fast_dct = c.choice<int>("dctMethod", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != 2,
-                           .fancy_upscaling = c.integer("fancyUpscaling", 1) != 0});
+                           .fancy_upscaling = c.integer("fancyUpscaling", 1) != 0,
+                           .as_tensorflow = true});
 }
 
 Results encode_picture_as_jpeg(const Call& c) {

@@ -3,6 +3,7 @@
 #include "capi/objects.h"
 #include "capi/services/artifacts.h"
 #include "io/weights.h"
+#include "ops/index_check.h"
 #include "weft/graph_model.h"
 #include "weft/json.h"
 
@@ -24,7 +25,10 @@ Results make_graph_function(const Call& c) {
     if (inputs.size() != names.size()) fail("the model takes {} inputs, got {}", names.size(), inputs.size());
     NamedTensors named;
     for (std::size_t i = 0; i < names.size(); ++i) named.push_back({names[i], inputs[i]});
-    return model.execute(named, outputs);
+    // Within the plan, positions that the graph only widens to int64 never leave int32.
+    Tensors results = model.execute(named, outputs);
+    for (Tensor& result : results) result = narrow(Check{"an output of the model"}, result);
+    return results;
   };
   return ObjectPtr(std::make_shared<Function>(body));
 }
@@ -34,11 +38,13 @@ Results open_saved_model(const Call& c) {
   return ObjectPtr(std::make_shared<LoadedGraph>(load_saved_model(c.text("path"), options)));
 }
 
+DType tfjs_dtype(DType dtype) { return is_integer(dtype) ? DType::Int32 : is_floating(dtype) ? DType::Float32 : dtype; }
+
 Json signature_tensors_json(const std::vector<SignatureTensor>& tensors) {
   Json described = Json::object();
   for (const SignatureTensor& entry : tensors) {
     described.set(entry.info.name, Json::object({{"name", entry.node},
-                                                 {"dtype", to_string(entry.info.dtype)},
+                                                 {"dtype", to_string(tfjs_dtype(entry.info.dtype))},
                                                  {"tfDtype", entry.tensorflow_dtype},
                                                  {"shape", Json::ints(entry.info.shape.value_or(Shape()))}}));
   }

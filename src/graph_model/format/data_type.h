@@ -44,8 +44,10 @@ DataType data_type_from_number(std::int64_t number);
 DataType data_type_from_name(std::string_view name);
 /// Such as "DT_FLOAT".
 std::string_view name_of(DataType type);
-/// What holds the type here. Absent for handles.
+/// What holds the type here. Half and bfloat16 are held as float32. Absent for handles and complex128.
 std::optional<DType> dtype_for(DataType type);
+/// The dtype whose bits are those of the type.
+DType stored_dtype(DataType type);
 /// The bytes of one stored element, or 0 if they vary.
 int stored_size(DataType type);
 
@@ -54,8 +56,7 @@ using PartialShape = std::optional<Shape>;
 
 bool fits(const Shape& shape, const PartialShape& pattern);
 
-/// Packed little-endian elements. A uint32 keeps its bits. The ends of the 64-bit ranges saturate, which keeps
-/// "to the end" in slices. With any other value beyond int32, the tensor throws when it is read.
+/// Packed little-endian elements.
 Tensor tensor_from_bytes(DataType type, const Shape& shape, std::string_view bytes);
 
 /// The fields of a TensorProto. At most one of those that hold values is set.
@@ -63,11 +64,13 @@ struct TensorFields {
   DataType type = DataType::Invalid;
   Shape shape;
   std::string_view content;
-  /// Halves come as their bits, and complex numbers as pairs.
-  std::vector<double> numbers;
+  /// Complex numbers come as pairs.
+  std::vector<double> reals;
+  /// With bools, and the bits of halves.
+  std::vector<std::int64_t> integers;
   std::vector<std::string> strings;
 
-  bool has_values() const { return !content.empty() || !numbers.empty() || !strings.empty(); }
+  bool has_values() const { return !content.empty() || !reals.empty() || !integers.empty() || !strings.empty(); }
 };
 
 /// The last of too few values repeats, and no values mean zeros.

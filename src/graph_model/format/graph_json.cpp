@@ -28,7 +28,6 @@ std::int64_t json_integer(const Json& value) {
 }
 
 double json_real(const Json& value) {
-  if (value.is_bool()) return value.as_bool() ? 1 : 0;
   if (!value.is_string()) return value.as_number();
   return Json::parse(value.as_string(), "a number").as_number();
 }
@@ -51,6 +50,16 @@ PartialShape json_shape(const Json& shape) {
   return sizes;
 }
 
+void add_json_number(const Json& value, TensorFields& fields) {
+  if (fields.type == DataType::Float || fields.type == DataType::Double || fields.type == DataType::Complex64) {
+    fields.reals.push_back(json_real(value));
+  } else if (fields.type == DataType::Uint64 && value.is_string()) {
+    fields.integers.push_back(static_cast<std::int64_t>(json_number_in_text<std::uint64_t>(value)));
+  } else {
+    fields.integers.push_back(value.is_bool() ? static_cast<int>(value.as_bool()) : json_integer(value));
+  }
+}
+
 void read_json_tensor(const Json& tensor, Attr& attr) {
   TensorFields fields{.type = json_type(tensor["dtype"]),
                       .shape = json_shape(either(tensor, "tensorShape", "tensor_shape")).value_or(Shape{})};
@@ -61,7 +70,7 @@ void read_json_tensor(const Json& tensor, Attr& attr) {
     } else if (key == "stringVal" || key == "string_val") {
       for (const Json& item : value.items()) fields.strings.push_back(json_bytes(item));
     } else if ((key.ends_with("Val") || key.ends_with("_val")) && dtype_for(fields.type)) {
-      for (const Json& item : value.items()) fields.numbers.push_back(json_real(item));
+      for (const Json& item : value.items()) add_json_number(item, fields);
     }
   }
   fields.content = content;

@@ -1,8 +1,12 @@
 #include <cmath>
 #include <map>
 
+#include "core/dtype_traits.h"
 #include "graph_model/format/base64.h"
 #include "graph_model/format/graph_json.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
 
 namespace weft::tf {
 namespace {
@@ -42,6 +46,14 @@ Json attr_to_json(const Attr& attr) {
   return items.size() == 0 ? Json::object() : Json::object({{field, items.items()[0]}});
 }
 
+/// TF.js loads only 32-bit weights, and the constant's node still says how wide it is.
+Tensor narrowed_if_exact(const Tensor& x) {
+  if (!is_extended(x.dtype())) return x;
+  Tensor narrow = cast(x, is_integer(x.dtype()) ? DType::Int32 : DType::Float32);
+  const Tensor keeps_value = logical_and(equal(cast(narrow, x.dtype()), x), equal(narrow < 0, x < 0));
+  return all(logical_or(keeps_value, is_nan(narrow))).item<bool>() ? narrow : x;
+}
+
 /// Weights are found by the name of their node, so the constants of functions get names that no other has.
 class GraphWriter {
  public:
@@ -55,7 +67,8 @@ class GraphWriter {
       Json attrs = Json::object();
       for (const Attr& attr : node.attrs) {
         attrs.set(attr.name, attr_to_json(attr));
-        if (node.op == "Const" && attr.tensor.defined()) weights_.push_back({prefix + node.name, attr.tensor});
+        if (node.op == "Const" && attr.tensor.defined())
+          weights_.push_back({prefix + node.name, narrowed_if_exact(attr.tensor)});
       }
       result.push_back(Json::object({{"name", node.op == "Const" ? prefix + node.name : node.name},
                                      {"op", node.op},

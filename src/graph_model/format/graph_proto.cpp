@@ -48,11 +48,11 @@ TensorFields proto_tensor(Message tensor) {
         break;
       case TensorField::Floats:
       case TensorField::Complexes:
-        append_all(fields.numbers, tensor.floats());
+        append_all(fields.reals, tensor.floats());
         break;
       case TensorField::Doubles:
       case TensorField::DoubleComplexes:
-        append_all(fields.numbers, tensor.doubles());
+        append_all(fields.reals, tensor.doubles());
         break;
       case TensorField::Ints:
       case TensorField::Int64s:
@@ -60,7 +60,7 @@ TensorFields proto_tensor(Message tensor) {
       case TensorField::Halves:
       case TensorField::Uint32s:
       case TensorField::Uint64s:
-        append_all(fields.numbers, tensor.integers());
+        append_all(fields.integers, tensor.integers());
         break;
       case TensorField::Strings:
         fields.strings.push_back(tensor.text());

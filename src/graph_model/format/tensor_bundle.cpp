@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/check.h"
+#include "engine/record.h"
 #include "graph_model/format/message.h"
 #include "io/containment.h"
 
@@ -144,15 +145,55 @@ void TensorBundle::add_entry(const std::string& key, std::string_view proto) {
     if (message.field() == Offset) entry.offset = message.integer();
     if (message.field() == Size) entry.size = message.integer();
     if (message.field() == Checksum) entry.checksum = message.fixed32();
-    if (message.field() == Slices) entry.sliced = true;
+    if (message.field() == Slices) entry.slices.push_back(region_from_proto(message.message()));
   }
 }
 
-Tensor TensorBundle::read(const std::string& key) {
+const TensorBundle::Entry& TensorBundle::entry_for(const std::string& key, std::string_view name) const {
   const auto found = entries_.find(key);
-  if (found == entries_.end()) fail("{}.index has no variable '{}'", prefix_, key);
-  const Entry& entry = found->second;
-  if (entry.sliced) fail("{}.index: '{}' is a partitioned variable, which is not supported", prefix_, key);
+  if (found == entries_.end())
+    fail("{}.index {} variable '{}'", prefix_, key == name ? "has no" : "lacks a part of", name);
+  return found->second;
+}
+
+Tensor TensorBundle::read(const std::string& key, std::string_view slice) {
+  const Entry& entry = entry_for(key, key);
+  if (entry.slices.empty() && slice.empty()) return read_entry(entry, key);
+  return read_region(key, entry, resolved_in(region_from_text(slice, entry.shape), entry.shape));
+}
+
+Tensor TensorBundle::read_region(const std::string& key, const Entry& entry, const Region& wanted) {
+  const auto require_whole = [&](bool condition) {
+    if (!condition) fail("{}.index is damaged: the parts of variable '{}' do not fit together", prefix_, key);
+  };
+  const TensorType type{shape_of(wanted), dtype_for(entry.type).value_or(stored_dtype(entry.type))};
+  std::vector<std::pair<Region, Tensor>> parts;
+  std::int64_t found = 0;
+  for (const Region& listed : entry.slices.empty() ? std::vector<Region>{Region(entry.shape.rank())} : entry.slices) {
+    const Region region = resolved_in(listed, entry.shape);
+    const std::int64_t shared = shape_of(overlap_of(region, wanted)).elements();
+    if (shared == 0) continue;
+    const Tensor part = read_entry(entry.slices.empty() ? entry : entry_for(slice_key(key, listed), key), key);
+    require_whole(part.shape() == shape_of(region) && part.dtype() == type.dtype &&
+                  (found += shared) <= type.elements());
+    parts.emplace_back(region, part);
+  }
+  require_whole(found == type.elements());
+  const auto assembled = [&]<class T>(std::vector<T> values, std::int64_t width) {
+    for (auto& [region, part] : parts) {
+      const T* source = buffer_of(part)->template data<T>();
+      for_each_shared_run(region, wanted, [&](std::int64_t from, std::int64_t to, std::int64_t count) {
+        std::copy_n(source + from * width, count * width, values.begin() + to * width);
+      });
+      part = {};
+    }
+    return tensor(values.data(), type.elements(), type.dtype, type.shape);
+  };
+  if (type.dtype == DType::String) return assembled(std::vector<std::string>(type.elements()), 1);
+  return assembled(std::vector<char>(type.bytes()), static_cast<std::int64_t>(element_bytes(type.dtype)));
+}
+
+Tensor TensorBundle::read_entry(const Entry& entry, std::string_view name) {
   const std::string path = fmt::format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, shard_count_);
   if (!shards_.contains(entry.shard)) {
     const io::InputFile& opened = shards_.try_emplace(entry.shard, bundle_file(path)).first->second;
@@ -170,7 +211,7 @@ Tensor TensorBundle::read(const std::string& key) {
     if (masked_checksum(bytes) != entry.checksum) fail("it is damaged: the bytes do not match their checksum");
     return value;
   } catch (const Error& error) {
-    Check{path}.fail("variable '{}': {}", key, error.what());
+    Check{path}.fail("variable '{}': {}", name, error.what());
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "graph_model/format/data_type.h"
+#include "graph_model/format/tensor_slice.h"
 #include "io/file.h"
 
 namespace weft::tf {
@@ -16,7 +16,8 @@ class TensorBundle {
   explicit TensorBundle(std::string prefix);
 
   /// Throws if the tensor is missing, or its bytes do not match their checksum.
-  Tensor read(const std::string& key);
+  /// `slice` is empty for all of it, or a part as RestoreV2 writes it: "9 4 3,2:-" is rows 3 and 4 of a [9,4].
+  Tensor read(const std::string& key, std::string_view slice = {});
 
  private:
   struct Entry {
@@ -26,9 +27,13 @@ class TensorBundle {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
     std::uint32_t checksum = 0;
-    bool sliced = false;
+    /// If there are any, they have the values, each under a key of its own.
+    std::vector<Region> slices;
   };
 
+  const Entry& entry_for(const std::string& key, std::string_view name) const;
+  Tensor read_entry(const Entry& entry, std::string_view name);
+  Tensor read_region(const std::string& key, const Entry& entry, const Region& wanted);
   void add_entry(const std::string& key, std::string_view proto);
 
   std::string prefix_;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph_model/ops/common.h"
 #include "graph_model/run/op_call.h"
 #include "weft/ops/creation.h"
@@ -18,8 +20,23 @@ Tensor ensure_shape_op(OpCall& call) {
   return shape ? ensure_shape(call[0], *shape) : call[0];
 }
 
+/// Where both shapes have no elements, TensorFlow finds the -1 from the sizes that are not 0.
+Tensor reshape_op(OpCall& call) {
+  Shape shape = call.shape(1);
+  if (call[0].size() == 0 && shape.contains(0) && shape.contains(-1)) {
+    const auto without_zeros = [](Shape sizes) {
+      std::replace(sizes.begin(), sizes.end(), 0, 1);
+      return sizes;
+    };
+    const Shape found = Check{}.resolve(without_zeros(shape), without_zeros(call[0].shape()).elements());
+    for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = shape[axis] == 0 ? 0 : found[axis];
+  }
+  return reshape(call[0], shape);
+}
+
 Tensor squeeze_op(OpCall& call) {
-  return squeeze(call[0], call.ints_attr(call.has_attr("axis") ? "axis" : "squeeze_dims"));
+  const Ints axes = call.ints_attr("squeeze_dims"), tfjs_axes = call.ints_attr("axis");
+  return squeeze(call[0], tfjs_axes.empty() ? axes : tfjs_axes);
 }
 
 Tensor concat_op(OpCall& call) {
@@ -27,7 +44,20 @@ Tensor concat_op(OpCall& call) {
                            : concat(call.tensors(0, 1), call.axis(call.count() - 1));
 }
 
-Values split_op(OpCall& call) { return values_of(split(call[1], call.int_attr("num_split", 1), call.axis(0))); }
+Values split_op(OpCall& call) { return values_of(split(call[1], call.int_attr("num_split"), call.axis(0))); }
+
+/// The node says how many outputs it has.
+Values counted_parts(const OpCall& call, std::string_view attribute, const Tensors& parts) {
+  if (call.has_attr(attribute) && call.int_attr(attribute) != std::ssize(parts)) {
+    fail("the input has {} parts, and '{}' is {}", parts.size(), attribute, call.int_attr(attribute));
+  }
+  return values_of(parts);
+}
+
+Tensor conjugate_transpose_op(OpCall& call) {
+  const Tensor x = transpose(call[0], call.ints(1));
+  return x.dtype() == DType::Complex64 ? conj(x) : x;
+}
 
 Tensor reverse_op(OpCall& call) {
   Ints axes;
@@ -44,8 +74,8 @@ Tensor reverse_op(OpCall& call) {
 
 Tensor pad_op(OpCall& call) {
   if (call.count() > 2) return pad(call[0], call.paddings(1), call[2]);
-  if (!call.has_attr("constant_value")) return pad(call[0], call.paddings(1));
-  return pad(call[0], call.paddings(1), scalar(call.float_attr("constant_value"), call[0].dtype()));
+  const float value = call.float_attr("constant_value");
+  return pad(call[0], call.paddings(1), value == 0 ? Tensor() : scalar(value, call[0].dtype()));
 }
 
 Tensor mirror_pad_op(OpCall& call) {
@@ -71,18 +101,21 @@ OpDefs array_ops() {
       {"BroadcastTo", +[](OpCall& call) { return broadcast_to(call[0], call.shape(1)); }},
       {"EnsureShape", ensure_shape_op},
       {"ExpandDims", +[](OpCall& call) { return expand_dims(call[0], call.axis(1)); }},
-      {"Reshape", +[](OpCall& call) { return reshape(call[0], call.shape(1)); }},
+      {"Reshape", reshape_op},
       {"Squeeze", squeeze_op},
       {"Tile", +[](OpCall& call) { return tile(call[0], call.ints(1)); }},
       {"Transpose", +[](OpCall& call) { return transpose(call[0], call.ints(1)); }},
-      {"ConjugateTranspose", +[](OpCall& call) { return conj(transpose(call[0], call.ints(1))); }},
+      {"ConjugateTranspose", conjugate_transpose_op},
 
       {"Concat ConcatV2", concat_op},
       {"ParallelConcat", +[](OpCall& call) { return concat(call.tensors()); }},
-      {"Pack", +[](OpCall& call) { return stack(call.tensors(), call.small_attr("axis", 0)); }},
+      {"Pack", +[](OpCall& call) { return stack(call.tensors(), call.small_attr("axis")); }},
       {"Split", split_op},
-      {"SplitV", +[](OpCall& call) { return values_of(split_sizes(call[0], call.ints(1), call.axis(2))); }},
-      {"Unpack", +[](OpCall& call) { return values_of(unstack(call[0], call.small_attr("axis", 0))); }},
+      {"SplitV",
+       +[](OpCall& call) {
+         return counted_parts(call, "num_split", split_sizes(call[0], call.ints(1), call.axis(2)));
+       }},
+      {"Unpack", +[](OpCall& call) { return counted_parts(call, "num", unstack(call[0], call.small_attr("axis"))); }},
 
       {"Slice", +[](OpCall& call) { return slice(call[0], call.ints(1), call.ints(2)); }},
       {"StridedSlice", +[](OpCall& call) { return strided_slice_of(call, call[0]); }},
@@ -92,7 +125,7 @@ OpDefs array_ops() {
       {"Reverse ReverseV2", reverse_op},
       {"ReverseSequence",
        +[](OpCall& call) {
-         return reverse_sequence(call[0], call[1], call.small_attr("seq_dim"), call.small_attr("batch_dim", 0));
+         return reverse_sequence(call[0], call[1], call.small_attr("seq_dim"), call.small_attr("batch_dim"));
        }},
       {"Roll", +[](OpCall& call) { return roll(call[0], call.ints(1), call.ints(2)); }},
       {"Pad PadV2", pad_op},

@@ -27,9 +27,10 @@ Tensor audio_spectrogram_op(OpCall& call) {
 /// [bins, channels]: overlapping triangles, evenly spaced in mels.
 Tensor mel_weights(const OpCall& call, std::int64_t bins, std::int64_t channels, double sample_rate) {
   const auto mels = [](double hertz) { return 1127 * std::log1p(hertz / 700); };
-  const double lowest = call.float_attr("lower_frequency_limit", 20.0F);
-  const double highest = call.float_attr("upper_frequency_limit", 4000.0F);
-  if (bins < 2 || channels < 1 || !(sample_rate > 0 && lowest >= 0 && highest > lowest)) {
+  const double lowest = call.float_attr("lower_frequency_limit");
+  const double highest = call.float_attr("upper_frequency_limit");
+  if (bins < 2 || channels < 1 ||
+      !(lowest >= 0 && highest > lowest && highest <= sample_rate / 2 * (1 + 1.0 / static_cast<double>(bins - 1)))) {
     fail("{} bins at {} Hz cannot make {} channels from {} to {} Hz", bins, sample_rate, channels, lowest, highest);
   }
   require_room(bins * channels, sizeof(float));
@@ -50,10 +51,9 @@ Tensor mel_weights(const OpCall& call, std::int64_t bins, std::int64_t channels,
 
 Tensor mfcc_op(OpCall& call) {
   const Tensor& power = with_rank(call[0], 3);
-  const int channels = call.small_attr("filterbank_channel_count", 40);
+  const int channels = call.small_attr("filterbank_channel_count");
   const Tensor energies = matmul(sqrt(power), mel_weights(call, power.dim(2), channels, call.number(1)));
-  const Tensor angles =
-      outer_product(range(0, channels) + 0.5F, range(0, call.small_attr("dct_coefficient_count", 13)));
+  const Tensor angles = outer_product(range(0, channels) + 0.5F, range(0, call.small_attr("dct_coefficient_count")));
   return matmul(log(maximum(energies, 1e-12F)),
                 cos(angles * (std::numbers::pi / channels)) * std::sqrt(2.0 / channels));
 }

@@ -27,7 +27,7 @@ Values identity_op(OpCall& call) {
 Values stop_gradient_op(OpCall& call) {
   Values outputs = identity_op(call);
   Tensor& x = outputs[0].tensor;
-  if (!RecordListener::active().empty() && x.defined() && x.dtype() == DType::Float32) {
+  if (!RecordListener::active().empty() && x.defined() && is_floating(x.dtype())) {
     const PauseListeners pause;
     x = record({.prim = Prim::Reshape, .type = type_of(x)}, {x});
   }
@@ -71,7 +71,8 @@ Values merge_op(OpCall& call) {
 }
 
 Values if_op(OpCall& call) {
-  const std::string_view branch = call.string_attr(is_true(call[0]) ? "then_branch" : "else_branch");
+  const std::string_view then_branch = call.string_attr("then_branch"), else_branch = call.string_attr("else_branch");
+  const std::string_view branch = is_true(call[0]) ? then_branch : else_branch;
   return call.interpreter().call(branch, call.take_values(1));
 }
 
@@ -115,8 +116,8 @@ Values assert_op(OpCall& call) {
 }
 
 Tensor check_numerics_op(OpCall& call) {
-  if (!all(is_finite(call[0])).item<bool>())
-    fail("{}: the tensor holds NaN or infinity", call.string_attr("message", ""));
+  const std::vector<std::string>& message = call.list_attr("message").strings;
+  if (!all(is_finite(call[0])).item<bool>()) fail("{}: the tensor holds NaN or infinity", join(message));
   return call[0];
 }
 
@@ -157,9 +158,9 @@ OpDefs control_ops() {
       {"IdentityN RefIdentity Enter RefEnter Exit RefExit NextIteration RefNextIteration", pass_on},
       {"LoopCond", loop_cond_op},
       {"NoOp ControlTrigger PrintV2", +[](OpCall&) { return Values(); }},
-      {"Switch RefSwitch", switch_op, "output_false output_true"},
+      {"Switch RefSwitch", switch_op},
       {"_SwitchN", switch_n_op},
-      {"Merge RefMerge", merge_op, "output value_index"},
+      {"Merge RefMerge", merge_op},
       {"If StatelessIf", if_op},
       {"Case StatelessCase", case_op},
       {"While StatelessWhile", while_op},

@@ -1,50 +1,84 @@
 #include "graph_model/ops/common.h"
+#include "graph_model/ops/suppression.h"
 #include "graph_model/run/op_call.h"
 #include "weft/engine.h"
+#include "weft/ops/host_op.h"
 #include "weft/ops/image.h"
-#include "weft/ops/search.h"
+#include "weft/ops/math.h"
 
 namespace weft::tf {
 namespace {
 
-Values nms_op(OpCall& call) {
-  image::NmsOptions options{
-      .max_output_size = call.integer(2),
-      .iou_threshold = call.count() > 3 ? static_cast<float>(call.number(3)) : call.float_attr("iou_threshold", 0.5F)};
-  if (call.count() > 4) options.score_threshold = static_cast<float>(call.number(4));
-  if (call.count() > 5) options.soft_nms_sigma = static_cast<float>(call.number(5));
-  const bool padded = call.bool_attr("pad_to_max_output_size");
-  const bool with_scores = call.is("NonMaxSuppressionV5");
-  if (padded && !with_scores) {
-    const image::PaddedBoxes boxes = image::non_max_suppression_padded(call[0], call[1], options);
-    return {boxes.selected_indices, boxes.valid_outputs};
+std::vector<ScoredBox> suppress_boxes(const float* corners, std::span<const float> scores,
+                                      const image::NmsOptions& options) {
+  return suppress(scores, options,
+                  [&](std::int64_t a, std::int64_t b) { return overlap_of_boxes(corners + 4 * a, corners + 4 * b); });
+}
+
+/// From the boxes, the scores and the two thresholds to the padded indices, and then their count.
+void suppress_into_padding(std::span<const HostArray> inputs, HostArray& output) {
+  const std::span<std::int32_t> result = output.mutable_data<std::int32_t>();
+  const image::NmsOptions options{std::ssize(result) - 1, inputs[2].data()[0], inputs[2].data()[1]};
+  std::fill(result.begin(), result.end(), 0);
+  for (const ScoredBox& pick : suppress_boxes(inputs[0].data().data(), inputs[1].data(), options))
+    result[result.back()++] = pick.index;
+}
+
+float threshold_input(OpCall& call, int input) { return static_cast<float>(call.number(input)); }
+
+void require_valid(const image::NmsOptions& options) {
+  if (!(options.max_output_size >= 0 && options.iou_threshold >= 0 && options.iou_threshold <= 1 &&
+        options.soft_nms_sigma >= 0)) {
+    fail("it cannot pick {} boxes with an overlap of {} and a sigma of {}", options.max_output_size,
+         options.iou_threshold, options.soft_nms_sigma);
   }
-  const image::ScoredBoxes boxes = image::non_max_suppression_with_score(call[0], call[1], options);
-  const std::int64_t count = boxes.selected_indices.size();
-  if (!with_scores) return {boxes.selected_indices, int_scalar(count)};
+}
+
+Values nms_op(OpCall& call) {
+  image::NmsOptions options{call.integer(2),
+                            call.count() > 3 ? threshold_input(call, 3) : call.float_attr("iou_threshold")};
+  if (call.count() > 4) options.score_threshold = threshold_input(call, 4);
+  if (call.count() > 5) options.soft_nms_sigma = threshold_input(call, 5);
+  require_valid(options);
+  const Tensor scores = cast(with_rank(call[1], 1), DType::Float32);
+  const Tensor boxes = cast(ensure_shape(call[0], {scores.size(), 4}), DType::Float32);
+  const bool padded = call.optional_flag("pad_to_max_output_size"), with_scores = call.is("NonMaxSuppressionV5");
+  if (padded && !with_scores) {
+    // Its shapes do not depend on the data, so it can be part of a plan.
+    static const HostOp op = host_op("NonMaxSuppression", suppress_into_padding);
+    const Tensor thresholds = tensor({options.iou_threshold, options.score_threshold});
+    const Tensor packed = op({boxes, scores, thresholds}, {options.max_output_size + 1}, DType::Int32);
+    return {slice(packed, 0, options.max_output_size), squeeze(slice(packed, options.max_output_size))};
+  }
+  // Both usually come from one network, which then runs once.
+  evaluate({boxes, scores});
+  Ints indices;
+  std::vector<float> values;
+  for (const ScoredBox& pick : suppress_boxes(boxes.data().data(), scores.data(), options)) {
+    indices.push_back(pick.index);
+    values.push_back(pick.score);
+  }
+  const std::int64_t count = std::ssize(indices);
+  if (!with_scores) return {int_tensor(indices), int_scalar(count)};
   const Paddings rest = {{0, padded ? options.max_output_size - count : 0}};
-  return {pad(boxes.selected_indices, rest), pad(boxes.selected_scores, rest), int_scalar(count)};
+  return {pad(int_tensor(indices), rest), pad(tensor(values), rest), int_scalar(count)};
 }
 
 Tensor nms_with_overlaps_op(OpCall& call) {
-  const std::int64_t count = with_rank(call[1], 1).size(), most = call.integer(2);
-  const std::span<const float> overlaps = ensure_shape(call[0], {count, count}).data(), scores = call[1].data();
-  const double overlap_threshold = call.number(3), score_threshold = call.number(4);
+  const std::int64_t count = with_rank(call[1], 1).size();
+  const Tensor matrix = ensure_shape(call[0], {count, count});
+  const std::span<const float> overlaps = matrix.data();
+  const image::NmsOptions options{call.integer(2), threshold_input(call, 3), threshold_input(call, 4)};
+  const auto overlap = [&](std::int64_t box, std::int64_t picked) { return overlaps[box * count + picked]; };
   Ints chosen;
-  for (const std::int32_t box : argsort(call[1], 0, SortOrder::Descending).to_vector<std::int32_t>()) {
-    const auto hides = [&](std::int64_t earlier) { return overlaps[box * count + earlier] > overlap_threshold; };
-    if (std::ssize(chosen) < most && scores[box] > score_threshold &&
-        std::none_of(chosen.begin(), chosen.end(), hides)) {
-      chosen.push_back(box);
-    }
-  }
+  for (const ScoredBox& pick : suppress(call[1].data(), options, overlap)) chosen.push_back(pick.index);
   return int_tensor(chosen);
 }
 
 struct Detection {
-  const float* box;
-  float score;
-  std::int64_t label;
+  const float* box = nullptr;
+  float score = -1;
+  std::int64_t label = 0;
 };
 
 /// The boxes of one image that survive within their class, best first.
@@ -53,23 +87,20 @@ std::vector<Detection> detections_of(const Tensor& boxes, const Tensor& scores, 
   const std::int64_t count = scores.dim(1), classes = scores.dim(2), kinds = boxes.dim(2);
   const float* all_boxes = boxes.data().data() + item * count * kinds * 4;
   const float* all_scores = scores.data().data() + item * count * classes;
-  std::vector<Detection> kept;
+  // TensorFlow sorts these places, filled or not, with std::sort. That decides the order of equal scores.
+  const std::int64_t places = std::min(count, options.max_output_size);
+  std::vector<Detection> kept(classes * places);
+  std::vector<float> values(count);
   for (std::int64_t label = 0; label < classes; ++label) {
-    std::vector<Detection> candidates;
-    std::vector<float> corners;
-    std::vector<float> values;
-    for (std::int64_t i = 0; i < count; ++i) {
-      const Detection candidate{all_boxes + (i * kinds + label % kinds) * 4, all_scores[i * classes + label], label};
-      if (!(candidate.score > options.score_threshold)) continue;
-      candidates.push_back(candidate);
-      corners.insert(corners.end(), candidate.box, candidate.box + 4);
-      values.push_back(candidate.score);
-    }
-    if (candidates.empty()) continue;
-    const Tensor chosen = image::non_max_suppression(tensor(corners, {-1, 4}), tensor(values), options);
-    for (const std::int32_t index : chosen.data<std::int32_t>()) kept.push_back(candidates[index]);
+    for (std::int64_t i = 0; i < count; ++i) values[i] = all_scores[i * classes + label];
+    const auto box = [&](std::int64_t i) { return all_boxes + (i * kinds + label % kinds) * 4; };
+    const auto overlap = [&](std::int64_t a, std::int64_t b) { return overlap_of_boxes(box(a), box(b)); };
+    std::int64_t place = label * places;
+    for (const ScoredBox& pick : suppress(values, options, overlap, true))
+      kept[place++] = {box(pick.index), pick.score, label};
   }
-  std::stable_sort(kept.begin(), kept.end(), [](const Detection& a, const Detection& b) { return a.score > b.score; });
+  std::sort(kept.begin(), kept.end(), [](const Detection& a, const Detection& b) { return a.score > b.score; });
+  std::erase_if(kept, [](const Detection& place) { return place.box == nullptr; });
   return kept;
 }
 
@@ -78,13 +109,12 @@ Values combined_nms_op(OpCall& call) {
   const std::int64_t batch = scores.dim(0), classes = scores.dim(2);
   const Tensor boxes = ensure_shape(call[0], {batch, scores.dim(1), call[0].dim(2) == 1 ? 1 : classes, 4});
   evaluate({boxes, scores});
-  const image::NmsOptions options{.max_output_size = call.integer(2),
-                                  .iou_threshold = static_cast<float>(call.number(4)),
-                                  .score_threshold = static_cast<float>(call.number(5))};
+  const image::NmsOptions options{call.integer(2), threshold_input(call, 4), threshold_input(call, 5)};
+  require_valid(options);
   std::int64_t most = call.integer(3);
   if (call.bool_attr("pad_per_class")) most = std::min(most, options.max_output_size * classes);
   require_room(Shape{batch, most, 4}.elements(), sizeof(float));
-  const bool clip = call.bool_attr("clip_boxes", true);
+  const bool clip = call.bool_attr("clip_boxes");
 
   std::vector<float> corners(batch * most * 4), values(batch * most), labels(batch * most);
   Ints counts;
@@ -107,11 +137,10 @@ Values combined_nms_op(OpCall& call) {
 
 OpDefs detection_ops() {
   static constexpr OpDef kOps[] = {
-      {"NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", nms_op,
-       "selected_indices valid_outputs"},
-      {"NonMaxSuppressionV5", nms_op, "selected_indices selected_scores valid_outputs"},
+      {"NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", nms_op},
+      {"NonMaxSuppressionV5", nms_op},
       {"NonMaxSuppressionWithOverlaps", nms_with_overlaps_op},
-      {"CombinedNonMaxSuppression", combined_nms_op, "nmsed_boxes nmsed_scores nmsed_classes valid_detections"},
+      {"CombinedNonMaxSuppression", combined_nms_op},
   };
   return kOps;
 }

@@ -14,12 +14,15 @@ struct FeatureColumn {
   std::string key;
   DType dtype;
   std::vector<std::string> strings = {};
-  std::vector<double> numbers = {};
+  std::vector<float> floats = {};
+  std::vector<std::int64_t> integers = {};
   /// For each record, the count of its values, or -1 if it lacks the feature.
   Ints lengths = {};
 
-  std::int64_t size() const { return std::ssize(strings) + std::ssize(numbers); }
-  Tensor values() const { return dtype == DType::String ? tensor(strings) : numbers_as(numbers, dtype); }
+  std::int64_t size() const { return std::ssize(strings) + std::ssize(floats) + std::ssize(integers); }
+  Tensor values() const {
+    return dtype == DType::String ? tensor(strings) : dtype == DType::Float32 ? tensor(floats) : tensor(integers);
+  }
 
   void read(std::string_view feature) {
     const std::int64_t before = size();
@@ -35,12 +38,9 @@ struct FeatureColumn {
     if (dtype == DType::String) {
       strings.push_back(list.text());
     } else if (dtype == DType::Float32) {
-      for (const float value : list.floats()) numbers.push_back(value);
+      for (const float value : list.floats()) floats.push_back(value);
     } else {
-      for (const std::int64_t value : list.integers()) {
-        if (!std::in_range<std::int32_t>(value)) fail("feature '{}' holds {}, which does not fit int32", key, value);
-        numbers.push_back(static_cast<double>(value));
-      }
+      for (const std::int64_t value : list.integers()) integers.push_back(value);
     }
   }
 };
@@ -94,7 +94,8 @@ std::pair<Tensor, Tensor> sparse_positions(const Ints& lengths, const Shape& bat
 }
 
 Values parse_example_op(OpCall& call) {
-  if (call.is("ParseExampleV2") && call[4].size() > 0) fail("ragged features are not supported");
+  const std::vector<std::int64_t>& ragged_types = call.list_attr("ragged_value_types").ints;
+  const int ragged = static_cast<int>(ragged_types.size());
   const std::vector<std::int64_t>& sparse_types = call.list_attr("sparse_types").ints;
   const std::vector<PartialShape>& shapes = call.list_attr("dense_shapes").shapes;
   const int sparse = static_cast<int>(sparse_types.size()), dense = static_cast<int>(shapes.size());
@@ -104,9 +105,15 @@ Values parse_example_op(OpCall& call) {
   for (const Tensor& keys : call.tensors(2, dense)) {
     for (const std::string& key : keys.data<std::string>()) columns.push_back({key, DType::String});
   }
-  if (columns.size() != sparse + dense) fail("it has {} keys for {} features", columns.size(), sparse + dense);
-  for (int i = 0; i < sparse; ++i)
-    columns[i].dtype = dtype_for(data_type_from_number(sparse_types[i])).value_or(DType::String);
+  if (columns.size() != sparse + dense + ragged ||
+      (call.has_attr("num_sparse") && call.int_attr("num_sparse") != sparse)) {
+    fail("it has {} keys for {} features", columns.size(), sparse + dense + ragged);
+  }
+  const auto dtype_of_feature = [](std::int64_t type) {
+    return dtype_for(data_type_from_number(type)).value_or(DType::String);
+  };
+  for (int i = 0; i < ragged; ++i) columns[sparse + dense + i].dtype = dtype_of_feature(ragged_types[i]);
+  for (int i = 0; i < sparse; ++i) columns[i].dtype = dtype_of_feature(sparse_types[i]);
   for (int i = 0; i < dense; ++i) columns[sparse + i].dtype = fallbacks[i].dtype();
   for (const std::string& record : call[0].data<std::string>()) read_example(record, columns);
 
@@ -119,6 +126,13 @@ Values parse_example_op(OpCall& call) {
     outputs.emplace_back(
         dense_feature(columns[sparse + i], shapes[i].value_or(Shape{}), fallbacks[i], call[0].shape()));
   }
+  for (int i = 0; i < ragged; ++i) outputs.emplace_back(columns[sparse + dense + i].values());
+  for (int i = 0; i < ragged; ++i) {
+    Ints splits = 0;
+    for (const std::int64_t length : columns[sparse + dense + i].lengths)
+      splits.push_back(splits.back() + std::max<std::int64_t>(length, 0));
+    outputs.emplace_back(int_tensor(splits));
+  }
   return outputs;
 }
 
@@ -126,10 +140,8 @@ Values parse_example_op(OpCall& call) {
 
 OpDefs example_ops() {
   static constexpr OpDef kOps[] = {
-      {"ParseExample", parse_example_op,
-       "sparse_indices*Nsparse sparse_values*Nsparse sparse_shapes*Nsparse dense_values"},
-      {"ParseExampleV2", parse_example_op,
-       "sparse_indices*num_sparse sparse_values*num_sparse sparse_shapes*num_sparse dense_values"},
+      {"ParseExample", parse_example_op},
+      {"ParseExampleV2", parse_example_op},
   };
   return kOps;
 }

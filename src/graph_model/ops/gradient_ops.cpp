@@ -15,12 +15,13 @@ namespace {
 
 Tensor bias_add_grad_op(OpCall& call) {
   const Tensor dy = call.data_format() == DataFormat::ChannelsFirst ? move_axis(call[0], 1, -1) : call[0];
-  return sum(reshape(dy, {-1, dy.dim(-1)}), 0);
+  return sum(reshape(dy, {leading_axes(dy, 1).elements(), dy.dim(-1)}), 0);
 }
 
 /// For each of two shapes, the axes of their broadcast along which it is repeated.
 Values broadcast_gradient_args_op(OpCall& call) {
   const int rank = broadcast_args(call.shape(0), call.shape(1)).rank();
+  if (call.shape(0) == call.shape(1)) return {int_tensor({}), int_tensor({})};
   Values result;
   for (const Shape& shape : {call.shape(0), call.shape(1)}) {
     Ints axes;
@@ -48,13 +49,13 @@ Tensor mirror_pad_grad_op(OpCall& call) {
   const Paddings paddings = call.paddings(1);
   Shape shape = with_rank(call[0], static_cast<int>(paddings.size())).shape();
   for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] -= paddings[axis].first + paddings[axis].second;
-  const Tensor positions = reshape(range(0, static_cast<double>(shape.elements()), 1, DType::Int32), shape);
+  const Tensor positions = reshape(positions_below(shape.elements()), shape);
   const auto mode = static_cast<MirrorMode>(call.choice_attr("mode", {"REFLECT", "SYMMETRIC"}));
   return reshape(unsorted_segment_sum(call[0], mirror_pad(positions, paddings, mode), shape.elements()), shape);
 }
 
 Tensor resize_grad_op(OpCall& call) {
-  const image::ResizeOptions options{call.bool_attr("align_corners"), call.bool_attr("half_pixel_centers")};
+  const image::ResizeOptions options = resize_options(call);
   if (call.is("ResizeNearestNeighborGrad")) return image::resize_nearest_neighbor_grad(call[0], call.ints(1), options);
   return image::resize_bilinear_grad(call[0], {call[1].dim(1), call[1].dim(2)}, options);
 }
@@ -63,34 +64,41 @@ Values batch_norm_grad_op(OpCall& call) {
   const int channel_axis = call.data_format() == DataFormat::ChannelsFirst ? 1 : -1;
   const Tensor dy = move_axis(call[0], channel_axis, -1);
   const Ints others = Ints::sequence(dy.rank() - 1);
-  const Tensor spread = rsqrt(call[4] + call.float_attr("epsilon", 1e-4F));
+  const Tensor spread = rsqrt(call[4] + call.float_attr("epsilon"));
   const Tensor normal = (move_axis(call[1], channel_axis, -1) - call[3]) * spread;
   Tensor dx = dy;
-  if (call.bool_attr("is_training", true)) dx -= mean(dy, others) + normal * mean(dy * normal, others);
+  if (call.bool_attr("is_training")) dx -= mean(dy, others) + normal * mean(dy * normal, others);
   return {move_axis(dx * (call[2] * spread), -1, channel_axis), sum(dy * normal, others), sum(dy, others), zeros({0}),
           zeros({0})};
 }
 
 Tensor selu_grad_op(const Tensor& dy, const Tensor& y) {
-  constexpr float kScale = 1.050701F, kScaledAlpha = 1.7580993F;
-  return dy * where(y < 0.0F, y + kScaledAlpha, kScale);
+  return dy * where(y < 0.0F, y + kSeluScaledAlpha, kSeluScale);
 }
+
+Tensor masked(const Tensor& dy, const Tensor& mask) { return dy * cast(mask, dy.dtype()); }
+
+/// No gradient stays none, even at a pole.
+Tensor zero_where_zero(const Tensor& dy, const Tensor& dx) { return where(equal(dy, 0), dy, dx); }
 
 }  // namespace
 
 OpDefs gradient_ops() {
   static constexpr OpDef kOps[] = {
-      {"ReluGrad", +[](const Tensor& dy, const Tensor& x) { return dy * step(x); }},
-      {"Relu6Grad", +[](const Tensor& dy, const Tensor& x) { return dy * step(x) * step(6.0F - x); }},
+      {"ReluGrad", +[](const Tensor& dy, const Tensor& x) { return masked(dy, x > 0); }},
+      {"Relu6Grad", +[](const Tensor& dy, const Tensor& x) { return masked(dy, logical_and(x > 0, x < 6)); }},
       {"SigmoidGrad", +[](const Tensor& y, const Tensor& dy) { return dy * y * (1.0F - y); }},
       {"TanhGrad", +[](const Tensor& y, const Tensor& dy) { return dy * (1.0F - square(y)); }},
-      {"SqrtGrad", +[](const Tensor& y, const Tensor& dy) { return dy * 0.5F / y; }},
-      {"RsqrtGrad", +[](const Tensor& y, const Tensor& dy) { return dy * -0.5F * y * square(y); }},
-      {"BroadcastGradientArgs", broadcast_gradient_args_op, "r0 r1"},
+      {"SqrtGrad", +[](const Tensor& y, const Tensor& dy) { return zero_where_zero(dy, dy * 0.5F / conj(y)); }},
+      {"RsqrtGrad",
+       +[](const Tensor& y, const Tensor& dy) { return zero_where_zero(dy, dy * -0.5F * conj(y * square(y))); }},
+      {"BroadcastGradientArgs", broadcast_gradient_args_op},
 
-      {"ReciprocalGrad InvGrad", +[](const Tensor& y, const Tensor& dy) { return -dy * square(y); }},
-      {"EluGrad", +[](const Tensor& dy, const Tensor& y) { return dy * (minimum(y, 0.0F) + 1.0F); }},
-      {"LeakyReluGrad", +[](OpCall& call) { return call[0] * step(call[1], call.float_attr("alpha", 0.2F)); }},
+      {"ReciprocalGrad InvGrad",
+       +[](const Tensor& y, const Tensor& dy) { return zero_where_zero(dy, -dy * conj(square(y))); }},
+      {"EluGrad", +[](const Tensor& dy, const Tensor& y) { return where(y < 0.0F, dy * (y + 1.0F), dy); }},
+      {"LeakyReluGrad",
+       +[](OpCall& call) { return where(call[1] > 0.0F, call[0], call[0] * call.float_attr("alpha")); }},
       {"SeluGrad", selu_grad_op},
       {"SoftplusGrad", +[](const Tensor& dy, const Tensor& x) { return dy * sigmoid(x); }},
       {"SoftsignGrad", +[](const Tensor& dy, const Tensor& x) { return dy / square(abs(x) + 1.0F); }},
@@ -98,8 +106,7 @@ OpDefs gradient_ops() {
       {"ConcatOffset", concat_offset_op},
       {"MirrorPadGrad", mirror_pad_grad_op},
       {"ResizeBilinearGrad ResizeNearestNeighborGrad", resize_grad_op},
-      {"FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", batch_norm_grad_op,
-       "x_backprop scale_backprop offset_backprop reserve_space_4 reserve_space_5"},
+      {"FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", batch_norm_grad_op},
   };
   return kOps;
 }

@@ -32,7 +32,7 @@ void ListHandle::resize(std::int64_t size) {
 void ListHandle::assign_rows(const Tensor& x) {
   const Shape shape = row_shape(x);
   resize(x.dim(0));
-  element_shape_ = shape;
+  written_shape_ = shape;
   for (std::int64_t row = 0; row < size(); ++row) items_[row] = {x, row};
 }
 
@@ -122,13 +122,18 @@ Tensor ListHandle::stacked(OpCall& call, const Ints& indices, const PartialShape
   return concat(parts);
 }
 
-Values ListHandle::joined(OpCall& call, const PartialShape& hint) const {
+Values ListHandle::joined(OpCall& call, const PartialShape& hint, const Ints& unset_lengths) const {
   Tensors items;
   Ints lengths;
-  for (std::int64_t index = 0; index < size(); ++index)
-    lengths.push_back(items.emplace_back(get(call, index, hint)).dim(0));
+  for (std::int64_t index = 0; index < size(); ++index) {
+    const bool has_length = !items_[index].tensor.defined() && index < std::ssize(unset_lengths);
+    const PartialShape shape = hint ? hint : element_shape_ ? element_shape_ : written_shape_;
+    const bool can_use = has_length && shape && shape->rank() > 0;
+    lengths.push_back(
+        items.emplace_back(get(call, index, can_use ? shape->with(0, unset_lengths[index]) : hint)).dim(0));
+  }
   if (!items.empty()) return {concat(items), int_tensor(lengths)};
-  const Shape empty = hint ? *hint : element_shape_.value_or(Shape{0});
+  const Shape empty = hint ? *hint : element_shape_.value_or(written_shape_.value_or(Shape{0}));
   return {zeros(empty.with(0, 0), dtype_), int_tensor({})};
 }
 
@@ -137,7 +142,8 @@ void ListHandle::require_index(std::int64_t index) const {
 }
 
 void ListHandle::require_dtype(const Tensor& item) const {
-  if (item.dtype() != dtype_) fail("the list holds {}, and the item is {}", dtype_, item.dtype());
+  if (item.dtype() != dtype_ && !stands_in_for(item.dtype(), dtype_))
+    fail("the list holds {}, and the item is {}", dtype_, item.dtype());
 }
 
 void ListHandle::note_read(const OpCall& call) const {
@@ -145,8 +151,13 @@ void ListHandle::note_read(const OpCall& call) const {
 }
 
 Shape ListHandle::known_shape(const PartialShape& hint) const {
+  PartialShape known;
   for (const PartialShape* shape : {&hint, &element_shape_, &written_shape_}) {
-    if (*shape && !(*shape)->contains(-1)) return **shape;
+    if (!known) known = *shape;
+    for (int axis = 0; *shape && (*shape)->rank() == known->rank() && axis < known->rank(); ++axis) {
+      if ((*known)[axis] < 0) (*known)[axis] = (**shape)[axis];
+    }
+    if (known && !known->contains(-1)) return *known;
   }
   fail("an item that was never set is read, and the shape of the list's items is not known");
 }

@@ -18,6 +18,11 @@ class ListHandle : public Handle, public std::enable_shared_from_this<ListHandle
   std::int64_t size() const { return std::ssize(items_); }
   const PartialShape& element_shape() const { return element_shape_; }
 
+  /// Whether setting an item past the end makes the list longer, and is no error.
+  void allow_growth(bool grows) { grows_ = grows; }
+  /// -1 for no limit.
+  std::int64_t most_items = -1;
+
   void resize(std::int64_t size);
   void assign_rows(const Tensor& x);
   void set(OpCall& call, std::int64_t index, const Tensor& item);
@@ -30,8 +35,8 @@ class ListHandle : public Handle, public std::enable_shared_from_this<ListHandle
   Tensor get(OpCall& call, std::int64_t index, const PartialShape& hint) const;
   Tensor get_at_input(OpCall& call, int input, const PartialShape& hint) const;
   Tensor stacked(OpCall& call, const Ints& indices, const PartialShape& hint) const;
-  /// The items joined along their first axis, and their lengths.
-  Values joined(OpCall& call, const PartialShape& hint) const;
+  /// The items joined along their first axis, and their lengths. `unset_lengths` has those of items never set.
+  Values joined(OpCall& call, const PartialShape& hint, const Ints& unset_lengths = {}) const;
 
  private:
   /// A tensor, or one of its rows. That is cut when it is read, so a long sequence costs no work up front.

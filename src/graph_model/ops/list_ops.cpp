@@ -27,6 +27,7 @@ Values changed_list(OpCall& call) { return {call.value(0)}; }
 Values list_reserve_op(OpCall& call) {
   const auto list = new_list(call, 0);
   if (call.is("TensorListReserve")) list->resize(call.integer(1));
+  if (call.is("EmptyTensorList") && call.count() > 1) list->most_items = call.integer(1);
   return {Value(list)};
 }
 
@@ -38,13 +39,18 @@ Values list_from_tensor_op(OpCall& call) {
 
 Values list_scatter_op(OpCall& call) {
   const auto list = new_list(call, 2);
-  if (call.count() > 3) list->resize(std::max<std::int64_t>(call.integer(3), 0));
+  if (call.count() > 3 && call.integer(3) >= 0) {
+    list->resize(call.integer(3));
+    list->allow_growth(false);
+  }
   list->scatter(call, call.ints(1), call[0]);
   return {Value(list)};
 }
 
 Values list_scatter_into_op(OpCall& call) {
-  own_list(call).scatter(call, call.ints(2), call[1]);
+  ListHandle& list = own_list(call);
+  list.allow_growth(true);
+  list.scatter(call, call.ints(2), call[1]);
   return changed_list(call);
 }
 
@@ -56,8 +62,16 @@ Values list_split_op(OpCall& call) {
 
 Values list_set_op(OpCall& call) {
   ListHandle& list = own_list(call);
-  const Tensor& item = call[call.count() - 1];
-  call.is("TensorListPushBack") ? list.set(call, list.size(), item) : list.set_at_input(call, 1, item);
+  list.allow_growth(call.bool_attr("resize_if_index_out_of_bounds"));
+  list.set_at_input(call, 1, call[2]);
+  return changed_list(call);
+}
+
+Values list_push_op(OpCall& call) {
+  ListHandle& list = own_list(call);
+  if (list.size() == list.most_items) fail("the list is full, with {} items", list.size());
+  list.allow_growth(true);
+  list.set(call, list.size(), call[1]);
   return changed_list(call);
 }
 
@@ -75,14 +89,14 @@ Values list_resize_op(OpCall& call) {
 
 Tensor list_stack_op(OpCall& call) {
   const ListHandle& list = list_input(call);
-  const std::int64_t expected = call.int_attr("num_elements", -1);
+  const std::int64_t expected = call.int_attr("num_elements");
   if (expected >= 0 && expected != list.size()) fail("the list has {} items, and not {}", list.size(), expected);
   return list.stacked(call, Ints::sequence(list.size()), element_shape_input(call, 1));
 }
 
 Values list_concat_op(OpCall& call) {
-  return list_input(call).joined(call,
-                                 call.count() > 1 ? element_shape_input(call, 1) : call.shape_attr("element_shape"));
+  if (call.count() == 1) return list_input(call).joined(call, call.shape_attr("element_shape"));
+  return list_input(call).joined(call, element_shape_input(call, 1), call.count() > 2 ? call.ints(2) : Ints());
 }
 
 Tensor list_element_shape_op(OpCall& call) {
@@ -118,7 +132,7 @@ Values array_concat_op(OpCall& call) {
 OpDefs list_ops() {
   static constexpr OpDef kOps[] = {
       {"EmptyTensorList TensorListReserve", list_reserve_op},
-      {"TensorListConcat TensorListConcatV2", list_concat_op, "tensor lengths"},
+      {"TensorListConcat TensorListConcatV2", list_concat_op},
       {"TensorListElementShape", list_element_shape_op},
       {"TensorListFromTensor", list_from_tensor_op},
       {"TensorListGather",
@@ -126,17 +140,18 @@ OpDefs list_ops() {
       {"TensorListGetItem",
        +[](OpCall& call) { return list_input(call).get_at_input(call, 1, element_shape_input(call, 2)); }},
       {"TensorListLength TensorArraySizeV3", +[](OpCall& call) { return int_scalar(list_input(call).size()); }},
-      {"TensorListPopBack", list_pop_op, "output_handle tensor"},
+      {"TensorListPopBack", list_pop_op},
       {"TensorListResize", list_resize_op},
       {"TensorListScatter TensorListScatterV2", list_scatter_op},
       {"TensorListScatterIntoExistingList", list_scatter_into_op},
-      {"TensorListSetItem TensorListPushBack", list_set_op},
+      {"TensorListPushBack", list_push_op},
+      {"TensorListSetItem", list_set_op},
       {"TensorListSplit", list_split_op},
       {"TensorListStack", list_stack_op},
 
-      {"TensorArrayV3", new_array_op, "handle flow"},
+      {"TensorArrayV3", new_array_op},
       {"TensorArrayCloseV3", +[](OpCall&) { return array_flow(); }},
-      {"TensorArrayConcatV3", array_concat_op, "value lengths"},
+      {"TensorArrayConcatV3", array_concat_op},
       {"TensorArrayGatherV3",
        +[](OpCall& call) { return list_input(call).stacked(call, call.ints(1), call.shape_attr("element_shape")); }},
       {"TensorArrayReadV3", +[](OpCall& call) { return list_input(call).get_at_input(call, 1, {}); }},

@@ -1,3 +1,4 @@
+#include "core/dtype_traits.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/run/op_call.h"
 #include "weft/ops/creation.h"
@@ -9,43 +10,26 @@
 namespace weft::tf {
 namespace {
 
-template <Tensor (*Function)(const Tensor&, const Tensor&)>
-Tensor wrapping(OpCall& call) {
-  return wrap_to(Function(call[0], call[1]), call.type_attr("T"));
+template <Tensor (*Divide)(const Tensor&, const Tensor&)>
+Tensor dividing(const Tensor& a, const Tensor& b) {
+  if (!is_integer(a.dtype()) || !is_integer(b.dtype()) || a.size() == 0) return Divide(a, b);
+  return Divide(a, checked(b, not_equal(b, 0), "an integer is divided by zero"));
 }
 
-template <Tensor (*Function)(const Tensor&)>
-Tensor wrapping_unary(OpCall& call) {
-  return wrap_to(Function(call[0]), call.type_attr("T"));
-}
-
-// A uint32 is held as the int32 with the same bits, which suits every op but these.
-bool is_uint32(const OpCall& call) { return call.type_attr("T") == DataType::Uint32; }
-
-/// Flipping the top bit puts unsigned values in the order of signed ones.
-template <Tensor (*Function)(const Tensor&, const Tensor&)>
-Tensor ordering(OpCall& call) {
-  if (!is_uint32(call)) return Function(call[0], call[1]);
-  const Tensor result = Function(bitwise_xor(call[0], INT32_MIN), bitwise_xor(call[1], INT32_MIN));
-  return result.dtype() == DType::Bool ? result : bitwise_xor(result, INT32_MIN);
-}
-
-Tensor unsigned_shift(const Tensor& x, const Tensor& count) {
-  return bitwise_and(right_shift(x, count), bitwise_not(left_shift(right_shift(INT32_MIN, count), 1)));
-}
-
-template <Tensor (*Function)(const Tensor&, const Tensor&), bool Remainder>
-Tensor dividing(OpCall& call) {
-  const Tensor &a = call[0], &b = call[1];
-  if (!is_uint32(call)) return Function(a, b);
-  // Half of the dividend is not negative, and twice its quotient falls short by at most one.
-  const Tensor estimate = where(b < 0, 0, truncate_div(unsigned_shift(a, 1), b) * 2);
-  const Tensor quotient = estimate + (bitwise_xor(a - estimate * b, INT32_MIN) >= bitwise_xor(b, INT32_MIN));
-  return Remainder ? a - quotient * b : quotient;
+/// Shapes that do not broadcast are unequal, if the node allows them.
+template <bool Equal>
+Tensor equality_op(OpCall& call) {
+  const Shape &a = call[0].shape(), &b = call[1].shape();
+  if (!call.bool_attr("incompatible_shape_error")) {
+    for (int axis = -std::min(a.rank(), b.rank()); axis < 0; ++axis) {
+      if (a.dim(axis) != b.dim(axis) && a.dim(axis) != 1 && b.dim(axis) != 1) return !Equal;
+    }
+  }
+  return (Equal ? equal : not_equal)(call[0], call[1]);
 }
 
 Tensor add_op(OpCall& call) {
-  if (call[0].dtype() != DType::String) return wrapping<add>(call);
+  if (call[0].dtype() != DType::String) return call[0] + call[1];
   const Shape shape = broadcast_args(call[0].shape(), call[1].shape());
   std::vector<std::string> joined = broadcast_to(call[0], shape).to_vector<std::string>();
   const Tensor suffixes = broadcast_to(call[1], shape);
@@ -56,7 +40,7 @@ Tensor add_op(OpCall& call) {
 
 /// TensorFlow's division of integers truncates.
 Tensor divide_op(const Tensor& a, const Tensor& b) {
-  return a.dtype() == DType::Int32 && b.dtype() == DType::Int32 ? truncate_div(a, b) : div(a, b);
+  return is_integer(a.dtype()) && is_integer(b.dtype()) ? truncate_div(a, b) : div(a, b);
 }
 
 Tensor exp_op(const Tensor& x) {
@@ -74,15 +58,44 @@ Tensor sqrt_op(const Tensor& x) {
 }
 
 Tensor pow_op(const Tensor& x, const Tensor& y) {
-  return x.dtype() == DType::Complex64 ? exp_op(y * log_op(x)) : pow(x, y);
+  if (x.dtype() == DType::Complex64) {
+    return where(logical_and(equal(x, 0), real(y) > 0), x, exp_op(y * log_op(x)));
+  }
+  const bool are_whole = is_integer(x.dtype()) && is_integer(y.dtype()) && x.size() > 0;
+  return pow(x, are_whole ? checked(y, y >= 0, "an integer is raised to a negative power") : y);
 }
 Tensor reciprocal_op(const Tensor& x) { return x.dtype() == DType::Complex64 ? 1.0F / x : reciprocal(x); }
 
-Tensor clip_op(OpCall& call) { return maximum(minimum(call[0], call[2]), call[1]); }
+Tensor sign_op(const Tensor& x) { return is_floating(x.dtype()) ? where(is_nan(x), x, sign(x)) : sign(x); }
+
+/// A bound that is NaN does not clip.
+Tensor clip_op(OpCall& call) {
+  return maximum(minimum(call[0], nan_as(call[2], HUGE_VAL)), nan_as(call[1], -HUGE_VAL));
+}
+
+template <Tensor (*Combine)(const Tensor&, const Tensor&)>
+Tensor bitwise_op(OpCall& call) {
+  return Combine(call.typed(0), call.typed(1));
+}
+
+/// The quotient of short floats is rounded before it is made whole.
+template <bool Truncates>
+Tensor whole_quotient_op(OpCall& call) {
+  const DataType type = call.type_attr("T");
+  if (!is_short_float(type)) return dividing < Truncates ? truncate_div : floor_div > (call[0], call[1]);
+  const Tensor quotient = rounded_to(call[0] / call[1], type);
+  return Truncates ? truncate_div(quotient, 1.0F) : floor(quotient);
+}
+
+/// The primitive has its constants in float32.
+Tensor selu_op(const Tensor& x) {
+  return x.dtype() == DType::Float64 ? where(x < 0, expm1(x) * kSeluScaledAlpha, x * kSeluScale) : selu(x);
+}
 
 Tensor population_count_op(OpCall& call) {
-  const Tensor& x = call[0];
-  const Tensor bits = right_shift(expand_dims(x, -1), range(0, bit_width(call.type_attr("T")), 1, DType::Int32));
+  const Tensor x = call.typed(0);
+  const Tensor shifts = cast(positions_below(8 * static_cast<std::int64_t>(element_bytes(x.dtype()))), x.dtype());
+  const Tensor bits = right_shift(expand_dims(x, -1), shifts);
   return sum(bitwise_and(bits, 1), -1);
 }
 
@@ -111,46 +124,46 @@ OpDefs math_ops() {
       {"Floor", floor},
       {"Log", log_op},
       {"Log1p", log1p},
-      {"Neg", wrapping_unary<neg>},
+      {"Neg", neg},
       {"Reciprocal Inv", reciprocal_op},
       {"Round Rint", round},
       {"Rsqrt", rsqrt},
-      {"Sign", sign},
+      {"Sign", sign_op},
       {"Sin", sin},
       {"Sinh", sinh},
       {"Sqrt", sqrt_op},
-      {"Square", wrapping_unary<square>},
+      {"Square", square},
       {"Tan", tan},
       {"Tanh", tanh},
 
       {"Elu", +[](const Tensor& x) { return elu(x); }},
-      {"LeakyRelu", +[](OpCall& call) { return leaky_relu(call[0], call.float_attr("alpha", 0.2F)); }},
+      {"LeakyRelu", +[](OpCall& call) { return leaky_relu(call[0], call.float_attr("alpha")); }},
       {"Prelu", prelu},
       {"Relu", relu},
       {"Relu6", relu6},
-      {"Selu", selu},
+      {"Selu", selu_op},
       {"Sigmoid", sigmoid},
       {"Softplus", softplus},
       {"Softsign", softsign},
 
       {"Add AddV2", add_op},
-      {"AddN AccumulateNV2", +[](OpCall& call) { return wrap_to(add_n(call.tensors()), call.type_attr("T")); }},
+      {"AddN AccumulateNV2", +[](OpCall& call) { return add_n(call.tensors()); }},
       {"Atan2", atan2},
       {"BiasAdd BiasAddV1", bias_add_op},
       {"ClipByValue", clip_op},
-      {"Div RealDiv", dividing<divide_op, false>},
+      {"Div RealDiv", dividing<divide_op>},
       {"DivNoNan", div_no_nan},
-      {"FloorDiv", dividing<floor_div, false>},
-      {"FloorMod", dividing<mod, true>},
-      {"Maximum", ordering<maximum>},
-      {"Minimum", ordering<minimum>},
-      {"Mod TruncateMod", truncate_mod},
-      {"Mul", wrapping<mul>},
+      {"FloorDiv", whole_quotient_op<false>},
+      {"FloorMod", dividing<mod>},
+      {"Maximum", maximum},
+      {"Minimum", minimum},
+      {"Mod TruncateMod", dividing<truncate_mod>},
+      {"Mul", mul},
       {"MulNoNan", mul_no_nan},
-      {"Pow", wrapping<pow_op>},
+      {"Pow", pow_op},
       {"SquaredDifference", squared_difference},
-      {"Sub", wrapping<sub>},
-      {"TruncateDiv", dividing<truncate_div, false>},
+      {"Sub", sub},
+      {"TruncateDiv", whole_quotient_op<true>},
       {"Xdivy", xdivy},
       {"Xlog1py", xlog1py},
       {"Xlogy", xlogy},
@@ -161,29 +174,29 @@ OpDefs math_ops() {
       {"Imag", imag},
       {"Real", real},
 
-      {"ApproximateEqual", +[](OpCall& call) { return abs(call[0] - call[1]) < call.float_attr("tolerance", 1e-5F); }},
-      {"Equal", equal},
-      {"Greater", ordering<greater>},
-      {"GreaterEqual", ordering<greater_equal>},
+      {"ApproximateEqual", +[](OpCall& call) { return abs(call[0] - call[1]) < call.float_attr("tolerance"); }},
+      {"Equal", equality_op<true>},
+      {"Greater", greater},
+      {"GreaterEqual", greater_equal},
       {"IsFinite", is_finite},
       {"IsInf", is_inf},
       {"IsNan", is_nan},
-      {"Less", ordering<less>},
-      {"LessEqual", ordering<less_equal>},
+      {"Less", less},
+      {"LessEqual", less_equal},
       {"LogicalAnd", logical_and},
       {"LogicalNot", logical_not},
       {"LogicalOr", logical_or},
-      {"NotEqual", not_equal},
+      {"NotEqual", equality_op<false>},
       {"Select", select_op},
       {"SelectV2", +[](OpCall& call) { return where(call[0], call[1], call[2]); }},
 
-      {"BitwiseAnd", bitwise_and},
-      {"BitwiseOr", bitwise_or},
-      {"BitwiseXor", bitwise_xor},
-      {"Invert", wrapping_unary<bitwise_not>},
-      {"LeftShift", wrapping<left_shift>},
+      {"BitwiseAnd", bitwise_op<bitwise_and>},
+      {"BitwiseOr", bitwise_op<bitwise_or>},
+      {"BitwiseXor", bitwise_op<bitwise_xor>},
+      {"Invert", bitwise_not},
+      {"LeftShift", bitwise_op<left_shift>},
       {"PopulationCount", population_count_op},
-      {"RightShift", +[](OpCall& call) { return (is_uint32(call) ? unsigned_shift : right_shift)(call[0], call[1]); }},
+      {"RightShift", bitwise_op<right_shift>},
 
   };
   return kOps;

@@ -1,143 +1,233 @@
-// Random ops. Stateless uniform and normal draws are TensorFlow's, value for value; the others are only alike.
-#include <array>
-#include <bit>
+// Random ops. Those with a seed draw TensorFlow's values, on the host. The others use the engine's generator.
+#include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <numbers>
+#include <numeric>
 
+#include "core/numbers.h"
 #include "graph_model/ops/common.h"
+#include "graph_model/ops/philox.h"
+#include "graph_model/run/interpreter.h"
 #include "weft/ops/host_op.h"
+#include "weft/ops/indexing.h"
+#include "weft/ops/math.h"
 #include "weft/ops/random.h"
 
 namespace weft::tf {
 namespace {
 
-/// The Philox 4x32 generator with ten rounds, started from a stateless op's seed.
-class Philox {
- public:
-  Philox(std::int64_t first, std::int64_t second) {
-    const auto halves = std::bit_cast<Words>(std::array{first, second});
-    const Words mixed = encrypt(halves, {0x3ec8f720, 0x02461e29});
-    key_ = {mixed[0], mixed[1]};
-    stream_ = {mixed[2], mixed[3]};
-  }
+Philox::State state_in(const HostArray& input) {
+  const std::span<const std::uint64_t> words = input.data<std::uint64_t>();
+  return {words[0], words[1], words[2]};
+}
 
-  std::uint32_t word() {
-    const std::uint64_t number = drawn_ / 4;
-    if (drawn_ % 4 == 0) {
-      block_ = encrypt(
-          {static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(number >> 32), stream_[0], stream_[1]}, key_);
-    }
-    return block_[drawn_++ % 4];
-  }
-  float uniform() { return std::bit_cast<float>(0x3f800000U | (word() & 0x7fffffU)) - 1; }
+// Input 0 of each kernel is the generator's state. For floats, input 1 is the DataType.
 
- private:
-  using Words = std::array<std::uint32_t, 4>;
-  using Pair = std::array<std::uint32_t, 2>;
-
-  static Words encrypt(Words x, Pair key) {
-    for (int round = 0; round < 10; ++round) {
-      const auto a = std::bit_cast<Pair>(std::uint64_t{0xd2511f53} * x[0]);
-      const auto b = std::bit_cast<Pair>(std::uint64_t{0xcd9e8d57} * x[2]);
-      x = {b[1] ^ x[1] ^ key[0], b[0], a[1] ^ x[3] ^ key[1], a[0]};
-      key = {key[0] + 0x9e3779b9U, key[1] + 0xbb67ae85U};
-    }
-    return x;
-  }
-
-  Pair key_{};
-  Pair stream_{};
-  Words block_{};
-  std::uint64_t drawn_ = 0;
-};
-
-Philox generator_for(const HostArray& seed) { return {seed.data<std::int32_t>()[0], seed.data<std::int32_t>()[1]}; }
+DataType type_in(const HostArray& input) { return data_type_from_number(input.data<std::int32_t>()[0]); }
 
 void fill_uniform(std::span<const HostArray> inputs, HostArray& output) {
-  Philox philox = generator_for(inputs[0]);
-  for (float& value : output.mutable_data()) value = philox.uniform();
+  Philox philox(state_in(inputs[0]));
+  const DataType type = type_in(inputs[1]);
+  for (std::int64_t i = 0, count = output.shape.elements(); i < count; ++i)
+    set_number(output.elements, output.dtype, i, philox.uniform(type));
 }
 
-/// The Box-Muller transform, which gives two values at a time.
 void fill_normal(std::span<const HostArray> inputs, HostArray& output) {
-  Philox philox = generator_for(inputs[0]);
-  const std::span<float> values = output.mutable_data();
-  for (std::size_t i = 0; i < values.size(); i += 2) {
-    const float radius = std::sqrt(-2 * std::log(std::max(philox.uniform(), 1e-7F)));
-    const float turn = 2 * std::numbers::pi_v<float> * philox.uniform();
-    values[i] = radius * std::sin(turn);
-    if (i + 1 < values.size()) values[i + 1] = radius * std::cos(turn);
+  Philox philox(state_in(inputs[0]));
+  for (std::int64_t i = 0, count = output.shape.elements(); i < count;) {
+    for (const double value : philox.normal_pair(type_in(inputs[1]))) {
+      if (i < count) set_number(output.elements, output.dtype, i++, value);
+    }
   }
 }
 
-/// The inputs are the seed, the two bounds, and whether each draw has 64 bits.
+/// Each group of values has a stretch of the stream to itself, as it cannot be told how many draws it takes.
+void fill_truncated_normal(std::span<const HostArray> inputs, HostArray& output) {
+  const DataType type = type_in(inputs[1]);
+  const std::int64_t group = type == DataType::Double ? 2 : 4, count = output.shape.elements();
+  for (std::int64_t i = 0; i < count;) {
+    Philox philox(Philox::advanced(state_in(inputs[0]), i * kBlocksForEachValue / 4));
+    for (const std::int64_t end = std::min(i + group, count); i < end;) {
+      for (const double value : philox.normal_pair(type)) {
+        if (i < end && std::abs(value) < 2) set_number(output.elements, output.dtype, i++, value);
+      }
+    }
+  }
+}
+
+/// Inputs 1 and 2, if there are any, are the bounds.
 void fill_integers(std::span<const HostArray> inputs, HostArray& output) {
-  Philox philox = generator_for(inputs[0]);
-  const std::int64_t low = inputs[1].data<std::int32_t>()[0], high = inputs[2].data<std::int32_t>()[0];
+  Philox philox(state_in(inputs[0]));
+  const bool is_bounded = inputs.size() > 1;
+  const std::int64_t low = is_bounded ? inputs[1].data<std::int64_t>()[0] : 0,
+                     high = is_bounded ? inputs[2].data<std::int64_t>()[0] : 1;
   if (low >= high) fail("minval {} must be below maxval {}", low, high);
-  for (std::int32_t& value : output.mutable_data<std::int32_t>()) {
-    std::uint64_t bits = philox.word();
-    if (inputs[3].data<bool>()[0]) bits |= std::uint64_t{philox.word()} << 32;
-    value = static_cast<std::int32_t>(low + static_cast<std::int64_t>(bits % (high - low)));
+  const auto first = static_cast<std::uint64_t>(low), choices = static_cast<std::uint64_t>(high) - first;
+  for (std::int64_t i = 0, count = output.shape.elements(); i < count; ++i) {
+    const std::uint64_t bits = element_bytes(output.dtype) == 8 ? philox.wide_word() : philox.word();
+    set_number(output.elements, output.dtype, i, is_bounded ? first + bits % choices : bits);
   }
 }
 
-/// The newer ops take a key and a counter, which StatelessRandomGetKeyCounter leaves here as the seed itself.
-Tensor seed_input(OpCall& call, int input) {
-  return ensure_shape(call[call.node().op.ends_with("V2") ? input + 1 : input], {2});
+/// Input 1 has the logits. One that is not finite is never chosen.
+void fill_classes(std::span<const HostArray> inputs, HostArray& output) {
+  Philox philox(state_in(inputs[0]));
+  const std::int64_t classes = inputs[1].shape[1];
+  std::int32_t* out = output.mutable_data<std::int32_t>().data();
+  std::vector<double> totals(classes);
+  for (std::int64_t row = 0; row < output.shape[0]; ++row) {
+    const std::span<const double> logits = inputs[1].data<double>().subspan(row * classes, classes);
+    double largest = -HUGE_VAL, total = 0;
+    for (const double logit : logits) largest = std::isfinite(logit) ? std::max(largest, logit) : largest;
+    for (std::int64_t i = 0; i < classes; ++i)
+      totals[i] = total += std::isfinite(logits[i]) ? std::exp(logits[i] - largest) : 0;
+    for (std::int64_t sample = 0; sample < output.shape[1]; ++sample) {
+      const auto chosen = std::upper_bound(totals.begin(), totals.end(), philox.uniform(DataType::Double) * total);
+      *out++ = static_cast<std::int32_t>(chosen - totals.begin());
+    }
+  }
 }
 
-template <void (*Fill)(std::span<const HostArray>, HostArray&)>
-Tensor stateless_float_op(OpCall& call) {
-  static const HostOp op = host_op("StatelessRandom", Fill);
-  return op({seed_input(call, 1)}, call.shape(0), DType::Float32);
+void fill_permutation(std::span<const HostArray> inputs, HostArray& output) {
+  Philox philox(state_in(inputs[0]));
+  const std::span<std::int32_t> order = output.mutable_data<std::int32_t>();
+  std::iota(order.begin(), order.end(), 0);
+  for (std::size_t i = 0; i + 1 < order.size(); ++i) std::swap(order[i], order[i + philox.word() % (order.size() - i)]);
 }
 
-Tensor stateless_int_op(OpCall& call) {
-  static const HostOp op = host_op("StatelessRandomInt", fill_integers);
-  const auto bound = [&](int from_end) { return reshape(call[call.count() - from_end], {}); };
-  const Tensor wide = stored_size(call.type_attr("dtype")) == 8;
-  return op({seed_input(call, 1), bound(2), bound(1), wide}, call.shape(0), DType::Int32);
+using Fill = void (*)(std::span<const HostArray>, HostArray&);
+
+template <Fill Kernel>
+Tensor drawn_by(const Tensors& inputs, const Shape& shape, DType dtype) {
+  static const HostOp op = host_op("Philox", Kernel);
+  return op(inputs, shape, dtype);
 }
 
-Seed seed_if_stateless(OpCall& call, int input) {
-  if (!call.node().op.starts_with("Stateless")) return std::nullopt;
-  const std::vector<std::int32_t> seed = seed_input(call, input).to_vector<std::int32_t>();
-  return std::bit_cast<std::uint64_t>(std::array{seed[0], seed[1]});
+void scramble_seed(std::span<const HostArray> inputs, HostArray& output) {
+  const std::span<const std::int64_t> seed = inputs[0].data<std::int64_t>();
+  const Philox::State state = Philox::scrambled(seed[0], seed[1]);
+  std::copy(state.begin(), state.end(), output.mutable_data<std::uint64_t>().begin());
 }
 
-template <Tensor (*Draw)(const Shape&, double, double, Seed)>
+Tensor state_from_seed(const Tensor& seed) {
+  return drawn_by<scramble_seed>({cast(ensure_shape(seed, {2}), DType::Int64)}, {3}, DType::UInt64);
+}
+
+/// How far a node with a seed has drawn, over all calls of the model.
+struct RandomStream : Handle {
+  std::atomic<std::uint64_t> blocks = 0;
+};
+
+/// Where the op starts to draw, or nothing if it has no seed. A stateless op has its seed at `input`, or there a key,
+/// a counter and an algorithm. Any other goes on by `blocks`.
+Tensor generator_state(OpCall& call, int input, std::uint64_t blocks) {
+  if (call.node().op.starts_with("Stateless")) {
+    if (!call.node().op.ends_with("V2")) return state_from_seed(call[input]);
+    constexpr std::int64_t kPhilox = 1, kAutomatic = 3;
+    if (const std::int64_t algorithm = call.integer(input + 2); algorithm != kPhilox && algorithm != kAutomatic) {
+      fail("the algorithm {} is not supported: only Philox is", algorithm);
+    }
+    return concat({cast(ensure_shape(call[input], {1}), DType::UInt64),
+                   cast(slice(with_rank(call[input + 1], 1), 0, 2), DType::UInt64)});
+  }
+  const auto seed = static_cast<std::uint64_t>(call.int_attr("seed")),
+             seed2 = static_cast<std::uint64_t>(call.int_attr("seed2"));
+  if (seed == 0 && seed2 == 0) return {};
+  call.interpreter().begin_effect();
+  const std::shared_ptr<Handle> stream =
+      call.interpreter().state().resource(fmt::format("random {}", static_cast<const void*>(&call.node())),
+                                          [] { return std::make_shared<RandomStream>(); });
+  return tensor<std::uint64_t>({seed, static_cast<RandomStream&>(*stream).blocks.fetch_add(blocks), seed2});
+}
+
+Tensor state_for_shape(OpCall& call) {
+  return generator_state(call, 1, call.shape(0).elements() * kBlocksForEachValue);
+}
+
+template <Fill Kernel, Tensor (*Unseeded)(const Shape&, double, double, Seed)>
 Tensor standard_draw(OpCall& call) {
-  return Draw(call.shape(0), 0, 1, seed_if_stateless(call, 1));
+  const DataType type = call.type_attr("dtype");
+  const Tensor state = state_for_shape(call);
+  if (state.defined())
+    return drawn_by<Kernel>({state, static_cast<int>(type)}, call.shape(0), call.dtype_attr("dtype"));
+  const Tensor values = Unseeded(call.shape(0), 0, 1, {});
+  // Rounding to the nearest could give 1.
+  const float levels = type == DataType::Half ? 1024 : 128;
+  return Kernel == fill_uniform && is_short_float(type) ? floor(values * levels) / levels : values;
+}
+
+/// TF.js has the range of a draw as attributes.
+Tensor spread_from(const Tensor& values, float start, float scale) {
+  return start == 0 && scale == 1 ? values : values * scale + start;
+}
+
+Tensor random_uniform_op(OpCall& call) {
+  const float low = call.float_attr("minval"), high = call.float_attr("maxval");
+  return spread_from(standard_draw<fill_uniform, random_uniform>(call), low, high - low);
+}
+
+Tensor truncated_normal_op(OpCall& call) {
+  return spread_from(standard_draw<fill_truncated_normal, truncated_normal>(call), call.float_attr("means"),
+                     call.float_attr("stddev"));
 }
 
 Tensor random_int_op(OpCall& call) {
-  // TF.js has the bounds as attributes.
-  const auto bound = [&](const char* name, int input) {
-    return call.count() < 3 ? call.small_attr(name) : call.axis(input);
-  };
-  return random_uniform_int(call.shape(0), bound("minval", 1), bound("maxval", 2));
+  const bool has_inputs = call.count() >= 3;
+  const Tensor low = has_inputs ? call[call.count() - 2] : int_scalar(call.int_attr("minval"));
+  const Tensor high = has_inputs ? call[call.count() - 1] : int_scalar(call.int_attr("maxval"));
+  Tensor state = state_for_shape(call);
+  if (!state.defined()) {
+    const std::int64_t first = integers_of(ensure_shape(low, {}))[0], end = integers_of(ensure_shape(high, {}))[0];
+    if (std::in_range<int>(first) && std::in_range<int>(end)) {
+      return cast(random_uniform_int(call.shape(0), static_cast<int>(first), static_cast<int>(end)), low.dtype());
+    }
+    state = state_from_seed(random_uniform_int({2}, 0, INT32_MAX));
+  }
+  return drawn_by<fill_integers>({state, cast(reshape(low, {}), DType::Int64), cast(reshape(high, {}), DType::Int64)},
+                                 call.shape(0), low.dtype());
+}
+
+Tensor random_bits_op(OpCall& call) {
+  return drawn_by<fill_integers>({state_for_shape(call)}, call.shape(0), call.dtype_attr("dtype"));
+}
+
+Tensor multinomial_op(OpCall& call) {
+  const Tensor& logits = with_rank(call[0], 2);
+  const std::int64_t samples = call.integer(1);
+  require_room(samples, logits.dim(0));
+  const std::int64_t reserved = logits.dim(0) * ((samples + 3) / 4 * 4) * 2;
+  const Tensor state = generator_state(call, 2, reserved * kBlocksForEachValue);
+  if (!state.defined()) return multinomial(cast(logits, DType::Float32), samples);
+  return drawn_by<fill_classes>({state, cast(logits, DType::Float64)}, {logits.dim(0), samples}, DType::Int32);
+}
+
+Tensor shuffle_op(OpCall& call) {
+  const std::int64_t count = call[0].rank() == 0 ? 0 : call[0].dim(0);
+  const Tensor state = generator_state(call, 0, (count + 2) / 4);
+  if (count < 2) return call[0];
+  if (!state.defined()) return random_shuffle(call[0]);
+  return gather(call[0], drawn_by<fill_permutation>({state}, {count}, DType::Int32), 0, 0, OutOfRange::Zero);
+}
+
+Values key_and_counter_op(OpCall& call) {
+  const Tensor state = state_from_seed(call[0]);
+  return {slice(state, 0, 1), slice(state, 1, 2)};
 }
 
 }  // namespace
 
 OpDefs random_ops() {
   static constexpr OpDef kOps[] = {
-      {"Multinomial StatelessMultinomial",
-       +[](OpCall& call) { return multinomial(call[0], call.integer(1), seed_if_stateless(call, 2)); }},
-      {"RandomShuffle", +[](const Tensor& x) { return random_shuffle(x); }},
-      {"RandomStandardNormal", standard_draw<random_normal>},
-      {"RandomUniform", standard_draw<random_uniform>},
-      {"RandomUniformInt", random_int_op},
-      {"TruncatedNormal StatelessTruncatedNormal StatelessTruncatedNormalV2", standard_draw<truncated_normal>},
-      {"StatelessRandomNormal StatelessRandomNormalV2", stateless_float_op<fill_normal>},
-      {"StatelessRandomUniform StatelessRandomUniformV2", stateless_float_op<fill_uniform>},
-      {"StatelessRandomUniformInt StatelessRandomUniformIntV2", stateless_int_op},
-      {"StatelessRandomGetKeyCounter",
-       +[](OpCall& call) {
-         return Values{slice(call[0], 0, 1), call[0]};
-       },
-       "key counter"},
+      {"Multinomial StatelessMultinomial", multinomial_op},
+      {"RandomShuffle", shuffle_op},
+      {"RandomUniform", random_uniform_op},
+      {"TruncatedNormal", truncated_normal_op},
+      {"RandomStandardNormal StatelessRandomNormal StatelessRandomNormalV2", standard_draw<fill_normal, random_normal>},
+      {"RandomUniformInt StatelessRandomUniformInt StatelessRandomUniformIntV2", random_int_op},
+      {"StatelessRandomUniform StatelessRandomUniformV2", standard_draw<fill_uniform, random_uniform>},
+      {"StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2", random_bits_op},
+      {"StatelessTruncatedNormal StatelessTruncatedNormalV2", standard_draw<fill_truncated_normal, truncated_normal>},
+      {"StatelessRandomGetKeyCounter", key_and_counter_op},
       {"StatelessRandomGetAlg", +[](OpCall&) { return Tensor(1); }},
   };
   return kOps;

@@ -1,5 +1,6 @@
 #include "graph_model/ops/common.h"
 #include "graph_model/run/op_call.h"
+#include "ops/index_check.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/indexing.h"
 #include "weft/ops/logic.h"
@@ -14,19 +15,31 @@ namespace weft::tf {
 namespace {
 
 Values fill_empty_rows_op(OpCall& call) {
-  const sparse::FilledRows rows = sparse::fill_empty_rows({call[0], call[1], call.shape(2)}, call[3]);
-  return {rows.indices, rows.values, rows.empty_row_indicator, rows.reverse_index_map};
+  // Only the rows take part, so that the other coordinates keep all their bits.
+  const Tensor& indices = with_rank(call[0], 2);
+  const std::int64_t count = call.shape(2).dim(0);
+  const sparse::FilledRows rows = sparse::fill_empty_rows(
+      {in_range({call.node().op}, slice_axis(indices, 1, 0, 1), count, 0, "row"), call[1], {count}}, call[3]);
+  const Tensor defaults = pad(cast(rows.indices, indices.dtype()), {{0, 0}, {0, indices.dim(1) - 1}});
+  const Tensor filled = tensor_scatter_update(defaults, expand_dims(rows.reverse_index_map, 1), indices);
+  return {filled, rows.values, rows.empty_row_indicator, rows.reverse_index_map};
 }
 
+/// In 64 bits, since a sparse tensor may have far more places than values.
 Values sparse_reshape_op(OpCall& call) {
-  const sparse::SparseTensor result = sparse::reshape({call[0], {}, call.shape(1)}, call.shape(2));
-  return {result.indices, int_tensor(result.dense_shape)};
+  const Shape from = call.shape(1), to = Check{}.resolve(call.shape(2), from.elements());
+  const Tensor given = cast(ensure_shape(call[0], {-1, from.rank()}), DType::Int64);
+  const Tensor inside = logical_and(given >= 0, given < int_tensor(from));
+  const Tensor indices = checked(given, inside, "SparseReshape: an index is outside the shape");
+  const Tensor places = sum(indices * int_tensor(contiguous_strides(from)), 1, true);
+  return {mod(floor_div(places, int_tensor(contiguous_strides(to))), int_tensor(to)), int_tensor(to)};
 }
 
 /// The indices in row-major order, and their values.
 Values in_index_order(const Tensor& indices, const Tensor& values) {
   const std::int64_t rank = with_rank(indices, 2).dim(1);
-  const std::int32_t* rows = indices.data<std::int32_t>().data();
+  const Ints coordinates = integers_of(indices);
+  const std::int64_t* rows = coordinates.begin();
   Ints order = Ints::sequence(indices.dim(0));
   std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
     return std::lexicographical_compare(rows + a * rank, rows + (a + 1) * rank, rows + b * rank, rows + (b + 1) * rank);
@@ -59,7 +72,9 @@ Values sparse_add_op(OpCall& call) {
   const Values both = in_index_order(concat({call[0], call[3]}), concat({call[1], call[4]}));
   const ValuesAndIndices places = unique(both[0].tensor);
   const Tensor sums = unsorted_segment_sum(both[1].tensor, places.indices, places.values.dim(0));
-  const Tensor kept = abs(sums) >= call[6];
+  // The threshold drops only sums.
+  const Tensor terms = unsorted_segment_sum(ones_like(places.indices), places.indices, places.values.dim(0));
+  const Tensor kept = logical_or(terms < 2, abs(sums) >= call[6]);
   return {boolean_mask(places.values, kept), boolean_mask(sums, kept), call[2]};
 }
 
@@ -69,7 +84,7 @@ Tensor sparse_reduce_op(OpCall& call) {
   Shape shape = call.shape(2);
   const Ints axes = call.ints(3);
   for (const std::int64_t axis : axes) shape[Check{}.axis(axis, shape.rank())] = 1;
-  const ValuesAndIndices places = unique(minimum(call[0], int_tensor(shape) - 1));
+  const ValuesAndIndices places = unique(where(equal(int_tensor(shape), 1), 0, call[0]));
   const Tensor dense = scatter_nd(places.values, Reduce(call[1], places.indices, places.values.dim(0)), shape);
   return call.bool_attr("keep_dims") || axes.empty() ? dense : squeeze(dense, axes);
 }
@@ -77,17 +92,39 @@ Tensor sparse_reduce_op(OpCall& call) {
 /// The elements of the dense operand that meet the sparse one's values.
 Tensor dense_operand(OpCall& call) { return gather_nd(broadcast_to(call[3], call.shape(2)), call[0]); }
 
+Tensor divided_by_dense(OpCall& call) {
+  const Tensor divisors = dense_operand(call);
+  if (!is_integer(divisors.dtype())) return call[1] / divisors;
+  return truncate_div(call[1], checked(divisors, not_equal(divisors, 0), "an integer is divided by zero"));
+}
+
+/// Each row of coordinates must come after the one before, unless the node says otherwise.
+Tensor sparse_to_dense_op(OpCall& call) {
+  Tensor indices = call[0];
+  const Shape shape = call.shape(1);
+  if (call.bool_attr("validate_indices") && indices.rank() > 0 && indices.dim(0) > 1) {
+    const std::int64_t count = indices.dim(0);
+    const Tensor places = sum(reshape(indices, {count, shape.rank()}) * int_tensor(contiguous_strides(shape)), 1);
+    const Tensor rises = slice(places, 0, count - 1) < slice(places, 1, count - 1);
+    indices = checked(indices, rises, "SparseToDense: the indices are repeated, or out of order");
+  }
+  return sparse_to_dense(indices, call[2], shape, call[3]);
+}
+
 template <Tensor (*Reduce)(const Tensor&, const Tensor&, const Tensor&, std::optional<std::int64_t>)>
 Tensor sparse_segment_op(OpCall& call) {
-  return Reduce(call[0], call[1], call[2], call.count() > 3 ? std::optional(call.integer(3)) : std::nullopt);
+  return Reduce(call[0], index_input(call, 1), index_input(call, 2),
+                call.count() > 3 ? std::optional(call.integer(3)) : std::nullopt);
 }
 
 Tensor sparse_matmul_op(OpCall& call) {
   const Tensors coordinates = unstack(ensure_shape(call[0], {-1, 2}), 1);
   const int row_axis = call.bool_attr("adjoint_a") ? 1 : 0;
-  const Tensor dense = call.bool_attr("adjoint_b") ? transpose(call[3]) : call[3];
-  const Tensor products = gather(with_rank(dense, 2), coordinates[1 - row_axis]) * expand_dims(call[1], 1);
-  return unsorted_segment_sum(products, coordinates[row_axis], call.shape(2).dim(row_axis));
+  const Tensor dense = call.bool_attr("adjoint_b") ? conj(transpose(call[3])) : call[3];
+  const std::int64_t count = call.shape(2).dim(row_axis);
+  const Tensor products =
+      gather(with_rank(dense, 2), coordinates[1 - row_axis]) * expand_dims(row_axis == 1 ? conj(call[1]) : call[1], 1);
+  return unsorted_segment_sum(products, in_range({call.node().op}, coordinates[row_axis], count), count);
 }
 
 /// The row of each value.
@@ -103,8 +140,8 @@ Tensor row_ids(const Ints& splits) {
 Tensor count_by_row(OpCall& call, const Tensor& rows, std::int64_t row_count) {
   const Tensor& weights = call[call.count() - 1];
   const std::int64_t bins = call.integer(call.count() - 2);
-  const Tensor values = flatten(call[1]);
-  const Tensor ids = where(logical_and(values >= 0, values < bins), rows * bins + values, -1);
+  const Tensor values = flatten(checked(call[1], call[1] >= 0, "a negative number has no bin"));
+  const Tensor ids = where(values < bins, in_range({call.node().op}, rows, row_count, 0, "row") * bins + values, -1);
   const bool binary = call.bool_attr("binary_output");
   const Tensor amounts = binary || weights.size() == 0 ? ones(values.shape(), weights.dtype()) : flatten(weights);
   const Tensor totals =
@@ -123,6 +160,12 @@ Tensor ragged_bincount_op(OpCall& call) {
   return count_by_row(call, row_ids(splits), std::ssize(splits) - 1);
 }
 
+Tensors index_inputs(OpCall& call, int first, int skip_last) {
+  Tensors found;
+  for (int input = first; input < call.count() - skip_last; ++input) found.push_back(index_input(call, input));
+  return found;
+}
+
 Values ragged_parts(const ragged::RaggedTensor& x) {
   Values parts = values_of(x.nested_splits);
   parts.emplace_back(x.values);
@@ -130,7 +173,33 @@ Values ragged_parts(const ragged::RaggedTensor& x) {
 }
 
 Values ragged_gather_op(OpCall& call) {
-  return ragged_parts(ragged::gather({call.tensors(0, 2), call[call.count() - 2]}, call[call.count() - 1]));
+  Values parts = ragged_parts(
+      ragged::gather({index_inputs(call, 0, 2), call[call.count() - 2]}, index_input(call, call.count() - 1)));
+  if (call.has_attr("OUTPUT_RAGGED_RANK") && call.int_attr("OUTPUT_RAGGED_RANK") != std::ssize(parts) - 1) {
+    fail("the result has {} ragged axes, and not {}", parts.size() - 1, call.int_attr("OUTPUT_RAGGED_RANK"));
+  }
+  return parts;
+}
+
+/// Unlike Range, it adds the step again and again.
+Values ragged_range_op(OpCall& call) {
+  const Shape shape = broadcast_args(broadcast_args(call[0].shape(), call[1].shape()), call[2].shape());
+  if (shape.rank() > 1) fail("the bounds must be scalars or vectors, and have shape {}", shape);
+  return with_arithmetic_of(call[0].dtype(), [&]<class T>(T) -> Values {
+    const auto column = [&](int input) {
+      return cast(broadcast_to(call[input], shape), dtype_of<T>).template to_vector<T>();
+    };
+    const std::vector<T> starts = column(0), limits = column(1), deltas = column(2);
+    Ints splits = 0;
+    std::vector<T> values;
+    for (std::size_t row = 0; row < starts.size(); ++row) {
+      const std::int64_t length = range_length(starts[row], limits[row], deltas[row]);
+      splits.push_back(splits.back() + length);
+      require_room(splits.back(), sizeof(T));
+      for (std::int64_t i = 0; i < length; ++i) values.push_back(i == 0 ? starts[row] : values.back() + deltas[row]);
+    }
+    return {int_tensor(splits), cast(tensor(values), call[0].dtype())};
+  });
 }
 
 Tensor ragged_to_tensor_op(OpCall& call) {
@@ -142,8 +211,8 @@ Tensor ragged_to_tensor_op(OpCall& call) {
                     : name == "VALUE_ROWIDS" ? ragged::Partition::ValueRowIds
                                              : ragged::Partition::FirstDimSize);
   }
-  return ragged::to_tensor(call[0].rank() == 0 ? PartialShape() : call.shape(0), call[1], call[2], call.tensors(3),
-                           types);
+  return ragged::to_tensor(call[0].rank() == 0 ? PartialShape() : call.shape(0), call[1], call[2],
+                           index_inputs(call, 3, 0), types);
 }
 
 /// Works outward from the values: each ragged axis gives a position within a row, and the row for the next.
@@ -176,30 +245,29 @@ Values ragged_to_sparse_op(OpCall& call) {
 
 OpDefs sparse_ops() {
   static constexpr OpDef kOps[] = {
-      {"SparseAdd", sparse_add_op, "sum_indices sum_values sum_shape"},
-      {"SparseConcat", sparse_concat_op, "output_indices output_values output_shape"},
+      {"SparseAdd", sparse_add_op},
+      {"SparseConcat", sparse_concat_op},
       {"SparseDenseCwiseAdd", +[](OpCall& call) { return call[1] + dense_operand(call); }},
-      {"SparseDenseCwiseDiv", +[](OpCall& call) { return call[1] / dense_operand(call); }},
+      {"SparseDenseCwiseDiv", divided_by_dense},
       {"SparseDenseCwiseMul", +[](OpCall& call) { return call[1] * dense_operand(call); }},
       {"SparseReduceMax", sparse_reduce_op<unsorted_segment_max>},
       {"SparseReduceSum", sparse_reduce_op<unsorted_segment_sum>},
-      {"SparseSlice", sparse_slice_op, "output_indices output_values output_shape"},
+      {"SparseSlice", sparse_slice_op},
       {"SparseBincount", sparse_bincount_op},
-      {"SparseFillEmptyRows", fill_empty_rows_op, "output_indices output_values empty_row_indicator reverse_index_map"},
-      {"SparseReorder", +[](OpCall& call) { return in_index_order(call[0], call[1]); }, "output_indices output_values"},
-      {"SparseReshape", sparse_reshape_op, "output_indices output_shape"},
+      {"SparseFillEmptyRows", fill_empty_rows_op},
+      {"SparseReorder", +[](OpCall& call) { return in_index_order(call[0], call[1]); }},
+      {"SparseReshape", sparse_reshape_op},
       {"SparseSegmentMean SparseSegmentMeanWithNumSegments", sparse_segment_op<sparse::segment_mean>},
       {"SparseSegmentSqrtN SparseSegmentSqrtNWithNumSegments", sparse_segment_op<sparse::segment_sqrt_n>},
       {"SparseSegmentSum SparseSegmentSumWithNumSegments", sparse_segment_op<sparse::segment_sum>},
       {"SparseTensorDenseAdd", +[](OpCall& call) { return tensor_scatter_add(call[3], call[0], call[1]); }},
       {"SparseTensorDenseMatMul", sparse_matmul_op},
-      {"SparseToDense", +[](OpCall& call) { return sparse_to_dense(call[0], call[2], call.shape(1), call[3]); }},
+      {"SparseToDense", sparse_to_dense_op},
 
       {"RaggedBincount", ragged_bincount_op},
-      {"RaggedGather", ragged_gather_op, "output_nested_splits*OUTPUT_RAGGED_RANK output_dense_values"},
-      {"RaggedRange", +[](OpCall& call) { return ragged_parts(ragged::range(call[0], call[1], call[2])); },
-       "rt_nested_splits rt_dense_values"},
-      {"RaggedTensorToSparse", ragged_to_sparse_op, "sparse_indices sparse_values sparse_dense_shape"},
+      {"RaggedGather", ragged_gather_op},
+      {"RaggedRange", ragged_range_op},
+      {"RaggedTensorToSparse", ragged_to_sparse_op},
       {"RaggedTensorToTensor", ragged_to_tensor_op},
   };
   return kOps;

@@ -18,18 +18,18 @@ constexpr std::size_t arity_of(double (*)(Numbers...)) {
 template <auto Function>
 Tensor on_host(OpCall& call) {
   static const HostOp op = host_op(call.node().op, [](std::span<const HostArray> inputs, HostArray& output) {
-    const std::span<float> results = output.mutable_data();
+    const std::span<double> results = output.mutable_data<double>();
     for (std::size_t i = 0; i < results.size(); ++i) {
       std::array<double, arity_of(Function)> arguments{};
-      for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k] = inputs[k].data()[i];
-      results[i] = static_cast<float>(std::apply(Function, arguments));
+      for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k] = inputs[k].data<double>()[i];
+      results[i] = std::apply(Function, arguments);
     }
   });
   Shape shape;
   Tensors operands;
   for (int k = 0; k < arity_of(Function); ++k) shape = broadcast_args(shape, call[k].shape());
-  for (int k = 0; k < arity_of(Function); ++k) operands.push_back(broadcast_to(cast(call[k], DType::Float32), shape));
-  return op(operands, shape, DType::Float32);
+  for (int k = 0; k < arity_of(Function); ++k) operands.push_back(broadcast_to(cast(call[k], DType::Float64), shape));
+  return cast(op(operands, shape, DType::Float64), call[0].dtype() == DType::Float64 ? DType::Float64 : DType::Float32);
 }
 
 double log_gamma(double x) {
@@ -40,7 +40,7 @@ double log_gamma(double x) {
 double digamma(double x) {
   if (x <= 0) return x == std::floor(x) ? NAN : digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * x);
   double shift = 0;
-  for (; x < 8; ++x) shift += 1 / x;
+  for (; x < 40; ++x) shift += 1 / x;
   const double r = 1 / (x * x);
   return std::log(x) - 0.5 / x - r * (1.0 / 12 - r * (1.0 / 120 - r / 252)) - shift;
 }
@@ -62,7 +62,7 @@ double normal_quantile(double p) {
 double inverse_erf(double y) { return normal_quantile((y + 1) / 2) / std::numbers::sqrt2; }
 
 /// Series and continued fractions stop when a term is this small, or after this many.
-constexpr double kNegligible = 1e-12;
+constexpr double kNegligible = 1e-15;
 constexpr int kMostTerms = 100'000;
 
 /// 1 / (first + a(1) / (b(1) + a(2) / (b(2) + ...))), by Lentz's method. `term(n)` gives a(n) and b(n).
@@ -82,7 +82,9 @@ double continued_fraction(double first, Term term) {
 
 template <bool Upper>
 double incomplete_gamma(double a, double x) {
+  if (x == 0 && !Upper) return 0;
   if (!(a > 0 && x >= 0)) return NAN;
+  if (std::isinf(a) && !(Upper && std::isinf(x))) return Upper ? 1 : 0;
   if (std::isinf(x)) return Upper ? 0 : 1;
   const double scale = std::exp(a * std::log(x) - x - log_gamma(a));
   if (x > a + 1) {
@@ -96,7 +98,8 @@ double incomplete_gamma(double a, double x) {
 }
 
 double incomplete_beta(double a, double b, double x) {
-  if (!(a > 0 && b > 0 && x >= 0 && x <= 1)) return NAN;
+  if (a <= 0 || b <= 0 || !(x >= 0 && x <= 1)) return NAN;
+  if (x == 0 || x == 1) return x;
   // The fraction converges quickly on one side of the mean.
   const bool mirrored = x > (a + 1) / (a + b + 2);
   if (mirrored) {
@@ -114,9 +117,13 @@ double incomplete_beta(double a, double b, double x) {
 
 /// The first terms of the sum, and the Euler-Maclaurin formula for the rest.
 double hurwitz_zeta(double s, double q) {
-  if (!(s > 1 && q > -kMostTerms)) return s == 1 ? INFINITY : NAN;
+  if (!(s > 1)) return s == 1 ? INFINITY : NAN;
+  if (q == INFINITY) return 0;
+  if (q <= 0 && q == std::floor(q)) return std::floor(s / 2) == s / 2 ? INFINITY : NAN;
+  if (!(q > -kMostTerms)) return NAN;
   double total = 0;
-  for (int n = 0; n < 12 || q < 12; ++n, ++q) total += std::pow(q, -s);
+  for (int n = 0; n < 60 || q < 60; ++n, ++q) total += std::pow(q, -s);
+  if (std::isinf(s)) return total;
   const double r = 1 / (q * q);
   const double correction = s / q * (1.0 / 12 - (s + 1) * (s + 2) * r * (1.0 / 720 - (s + 3) * (s + 4) * r / 30240));
   return total + std::pow(q, -s) * (q / (s - 1) + 0.5 + correction);
@@ -124,7 +131,8 @@ double hurwitz_zeta(double s, double q) {
 
 double polygamma(double n, double x) {
   if (n < 0 || n != std::floor(n)) return NAN;
-  return n == 0 ? digamma(x) : (std::fmod(n, 2) == 0 ? -1 : 1) * std::tgamma(n + 1) * hurwitz_zeta(n + 1, x);
+  return n == 0 ? digamma(x)
+                : (std::isfinite(n) && std::fmod(n, 2) == 0 ? -1 : 1) * std::tgamma(n + 1) * hurwitz_zeta(n + 1, x);
 }
 
 /// The modified Bessel function of the first kind, times exp(-|x|).
@@ -150,6 +158,8 @@ double next_float(double from, double toward) {
   return std::nextafterf(static_cast<float>(from), static_cast<float>(toward));
 }
 
+double next_double(double from, double toward) { return std::nextafter(from, toward); }
+
 }  // namespace
 
 OpDefs special_ops() {
@@ -165,7 +175,10 @@ OpDefs special_ops() {
       {"Igammac", on_host<incomplete_gamma<true>>},
       {"Lgamma", on_host<log_gamma>},
       {"Ndtri", on_host<normal_quantile>},
-      {"NextAfter", on_host<next_float>},
+      {"NextAfter",
+       +[](OpCall& call) {
+         return call[0].dtype() == DType::Float64 ? on_host<next_double>(call) : on_host<next_float>(call);
+       }},
       {"Polygamma", on_host<polygamma>},
       {"Zeta", on_host<hurwitz_zeta>},
   };

@@ -1,11 +1,13 @@
 #include <locale>
 
+#include "core/text_budget.h"
 #include "graph_model/join.h"
 #include "graph_model/ops/common.h"
+#include "graph_model/ops/letter_case.h"
+#include "graph_model/ops/re2_replacer.h"
 #include "graph_model/ops/sip_hash.h"
 #include "graph_model/ops/text.h"
 #include "graph_model/run/op_call.h"
-#include "weft/ops/logic.h"
 #include "weft/ops/strings.h"
 
 namespace weft::tf {
@@ -13,33 +15,14 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-const std::ctype<wchar_t>& unicode_cases() {
-  static const std::locale locale = [] {
-    try {
-      return std::locale("C.UTF-8");
-    } catch (const std::runtime_error&) {
-      fail("changing the case of UTF-8 text needs the C.UTF-8 locale, which this system lacks");
-    }
-  }();
-  return std::use_facet<std::ctype<wchar_t>>(locale);
-}
-
 Tensor change_case_op(OpCall& call) {
-  const bool upper = call.is("StringUpper");
-  const bool unicode = call.choice_attr("encoding", {"", "utf-8"}) == 1;
+  const LetterCase wanted = call.is("StringUpper") ? LetterCase::Upper : LetterCase::Lower;
+  const bool unicode = call.choice_attr("encoding", {"", "utf-8", "utf8"}) > 0;
   Strings result;
-  for (std::string_view rest : call[0].data<std::string>()) {
-    std::string& text = result.emplace_back();
-    while (!rest.empty()) {
-      if (unicode && static_cast<unsigned char>(rest[0]) >= 0x80) {
-        const auto code = static_cast<wchar_t>(take_character(rest).value_or(0xfffd));
-        append_character(text, upper ? unicode_cases().toupper(code) : unicode_cases().tolower(code));
-      } else {
-        text.push_back(upper ? std::toupper(rest[0], std::locale::classic())
-                             : std::tolower(rest[0], std::locale::classic()));
-        rest.remove_prefix(1);
-      }
-    }
+  for (const std::string& text : call[0].data<std::string>()) {
+    // TensorFlow reads Unicode text only up to a NUL.
+    result.push_back(unicode ? with_unicode_case(text.substr(0, text.find('\0')), wanted)
+                             : with_ascii_case(text, wanted));
   }
   return tensor(result, call[0].shape());
 }
@@ -50,9 +33,10 @@ Tensor strip_op(const Tensor& x) {
   return tensor(result, x.shape());
 }
 
+bool counts_characters(const OpCall& call) { return call.choice_attr("unit", {"BYTE", "UTF8_CHAR"}) == 1; }
+
 /// Where each byte or character starts, and where the last ends.
-std::vector<std::size_t> unit_offsets(const OpCall& call, std::string_view text) {
-  const bool characters = call.choice_attr("unit", {"BYTE", "UTF8_CHAR"}) == 1;
+std::vector<std::size_t> unit_offsets(std::string_view text, bool characters) {
   std::vector<std::size_t> offsets;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (!characters || (text[i] & 0xc0) != 0x80) offsets.push_back(i);
@@ -62,23 +46,25 @@ std::vector<std::size_t> unit_offsets(const OpCall& call, std::string_view text)
 }
 
 Tensor string_length_op(OpCall& call) {
+  const bool characters = counts_characters(call);
   Ints lengths;
   for (const std::string& text : call[0].data<std::string>())
-    lengths.push_back(std::ssize(unit_offsets(call, text)) - 1);
+    lengths.push_back(std::ssize(unit_offsets(text, characters)) - 1);
   return int_tensor(lengths, call[0].shape());
 }
 
 Tensor substring_op(OpCall& call) {
   const Shape shape = broadcast_args(call[0].shape(), call[1].shape());
   Strings texts = broadcast_to(call[0], shape).to_vector<std::string>();
-  const std::vector<std::int32_t> starts = broadcast_to(call[1], shape).to_vector<std::int32_t>();
-  const std::vector<std::int32_t> lengths = broadcast_to(call[2], shape).to_vector<std::int32_t>();
+  const bool characters = counts_characters(call);
+  const Ints starts = integers_of(broadcast_to(call[1], shape));
+  const Ints lengths = integers_of(broadcast_to(call[2], shape));
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    const std::vector<std::size_t> offsets = unit_offsets(call, texts[i]);
+    const std::vector<std::size_t> offsets = unit_offsets(texts[i], characters);
     const std::int64_t size = std::ssize(offsets) - 1;
     const std::int64_t start = starts[i] < 0 ? starts[i] + size : starts[i];
     if (start < 0 || start > size) fail("position {} is outside a string of length {}", starts[i], size);
-    const std::int64_t end = lengths[i] < 0 ? size : std::min(size, start + lengths[i]);
+    const std::int64_t end = lengths[i] >= 0 ? start + std::min(size - start, lengths[i]) : characters ? start : size;
     texts[i] = texts[i].substr(offsets[start], offsets[end] - offsets[start]);
   }
   return tensor(texts, shape);
@@ -104,7 +90,7 @@ Tensor string_join_op(OpCall& call) {
   Shape shape;
   for (const Tensor& part : parts) shape = broadcast_args(shape, part.shape());
   for (Tensor& part : parts) part = broadcast_to(part, shape);
-  return join_last_axes(stack(parts, -1), 1, call.string_attr("separator", ""));
+  return join_last_axes(stack(parts, -1), 1, call.string_attr("separator"));
 }
 
 /// The axis that is listed first varies fastest.
@@ -121,36 +107,38 @@ Tensor reduce_join_op(OpCall& call) {
     if (!joined.contains(axis)) order.push_back(axis);
   }
   const Tensor result = join_last_axes(transpose(x, order.append(joined)), static_cast<int>(joined.size()),
-                                       call.string_attr("separator", ""));
+                                       call.string_attr("separator"));
   return call.bool_attr("keep_dims") ? reshape(result, kept_shape) : result;
 }
 
 /// As Python's `str.split`: an empty separator stands for runs of white space.
 Strings split_like_python(std::string_view text, std::string_view separator, std::int64_t most_splits) {
+  if (most_splits == 0) return {std::string(text)};
   Strings pieces;
   while (true) {
+    const bool is_last = std::ssize(pieces) == most_splits;
     if (separator.empty()) {
       text.remove_prefix(std::min(text.size(), text.find_first_not_of(kWhiteSpace)));
-      if (text.empty()) return pieces;
+      if (text.empty() && !is_last) return pieces;
     }
-    const bool is_last = most_splits > 0 && std::ssize(pieces) == most_splits;
     const std::size_t end = is_last             ? std::string_view::npos
                             : separator.empty() ? text.find_first_of(kWhiteSpace)
                                                 : text.find(separator);
     pieces.emplace_back(text.substr(0, end));
-    if (end == std::string_view::npos) return pieces;
-    text.remove_prefix(end + separator.size());
+    if (is_last || (end == std::string_view::npos && !separator.empty())) return pieces;
+    text.remove_prefix(end == std::string_view::npos ? text.size() : end + separator.size());
   }
 }
 
 Values string_split_v2_op(OpCall& call) {
   const std::string separator = call.text(1);
+  const std::int64_t most_splits = call.int_attr("maxsplit");
   Strings values;
   Ints indices;
   Ints shape = {0, 0};
   for (const std::string& text : call[0].data<std::string>()) {
     std::int64_t column = 0;
-    for (std::string& piece : split_like_python(text, separator, call.int_attr("maxsplit", -1))) {
+    for (std::string& piece : split_like_python(text, separator, most_splits)) {
       values.push_back(std::move(piece));
       indices.push_back(shape[0]);
       indices.push_back(column++);
@@ -161,18 +149,18 @@ Values string_split_v2_op(OpCall& call) {
 }
 
 Values string_split_op(OpCall& call) {
-  const sparse::SparseTensor pieces = strings::split(call[0], call.text(1), call.bool_attr("skip_empty", true));
+  const sparse::SparseTensor pieces = strings::split(call[0], call.text(1), call.bool_attr("skip_empty"));
   return {pieces.indices, pieces.values, int_tensor(pieces.dense_shape)};
 }
 
 Values ngrams_op(OpCall& call) {
   const ragged::RaggedTensor grams =
-      strings::ngrams(call[0], call[1],
+      strings::ngrams(call[0], index_input(call, 1),
                       {.widths = call.ints_attr("ngram_widths"),
-                       .separator = std::string(call.string_attr("separator", "")),
-                       .left_pad = std::string(call.string_attr("left_pad", "")),
-                       .right_pad = std::string(call.string_attr("right_pad", "")),
-                       .pad_width = call.int_attr("pad_width", 0),
+                       .separator = std::string(call.string_attr("separator")),
+                       .left_pad = std::string(call.string_attr("left_pad")),
+                       .right_pad = std::string(call.string_attr("right_pad")),
+                       .pad_width = call.int_attr("pad_width"),
                        .preserve_short_sequences = call.bool_attr("preserve_short_sequences")});
   return {grams.values, grams.nested_splits[0]};
 }
@@ -183,15 +171,22 @@ std::string regex_argument(OpCall& call, std::string_view name, int input) {
 }
 
 Tensor regex_replace_op(OpCall& call) {
-  return strings::regex_replace(call[0], regex_argument(call, "pattern", 1), regex_argument(call, "rewrite", 2),
-                                call.bool_attr("replace_global", true));
+  const Re2Replacer replacer(call.node().op, regex_argument(call, "pattern", 1), regex_argument(call, "rewrite", 2),
+                             call.bool_attr("replace_global") ? Re2Replacer::Scope::All : Re2Replacer::Scope::First);
+  Strings texts;
+  TextBudget budget;
+  for (const std::string& text : call[0].data<std::string>())
+    budget.spend(texts.emplace_back(replacer.apply(text)).size());
+  return tensor(texts, call[0].shape());
 }
 
-/// Two different replacements of the whole string differ exactly where it matches.
+/// Doubling what matches doubles the text only if that is all of it.
 Tensor regex_full_match_op(OpCall& call) {
-  const std::string whole = "^(?:" + regex_argument(call, "pattern", 1) + ")$";
-  return not_equal(strings::regex_replace(call[0], whole, "0", false),
-                   strings::regex_replace(call[0], whole, "1", false));
+  const Re2Replacer marker(call.node().op, regex_argument(call, "pattern", 1), R"(\0\0+)", Re2Replacer::Scope::Whole);
+  std::vector<bool> matches;
+  for (const std::string& text : call[0].data<std::string>())
+    matches.push_back(marker.apply(text).size() == 2 * text.size() + 1);
+  return tensor(matches, call[0].shape());
 }
 
 Tensor strong_hash_op(OpCall& call) {
@@ -215,9 +210,9 @@ OpDefs string_ops() {
       {"Substr", substring_op},
       {"StringJoin", string_join_op},
       {"ReduceJoin", reduce_join_op},
-      {"StringSplit", string_split_op, "indices values shape"},
-      {"StringSplitV2", string_split_v2_op, "indices values shape"},
-      {"StringNGrams", ngrams_op, "ngrams ngrams_splits"},
+      {"StringSplit", string_split_op},
+      {"StringSplitV2", string_split_v2_op},
+      {"StringNGrams", ngrams_op},
       {"RegexReplace StaticRegexReplace", regex_replace_op},
       {"RegexFullMatch StaticRegexFullMatch", regex_full_match_op},
       {"StringToHashBucketFast",

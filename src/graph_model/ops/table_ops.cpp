@@ -2,6 +2,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/numbers.h"
 #include "graph_model/join.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/resources.h"
@@ -13,6 +14,7 @@
 #include "weft/ops/indexing.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
+#include "weft/ops/reduce.h"
 
 namespace weft::tf {
 namespace {
@@ -20,8 +22,7 @@ namespace {
 std::vector<std::string> table_keys(const Tensor& keys) {
   if (keys.dtype() == DType::String) return keys.to_vector<std::string>();
   std::vector<std::string> bytes;
-  for (const std::int32_t& key : keys.data<std::int32_t>())
-    bytes.emplace_back(reinterpret_cast<const char*>(&key), sizeof key);
+  for (const std::int64_t& key : integers_of(keys)) bytes.emplace_back(reinterpret_cast<const char*>(&key), sizeof key);
   return bytes;
 }
 
@@ -36,8 +37,16 @@ class TableHandle : public Handle {
     Tensor values;
   };
 
-  TableHandle(DType keys, DType values, bool is_mutable)
-      : key_dtype(keys), value_dtype(values), contents_(is_mutable ? std::make_shared<Contents>() : nullptr) {}
+  TableHandle(DType keys, DType values, const Shape& value_shape, bool is_mutable)
+      : key_dtype(keys), value_dtype(values), is_mutable_(is_mutable) {
+    if (is_mutable)
+      contents_ = std::make_shared<Contents>(Contents{.values = zeros(Shape{0}.append(value_shape), values)});
+  }
+
+  bool initialized() const override {
+    const std::lock_guard lock(mutex_);
+    return contents_ != nullptr;
+  }
 
   std::shared_ptr<const Contents> contents() const {
     const std::lock_guard lock(mutex_);
@@ -45,7 +54,9 @@ class TableHandle : public Handle {
     return contents_;
   }
 
-  void insert(const Tensor& keys, const Tensor& values, bool replace_all) {
+  void insert(Tensor keys, Tensor values, bool replace_all) {
+    if (is_widening(keys.dtype(), key_dtype)) keys = cast(keys, key_dtype);
+    if (is_widening(values.dtype(), value_dtype)) values = cast(values, value_dtype);
     if (keys.dtype() != key_dtype || values.dtype() != value_dtype || values.rank() < keys.rank() ||
         values.shape().slice(0, keys.rank()) != keys.shape()) {
       fail("a table from {} to {} cannot take keys {} {} with values {} {}", key_dtype, value_dtype, keys.dtype(),
@@ -58,10 +69,16 @@ class TableHandle : public Handle {
     Ints sources = Ints::sequence(next->rows.size());
     auto source = static_cast<std::int64_t>(sources.size());
     const Tensor all = sources.empty() ? added : concat({next->values, added});
+    std::vector<std::int64_t> repeats;
     for (std::string& key : table_keys(keys)) {
       const auto [entry, is_new] = next->rows.emplace(std::move(key), static_cast<std::int32_t>(sources.size()));
       if (is_new) sources.push_back(0);
+      if (!is_new && !is_mutable_) repeats.insert(repeats.end(), {sources[entry->second], source});
       sources[entry->second] = source++;
+    }
+    if (!repeats.empty()) {
+      const Tensors pair = unstack(gather(all, tensor(repeats, {-1, 2})), 1);
+      if (any(not_equal(pair[0], pair[1])).item<bool>()) fail("the table is given two values for one key");
     }
     next->values = gather(all, int_tensor(sources));
     evaluate({next->values});
@@ -72,15 +89,17 @@ class TableHandle : public Handle {
   const DType value_dtype;
 
  private:
+  const bool is_mutable_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Contents> contents_;
 };
 
 Values table_op(OpCall& call) {
-  // Tables and variables have separate names.
-  return {call.interpreter().state().resource("table " + resource_name(call.node()), [&] {
-    return std::make_shared<TableHandle>(call.dtype_attr("key_dtype"), call.dtype_attr("value_dtype"),
-                                         call.node().op.starts_with("Mutable"));
+  const DType keys = call.dtype_attr("key_dtype"), values = call.dtype_attr("value_dtype");
+  const Shape value_shape = call.shape_attr("value_shape").value_or(Shape{});
+  if (keys != DType::String && !is_integer(keys)) fail("a table cannot have {} keys", keys);
+  return {call.interpreter().state().resource(table_name(call.node()), [&] {
+    return std::make_shared<TableHandle>(keys, values, value_shape, call.node().op.starts_with("Mutable"));
   })};
 }
 
@@ -93,9 +112,10 @@ Values table_insert_op(OpCall& call) {
 Tensor table_find_op(OpCall& call) {
   const TableHandle& table = call.handle<TableHandle>(0);
   const Tensor& keys = call[1];
-  if (keys.dtype() != table.key_dtype) fail("the table has {} keys, and got {}", table.key_dtype, keys.dtype());
+  if (!can_feed(keys.dtype(), table.key_dtype))
+    fail("the table has {} keys, and got {}", table.key_dtype, keys.dtype());
   const auto contents = table.contents();
-  if (contents->rows.empty()) return broadcast_to(call[2], keys.shape().append(call[2].shape()));
+  if (contents->rows.empty()) return broadcast_to(call[2], keys.shape().append(row_shape(contents->values)));
   std::vector<std::int32_t> rows;
   std::vector<bool> present;
   for (const std::string& key : table_keys(keys)) {
@@ -110,11 +130,10 @@ Tensor table_find_op(OpCall& call) {
 Values table_export_op(OpCall& call) {
   const TableHandle& table = call.handle<TableHandle>(0);
   const auto contents = table.contents();
-  if (contents->rows.empty()) return {zeros({0}, table.key_dtype), zeros({0}, table.value_dtype)};
   std::vector<std::string> keys(contents->rows.size());
   for (const auto& [key, row] : contents->rows) keys[row] = key;
   if (table.key_dtype == DType::String) return {tensor(keys), contents->values};
-  return {tensor_from_bytes(DataType::Int32, {std::ssize(keys)}, join(keys, "")), contents->values};
+  return {tensor_from_bytes(DataType::Int64, {std::ssize(keys)}, join(keys, "")), contents->values};
 }
 
 std::string_view line_field(std::string_view line, std::int64_t column, std::string_view delimiter) {
@@ -128,16 +147,14 @@ std::string_view line_field(std::string_view line, std::int64_t column, std::str
 
 Tensor vocabulary_column(OpCall& call, const std::vector<std::string_view>& lines, std::int64_t column, DType dtype) {
   constexpr std::int64_t kLineNumber = -1;
-  const std::string_view delimiter = call.string_attr("delimiter", "\t");
+  const std::string_view delimiter = call.string_attr("delimiter");
   if (delimiter.size() != 1) fail("the delimiter must be one byte, and is '{}'", delimiter);
-  if (column == kLineNumber) return int_tensor(Ints::sequence(lines.size())) + int_scalar(call.int_attr("offset", 0));
+  const std::int64_t offset = call.int_attr("offset");
+  if (column == kLineNumber) return cast(cast(positions_below(std::ssize(lines)), DType::Int64) + offset, dtype);
   std::vector<std::string> fields;
   for (const std::string_view line : lines)
     fields.emplace_back(column < 0 ? line : line_field(line, column, delimiter));
-  if (dtype == DType::String) return tensor(fields);
-  std::vector<double> numbers;
-  for (const std::string& field : fields) numbers.push_back(parse_number(field, dtype));
-  return numbers_as(numbers, dtype);
+  return dtype == DType::String ? tensor(fields) : parse_numbers(fields, dtype);
 }
 
 /// Whatever path the graph gives, only the model's own assets are read.
@@ -148,7 +165,7 @@ Values table_from_file_op(OpCall& call) {
   const std::string path = folder + "/" + std::filesystem::path(call.text(1)).filename().string();
   io::refuse_link_out(path, std::filesystem::path(folder).replace_filename("saved_model.pb"));
   const std::string text = io::read_bytes(path);
-  const std::int64_t wanted = call.int_attr("vocab_size", -1);
+  const std::int64_t wanted = call.int_attr("vocab_size");
   std::vector<std::string_view> lines;
   for (std::string_view rest = text; !rest.empty() && std::ssize(lines) != wanted;) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -174,7 +191,7 @@ OpDefs table_ops() {
       {"InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2 LookupTableInsert LookupTableInsertV2",
        table_insert_op},
       {"InitializeTableFromTextFile InitializeTableFromTextFileV2", table_from_file_op},
-      {"LookupTableExport LookupTableExportV2", table_export_op, "keys values"},
+      {"LookupTableExport LookupTableExportV2", table_export_op},
       {"LookupTableFind LookupTableFindV2", table_find_op},
       {"LookupTableSize LookupTableSizeV2",
        +[](OpCall& call) { return int_scalar(std::ssize(call.handle<TableHandle>(0).contents()->rows)); }},

@@ -14,13 +14,19 @@ std::optional<char32_t> take_character(std::string_view& text) {
   if (lead < 0xc2 || lead > 0xf4) return std::nullopt;
   const int following = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
   char32_t code = lead & (0x3f >> following);
-  for (int i = 0; i < following; ++i) {
-    if (text.empty() || (text[0] & 0xc0) != 0x80) return std::nullopt;
-    code = code << 6 | (text[0] & 0x3f);
+  // The second byte rules out overlong forms, surrogates and what lies past the last character.
+  unsigned char least = lead == 0xe0   ? 0xa0
+                        : lead == 0xf0 ? 0x90
+                                       : 0x80,
+                most = lead == 0xed   ? 0x9f
+                       : lead == 0xf4 ? 0x8f
+                                      : 0xbf;
+  for (int i = 0; i < following; ++i, least = 0x80, most = 0xbf) {
+    const unsigned char next = text.empty() ? 0 : text[0];
+    if (next < least || next > most) return std::nullopt;
+    code = code << 6 | (next & 0x3f);
     text.remove_prefix(1);
   }
-  constexpr char32_t kLeast[] = {0, 0x80, 0x800, 0x10000};
-  if (code < kLeast[following] || !is_character(code)) return std::nullopt;
   return code;
 }
 

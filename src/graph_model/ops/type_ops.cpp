@@ -1,76 +1,67 @@
-#include <bit>
 #include <cstring>
 
-#include "core/half.h"
+#include "core/numbers.h"
 #include "graph_model/ops/common.h"
-#include "graph_model/run/op_call.h"
-#include "weft/ops/creation.h"
 #include "weft/ops/host_op.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
-#include "weft/ops/reduce.h"
 
 namespace weft::tf {
 namespace {
 
-template <float (*Round)(float)>
-Tensor rounded_on_host(const Tensor& x) {
-  static const HostOp op = host_op("RoundToHalf", [](std::span<const HostArray> inputs, HostArray& output) {
-    const std::span<const float> values = inputs[0].data();
-    std::transform(values.begin(), values.end(), output.mutable_data().begin(), Round);
+/// The same bytes, as another dtype and shape.
+Tensor reinterpreted(const Tensor& x, DType dtype, const Shape& shape) {
+  static const HostOp op = host_op("Bitcast", [](std::span<const HostArray> inputs, HostArray& output) {
+    std::memcpy(output.elements, inputs[0].elements, output.shape.elements() * element_bytes(output.dtype));
   });
-  return op({x}, x.shape(), DType::Float32);
+  return op({x}, shape, dtype);
 }
 
-float nearest_half(float value) {
-  const std::uint16_t half = to_half(value);
-  widen_halves(&half, 1, &value);
-  return value;
+/// Clears the digits that the narrower float lacks, so that it is rounded toward zero.
+Tensor truncated_for(const Tensor& x, DataType type) {
+  const int kept = type == DataType::Half ? 10 : type == DataType::Bfloat16 ? 7 : type == DataType::Double ? 52 : 23;
+  const bool is_wide = x.dtype() == DType::Float64;
+  const int dropped = (is_wide ? 52 : 23) - kept;
+  if (dropped <= 0) return x;
+  const Tensor bits = reinterpreted(x, is_wide ? DType::Int64 : DType::Int32, x.shape());
+  return where(is_nan(x), x, reinterpreted(left_shift(right_shift(bits, dropped), dropped), x.dtype(), x.shape()));
 }
 
-float nearest_bfloat16(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value);
-  return value != value ? value : std::bit_cast<float>((bits + 0x7fffU + (bits >> 16 & 1)) & 0xffff0000U);
+/// C leaves open what a float gives that the integer cannot hold. On x86 it is the lowest int32, or int64.
+Tensor whole_part(const Tensor& x, DType dtype) {
+  if (dtype == DType::UInt64) return cast(x, dtype);
+  const bool is_wide = dtype == DType::Int64 || dtype == DType::UInt32;
+  const double lowest = is_wide ? -0x1p63 : -0x1p31;
+  return cast(where(x < -lowest, x, lowest), dtype);
 }
 
 Tensor cast_op(OpCall& call) {
-  const DataType to = call.type_attr("DstT");
   const DType dtype = call.dtype_attr("DstT");
-  // The upper half of uint32 is held as negative numbers.
-  constexpr float kHalfRange = 0x1p31F;
-  Tensor x = call[0];
-  if (call.type_attr("SrcT") == DataType::Uint32 && dtype == DType::Float32) x = where(x < 0, x + 2 * kHalfRange, x);
-  if (to == DataType::Uint32 && x.dtype() == DType::Float32) x = where(x >= kHalfRange, x - 2 * kHalfRange, x);
-  const Tensor result = cast(x, dtype);
-  if (to == DataType::Half) return rounded_on_host<nearest_half>(result);
-  if (to == DataType::Bfloat16) return rounded_on_host<nearest_bfloat16>(result);
-  return wrap_to(result, to);
-}
-
-Tensor same_bits_as(const Tensor& x, DType dtype) {
-  static const HostOp op = host_op("Bitcast", [](std::span<const HostArray> inputs, HostArray& output) {
-    std::memcpy(output.elements, inputs[0].elements, output.shape.elements() * sizeof(float));
-  });
-  return x.dtype() == dtype ? x : op({x}, x.shape(), dtype);
+  const bool truncates = call.bool_attr("Truncate");
+  const Tensor x = call[0].dtype() == DType::Complex64 && dtype != DType::Complex64 ? real(call[0]) : call[0];
+  if (!is_floating(x.dtype())) return cast(x, dtype);
+  if (is_integer(dtype)) return whole_part(x, dtype);
+  return cast(truncates && is_floating(dtype) ? truncated_for(x, call.type_attr("DstT")) : x, dtype);
 }
 
 Tensor bitcast_op(OpCall& call) {
-  const DataType from = call.type_attr("T");
-  const DataType to = call.type_attr("type");
-  if (from == to) return call[0];
-  for (const DataType type : {from, to}) {
-    if (type != DataType::Float && (dtype_for(type) != DType::Int32 || stored_size(type) > 4)) {
-      fail("only float32 and integers of up to 32 bits can be reinterpreted, not {}", name_of(type));
-    }
+  const DataType from = call.type_attr("T"), to = call.type_attr("type");
+  const Tensor x = call.typed(0);
+  if (from == to) return x;
+  if (x.dtype() != dtype_for(from) || stored_size(from) == 0 || stored_size(to) == 0) {
+    fail("a {} tensor cannot be read as {} and reinterpreted as {}", x.dtype(), name_of(from), name_of(to));
   }
-  if (call[0].dtype() != dtype_for(from)) fail("the input is {}, and not {}", call[0].dtype(), name_of(from));
-  const int from_bits = bit_width(from);
-  const int to_bits = bit_width(to);
-  const Tensor shifts = range(0, std::max(from_bits, to_bits), std::min(from_bits, to_bits), DType::Int32);
-  Tensor bits = same_bits_as(call[0], DType::Int32);
-  if (to_bits < from_bits) bits = right_shift(expand_dims(bits, -1), shifts);
-  if (to_bits > from_bits) bits = sum(left_shift(bitwise_and(bits, (1 << from_bits) - 1), shifts), -1);
-  return same_bits_as(wrap_to(bits, to), *dtype_for(to));
+  Shape shape = x.shape();
+  if (stored_size(from) > stored_size(to)) shape.push_back(stored_size(from) / stored_size(to));
+  if (stored_size(from) < stored_size(to)) {
+    if (x.dim(-1) != stored_size(to) / stored_size(from))
+      fail("the last axis of {} does not hold one {}", shape, name_of(to));
+    shape = shape.drop_last(1);
+  }
+  const Tensor stored = from == DataType::Complex64 ? stack({real(x), imag(x)}, -1) : cast(x, stored_dtype(from));
+  if (to != DataType::Complex64) return reinterpreted(stored, stored_dtype(to), shape);
+  const Tensors parts = unstack(reinterpreted(stored, DType::Float32, shape.append(2)), -1);
+  return complex(parts[0], parts[1]);
 }
 
 }  // namespace

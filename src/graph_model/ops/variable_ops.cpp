@@ -24,24 +24,35 @@ template <Tensor (*Next)(OpCall&)>
 Values assigning(OpCall& call) {
   const auto computed = [&] {
     Tensor value = Next(call);
-    // A pending value would keep the inputs of every earlier call alive. A restored one may be unreadable.
-    if (call.interpreter().state().checkpoint == nullptr) buffer_of(value);
+    // A pending value would keep the inputs of every earlier call alive.
+    buffer_of(value);
     return value;
   };
   change_state(call, [&] { call.handle<VariableHandle>(0).assign(computed); });
   return {call.value(0)};
 }
 
-Tensor assigned_value(OpCall& call) { return call[1]; }
-Tensor increased_value(OpCall& call) { return variable_value(call) + call[1]; }
-Tensor decreased_value(OpCall& call) { return variable_value(call) - call[1]; }
+/// Input 1, which must have the variable's shape.
+Tensor same_shaped(OpCall& call) { return ensure_shape(call[1], variable_value(call).shape()); }
 
-template <Tensor (*Scatter)(const Tensor&, const Tensor&, const Tensor&)>
+Tensor assigned_value(OpCall& call) {
+  return call.bool_attr("validate_shape") && call.handle<VariableHandle>(0).initialized() ? same_shaped(call) : call[1];
+}
+
+Tensor in_variable_type(const OpCall& call, const Tensor& sum) {
+  return rounded_to(sum, call.type_attr(call.has_attr("dtype") ? "dtype" : "T"));
+}
+
+Tensor increased_value(OpCall& call) { return in_variable_type(call, variable_value(call) + same_shaped(call)); }
+Tensor decreased_value(OpCall& call) { return in_variable_type(call, variable_value(call) - same_shaped(call)); }
+
+template <Scatter Combine>
 Tensor scattered_value(OpCall& call) {
   const Tensor value = variable_value(call);
-  if (call.node().op.find("ScatterNd") != std::string::npos) return Scatter(value, call[1], call[2]);
+  if (call.node().op.find("ScatterNd") != std::string::npos)
+    return in_variable_type(call, scatter_by_policy(call, Combine, value, call[1], call[2]));
   const Shape updates = call[1].shape().append(row_shape(value));
-  return Scatter(value, expand_dims(call[1], -1), broadcast_to(call[2], updates));
+  return in_variable_type(call, Combine(value, expand_dims(call[1], -1), broadcast_to(call[2], updates)));
 }
 
 Tensor scatter_subtracted(const Tensor& x, const Tensor& indices, const Tensor& updates) {
@@ -51,7 +62,7 @@ Tensor scatter_subtracted(const Tensor& x, const Tensor& indices, const Tensor& 
 Tensor value_with_slice(OpCall& call) { return update_strided_slice(call, variable_value(call)); }
 
 Tensor resource_gather_op(OpCall& call) {
-  const int given = call.small_attr("batch_dims", 0);
+  const int given = call.small_attr("batch_dims");
   const int batch_dims = given < 0 ? given + call[1].rank() : given;
   return gather(variable_value(call), call[1], batch_dims, batch_dims);
 }
@@ -61,7 +72,10 @@ Values restore_op(OpCall& call) {
   TensorBundle* checkpoint = call.interpreter().state().checkpoint;
   if (checkpoint == nullptr) fail("a checkpoint can be read only while a SavedModel loads");
   Values values;
-  for (const std::string& key : call[1].data<std::string>()) values.emplace_back(checkpoint->read(key));
+  const Tensor slices = ensure_shape(call[2], call[1].shape());
+  for (const std::string& key : call[1].data<std::string>()) {
+    values.emplace_back(checkpoint->read(key, slices.data<std::string>()[values.size()]));
+  }
   return values;
 }
 

@@ -18,11 +18,16 @@ void refuse_strings_in_plan(const Tensors& tensors) {
 
 }  // namespace
 
-Executable::Executable(const Library& library, ModelState& state, Program program, Values captured)
-    : library_(library), state_(state), program_(std::move(program)), captured_(std::move(captured)) {}
+Executable::Executable(const Library& library, ModelState& state, Program program, Values captured, Convert convert)
+    : library_(library),
+      state_(state),
+      program_(std::move(program)),
+      captured_(std::move(captured)),
+      convert_(std::move(convert)) {}
 
 Tensors Executable::interpret(const Tensors& inputs, Stager* stager) const {
-  Values arguments = values_of(inputs);
+  Values arguments;
+  for (const Tensor& input : inputs) arguments.emplace_back(convert_(arguments.size(), input));
   arguments.insert(arguments.end(), captured_.begin(), captured_.end());
   Tensors outputs;
   for (Value& value : stager != nullptr ? stager->trace(library_, state_, std::move(arguments))

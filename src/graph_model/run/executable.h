@@ -17,8 +17,11 @@ namespace weft::tf {
 
 class Executable {
  public:
+  /// Gives an input the type that the graph declares. It is part of the plan.
+  using Convert = std::function<Tensor(std::size_t position, const Tensor& value)>;
+
   /// `captured` are the program's last inputs, which stay the same. `library` and `state` must outlive this.
-  Executable(const Library& library, ModelState& state, Program program, Values captured);
+  Executable(const Library& library, ModelState& state, Program program, Values captured, Convert convert);
 
   Tensors run(const Tensors& inputs) const;
   std::string describe(const Tensors& inputs, PlanFormat format) const;
@@ -33,6 +36,7 @@ class Executable {
   ModelState& state_;
   const Program program_;
   const Values captured_;
+  const Convert convert_;
   SegmentCache segments_;
   mutable std::atomic<bool> traceable_ = true;
 

@@ -166,16 +166,12 @@ void Interpreter::run_step(const Step& step, Values& slots) {
 }
 
 Values Interpreter::run_op(const Step& step, Values& inputs) {
-  OpCall op_call(*step.node, inputs, *this);
+  OpCall op_call(*step.node, step.op, inputs, *this);
   if (registered_ != nullptr) {
     const auto found = registered_->find(step.node->op);
     if (found != registered_->end()) return call_registered_op(found->second, op_call);
   }
-  if (const OpDef* op = step.op) {
-    if (op->general != nullptr) return op->general(op_call);
-    if (op->single != nullptr) return {op->single(op_call)};
-    return {op->unary != nullptr ? op->unary(op_call[0]) : op->binary(op_call[0], op_call[1])};
-  }
+  if (step.op.code != nullptr) return op_call.run();
   if (library_.find_function(step.node->op) == nullptr) throw UnsupportedOp();
   return call(step.node->op, std::move(inputs));
 }

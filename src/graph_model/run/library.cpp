@@ -48,7 +48,7 @@ std::map<std::string, std::string> Library::unsupported(const std::vector<const 
   const RegisteredOps registered = registered_ops();
   std::map<std::string, std::string> found;
   for (const NodeDef* node : nodes) {
-    const bool known = find_builtin_op(node->op) != nullptr || find_function(node->op) != nullptr ||
+    const bool known = find_builtin_op(node->op).code != nullptr || find_function(node->op) != nullptr ||
                        (registered != nullptr && registered->contains(node->op));
     if (!known) found.emplace(node->op, node->name);
   }

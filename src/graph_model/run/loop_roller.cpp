@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/reference/reference_backend.h"
+#include "core/numbers.h"
 #include "engine/record.h"
 #include "weft/limits.h"
 
@@ -47,10 +48,7 @@ class Counters {
   }
 
   bool knows(ValueId id) const { return !values_[id].empty(); }
-  std::int32_t first_of(ValueId id) const {
-    return body_[id].dtype() == DType::Bool ? *reinterpret_cast<const std::uint8_t*>(values_[id].data())
-                                            : values_[id][0];
-  }
+  std::int64_t first_of(ValueId id) const { return number_at<std::int64_t>(values_[id].data(), body_[id].dtype(), 0); }
   Tensor tensor_of(ValueId id) const {
     return from_buffer(body_[id].type, Buffer::copy_of(values_[id].data(), body_[id].type.bytes()));
   }
@@ -74,12 +72,12 @@ class Counters {
 
  private:
   static bool is_few_integers(const GraphNode& node) {
-    return (node.dtype() == DType::Int32 || node.dtype() == DType::Bool) && node.type.elements() <= 16;
+    return (is_integer(node.dtype()) || node.dtype() == DType::Bool) && node.type.elements() <= 16;
   }
 
   const Graph& body_;
-  std::vector<std::vector<std::int32_t>> values_;
-  std::vector<std::vector<std::int32_t>> next_;
+  std::vector<std::vector<std::int64_t>> values_;
+  std::vector<std::vector<std::int64_t>> next_;
   std::vector<ArrayView> operands_;
 };
 
@@ -98,7 +96,7 @@ void LoopRoller::note_read(const Handle& list) {
 }
 
 void LoopRoller::note_index(const Tensor& index, std::int64_t size) {
-  require_rollable(index.dtype() == DType::Int32 && index.size() == 1);
+  require_rollable(is_integer(index.dtype()) && index.size() == 1);
   indices_.push_back({index, size});
 }
 

@@ -45,6 +45,12 @@ void ModelState::rename(const std::string& from, const std::string& to) {
   if (found != resources_.end() && resources_.emplace(to, found->second).second) old_names_.insert(from);
 }
 
+bool ModelState::is_filled(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = resources_.find(name);
+  return found != resources_.end() && found->second->initialized();
+}
+
 NamedTensors ModelState::variables() const {
   const std::lock_guard lock(mutex_);
   NamedTensors found;

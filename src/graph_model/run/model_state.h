@@ -24,7 +24,7 @@ class VariableHandle : public Handle {
 
   VariableHandle(std::string name, bool is_reference) : name_(std::move(name)), is_reference_(is_reference) {}
 
-  bool initialized() const;
+  bool initialized() const override;
   /// Throws if nothing was assigned.
   Tensor read() const;
   Tensor referenced() const override { return is_reference_ ? read() : Tensor(); }
@@ -40,6 +40,8 @@ class VariableHandle : public Handle {
 
 /// Nodes that give the same name share one variable or table, even across graphs.
 std::string resource_name(const NodeDef& node);
+/// Tables and variables have separate names.
+inline std::string table_name(const NodeDef& node) { return "table " + resource_name(node); }
 
 class ModelState {
  public:
@@ -47,6 +49,8 @@ class ModelState {
   std::shared_ptr<Handle> resource(const std::string& name, const std::function<std::shared_ptr<Handle>()>& make);
   /// Gives a variable a name that nothing has yet. Its old name still reaches it.
   void rename(const std::string& from, const std::string& to);
+  /// Whether there is a variable or a table of this name, with values.
+  bool is_filled(const std::string& name) const;
   NamedTensors variables() const;
 
   /// Counts changes to variables and tables. Plans hold their values as constants, so a change makes them stale.

@@ -17,8 +17,12 @@ class Interpreter;
 
 class OpCall {
  public:
-  OpCall(const NodeDef& node, Values& inputs, Interpreter& interpreter)
-      : node_(node), inputs_(inputs), interpreter_(interpreter) {}
+  OpCall(const NodeDef& node, const BoundOp& op, Values& inputs, Interpreter& interpreter)
+      : node_(node), op_(op), inputs_(inputs), interpreter_(interpreter) {}
+
+  /// Runs the built-in op, and gives its results the types that the node declares. Throws if the op has ignored an
+  /// attribute that is neither at its default nor harmless.
+  Values run();
 
   const NodeDef& node() const { return node_; }
   bool is(std::string_view op) const { return node_.op == op; }
@@ -29,6 +33,8 @@ class OpCall {
   /// Moves out the inputs from `first` on, so that a list which nothing else holds can change in place.
   Values take_values(int first = 0);
   const Tensor& operator[](int input);
+  /// The input at the width of attribute T, for an op whose result depends on that.
+  Tensor typed(int input);
   /// The inputs from `first` on, but for the last `skip_last`.
   Tensors tensors(int first = 0, int skip_last = 0);
   template <class H>
@@ -49,20 +55,27 @@ class OpCall {
   /// A matrix with two columns.
   Paddings paddings(int input);
 
-  // Exporters strip the attributes that have their default value, so each fallback must be TensorFlow's.
-  bool has_attr(std::string_view name) const { return node_.attr(name) != nullptr; }
-  std::int64_t int_attr(std::string_view name, std::optional<std::int64_t> fallback = {}) const;
+  // An attribute that the node lacks has the default of the op's definition. An op must read each of its attributes on
+  // every call, whatever its inputs are.
+
+  /// Whether the node has it, or the op has a default for it.
+  bool has_attr(std::string_view name) const { return op_.signature->value_for(node_, name) != nullptr; }
+  std::int64_t int_attr(std::string_view name) const;
   /// An attribute that must fit an `int`.
-  int small_attr(std::string_view name, std::optional<int> fallback = {}) const;
-  bool bool_attr(std::string_view name, bool fallback = false) const { return int_attr(name, fallback) != 0; }
-  float float_attr(std::string_view name, std::optional<float> fallback = {}) const;
-  std::string_view string_attr(std::string_view name, std::optional<std::string_view> fallback = {}) const;
-  /// The position of the attribute's value among `choices`, in any letter case. The first is the default.
+  int small_attr(std::string_view name) const;
+  bool bool_attr(std::string_view name) const { return int_attr(name) != 0; }
+  /// For code that serves several ops: false if this one has no such attribute.
+  bool optional_flag(std::string_view name) const { return has_attr(name) && bool_attr(name); }
+  float float_attr(std::string_view name) const;
+  std::string_view string_attr(std::string_view name) const;
+  /// The position of the attribute's value among `choices`, in any letter case. 0 if there is no such attribute.
   int choice_attr(std::string_view name, std::initializer_list<std::string_view> choices) const;
-  DataType type_attr(std::string_view name, DataType fallback = DataType::Float) const;
-  DType dtype_attr(std::string_view name, DataType fallback = DataType::Float) const;
+  /// Invalid if there is no such attribute.
+  DataType type_attr(std::string_view name) const { return list_attr(name).type(); }
+  /// float32 if there is no such attribute.
+  DType dtype_attr(std::string_view name) const;
   PartialShape shape_attr(std::string_view name) const;
-  /// A missing list is empty.
+  /// Empty if there is no such attribute.
   const Attr& list_attr(std::string_view name) const;
   Ints ints_attr(std::string_view name) const { return list_attr(name).ints; }
   DataFormat data_format() const;
@@ -70,12 +83,16 @@ class OpCall {
  private:
   const Tensor& single(int input);
 
+  void require_attributes_read() const;
+
   const NodeDef& node_;
+  const BoundOp& op_;
   Values& inputs_;
   Interpreter& interpreter_;
+  mutable std::uint64_t attributes_read_ = 0;
 };
 
-/// Sizes and counts as int32. Throws if one does not fit.
+/// Sizes and counts: int32 if they all fit, and otherwise int64.
 Tensor int_tensor(const Ints& values, const Shape& shape = {-1});
 inline Tensor int_scalar(std::int64_t value) { return int_tensor(value, Shape{}); }
 bool equal_ignoring_case(std::string_view a, std::string_view b);

@@ -4,32 +4,31 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "graph_model/ops/support.h"
 #include "graph_model/run/op_call.h"
-#include "weft/limits.h"
 
 namespace weft::tf {
 namespace {
 
-std::string_view take_word(std::string_view& words) {
-  const std::string_view word = words.substr(0, words.find(' '));
-  words.remove_prefix(std::min(words.size(), word.size() + 1));
-  return word;
-}
-
-const std::unordered_map<std::string_view, const OpDef*>& builtin_ops() {
+const std::unordered_map<std::string_view, BuiltinOp>& builtin_ops() {
   static const auto table = [] {
-    std::unordered_map<std::string_view, const OpDef*> ops(1024);
-    for (const OpDefs group :
-         {array_ops(),         audio_ops(),        control_ops(),  convolution_ops(), creation_ops(),
-          ctc_ops(),           detection_ops(),    diagonal_ops(), example_ops(),     gradient_ops(),
-          image_ops(),         indexing_ops(),     list_ops(),     math_ops(),        matrix_ops(),
-          normalization_ops(), quantization_ops(), random_ops(),   reduction_ops(),   sparse_ops(),
-          special_ops(),       spectral_ops(),     string_ops(),   table_ops(),       text_conversion_ops(),
-          type_ops(),          variable_ops()}) {
-      for (const OpDef& op : group) {
-        for (std::string_view names = op.names; !names.empty();) ops.emplace(take_word(names), &op);
+    std::unordered_map<std::string_view, BuiltinOp> ops(1024);
+    const auto add = [&](OpGroup group, std::initializer_list<OpDefs> tables) {
+      for (const OpDefs rows : tables) {
+        for (const OpDef& op : rows) {
+          for (std::string_view names = op.names; !names.empty();)
+            ops[take_word(names)] = {.code = &op, .group = group};
+        }
       }
-    }
+    };
+    add(OpGroup::Control, {control_ops()});
+    add(OpGroup::Moving, {array_ops(), diagonal_ops(), list_ops(), table_ops(), variable_ops()});
+    add(OpGroup::Computing, {audio_ops(),           convolution_ops(),  creation_ops(), ctc_ops(),
+                             decoding_ops(),        detection_ops(),    example_ops(),  gradient_ops(),
+                             image_ops(),           indexing_ops(),     math_ops(),     matrix_ops(),
+                             normalization_ops(),   quantization_ops(), random_ops(),   reduction_ops(),
+                             sparse_ops(),          special_ops(),      spectral_ops(), string_ops(),
+                             text_conversion_ops(), type_ops()});
     return ops;
   }();
   return table;
@@ -65,23 +64,25 @@ Json plain_value(const Attr& attr) {
 
 }  // namespace
 
-const OpDef* find_builtin_op(std::string_view name) {
+BuiltinOp find_builtin_op(std::string_view name) {
   const auto found = builtin_ops().find(name);
-  return found == builtin_ops().end() ? nullptr : found->second;
+  if (found == builtin_ops().end()) return {};
+  return {found->second.code, find_signature(name), found->second.group};
 }
 
-int output_position(const NodeDef& node, const OutputName& name) {
-  const OpDef* op = name.argument.empty() ? nullptr : find_builtin_op(node.op);
-  if (op == nullptr || op->outputs.empty()) return name.index;
-  std::int64_t position = name.index;
-  for (std::string_view outputs = op->outputs; !outputs.empty() && position <= limits().model_nodes;) {
-    const std::string_view output = take_word(outputs);
-    const std::size_t star = output.find('*');
-    if (output.substr(0, star) == name.argument) return static_cast<int>(position);
-    const Attr* count = star == std::string_view::npos ? nullptr : node.attr(output.substr(star + 1));
-    position += count == nullptr || count->ints.empty() ? 1 : std::clamp<std::int64_t>(count->ints[0], 0, 1 << 20);
+BoundOp::BoundOp(const NodeDef& node) : BuiltinOp(find_builtin_op(node.op)) {
+  if (code == nullptr) return;
+  is_refused = !refusals_of(node, *this).empty();
+  output_types = signature->output_types(node, true);
+  for (std::size_t i = 0; i < node.attrs.size(); ++i) {
+    const Attr& attr = node.attrs[i];
+    const AttrSignature* known = signature->find(attr.name);
+    const bool is_output_type =
+        std::any_of(signature->outputs.begin(), signature->outputs.end(),
+                    [&](const OutputSignature& output) { return output.type_attr == attr.name; });
+    if (known == nullptr || known->is_inferred || is_output_type || known->is_default(attr)) continue;
+    if (!is_harmless(node.op, attr.name)) must_read |= attribute_bit(i);
   }
-  fail("node '{}' ({}) has no output '{}:{}'", node.name, node.op, name.argument, name.index);
 }
 
 RegisteredOps registered_ops() {
@@ -115,7 +116,7 @@ std::vector<std::string> graph_op_names() {
   for (const auto& [name, op] : tf::builtin_ops()) names.emplace_back(name);
   if (const tf::RegisteredOps registered = tf::registered_ops()) {
     for (const auto& [name, op] : *registered) {
-      if (tf::find_builtin_op(name) == nullptr) names.push_back(name);
+      if (tf::find_builtin_op(name).code == nullptr) names.push_back(name);
     }
   }
   std::sort(names.begin(), names.end());

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "graph_model/format/graph_def.h"
+#include "graph_model/ops/signature.h"
 #include "graph_model/run/value.h"
 #include "weft/graph_model.h"
 
@@ -26,8 +26,7 @@ struct OpDef {
   constexpr OpDef(std::string_view op_names, Unary function) : names(op_names), unary(function) {}
   constexpr OpDef(std::string_view op_names, Binary function) : names(op_names), binary(function) {}
   constexpr OpDef(std::string_view op_names, Single function) : names(op_names), single(function) {}
-  constexpr OpDef(std::string_view op_names, General function, std::string_view output_names = {})
-      : names(op_names), general(function), outputs(output_names) {}
+  constexpr OpDef(std::string_view op_names, General function) : names(op_names), general(function) {}
 
   /// Separated by spaces.
   std::string_view names;
@@ -35,8 +34,6 @@ struct OpDef {
   Binary binary = nullptr;
   Single single = nullptr;
   General general = nullptr;
-  /// Functions name outputs, so an op with several lists their names. "name*N" is as many as attribute N says.
-  std::string_view outputs;
 };
 
 using OpDefs = std::span<const OpDef>;
@@ -47,6 +44,7 @@ OpDefs control_ops();
 OpDefs convolution_ops();
 OpDefs creation_ops();
 OpDefs ctc_ops();
+OpDefs decoding_ops();
 OpDefs detection_ops();
 OpDefs diagonal_ops();
 OpDefs example_ops();
@@ -69,10 +67,36 @@ OpDefs text_conversion_ops();
 OpDefs type_ops();
 OpDefs variable_ops();
 
-/// Null if there is none.
-const OpDef* find_builtin_op(std::string_view name);
-/// The position among a node's outputs of the one that `name` refers to.
-int output_position(const NodeDef& node, const OutputName& name);
+enum class OpGroup : std::uint8_t {
+  Computing,
+  /// Its results are elements of its inputs, and so need no rounding.
+  Moving,
+  /// It passes values on, which may be handles.
+  Control,
+};
+
+struct BuiltinOp {
+  /// Null if there is no such op.
+  const OpDef* code = nullptr;
+  const OpSignature* signature = nullptr;
+  OpGroup group = OpGroup::Computing;
+};
+
+BuiltinOp find_builtin_op(std::string_view name);
+
+/// No op has as many attributes as there are bits.
+constexpr std::uint64_t attribute_bit(std::size_t position) { return std::uint64_t{1} << position % 64; }
+
+/// A node's op, with all that can be settled before it runs.
+struct BoundOp : BuiltinOp {
+  BoundOp() = default;
+  explicit BoundOp(const NodeDef& node);
+
+  /// A bit for each of the node's attributes that it would be wrong to ignore.
+  std::uint64_t must_read = 0;
+  bool is_refused = false;
+  std::vector<DataType> output_types;
+};
 
 /// Never changed: registering an op makes a new one.
 using RegisteredOps = std::shared_ptr<const std::map<std::string, GraphOp, std::less<>>>;

@@ -118,7 +118,7 @@ class Scheduler {
     NodePlan& plan = plans_[node];
     plan.role = flow_role(def.op);
     plan.step.node = &def;
-    plan.step.op = find_builtin_op(def.op);
+    plan.step.op = BoundOp(def);
     plan.step.is_merge = plan.role == FlowRole::Merge;
     std::vector<int> needs;
     for (const std::string& input : def.inputs) {

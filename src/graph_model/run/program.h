@@ -24,8 +24,7 @@ struct Step {
 
   /// Null if the step runs the loop `frame`.
   const NodeDef* node = nullptr;
-  /// Null if the op is not built in.
-  const OpDef* op = nullptr;
+  BoundOp op;
   bool is_merge = false;
   int frame = 0;
   std::vector<Input> inputs;

@@ -16,6 +16,8 @@ class Handle {
   virtual ~Handle() = default;
   /// Defined for a variable of TensorFlow 1, which every op may read as a tensor.
   virtual Tensor referenced() const { return {}; }
+  /// False for a variable or a table that has been given no values.
+  virtual bool initialized() const { return true; }
   /// The handle that the iteration in hand of a rolled loop has copied this one from, or else this.
   virtual const Handle* origin() const { return this; }
 };

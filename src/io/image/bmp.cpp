@@ -31,10 +31,11 @@ class BmpReader {
     }
   }
 
-  Pixels read() {
+  /// With `positions`, a palette is not looked up.
+  Pixels read(bool positions) {
     const std::int64_t signed_height = static_cast<std::int32_t>(number(22));
     Pixels pixels{.height = std::abs(signed_height), .width = static_cast<std::int32_t>(number(18))};
-    pixels.channels = bits_ <= 8 ? read_palette() : masks_[3] != 0 ? 4 : 3;
+    pixels.channels = bits_ <= 8 ? read_palette(positions) : masks_[3] != 0 ? 4 : 3;
     pixels.check_size(check_);
     const std::size_t start = number(10);
     const std::size_t row_bytes = (pixels.width * bits_ + 31) / 32 * 4;
@@ -64,7 +65,11 @@ class BmpReader {
   }
 
   /// Gives the number of channels: 1 if all colours are grey.
-  int read_palette() {
+  int read_palette(bool positions) {
+    if (positions) {
+      for (std::uint32_t i = 0; i < palette_.size(); ++i) palette_[i] = i * 0x010101;
+      return 1;
+    }
     const std::uint32_t used = number(46);
     const std::uint32_t count = used > 0 && used < 1U << bits_ ? used : 1U << bits_;
     bool grey = true;
@@ -100,6 +105,8 @@ class BmpReader {
 
 }  // namespace
 
-Pixels read_bmp(std::string_view bytes, const Check& check) { return BmpReader(bytes, check).read(); }
+Pixels read_bmp(std::string_view bytes, const DecodeImageOptions& options, const Check& check) {
+  return BmpReader(bytes, check).read(options.as_tensorflow);
+}
 
 }  // namespace weft::io

@@ -1,4 +1,4 @@
-// One reader for each picture format, and the two writers. A reader gives the channels that its file has.
+// One reader for each picture format, and the two writers. A reader may give the channels that its file has.
 #pragma once
 
 #include <csetjmp>
@@ -11,9 +11,9 @@
 namespace weft::io {
 
 Pixels read_jpeg(std::string_view bytes, const DecodeImageOptions& options, const Check& check);
-Pixels read_png(std::string_view bytes, const Check& check);
-Pixels read_bmp(std::string_view bytes, const Check& check);
-Pixels read_gif(std::string_view bytes, bool all_frames, const Check& check);
+Pixels read_png(std::string_view bytes, const DecodeImageOptions& options, const Check& check);
+Pixels read_bmp(std::string_view bytes, const DecodeImageOptions& options, const Check& check);
+Pixels read_gif(std::string_view bytes, const DecodeImageOptions& options, const Check& check);
 
 std::string write_jpeg(const Pixels& pixels, const JpegOptions& options, const Check& check);
 std::string write_png(const Pixels& pixels, int compression, const Check& check);

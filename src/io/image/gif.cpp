@@ -20,7 +20,7 @@ class GifReader {
     canvas_.allocate(check);
   }
 
-  Pixels read(bool all_frames) {
+  Pixels read(bool all_frames, bool erases) {
     Pixels frames{.frames = 0, .height = canvas_.height, .width = canvas_.width, .channels = 3};
     GraphicsControlBlock control = kNoControl;
     while (all_frames || frames.frames == 0) {
@@ -33,6 +33,7 @@ class GifReader {
       }
       ++frames.frames;
       frames.check_size(check_);
+      if (!erases) control.DisposalMode = DISPOSE_DO_NOT;
       add_frame(std::exchange(control, kNoControl), frames.bytes);
     }
     check_(frames.frames > 0, "the GIF has no frames");
@@ -118,8 +119,8 @@ class GifReader {
 
 }  // namespace
 
-Pixels read_gif(std::string_view bytes, bool all_frames, const Check& check) {
-  return GifReader(bytes, check).read(all_frames);
+Pixels read_gif(std::string_view bytes, const DecodeImageOptions& options, const Check& check) {
+  return GifReader(bytes, check).read(options.expand_animations, !options.as_tensorflow);
 }
 
 }  // namespace weft::io

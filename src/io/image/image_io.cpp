@@ -14,9 +14,9 @@ namespace {
 
 Pixels read_pixels(std::string_view bytes, ImageFormat format, const DecodeImageOptions& options, const Check& check) {
   if (format == ImageFormat::Jpeg) return read_jpeg(bytes, options, check);
-  if (format == ImageFormat::Png) return read_png(bytes, check);
-  if (format == ImageFormat::Bmp) return read_bmp(bytes, check);
-  return read_gif(bytes, options.expand_animations, check);
+  if (format == ImageFormat::Png) return read_png(bytes, options, check);
+  if (format == ImageFormat::Bmp) return read_bmp(bytes, options, check);
+  return read_gif(bytes, options, check);
 }
 
 template <class T>
@@ -66,7 +66,13 @@ Tensor decode_image(std::string_view bytes, const DecodeImageOptions& options, s
   TensorType type{.shape = {pixels.height, pixels.width, pixels.channels}, .dtype = DType::Int32};
   if (format == ImageFormat::Gif && options.expand_animations) type.shape.insert(0, pixels.frames);
   BufferPtr buffer = Buffer::allocate(type.bytes());
-  std::copy(pixels.bytes.begin(), pixels.bytes.end(), buffer->data<std::int32_t>());
+  std::int32_t* values = buffer->data<std::int32_t>();
+  if (pixels.sample_bytes == 2) {
+    for (std::size_t i = 0; i < pixels.bytes.size(); i += 2) *values++ = pixels.bytes[i] << 8 | pixels.bytes[i + 1];
+  } else {
+    const int scale = options.sixteen_bits && format == ImageFormat::Png ? 257 : 1;
+    for (const std::uint8_t value : pixels.bytes) *values++ = value * scale;
+  }
   return from_buffer(type, std::move(buffer));
 }
 

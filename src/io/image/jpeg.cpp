@@ -6,6 +6,7 @@
 // clang-format off
 #include <jpeglib.h>
 #include <jerror.h>
+#include <cmath>
 // clang-format on
 
 #include "io/image/codecs.h"
@@ -26,7 +27,8 @@ class JpegSession {
     errors_.emit_message = [](j_common_ptr common, int level) {
       // libjpeg only warns of missing data, and paints the rest of the picture grey.
       const int code = common->err->msg_code;
-      if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER)) on_error(common);
+      const bool is_missing = level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER);
+      if (is_missing && !static_cast<JpegSession*>(common->client_data)->allows_missing_data) on_error(common);
     };
   }
   JpegSession(const JpegSession&) = delete;
@@ -39,6 +41,7 @@ class JpegSession {
   }
 
   Info info = {};
+  bool allows_missing_data = false;
 
  private:
   static void on_error(j_common_ptr common) {
@@ -125,6 +128,7 @@ Pixels read_jpeg(std::string_view bytes, const DecodeImageOptions& options, cons
   jpeg_progress_mgr monitor = {.progress_monitor = refuse_endless_scans};
   JpegSession<jpeg_decompress_struct> session(check);
   jpeg_decompress_struct* info = &session.info;
+  session.allows_missing_data = options.recover_truncated;
   session.run([&] {
     jpeg_create_decompress(info);
     info->progress = &monitor;
@@ -135,21 +139,28 @@ Pixels read_jpeg(std::string_view bytes, const DecodeImageOptions& options, cons
   Pixels{.height = info->image_height, .width = info->image_width}.check_size(check);
 
   const bool is_cmyk = info->out_color_space == JCS_CMYK;
-  if (options.channels == 1 && info->jpeg_color_space == JCS_YCbCr) info->out_color_space = JCS_GRAYSCALE;
+  if (options.channels == 1 && (info->jpeg_color_space == JCS_YCbCr || info->jpeg_color_space == JCS_RGB))
+    info->out_color_space = JCS_GRAYSCALE;
   info->scale_denom = options.ratio;
   info->dct_method = options.fast_dct ? JDCT_IFAST : JDCT_ISLOW;
   info->do_fancy_upsampling = options.fancy_upscaling ? TRUE : FALSE;
   session.run([&] { jpeg_start_decompress(info); });
   check(info->out_color_space != JCS_UNKNOWN, "a JPEG with {} channels is not supported", info->output_components);
 
+  // A source that has no more makes libjpeg stop, with the rows that it has finished.
+  const bool may_stop = !options.recover_truncated && options.acceptable_fraction < 1;
+  if (may_stop) info->src->fill_input_buffer = [](j_decompress_ptr) -> boolean { return FALSE; };
   Pixels pixels{.height = info->output_height, .width = info->output_width, .channels = info->output_components};
   pixels.allocate(check);
   session.run([&] {
     while (info->output_scanline < info->output_height) {
       JSAMPROW row = pixels.row(info->output_scanline);
-      jpeg_read_scanlines(info, &row, 1);
+      if (jpeg_read_scanlines(info, &row, 1) == 0) break;
     }
   });
+  check(!may_stop ||
+            info->output_scanline >= std::ceil(info->output_height * static_cast<double>(options.acceptable_fraction)),
+        "damaged JPEG: the file has only {} of its {} rows", info->output_scanline, info->output_height);
   if (is_cmyk) pixels = cmyk_to_rgb(std::move(pixels), info->saw_Adobe_marker != FALSE);
   return upright(std::move(pixels), exif_orientation(info->marker_list));
 }

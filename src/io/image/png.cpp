@@ -60,6 +60,25 @@ void take_png_bytes(png_structp png, png_bytep out, std::size_t count) {
   rest.remove_prefix(count);
 }
 
+void convert_as_tensorflow(png_structp png, png_infop info, int wanted) {
+  const int type = png_get_color_type(png, info), depth = png_get_bit_depth(png, info);
+  const bool has_palette = type == PNG_COLOR_TYPE_PALETTE, is_grey = (type & PNG_COLOR_MASK_COLOR) == 0;
+  const bool has_key = png_get_valid(png, info, PNG_INFO_tRNS) != 0, has_alpha = (type & PNG_COLOR_MASK_ALPHA) != 0;
+  const int channels = wanted != 0 ? wanted : !has_palette ? png_get_channels(png, info) : has_key ? 4 : 3;
+  png_set_packing(png);
+  if (has_palette) png_set_palette_to_rgb(png);
+  if (is_grey && depth < 8) png_set_expand_gray_1_2_4_to_8(png);
+  if (is_grey && channels >= 3) png_set_gray_to_rgb(png);
+  if (!is_grey && channels < 3) png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
+  if (channels % 2 == 1) {
+    if (has_alpha || has_key) png_set_strip_alpha(png);
+  } else if (has_key) {
+    png_set_tRNS_to_alpha(png);
+  } else if (!has_alpha) {
+    png_set_add_alpha(png, (1U << depth) - 1, PNG_FILLER_AFTER);
+  }
+}
+
 void append_png_bytes(png_structp png, png_bytep data, std::size_t count) {
   try {
     static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(data), count);
@@ -72,7 +91,7 @@ void append_png_bytes(png_structp png, png_bytep data, std::size_t count) {
 
 }  // namespace
 
-Pixels read_png(std::string_view bytes, const Check& check) {
+Pixels read_png(std::string_view bytes, const DecodeImageOptions& options, const Check& check) {
   PngSession session(PngSession::Mode::Read, check);
   png_structp png = session.png;
   png_infop info = session.info;
@@ -80,6 +99,9 @@ Pixels read_png(std::string_view bytes, const Check& check) {
     png_set_read_fn(png, &bytes, take_png_bytes);
     // Text and profiles are of no use here, and may be compressed without bound.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    // TensorFlow lets these weigh the colours when it makes them grey.
+    constexpr png_byte kColorChunks[] = "gAMA\0sRGB\0cHRM";
+    if (options.as_tensorflow) png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, kColorChunks, 3);
     png_read_info(png, info);
   });
   Pixels pixels{.height = png_get_image_height(png, info), .width = png_get_image_width(png, info)};
@@ -87,12 +109,17 @@ Pixels read_png(std::string_view bytes, const Check& check) {
 
   int passes = 1;
   session.run([&] {
-    png_set_expand(png);
-    png_set_strip_16(png);
+    if (options.as_tensorflow || options.sixteen_bits) {
+      convert_as_tensorflow(png, info, options.channels);
+    } else {
+      png_set_expand(png);
+    }
+    if (!options.sixteen_bits) png_set_strip_16(png);
     passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
   });
   pixels.channels = png_get_channels(png, info);
+  pixels.sample_bytes = png_get_bit_depth(png, info) / 8;
   pixels.allocate(check);
   session.run([&] {
     for (int pass = 0; pass < passes; ++pass) {

@@ -1,0 +1,31 @@
+// Between the types that a graph declares, and those of the tensors that it is given or computes.
+#pragma once
+
+#include "graph_model/format/data_type.h"
+
+namespace weft::tf {
+
+/// An integer or a float at the width of `type`, if that is of the same kind. Any other tensor stays as it is.
+/// TF.js's converter stores every constant in 32 bits, and many ops give positions as int32.
+Tensor in_declared_width(const Tensor& x, DataType type);
+
+/// These are held as float32 that has only their values, for which every back end has fast kernels.
+inline bool is_short_float(DataType type) { return type == DataType::Half || type == DataType::Bfloat16; }
+/// The nearest values of a short float, with ties to even. For other types and dtypes, `x` itself.
+Tensor rounded_to(const Tensor& x, DataType type);
+
+/// TF.js gives a uint8 picture as int32. It stays so while it is only moved, as it is nearly always cast to float next,
+/// and a GPU has no narrow integers.
+bool stands_in_for(DType held, DType declared);
+
+/// Whether an input of dtype `wanted` may be given as `given`: any integer for an integer, and for a float either
+/// float32 or one that loses nothing.
+bool can_feed(DType given, DType wanted);
+/// What `can_feed` allows, as the input's type. An int32 gives a uint32 its bits. Otherwise, an integer that is
+/// converted and does not fit is an error, which names the input.
+Tensor fed_as(const Tensor& x, DataType type, std::string_view name);
+
+/// Reads the values.
+Ints integers_of(const Tensor& x);
+
+}  // namespace weft::tf
