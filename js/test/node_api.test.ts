@@ -123,6 +123,9 @@ test('pictures survive their codecs', async () => {
   const exact = tf.node.decodeJpeg(jpeg, 3, 1, true, false, 1, 'INTEGER_ACCURATE');
   assertClose(valuesOf(exact.sub(picture).abs().max()), [0], 2);
   assert.deepEqual(tf.node.decodeJpeg(jpeg, 1, 2).shape, [8, 12, 1]);
+  const cut = jpeg.subarray(0, jpeg.length - 8);
+  assert.throws(() => tf.node.decodeJpeg(cut), /damaged JPEG/);
+  assert.deepEqual(tf.node.decodeJpeg(cut, 3, 1, true, true).shape, exact.shape);
   assert.throws(() => tf.node.decodeImage(Buffer.from('plain text')), /Expected image \(BMP, JPEG, PNG, or GIF\)/);
   assert.throws(() => tf.node.decodeGif(png), /not a GIF/);
   await assert.rejects(tf.node.encodeJpeg(picture, 'grayscale'), /does not fit/);

@@ -36,17 +36,17 @@ export function decodeImage(
   return decode(contents, { channels, dtype, expandAnimations });
 }
 
-/** `ratio` shrinks the picture by 1, 2, 4 or 8. A file that is cut short is refused, whatever the arguments say. */
+/** `ratio` shrinks the picture by 1, 2, 4 or 8. */
 export function decodeJpeg(
   contents: Uint8Array,
   channels = 0,
   ratio = 1,
   fancyUpscaling = true,
-  _tryRecoverTruncated = false,
-  _acceptableFraction = 1,
+  tryRecoverTruncated = false,
+  acceptableFraction = 1,
   dctMethod = '',
 ): Tensor3D {
-  return decode(contents, { format: 'JPEG', channels, ratio, fancyUpscaling, dctMethod });
+  return decode(contents, { format: 'JPEG', channels, ratio, fancyUpscaling, tryRecoverTruncated, acceptableFraction, dctMethod });
 }
 
 export function decodePng(contents: Uint8Array, channels = 0, dtype = 'int32'): Tensor3D {
