@@ -158,7 +158,8 @@ TEST(GraphDefFile, IsSavedWithNarrowWeightsOnlyWhereThatLosesNothing) {
   const Bytes graph = wide_const("small", -3) + wide_const("large", 5'000'000'000);
   load_graph_model(folder.write("frozen.pb", graph)).save(folder / "converted");
   const GraphModel model = load_graph_model(folder / "converted");
-  EXPECT_TRUE(are(values_of(model.weights()), "-3; int64 5000000000"));
+  const NamedTensors weights = model.weights();
+  EXPECT_TRUE(are({weights.at(0).value, weights.at(1).value}, "-3; int64 5000000000"));
   EXPECT_TRUE(are(model.execute({}), "int64 -3; int64 5000000000"));
 }
 

@@ -247,7 +247,7 @@ TEST(TensorFlowRules, Text) {
       {"AsString", "float64 [1e-07]", "['1e-07']", R"({"shortest": true})"},
       {"AsString", "[true]", "['true']", R"({"width": 9})"},
       {"StringToNumber", "['0x10', '1e50', '-1e-60']", "[16, inf, -0]"},
-      {"UnicodeEncode", "[97, 65535, -1]; [0, 3]", "['a??']",
+      {"UnicodeEncode", "[97, 65535, -1]; [0, 3]", R"(['a??'])",
        R"({"output_encoding": "UTF-8", "replacement_char": 63})"},
   });
 }

@@ -8,6 +8,8 @@ interface DecodeOptions {
   channels?: number;
   ratio?: number;
   fancyUpscaling?: boolean;
+  tryRecoverTruncated?: boolean;
+  acceptableFraction?: number;
   dctMethod?: string;
   expandAnimations?: boolean;
   dtype?: string;
