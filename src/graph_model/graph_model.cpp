@@ -84,7 +84,8 @@ class GraphModel::Impl {
     std::vector<std::string> found;
     const std::lock_guard lock(mutex_);
     try {
-      if (fill_tables && !initialized_) initialize();
+      const bool has_initializer = initializer_ || !source.initializer_nodes.empty();
+      if ((fill_tables || !has_initializer) && !initialized_) initialize();
     } catch (const Error& error) {
       found.emplace_back(error.what());
     }

@@ -194,7 +194,7 @@ TEST(GraphControlFlow, TheInitializerFillsTables) {
   artifacts.initializer_signature = Json::parse(R"({"outputs": {"made": {"resourceId": 4}}})");
   const GraphModel model(artifacts);
   EXPECT_EQ(model.inputs().size(), 1);
-  EXPECT_TRUE(are(model.predict({literal("[['dog', 'eel'], ['cat', '']]")}), "[[8, -1], [7, -1]]; 2"));
+  EXPECT_TRUE(are(model.predict({literal("[['dog', 'eel'], ['cat', '']]")}), "int64 [[8, -1], [7, -1]]; int64 2"));
 }
 
 TEST(GraphControlFlow, VariablesKeepTheirValuesBetweenCalls) {

@@ -28,13 +28,16 @@ Results decode_picture(const Call& c) {
   }
   c.check()(io::image_format(contents).has_value(),
             "Expected image (BMP, JPEG, PNG, or GIF), but got unsupported image type");
-  return io::decode_image(contents,
-                          {.channels = c.integer("channels", 0),
-                           .expand_animations = c.flag("expandAnimations"),
-                           .ratio = c.integer("ratio", 1),
-                           .fast_dct = c.choice<int>("dctMethod", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != 2,
-                           .fancy_upscaling = c.integer("fancyUpscaling", 1) != 0,
-                           .as_tensorflow = true, .recover_truncated = c.flag("tryRecoverTruncated"), .acceptable_fraction = c.has("acceptableFraction") ? static_cast<float>(c.real("acceptableFraction")) : 1});
+  return io::decode_image(
+      contents,
+      {.channels = c.integer("channels", 0),
+       .expand_animations = c.flag("expandAnimations"),
+       .ratio = c.integer("ratio", 1),
+       .fast_dct = c.choice<int>("dctMethod", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != 2,
+       .fancy_upscaling = c.integer("fancyUpscaling", 1) != 0,
+       .as_tensorflow = true,
+       .recover_truncated = c.flag("tryRecoverTruncated"),
+       .acceptable_fraction = c.has("acceptableFraction") ? static_cast<float>(c.real("acceptableFraction")) : 1});
 }
 
 Results encode_picture_as_jpeg(const Call& c) {
@@ -69,7 +72,9 @@ Results flush_summary(const Call& c) {
 }
 
 constexpr Row kFileRows[] = {
-    {"DecodeImage", "", "contents format channels expandAnimations ratio fancyUpscaling tryRecoverTruncated acceptableFraction dctMethod", decode_picture},
+    {"DecodeImage", "",
+     "contents format channels expandAnimations ratio fancyUpscaling tryRecoverTruncated acceptableFraction dctMethod",
+     decode_picture},
     {"EncodeJpeg", "image",
      "quality progressive optimizeSize chromaDownsampling densityUnit xDensity yDensity xmpMetadata",
      encode_picture_as_jpeg},

@@ -39,7 +39,7 @@ class Emissions {
 };
 
 /// The indices of each path, then their values, then their shapes, and the scores. `found` is [batch][paths].
-Values decoded_outputs(const std::vector<std::vector<Decoding>>& found, std::int64_t paths) {
+Values decoded_outputs(const std::vector<std::vector<Decoding>>& found, std::int64_t paths, DType of_scores) {
   Values outputs(3 * paths + 1);
   std::vector<double> scores(found.size() * paths);
   for (std::int64_t path = 0; path < paths; ++path) {
@@ -58,7 +58,7 @@ Values decoded_outputs(const std::vector<std::vector<Decoding>>& found, std::int
     outputs[paths + path] = int_tensor(labels);
     outputs[2 * paths + path] = int_tensor(shape);
   }
-  outputs.back() = tensor(scores, {std::ssize(found), paths});
+  outputs.back() = cast(tensor(scores, {std::ssize(found), paths}), of_scores);
   return outputs;
 }
 
@@ -79,7 +79,7 @@ Values ctc_greedy_op(OpCall& call) {
       previous = best;
     }
   }
-  return decoded_outputs(found, 1);
+  return decoded_outputs(found, 1, call[0].dtype());
 }
 
 /// Keeps the likeliest prefixes of one sequence. The last class is the blank.
@@ -194,7 +194,7 @@ Values ctc_beam_search_op(OpCall& call) {
     for (std::int64_t time = 0; time < emissions.length(item); ++time) beam.advance(emissions.at(time, item));
     found.push_back(beam.best(paths, merge));
   }
-  return decoded_outputs(found, paths);
+  return decoded_outputs(found, paths, call[0].dtype());
 }
 
 }  // namespace
