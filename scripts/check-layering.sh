@@ -16,6 +16,7 @@ layers=(
   data
   train
   distributed
+  runner
   'graph_model layers'
   model_loader
   capi

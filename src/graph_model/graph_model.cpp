@@ -8,12 +8,11 @@
 #include "graph_model/format/graph_json.h"
 #include "graph_model/format/tensor_bundle.h"
 #include "graph_model/interface.h"
-#include "graph_model/join.h"
 #include "graph_model/model_source.h"
 #include "graph_model/obstacles.h"
 #include "graph_model/ops/conversions.h"
-#include "graph_model/run/executable.h"
 #include "graph_model/run/interpreter.h"
+#include "runner/executable.h"
 
 namespace weft {
 
@@ -22,11 +21,19 @@ class GraphModel::Impl {
   /// One choice of inputs and outputs.
   struct Entry {
     Entry(const Impl& model, std::vector<tf::Interface::Input> chosen, tf::Program program, tf::Values captured)
-        : inputs(std::move(chosen)),
-          executable(model.library, model.state, std::move(program), std::move(captured),
-                     [this](std::size_t position, const Tensor& value) {
-                       return tf::fed_as(value, inputs[position].type, inputs[position].info.name);
-                     }) {}
+        : inputs(std::move(chosen)), executable(std::move(program), std::move(captured), hooks(model)) {}
+
+    runner::Executable::Hooks hooks(const Impl& model) const {
+      return {
+          .convert_input =
+              [this](std::size_t position, const Tensor& value) {
+                return tf::fed_as(value, inputs[position].type, inputs[position].info.name);
+              },
+          .make_interpreter =
+              [&model](bool tracing) { return std::make_unique<tf::Interpreter>(model.library, model.state, tracing); },
+          .revision =
+              [&model] { return runner::Executable::Revision(model.state.changes.load(), tf::registered_ops()); }};
+    }
 
     Tensors checked(const NamedTensors& given) const {
       Tensors values;
@@ -39,7 +46,7 @@ class GraphModel::Impl {
     }
 
     std::vector<tf::Interface::Input> inputs;
-    tf::Executable executable;
+    runner::Executable executable;
   };
 
   explicit Impl(tf::ModelSource from)
@@ -65,7 +72,7 @@ class GraphModel::Impl {
   std::vector<const tf::NodeDef*> nodes() const {
     std::vector<const tf::NodeDef*> found;
     if (is_saved_model()) {
-      found = nodes_of(schedule(library.graph().nodes, {}, output_nodes({}), source.initializer_nodes));
+      found = tf::nodes_of(tf::schedule(library.graph().nodes, {}, output_nodes({}), source.initializer_nodes));
     } else {
       for (const tf::NodeDef& node : library.graph().nodes) found.push_back(&node);
     }
@@ -94,7 +101,7 @@ class GraphModel::Impl {
       for (const auto* inputs : {&interface.inputs(), &interface.resource_inputs()}) {
         for (const tf::SignatureEntry& input : *inputs) fed.push_back(input.node);
       }
-      const tf::Program program = schedule(library.graph().nodes, fed, output_nodes({}));
+      const tf::Program program = tf::schedule(library.graph().nodes, fed, output_nodes({}));
       for (std::string& fault : tf::faults_in(program, library, initialized_ ? &state : nullptr))
         found.push_back(std::move(fault));
     } catch (const Error& error) {
@@ -116,7 +123,8 @@ class GraphModel::Impl {
   void run_setup(const std::vector<std::string>& nodes, std::vector<std::string> inputs = {},
                  tf::Values files = {}) const {
     add_assets(inputs, files);
-    tf::Interpreter(library, state, false).run(schedule(library.graph().nodes, inputs, {}, nodes), std::move(files));
+    tf::Interpreter(library, state, false)
+        .run(tf::schedule(library.graph().nodes, inputs, {}, nodes), std::move(files));
   }
 
   void add_assets(std::vector<std::string>& inputs, tf::Values& values) const {
@@ -168,7 +176,7 @@ class GraphModel::Impl {
         if (node->op != "Placeholder") effects.push_back(node->name);
       }
       const tf::Values handles =
-          tf::Interpreter(*initializer_, state, false).run(schedule(nodes, {}, outputs, effects), {});
+          tf::Interpreter(*initializer_, state, false).run(tf::schedule(nodes, {}, outputs, effects), {});
       for (std::size_t i = 0; i < handles.size(); ++i) {
         if (const auto id = source.initializer_signature.outputs[i].resource_id) resources_[*id] = handles[i];
       }
@@ -187,7 +195,7 @@ class GraphModel::Impl {
 
   void require_all_inputs(const tf::Program& program) const {
     std::vector<std::string> missing;
-    for (const tf::NodeDef* node : nodes_of(program)) {
+    for (const tf::NodeDef* node : tf::nodes_of(program)) {
       if (node->op != "Placeholder" && node->op != "PlaceholderV2") continue;
       missing.push_back(node->name);
       for (const tf::SignatureEntry& input : interface.inputs()) {
@@ -213,7 +221,7 @@ class GraphModel::Impl {
       captured.push_back(found->second);
     }
     add_assets(input_nodes, captured);
-    tf::Program program = schedule(library.graph().nodes, input_nodes, output_nodes(output_names));
+    tf::Program program = tf::schedule(library.graph().nodes, input_nodes, output_nodes(output_names));
     require_all_inputs(program);
     return std::make_shared<const Entry>(*this, std::move(inputs), std::move(program), std::move(captured));
   }

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "core/check.h"
-#include "graph_model/join.h"
 #include "graph_model/ops/conversions.h"
-#include "graph_model/run/program.h"
+#include "graph_model/run/scheduler.h"
 
 namespace weft::tf {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "graph_model/format/graph_json.h"
 #include "graph_model/format/graph_proto.h"
-#include "graph_model/join.h"
 #include "graph_model/run/op_call.h"
 #include "io/file.h"
 #include "io/url.h"

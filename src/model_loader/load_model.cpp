@@ -1,7 +1,10 @@
 // Tells the model formats apart.
+#include <algorithm>
+
 #include "core/check.h"
 #include "graph_model/model_source.h"
 #include "layers/format/load.h"
+#include "runner/dataflow_model.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
 #include "weft/model.h"
@@ -14,10 +17,9 @@ bool holds_graph(const io::ModelArtifacts& artifacts) {
   return artifacts.topology.contains("node") || artifacts.format == "graph-model";
 }
 
-}  // namespace
+using LoadOptions = io::LoadOptions;
 
-std::shared_ptr<Model> load_model(std::string_view url, const io::LoadOptions& options) {
-  if (tf::protobuf_file(url)) return std::make_shared<GraphModel>(load_graph_model(url, options));
+std::shared_ptr<Model> load_artifacts_model(std::string_view url, const LoadOptions& options) {
   io::ModelArtifacts artifacts = load_layers_artifacts(url, options);
   return layer_impl::naming_file(url, [&]() -> std::shared_ptr<Model> {
     if (artifacts.topology.is_null()) fail("the file has weights, but no \"modelTopology\"");
@@ -26,12 +28,53 @@ std::shared_ptr<Model> load_model(std::string_view url, const io::LoadOptions& o
   });
 }
 
-ModelOverview inspect_model(std::string_view url, const io::LoadOptions& options) {
-  if (tf::protobuf_file(url)) return load_graph_model(url, options).overview();
+ModelOverview inspect_artifacts_model(std::string_view url, const LoadOptions& options) {
   io::ModelArtifacts artifacts = load_layers_artifacts(url, options);
   return layer_impl::naming_file(url, [&] {
     return holds_graph(artifacts) ? GraphModel(std::move(artifacts)).overview() : layer_impl::inspect(artifacts);
   });
+}
+
+struct ModelFormat {
+  bool (*matches)(std::string_view url);
+  std::shared_ptr<Model> (*load)(std::string_view url, const LoadOptions& options);
+  ModelOverview (*inspect)(std::string_view url, const LoadOptions& options);
+};
+
+/// The row of a format that runs on the graph runner's own model. `Read` accepts a model with obstacles.
+template <std::shared_ptr<runner::DataflowModel> (*Read)(std::string_view, const LoadOptions&)>
+constexpr ModelFormat dataflow_format(bool (*matches)(std::string_view)) {
+  return {matches,
+          [](std::string_view url, const LoadOptions& options) -> std::shared_ptr<Model> {
+            const std::shared_ptr<runner::DataflowModel> model = Read(url, options);
+            model->require_runnable();
+            return model;
+          },
+          [](std::string_view url, const LoadOptions& options) { return Read(url, options)->overview(); }};
+}
+
+/// The first that matches is taken.
+constexpr ModelFormat kModelFormats[] = {
+    {[](std::string_view url) { return tf::protobuf_file(url).has_value(); },
+     [](std::string_view url, const LoadOptions& options) -> std::shared_ptr<Model> {
+       return std::make_shared<GraphModel>(load_graph_model(url, options));
+     },
+     [](std::string_view url, const LoadOptions& options) { return load_graph_model(url, options).overview(); }},
+    {[](std::string_view) { return true; }, load_artifacts_model, inspect_artifacts_model},
+};
+
+const ModelFormat& format_of(std::string_view url) {
+  return *std::ranges::find_if(kModelFormats, [&](const ModelFormat& format) { return format.matches(url); });
+}
+
+}  // namespace
+
+std::shared_ptr<Model> load_model(std::string_view url, const io::LoadOptions& options) {
+  return format_of(url).load(url, options);
+}
+
+ModelOverview inspect_model(std::string_view url, const io::LoadOptions& options) {
+  return format_of(url).inspect(url, options);
 }
 
 }  // namespace weft

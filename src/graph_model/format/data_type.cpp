@@ -73,11 +73,6 @@ DType stored_dtype(DataType type) {
 
 int stored_size(DataType type) { return kDataTypes[static_cast<int>(type)].size; }
 
-bool fits(const Shape& shape, const PartialShape& pattern) {
-  return !pattern || std::equal(shape.begin(), shape.end(), pattern->begin(), pattern->end(),
-                                [](std::int64_t size, std::int64_t wanted) { return wanted < 0 || size == wanted; });
-}
-
 Tensor tensor_from_bytes(DataType type, const Shape& shape, std::string_view bytes) {
   const int size = stored_size(type);
   if (size == 0 || !dtype_for(type)) fail("values of type {} are not supported", name_of(type));

@@ -54,8 +54,6 @@ int stored_size(DataType type);
 /// A shape with -1 for unknown sizes, or none if even the rank is unknown.
 using PartialShape = std::optional<Shape>;
 
-bool fits(const Shape& shape, const PartialShape& pattern);
-
 /// Packed little-endian elements.
 Tensor tensor_from_bytes(DataType type, const Shape& shape, std::string_view bytes);
 

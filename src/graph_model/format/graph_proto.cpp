@@ -41,7 +41,7 @@ TensorFields proto_tensor(Message tensor) {
         fields.type = data_type_from_number(tensor.integer());
         break;
       case TensorField::Shape:
-        fields.shape = tensor.shape().value_or(Shape{});
+        fields.shape = shape_from_proto(tensor.message()).value_or(Shape{});
         break;
       case TensorField::Content:
         fields.content = tensor.bytes();
@@ -102,7 +102,7 @@ void add_proto_value(const Message& value, Attr& attr) {
       break;
     case AttrField::Shape:
       attr.kind = Kind::Shape;
-      attr.shapes.push_back(value.shape());
+      attr.shapes.push_back(shape_from_proto(value.message()));
       break;
     case AttrField::Tensor:
       attr.set_tensor(proto_tensor(value.message()));

@@ -31,7 +31,7 @@ SignatureEntry proto_signature_entry(const Message& map) {
   for (Message message(info); message.next();) {
     if (message.field() == Name) entry.node = message.text();
     if (message.field() == Type) entry.type = data_type_from_number(message.integer());
-    if (message.field() == Sizes) entry.shape = message.shape();
+    if (message.field() == Sizes) entry.shape = shape_from_proto(message.message());
   }
   return entry;
 }

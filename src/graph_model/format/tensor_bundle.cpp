@@ -140,7 +140,7 @@ void TensorBundle::add_entry(const std::string& key, std::string_view proto) {
   Entry& entry = entries_[key];
   while (message.next()) {
     if (message.field() == Type) entry.type = data_type_from_number(message.integer());
-    if (message.field() == Sizes) entry.shape = message.shape().value_or(Shape{});
+    if (message.field() == Sizes) entry.shape = shape_from_proto(message.message()).value_or(Shape{});
     if (message.field() == Shard) entry.shard = message.integer();
     if (message.field() == Offset) entry.offset = message.integer();
     if (message.field() == Size) entry.size = message.integer();

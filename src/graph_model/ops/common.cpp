@@ -2,8 +2,6 @@
 
 #include <charconv>
 #include <cstring>
-#include <map>
-#include <mutex>
 
 #include "core/numbers.h"
 #include "engine/record.h"
@@ -18,24 +16,6 @@
 
 namespace weft::tf {
 namespace {
-
-void require_true(std::span<const bool> conditions, std::string_view message) {
-  if (std::memchr(conditions.data(), 0, conditions.size()) != nullptr) fail("{}", message);
-}
-
-/// One for each message, as plans are cached by the kernels in them.
-std::shared_ptr<const HostKernel> check_kernel(std::string_view message) {
-  static std::mutex mutex;
-  static std::map<std::string, std::shared_ptr<const HostKernel>> kernels;
-  const std::lock_guard lock(mutex);
-  const auto [entry, is_new] = kernels.try_emplace(std::string(message));
-  if (!is_new) return entry->second;
-  const auto run = [&text = entry->first](std::span<const ArrayView> inputs, const TensorType& type, void* output) {
-    require_true(std::span(inputs[1].as<bool>(), inputs[1].type->elements()), text);
-    std::memcpy(output, inputs[0].data, type.bytes());
-  };
-  return entry->second = std::make_shared<const HostKernel>(HostKernel{.name = "Check", .run = run, .is_check = true});
-}
 
 template <class T>
 T parse_number(std::string_view text, DType dtype) {
@@ -77,17 +57,7 @@ Tensor fused_activation(std::string_view op, const Tensor& x, float alpha) {
 
 }  // namespace
 
-Tensor checked(const Tensor& x, const Tensor& condition, std::string_view message) {
-  if (const Node& node = Node::of(condition); node.is_stored() && node.buffer()->on_host()) {
-    require_true(condition.data<bool>(), message);
-    return x;
-  }
-  return record({Prim::Host, type_of(x), HostAttrs{check_kernel(message)}}, {x, condition});
-}
-
 Tensor nan_as(const Tensor& x, double value) { return is_floating(x.dtype()) ? where(is_nan(x), value, x) : x; }
-
-std::vector<double> reals_of(const Tensor& x) { return cast(x, DType::Float64).to_vector<double>(); }
 
 Tensor positions_below(std::int64_t count) { return range(0, static_cast<double>(count), 1, DType::Int32); }
 

@@ -1,5 +1,4 @@
 #include "engine/record.h"
-#include "graph_model/join.h"
 #include "graph_model/run/interpreter.h"
 #include "graph_model/run/op_call.h"
 #include "weft/limits.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph_model/format/data_type.h"
+#include "graph_model/run/runner_names.h"
 
 namespace weft::tf {
 
@@ -18,14 +19,8 @@ Tensor rounded_to(const Tensor& x, DataType type);
 /// and a GPU has no narrow integers.
 bool stands_in_for(DType held, DType declared);
 
-/// Whether an input of dtype `wanted` may be given as `given`: any integer for an integer, and for a float either
-/// float32 or one that loses nothing.
-bool can_feed(DType given, DType wanted);
 /// What `can_feed` allows, as the input's type. An int32 gives a uint32 its bits. Otherwise, an integer that is
 /// converted and does not fit is an error, which names the input.
 Tensor fed_as(const Tensor& x, DataType type, std::string_view name);
-
-/// Reads the values.
-Ints integers_of(const Tensor& x);
 
 }  // namespace weft::tf

@@ -1,7 +1,6 @@
 #include <locale>
 
 #include "core/text_budget.h"
-#include "graph_model/join.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/letter_case.h"
 #include "graph_model/ops/re2_replacer.h"

@@ -3,7 +3,6 @@
 #include <unordered_map>
 
 #include "core/numbers.h"
-#include "graph_model/join.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/resources.h"
 #include "graph_model/run/op_call.h"

@@ -1,38 +1,20 @@
 #include "graph_model/run/interpreter.h"
 
-#include <algorithm>
-
-#include "engine/record.h"
 #include "graph_model/run/op_call.h"
-#include "weft/engine.h"
-#include "weft/limits.h"
 
 namespace weft::tf {
 namespace {
 
-/// Past this, an unrolled loop takes longer to plan than to interpret many times over.
-constexpr std::int64_t kMostUnrolledSteps = 20'000;
-
-/// Already names its node, so the calls and loops around that node pass it on as it is.
-class NodeError : public Error {
- public:
-  using Error::Error;
-};
-
 struct UnsupportedOp {};
-
-Value read_slot(const Step::Input& input, Values& slots) {
-  return input.is_last ? std::exchange(slots[input.slot], {}) : slots[input.slot];
-}
 
 }  // namespace
 
 Interpreter::Interpreter(const Library& library, ModelState& state, bool tracing)
-    : library_(library), state_(state), tracing_(tracing), registered_(registered_ops()) {}
+    : runner::Interpreter(tracing), library_(library), state_(state), registered_(registered_ops()) {}
 
 Values Interpreter::run(const Program& program, Values inputs, const Observer& observer) {
   try {
-    return run_program(program, std::move(inputs), observer);
+    return runner::Interpreter::run(program, std::move(inputs), observer);
   } catch (const UnsupportedOp&) {
     std::string list;
     for (const auto& [op, node] : library_.unsupported(library_.with_called(nodes_of(program)))) {
@@ -47,174 +29,18 @@ Values Interpreter::call(std::string_view function, Values arguments) {
   if (arguments.size() != program.inputs.size()) {
     fail("function '{}' takes {} arguments, and got {}", function, program.inputs.size(), arguments.size());
   }
-  // Functions that each call the next twice would otherwise run for ever, from a file of a few lines.
-  if (loop_depth_ == 0 && ++calls_outside_loops_ > limits().model_nodes) {
-    fail("the model calls functions more than {} times (limits().model_nodes)", limits().model_nodes);
-  }
-  return run_program(program, std::move(arguments));
+  return runner::Interpreter::call(program, std::move(arguments));
 }
 
-void Interpreter::begin_effect() const {
-  if (tracing_ || roller_ != nullptr) throw TraceError("the model has effects, such as changing a variable");
-}
-
-Values Interpreter::run_program(const Program& program, Values inputs, const Observer& observer) {
-  Values slots(program.slot_count);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (program.inputs[i] < 0) continue;
-    if (observer) observer(program.inputs[i], inputs[i]);
-    slots[program.inputs[i]] = std::move(inputs[i]);
-  }
-  inputs.clear();
-  run_frame(program, program.frames[0], slots, observer);
-  Values outputs;
-  outputs.reserve(program.outputs.size());
-  for (const int slot : program.outputs) {
-    if (!slots[slot].alive) fail("'{}' is on a branch that was not taken", program.output_names[outputs.size()]);
-    outputs.push_back(slots[slot]);
-  }
-  return outputs;
-}
-
-void Interpreter::run_frame(const Program& program, const Frame& frame, Values& slots, const Observer& observer) {
-  // An exception ends the interpreter's life or is caught by `Loop::roll`, so the depth needs no guard.
-  if (++call_depth_ > limits().nesting) {
-    fail("function calls and loops nest deeper than {} (limits().nesting)", limits().nesting);
-  }
-  if (loop_depth_ > 0) steps_in_loops_ += static_cast<std::int64_t>(frame.steps.size());
-  for (const Step& step : frame.steps) {
-    if (step.node == nullptr) {
-      run_loop(program, program.frames[step.frame], slots);
-      for (const Step::Input& outer : step.controls) slots[outer.slot] = {};
-      continue;
-    }
-    try {
-      run_step(step, slots);
-    } catch (const TraceError&) {
-      throw;
-    } catch (const NodeError&) {
-      throw;
-    } catch (const Error& error) {
-      throw NodeError(fmt::format("node '{}' ({}): {}", step.node->name, step.node->op, error.what()));
-    }
-    if (!observer) continue;
-    for (const Step::Output& output : step.outputs) observer(output.slot, slots[output.slot]);
-  }
-  --call_depth_;
-}
-
-bool Interpreter::run_iteration(const Program& program, const Frame& frame, Values& slots) {
-  run_frame(program, frame, slots);
-  for (const int slot : frame.initial) slots[slot] = {};
-  const bool left = std::any_of(frame.exits.begin(), frame.exits.end(), [&](int slot) { return slots[slot].alive; });
-  bool again = false;
-  for (const Frame::Carry& carry : frame.carried) {
-    Value value = std::exchange(slots[carry.from], {});
-    if (left) value = {};
-    again = again || value.alive;
-    keep_past_iteration(value.tensor);
-    slots[carry.to] = std::move(value);
-  }
-  return again;
-}
-
-void Interpreter::run_loop(const Program& program, const Frame& frame, Values& slots) {
-  const auto take_state = [&](Values& from) {
-    Values state;
-    for (const Frame::Carry& carry : frame.carried) state.push_back(std::exchange(from[carry.to], {}));
-    return state;
-  };
-  const auto put_state = [&](Values& state, Values& to) {
-    for (std::size_t i = 0; i < state.size(); ++i) to[frame.carried[i].to] = std::move(state[i]);
-  };
-  for (Loop loop(*this); run_iteration(program, frame, slots);) {
-    loop.end_iteration();
-    if (!loop.may_roll()) continue;
-    Values state = take_state(slots);
-    loop.roll(state, [&](Values symbolic) {
-      Values copy = slots;
-      put_state(symbolic, copy);
-      run_iteration(program, frame, copy);
-      return take_state(copy);
-    });
-    put_state(state, slots);
-  }
-}
-
-void Interpreter::run_step(const Step& step, Values& slots) {
-  bool all_alive = true;
-  bool any_alive = false;
-  for (const Step::Input& control : step.controls) all_alive &= read_slot(control, slots).alive;
-  Values inputs;
-  inputs.reserve(step.inputs.size());
-  for (const Step::Input& input : step.inputs) {
-    inputs.push_back(read_slot(input, slots));
-    all_alive &= inputs.back().alive;
-    any_alive |= inputs.back().alive;
-  }
-  if (!(step.is_merge ? any_alive : all_alive)) {
-    for (const Step::Output& output : step.outputs) slots[output.slot] = {};
-    return;
-  }
-  Values results = run_op(step, inputs);
-  for (const Step::Output& output : step.outputs) {
-    if (output.position >= std::ssize(results)) {
-      fail("output {} is needed, and it has {} outputs", output.position, results.size());
-    }
-    slots[output.slot] = output.position < 0 ? Value::token() : std::move(results[output.position]);
-  }
-}
-
-Values Interpreter::run_op(const Step& step, Values& inputs) {
-  OpCall op_call(*step.node, step.op, inputs, *this);
+Values Interpreter::run_node(const NodeDef& node, const BoundOp& op, Values& inputs) {
+  OpCall op_call(node, op, inputs, *this);
   if (registered_ != nullptr) {
-    const auto found = registered_->find(step.node->op);
+    const auto found = registered_->find(node.op);
     if (found != registered_->end()) return call_registered_op(found->second, op_call);
   }
-  if (step.op.code != nullptr) return op_call.run();
-  if (library_.find_function(step.node->op) == nullptr) throw UnsupportedOp();
-  return call(step.node->op, std::move(inputs));
-}
-
-void Interpreter::keep_past_iteration(const Tensor& value) {
-  if (loop_depth_ > 0 && !tracing_ && value.defined() && !Node::of(value).is_stored() && !is_traced(value)) {
-    kept_.push_back(value);
-  }
-}
-
-Interpreter::Loop::Loop(Interpreter& interpreter) : interpreter_(interpreter) { ++interpreter_.loop_depth_; }
-Interpreter::Loop::~Loop() { --interpreter_.loop_depth_; }
-
-// The first iteration may start from other shapes than the rest. The second shows which values change.
-bool Interpreter::Loop::may_roll() const { return (iterations_ == 1 || iterations_ == 2) && LoopTrace::is_wanted(); }
-
-void Interpreter::Loop::roll(Values& state, const LoopRoller::Iterate& iterate) {
-  if (!may_roll()) return;
-  if (iterations_ == 1) {
-    for (const Value& value : state) earlier_.push_back(value.tensor);
-    return;
-  }
-  const Tensors earlier = std::move(earlier_);
-  if (earlier.size() != state.size()) return;
-  const int call_depth = interpreter_.call_depth_;
-  LoopRoller roller;
-  LoopRoller* const outer = std::exchange(interpreter_.roller_, &roller);
-  const auto restore = [&](void*) {
-    interpreter_.roller_ = outer;
-    interpreter_.call_depth_ = call_depth;
-  };
-  const std::unique_ptr<void, decltype(restore)> at_exit(this, restore);
-  roller.roll(earlier, state, iterate);
-}
-
-void Interpreter::Loop::end_iteration() {
-  if (++iterations_ > limits().loop_iterations) {
-    fail("a loop has not ended after {} iterations (limits().loop_iterations)", limits().loop_iterations);
-  }
-  if (interpreter_.tracing_ && interpreter_.steps_in_loops_ > kMostUnrolledSteps) {
-    throw TraceError("the model has a loop that is too long to unroll");
-  }
-  if (!interpreter_.kept_.empty()) evaluate(std::exchange(interpreter_.kept_, {}));
+  if (op.code != nullptr) return op_call.run();
+  if (library_.find_function(node.op) == nullptr) throw UnsupportedOp();
+  return call(node.op, std::move(inputs));
 }
 
 }  // namespace weft::tf

@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "core/check.h"
-#include "core/node.h"
+#include "graph_model/run/node_operator.h"
 
 namespace weft::tf {
 
@@ -59,15 +59,10 @@ std::vector<const NodeDef*> nodes_of(const Program& program) {
   std::vector<const NodeDef*> nodes;
   for (const Frame& frame : program.frames) {
     for (const Step& step : frame.steps) {
-      if (step.node != nullptr) nodes.push_back(step.node);
+      if (step.op != nullptr) nodes.push_back(&static_cast<const NodeOperator&>(*step.op).node());
     }
   }
   return nodes;
-}
-
-void mark_as_weight(const Tensor& value) {
-  const Node& node = Node::of(value);
-  if (node.is_stored()) node.buffer()->mark_constant();
 }
 
 }  // namespace weft::tf

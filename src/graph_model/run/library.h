@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph_model/run/program.h"
+#include "graph_model/run/scheduler.h"
 
 namespace weft::tf {
 
@@ -35,7 +35,5 @@ class Library {
 };
 
 std::vector<const NodeDef*> nodes_of(const Program& program);
-/// Lets plans fold and pack a stored value.
-void mark_as_weight(const Tensor& value);
 
 }  // namespace weft::tf

@@ -11,7 +11,7 @@
 #include <string>
 
 #include "graph_model/format/graph_def.h"
-#include "graph_model/run/value.h"
+#include "graph_model/run/runner_names.h"
 #include "weft/named_tensor.h"
 
 namespace weft::tf {

@@ -4,7 +4,6 @@
 #include <cctype>
 #include <utility>
 
-#include "graph_model/join.h"
 #include "graph_model/ops/conversions.h"
 #include "graph_model/ops/support.h"
 #include "weft/limits.h"
@@ -167,13 +166,6 @@ Tensor int_tensor(const Ints& values, const Shape& shape) {
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
-}
-
-void require_room(std::int64_t count, std::int64_t bytes_each) {
-  if (count < 0) fail("the size {} is negative", count);
-  if (bytes_each > 0 && count > limits().tensor_bytes / bytes_each) {
-    fail("{} elements exceed the limit of {} bytes (limits().tensor_bytes)", count, limits().tensor_bytes);
-  }
 }
 
 }  // namespace weft::tf

@@ -96,7 +96,5 @@ class OpCall {
 Tensor int_tensor(const Ints& values, const Shape& shape = {-1});
 inline Tensor int_scalar(std::int64_t value) { return int_tensor(value, Shape{}); }
 bool equal_ignoring_case(std::string_view a, std::string_view b);
-/// Throws if `count` elements of `bytes_each` are more than `limits()` allows a tensor.
-void require_room(std::int64_t count, std::int64_t bytes_each);
 
 }  // namespace weft::tf

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "graph_model/ops/signature.h"
-#include "graph_model/run/value.h"
+#include "graph_model/run/runner_names.h"
 #include "weft/graph_model.h"
 
 namespace weft::tf {

@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "graph_model/format/graph_def.h"
-#include "graph_model/run/op_table.h"
+#include "runner/operator.h"
 
-namespace weft::tf {
+namespace weft::runner {
 
 struct Step {
   struct Input {
@@ -23,8 +22,8 @@ struct Step {
   };
 
   /// Null if the step runs the loop `frame`.
-  const NodeDef* node = nullptr;
-  BoundOp op;
+  OperatorPtr op;
+  /// It runs if any of its inputs is alive, and not only if all are.
   bool is_merge = false;
   int frame = 0;
   std::vector<Input> inputs;
@@ -33,7 +32,7 @@ struct Step {
   std::vector<Output> outputs;
 };
 
-/// The top level of a graph, or one iteration of a loop of Enter, Merge, Switch, NextIteration and Exit nodes.
+/// The top level of a graph, or one iteration of a loop that is a cycle in it, as TensorFlow 1 has them.
 struct Frame {
   struct Carry {
     int from;
@@ -59,10 +58,4 @@ struct Program {
   std::vector<std::string> output_names;
 };
 
-/// Inputs and outputs are named as a node's inputs are. `effects` are nodes that must run although nothing reads them.
-/// Throws if the outputs depend on a cycle, or on a name that the graph lacks.
-Program schedule(const NodeList& nodes, const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
-                 const std::vector<std::string>& effects = {});
-Program schedule(const FunctionDef& function);
-
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -1,9 +1,10 @@
-#include "graph_model/run/program.h"
+#include "graph_model/run/scheduler.h"
 
 #include <unordered_map>
 
 #include "core/check.h"
-#include "graph_model/run/dependency_order.h"
+#include "graph_model/run/node_operator.h"
+#include "runner/dependency_order.h"
 #include "weft/limits.h"
 
 namespace weft::tf {
@@ -43,7 +44,7 @@ class Scheduler {
       if (slots_[slot].node >= 0) roots_.push_back(slots_[slot].node);
     }
     program_.output_names = outputs;
-    std::vector<int> order = dependency_order(
+    std::vector<int> order = runner::dependency_order(
         nodes_.size(), roots_, [this](int node) { return link(node); }, [this](int node) { return describe(node); });
     assign_frames(order);
     if (scopes_.size() > 1) order = order_with_loops(order);
@@ -117,8 +118,7 @@ class Scheduler {
     const NodeDef& def = nodes_[node];
     NodePlan& plan = plans_[node];
     plan.role = flow_role(def.op);
-    plan.step.node = &def;
-    plan.step.op = BoundOp(def);
+    plan.step.op = std::make_shared<NodeOperator>(def);
     plan.step.is_merge = plan.role == FlowRole::Merge;
     std::vector<int> needs;
     for (const std::string& input : def.inputs) {
@@ -200,7 +200,7 @@ class Scheduler {
     }
     std::vector<int> roots = order;
     for (int frame = 1; frame < scopes_.size(); ++frame) roots.push_back(nodes_.size() + frame);
-    return dependency_order(
+    return runner::dependency_order(
         vertices, roots, [&](int vertex) { return std::move(needs[vertex]); },
         [this](int vertex) { return describe(vertex); });
   }
@@ -222,7 +222,7 @@ class Scheduler {
           output.slot = frame.carried.back().from;
         }
         if (plan.role == FlowRole::Enter) {
-          const Attr* constant = plan.step.node->attr("is_constant");
+          const Attr* constant = nodes_[vertex].attr("is_constant");
           const bool stays = constant != nullptr && !constant->ints.empty() && constant->ints[0] != 0;
           if (!stays) program_.frames[plan.output_frame].initial.push_back(output.slot);
         }
@@ -234,13 +234,13 @@ class Scheduler {
   /// Visits the steps in the order in which they run.
   void note_reads(int frame) {
     for (Step& step : program_.frames[frame].steps) {
-      if (step.node == nullptr) note_reads(step.frame);
+      if (step.op == nullptr) note_reads(step.frame);
       for (auto* list : {&step.controls, &step.inputs}) {
         for (Step::Input& input : *list) {
           const int home = home_of(input.slot);
           int loop = 0;
           for (int outer = frame; outer != home; outer = scopes_[outer].parent) {
-            if (outer == 0) fail("node '{}' reads a value from inside a loop, with no Exit", step.node->name);
+            if (outer == 0) fail("node '{}' reads a value from inside a loop, with no Exit", step.op->name());
             loop = outer;
           }
           slots_[input.slot].last_read = &input;

@@ -1,8 +1,8 @@
-#include "graph_model/run/dependency_order.h"
+#include "runner/dependency_order.h"
 
 #include "core/check.h"
 
-namespace weft::tf {
+namespace weft::runner {
 
 std::vector<int> dependency_order(int vertices, const std::vector<int>& roots,
                                   const std::function<std::vector<int>(int)>& needs,
@@ -38,4 +38,4 @@ std::vector<int> dependency_order(int vertices, const std::vector<int>& roots,
   return order;
 }
 
-}  // namespace weft::tf
+}  // namespace weft::runner

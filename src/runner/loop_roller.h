@@ -6,9 +6,9 @@
 #include <set>
 
 #include "engine/loop_trace.h"
-#include "graph_model/run/value.h"
+#include "runner/value.h"
 
-namespace weft::tf {
+namespace weft::runner {
 
 class LoopRoller {
  public:
@@ -55,4 +55,4 @@ class LoopRoller {
   Values next_;
 };
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -1,4 +1,4 @@
-#include "graph_model/run/stages.h"
+#include "runner/stages.h"
 
 #include <algorithm>
 #include <climits>
@@ -7,7 +7,7 @@
 
 #include "engine/record.h"
 
-namespace weft::tf {
+namespace weft::runner {
 namespace {
 
 // A model whose shapes all change together shows that soon, and then the comparing stops.
@@ -17,37 +17,8 @@ constexpr std::size_t kLeastStepsForEachStage = 6;
 
 bool has_control_flow(const Program& program) {
   const std::vector<Step>& steps = program.frames[0].steps;
-  return std::any_of(steps.begin(), steps.end(), [](const Step& step) {
-    return step.node == nullptr || step.is_merge || step.node->op.ends_with("Switch");
-  });
-}
-
-void add_text(Fingerprint& print, std::string_view text) { print.add_bytes(text.data(), text.size()); }
-
-void add_type(Fingerprint& print, const Tensor& value) {
-  print.add(static_cast<std::int64_t>(value.dtype())).add(value.rank());
-  for (const std::int64_t size : value.shape()) print.add(size);
-}
-
-void add_attr(Fingerprint& print, const Attr& attr) {
-  // Such as `_class`: notes for TensorFlow's own runtime, which no op reads.
-  if (attr.name.starts_with('_')) return;
-  add_text(print, attr.name);
-  print.add(std::ssize(attr.ints)).add(attr.ints).add_bytes(attr.floats.data(), std::span(attr.floats).size_bytes());
-  print.add(std::ssize(attr.strings)).add(std::ssize(attr.shapes));
-  for (const std::string& text : attr.strings) add_text(print, text);
-  for (const PartialShape& shape : attr.shapes) {
-    print.add(shape ? shape->rank() : -1);
-    for (const std::int64_t size : shape.value_or(Shape{})) print.add(size);
-  }
-  if (!attr.tensor.defined()) return;
-  add_type(print, attr.tensor);
-  const Node& node = Node::of(attr.tensor);
-  if (node.is_stored() && node.dtype() != DType::String) {
-    print.add(node.buffer()->fingerprint());
-  } else {
-    print.add(reinterpret_cast<std::intptr_t>(&node));
-  }
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const Step& step) { return step.op == nullptr || step.is_merge || step.op->branches(); });
 }
 
 }  // namespace
@@ -160,7 +131,7 @@ class StageSplitter {
         if (stage_of_slot_[slot] != stage || last_reader_[slot] <= stage) continue;
         part.results.push_back(slot);
         program.outputs.push_back(output.slot);
-        program.output_names.push_back(step.node->name);
+        program.output_names.emplace_back(step.op->name());
       }
     }
     for (const int slot : part.fed) program.inputs.push_back(local.at(slot));
@@ -175,18 +146,10 @@ class StageSplitter {
       print.add_bytes(slots->data(), std::span(*slots).size_bytes());
     }
     for (const Step& step : part.program.frames[0].steps) {
-      add_text(print, step.node->op);
-      // A program's own op is told the node's name.
-      if (const RegisteredOps own = registered_ops(); own != nullptr && own->contains(step.node->op)) {
-        add_text(print, step.node->name);
-      }
+      step.op->add_to(print);
       print.add(std::ssize(step.inputs)).add(std::ssize(step.outputs));
       for (const Step::Input& input : step.inputs) print.add(input.slot);
       for (const Step::Output& output : step.outputs) print.add(output.position).add(output.slot);
-      // Files list attributes in any order.
-      std::map<std::string_view, const Attr*> attrs;
-      for (const Attr& attr : step.node->attrs) attrs.emplace(attr.name, &attr);
-      for (const auto& [name, attr] : attrs) add_attr(print, *attr);
     }
     return print;
   }
@@ -240,7 +203,7 @@ void Stager::give_up() {
   staged_ = nullptr;
 }
 
-Values Stager::trace(const Library& library, ModelState& state, Values inputs) {
+Values Stager::trace(const MakeInterpreter& make_interpreter, Values inputs) {
   std::shared_ptr<const StagedProgram> staged;
   bool compare = false;
   if (Stage::is_wanted()) {
@@ -251,15 +214,14 @@ Values Stager::trace(const Library& library, ModelState& state, Values inputs) {
   }
   if (staged != nullptr) {
     try {
-      Interpreter interpreter(library, state, true);
-      return staged->run(interpreter, inputs);
+      return staged->run(*make_interpreter(true), inputs);
     } catch (const TraceError&) {
       // One stage needs to read what another has computed, which the whole program can.
       give_up();
     }
   }
-  Interpreter interpreter(library, state, true);
-  return compare ? trace_and_compare(interpreter, std::move(inputs)) : interpreter.run(program_, std::move(inputs));
+  const std::unique_ptr<Interpreter> interpreter = make_interpreter(true);
+  return compare ? trace_and_compare(*interpreter, std::move(inputs)) : interpreter->run(program_, std::move(inputs));
 }
 
 Values Stager::trace_and_compare(Interpreter& interpreter, Values inputs) {
@@ -288,4 +250,4 @@ Values Stager::trace_and_compare(Interpreter& interpreter, Values inputs) {
   return outputs;
 }
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -1,13 +1,14 @@
-#include "graph_model/run/executable.h"
+#include "runner/executable.h"
 
 #include <algorithm>
 
 #include "core/check.h"
 #include "engine/record.h"
-#include "graph_model/run/interpreter.h"
+#include "runner/interpreter.h"
 #include "weft/engine.h"
+#include "weft/json.h"
 
-namespace weft::tf {
+namespace weft::runner {
 namespace {
 
 void refuse_strings_in_plan(const Tensors& tensors) {
@@ -18,24 +19,23 @@ void refuse_strings_in_plan(const Tensors& tensors) {
 
 }  // namespace
 
-Executable::Executable(const Library& library, ModelState& state, Program program, Values captured, Convert convert)
-    : library_(library),
-      state_(state),
-      program_(std::move(program)),
-      captured_(std::move(captured)),
-      convert_(std::move(convert)) {}
+Executable::Executable(Program program, Values captured, Hooks hooks)
+    : program_(std::move(program)), captured_(std::move(captured)), hooks_(std::move(hooks)) {}
 
 Tensors Executable::interpret(const Tensors& inputs, Stager* stager) const {
   Values arguments;
-  for (const Tensor& input : inputs) arguments.emplace_back(convert_(arguments.size(), input));
+  for (const Tensor& input : inputs) {
+    arguments.emplace_back(hooks_.convert_input ? hooks_.convert_input(arguments.size(), input) : input);
+  }
   arguments.insert(arguments.end(), captured_.begin(), captured_.end());
   Tensors outputs;
-  for (Value& value : stager != nullptr ? stager->trace(library_, state_, std::move(arguments))
-                                        : Interpreter(library_, state_, false).run(program_, std::move(arguments))) {
+  for (Value& value : stager != nullptr ? stager->trace(hooks_.make_interpreter, std::move(arguments))
+                                        : hooks_.make_interpreter(false)->run(program_, std::move(arguments))) {
     value.dereference();
     if (!value.tensor.defined()) {
       fail("'{}' is a list, table or variable, so it cannot be an output", program_.output_names[outputs.size()]);
     }
+    if (hooks_.convert_output) value.tensor = hooks_.convert_output(outputs.size(), value.tensor);
     outputs.push_back(std::move(value.tensor));
   }
   if (stager != nullptr) refuse_strings_in_plan(outputs);
@@ -43,14 +43,12 @@ Tensors Executable::interpret(const Tensors& inputs, Stager* stager) const {
 }
 
 CompiledFunction Executable::compiled() const {
-  const std::uint64_t changes = state_.changes.load();
-  RegisteredOps ops = registered_ops();
+  Revision revision = hooks_.revision ? hooks_.revision() : Revision();
   const std::lock_guard lock(mutex_);
-  if (!compiled_ || changes != compiled_changes_ || ops != compiled_ops_) {
+  if (!compiled_ || revision != compiled_revision_) {
     const auto stager = std::make_shared<Stager>(program_, program_.inputs.size() - captured_.size());
     compiled_.emplace([this, stager](const Tensors& inputs) { return interpret(inputs, stager.get()); });
-    compiled_changes_ = changes;
-    compiled_ops_ = std::move(ops);
+    compiled_revision_ = std::move(revision);
   }
   return *compiled_;
 }
@@ -95,4 +93,4 @@ std::string Executable::describe(const Tensors& inputs, PlanFormat format) const
   return graphviz ? text + "}\n" : text;
 }
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -8,7 +8,7 @@
 
 #include "weft/tensor.h"
 
-namespace weft::tf {
+namespace weft::runner {
 
 /// A list, table, variable or the like.
 class Handle {
@@ -45,4 +45,4 @@ using Values = std::vector<Value>;
 
 inline Values values_of(const Tensors& tensors) { return {tensors.begin(), tensors.end()}; }
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -8,20 +8,28 @@
 #include <string>
 
 #include "engine/evaluate.h"
-#include "graph_model/run/library.h"
-#include "graph_model/run/model_state.h"
-#include "graph_model/run/stages.h"
+#include "runner/stages.h"
 #include "weft/compile.h"
 
-namespace weft::tf {
+namespace weft::runner {
 
 class Executable {
  public:
-  /// Gives an input the type that the graph declares. It is part of the plan.
+  /// Stands for all that plans have built in, other than the program. When it changes, they are made again.
+  using Revision = std::pair<std::uint64_t, std::shared_ptr<const void>>;
   using Convert = std::function<Tensor(std::size_t position, const Tensor& value)>;
 
-  /// `captured` are the program's last inputs, which stay the same. `library` and `state` must outlive this.
-  Executable(const Library& library, ModelState& state, Program program, Values captured, Convert convert);
+  /// What a format adds. Each may be left out.
+  struct Hooks {
+    /// Between the types that callers use and those that the graph holds. Both are part of the plan.
+    Convert convert_input = {};
+    Convert convert_output = {};
+    MakeInterpreter make_interpreter = [](bool tracing) { return std::make_unique<Interpreter>(tracing); };
+    std::function<Revision()> revision = {};
+  };
+
+  /// `captured` are the program's last inputs, which stay the same.
+  Executable(Program program, Values captured, Hooks hooks);
 
   Tensors run(const Tensors& inputs) const;
   std::string describe(const Tensors& inputs, PlanFormat format) const;
@@ -32,19 +40,15 @@ class Executable {
   Tensors run_segments(const Tensors& inputs) const;
   CompiledFunction compiled() const;
 
-  const Library& library_;
-  ModelState& state_;
   const Program program_;
   const Values captured_;
-  const Convert convert_;
+  const Hooks hooks_;
   SegmentCache segments_;
   mutable std::atomic<bool> traceable_ = true;
 
   mutable std::mutex mutex_;
   mutable std::optional<CompiledFunction> compiled_;
-  /// What `compiled_` has built in.
-  mutable std::uint64_t compiled_changes_ = 0;
-  mutable RegisteredOps compiled_ops_;
+  mutable Revision compiled_revision_;
 };
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace weft::tf {
+namespace weft::runner {
 
 inline std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ") {
   std::string text;
@@ -15,4 +15,4 @@ inline std::string join(const std::vector<std::string>& parts, std::string_view 
   return text;
 }
 
-}  // namespace weft::tf
+}  // namespace weft::runner

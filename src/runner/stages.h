@@ -4,9 +4,9 @@
 #include <mutex>
 
 #include "engine/stage.h"
-#include "graph_model/run/interpreter.h"
+#include "runner/interpreter.h"
 
-namespace weft::tf {
+namespace weft::runner {
 
 /// What two traces have shown of a slot.
 struct SlotHistory {
@@ -48,7 +48,7 @@ class Stager {
  public:
   Stager(const Program& program, std::size_t fed);
 
-  Values trace(const Library& library, ModelState& state, Values inputs);
+  Values trace(const MakeInterpreter& make_interpreter, Values inputs);
 
  private:
   Values trace_and_compare(Interpreter& interpreter, Values inputs);
@@ -64,4 +64,4 @@ class Stager {
   std::shared_ptr<const StagedProgram> staged_;
 };
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -1,4 +1,4 @@
-#include "graph_model/run/loop_roller.h"
+#include "runner/loop_roller.h"
 
 #include <algorithm>
 #include <cstring>
@@ -8,7 +8,7 @@
 #include "engine/record.h"
 #include "weft/limits.h"
 
-namespace weft::tf {
+namespace weft::runner {
 namespace {
 
 void require_rollable(bool condition) {
@@ -187,4 +187,4 @@ void LoopRoller::roll(const Tensors& earlier, Values& state, const Iterate& iter
   state = std::move(next_);
 }
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -1,0 +1,1 @@
+weft_library(runner DEPENDS weft_ops weft_io)

@@ -1,0 +1,42 @@
+// What a format makes of one node of its graphs.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "core/fingerprint.h"
+#include "runner/value.h"
+
+namespace weft::runner {
+
+class Interpreter;
+
+/// Immutable, so that threads share it.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  /// Records the node's ops. It may move from `inputs`. The interpreter puts the node's name before any error.
+  virtual Values run(Interpreter& interpreter, Values& inputs) const = 0;
+
+  /// The node's own name, and that of its op.
+  virtual std::string_view name() const = 0;
+  virtual std::string_view type() const = 0;
+  /// Adds all that the results depend on, but for the inputs. Stages with equal fingerprints share their plans.
+  virtual void add_to(Fingerprint& print) const = 0;
+  /// Whether it may give dead values.
+  virtual bool branches() const { return false; }
+};
+
+using OperatorPtr = std::shared_ptr<const Operator>;
+
+/// Gives one value. A stored tensor becomes a weight, which plans fold and pack.
+OperatorPtr constant_operator(std::string name, Value value);
+
+// For `Operator::add_to`.
+void add_text(Fingerprint& print, std::string_view text);
+void add_type(Fingerprint& print, const Tensor& value);
+/// The type, and what stands for the values. It reads none but those of a tiny tensor.
+void add_tensor(Fingerprint& print, const Tensor& value);
+
+}  // namespace weft::runner
