@@ -17,7 +17,7 @@ layers=(
   train
   distributed
   runner
-  'graph_model layers'
+  'graph_model layers onnx'
   model_loader
   capi
   wasm

@@ -4,6 +4,7 @@
 #include "core/check.h"
 #include "graph_model/model_source.h"
 #include "layers/format/load.h"
+#include "onnx/onnx_model.h"
 #include "runner/dataflow_model.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
@@ -55,6 +56,7 @@ constexpr ModelFormat dataflow_format(bool (*matches)(std::string_view)) {
 
 /// The first that matches is taken.
 constexpr ModelFormat kModelFormats[] = {
+    dataflow_format<onnx::read_model>(onnx::is_model_url),
     {[](std::string_view url) { return tf::protobuf_file(url).has_value(); },
      [](std::string_view url, const LoadOptions& options) -> std::shared_ptr<Model> {
        return std::make_shared<GraphModel>(load_graph_model(url, options));

@@ -60,7 +60,9 @@ Values Interpreter::run_program(const Program& program, Values inputs, const Obs
 }
 
 void Interpreter::run_frame(const Program& program, const Frame& frame, Values& slots, const Observer& observer) {
-  // An exception ends the interpreter's life or is caught by `Loop::roll`, so the depth needs no guard.
+  // An attempt to roll a loop catches errors, and the interpreter goes on.
+  const auto leave = [](int* depth) { --*depth; };
+  const std::unique_ptr<int, decltype(leave)> at_exit(&call_depth_, leave);
   if (++call_depth_ > limits().nesting) {
     fail("function calls and loops nest deeper than {} (limits().nesting)", limits().nesting);
   }
@@ -83,7 +85,6 @@ void Interpreter::run_frame(const Program& program, const Frame& frame, Values& 
     if (!observer) continue;
     for (const Step::Output& output : step.outputs) observer(output.slot, slots[output.slot]);
   }
-  --call_depth_;
 }
 
 bool Interpreter::run_iteration(const Program& program, const Frame& frame, Values& slots) {
@@ -168,13 +169,9 @@ void Interpreter::Loop::roll(Values& state, const LoopRoller::Iterate& iterate) 
   }
   const Tensors earlier = std::move(earlier_);
   if (earlier.size() != state.size()) return;
-  const int call_depth = interpreter_.call_depth_;
   LoopRoller roller;
   LoopRoller* const outer = std::exchange(interpreter_.roller_, &roller);
-  const auto restore = [&](void*) {
-    interpreter_.roller_ = outer;
-    interpreter_.call_depth_ = call_depth;
-  };
+  const auto restore = [&](void*) { interpreter_.roller_ = outer; };
   const std::unique_ptr<void, decltype(restore)> at_exit(this, restore);
   roller.roll(earlier, state, iterate);
 }

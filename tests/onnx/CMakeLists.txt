@@ -1,0 +1,1 @@
+weft_test(onnx DEPENDS weft_model_loader)
