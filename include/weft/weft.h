@@ -14,6 +14,7 @@
 #include "weft/limits.h"
 #include "weft/model.h"
 #include "weft/named_tensor.h"
+#include "weft/onnx.h"
 #include "weft/ops.h"
 #include "weft/summary_writer.h"
 #include "weft/tensor.h"

@@ -50,14 +50,19 @@ const std::unordered_map<std::string_view, std::vector<OpRow>>& op_rows() {
         control_ops(),
         creation_ops(),
         elementwise_ops(),
+        image_decoder_ops(),
         indexing_ops(),
         loss_ops(),
         matrix_ops(),
+        ml_ops(),
         normalization_ops(),
+        optimizer_ops(),
         recurrent_ops(),
         reduction_ops(),
         sequence_ops(),
         shape_ops(),
+        string_ops(),
+        signal_ops(),
         // clang-format on
     };
     std::unordered_map<std::string_view, std::vector<OpRow>> rows;

@@ -65,14 +65,19 @@ OpDefs cast_ops();
 OpDefs control_ops();
 OpDefs creation_ops();
 OpDefs elementwise_ops();
+OpDefs image_decoder_ops();
 OpDefs indexing_ops();
 OpDefs loss_ops();
 OpDefs matrix_ops();
+OpDefs ml_ops();
 OpDefs normalization_ops();
+OpDefs optimizer_ops();
 OpDefs recurrent_ops();
 OpDefs reduction_ops();
 OpDefs sequence_ops();
 OpDefs shape_ops();
+OpDefs string_ops();
+OpDefs signal_ops();
 
 /// One entry of `OpDef::attributes`.
 struct AttributeRule {

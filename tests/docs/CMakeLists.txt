@@ -37,7 +37,7 @@ endif()
 configure_file(examples.cpp.in examples.cpp @ONLY)
 
 weft_test(docs DEPENDS weft::weft)
-target_sources(docs_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp)
+target_sources(docs_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/examples.cpp ../onnx/model_builder.cpp)
 target_include_directories(docs_test SYSTEM PRIVATE ${WEFT_HDF5_INCLUDE_DIR} ${WEFT_MINIZIP_INCLUDE_DIR})
 # Users who build with -Wextra must be able to leave fields of options out.
 target_compile_options(docs_test PRIVATE -Wmissing-field-initializers)

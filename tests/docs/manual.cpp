@@ -1,6 +1,7 @@
 #include "docs/manual.h"
 
 #include "layers/keras_writers.h"
+#include "onnx/model_builder.h"
 #include "weft/weft.h"
 
 namespace weft::test {
@@ -52,6 +53,12 @@ void write_keras_file() {
                             {"model.weights.h5", io::read_bytes("weights.h5")}});
 }
 
+void write_onnx_model() {
+  OnnxGraph graph;
+  graph.input("x", DType::Float32, "batch 4").weight("w", random_tensor({4, 3}, 1)).output("scores");
+  io::write_bytes("model.onnx", graph.node("MatMul", "x w", "logits").node("Softmax", "logits", "scores").bytes());
+}
+
 void write_samples() {
   io::save_tensor(random_tensor({64, 8, 8, 3}, 2), "x.npy");
   io::save_tensor(one_hot(range(0, 64, 1, DType::Int32) % 5, 5), "y.npy");
@@ -80,6 +87,7 @@ Manual::Manual() {
   write_graph_models();
   write_layers_models();
   write_keras_file();
+  write_onnx_model();
   write_samples();
 }
 

@@ -91,6 +91,12 @@ void fuzz_saved_model(std::string_view bytes) {
   run_model(load_saved_model("saved", {.tags = graphs[0].tags, .signature = signature}));
 }
 
+void fuzz_onnx(std::string_view bytes) {
+  if (bytes.find("://") != std::string_view::npos) return;  // Not even a broken guard may reach the network.
+  write_input("onnx/w.bin", std::string(4096, '\0'));
+  run_model(*load_model(write_input("onnx/model.onnx", bytes)));
+}
+
 void fuzz_weights(std::string_view bytes) {
   const std::vector<std::string_view> files = files_of_sample(bytes);
   io::decode_weights(Json::parse(files[0]), files.back());
@@ -126,6 +132,7 @@ const std::map<std::string, void (*)(std::string_view)> kTargets = {
     {"run", [](std::string_view bytes) { run_model(*model_from(Json::parse(bytes))); }},
     {"graph_def", [](std::string_view bytes) { run_model(load_graph_model(write_input("graph.pb", bytes))); }},
     {"saved_model", fuzz_saved_model},
+    {"onnx", fuzz_onnx},
     {"weights", fuzz_weights},
     {"npy", [](std::string_view bytes) { io::decode_npy(bytes); }},
     {"keras_file", fuzz_keras_file},

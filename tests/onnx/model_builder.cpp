@@ -4,6 +4,7 @@
 
 #include "engine/record.h"
 #include "onnx/format/data_type.h"
+#include "support/samples.h"
 
 namespace weft::test {
 namespace {
@@ -83,6 +84,11 @@ Tensors run_one_node(std::string_view op, std::string_view attributes, const Ten
   Tensors results =
       graph.node(op, input_names, output_names, attributes).model(opset)->execute(fed, pieces_of(output_names));
   evaluate(results);
+  if (keeps_samples()) {
+    // Now the types of the outputs are known, without which a fuzzer would run nothing.
+    for (int i = 0; i < count; ++i) graph.output("y" + std::to_string(i), results[i].dtype());
+    graph.bytes(opset);
+  }
   return results;
 }
 
@@ -151,8 +157,11 @@ OnnxGraph& OnnxGraph::function(std::string_view op, std::string_view inputs, std
 }
 
 std::string OnnxGraph::bytes(int opset) const {
-  return proto_field(1, 10) + proto_field(2, "test") + proto_field(7, graph_) + proto_field(8, proto_field(2, opset)) +
-         proto_field(8, proto_field(1, "ai.onnx.ml") + proto_field(2, opset)) + functions_;
+  std::string file = proto_field(1, 10) + proto_field(2, "test") + proto_field(7, graph_) +
+                     proto_field(8, proto_field(2, opset)) +
+                     proto_field(8, proto_field(1, "ai.onnx.ml") + proto_field(2, opset)) + functions_;
+  keep_sample("onnx", file);
+  return file;
 }
 
 std::string onnx_attribute(const std::string& name, const OnnxGraph& graph) {
