@@ -76,6 +76,32 @@ class FoldedWeight final : public BufferSource {
   const Backend& host_;
 };
 
+/// As a filter is that a model stores with its outputs first, once it has been downloaded or given as bytes.
+bool only_transposes_weight(const Folding& folding) {
+  const std::vector<GraphNode>& nodes = folding.work.nodes;
+  return nodes.size() >= 2 && nodes[1].is(Prim::Transpose) && folding.operands[0]->is_constant() &&
+         folding.operands[0]->on_host() &&
+         std::all_of(nodes.begin() + 2, nodes.end(), [](const GraphNode& node) { return node.is(Prim::Reshape); });
+}
+
+/// The transposed weight takes the place of the original, which is made from it if anything reads it again.
+BufferPtr move_weight(const Folding& folding, const Fingerprint& recipe, const Backend& host) {
+  Folding forward = folding;
+  forward.work.nodes.resize(2);
+  forward.work.outputs = {1};
+  BufferPtr moved = forward.run(host, 1)[0];
+  moved->set_recipe(recipe);
+  moved->publish();
+  const Ints& permutation = forward.work[1].as<TransposeAttrs>().permutation;
+  Ints inverse = permutation;
+  for (std::size_t axis = 0; axis < permutation.size(); ++axis) inverse[permutation[axis]] = static_cast<int>(axis);
+  Folding back{.operands = {moved}};
+  const ValueId input = back.work.add_input(forward.work[1].type);
+  back.work.outputs = {back.work.add({Prim::Transpose, forward.work[0].type, TransposeAttrs{inverse}}, {input})};
+  folding.operands[0]->release(std::make_shared<FoldedWeight>(std::move(back), host));
+  return moved;
+}
+
 class Folder {
  public:
   Folder(Graph& graph, const Backend& host, const PlanOptions& options)
@@ -145,6 +171,7 @@ class Folder {
     Folding folding;
     if (bytes < Buffer::kLargeBytes || !folding.collect(graph_, {id}, kMostDeferredNodes)) return nullptr;
     return prepare(recipes_[id], [&] {
+      if (only_transposes_weight(folding)) return move_weight(folding, recipes_[id], host_);
       BufferPtr value = Buffer::deferred(std::make_shared<FoldedWeight>(std::move(folding), host_), bytes);
       value->set_recipe(recipes_[id]);
       return value;

@@ -22,12 +22,20 @@ std::vector<Rule> all_rules() {
   return rules;
 }
 
+std::vector<Rule> allowed_rules(std::span<const Rule> rules, const PlanOptions& options) {
+  std::vector<Rule> allowed(rules.begin(), rules.end());
+  std::erase_if(allowed, [&](const Rule& rule) { return !options.allows(rule.name); });
+  return allowed;
+}
+
 }  // namespace
 
 Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
   static const std::vector<Rule> all = all_rules();
-  std::vector<Rule> rules = all;
-  std::erase_if(rules, [&](const Rule& rule) { return !options.allows(rule.name); });
+  const std::vector<Rule> rules = allowed_rules(all, options);
+  // Transposes hide how often a layer's result is read. So they go first, and the other rules then see the graph that
+  // the same model would have with its channels last.
+  if (has_channels_first_images(graph)) Rewriter::rewrite(graph, allowed_rules(channels_first_rules(), options), options);
   const auto tidy = [&](FoldSize size) {
     remove_dead_nodes(graph);
     if (options.allows("fold_constants")) fold_constants(graph, host, options, size);

@@ -93,6 +93,9 @@ inline std::array<std::pair<ValueId, ValueId>, 2> both_operand_orders(const Grap
 std::span<const Rule> cast_rules();
 std::span<const Rule> layout_rules();
 std::span<const Rule> transpose_rules();
+/// For a pass of their own, on a graph that `has_channels_first_images`. They are sorted by their roots.
+std::span<const Rule> channels_first_rules();
+bool has_channels_first_images(const Graph& graph);
 std::span<const Rule> concatenation_rules();
 std::span<const Rule> training_rules();
 std::span<const Rule> dilation_rules();

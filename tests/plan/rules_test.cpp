@@ -174,6 +174,33 @@ const RuleCase kRuleCases[] = {
        return channels_first_conv(concat({relu(y + weights({5, 1, 1})), y}, 1));
      },
      "Transpose Conv Add Clamp Concat Conv Transpose"},
+    // A result that is read twice is computed once, although its transpose is the only reader at first.
+    {"sink_transpose",
+     [](X x) {
+       const Tensor y = channels_first_conv(x);
+       return channels_first_conv(relu(y * weights({5, 1, 1})) + y);
+     },
+     "Transpose Conv Mul Clamp Add Conv Transpose"},
+    {"sink_transpose",
+     [](X x) {
+       const Tensor y = channels_first_conv(x);
+       return channels_first_conv(where(y > 0, y, y * sigmoid(max(y, 1, true))));
+     },
+     "Transpose Conv Greater ReduceMax Sigmoid Mul Select Conv Transpose"},
+    {"sink_transpose", [](X x) { return arg_max(channels_first_conv(x), 1); }, "Transpose Conv ArgMax"},
+    {"sink_transpose",
+     [](X x) {
+       const Tensor y = channels_first_conv(x);
+       return channels_first_conv(concat({y, y, x}, 1));
+     },
+     "Transpose Conv Concat Conv Transpose"},
+    // Shuffling channels is one transpose with the channels last too.
+    {"sink_transpose",
+     [](X x) {
+       const Tensor y = channels_first_conv(x), groups = reshape(concat({y, exp(y)}, 1), {2, 2, 5, 7, 4});
+       return channels_first_conv(relu(slice_axis(reshape(swap_axes(groups, 1, 2), {2, 10, 7, 4}), 1, 3, 4)));
+     },
+     "Transpose Conv Exp Concat Transpose Slice Clamp Conv Transpose"},
     {"square_from_power", [](X x) { return pow(x, 3); }, "Square Mul"},
     {"merge_clamps", [](X x) { return minimum(maximum(x, -1), 2); }, "Clamp"},
     {"leaky_relu_from_max", [](X x) { return maximum(x * 0.1, x); }, "LeakyRelu"},

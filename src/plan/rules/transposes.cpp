@@ -14,6 +14,26 @@ Ints before_transpose(const Ints& values, const Ints& permutation) {
   return result;
 }
 
+Ints inverse_of(const Ints& permutation) { return before_transpose(Ints::sequence(permutation.size()), permutation); }
+
+Shape with_rank(const Shape& shape, std::size_t rank) { return Shape(Ints::filled(rank - shape.size(), 1)).append(shape); }
+
+// Whether only axes of size 1 change places.
+bool keeps_order(const Shape& shape, const Ints& permutation) {
+  std::int64_t previous = -1;
+  for (const std::int64_t axis : permutation) {
+    if (shape[axis] == 1) continue;
+    if (axis < previous) return false;
+    previous = axis;
+  }
+  return true;
+}
+
+bool puts_channels_first(const GraphNode& node) {
+  const int rank = node.shape().rank();
+  return rank >= 3 && node.is(Prim::Transpose) && permutation_of(node)[0] == 0 && permutation_of(node)[1] == rank - 1;
+}
+
 Replacement merge_transposes(Rewriter& graph, const GraphNode& node) {
   const GraphNode& inner = graph[node.inputs[0]];
   if (!inner.is(Prim::Transpose)) return std::nullopt;
@@ -23,12 +43,7 @@ Replacement merge_transposes(Rewriter& graph, const GraphNode& node) {
 }
 
 Replacement transpose_as_reshape(Rewriter& graph, const GraphNode& node) {
-  std::int64_t previous = -1;
-  for (const std::int64_t axis : permutation_of(node)) {
-    if (graph.shape(node.inputs[0])[axis] == 1) continue;
-    if (axis < previous) return std::nullopt;
-    previous = axis;
-  }
+  if (!keeps_order(graph.shape(node.inputs[0]), permutation_of(node))) return std::nullopt;
   return graph.reshape(node.inputs[0], node.shape());
 }
 
@@ -53,20 +68,17 @@ const GraphNode* find_sinking_transpose(const Rewriter& graph, const GraphNode& 
   const int rank = node.shape().rank();
   for (const ValueId input : node.inputs) {
     const GraphNode& operand = graph[input];
-    if (rank >= 3 && operand.is(Prim::Transpose) && !graph.is_constant(input) && operand.shape().rank() == rank &&
-        permutation_of(operand)[0] == 0 && permutation_of(operand)[1] == rank - 1) {
-      return &operand;
-    }
+    if (puts_channels_first(operand) && !graph.is_constant(input) && operand.shape().rank() == rank) return &operand;
   }
   return nullptr;
 }
 
+// Whether the operand can be put in the order that a transpose reads, without moving data when the plan runs.
 bool costs_nothing_to_undo(const Rewriter& graph, ValueId operand, const Ints& permutation) {
   const GraphNode& node = graph[operand];
-  const auto long_axes = std::count_if(node.shape().begin() + std::min(1, node.shape().rank()), node.shape().end(),
-                                       [](std::int64_t size) { return size != 1; });
-  return graph.is_constant(operand) || long_axes <= 1 ||
-         (node.is(Prim::Transpose) && permutation_of(node) == permutation);
+  if (graph.is_constant(operand) || (node.is(Prim::Transpose) && permutation_of(node) == permutation)) return true;
+  const Shape shape = with_rank(node.shape(), permutation.size());
+  return keeps_order(shape, inverse_of(permutation));
 }
 
 Attrs attrs_before_transpose(const GraphNode& node, const Ints& permutation) {
@@ -77,6 +89,10 @@ Attrs attrs_before_transpose(const GraphNode& node, const Ints& permutation) {
   if (node.is(Prim::Slice)) return moved(node.as<SliceAttrs>());
   if (node.is(Prim::Pad)) return moved(node.as<PadAttrs>());
   if (node.is(Prim::Concat)) return AxisAttrs{static_cast<int>(permutation[node.as<AxisAttrs>().axis])};
+  if (node.is(Prim::ArgReduce)) {
+    const auto [op, axis] = node.as<ArgReduceAttrs>();
+    return ArgReduceAttrs{op, static_cast<int>(permutation[axis])};
+  }
   if (!node.is(Prim::Reduce)) return node.attrs;
   ReduceAttrs attrs = node.as<ReduceAttrs>();
   for (std::int64_t& axis : attrs.axes) axis = permutation[axis];
@@ -84,34 +100,119 @@ Attrs attrs_before_transpose(const GraphNode& node, const Ints& permutation) {
   return attrs;
 }
 
-Replacement sink_transpose(Rewriter& graph, const GraphNode& node) {
-  const GraphNode* transpose = find_sinking_transpose(graph, node);
-  if (transpose == nullptr) return std::nullopt;
-  const Ints& permutation = permutation_of(*transpose);
-  const auto is_free = [&](ValueId input) { return costs_nothing_to_undo(graph, input, permutation); };
-  if (!std::all_of(node.inputs.begin(), node.inputs.end(), is_free)) return std::nullopt;
-  const Ints inverse = before_transpose(Ints::sequence(permutation.size()), permutation);
+ValueId emit_before_transpose(Rewriter& graph, const GraphNode& node, const Ints& permutation) {
   std::vector<ValueId> inputs = node.inputs;
   for (ValueId& input : inputs) {
     const Shape& shape = graph.shape(input);
     if (shape.rank() == 0) continue;
-    input = graph.transpose(
-        graph.reshape(input, Shape(Ints::filled(permutation.size() - shape.size(), 1)).append(shape)), inverse);
+    input = graph.transpose(graph.reshape(input, with_rank(shape, permutation.size())), inverse_of(permutation));
   }
   const TensorType type{before_transpose(node.shape(), permutation), node.dtype()};
   return graph.transpose(graph.emit({node.prim, type, attrs_before_transpose(node, permutation)}, std::move(inputs)),
                          permutation);
 }
 
-// Flattening the pixels of a channels-first image, as detection heads do.
+Replacement sink_transpose(Rewriter& graph, const GraphNode& node) {
+  const GraphNode* transpose = find_sinking_transpose(graph, node);
+  if (transpose == nullptr) return std::nullopt;
+  const auto is_free = [&](ValueId input) { return costs_nothing_to_undo(graph, input, permutation_of(*transpose)); };
+  if (!std::all_of(node.inputs.begin(), node.inputs.end(), is_free)) return std::nullopt;
+  return emit_before_transpose(graph, node, permutation_of(*transpose));
+}
+
+// Where layouts meet, as a skip connection from the model's input makes them, the smaller side is transposed.
+Replacement sink_larger_transpose(Rewriter& graph, const GraphNode& node) {
+  const GraphNode* transpose = find_sinking_transpose(graph, node);
+  if (transpose == nullptr) return std::nullopt;
+  std::int64_t saved = 0;
+  for (const ValueId input : node.inputs) {
+    const std::int64_t elements = graph[input].type.elements();
+    if (!costs_nothing_to_undo(graph, input, permutation_of(*transpose))) {
+      saved -= elements;
+    } else if (graph[input].is(Prim::Transpose) && !graph.is_constant(input)) {
+      saved += elements;
+    }
+  }
+  return saved >= 0 ? Replacement(emit_before_transpose(graph, node, permutation_of(*transpose))) : std::nullopt;
+}
+
+// A transpose and a reshape of it, as a reordering of the factors that all their axes are products of.
+struct Factors {
+  /// In the order in which the transpose's operand holds them. None is 1.
+  Shape sizes;
+  /// For each axis of the result, its factors as positions in `sizes`.
+  std::vector<Ints> of_axis;
+};
+
+std::optional<Factors> common_factors(const GraphNode& transpose, const Shape& result) {
+  struct Factor {
+    std::int64_t size, source_axis;
+    int result_axis;
+  };
+  std::vector<Factor> found;
+  std::int64_t wanted = 1;
+  int axis = -1;
+  for (int from = 0; from < transpose.shape().rank(); ++from) {
+    for (std::int64_t left = transpose.shape()[from]; left > 1;) {
+      while (wanted == 1) wanted = result[++axis];
+      const std::int64_t size = std::min(left, wanted);
+      if (std::max(left, wanted) % size != 0) return std::nullopt;
+      found.push_back({size, permutation_of(transpose)[from], axis});
+      left /= size;
+      wanted /= size;
+    }
+  }
+  Ints order = Ints::sequence(found.size());
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::int64_t a, std::int64_t b) { return found[a].source_axis < found[b].source_axis; });
+  Factors factors{{}, std::vector<Ints>(result.size())};
+  for (const std::int64_t index : order) factors.sizes.push_back(found[index].size);
+  const Ints positions = inverse_of(order);
+  for (std::size_t i = 0; i < found.size(); ++i) factors.of_axis[found[i].result_axis].push_back(positions[i]);
+  return factors;
+}
+
+// The result's axes in the order in which they lie in memory, if each lies there whole.
+std::optional<Ints> stored_order(const Factors& factors) {
+  Ints starts;
+  for (const Ints& parts : factors.of_axis) {
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+      if (parts[i] != parts[i - 1] + 1) return std::nullopt;
+    }
+    starts.push_back(!parts.empty() ? parts[0] : starts.empty() ? 0 : starts.back());
+  }
+  Ints order = Ints::sequence(starts.size());
+  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) { return starts[a] < starts[b]; });
+  return order;
+}
+
+// Flattening pixels, splitting channels into heads or anchors, and shuffling channels.
 Replacement sink_transpose_past_reshape(Rewriter& graph, const GraphNode& node) {
   const GraphNode& inner = graph[node.inputs[0]];
-  const Shape& shape = node.shape();
-  if (!inner.is(Prim::Transpose) || permutation_of(inner) != Ints{0, 3, 1, 2} || node.dtype() != inner.dtype() ||
-      shape.rank() != 3 || shape.slice(0, 2) != inner.shape().slice(0, 2)) {
+  const int rank = node.shape().rank();
+  if (!inner.is(Prim::Transpose) || rank < 3 || node.dtype() != inner.dtype() || node.type.elements() <= 1 ||
+      graph.is_constant(node.inputs[0])) {
     return std::nullopt;
   }
-  return graph.transpose(graph.reshape(inner.inputs[0], {shape[0], shape[2], shape[1]}), {0, 2, 1});
+  const std::optional<Factors> factors = common_factors(inner, node.shape());
+  if (!factors) return std::nullopt;
+  std::optional<Ints> order;
+  if (factors->of_axis[1].contains(factors->sizes.rank() - 1)) {
+    order = Ints::sequence(rank);
+    std::rotate(order->begin() + 1, order->begin() + 2, order->end());
+  } else if (puts_channels_first(inner)) {
+    order = stored_order(*factors);
+  }
+  if (!order) return std::nullopt;
+  Ints shuffle;
+  Shape stored;
+  for (const std::int64_t axis : *order) {
+    for (const std::int64_t factor : factors->of_axis[axis]) shuffle.push_back(factor);
+    stored.push_back(node.shape()[axis]);
+  }
+  ValueId x = inner.inputs[0];
+  if (!keeps_order(factors->sizes, shuffle)) x = graph.transpose(graph.reshape(x, factors->sizes), shuffle);
+  return graph.transpose(graph.reshape(x, stored), inverse_of(*order));
 }
 
 // A channels-first input is padded once its channels are last, where a convolution can take the padding over.
@@ -127,7 +228,6 @@ constexpr Rule kTransposeRules[] = {
     {"transpose_as_reshape", Prim::Transpose, transpose_as_reshape},
     {"fold_transpose_into_matmul", Prim::MatMul, fold_transpose_into_matmul},
     {"transpose_before_pad", Prim::Transpose, transpose_before_pad},
-    {"sink_transpose", Prim::Reshape, sink_transpose_past_reshape},
     {"sink_transpose", Prim::Unary, sink_transpose},
     {"sink_transpose", Prim::Binary, sink_transpose},
     {"sink_transpose", Prim::Cast, sink_transpose},
@@ -137,8 +237,38 @@ constexpr Rule kTransposeRules[] = {
     {"sink_transpose", Prim::Reduce, sink_transpose},
 };
 
+constexpr Rule kChannelsFirstRules[] = {
+    {"sink_transpose", Prim::Unary, sink_transpose, true},
+    {"sink_transpose", Prim::Binary, sink_larger_transpose, true},
+    {"sink_transpose", Prim::Compare, sink_larger_transpose, true},
+    {"sink_transpose", Prim::Select, sink_larger_transpose, true},
+    {"sink_transpose", Prim::Cast, sink_transpose, true},
+    {"sink_transpose", Prim::Reshape, sink_transpose_past_reshape, true},
+    {"merge_transposes", Prim::Transpose, merge_transposes, true},
+    {"transpose_as_reshape", Prim::Transpose, transpose_as_reshape, true},
+    {"sink_transpose", Prim::Broadcast, sink_transpose, true},
+    {"sink_transpose", Prim::Slice, sink_transpose, true},
+    {"sink_transpose", Prim::Pad, sink_transpose, true},
+    {"sink_transpose", Prim::Concat, sink_larger_transpose, true},
+    {"sink_transpose", Prim::Reduce, sink_transpose, true},
+    {"sink_transpose", Prim::ArgReduce, sink_transpose, true},
+};
+static_assert(std::ranges::is_sorted(kChannelsFirstRules, {}, &Rule::root));
+
 }  // namespace
 
 std::span<const Rule> transpose_rules() { return kTransposeRules; }
+std::span<const Rule> channels_first_rules() { return kChannelsFirstRules; }
+
+bool has_channels_first_images(const Graph& graph) {
+  bool sequences = false, convolves = false;
+  for (const GraphNode& node : graph.nodes) {
+    convolves = convolves || node.is(PrimKind::Convolution);
+    if (!puts_channels_first(node) || graph[node.inputs[0]].is(Prim::Constant)) continue;
+    if (node.shape().rank() > 3) return true;
+    sequences = true;
+  }
+  return sequences && convolves;
+}
 
 }  // namespace weft::plan
