@@ -21,7 +21,7 @@ include(cmake/targets.cmake)
 
 # In dependency order: a folder uses only those before it. Each declares itself with weft_library.
 foreach(folder core plan backend/reference backend/cpu backend/cuda backend/webgpu engine ops autodiff io data train
-               distributed runner graph_model layers onnx model_loader capi)
+               distributed runner graph_model layers onnx tflite model_loader capi)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -17,7 +17,7 @@ layers=(
   train
   distributed
   runner
-  'graph_model layers onnx'
+  'graph_model layers onnx tflite'
   model_loader
   capi
   wasm

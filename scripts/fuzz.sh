@@ -8,10 +8,10 @@ build=$(cd "${WEFT_BUILD_DIR:-$root/build/fuzz}" && pwd)
 seconds=$1
 shift
 declare -A seeds=([model_json]='model json' [run]=model [graph_def]=pb [saved_model]=saved_model [weights]=weights
-  [onnx]=onnx [npy]=npy [keras_file]='keras KERAS h5' [csv]=csv [idx]='other gz')
+  [onnx]=onnx [tflite]=tflite [npy]=npy [keras_file]='keras KERAS h5' [csv]=csv [idx]='other gz')
 [ $# -gt 0 ] || set -- "${!seeds[@]}"
 
-[ -d "$build/seeds" ] || WEFT_KEEP_SAMPLES=$build/seeds ctest --test-dir "$build" -R '^(io|data|graph_model|layers|onnx)$'
+[ -d "$build/seeds" ] || WEFT_KEEP_SAMPLES=$build/seeds ctest --test-dir "$build" -R '^(io|data|graph_model|layers|onnx|tflite)$'
 status=0
 for target in "$@"; do
   mkdir -p "$build/runs/$target/corpus"

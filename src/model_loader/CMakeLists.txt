@@ -1,1 +1,1 @@
-weft_library(model_loader DEPENDS weft_graph_model weft_layers weft_onnx)
+weft_library(model_loader DEPENDS weft_graph_model weft_layers weft_onnx weft_tflite)

@@ -6,6 +6,7 @@
 #include "layers/format/load.h"
 #include "onnx/onnx_model.h"
 #include "runner/dataflow_model.h"
+#include "tflite/tflite_model.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
 #include "weft/model.h"
@@ -57,6 +58,7 @@ constexpr ModelFormat dataflow_format(bool (*matches)(std::string_view)) {
 /// The first that matches is taken.
 constexpr ModelFormat kModelFormats[] = {
     dataflow_format<onnx::read_model>(onnx::is_model_url),
+    dataflow_format<tflite::read_model>(tflite::is_model_url),
     {[](std::string_view url) { return tf::protobuf_file(url).has_value(); },
      [](std::string_view url, const LoadOptions& options) -> std::shared_ptr<Model> {
        return std::make_shared<GraphModel>(load_graph_model(url, options));

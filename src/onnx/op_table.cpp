@@ -47,7 +47,9 @@ const std::unordered_map<std::string_view, std::vector<OpRow>>& op_rows() {
     const OpDefs families[] = {
         // clang-format off
         cast_ops(),
+        channel_normalization_ops(),
         control_ops(),
+        convolution_ops(),
         creation_ops(),
         elementwise_ops(),
         image_decoder_ops(),
@@ -57,12 +59,15 @@ const std::unordered_map<std::string_view, std::vector<OpRow>>& op_rows() {
         ml_ops(),
         normalization_ops(),
         optimizer_ops(),
+        pool_ops(),
         recurrent_ops(),
         reduction_ops(),
+        resize_ops(),
+        sampling_ops(),
         sequence_ops(),
         shape_ops(),
-        string_ops(),
         signal_ops(),
+        string_ops(),
         // clang-format on
     };
     std::unordered_map<std::string_view, std::vector<OpRow>> rows;

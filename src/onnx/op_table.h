@@ -62,7 +62,9 @@ using OpDefs = std::span<const OpDef>;
 
 // One for each file in ops/. Add it to the list in op_table.cpp as well.
 OpDefs cast_ops();
+OpDefs channel_normalization_ops();
 OpDefs control_ops();
+OpDefs convolution_ops();
 OpDefs creation_ops();
 OpDefs elementwise_ops();
 OpDefs image_decoder_ops();
@@ -72,12 +74,15 @@ OpDefs matrix_ops();
 OpDefs ml_ops();
 OpDefs normalization_ops();
 OpDefs optimizer_ops();
+OpDefs pool_ops();
 OpDefs recurrent_ops();
 OpDefs reduction_ops();
+OpDefs resize_ops();
+OpDefs sampling_ops();
 OpDefs sequence_ops();
 OpDefs shape_ops();
-OpDefs string_ops();
 OpDefs signal_ops();
+OpDefs string_ops();
 
 /// One entry of `OpDef::attributes`.
 struct AttributeRule {

@@ -35,7 +35,8 @@ Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
   const std::vector<Rule> rules = allowed_rules(all, options);
   // Transposes hide how often a layer's result is read. So they go first, and the other rules then see the graph that
   // the same model would have with its channels last.
-  if (has_channels_first_images(graph)) Rewriter::rewrite(graph, allowed_rules(channels_first_rules(), options), options);
+  if (has_channels_first_images(graph))
+    Rewriter::rewrite(graph, allowed_rules(channels_first_rules(), options), options);
   const auto tidy = [&](FoldSize size) {
     remove_dead_nodes(graph);
     if (options.allows("fold_constants")) fold_constants(graph, host, options, size);

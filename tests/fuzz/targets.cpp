@@ -134,6 +134,7 @@ const std::map<std::string, void (*)(std::string_view)> kTargets = {
     {"saved_model", fuzz_saved_model},
     {"onnx", fuzz_onnx},
     {"weights", fuzz_weights},
+    {"tflite", [](std::string_view bytes) { run_model(*load_model(write_input("model.tflite", bytes))); }},
     {"npy", [](std::string_view bytes) { io::decode_npy(bytes); }},
     {"keras_file", fuzz_keras_file},
     {"csv", fuzz_csv},

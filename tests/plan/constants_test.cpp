@@ -60,7 +60,8 @@ TEST_F(DeferredWeights, InMemoryAreReplacedByTheirTransposeAndCanStillBeRead) {
   const BufferPtr plain = source->make();
   plain->mark_constant();
   plain->publish();
-  const ValueId swapped = graph.add({Prim::Transpose, matrix, TransposeAttrs{{1, 0}}}, {graph.add_constant(matrix, plain)});
+  const ValueId swapped =
+      graph.add({Prim::Transpose, matrix, TransposeAttrs{{1, 0}}}, {graph.add_constant(matrix, plain)});
   EXPECT_EQ(column_sum(swapped), kSide * kSide);
   EXPECT_FALSE(plain->on_host());
   EXPECT_EQ(plain->read_once().as<float>()[3 * kSide + 5], 4);

@@ -1,6 +1,6 @@
 #include "graph_model/ops/common.h"
-#include "graph_model/ops/suppression.h"
 #include "graph_model/run/op_call.h"
+#include "runner/suppression.h"
 #include "weft/engine.h"
 #include "weft/ops/host_op.h"
 #include "weft/ops/image.h"
@@ -8,6 +8,10 @@
 
 namespace weft::tf {
 namespace {
+
+using runner::overlap_of_boxes;
+using runner::ScoredBox;
+using runner::suppress;
 
 std::vector<ScoredBox> suppress_boxes(const float* corners, std::span<const float> scores,
                                       const image::NmsOptions& options) {

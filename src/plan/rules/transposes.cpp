@@ -16,7 +16,9 @@ Ints before_transpose(const Ints& values, const Ints& permutation) {
 
 Ints inverse_of(const Ints& permutation) { return before_transpose(Ints::sequence(permutation.size()), permutation); }
 
-Shape with_rank(const Shape& shape, std::size_t rank) { return Shape(Ints::filled(rank - shape.size(), 1)).append(shape); }
+Shape with_rank(const Shape& shape, std::size_t rank) {
+  return Shape(Ints::filled(rank - shape.size(), 1)).append(shape);
+}
 
 // Whether only axes of size 1 change places.
 bool keeps_order(const Shape& shape, const Ints& permutation) {
@@ -136,6 +138,17 @@ Replacement sink_larger_transpose(Rewriter& graph, const GraphNode& node) {
   return saved >= 0 ? Replacement(emit_before_transpose(graph, node, permutation_of(*transpose))) : std::nullopt;
 }
 
+// The positions that sort a few keys. Equal keys keep their order.
+Ints ascending_order(const Ints& keys) {
+  Ints order;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    std::size_t place = i;
+    while (place > 0 && keys[order[place - 1]] > keys[i]) --place;
+    order.insert(place, static_cast<std::int64_t>(i));
+  }
+  return order;
+}
+
 // A transpose and a reshape of it, as a reordering of the factors that all their axes are products of.
 struct Factors {
   /// In the order in which the transpose's operand holds them. None is 1.
@@ -145,11 +158,7 @@ struct Factors {
 };
 
 std::optional<Factors> common_factors(const GraphNode& transpose, const Shape& result) {
-  struct Factor {
-    std::int64_t size, source_axis;
-    int result_axis;
-  };
-  std::vector<Factor> found;
+  Ints sizes, source_axes, result_axes;
   std::int64_t wanted = 1;
   int axis = -1;
   for (int from = 0; from < transpose.shape().rank(); ++from) {
@@ -157,18 +166,18 @@ std::optional<Factors> common_factors(const GraphNode& transpose, const Shape& r
       while (wanted == 1) wanted = result[++axis];
       const std::int64_t size = std::min(left, wanted);
       if (std::max(left, wanted) % size != 0) return std::nullopt;
-      found.push_back({size, permutation_of(transpose)[from], axis});
+      sizes.push_back(size);
+      source_axes.push_back(permutation_of(transpose)[from]);
+      result_axes.push_back(axis);
       left /= size;
       wanted /= size;
     }
   }
-  Ints order = Ints::sequence(found.size());
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::int64_t a, std::int64_t b) { return found[a].source_axis < found[b].source_axis; });
+  const Ints order = ascending_order(source_axes);
   Factors factors{{}, std::vector<Ints>(result.size())};
-  for (const std::int64_t index : order) factors.sizes.push_back(found[index].size);
+  for (const std::int64_t index : order) factors.sizes.push_back(sizes[index]);
   const Ints positions = inverse_of(order);
-  for (std::size_t i = 0; i < found.size(); ++i) factors.of_axis[found[i].result_axis].push_back(positions[i]);
+  for (std::size_t i = 0; i < sizes.size(); ++i) factors.of_axis[result_axes[i]].push_back(positions[i]);
   return factors;
 }
 
@@ -181,9 +190,7 @@ std::optional<Ints> stored_order(const Factors& factors) {
     }
     starts.push_back(!parts.empty() ? parts[0] : starts.empty() ? 0 : starts.back());
   }
-  Ints order = Ints::sequence(starts.size());
-  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) { return starts[a] < starts[b]; });
-  return order;
+  return ascending_order(starts);
 }
 
 // Flattening pixels, splitting channels into heads or anchors, and shuffling channels.

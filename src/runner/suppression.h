@@ -1,5 +1,5 @@
-// Non-max suppression by TensorFlow's rules. Unlike TF.js, it keeps a box whose overlap equals the threshold, computes
-// in float32, and has no threshold at all in the soft form.
+// Non-max suppression as TensorFlow, ONNX and TFLite define it. Unlike TF.js, it keeps a box whose overlap equals the
+// threshold, computes in float32, and has no threshold at all in the soft form.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 #include "weft/ops/image.h"
 
-namespace weft::tf {
+namespace weft::runner {
 
 struct ScoredBox {
   std::int32_t index;
@@ -24,4 +24,4 @@ std::vector<ScoredBox> suppress(std::span<const float> scores, const image::NmsO
                                 const std::function<float(std::int32_t, std::int32_t)>& overlap,
                                 bool heap_order = false);
 
-}  // namespace weft::tf
+}  // namespace weft::runner

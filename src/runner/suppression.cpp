@@ -1,10 +1,10 @@
-#include "graph_model/ops/suppression.h"
+#include "runner/suppression.h"
 
 #include <algorithm>
 #include <cmath>
 #include <queue>
 
-namespace weft::tf {
+namespace weft::runner {
 
 float overlap_of_boxes(const float* a, const float* b) {
   float area_a = 1, area_b = 1, shared = 1;
@@ -51,4 +51,4 @@ std::vector<ScoredBox> suppress(std::span<const float> scores, const image::NmsO
   return picks;
 }
 
-}  // namespace weft::tf
+}  // namespace weft::runner

@@ -1,0 +1,1 @@
+weft_library(tflite DEPENDS weft_runner weft_autodiff)

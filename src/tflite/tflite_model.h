@@ -1,0 +1,16 @@
+// Opens a TFLite model.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "runner/dataflow_model.h"
+
+namespace weft::tflite {
+
+/// By its extension.
+bool is_model_url(std::string_view url);
+/// A model that holds what weft lacks is returned too, and its overview lists that.
+std::shared_ptr<runner::DataflowModel> read_model(std::string_view url, const io::LoadOptions& options);
+
+}  // namespace weft::tflite
