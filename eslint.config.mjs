@@ -1,7 +1,7 @@
 import js from '@eslint/js';
 import typescript from 'typescript-eslint';
 
-export default typescript.config({ ignores: ['build/', 'dist/'] }, js.configs.recommended, typescript.configs.strict, {
+export default typescript.config({ ignores: ['build/', 'dist/', 'js/onnxruntime-node/'] }, js.configs.recommended, typescript.configs.strict, {
   rules: {
     eqeqeq: ['error', 'always', { null: 'ignore' }],
     'prefer-const': 'error',

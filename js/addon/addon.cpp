@@ -1,6 +1,7 @@
 // The `Engine` of js/src/engine/engine.ts, over the C interface. Each thread that loads it gets its own context.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <exception>
 #include <memory>
 
@@ -74,6 +75,14 @@ napi_value release(const Invocation& js) {
   return nullptr;
 }
 
+napi_value adjust_external_memory(const Invocation& js) {
+  const double change = to_number(js.env, js.arguments[0]);
+  if (!(std::abs(change) < 0x1p50)) throw_to_js(js.env, "expected a number of bytes");
+  std::int64_t total = 0;
+  require_ok(js.env, napi_adjust_external_memory(js.env, static_cast<std::int64_t>(change), &total));
+  return nullptr;
+}
+
 napi_value flush(const Invocation& js) {
   double ticket = 0;
   js.require(weft_flush(js.context.get(), &ticket));
@@ -141,6 +150,7 @@ napi_value define_engine(napi_env env, napi_value exports) {
       method("write", guarded<write>),
       method("read", guarded<read>),
       method("release", guarded<release>),
+      method("adjustExternalMemory", guarded<adjust_external_memory>),
       method("flush", guarded<flush>),
       method("callLater", guarded<call_later>),
       method("drain", guarded<drain>),

@@ -15,7 +15,7 @@
 namespace weft::capi {
 namespace {
 
-static_assert(int{WEFT_STRING} == static_cast<int>(DType::String) && int{WEFT_BOOL} == static_cast<int>(DType::Bool));
+static_assert(int{WEFT_STRING} == static_cast<int>(DType::String) && int{WEFT_OPAQUE} == std::size(kDTypes));
 
 template <class Body>
 int guarded(weft_context* context, Body body) noexcept {
@@ -49,7 +49,9 @@ weft_words encode_results(weft_context& context, Results results) {
     words.push_back(context.handles.add(std::move(results.object)));
     words.insert(words.end(), {int{WEFT_OPAQUE}, 0, 0});
   }
-  for (Tensor& result : results.tensors) result = narrow(Check{"a result"}, result);
+  if (!results.keeps_types) {
+    for (Tensor& result : results.tensors) result = narrow(Check{"a result"}, result);
+  }
   for (Tensor& result : results.tensors) {
     const Node& node = Node::of(result);
     words.push_back(context.handles.add(std::move(result)));
@@ -124,7 +126,7 @@ int weft_write(weft_context* context, std::uint32_t type, weft_words shape, weft
                std::uint32_t* handle) {
   return guarded(context, [&] {
     const Check check{"tensor"};
-    check(type <= WEFT_STRING, "unknown type {}", type);
+    check(type < WEFT_OPAQUE, "unknown type {}", type);
     *handle =
         context->handles.add(tensor_from_elements(static_cast<DType>(type), to_ints({shape.data, shape.size}, check),
                                                   {static_cast<const char*>(elements.data), elements.size}));

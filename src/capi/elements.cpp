@@ -57,7 +57,7 @@ Tensor tensor_from_elements(DType dtype, const Shape& shape, std::string_view by
     for (char& truth : truths) truth = static_cast<char>(truth != 0);
     return tensor(truths.data(), truths.size(), dtype, shape);
   }
-  const std::size_t width = dtype == DType::Complex64 ? 2 * sizeof(float) : sizeof(float);
+  const std::size_t width = element_bytes(dtype);
   kCheckElements(bytes.size() % width == 0, "{} bytes are no whole number of {} elements", bytes.size(), dtype);
   // TF.js fills each weight with zeros before it loads the real one.
   if (bytes.size() >= kLeastUnstoredZeros && is_all_zero(bytes)) {

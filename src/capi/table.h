@@ -26,6 +26,8 @@ struct Results {
   ObjectPtr object;
   Tensors tensors;
   bool is_list = true;
+  /// Otherwise the tensors are narrowed to the types that TF.js has.
+  bool keeps_types = false;
 };
 
 /// Bytes and JSON travel as scalar string tensors.
@@ -53,6 +55,7 @@ Rows scope_services();
 Rows file_services();
 Rows graph_services();
 Rows layers_services();
+Rows onnx_services();
 
 struct Entry : Row {
   bool is_kernel;

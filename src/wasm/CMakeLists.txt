@@ -55,7 +55,7 @@ weft_part(train -Oz ONLY "^losses")
 weft_part(runner -Oz)
 weft_part(graph_model -Oz)
 weft_part(layers -Oz WITHOUT "^keras_file/(child|hdf5|keras|zip)|^training/(batches|checkpoint|fit|model_training|objective|progress|steps)")
-weft_part(capi -Oz WITHOUT "file_services")
+weft_part(capi -Oz WITHOUT "file_services|onnx_services")
 
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${src}/backend/cpu/*_simd.cpp)
 foreach(target Baseline Relaxed)

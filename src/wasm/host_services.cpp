@@ -60,5 +60,6 @@ std::string RegexReplacer::apply(const std::string& text) const {
 }
 
 capi::Rows capi::file_services() { return {}; }
+capi::Rows capi::onnx_services() { return {}; }
 
 }  // namespace weft

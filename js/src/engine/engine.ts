@@ -11,6 +11,8 @@ export interface Engine {
   /** Where `read` would have to wait for a device, this brings a computed value to the host first. */
   fetch?(handle: number): Promise<void>;
   release(handle: number): void;
+  /** Tells the garbage collector how many more bytes, or fewer, small objects keep alive in the engine. */
+  adjustExternalMemory?(change: number): void;
 
   flush(): number;
   /** Gives the task's handle and its ticket. */

@@ -1,0 +1,92 @@
+// Tensors between JavaScript and the engine. A large result stays in the engine until its data is read.
+import { Tensor } from 'onnxruntime-common';
+import { elementBytes, fromBytes, isHoldable, toBytes, typeCode, typeName } from './element_types';
+import type { Held, Services } from './services';
+
+/** Below this, a copy costs less than a handle that waits for the garbage collector. */
+const LEAST_RESIDENT_BYTES = 4096;
+
+/** The results whose data nothing has read, and so nothing can have changed. */
+const residents = new WeakMap<Tensor, { services: Services; held: Held }>();
+
+/** The private field behind `data` in onnxruntime-common. */
+type WithData = Tensor & { cpuData: Tensor.DataType | undefined };
+
+function leaveEngine(tensor: Tensor): void {
+  residents.get(tensor)?.held.object.release();
+  residents.delete(tensor);
+}
+
+function readData(this: WithData): Tensor.DataType {
+  const resident = residents.get(this);
+  if (resident !== undefined) {
+    this.cpuData = fromBytes(resident.held.type, resident.services.read(resident.held));
+    leaveEngine(this);
+  }
+  return Reflect.get(Tensor.prototype, 'data', this);
+}
+
+function dispose(this: Tensor): void {
+  leaveEngine(this);
+  Tensor.prototype.dispose.call(this);
+}
+
+function residentTensor(services: Services, held: Held, size: number): Tensor {
+  const tensor = new Tensor(typeName(held.type), fromBytes(held.type, new ArrayBuffer(0)) as never, [0]);
+  // `data` comes before `cpuData`, so that `postMessage` and JSON, which take the fields in turn, find that one filled.
+  Reflect.deleteProperty(tensor, 'cpuData');
+  Object.defineProperties(tensor, { data: { get: readData, enumerable: true }, dispose: { value: dispose } });
+  residents.set(tensor, { services, held });
+  return Object.assign(tensor, { cpuData: undefined, dims: [...held.dims], size });
+}
+
+export const isResident = (tensor: Tensor) => residents.has(tensor);
+
+/** Takes `held` over. */
+export function toTensor(services: Services, held: Held): Tensor {
+  const size = held.dims.reduce((product, dim) => product * dim, 1);
+  if (size * elementBytes(held.type) >= LEAST_RESIDENT_BYTES) return residentTensor(services, held, size);
+  const data = fromBytes(held.type, services.read(held));
+  held.object.release();
+  return new Tensor(typeName(held.type), data as never, held.dims);
+}
+
+/** What this copies into the engine it also adds to `copies`, for the caller to release. */
+export function toHeld(services: Services, name: string, tensor: Tensor, copies: Held[]): Held {
+  // Not by its class, since each copy of onnxruntime-common has its own, and one more for ES modules.
+  if (typeof tensor?.type !== 'string' || !Array.isArray(tensor.dims)) {
+    throw new TypeError(`The input '${name}' must be a Tensor.`);
+  }
+  const { type, dims } = tensor;
+  const resident = residents.get(tensor);
+  // transformers.js reshapes a tensor by assigning its `dims`.
+  if (resident?.services === services) return { ...resident.held, dims };
+  if (!isHoldable(type)) throw new TypeError(`The input '${name}' is of the type ${type}, which weft cannot take.`);
+  const { data } = tensor;
+  const code = typeCode(type);
+  if (type === 'string' ? !Array.isArray(data) : (data as Uint8Array)?.BYTES_PER_ELEMENT !== elementBytes(code)) {
+    throw new TypeError(`The data of the input '${name}' is no array of ${type}.`);
+  }
+  try {
+    copies.push(services.write(code, dims, toBytes(data)));
+  } catch (error) {
+    throw new Error(`The input '${name}': ${(error as Error).message}`, { cause: error });
+  }
+  return copies[copies.length - 1];
+}
+
+/** Fills a tensor that the caller gave for an output. */
+export function copyInto(target: Tensor, name: string, result: Tensor): Tensor {
+  const describe = ({ type, dims }: Tensor) => `${type} [${dims}]`;
+  if (describe(target) !== describe(result)) {
+    throw new Error(`The output '${name}' is ${describe(result)}, but the tensor for it is ${describe(target)}.`);
+  }
+  const { data } = target;
+  if (Array.isArray(data)) {
+    (result.data as string[]).forEach((text, i) => (data[i] = text));
+  } else {
+    const bytes = new Uint8Array(toBytes(result.data).buffer);
+    new Uint8Array(data.buffer, data.byteOffset, data.byteLength).set(bytes);
+  }
+  return target;
+}
