@@ -46,8 +46,11 @@ const std::unordered_map<std::string_view, std::vector<OpRow>>& op_rows() {
   static const auto table = [] {
     const OpDefs families[] = {
         // clang-format off
+        attention_ops(),
         cast_ops(),
         channel_normalization_ops(),
+        contrib_attention_ops(),
+        contrib_fused_ops(),
         control_ops(),
         convolution_ops(),
         creation_ops(),
@@ -60,6 +63,8 @@ const std::unordered_map<std::string_view, std::vector<OpRow>>& op_rows() {
         normalization_ops(),
         optimizer_ops(),
         pool_ops(),
+        packed_weight_ops(),
+        quantization_ops(),
         recurrent_ops(),
         reduction_ops(),
         resize_ops(),

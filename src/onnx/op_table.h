@@ -61,8 +61,11 @@ struct OpDef {
 using OpDefs = std::span<const OpDef>;
 
 // One for each file in ops/. Add it to the list in op_table.cpp as well.
+OpDefs attention_ops();
 OpDefs cast_ops();
 OpDefs channel_normalization_ops();
+OpDefs contrib_attention_ops();
+OpDefs contrib_fused_ops();
 OpDefs control_ops();
 OpDefs convolution_ops();
 OpDefs creation_ops();
@@ -75,6 +78,8 @@ OpDefs ml_ops();
 OpDefs normalization_ops();
 OpDefs optimizer_ops();
 OpDefs pool_ops();
+OpDefs packed_weight_ops();
+OpDefs quantization_ops();
 OpDefs recurrent_ops();
 OpDefs reduction_ops();
 OpDefs resize_ops();

@@ -1,0 +1,131 @@
+// Ops on weights of a few bits, with a scale for each block. A plan folds a matrix of them to float32 once.
+#include "core/rounding.h"
+#include "onnx/op_call.h"
+#include "onnx/ops/quantization.h"
+#include "ops/index_check.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/indexing.h"
+#include "weft/ops/linalg.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/math.h"
+#include "weft/ops/shape.h"
+
+namespace weft::onnx {
+namespace {
+
+enum class BitOrder : std::uint8_t { LowFirst, HighFirst };
+
+/// The codes in the bytes of the last axis, as float32.
+Tensor unpacked_codes(const Tensor& bytes, int bits, BitOrder order = BitOrder::LowFirst) {
+  if (bytes.dtype() != DType::UInt8) fail("packed codes must be uint8, and not {}", bytes.dtype());
+  if (bits == 8) return cast(bytes, DType::Float32);
+  std::vector<std::int32_t> shifts;
+  for (int shift = 0; shift < 8; shift += bits) shifts.push_back(order == BitOrder::LowFirst ? shift : 8 - bits - shift);
+  const Tensor codes = bitwise_and(right_shift(expand_dims(cast(bytes, DType::Int32), -1), tensor(shifts)), (1 << bits) - 1);
+  return reshape(cast(codes, DType::Float32), bytes.shape().with(-1, bytes.dim(-1) * std::ssize(shifts)));
+}
+
+float middle_code(int bits) { return static_cast<float>(1 << (bits - 1)); }
+
+std::int64_t positive_attr(const OpCall& c, std::string_view name) {
+  const int value = c.small_attr(name);
+  if (value < 1) fail("attribute '{}' must be positive, and is {}", name, value);
+  return value;
+}
+
+int bits_of_codes(const OpCall& c) {
+  const int bits = c.small_attr("bits");
+  if (bits != 2 && bits != 4 && bits != 8) fail("codes of {} bits are not supported", bits);
+  return bits;
+}
+
+/// `weights` has a row for each output.
+Tensor times_rows(const Tensor& a, const Tensor& weights) {
+  if (a.rank() == 1) return squeeze(times_rows(expand_dims(a), weights), 0);
+  return matmul(a, transpose(weights));
+}
+
+Tensor matmul_n_bits_op(OpCall& c) {
+  if (c.has(4)) fail("the input g_idx is not supported");
+  const std::int64_t terms = positive_attr(c, "K"), rows = positive_attr(c, "N"), block = positive_attr(c, "block_size");
+  const std::int64_t blocks = ceil_div(terms, block);
+  const int bits = bits_of_codes(c);
+  const Tensor codes = reshape(unpacked_codes(c[1], bits), {rows, blocks, block});
+  Tensor zero_points = middle_code(bits);
+  if (c.has(3)) {
+    const Tensor given = reshape(c[3], {rows, -1});
+    const Tensor each = is_floating(given.dtype()) ? given : slice_axis(unpacked_codes(given, bits), 1, 0, blocks);
+    zero_points = reshape(each, {rows, blocks, 1});
+  }
+  const Tensor weights = reshape((codes - zero_points) * reshape(c[2], {rows, blocks, 1}), {rows, -1});
+  const Tensor product = times_rows(c[0], slice_axis(weights, 1, 0, terms));
+  return c.has(5) ? product + c[5] : product;
+}
+
+/// The values of bitsandbytes's sixteen codes: a 4-bit float, or the quantiles of a normal distribution.
+Tensor four_bit_levels(bool is_normal) {
+  if (is_normal) {
+    return tensor({-1.0F, -0.6961928F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F, -0.091050036F, 0.0F,
+                   0.0795803F, 0.1609302F, 0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1.0F});
+  }
+  const Tensor sizes = tensor({0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F}) / 12.0F;
+  return concat({sizes, -sizes});
+}
+
+Tensor matmul_bnb4_op(OpCall& c) {
+  const std::int64_t terms = positive_attr(c, "K"), rows = positive_attr(c, "N");
+  const Tensor codes = slice_axis(unpacked_codes(flatten(c[1]), 4, BitOrder::HighFirst), 0, 0, rows * terms);
+  // Four bits cannot be out of range, and a check would keep the plan from folding the weights.
+  const Tensor levels = gather(four_bit_levels(c.bool_attr("quant_type")), cast(codes, DType::Int32), 0, 0, OutOfRange::Zero);
+  const Tensor weights = dequantize_linear(levels, {.scale = flatten(c[2]), .axis = 0, .block_size = positive_attr(c, "block_size")});
+  return times_rows(c[0], reshape(weights, {rows, terms}));
+}
+
+/// Only what is gathered is unpacked, as the table is often the largest weight of a model.
+Tensor gather_block_quantized_op(OpCall& c) {
+  const Tensor& data = c[0];
+  const int axis = c.axis_attr("gather_axis", data.rank()), block_axis = c.axis_attr("quantize_axis", data.rank());
+  const std::int64_t block = positive_attr(c, "block_size"), length = data.dim(axis);
+  const int bits = bits_of_codes(c);
+  const DataType type = c.declared_type(0);
+  if (type != DataType::UInt8 && type != DataType::UInt4 && type != DataType::Int4) {
+    fail("the data must be a weight of type uint8, uint4 or int4");
+  }
+  const bool is_packed = type == DataType::UInt8;
+  if (is_packed && (axis != 0 || block_axis != data.rank() - 1 || block_axis == 0)) {
+    fail("uint8 data must be gathered along its first axis, and have its blocks along another, the last");
+  }
+  const Tensor given = in_range({}, c[1], {length}, -length), positions = where(given < 0, given + length, given);
+  const auto pick = [&](const Tensor& table, const Tensor& at) { return gather(table, at, axis, 0, OutOfRange::Zero); };
+  const Shape whole = is_packed ? data.shape().with(-1, data.dim(-1) * 8 / bits) : data.shape();
+  const Shape scales = whole.with(block_axis, ceil_div(whole[block_axis], block));
+  const Shape zero_points = is_packed ? scales.with(-1, ceil_div(scales.dim(-1) * bits, std::int64_t{8})) : scales;
+  if (c[2].shape() != scales) fail("the scales must have shape {}, and have {}", scales, c[2].shape());
+  if (c.has(3) && c[3].shape() != zero_points) fail("the zero points must have shape {}, and have {}", zero_points, c[3].shape());
+
+  if (axis == block_axis) {
+    const Tensor at = positions / block, codes = cast(pick(data, positions), DType::Float32);
+    return (c.has(3) ? codes - cast(pick(c[3], at), DType::Float32) : codes) * pick(c[2], at);
+  }
+  Tensor codes = pick(data, positions), zero = c.has(3) ? pick(c[3], positions) : Tensor();
+  if (is_packed) {
+    codes = unpacked_codes(codes, bits);
+    if (c.has(3)) zero = slice_axis(unpacked_codes(zero, bits), -1, 0, scales.dim(-1));
+    if (!c.has(3)) codes -= middle_code(bits);
+  }
+  const int moved_axis = block_axis < axis ? block_axis : block_axis + positions.rank() - 1;
+  return dequantize_linear(codes, {pick(c[2], positions), zero, moved_axis, block});
+}
+
+constexpr OpDef kPackedWeightOps[] = {
+    // `accuracy_level` is the least precision that the model can bear.
+    {"com.microsoft.MatMulNBits", {1}, 6, "K! N! bits=4|2|8 block_size! accuracy_level weight_prepacked=0|", matmul_n_bits_op},
+    {"com.microsoft.MatMulBnb4", {1}, 3, "K! N! block_size! quant_type!0|1 transB=1| training_mode", matmul_bnb4_op},
+    {"com.microsoft.GatherBlockQuantized", {1}, 4, "bits=4|2|8 block_size=128 gather_axis=0 quantize_axis=1", gather_block_quantized_op},
+};
+
+}  // namespace
+
+OpDefs packed_weight_ops() { return kPackedWeightOps; }
+
+}  // namespace weft::onnx
