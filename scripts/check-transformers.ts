@@ -46,9 +46,14 @@ async function compare(app: string): Promise<void> {
 
     const tokens = embed.tokenizer(SENTENCES, { padding: true });
     const session = await peer.InferenceSession.create(join(env.cacheDir, MODEL, 'onnx', file));
-    const feeds = session.inputNames.map((name) => [name, new peer.Tensor('int64', tokens[name].data, tokens[name].dims)]);
+    const feeds = session.inputNames.map((name) => [
+      name,
+      new peer.Tensor('int64', tokens[name].data, tokens[name].dims),
+    ]);
     const { type, data, dims } = (await session.run(Object.fromEntries(feeds))).last_hidden_state;
-    const expected: number[][] = meanPooling(new Tensor(type, data, dims), tokens.attention_mask).normalize(2, -1).tolist();
+    const expected: number[][] = meanPooling(new Tensor(type, data, dims), tokens.attention_mask)
+      .normalize(2, -1)
+      .tolist();
 
     const distance = Math.max(...expected.map((row, i) => Math.hypot(...row.map((value, j) => value - actual[i][j]))));
     console.log(`${dtype}: unit vectors are at most ${distance.toExponential(1)} from ONNX Runtime's`);

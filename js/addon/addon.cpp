@@ -145,16 +145,11 @@ napi_value define_engine(napi_env env, napi_value exports) {
     return napi_property_descriptor{name, nullptr, function, nullptr, nullptr, nullptr, napi_enumerable, context};
   };
   const napi_property_descriptor methods[] = {
-      method("table", guarded<table>),
-      method("call", guarded<call>),
-      method("write", guarded<write>),
-      method("read", guarded<read>),
-      method("release", guarded<release>),
-      method("adjustExternalMemory", guarded<adjust_external_memory>),
-      method("flush", guarded<flush>),
-      method("callLater", guarded<call_later>),
-      method("drain", guarded<drain>),
-      method("drainAsync", guarded<drain_async>),
+      method("table", guarded<table>),     method("call", guarded<call>),
+      method("write", guarded<write>),     method("read", guarded<read>),
+      method("release", guarded<release>), method("adjustExternalMemory", guarded<adjust_external_memory>),
+      method("flush", guarded<flush>),     method("callLater", guarded<call_later>),
+      method("drain", guarded<drain>),     method("drainAsync", guarded<drain_async>),
   };
   require_ok(env, napi_define_properties(env, exports, std::size(methods), methods));
   return exports;

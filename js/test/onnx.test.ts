@@ -39,7 +39,10 @@ function inFolder(t: TestContext, files: Record<string, Uint8Array>): string {
 }
 
 test('the entry loads nothing of TF.js, and says what it is', () => {
-  assert.deepEqual(Object.keys(require.cache).filter((path) => path.includes('@tensorflow')), []);
+  assert.deepEqual(
+    Object.keys(require.cache).filter((path) => path.includes('@tensorflow')),
+    [],
+  );
   assert.deepEqual(listSupportedBackends(), [{ name: 'cpu', bundled: true }]);
   assert.ok('weft' in env.versions);
 });

@@ -1,6 +1,7 @@
 // Writes small ONNX files.
 
-const varint = (value: number): number[] => (value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))]);
+const varint = (value: number): number[] =>
+  value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))];
 const integer = (field: number, value: number) => Buffer.from([...varint(field << 3), ...varint(value)]);
 
 function message(field: number, ...parts: (Uint8Array | string)[]): Buffer {
@@ -10,7 +11,9 @@ function message(field: number, ...parts: (Uint8Array | string)[]): Buffer {
 
 /** In the order of `TensorProto.DataType`. */
 const TYPES =
-  'none float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 complex64 complex128 bfloat16'.split(' ');
+  'none float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 complex64 complex128 bfloat16'.split(
+    ' ',
+  );
 export const dataType = (name: string) => TYPES.indexOf(name);
 
 function valueInfo(field: number, name: string, type: string, shape: (number | string)[]): Buffer {
@@ -28,7 +31,9 @@ export function node(op: string, inputs: string[], outputs: string[], integers: 
     ...inputs.map((name) => message(1, name)),
     ...outputs.map((name) => message(2, name)),
     message(4, op),
-    ...Object.entries(integers).map(([name, value]) => message(5, message(1, name), integer(3, value), integer(20, INT))),
+    ...Object.entries(integers).map(([name, value]) =>
+      message(5, message(1, name), integer(3, value), integer(20, INT)),
+    ),
   );
 }
 

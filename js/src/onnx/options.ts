@@ -6,10 +6,12 @@ type Test = (value: unknown) => boolean;
 const anything: Test = () => true;
 const off: Test = (value) => !value;
 const isEmpty: Test = (value) => Object.keys(value as object).length === 0;
-const onCpu: Test = (value) => (typeof value === 'object' ? Object.values(value as object).every(onCpu) : value === 'cpu');
+const onCpu: Test = (value) =>
+  typeof value === 'object' ? Object.values(value as object).every(onCpu) : value === 'cpu';
 
 /** The entries of `extra` that only tune ONNX Runtime's threads, memory and optimiser. */
-const TUNING = /^(session\.(intra_op|inter_op|disable_prepacking|use_env_allocators|force_spinning_stop)|memory\.|optimization\.)/;
+const TUNING =
+  /^(session\.(intra_op|inter_op|disable_prepacking|use_env_allocators|force_spinning_stop)|memory\.|optimization\.)/;
 
 function isTuning(value: unknown, path = ''): boolean {
   if (typeof value !== 'object' || value === null) return TUNING.test(path);
@@ -23,7 +25,8 @@ const SESSION_OPTIONS: Readonly<Record<string, Test>> = {
   // Honoured elsewhere.
   executionProviders: anything,
   externalData: Array.isArray,
-  freeDimensionOverrides: (sizes) => Object.values(sizes as object).every((size) => Number.isInteger(size) && size >= 0),
+  freeDimensionOverrides: (sizes) =>
+    Object.values(sizes as object).every((size) => Number.isInteger(size) && size >= 0),
   // The engine settles these for the whole process.
   intraOpNumThreads: anything,
   interOpNumThreads: anything,
@@ -57,5 +60,6 @@ function check(kind: string, accepted: Readonly<Record<string, Test>>, options: 
   if (refused.length > 0) throw new Error(`weft does not support these ${kind} options: ${refused.join(', ')}`);
 }
 
-export const checkSessionOptions = (options: InferenceSession.SessionOptions) => check('session', SESSION_OPTIONS, options);
+export const checkSessionOptions = (options: InferenceSession.SessionOptions) =>
+  check('session', SESSION_OPTIONS, options);
 export const checkRunOptions = (options: InferenceSession.RunOptions) => check('run', RUN_OPTIONS, options);

@@ -29,7 +29,11 @@ function chooseProvider(available: readonly string[], { executionProviders = [] 
 /** The arguments of `create`, with the options apart. They come last, after a buffer's offset and length. */
 function splitOptions([source, ...rest]: unknown[]): [head: unknown[], options: Options] {
   if (typeof rest[0] !== 'number') return [[source], rest[0] === undefined ? {} : (rest[0] as Options)];
-  const [offset, length = (source as ArrayBuffer).byteLength - offset, options = {}] = rest as [number, number?, Options?];
+  const [offset, length = (source as ArrayBuffer).byteLength - offset, options = {}] = rest as [
+    number,
+    number?,
+    Options?,
+  ];
   return [[source, offset, length], options];
 }
 

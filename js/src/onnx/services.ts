@@ -75,7 +75,7 @@ export class Services {
 
   private decode(words: Float64Array): Held[] {
     const results = [];
-    for (let at = 1; at < words.length; ) {
+    for (let at = 1; at < words.length;) {
       const [handle, type, , rank] = words.subarray(at, (at += 4));
       const dims = Array.from(words.subarray(at, (at += rank)));
       results.push({ object: new NativeObject(this.engine, handle), type, dims });

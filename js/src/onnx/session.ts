@@ -58,7 +58,8 @@ export class Session implements InferenceSessionHandler {
 
   static async open(platform: Platform, services: Services, source: string | Uint8Array, options: Options) {
     const files = options.externalData ?? [];
-    const inPlace = typeof source === 'string' && platform.opensFiles && files.every((file) => typeof file === 'string');
+    const inPlace =
+      typeof source === 'string' && platform.opensFiles && files.every((file) => typeof file === 'string');
     const external = inPlace ? [] : await Promise.all(files.map((file) => readExternal(platform, file)));
     const model = typeof source === 'string' && !inPlace ? await platform.read(source) : source;
     const copies: Held[] = [];

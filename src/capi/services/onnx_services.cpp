@@ -25,7 +25,8 @@ Json ports_json(const std::vector<runner::Port>& ports) {
       shape.push_back(size >= 0 ? Json(size) : Json(axis < size_names.size() ? size_names[axis] : ""));
       ++axis;
     }
-    list.push_back(Json::object({{"name", info.name}, {"isTensor", true}, {"type", to_string(info.dtype)}, {"shape", std::move(shape)}}));
+    list.push_back(Json::object(
+        {{"name", info.name}, {"isTensor", true}, {"type", to_string(info.dtype)}, {"shape", std::move(shape)}}));
   }
   return list;
 }
@@ -36,11 +37,13 @@ Results open_onnx(const Call& c) {
   c.check()(names.size() == files.size(), "there are {} names for {} files", names.size(), files.size());
   OnnxExternalData external;
   for (std::size_t i = 0; i < names.size(); ++i) external.emplace(names[i], file_in(files[i]));
-  const auto model = c.has("path") ? onnx::read_model(c.text("path"), {}) : onnx::model_from_bytes(file_in(c["bytes"]), external);
+  const auto model =
+      c.has("path") ? onnx::read_model(c.text("path"), {}) : onnx::model_from_bytes(file_in(c["bytes"]), external);
   model->require_runnable();
   const runner::ModelDefinition& definition = model->definition();
   return {std::make_shared<LoadedOnnx>(model),
-          {json_tensor(Json::object({{"inputs", ports_json(definition.inputs)}, {"outputs", ports_json(definition.outputs)}}))}};
+          {json_tensor(
+              Json::object({{"inputs", ports_json(definition.inputs)}, {"outputs", ports_json(definition.outputs)}}))}};
 }
 
 Results run_onnx(const Call& c) {

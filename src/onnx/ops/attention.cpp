@@ -76,6 +76,8 @@ Tensor rotate_pairs(const Tensor& x, const Tensor& cos, const Tensor& sin, bool 
   return 2 * pairs == x.dim(3) ? joined : concat({joined, slice_axis(x, 3, 2 * pairs)}, 3);
 }
 
-Tensor inverse_rms(const Tensor& x, const Ints& axes, float epsilon) { return rsqrt(mean(square(x), axes, true) + epsilon); }
+Tensor inverse_rms(const Tensor& x, const Ints& axes, float epsilon) {
+  return rsqrt(mean(square(x), axes, true) + epsilon);
+}
 
 }  // namespace weft::onnx

@@ -40,7 +40,8 @@ Tensor standard_attention_bias(const OpCall& c, std::int64_t queries, std::int64
     forbid_unless(key_positions(keys) < lengths);
     first_query = lengths - queries;
   }
-  const int behind = c.small_attr("left_window_size"), ahead = c.bool_attr("is_causal") ? 0 : c.small_attr("right_window_size");
+  const int behind = c.small_attr("left_window_size"),
+            ahead = c.bool_attr("is_causal") ? 0 : c.small_attr("right_window_size");
   if (behind < 0 && ahead < 0) return bias;
   const Tensor distance = key_positions(keys) - (query_positions(queries) + first_query);
   if (behind >= 0) forbid_unless(distance >= -behind);
@@ -55,12 +56,14 @@ Tensors standard_attention_op(OpCall& c) {
   const Tensor value = append_to_cache(c.optional(5), input_in_heads(c, 2, "kv_num_heads"));
   const bool has_scale = c.has_attr("scale");
   // Here a scale of 0 means what it says.
-  const Tensor scores = has_scale ? attention_scores(query, key, 1) * c.float_attr("scale") : attention_scores(query, key, 0);
+  const Tensor scores =
+      has_scale ? attention_scores(query, key, 1) * c.float_attr("scale") : attention_scores(query, key, 0);
   const Tensor capped = soft_capped(scores, c.float_attr("softcap"));
   const Tensor bias = standard_attention_bias(c, query.dim(2), key.dim(2));
 
   // A query that may attend to nothing gives zeros. It is left unmasked, so that no NaN reaches a gradient.
-  const bool may_be_blind = bias.defined() && bias.rank() > 0 && (c.has(3) || c.has(6) || c.int_attr("left_window_size") >= 0);
+  const bool may_be_blind =
+      bias.defined() && bias.rank() > 0 && (c.has(3) || c.has(6) || c.int_attr("left_window_size") >= 0);
   const Tensor is_blind = may_be_blind ? max(bias, -1, true) == -INFINITY : Tensor();
   const auto zero_if_blind = [&](const Tensor& x) { return may_be_blind ? where(is_blind, 0.0F, x) : x; };
   const Tensor weights = softmax(with_bias(capped, zero_if_blind(bias)));
@@ -83,7 +86,8 @@ Tensor flex_attention_op(OpCall& c) {
     }
     return results[0].tensor;
   };
-  Tensor scores = c.has_attr("scale") ? attention_scores(c[0], c[1], 1) * c.float_attr("scale") : attention_scores(c[0], c[1], 0);
+  Tensor scores =
+      c.has_attr("scale") ? attention_scores(c[0], c[1], 1) * c.float_attr("scale") : attention_scores(c[0], c[1], 0);
   if (c.has_attr("softmax_precision")) scores = cast_to(scores, c.type_attr("softmax_precision"));
   return weighted_values(cast(modified("prob_mod", softmax(modified("score_mod", scores))), c[2].dtype()), c[2]);
 }
@@ -95,11 +99,13 @@ Tensors linear_attention_op(OpCall& c) {
     fail("the inputs decay and beta do not suit the rule '{}'", rule);
   }
   const std::int64_t heads = c.int_attr("kv_num_heads");
-  const Tensor query = split_heads(c[0], c.int_attr("q_num_heads")), key = split_heads(c[1], heads), value = split_heads(c[2], heads);
+  const Tensor query = split_heads(c[0], c.int_attr("q_num_heads")), key = split_heads(c[1], heads),
+               value = split_heads(c[2], heads);
   const Tensor decay = c.has(4) ? exp(split_heads(c[4], heads)) : Tensor();
   const Tensor beta = c.has(5) ? split_heads(c[5], c[5].dim(-1)) : Tensor();
   for (const Tensor& each : {key, value, decay, beta}) {
-    if (each.defined() && each.dim(2) != query.dim(2)) fail("the inputs have {} and {} positions", query.dim(2), each.dim(2));
+    if (each.defined() && each.dim(2) != query.dim(2))
+      fail("the inputs have {} and {} positions", query.dim(2), each.dim(2));
   }
   const Shape state_shape = key.shape().with(2, key.dim(3)).with(3, value.dim(3));
   Tensor state = c.has(3) ? ensure_shape(c[3], state_shape) : zeros(state_shape, key.dtype());
@@ -120,7 +126,8 @@ Tensor standard_rotary_op(OpCall& c) {
   const Tensor x = input_in_heads(c, 0, "num_heads");
   const std::int64_t turned = c.int_attr("rotary_embedding_dim") != 0 ? c.int_attr("rotary_embedding_dim") : x.dim(3);
   const auto angles = [&](int input) {
-    if (c[input].dim(-1) * 2 != turned) fail("{} features cannot be turned by angles of shape {}", turned, c[input].shape());
+    if (c[input].dim(-1) * 2 != turned)
+      fail("{} features cannot be turned by angles of shape {}", turned, c[input].shape());
     return c.has(3) ? angles_at(c[input], c[3]) : expand_dims(of_rank(c[input], 3, "the angles"), 1);
   };
   const Tensor result = rotate_pairs(x, angles(1), angles(2), c.bool_attr("interleaved"));
@@ -129,12 +136,18 @@ Tensor standard_rotary_op(OpCall& c) {
 
 constexpr OpDef kStandardAttentionOps[] = {
     // The softmax is in float32 or wider, whatever `softmax_precision` allows.
-    {"Attention", {23}, 7,
+    {"Attention",
+     {23},
+     7,
      "is_causal q_num_heads kv_num_heads scale softcap=0 softmax_precision:type qk_matmul_output_mode=0|1|2|3 "
      "left_window_size=-1 right_window_size=-1",
      standard_attention_op},
     {"ai.onnx.preview.FlexAttention", {1, 1}, 3, "scale score_mod prob_mod softmax_precision:type", flex_attention_op},
-    {"LinearAttention", {27}, 6, "q_num_heads! kv_num_heads! scale=0 chunk_size update_rule=gated_delta|linear|gated|delta", linear_attention_op},
+    {"LinearAttention",
+     {27},
+     6,
+     "q_num_heads! kv_num_heads! scale=0 chunk_size update_rule=gated_delta|linear|gated|delta",
+     linear_attention_op},
     {"RotaryEmbedding", {23}, 4, "interleaved num_heads rotary_embedding_dim=0", standard_rotary_op},
 };
 

@@ -57,17 +57,20 @@ Tensor fused_matmul_op(OpCall& c) {
     const Tensor x = c.bool_attr(rows_first) ? move_axis(c[input], 0, -2) : c[input];
     return c.bool_attr(transposed) ? swap_axes(x, -1, -2) : x;
   };
-  Tensor product = matmul(operand(0, "transA", "transBatchA"), operand(1, "transB", "transBatchB")) * c.float_attr("alpha");
+  Tensor product =
+      matmul(operand(0, "transA", "transBatchA"), operand(1, "transB", "transBatchB")) * c.float_attr("alpha");
   if (c[0].rank() == 1) product = squeeze(product, -2);
   return c[1].rank() == 1 ? squeeze(product, -1) : product;
 }
 
 Tensor fused_gemm_op(OpCall& c) {
-  Tensor x = matmul(of_rank(c[0], 2, "A"), of_rank(c[1], 2, "B"), c.bool_attr("transA"), c.bool_attr("transB")) * c.float_attr("alpha");
+  Tensor x = matmul(of_rank(c[0], 2, "A"), of_rank(c[1], 2, "B"), c.bool_attr("transA"), c.bool_attr("transB")) *
+             c.float_attr("alpha");
   if (c.has(2) && c.float_attr("beta") != 0) x += broadcast_to(c[2] * c.float_attr("beta"), x.shape());
   const std::string_view activation = c.string_attr("activation");
   if (activation == "LeakyRelu") return leaky_relu(x, c.float_attr("activation_alpha"));
-  if (activation == "HardSigmoid") return hard_sigmoid(x, c.float_attr("activation_alpha"), c.float_attr("activation_beta"));
+  if (activation == "HardSigmoid")
+    return hard_sigmoid(x, c.float_attr("activation_alpha"), c.float_attr("activation_beta"));
   return activation == "Relu" ? relu(x) : activation == "Tanh" ? tanh(x) : sigmoid(x);
 }
 
@@ -81,9 +84,16 @@ constexpr OpDef kContribFusedOps[] = {
     {"com.microsoft.BiasGelu", {1}, 2, "", bias_gelu_op},
     {"com.microsoft.FastGelu", {1}, 2, "", fast_gelu_op},
     {"com.microsoft.QuickGelu", {1}, 1, "alpha=1.702", quick_gelu_op},
-    {"com.microsoft.FusedMatMul com.microsoft.TransposeMatMul", {1}, 2, "alpha=1 transA transB transBatchA transBatchB", fused_matmul_op},
-    {"com.microsoft.FusedGemm", {1}, 3,
-     "alpha=1 beta=1 transA transB activation!Relu|Tanh|Sigmoid|LeakyRelu|HardSigmoid activation_alpha activation_beta", fused_gemm_op},
+    {"com.microsoft.FusedMatMul com.microsoft.TransposeMatMul",
+     {1},
+     2,
+     "alpha=1 transA transB transBatchA transBatchB",
+     fused_matmul_op},
+    {"com.microsoft.FusedGemm",
+     {1},
+     3,
+     "alpha=1 beta=1 transA transB activation!Relu|Tanh|Sigmoid|LeakyRelu|HardSigmoid activation_alpha activation_beta",
+     fused_gemm_op},
 };
 
 }  // namespace

@@ -20,8 +20,10 @@ Tensor unpacked_codes(const Tensor& bytes, int bits, BitOrder order = BitOrder::
   if (bytes.dtype() != DType::UInt8) fail("packed codes must be uint8, and not {}", bytes.dtype());
   if (bits == 8) return cast(bytes, DType::Float32);
   std::vector<std::int32_t> shifts;
-  for (int shift = 0; shift < 8; shift += bits) shifts.push_back(order == BitOrder::LowFirst ? shift : 8 - bits - shift);
-  const Tensor codes = bitwise_and(right_shift(expand_dims(cast(bytes, DType::Int32), -1), tensor(shifts)), (1 << bits) - 1);
+  for (int shift = 0; shift < 8; shift += bits)
+    shifts.push_back(order == BitOrder::LowFirst ? shift : 8 - bits - shift);
+  const Tensor codes =
+      bitwise_and(right_shift(expand_dims(cast(bytes, DType::Int32), -1), tensor(shifts)), (1 << bits) - 1);
   return reshape(cast(codes, DType::Float32), bytes.shape().with(-1, bytes.dim(-1) * std::ssize(shifts)));
 }
 
@@ -47,7 +49,8 @@ Tensor times_rows(const Tensor& a, const Tensor& weights) {
 
 Tensor matmul_n_bits_op(OpCall& c) {
   if (c.has(4)) fail("the input g_idx is not supported");
-  const std::int64_t terms = positive_attr(c, "K"), rows = positive_attr(c, "N"), block = positive_attr(c, "block_size");
+  const std::int64_t terms = positive_attr(c, "K"), rows = positive_attr(c, "N"),
+                     block = positive_attr(c, "block_size");
   const std::int64_t blocks = ceil_div(terms, block);
   const int bits = bits_of_codes(c);
   const Tensor codes = reshape(unpacked_codes(c[1], bits), {rows, blocks, block});
@@ -76,8 +79,10 @@ Tensor matmul_bnb4_op(OpCall& c) {
   const std::int64_t terms = positive_attr(c, "K"), rows = positive_attr(c, "N");
   const Tensor codes = slice_axis(unpacked_codes(flatten(c[1]), 4, BitOrder::HighFirst), 0, 0, rows * terms);
   // Four bits cannot be out of range, and a check would keep the plan from folding the weights.
-  const Tensor levels = gather(four_bit_levels(c.bool_attr("quant_type")), cast(codes, DType::Int32), 0, 0, OutOfRange::Zero);
-  const Tensor weights = dequantize_linear(levels, {.scale = flatten(c[2]), .axis = 0, .block_size = positive_attr(c, "block_size")});
+  const Tensor levels =
+      gather(four_bit_levels(c.bool_attr("quant_type")), cast(codes, DType::Int32), 0, 0, OutOfRange::Zero);
+  const Tensor weights =
+      dequantize_linear(levels, {.scale = flatten(c[2]), .axis = 0, .block_size = positive_attr(c, "block_size")});
   return times_rows(c[0], reshape(weights, {rows, terms}));
 }
 
@@ -101,7 +106,8 @@ Tensor gather_block_quantized_op(OpCall& c) {
   const Shape scales = whole.with(block_axis, ceil_div(whole[block_axis], block));
   const Shape zero_points = is_packed ? scales.with(-1, ceil_div(scales.dim(-1) * bits, std::int64_t{8})) : scales;
   if (c[2].shape() != scales) fail("the scales must have shape {}, and have {}", scales, c[2].shape());
-  if (c.has(3) && c[3].shape() != zero_points) fail("the zero points must have shape {}, and have {}", zero_points, c[3].shape());
+  if (c.has(3) && c[3].shape() != zero_points)
+    fail("the zero points must have shape {}, and have {}", zero_points, c[3].shape());
 
   if (axis == block_axis) {
     const Tensor at = positions / block, codes = cast(pick(data, positions), DType::Float32);
@@ -119,9 +125,17 @@ Tensor gather_block_quantized_op(OpCall& c) {
 
 constexpr OpDef kPackedWeightOps[] = {
     // `accuracy_level` is the least precision that the model can bear.
-    {"com.microsoft.MatMulNBits", {1}, 6, "K! N! bits=4|2|8 block_size! accuracy_level weight_prepacked=0|", matmul_n_bits_op},
+    {"com.microsoft.MatMulNBits",
+     {1},
+     6,
+     "K! N! bits=4|2|8 block_size! accuracy_level weight_prepacked=0|",
+     matmul_n_bits_op},
     {"com.microsoft.MatMulBnb4", {1}, 3, "K! N! block_size! quant_type!0|1 transB=1| training_mode", matmul_bnb4_op},
-    {"com.microsoft.GatherBlockQuantized", {1}, 4, "bits=4|2|8 block_size=128 gather_axis=0 quantize_axis=1", gather_block_quantized_op},
+    {"com.microsoft.GatherBlockQuantized",
+     {1},
+     4,
+     "bits=4|2|8 block_size=128 gather_axis=0 quantize_axis=1",
+     gather_block_quantized_op},
 };
 
 }  // namespace

@@ -30,7 +30,8 @@ Tensor with_quantization(const Tensor& x, const LinearQuantization& form, const 
   const int axis = Check{}.axis(given_axis, x.rank());
   const std::int64_t length = x.dim(axis);
   if (block_size == 0) {
-    if (scale.shape() != Shape{length}) fail("axis {} of {} cannot have scales of shape {}", axis, x.shape(), scale.shape());
+    if (scale.shape() != Shape{length})
+      fail("axis {} of {} cannot have scales of shape {}", axis, x.shape(), scale.shape());
     return shaped_as(x, Shape(Ints::filled(x.rank(), 1)).with(axis, length));
   }
   if (block_size < 0) fail("the block size {} is negative", block_size);
@@ -44,12 +45,14 @@ Tensor with_quantization(const Tensor& x, const LinearQuantization& form, const 
   const auto split_shape = [&](std::int64_t size) {
     return x.shape().slice(0, axis).append({blocks, size}).append(x.shape().drop_first(axis + 1));
   };
-  return slice_axis(reshape(shaped_as(reshape(whole, split_shape(block)), split_shape(1)), whole.shape()), axis, 0, length);
+  return slice_axis(reshape(shaped_as(reshape(whole, split_shape(block)), split_shape(1)), whole.shape()), axis, 0,
+                    length);
 }
 
 Tensor centred_codes(const Tensor& codes, const Tensor& zero_point) {
   for (const Tensor& each : {codes, zero_point}) {
-    if (each.defined() && each.dtype() != DType::Int8 && each.dtype() != DType::UInt8 && each.dtype() != DType::Float32) {
+    if (each.defined() && each.dtype() != DType::Int8 && each.dtype() != DType::UInt8 &&
+        each.dtype() != DType::Float32) {
       fail("codes and zero points must be int8 or uint8, and not {}", each.dtype());
     }
   }
@@ -71,7 +74,8 @@ Tensor quantize_linear(const Tensor& x, const LinearQuantization& form, DataType
   const double low = dtype == DType::Int8 || dtype == DType::Int16 ? -levels / 2 : 0;
   const auto to_codes = [&](const Tensor& values, const Tensor& scale, const Tensor& zero_point) {
     const Tensor steps = round(values / cast(scale, DType::Float32));
-    return clip_by_value(zero_point.defined() ? steps + cast(zero_point, DType::Float32) : steps, low, low + levels - 1);
+    return clip_by_value(zero_point.defined() ? steps + cast(zero_point, DType::Float32) : steps, low,
+                         low + levels - 1);
   };
   return cast(with_quantization(cast(x, DType::Float32), form, to_codes), *dtype);
 }
@@ -119,7 +123,8 @@ Tensor matmul_of_codes(const Tensor& a, const Tensor& b, const Tensor& a_zero, c
   Tensor total;
   for (std::int64_t first = 0; first < terms; first += step) {
     const std::int64_t count = std::min(step, terms - first);
-    const Tensor part = cast(matmul(slice_axis(left, -1, first, count), slice_axis(right, -2, first, count)), DType::Int32);
+    const Tensor part =
+        cast(matmul(slice_axis(left, -1, first, count), slice_axis(right, -2, first, count)), DType::Int32);
     total = total.defined() ? total + part : part;
   }
   return total;

@@ -16,8 +16,10 @@ LinearQuantization quantization_of_node(const OpCall& c) {
 Tensor quantize_linear_op(OpCall& c) {
   // Only the file tells a zero point of 4 bits from one of 8.
   const DataType type = c.has(2) ? c.declared_type(2) : c.type_attr("output_dtype");
-  if (c.int_attr("output_dtype") == 0 && type == DataType::Undefined) return quantize_linear(c[0], quantization_of_node(c));
-  return quantize_linear(c[0], quantization_of_node(c), type != DataType::Undefined ? type : c.type_attr("output_dtype"));
+  if (c.int_attr("output_dtype") == 0 && type == DataType::Undefined)
+    return quantize_linear(c[0], quantization_of_node(c));
+  return quantize_linear(c[0], quantization_of_node(c),
+                         type != DataType::Undefined ? type : c.type_attr("output_dtype"));
 }
 
 Tensor dequantize_linear_op(OpCall& c) {
@@ -101,8 +103,16 @@ Tensor qlinear_concat_op(OpCall& c) {
 
 constexpr OpDef kQuantizationOps[] = {
     // `saturate` concerns only the 8-bit floats.
-    {"QuantizeLinear com.microsoft.QuantizeLinear", {1}, 3, "axis block_size=0 output_dtype=0 precision=0|1 saturate", quantize_linear_op},
-    {"DequantizeLinear com.microsoft.DequantizeLinear", {1}, 3, "axis block_size=0 output_dtype=0", dequantize_linear_op},
+    {"QuantizeLinear com.microsoft.QuantizeLinear",
+     {1},
+     3,
+     "axis block_size=0 output_dtype=0 precision=0|1 saturate",
+     quantize_linear_op},
+    {"DequantizeLinear com.microsoft.DequantizeLinear",
+     {1},
+     3,
+     "axis block_size=0 output_dtype=0",
+     dequantize_linear_op},
     {"DynamicQuantizeLinear", {11}, 1, "", dynamic_quantize_linear_op},
     {"MatMulInteger", {10}, 4, "", matmul_integer_op},
     {"QLinearMatMul", {10}, 8, "", qlinear_matmul_op},

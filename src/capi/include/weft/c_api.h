@@ -41,7 +41,22 @@ typedef enum weft_argument {
 
 /* In the order of `weft::DType`. Only the ONNX services give those between WEFT_STRING and WEFT_OPAQUE. */
 typedef enum weft_type {
-  WEFT_FLOAT32, WEFT_INT32, WEFT_BOOL, WEFT_COMPLEX64, WEFT_STRING, WEFT_FLOAT64, WEFT_FLOAT16, WEFT_BFLOAT16, WEFT_INT8, WEFT_INT16, WEFT_INT64, WEFT_UINT8, WEFT_UINT16, WEFT_UINT32, WEFT_UINT64, WEFT_OPAQUE,
+  WEFT_FLOAT32,
+  WEFT_INT32,
+  WEFT_BOOL,
+  WEFT_COMPLEX64,
+  WEFT_STRING,
+  WEFT_FLOAT64,
+  WEFT_FLOAT16,
+  WEFT_BFLOAT16,
+  WEFT_INT8,
+  WEFT_INT16,
+  WEFT_INT64,
+  WEFT_UINT8,
+  WEFT_UINT16,
+  WEFT_UINT32,
+  WEFT_UINT64,
+  WEFT_OPAQUE,
 } weft_type;
 
 /* Row-major elements. Each string is its length, as a uint32_t, and then its bytes. */
