@@ -194,6 +194,15 @@ const RuleCase kRuleCases[] = {
        return channels_first_conv(concat({y, y, x}, 1));
      },
      "Transpose Conv Concat Conv Transpose"},
+    {"sink_transpose",
+     [](X x) {
+       const auto convolve = [](X sequence) {
+         return conv1d(sequence, weights({1, 6, 6}), {.data_format = DataFormat::ChannelsFirst});
+       };
+       const Tensor sequence = reshape(x, {2, 6, 28});
+       return convolve(tanh(convolve(sequence) + sequence));
+     },
+     "Transpose Conv Add Tanh Conv Transpose"},
     // Shuffling channels is one transpose with the channels last too.
     {"sink_transpose",
      [](X x) {

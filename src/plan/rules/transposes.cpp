@@ -122,10 +122,21 @@ Replacement sink_transpose(Rewriter& graph, const GraphNode& node) {
   return emit_before_transpose(graph, node, permutation_of(*transpose));
 }
 
+// Of a sequence's axes, one swap leads both into and out of channels-last order. What made the operand tells which.
+bool leaves_channels_last(const Rewriter& graph, const GraphNode& transpose) {
+  constexpr int kMostHops = 16;
+  if (!puts_channels_first(transpose)) return false;
+  const GraphNode* source = &graph[transpose.inputs[0]];
+  for (int hop = 0; hop < kMostHops && (source->is_elementwise() || source->is(Prim::Reshape) || source->is(Prim::Slice)); ++hop) {
+    source = &graph[source->inputs[0]];
+  }
+  return transpose.shape().rank() > 3 || source->is(PrimKind::Convolution);
+}
+
 // Where layouts meet, as a skip connection from the model's input makes them, the smaller side is transposed.
 Replacement sink_larger_transpose(Rewriter& graph, const GraphNode& node) {
   const GraphNode* transpose = find_sinking_transpose(graph, node);
-  if (transpose == nullptr) return std::nullopt;
+  if (transpose == nullptr || !leaves_channels_last(graph, *transpose)) return sink_transpose(graph, node);
   std::int64_t saved = 0;
   for (const ValueId input : node.inputs) {
     const std::int64_t elements = graph[input].type.elements();
@@ -207,7 +218,7 @@ Replacement sink_transpose_past_reshape(Rewriter& graph, const GraphNode& node) 
   if (factors->of_axis[1].contains(factors->sizes.rank() - 1)) {
     order = Ints::sequence(rank);
     std::rotate(order->begin() + 1, order->begin() + 2, order->end());
-  } else if (puts_channels_first(inner)) {
+  } else if (leaves_channels_last(graph, inner)) {
     order = stored_order(*factors);
   }
   if (!order) return std::nullopt;
