@@ -73,7 +73,7 @@ std::vector<std::string> read_labels(const std::string& file) {
 
 bool holds_scores(const Tensor& output, const std::vector<std::string>& labels) {
   if (output.rank() == 0 || output.size() == 0) return false;
-  if (output.dtype() != DType::Float32 && output.dtype() != DType::Int32) return false;
+  if (!is_floating(output.dtype()) && !is_integer(output.dtype())) return false;
   if (labels.empty()) return output.dim(-1) > 1;
   return output.dim(-1) == std::ssize(labels) || (output.dim(-1) == 1 && labels.size() == 2);
 }

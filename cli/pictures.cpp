@@ -62,13 +62,15 @@ data::PictureOptions PictureFeed::preparation() const {
           .width = std::max<std::int64_t>(size[1], 0),
           .channels = layout_.channels > 0 ? static_cast<int>(layout_.channels) : 3,
           .scale = options_.scale_value(),
-          .offset = options_.offset.value_or(0),
+          .offset = options_.offset.value_or(input_.dtype == DType::Int8 ? -128 : 0),
           .crop = options_.crop,
           .antialias = !options_.no_antialias};
 }
 
 Tensor PictureFeed::arrange(Tensor pictures) const {
-  if (input_.dtype != DType::Float32) pictures = cast(round(pictures), input_.dtype);
+  if (input_.dtype == DType::Int8) pictures = clip_by_value(pictures, INT8_MIN, INT8_MAX);
+  if (input_.dtype == DType::UInt8) pictures = clip_by_value(pictures, 0, UINT8_MAX);
+  pictures = cast(is_floating(input_.dtype) ? pictures : round(pictures), input_.dtype);
   if (layout_.channels_first) pictures = transpose(pictures, {0, 3, 1, 2});
   if (!layout_.has_channels) pictures = squeeze(pictures, {3});
   return layout_.batched ? pictures : squeeze(pictures, {0});
@@ -77,7 +79,7 @@ Tensor PictureFeed::arrange(Tensor pictures) const {
 void PictureFeed::settle_scale(const Model& model, const NamedTensors& inputs, std::size_t index,
                                const std::vector<std::string>& outputs) {
   if (!options_.scale.empty()) return;
-  const bool takes_bytes = input_.dtype != DType::Float32 || rescales_pixels(model, inputs, index, outputs);
+  const bool takes_bytes = !is_floating(input_.dtype) || rescales_pixels(model, inputs, index, outputs);
   options_.scale = takes_bytes ? "1" : "1/255";
 }
 

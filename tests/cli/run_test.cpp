@@ -49,6 +49,9 @@ TEST_F(RunCommand, ListsTheTopClasses) {
     EXPECT_TRUE(
         prints("run echo -i a.npy --top 9 --labels labels", {"big bee (1)\n  2.0000  cat (2)\n  1.0000  ant (0)\n"}));
   }
+  dir.write("bytes.json", "[[3, 200, 7]]");
+  save_graph("bytes", placeholder("x", "[1, 3]", "DT_UINT8") + R"(, {"name": "y", "op": "Identity", "input": ["x"]})");
+  EXPECT_TRUE(prints("run bytes -i bytes.json --top 1", {"200.0000  class 1\n"}));
   dir.write("labels", "name\nant\nbee\ncat\n");
   EXPECT_TRUE(fails("run echo -i a.npy --labels labels", 1, {"labels has 4 labels", "[1,3]"}));
 }
@@ -69,6 +72,8 @@ TEST_F(RunCommand, FitsAPictureToTheInput) {
        {1, 1, 2, 3},
        {1, -0.6, -0.2, 1, -0.6, -0.2}},
       {"[1, 1, 1, 3]", "DT_INT32", "--crop", {1, 1, 1, 3}, {255, 51, 102}},
+      {"[1, 1, 1, 3]", "DT_INT8", "--crop", {1, 1, 1, 3}, {127, -77, -26}},
+      {"[1, 1, 1, 3]", "DT_UINT8", "--crop --scale 2", {1, 1, 1, 3}, {255, 102, 204}},
       {"[-1, -1, 1]", "DT_FLOAT", "--scale 1", {1, 4, 1}, {0, 118, 118, 0}},
   };
   for (const auto& row : cases) {

@@ -132,10 +132,14 @@ Tensor pad_from_entries(const Tensor& x, int axis, std::int64_t before, std::int
     amounts[axis] = {before, after};
     return mirror_pad(x, amounts, MirrorMode::Reflect);
   }
+  if (mode == "edge") {
+    const auto repeated = [&](std::int64_t index, std::int64_t count) {
+      return broadcast_to(slice_axis(x, axis, index, 1), x.shape().with(axis, count));
+    };
+    return concat({repeated(0, before), x, repeated(size - 1, after)}, axis);
+  }
   const std::int64_t period = mode == "wrap" ? size : std::max<std::int64_t>(2 * size - 2, 1);
-  const bool repeats_edge = mode == "edge";
   const auto source = [&](std::int64_t position) {
-    if (repeats_edge) return std::clamp<std::int64_t>(position - before, 0, size - 1);
     const std::int64_t phase = ((position - before) % period + period) % period;
     return phase < size ? phase : period - phase;
   };

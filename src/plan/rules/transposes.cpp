@@ -127,7 +127,8 @@ bool leaves_channels_last(const Rewriter& graph, const GraphNode& transpose) {
   constexpr int kMostHops = 16;
   if (!puts_channels_first(transpose)) return false;
   const GraphNode* source = &graph[transpose.inputs[0]];
-  for (int hop = 0; hop < kMostHops && (source->is_elementwise() || source->is(Prim::Reshape) || source->is(Prim::Slice)); ++hop) {
+  for (int hop = 0;
+       hop < kMostHops && (source->is_elementwise() || source->is(Prim::Reshape) || source->is(Prim::Slice)); ++hop) {
     source = &graph[source->inputs[0]];
   }
   return transpose.shape().rank() > 3 || source->is(PrimKind::Convolution);
