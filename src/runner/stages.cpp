@@ -40,17 +40,26 @@ class StageSplitter {
   std::unique_ptr<StagedProgram> split(const std::vector<SlotHistory>& slots) {
     std::size_t changing = 0;
     std::size_t placed = 0;
+    std::vector<int> stage_of_step;
+    for (int index = 0; index < std::ssize(steps_); ++index) stage_of_step.push_back(place(index, slots));
+    delay_input_chains(stage_of_step);
     for (int index = 0; index < std::ssize(steps_); ++index) {
-      const int stage = place(index, slots);
-      placed += stage != kConstant;
-      changing += stage != kConstant && stage % 2 == 1;
+      const int stage = stage_of_step[index];
+      if (stage == kConstant) continue;
+      ++placed;
+      changing += stage % 2 == 1;
+      stages_[stage].push_back(index);
+      for (const Step::Input& input : steps_[index].inputs)
+        last_reader_[input.slot] = std::max(last_reader_[input.slot], stage);
     }
     if (2 * changing > placed || placed < kLeastStepsForEachStage * stages_.size()) return nullptr;
+    std::vector<int> constant_makers;
     for (const int slot : program_.outputs) {
-      if (stage_of_slot_[slot] == kConstant) return nullptr;
+      if (stage_of_slot_[slot] == kConstant && maker_[slot] >= 0) constant_makers.push_back(maker_[slot]);
       last_reader_[slot] = INT_MAX;
     }
     std::unique_ptr<StagedProgram> staged(new StagedProgram(program_));
+    staged->constant_outputs_ = make_part(kConstant, constant_makers);
     std::unordered_map<Fingerprint, std::shared_ptr<const Stage>, Fingerprint::Hash> distinct;
     for (const auto& [stage, members] : stages_) {
       StagedProgram::Part& part = staged->parts_.emplace_back(make_part(stage, members));
@@ -80,8 +89,6 @@ class StageSplitter {
     if (stage != kConstant || std::any_of(step.outputs.begin(), step.outputs.end(), is_drawn)) {
       stage = std::max(stage, 0);
       stage += (stage % 2 == 1) != is_changing;
-      stages_[stage].push_back(index);
-      for (const Step::Input& input : step.inputs) last_reader_[input.slot] = std::max(last_reader_[input.slot], stage);
     }
     for (const Step::Output& output : step.outputs) {
       maker_[output.slot] = index;
@@ -90,11 +97,37 @@ class StageSplitter {
     return stage;
   }
 
+  /// Moves the steps that only prepare the model's inputs for one later step into the stage of that step. There they
+  /// can be fused, so that the transposed keys of an encoder, say, are not stored for each token.
+  void delay_input_chains(std::vector<int>& stage_of_step) {
+    constexpr int kNone = -1, kSeveral = -2;
+    std::vector<int> reader(program_.slot_count, kNone);
+    for (const int slot : program_.outputs) reader[slot] = kSeveral;
+    std::vector<bool> is_in_chain(steps_.size());
+    for (int index = 0; index < std::ssize(steps_); ++index) {
+      for (const Step::Input& input : steps_[index].inputs)
+        reader[input.slot] = reader[input.slot] == kNone ? index : kSeveral;
+    }
+    for (int index = 0; index < std::ssize(steps_); ++index) {
+      const Step& step = steps_[index];
+      is_in_chain[index] = stage_of_step[index] == 0 && step.outputs.size() == 1 && reader[step.outputs[0].slot] >= 0 &&
+                           std::ranges::all_of(step.inputs, [&](const Step::Input& input) {
+                             return stage_of_slot_[input.slot] < 0 || is_in_chain[maker_[input.slot]];
+                           });
+    }
+    for (int index = static_cast<int>(steps_.size()) - 1; index >= 0; --index) {
+      if (!is_in_chain[index]) continue;
+      const int slot = steps_[index].outputs[0].slot, stage = stage_of_step[reader[slot]];
+      if (stage % 2 == 0) stage_of_slot_[slot] = stage_of_step[index] = stage;
+    }
+  }
+
   /// The steps of a stage, each after the constants that it is the first to read.
   std::vector<int> with_constants(const std::vector<int>& members) const {
     std::vector<int> order;
     std::unordered_set<int> seen;
     for (const int member : members) {
+      if (!seen.insert(member).second) continue;
       std::vector<int> needed{member};
       for (std::size_t i = 0; i < needed.size(); ++i) {
         for (const Step::Input& input : steps_[needed[i]].inputs) {
@@ -188,6 +221,10 @@ Values StagedProgram::run(Interpreter& interpreter, Values inputs) const {
     });
     for (std::size_t i = 0; i < results.size(); ++i) slots[part.results[i]] = std::move(results[i]);
   }
+  Values fixed;
+  for (const int slot : constant_outputs_.fixed) fixed.push_back(slots[slot]);
+  Values constants = interpreter.run(constant_outputs_.program, std::move(fixed));
+  for (std::size_t i = 0; i < constants.size(); ++i) slots[constant_outputs_.results[i]] = std::move(constants[i]);
   Values outputs;
   for (const int slot : whole_.outputs) outputs.push_back(slots[slot]);
   return outputs;

@@ -41,6 +41,8 @@ class StagedProgram {
 
   const Program& whole_;
   std::vector<Part> parts_;
+  /// Gives the outputs that depend on no input. It has no stage.
+  Part constant_outputs_;
 };
 
 /// Traces a program. It compares each trace with the one before, and goes on in stages if they differ in few places.

@@ -150,7 +150,8 @@ TEST(OnnxControlFlow, ALoopFillsASequence) {
   EXPECT_TRUE(are(model->execute({}, {"y"}), "int64 [0, 1, 2, 3, 4]"));
 }
 
-/// Each layer attends to its cache. The outputs are the result, and then the caches.
+/// Each layer attends to its cache. The outputs are the result, the caches, and two constants, as a merged decoder
+/// has for the caches that it leaves alone.
 std::shared_ptr<Model> cached_decoder(int layers) {
   OnnxGraph graph;
   graph.input("h0").output(fmt::format("h{}", layers));
@@ -174,9 +175,11 @@ std::shared_ptr<Model> cached_decoder(int layers) {
     node("Gemm", "q{0} present{0}", "scores{0}", "transB=1");
     node("Softmax", "scores{0}", "shares{0}");
     node("MatMul", "shares{0} present{0}", "mixed{0}");
-    node("Add", "mixed{0} h{0}", "h{1}");
+    node("Transpose", "memory", "keys{0}");
+    node("MatMul", "mixed{0} keys{0}", "recalled{0}");
+    node("Add", "recalled{0} h{0}", "h{1}");
   }
-  return graph.model();
+  return graph.input("memory").node("Neg", "w0", "fixed").output("fixed").output("w0").model();
 }
 
 TEST(OnnxStages, ANewLengthPlansOneAttentionForAllLayers) {
@@ -185,10 +188,20 @@ TEST(OnnxStages, ANewLengthPlansOneAttentionForAllLayers) {
     const auto model = cached_decoder(kLayers);
     Tensors state(kLayers + 1, zeros({0, 4}));
     state[0] = random_tensor({1, 4}, 9);
-    for (int token = 0; token < 12; ++token) state = model->predict(state);
+    const Tensor memory = state.emplace_back(random_tensor({4, 4}, 10));
+    for (int token = 0; token < 12; ++token) {
+      state = model->predict(state);
+      state.resize(kLayers + 1);
+      state.push_back(memory);
+    }
     const std::int64_t plans = plans_so_far();
-    state = model->predict(state);
+    const Tensors inputs = std::exchange(state, model->predict(state));
     EXPECT_EQ(plans_so_far() - plans, plans_for_each_token);
+    for (const KernelTiming& kernel : profile([&] { return model->predict(inputs); }).kernels) {
+      EXPECT_EQ(kernel.name.find("Transpose"), std::string::npos) << "it belongs in the product";
+    }
+    EXPECT_TRUE(is_close(state[kLayers + 1], -random_tensor({4, 4}, 0)));
+    EXPECT_TRUE(is_close(state.back(), random_tensor({4, 4}, 0)));
     return state[0];
   };
   const Tensor staged = decode(2);

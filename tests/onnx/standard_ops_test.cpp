@@ -102,6 +102,7 @@ TEST(OnnxStandardOps, Values) {
        "[1.0, 2, 3]@3x1x1; [1.0, 1]@2x1x1; [2.0, 10]@2x1x1; _; [2]", "[1.0, 21, 4, 2, 0, 0]@3x2x1x1; [4.0, 21]@2x1x1"},
       {"RNN", "activations=[Relu] layout=1 clip=5.0", "[1.0, 2, 3]@1x3x1; [1.0]@1x1x1; [2.0]@1x1x1",
        "[1.0, 4, 5]@1x3x1x1; [5.0]@1x1x1"},
+      {"RNN", "", "[1.0]@1x1x1; [1.0]@1x1x1; [1.0]@1x1x1; _; [0]; [5.0]@1x1x1", "[0.0]@1x1x1x1; [0.0]@1x1x1"},
       {"GRU", "activations=[Affine,Relu] activation_alpha=[0.5] linear_before_reset=1",
        "[1.0]@1x1x1; [0.5, 1, 2]@1x3x1; [0.0, 0, 3]@1x3x1; [0.0, 0, 1, 0, 0, 4]@1x6; _; [2.0]@1x1x1", "[6.5]@1x1x1x1"},
       {"LSTM", "activations=[Relu,Relu,Relu]",

@@ -196,6 +196,10 @@ class RecurrentNode {
       return Scan::Step{after, {output}};
     });
     Tensors results = scan.final_states();
+    if (call_.has(Lengths)) {
+      // As in ONNX Runtime, a sequence without steps ends in zeros, and not in its initial state.
+      for (Tensor& state : results) state = where(reshape(call_[Lengths], {batch, 1}) > 0, state, 0.0F);
+    }
     results.insert(results.begin(), !call_.wants(0) ? Tensor()
                                     : is_reversed   ? backwards(scan.stacked(0))
                                                     : scan.stacked(0));
