@@ -30,9 +30,13 @@ void ConvertCommand::operator()() const {
     fail_data("{} has no weights. Give them with --weights FILE, or add --initialize for untrained ones", model.url);
   }
   const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
+  const auto* graph = dynamic_cast<const GraphModel*>(loaded.get());
+  if (layers == nullptr && graph == nullptr) {
+    fail_data("{}: TF.js has no form for this kind of model ({})", model.url, loaded->overview().kind);
+  }
   const io::ModelInfo saved =
       layers != nullptr ? layers->save(out, saving, {.portable = !weft_only, .include_optimizer = !no_optimizer})
-                        : dynamic_cast<const GraphModel&>(*loaded).save(out, saving);
+                        : graph->save(out, saving);
   print_line("Saved {}: {} of topology and {} of weights", io::without_secrets(out), size_text(saved.topology_bytes),
              size_text(saved.weight_bytes));
   if (layers == nullptr && !weft_only) warn_of_ops_that_tfjs_lacks(*loaded);

@@ -75,22 +75,22 @@ AttributePtr attribute_named(const std::vector<AttributePtr>& attributes, std::s
   return found == attributes.end() ? nullptr : *found;
 }
 
-/// The node's attributes, with those of the function's call in place of references.
-std::vector<AttributePtr> resolved_attributes(const NodeProto& node, const NameScope& scope) {
-  std::vector<AttributePtr> attributes;
-  for (const AttributePtr& attribute : node.attributes) {
-    if (attribute->reference.empty()) {
-      attributes.push_back(attribute);
-      continue;
-    }
-    if (scope.arguments == nullptr) fail("node '{}' refers to an attribute outside any function", node.name);
-    if (const AttributePtr given = attribute_named(*scope.arguments, attribute->reference)) {
-      Attribute renamed = *given;
-      renamed.name = attribute->name;
-      attributes.push_back(std::make_shared<const Attribute>(std::move(renamed)));
-    }
-  }
-  return attributes;
+/// Each call of a function copies its nodes, so one that is larger than this counts as several.
+constexpr std::int64_t kNodeBytes = 1024;
+
+std::int64_t footprint_of(const std::string& text) { return static_cast<std::int64_t>(sizeof(text) + text.size()); }
+
+std::int64_t footprint_of(const std::vector<std::string>& texts) {
+  std::int64_t bytes = 0;
+  for (const std::string& text : texts) bytes += footprint_of(text);
+  return bytes;
+}
+
+std::int64_t cost_of(const NodeProto& node) {
+  std::int64_t bytes = footprint_of(node.inputs) + footprint_of(node.outputs);
+  for (const std::string* text : {&node.name, &node.domain, &node.op, &node.overload}) bytes += footprint_of(*text);
+  for (const AttributePtr& attribute : node.attributes) bytes += footprint_of(attribute->name);
+  return 1 + bytes / kNodeBytes;
 }
 
 class Importer {
@@ -145,8 +145,14 @@ class Importer {
   }
 
   void add_initializers(const GraphProto& graph, NameScope& scope) {
-    count_nodes(std::ssize(graph.initializers) + std::ssize(graph.inputs) + std::ssize(graph.outputs));
-    for (const TensorProto& weight : graph.initializers) add_constant(weight, scope.declare(weight.name), scope.target);
+    for (const auto* infos : {&graph.inputs, &graph.outputs}) {
+      for (const ValueInfo& info : *infos)
+        count_nodes(1 + (footprint_of(info.name) + footprint_of(info.size_names)) / kNodeBytes);
+    }
+    for (const TensorProto& weight : graph.initializers) {
+      count_nodes(1 + footprint_of(weight.name) / kNodeBytes);
+      add_constant(weight, scope.declare(weight.name), scope.target);
+    }
   }
 
   /// Functions that each call the next twice would otherwise fill all memory, from a file of a few lines.
@@ -159,12 +165,31 @@ class Importer {
     if (++depth_ > limits().nesting)
       fail("functions and graphs nest deeper than {} (limits().nesting)", limits().nesting);
     for (const NodeProto& node : nodes) {
-      // One node with very many inputs or attributes costs as much as many nodes.
-      count_nodes(1 + (std::ssize(node.inputs) + std::ssize(node.outputs) + std::ssize(node.attributes)) / 16);
+      count_nodes(cost_of(node));
       for (const std::string& output : node.outputs) scope.declare(output);
     }
     for (const NodeProto& node : nodes) add_node(node, scope);
     --depth_;
+  }
+
+  /// The node's attributes, with those of the function's call in place of references.
+  std::vector<AttributePtr> resolved_attributes(const NodeProto& node, const NameScope& scope) {
+    std::vector<AttributePtr> attributes;
+    for (const AttributePtr& attribute : node.attributes) {
+      if (attribute->reference.empty()) {
+        attributes.push_back(attribute);
+        continue;
+      }
+      if (scope.arguments == nullptr) fail("node '{}' refers to an attribute outside any function", node.name);
+      if (const AttributePtr given = attribute_named(*scope.arguments, attribute->reference)) {
+        count_nodes((footprint_of(given->strings) + 8 * (std::ssize(given->ints) + std::ssize(given->floats))) /
+                    kNodeBytes);
+        Attribute renamed = *given;
+        renamed.name = attribute->name;
+        attributes.push_back(std::make_shared<const Attribute>(std::move(renamed)));
+      }
+    }
+    return attributes;
   }
 
   /// Returns its outputs.
@@ -277,7 +302,7 @@ class Importer {
     if (inputs.size() > signature.inputs.size() || outputs.size() > signature.outputs.size()) {
       fail("node '{}' has more inputs or outputs than function '{}'", node.name, signature.op);
     }
-    count_nodes(std::ssize(signature.inputs) + std::ssize(signature.attributes));
+    count_nodes(cost_of(signature));
     for (const AttributePtr& given : arguments) {
       const bool is_known = std::ranges::count(function.attribute_names, given->name) > 0 ||
                             attribute_named(signature.attributes, given->name) != nullptr;

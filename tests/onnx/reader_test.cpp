@@ -1,3 +1,4 @@
+#include "io/loopback_server.h"
 #include "onnx/model_builder.h"
 #include "weft/autodiff.h"
 #include "weft/ops.h"
@@ -78,6 +79,34 @@ TEST(OnnxReader, ReadsExternalData) {
   expect_dense_result(*load_model(dir / "model.onnx", {.map_files = true}));
   expect_dense_result(*onnx_model_from_bytes(bytes, {{"sub/w.bin", data}}));
   EXPECT_TRUE(throws([&] { onnx_model_from_bytes(bytes); }, "'sub/w.bin', which was not given"));
+}
+
+TEST(OnnxReader, DownloadsAModelWithItsExternalData) {
+  const LoopbackServer server([](const HttpRequest& request) {
+    if (request.target == "/m/w.bin?v=1") return http_answer(200, external_bytes());
+    return http_answer(200,
+                       dense_graph(external_weight(request.target == "/m/a.onnx?v=1" ? "w.bin" : "../w.bin")).bytes());
+  });
+  expect_dense_result(*load_model(server.url("/m/a.onnx?v=1")));
+  EXPECT_TRUE(throws([&] { load_model(server.url("/m/b.onnx")); }, "outside the model's folder"));
+  EXPECT_EQ(server.requests().size(), 3);
+}
+
+TEST(OnnxReader, ReadsSparseWeightsAndLargeConstants) {
+  const std::string sparse = proto_field(1, onnx_tensor("w", literal("[5.0, 6]"))) +
+                             proto_field(2, onnx_tensor("", literal("int64 [0, 3]"))) + proto_field(3, 2) +
+                             proto_field(3, 2);
+  const auto model =
+      OnnxGraph()
+          .node("Constant", "", "y", "", proto_field(5, proto_field(1, "sparse_value") + proto_field(22, sparse)))
+          .output("y")
+          .model();
+  EXPECT_TRUE(are(model->predict({}), "[[5.0, 0], [0, 6]]"));
+
+  const TempDir dir;
+  const std::string bytes =
+      OnnxGraph().node("Constant", "", "y", "", onnx_attribute("value", dense_weights())).output("y").bytes();
+  EXPECT_TRUE(is_close(load_model(dir.write("m.onnx", bytes))->predict({})[0], dense_weights(), 0));
 }
 
 TEST(OnnxReader, ExternalDataStaysInsideTheFolder) {
@@ -193,6 +222,11 @@ TEST(OnnxReader, KeepsToTheLimits) {
                       OnnxGraph().node(next, "x", "a").node(next, "a", "y"));
   }
   EXPECT_TRUE(throws([&] { doubling.model(); }, "limits().model_nodes"));
+
+  OnnxGraph wordy;
+  wordy.function("f.F", "x", "", "", OnnxGraph().node("Relu", "x", std::string(100'000, 'y')));
+  for (int call = 0; call < 20; ++call) wordy.node("f.F", "", "");
+  EXPECT_TRUE(throws([&] { wordy.model(); }, "limits().model_nodes"));
 }
 
 }  // namespace

@@ -63,6 +63,12 @@ ValueInfo parse_value_info(Message message) {
   return info;
 }
 
+/// They are found by searching, and no op has more than about twenty.
+void require_few_attributes(std::string_view op, std::size_t count) {
+  constexpr std::size_t kMostAttributes = 256;
+  if (count > kMostAttributes) fail("'{}' has {} attributes, and at most {} are supported", op, count, kMostAttributes);
+}
+
 class ModelParser {
  public:
   explicit ModelParser(WeightFiles& files) : files_(files) {}
@@ -135,6 +141,7 @@ class ModelParser {
       if (field == Domain) result.domain = domain_name(message.text());
       if (field == Overload) result.overload = message.text();
     }
+    require_few_attributes(result.op, result.attributes.size());
     if (result.name.empty() && !result.outputs.empty()) result.name = result.outputs[0];
     return result;
   }
@@ -196,6 +203,7 @@ class ModelParser {
       if (field == Attr) result.signature.attributes.push_back(attribute(message.message()));
       if (field == Overload) result.signature.overload = message.text();
     }
+    require_few_attributes(result.signature.op, result.signature.attributes.size() + result.attribute_names.size());
     return result;
   }
 

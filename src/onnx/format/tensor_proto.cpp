@@ -207,7 +207,8 @@ TensorProto parse_sparse_tensor(io::Message message, WeightFiles& files) {
   while (message.next()) {
     if (message.field() == Values) result = parse_tensor(message.message(), files);
     if (message.field() == Indices) indices = parse_tensor(message.message(), files).value;
-    if (message.field() == Dims) shape = shape.append(message.integers());
+    if (message.field() != Dims) continue;
+    for (const std::int64_t size : message.integers()) shape.push_back(size);
   }
   if (!result.value.defined()) return result;
   if (!indices.defined()) fail("sparse tensor '{}' has no indices", result.name);
