@@ -39,6 +39,8 @@ TEST(TfliteOps, Floats) {
       {"GATHER", "23 1", kMatrix + "; [3]", "[[0], [0]]", "", "index 3 is not in [0, 2]"},
       {"RANGE", "", "5; 0; -2", "[5, 3, 1]"},
       {"NON_MAX_SUPPRESSION_V4", "", kBoxes + "; 3; 0.5; 0.0", "[1, 2, 0]; 2"},
+      {"RELU@1", "", "[1.0]", "[1.0]", "", "RELU: a custom op has this name"},
+      {"@1", "", "[1.0]", "[1.0]", "", "a custom op has no name"},
       {"RELU", "10 1", "[1.0]", "[1.0]", "", "option axis is not supported"},
       {"ADD", "11 5", "[1.0]; [1.0]", "[1.0]", "", "fused activation 5"},
   };

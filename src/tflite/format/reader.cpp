@@ -204,6 +204,8 @@ class ModelReader {
                      .inputs = tensor_list(table, OperatorField::Inputs, graph, true),
                      .outputs = tensor_list(table, OperatorField::Outputs, graph, false)};
     if (node.is_custom) {
+      if (node.op.empty()) fail("damaged: a custom op has no name");
+      if (is_builtin_name(node.op)) node.obstacle = "a custom op has this name";
       node.custom_options = table.string(OperatorField::Custom);
     } else if (const int second = table.scalar<std::uint8_t>(OperatorField::Options2Type); second != 0) {
       read_options(kSecondUnion + second, table.table(OperatorField::Options2), node);

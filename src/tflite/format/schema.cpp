@@ -188,6 +188,8 @@ std::string builtin_name(int code) {
                                                        : fmt::format("builtin op {}", code);
 }
 
+bool is_builtin_name(std::string_view name) { return std::ranges::count(kBuiltinNames, name) > 0; }
+
 std::optional<DType> dtype_of_code(std::int64_t code) {
   return code >= 0 && code < std::ssize(kTypes) ? kTypes[code].dtype : std::nullopt;
 }

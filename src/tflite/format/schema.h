@@ -13,6 +13,7 @@ inline constexpr int kCustomOpCode = 32;
 inline constexpr int kInt4Code = 17;
 
 std::string builtin_name(int code);
+bool is_builtin_name(std::string_view name);
 /// Absent for a type that weft lacks.
 std::optional<DType> dtype_of_code(std::int64_t code);
 std::string type_name(std::int64_t code);

@@ -13,7 +13,7 @@ Tensor gather_op(OpCall& call) {
 /// Only the rows that are read are scaled.
 Tensor embedding_lookup_op(OpCall& call) {
   const TensorDef& table = call.input_def(1);
-  const Tensor ids = call.levels(0);
+  const Tensor& ids = call.levels(0);
   Tensor rows = gather(call.levels(1), ids);
   if (!table.is_quantized() || call.output_def().is_quantized()) return rows;
   if (table.quantization.scales.size() == 1 || table.quantization.axis != 0) return real_from_levels(rows, table);

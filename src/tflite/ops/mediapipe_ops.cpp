@@ -155,6 +155,7 @@ Tensor transform_tensor_op(OpCall& call) {
 }
 
 Tensor resampler_op(OpCall& call) {
+  call.unpack_custom_map();
   const Tensors places = unstack(ensure_shape(input_of_rank(call, 1, 4), {-1, -1, -1, 2}), 3);
   return sample_bilinear(input_of_rank(call, 0, 4), places[0], places[1]);
 }
