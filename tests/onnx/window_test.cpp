@@ -47,6 +47,13 @@ TEST(OnnxWindows, IntegerSumsStayExactPastFloat32) {
   for (const std::int64_t channels : {1001, 33001}) {
     const Tensor values = fill({1, channels, 1}, scalar(255, DType::UInt8));
     EXPECT_EQ(apply_op("ConvInteger", "", {values, values}).item<std::int32_t>(), channels * 255 * 255);
+    // Constant weights are looked at, and need no splitting if they are small.
+    for (const int level : {-1, -127}) {
+      OnnxGraph graph;
+      graph.input("x", DType::UInt8).weight("w", fill(values.shape(), scalar(level, DType::Int8)));
+      graph.node("ConvInteger", "x w", "y").output("y", DType::Int32);
+      EXPECT_EQ(graph.model()->predict({values})[0].item<std::int32_t>(), channels * 255 * level);
+    }
   }
 }
 

@@ -97,6 +97,26 @@ Tensor less_zero_point(const Tensor& x, const Tensor& zero_point) {
   return values - reshape(cast(zero_point, DType::Float32), Shape{-1}.append(Ints::filled(x.rank() - 1, 1)));
 }
 
+/// The largest sum of magnitudes in one filter. It reads the stored bytes, since computing the weights as floats here
+/// would keep plans from sharing them.
+std::int64_t largest_filter_sum(const Tensor& weights, const Tensor& zero_points) {
+  const Ints zeros = zero_points.defined() ? runner::integers_of(zero_points) : Ints{0};
+  const HostBytes bytes = buffer_of(weights)->read_once();
+  const std::int64_t filters = weights.dim(0), terms = weights.size() / filters;
+  // Flipping the sign bit turns an int8 into a uint8 that is larger by that much.
+  const int sign_bit = weights.dtype() == DType::Int8 ? 128 : 0;
+  std::int64_t largest = 0;
+  for (std::int64_t filter = 0; filter < filters; ++filter) {
+    const std::int64_t zero = zeros[filter % zeros.size()] + sign_bit;
+    std::int64_t total = 0;
+    for (const std::uint8_t value : std::span(bytes.as<std::uint8_t>() + filter * terms, terms)) {
+      total += std::abs((value ^ sign_bit) - zero);
+    }
+    largest = std::max(largest, total);
+  }
+  return largest;
+}
+
 /// The exact sums, with the channels last, as float32 or int32. Float kernels give them while none passes 2^24.
 Tensor integer_convolution(const OpCall& call, int x_input, int x_zero, int w_input, int w_zero) {
   constexpr std::int64_t kLargestLevel = 255, kLargestWeightSum = (1 << 24) / kLargestLevel;
@@ -105,7 +125,7 @@ Tensor integer_convolution(const OpCall& call, int x_input, int x_zero, int w_in
   Tensor weights = less_zero_point(call[w_input], call.optional(w_zero));
   const std::int64_t terms = weights.shape().drop_first(1).elements();
   if (terms * kLargestLevel <= kLargestWeightSum || weights.size() == 0 ||
-      (!is_traced(weights) && max(sum(abs(reshape(weights, {-1, terms})), 1)).item() <= kLargestWeightSum)) {
+      (!is_traced(weights) && largest_filter_sum(call[w_input], call.optional(w_zero)) <= kLargestWeightSum)) {
     return convolve(x, weights);
   }
   // Otherwise the weights are taken a few bits at a time.
