@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/coarse.h"
 #include "core/weight_store.h"
 
 namespace weft::plan {
@@ -76,11 +77,11 @@ class FoldedWeight final : public BufferSource {
   const Backend& host_;
 };
 
-/// As a filter is that a model stores with its outputs first, once it has been downloaded or given as bytes.
+/// As a filter is that a model stores with its outputs first.
 bool only_transposes_weight(const Folding& folding) {
   const std::vector<GraphNode>& nodes = folding.work.nodes;
-  return nodes.size() >= 2 && nodes[1].is(Prim::Transpose) && folding.operands[0]->is_constant() &&
-         folding.operands[0]->on_host() &&
+  return nodes.size() >= 2 && nodes[1].is(Prim::Transpose) && nodes[1].dtype() == DType::Float32 &&
+         folding.operands[0]->is_constant() &&
          std::all_of(nodes.begin() + 2, nodes.end(), [](const GraphNode& node) { return node.is(Prim::Reshape); });
 }
 
@@ -171,9 +172,12 @@ class Folder {
     Folding folding;
     if (bytes < Buffer::kLargeBytes || !folding.collect(graph_, {id}, kMostDeferredNodes)) return nullptr;
     return prepare(recipes_[id], [&] {
-      if (only_transposes_weight(folding)) return move_weight(folding, recipes_[id], host_);
+      const BufferPtr original = only_transposes_weight(folding) ? folding.operands[0] : nullptr;
+      if (original != nullptr && original->on_host()) return move_weight(folding, recipes_[id], host_);
       BufferPtr value = Buffer::deferred(std::make_shared<FoldedWeight>(std::move(folding), host_), bytes);
       value->set_recipe(recipes_[id]);
+      // A sample of the original tells this, where the result would have to be made whole.
+      if (original != nullptr) value->known_coarse() = is_coarse(*original) ? Buffer::Answer::Yes : Buffer::Answer::No;
       return value;
     });
   }

@@ -57,6 +57,14 @@ TEST(OnnxWindows, IntegerSumsStayExactPastFloat32) {
   }
 }
 
+TEST(OnnxWindows, IntegerFiltersAreConvolvedDirectly) {
+  OnnxGraph graph;
+  graph.input("x", DType::UInt8).weight("w", cast(random_tensor({32, 32, 3, 3}, 1, -100, 100), DType::Int8));
+  graph.node("ConvInteger", "x w", "y").output("y", DType::Int32);
+  const std::string plan = graph.model()->describe_plan({{"x", zeros({1, 32, 26, 26}, DType::UInt8)}});
+  EXPECT_EQ(plan.find("winograd"), std::string::npos) << plan;
+}
+
 TEST(OnnxWindows, Pools) {
   const OnnxRow rows[] = {
       {"MaxPool", "kernel_shape=[2] strides=[2] ceil_mode=1", kLine, "[2.0, 4, 5]@1x1x3"},

@@ -1,4 +1,3 @@
-#include <bit>
 
 #include "core/numbers.h"
 #include "engine/record.h"
@@ -97,9 +96,9 @@ Tensor less_zero_point(const Tensor& x, const Tensor& zero_point) {
   return values - reshape(cast(zero_point, DType::Float32), Shape{-1}.append(Ints::filled(x.rank() - 1, 1)));
 }
 
-/// The largest sum of magnitudes in one filter. It reads the stored bytes, since computing the weights as floats here
-/// would keep plans from sharing them.
-std::int64_t largest_filter_sum(const Tensor& weights, const Tensor& zero_points) {
+/// The largest sum of magnitudes in one filter, over a run of this many of its weights. It reads the stored bytes,
+/// since computing the weights as floats here would keep plans from sharing them.
+std::int64_t largest_weight_sum(const Tensor& weights, const Tensor& zero_points, std::int64_t run) {
   const Ints zeros = zero_points.defined() ? runner::integers_of(zero_points) : Ints{0};
   const HostBytes bytes = buffer_of(weights)->read_once();
   const std::int64_t filters = weights.dim(0), terms = weights.size() / filters;
@@ -108,36 +107,41 @@ std::int64_t largest_filter_sum(const Tensor& weights, const Tensor& zero_points
   std::int64_t largest = 0;
   for (std::int64_t filter = 0; filter < filters; ++filter) {
     const std::int64_t zero = zeros[filter % zeros.size()] + sign_bit;
-    std::int64_t total = 0;
-    for (const std::uint8_t value : std::span(bytes.as<std::uint8_t>() + filter * terms, terms)) {
-      total += std::abs((value ^ sign_bit) - zero);
+    const std::span values(bytes.as<std::uint8_t>() + filter * terms, terms);
+    for (std::int64_t start = 0; start < terms; start += run) {
+      std::int64_t total = 0;
+      for (const int value : values.subspan(start, std::min(run, terms - start)))
+        total += std::abs((value ^ sign_bit) - zero);
+      largest = std::max(largest, total);
     }
-    largest = std::max(largest, total);
   }
   return largest;
 }
 
-/// The exact sums, with the channels last, as float32 or int32. Float kernels give them while none passes 2^24.
+/// The exact sums, with the channels last, as float32 or int32. Float kernels give them while none passes 2^24, so a
+/// deep filter is taken a run of channels at a time.
 Tensor integer_convolution(const OpCall& call, int x_input, int x_zero, int w_input, int w_zero) {
   constexpr std::int64_t kLargestLevel = 255, kLargestWeightSum = (1 << 24) / kLargestLevel;
   const ForwardConvolution convolve(call, call[x_input], call[w_input]);
   const Tensor x = less_zero_point(call[x_input], call.has(x_zero) ? call.scalar(x_zero) : Tensor());
-  Tensor weights = less_zero_point(call[w_input], call.optional(w_zero));
-  const std::int64_t terms = weights.shape().drop_first(1).elements();
-  if (terms * kLargestLevel <= kLargestWeightSum || weights.size() == 0 ||
-      (!is_traced(weights) && largest_filter_sum(call[w_input], call.optional(w_zero)) <= kLargestWeightSum)) {
-    return convolve(x, weights);
+  const Tensor weights = less_zero_point(call[w_input], call.optional(w_zero));
+  const std::int64_t channels = weights.dim(1), taps = weights.shape().drop_first(2).elements();
+  const auto is_exact = [&](std::int64_t run) {
+    return weights.size() == 0 || run * taps * kLargestLevel <= kLargestWeightSum ||
+           (!is_traced(weights) &&
+            largest_weight_sum(call[w_input], call.optional(w_zero), run * taps) <= kLargestWeightSum);
+  };
+  std::int64_t run = channels;
+  for (; !is_exact(run); run = (run + 1) / 2) {
+    if (run == 1 || channels != x.dim(1)) return cast(convolve(cast(x, DType::Float64), weights), DType::Int32);
   }
-  // Otherwise the weights are taken a few bits at a time.
-  const auto base = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(kLargestWeightSum / terms)));
-  if (base < 2) return cast(convolve(cast(x, DType::Float64), weights), DType::Int32);
-  Tensor total = 0;
-  for (std::int64_t place = 1; place <= kLargestLevel; place *= base) {
-    const Tensor rest = place * base > kLargestLevel ? 0.0F : floor(weights / base);
-    total += cast(convolve(x, weights - rest * base), DType::Int32) * place;
-    weights = rest;
+  if (run == channels) return convolve(x, weights);
+  Tensors parts;
+  for (std::int64_t start = 0; start < channels; start += run) {
+    const auto part = [&](const Tensor& whole) { return slice_axis(whole, 1, start, std::min(run, channels - start)); };
+    parts.push_back(cast(convolve(part(x), part(weights)), DType::Int32));
   }
-  return total;
+  return add_n(parts);
 }
 
 Tensor conv_integer_op(OpCall& call) {

@@ -80,6 +80,8 @@ struct AlgorithmOptions {
   bool bf16_pairs = false;
   /// Whether the weight store has the constant in this layout already. May be empty.
   std::function<bool(const Fingerprint& layout)> is_prepared = {};
+  /// Whether the constant holds whole numbers or the like, whose sums must stay exact. May be empty.
+  std::function<bool()> is_coarse = {};
 
   bool allows(RuleName rule) const { return plan.optimize && plan.allows(rule); }
 };

@@ -6,6 +6,7 @@
 #include "backend/cpu/matrix/convolutions.h"
 #include "backend/cpu/matrix/matmul.h"
 #include "backend/cpu/simd_target.h"
+#include "core/coarse.h"
 #include "core/weight_store.h"
 
 namespace weft::cpu {
@@ -55,9 +56,10 @@ std::size_t bytes_of(Index floats) { return static_cast<std::size_t>(floats) * s
 
 AlgorithmOptions options_for(const KernelSpec& spec, const BufferPtr& constant) {
   if (constant == nullptr) return {.plan = spec.options, .constant = false};
-  return {.plan = spec.options, .constant = true, .is_prepared = [&constant](const Fingerprint& layout) {
-            return is_packed(*constant, layout);
-          }};
+  return {.plan = spec.options,
+          .constant = true,
+          .is_prepared = [&constant](const Fingerprint& layout) { return is_packed(*constant, layout); },
+          .is_coarse = [&constant] { return is_coarse(*constant); }};
 }
 
 BufferPtr prepare_constant(const std::shared_ptr<const Algorithm>& algorithm, const Buffer& weights) {

@@ -265,7 +265,9 @@ class WinogradConvolution final : public Algorithm {
 AlgorithmPtr make_winograd_convolution(const ConvShape& shape, const AlgorithmOptions& options) {
   const auto use = options.constant ? WinogradTiling::Use::ConstantFilter : WinogradTiling::Use::ChangingFilter;
   const std::optional<WinogradTiling> tiling = WinogradTiling::choose(shape, use, options);
-  return tiling ? std::make_unique<WinogradConvolution>(*tiling, options.plan.threads) : nullptr;
+  // The guard would sum every window of a quantized filter plainly, which is slower than direct convolution.
+  if (!tiling || (options.is_coarse && options.is_coarse())) return nullptr;
+  return std::make_unique<WinogradConvolution>(*tiling, options.plan.threads);
 }
 
 }  // namespace weft::cpu
