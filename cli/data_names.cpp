@@ -21,7 +21,7 @@ DataNames DataNames::of(const Model& model) {
   for (const Json& name : json["classes"].items()) names.classes.push_back(name.as_string());
   if (!names.features.empty() || names.classes.empty()) return names;
   // The defaults are how a model learnt whose record lacks these keys.
-  const bool takes_floats = model.inputs().at(0).dtype == DType::Float32;
+  const bool takes_floats = is_floating(model.inputs().at(0).dtype);
   names.pictures = {.resize = json.get_string("pictureSize", ""),
                     .crop = json.get_bool("crop", false),
                     .scale = json.get_string("pixelScale", takes_floats ? "1/255" : "1"),

@@ -85,7 +85,7 @@ Shape default_shape(const TensorInfo& input) {
 Tensor invent_input(const TensorInfo& input, const Shape& shape) {
   if (input.dtype == DType::String) fail_usage("input '{}' takes strings, so it needs --input", input.name);
   // Zero is the one integer that is a valid index, token and pixel alike.
-  return input.dtype == DType::Float32 ? random_uniform(shape, 0, 1, 1) : zeros(shape, input.dtype);
+  return is_floating(input.dtype) ? cast(random_uniform(shape, 0, 1, 1), input.dtype) : zeros(shape, input.dtype);
 }
 
 }  // namespace

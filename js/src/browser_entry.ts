@@ -1,17 +1,18 @@
 // `weft/browser`: registers the back ends `weft` (WebAssembly) and `weft-webgpu`.
-import { engine } from '@tensorflow/tfjs-core';
+import { io } from '@tensorflow/tfjs-core';
 import { WeftBackend } from './backend/backend';
-import { activeBackend, BACKEND_NAME } from './backend/active';
+import { BACKEND_NAME, startEngine } from './backend/active';
 import { registerLater } from './backend/register';
-import { readKeras3Models } from './browser/keras_handlers';
 import { openPageDevice } from './browser/page_device';
 import { browserPlatform, claimThreads, loadModule } from './browser/platform';
+import { markForEngine, needsEngine } from './keras/load';
 import { installModels } from './models/install';
+import { adaptLoads, storeHandlers } from './tfjs/handlers';
 import { WasmEngine } from './wasm/wasm_engine';
 import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
 
 export { setThreadsCount } from './browser/platform';
-export { loadLayersModel } from './models/keras';
+export { loadLayersModel } from './models/loading';
 export { explain, type Path, type Paths } from './models/paths';
 export { WEFT_VERSION as version } from './version';
 export type { EngineInfo } from './backend/backend';
@@ -30,11 +31,8 @@ registerLater(WEBGPU_BACKEND_NAME, WEBGPU_PRIORITY, async () => {
   return WebGpuBackend.start(module, browserPlatform(1), device);
 });
 installModels();
-readKeras3Models(async () => {
-  await engine().ready();
-  if (activeBackend() !== undefined) return;
-  // Another back end is in use, and stays so. Only `setBackend` waits for one to start.
-  const { backendName } = engine();
-  await engine().setBackend(BACKEND_NAME);
-  await engine().setBackend(backendName);
+const stores = storeHandlers();
+adaptLoads([io.http('model.json'), io.browserFiles([new File([], 'model.json')]), ...stores], async (artifacts) => {
+  if (needsEngine(artifacts)) await startEngine();
+  return markForEngine(artifacts);
 });

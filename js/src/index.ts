@@ -2,17 +2,20 @@
 import * as tf from '@tensorflow/tfjs';
 import { register } from './backend/register';
 import { backend } from './backend_entry';
+import { markForEngine } from './keras/load';
 import { installModels } from './models/install';
+import { downloadForeignModel } from './node/engine_files';
 import { fileRouter } from './node/file_system';
 import * as image from './node/image';
 import { ProgbarLogger } from './node/progress_bar';
 import { getMetaGraphsFromSavedModel, getNumOfSavedModels, loadSavedModel } from './node/saved_model';
 import { summaryFileWriter, tensorBoard } from './node/tensorboard';
+import { adaptLoads } from './tfjs/handlers';
 import { isFirst } from './tfjs/patch';
 import { TFJS_NODE_VERSION, WEFT_VERSION } from './version';
 
 export * from '@tensorflow/tfjs';
-export { loadLayersModel } from './models/keras';
+export { loadLayersModel } from './models/loading';
 export { explain, type Path, type Paths } from './models/paths';
 export { EarlyStopping } from './tfjs/callbacks';
 export { io } from './node/io';
@@ -39,6 +42,7 @@ const VERBOSE = 1;
 
 register(backend, TFJS_NODE_BACKEND, PRIORITY);
 installModels();
+adaptLoads([tf.io.http('model.json')], markForEngine, downloadForeignModel);
 if (isFirst(tf.engine(), 'node')) void tf.setBackend(TFJS_NODE_BACKEND);
 if (isFirst(tf.io.registerLoadRouter, 'node')) {
   tf.io.registerLoadRouter(fileRouter);

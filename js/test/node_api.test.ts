@@ -1,13 +1,16 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import promises from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { test } from 'node:test';
 import { Worker } from 'node:worker_threads';
 import manifest from '../../package.json';
 import * as tf from '../src';
+import { replaceModel } from '../src/node/wasm_files/replace_model';
 import { assertClose, random, scratchFolder, smallConvnet, valuesOf } from './support';
 
 async function trainBriefly(options: tf.ModelFitArgs): Promise<void> {
@@ -35,16 +38,19 @@ test('a model survives file://', async (t) => {
 
 const modelOfWidth = (units: number) => tf.sequential({ layers: [tf.layers.dense({ inputShape: [2], units })] });
 
-test('a save that stops at any step leaves the old model or the new one', async (t) => {
+test('a save for the WebAssembly engine that stops at any step leaves the old model or the new one', async (t) => {
   const models = [modelOfWidth(1), modelOfWidth(3)];
   const x = random([1, 2]);
   const survivors = [];
   for (let stop = 0; stop < 4; stop++) {
-    const url = `file://${scratchFolder(t)}`;
+    const folder = scratchFolder(t);
+    const url = `file://${folder}`;
     await models[0].save(url);
+    const { data, specs } = await tf.io.encodeWeights(Object.fromEntries(models[1].weights.map((weight) => [weight.originalName, weight.read()])));
+    const describe = (shard: string) => JSON.stringify({ modelTopology: models[1].toJSON(null, false), weightsManifest: [{ paths: [shard], weights: specs }] });
     const { mock } = t.mock.method(promises, 'rename');
     mock.mockImplementationOnce(() => Promise.reject(new Error('stopped')), stop);
-    await assert.rejects(models[1].save(url), /stopped/);
+    await assert.rejects(replaceModel(folder, new Uint8Array(data), describe), /stopped/);
     mock.restore();
     const values = valuesOf((await tf.loadLayersModel(url)).predict(x));
     survivors.push(values.length === 1 ? 0 : 1);
@@ -63,16 +69,28 @@ test('saves that overlap leave one whole model, and no other file', async (t) =>
   );
 });
 
-test('a save keeps other processes out of its folder until it ends', async (t) => {
+test('a save and a load wait for another process that holds the folder', async (t) => {
   const folder = scratchFolder(t);
-  const isLocked = () => spawnSync('flock', ['--nonblock', folder, 'true']).status === 1;
-  const locked: boolean[] = [];
-  t.mock.method(promises, 'rename', async (from: string, to: string) => {
-    locked.push(isLocked());
-    renameSync(from, to);
-  });
   await modelOfWidth(1).save(`file://${folder}`);
-  assert.deepEqual([...locked, isLocked()], [true, true, false]);
+  for (const work of [() => modelOfWidth(2).save(`file://${folder}`), () => tf.loadLayersModel(`file://${folder}`)]) {
+    const holder = spawn('flock', [folder, 'sh', '-c', 'echo held; read line']);
+    await once(holder.stdout, 'data');
+    const waiting = work();
+    assert.equal(await Promise.race([waiting, setTimeout(100, 'waits')]), 'waits');
+    holder.stdin.end();
+    await waiting;
+  }
+});
+
+test('a frozen graph loads, and tfjs-node’s modules resolve', async (t) => {
+  const field = (number: number, bytes: string) => String.fromCharCode(number * 8 + 2, bytes.length) + bytes;
+  const floats = field(5, field(1, 'dtype') + field(2, '0\x01'));
+  const graph = field(1, field(1, 'x') + field(2, 'Placeholder') + floats) + field(1, field(1, 'y') + field(2, 'Neg') + field(3, 'x'));
+  const path = join(scratchFolder(t), 'frozen.pb');
+  writeFileSync(path, graph, 'latin1');
+  const { nodeFileSystemRouter } = await import('../src/tfjs_node/io/file_system');
+  const model = await tf.loadGraphModel(nodeFileSystemRouter(`file://${path}`));
+  assert.deepEqual([...valuesOf(model.predict(tf.tensor([5, -7])))], [-5, 7]);
 });
 
 test('a link may lead out of the folder only to where the model file lies', async (t) => {
@@ -83,7 +101,7 @@ test('a link may lead out of the folder only to where the model file lies', asyn
     symlinkSync(join(cache, name), join(folder, name));
   };
   moveBehindLink('weights.bin');
-  await assert.rejects(tf.loadLayersModel(`file://${folder}`), /lies outside the model's folder/);
+  await assert.rejects(tf.loadLayersModel(`file://${folder}`), /outside the model's folder/);
   moveBehindLink('model.json');
   assert.equal((await tf.loadLayersModel(`file://${folder}`)).countParams(), 3);
 });
@@ -98,18 +116,18 @@ test('a bad model file is named', async (t) => {
     });
   await assert.rejects(load, /Path .*model.json does not exist/);
   writeFileSync(path, '<html>');
-  await assert.rejects(load, /model.json is not JSON: it is a web page/);
+  await assert.rejects(load, /model.json: this is a web page/);
   writeFileSync(path, JSON.stringify({ modelTopology: { node: [] } }));
   await assert.rejects(load, /is a graph model.*loadGraphModel/);
   writeFileSync(path, withShard('gone.bin'));
-  await assert.rejects(load, /Weight file .*gone.bin does not exist/);
+  await assert.rejects(load, /gone.bin/);
   writeFileSync(path, withShard('model.json.bin'));
   writeFileSync(`${path}.bin`, 'short');
-  await assert.rejects(load, /need 12 bytes, but model.json.bin holds only 5/);
+  await assert.rejects(load, /model.json.bin.* 5 .* 12|12 .*model.json.bin.* 5/);
   writeFileSync(`${path}.bin`, 'version https://git-lfs.github.com/spec/v1');
-  await assert.rejects(load, /model.json.bin is a Git LFS pointer/);
+  await assert.rejects(load, /model.json.bin.*Git LFS pointer/);
   writeFileSync(path, withShard('../other.bin'));
-  await assert.rejects(load, /lies outside the model's folder/);
+  await assert.rejects(load, /outside the model's folder/);
   await assert.rejects(smallConvnet().save(`file://${path}`), /exists as a file/);
 });
 
@@ -118,6 +136,7 @@ test('pictures survive their codecs', async () => {
   const picture = ramp.tile([1, 24, 3]) as tf.Tensor3D;
   const png = await tf.node.encodePng(picture);
   assert.deepEqual(tf.node.decodeImage(png).arraySync(), picture.arraySync());
+  assert.deepEqual(tf.node.decodePng(await tf.node.encodePng(tf.tensor3d([[[0.6, 254.9, 300]]]))).arraySync(), [[[0, 254, 255]]]);
   assert.deepEqual(tf.node.decodePng(png, 4).shape, [16, 24, 4]);
   const jpeg = await tf.node.encodeJpeg(picture, 'rgb', 100);
   const exact = tf.node.decodeJpeg(jpeg, 3, 1, true, false, 1, 'INTEGER_ACCURATE');

@@ -1,6 +1,6 @@
 #include "capi/table.h"
 
-#include "weft/json.h"
+#include "io/json_text.h"
 
 namespace weft::capi {
 namespace {
@@ -24,8 +24,7 @@ std::vector<Entry> collect_entries() {
     }
   };
   append({math_kernels(), shape_kernels(), index_kernels(), window_kernels(), image_kernels(), sparse_kernels()}, true);
-  append({engine_services(), scope_services(), file_services(), graph_services(), layers_services(), onnx_services()},
-         false);
+  append({engine_services(), scope_services(), file_services(), graph_services(), layers_services(), training_services(), onnx_services()}, false);
   return entries;
 }
 
@@ -38,6 +37,6 @@ const std::vector<Entry>& table() {
 
 Tensor bytes_tensor(std::string bytes) { return tensor(&bytes, 1, DType::String, {}); }
 
-Tensor json_tensor(const Json& value) { return bytes_tensor(value.dump()); }
+Tensor json_tensor(const Json& value) { return bytes_tensor(io::dump_json(value, io::NonFinite::KeepNan)); }
 
 }  // namespace weft::capi

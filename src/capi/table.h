@@ -56,6 +56,7 @@ Rows file_services();
 Rows graph_services();
 Rows layers_services();
 Rows onnx_services();
+Rows training_services();
 
 struct Entry : Row {
   bool is_kernel;

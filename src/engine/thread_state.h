@@ -8,6 +8,7 @@ class AssignmentBatch;
 class GraphCache;
 class LoopTrace;
 class Trace;
+class VariableBindings;
 
 /// What the scopes that are open on this thread have set.
 struct ThreadState {
@@ -16,6 +17,7 @@ struct ThreadState {
   LoopTrace* loop = nullptr;
   GraphCache* segments = nullptr;
   AssignmentBatch* assignments = nullptr;
+  VariableBindings* bindings = nullptr;
   bool always_plan = false;
 };
 

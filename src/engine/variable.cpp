@@ -22,6 +22,16 @@ void require_untraced(const VariableState& state, const Tensor& value) {
   throw TraceError(fmt::format("variable {}: it was given a tensor from inside a compiled function", state.name));
 }
 
+void require_type(const VariableState& state, const Tensor& value) {
+  if (type_of(value) == state.type) return;
+  fail("variable {}: it holds {}, and cannot be assigned {}", state.name, to_string(state.type),
+       to_string(type_of(value)));
+}
+
+Tensor* bound_value(const Variable& variable) {
+  return thread_state.bindings != nullptr ? thread_state.bindings->find(variable) : nullptr;
+}
+
 }  // namespace
 
 VariableState& VariableState::of(const Variable& variable) {
@@ -78,12 +88,22 @@ AssignmentBatch::~AssignmentBatch() { thread_state.assignments = outer_; }
 
 void AssignmentBatch::commit() {
   if (outer_ == nullptr) evaluate(values_);
-  commit_uncomputed();
-}
-
-void AssignmentBatch::commit_uncomputed() {
   thread_state.assignments = outer_;
   for (std::size_t i = 0; i < values_.size(); ++i) variables_[i]->store(std::move(values_[i]));
+}
+
+VariableBindings::VariableBindings() : outer_(std::exchange(thread_state.bindings, this)) {}
+
+VariableBindings::~VariableBindings() { thread_state.bindings = outer_; }
+
+void VariableBindings::bind(const Variable& variable, Tensor value) {
+  require_type(VariableState::of(variable), value);
+  values_[variable.id()] = std::move(value);
+}
+
+Tensor* VariableBindings::find(const Variable& variable) {
+  const auto found = values_.find(variable.id());
+  return found != values_.end() ? &found->second : nullptr;
 }
 
 Variable::Variable(const Tensor& initial_value, VariableOptions options) : state_(std::make_shared<VariableState>()) {
@@ -98,6 +118,7 @@ Variable::Variable(const Tensor& initial_value, VariableOptions options) : state
 }
 
 Tensor Variable::value() const {
+  if (const Tensor* bound = bound_value(*this)) return *bound;
   Tensor current = thread_state.trace != nullptr ? thread_state.trace->read(*this) : VariableState::of(*this).load();
   for (RecordListener* listener : RecordListener::active()) listener->on_variable_read(*this, current);
   return current;
@@ -105,11 +126,9 @@ Tensor Variable::value() const {
 
 void Variable::assign(const Tensor& value) const {
   VariableState& state = VariableState::of(*this);
-  if (type_of(value) != state.type) {
-    fail("variable {}: it holds {}, and cannot be assigned {}", state.name, to_string(state.type),
-         to_string(type_of(value)));
-  }
+  require_type(state, value);
   LoopTrace::refuse_in_step("assign a variable");
+  if (Tensor* bound = bound_value(*this)) return void(*bound = value);
   if (thread_state.trace != nullptr) return thread_state.trace->assign(*this, detached_copy(value));
   require_untraced(state, value);
   // A value that cannot be computed must not replace one that could.

@@ -45,8 +45,6 @@ class AssignmentBatch {
 
   /// Computes all the new values in one job and, if that succeeds, gives them to the variables.
   void commit();
-  /// For variables that only mirror values which something else owns, and restores after a failure.
-  void commit_uncomputed();
 
  private:
   friend struct VariableState;
@@ -55,6 +53,23 @@ class AssignmentBatch {
   std::vector<std::shared_ptr<VariableState>> variables_;
   Tensors values_;
   std::unordered_map<const VariableState*, std::size_t> positions_;
+};
+
+/// While this lives, some variables stand on this thread for tensors that another front end owns, also in a trace.
+class VariableBindings {
+ public:
+  VariableBindings();
+  VariableBindings(const VariableBindings&) = delete;
+  VariableBindings& operator=(const VariableBindings&) = delete;
+  ~VariableBindings();
+
+  void bind(const Variable& variable, Tensor value);
+  /// Null unless it is bound. An assignment replaces the value.
+  Tensor* find(const Variable& variable);
+
+ private:
+  VariableBindings* outer_;
+  std::unordered_map<const void*, Tensor> values_;
 };
 
 }  // namespace weft

@@ -103,15 +103,19 @@ std::string PackedModel::document(const std::vector<std::string>& shard_names) c
   return dump_json(json, NonFinite::KeepNan);
 }
 
-PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization) {
-  PackedModel model{.fields = Json::object(), .weights = encode_weights(artifacts.weights, quantization)};
+Json fields_of(const ModelArtifacts& artifacts) {
+  Json fields = Json::object();
   for (const auto& [key, field] : kTextFields) {
-    if (!(artifacts.*field).empty()) model.fields.set(key, artifacts.*field);
+    if (!(artifacts.*field).empty()) fields.set(key, artifacts.*field);
   }
   for (const auto& [key, field] : kJsonFields) {
-    if (!(artifacts.*field).is_null()) model.fields.set(key, artifacts.*field);
+    if (!(artifacts.*field).is_null()) fields.set(key, artifacts.*field);
   }
-  return model;
+  return fields;
+}
+
+PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization) {
+  return {.fields = fields_of(artifacts), .weights = encode_weights(artifacts.weights, quantization)};
 }
 
 ModelArtifacts unpack(const PackedModel& model) {
@@ -120,11 +124,16 @@ ModelArtifacts unpack(const PackedModel& model) {
   return artifacts;
 }
 
-ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) {
+ModelFile read_model_file(std::string_view url, const LoadOptions& options) {
   OpenModelFile file(url, options.http);
   std::vector<Weight> weights = load_weights(file.json["weightsManifest"], file.url, options);
+  return {std::move(file.json), std::move(weights)};
+}
+
+ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) {
+  ModelFile file = read_model_file(url, options);
   ModelArtifacts artifacts = artifacts_from_json(std::move(file.json));
-  artifacts.weights = std::move(weights);
+  artifacts.weights = std::move(file.weights);
   return artifacts;
 }
 

@@ -19,10 +19,19 @@ struct PackedModel {
   std::string document(const std::vector<std::string>& shard_names) const;
 };
 
+/// A model.json as it is written, and the weights of its manifest.
+struct ModelFile {
+  Json json;
+  std::vector<Weight> weights;
+};
+
+/// What a model.json has beside its manifest.
+Json fields_of(const ModelArtifacts& artifacts);
 PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization);
 ModelArtifacts unpack(const PackedModel& model);
 
 /// These take a model file, its folder, or an HTTP URL.
+ModelFile read_model_file(std::string_view url, const LoadOptions& options);
 ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options);
 PackedModel read_packed(std::string_view url);
 

@@ -94,6 +94,8 @@ void check_arguments(const Layer& layer, const Json& arguments) {
   }
 }
 
+DType float_type_of(const Json& config) { return config["dtype"] == Json("float64") ? DType::Float64 : DType::Float32; }
+
 Json class_json(std::string_view class_name, Json config) {
   return std::move(Json::object().set("class_name", class_name).set("config", std::move(config)));
 }
@@ -159,6 +161,11 @@ Tensors invoke(const Layer& layer, LayerCall& call, bool with_activity_penalty) 
     require(!call.inputs.empty(), "it was given no inputs");
     call.masks.resize(call.inputs.size());
     call.trainable = state.trainable;
+    // As in Keras, a layer first brings floats to its own type.
+    for (Tensor& input : call.inputs) {
+      const bool keeps_doubles = !input.defined() || input.dtype() != DType::Float64 || state.network || state.class_name == "Op";
+      if (!keeps_doubles) input = cast(input, float_type_of(state.config));
+    }
     Tensors outputs = state.function(call);
     require(!outputs.empty(), "it gave no outputs");
     if (state.keeps_mask && call.output_masks.empty() && !call.masks.empty()) call.output_masks = {call.masks[0]};
@@ -274,7 +281,7 @@ void Layer::set_weights(const Tensors& values) const {
     check(variable.shape() == values[i].shape(), "weight {} has shape {}, but was given a value of shape {}",
           variable.name(), variable.shape(), values[i].shape());
   }
-  for (std::size_t i = 0; i < values.size(); ++i) parameters[i]->store(cast(values[i], DType::Float32));
+  for (std::size_t i = 0; i < values.size(); ++i) parameters[i]->store(cast(values[i], parameters[i]->dtype));
 }
 
 void Layer::reset_states() const {

@@ -19,6 +19,8 @@ struct Network;
 /// Checks without a subject: `invoke` and `make_layer` put the layer's name before the message.
 inline constexpr Check require{};
 
+/// The type that the layer's dtype policy asks for.
+DType float_type_of(const Json& config);
 /// The penalty that a saved regularizer stands for. Null gives none.
 Regularizer parse_regularizer(const Json& config);
 /// `{"class_name": ..., "config": ...}`.
@@ -39,6 +41,7 @@ struct WeightDeclaration {
   Tensor (*finish)(const Tensor&) = nullptr;
   /// A factor of a low-rank update. Keras saves their product within the kernel, and loads both as zeros.
   bool is_adapter = false;
+  DType dtype = DType::Float32;
 };
 
 /// A layer that another one calls.

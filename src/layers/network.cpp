@@ -190,6 +190,14 @@ void check_input(const TensorInfo& expected, const Tensor& input) {
           expected.name, expected.dtype, input.dtype());
 }
 
+Tensors invoke_with(const Layer& layer, const Json& arguments, LayerCall& call) {
+  call.arguments = arguments;
+  call.training = arguments.get_bool("training", call.training);
+  call.masks.resize(call.inputs.size());
+  bind_keywords(call);
+  return invoke(layer, call);
+}
+
 ForwardPass run_network(const Network& network, const LayerCall& call, const std::vector<Port>& wanted,
                         const StepObserver& observer) {
   require(!network.steps.empty(), "the model has no layers");
@@ -223,10 +231,7 @@ ForwardPass run_network(const Network& network, const LayerCall& call, const std
     const Step& step = network.steps[i];
     LayerCall inner = inner_call(call, {});
     for (const Port& port : step.inputs) read(port, inner.inputs, inner.masks);
-    inner.arguments = step.arguments;
-    inner.training = step.arguments.get_bool("training", call.training);
-    bind_keywords(inner);
-    results[i].values = invoke(step.layer, inner);
+    results[i].values = invoke_with(step.layer, step.arguments, inner);
     if (observer) observer(i, inner, results[i].values);
     results[i].masks = std::move(inner.output_masks);
     if (state_of(step.layer).consumes_masks) {

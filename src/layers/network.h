@@ -73,6 +73,9 @@ Layer make_input_layer(const TensorInfo& info);
 Layer make_model_layer(std::shared_ptr<Network> network, std::string name);
 inline Network& network_of(const Layer& model) { return *state_of(model).network; }
 
+/// Calls a layer with the arguments of a step. `call` is left with only the inputs that go by position.
+Tensors invoke_with(const Layer& layer, const Json& arguments, LayerCall& call);
+
 /// Sees each step after it has run.
 using StepObserver = std::function<void(std::size_t step, const LayerCall& call, const Tensors& outputs)>;
 

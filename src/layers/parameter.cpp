@@ -1,4 +1,5 @@
 #include "layers/layer_state.h"
+#include "weft/ops/math.h"
 
 namespace weft {
 
@@ -21,7 +22,7 @@ void Parameter::State::store(const Tensor& value) {
 Variable Parameter::State::variable_of_shape(const Shape& shape) {
   const std::lock_guard lock(mutex_);
   if (!variable_.defined()) {
-    const Tensor value = Initializer::from_json(initializer)(shape);
+    const Tensor value = cast(Initializer::from_json(initializer)(shape), dtype);
     variable_ = Variable(finish != nullptr ? finish(value) : value, {.trainable = is_trained(), .name = full_name});
   }
   layer_impl::require(variable_.shape() == shape, "weight {} has shape {}, but this input needs one of shape {}",

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include "weft/error.h"
 
 namespace weft {
 namespace {
@@ -15,6 +16,11 @@ struct CustomClasses {
     return classes;
   }
   LayerDefinition find(std::string_view class_name) {
+    if (class_name.starts_with(layer_impl::kHostsClass)) {
+      return [](LayerSetup&) -> LayerFunction {
+        return [](LayerCall&) -> Tensors { throw Error("its class is defined in JavaScript, where the engine cannot call it"); };
+      };
+    }
     const std::lock_guard lock(mutex);
     const auto found = definitions.find(class_name);
     return found != definitions.end() ? found->second : nullptr;

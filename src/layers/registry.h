@@ -31,6 +31,9 @@ std::span<const LayerClass> recurrent_classes();
 std::span<const LayerClass> reshaping_classes();
 std::span<const LayerClass> wrapper_classes();
 
+/// Before a class, this says that the layer is the own of the front end which hosts the model.
+inline constexpr std::string_view kHostsClass = "Host>";
+
 /// Empty if there is none. A registered class comes before a built-in one.
 LayerDefinition find_definition(std::string_view class_name);
 bool is_registered(std::string_view class_name);

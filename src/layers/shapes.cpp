@@ -38,11 +38,7 @@ std::vector<StepShapes> trace_twice(const Network& network, std::int64_t size) {
   const std::vector<StepShapes> others = trace_with_sizes(network, 3, size * 2);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     for (std::size_t j = 0; j < std::min(steps[i].outputs.size(), others[i].outputs.size()); ++j) {
-      Shape& shape = steps[i].outputs[j].shape;
-      const Shape& other = others[i].outputs[j].shape;
-      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        if (axis >= other.size() || shape[axis] != other[axis]) shape[axis] = -1;
-      }
+      open_what_differs(steps[i].outputs[j].shape, others[i].outputs[j].shape);
     }
   }
   return steps;
@@ -68,6 +64,12 @@ Tensor placeholder(const Shape& shape, DType dtype) {
   Tensor tensor = Node::pending({.prim = Prim::Input, .type = type}, {});
   Node::of(tensor).trace = 1;
   return tensor;
+}
+
+void open_what_differs(Shape& shape, const Shape& other) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis >= other.size() || shape[axis] != other[axis]) shape[axis] = -1;
+  }
 }
 
 bool knows_inputs(const Network& network) { return !network.inputs.empty() && network.known_input(0).shape; }

@@ -17,6 +17,9 @@ Tensor placeholder(const Shape& shape, DType dtype);
 /// Placeholders for the inputs, with some size wherever the model leaves one open.
 Tensors stand_in_inputs(const Network& network);
 
+/// Sets to -1 the sizes that the other shape does not share.
+void open_what_differs(Shape& shape, const Shape& other);
+
 bool knows_inputs(const Network& network);
 /// One entry for each step. This also makes the weights that are missing.
 std::vector<StepShapes> trace_shapes(const Network& network);

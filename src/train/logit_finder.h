@@ -12,6 +12,16 @@ class LogitFinder final : public RecordListener {
  public:
   enum class Activation : std::uint8_t { Softmax, Sigmoid };
 
+  struct Sighting {
+    Activation activation;
+    Tensor logits;
+    Tensor probabilities;
+    bool hidden = true;
+  };
+
+  /// Null if no finder saw the tensor come out of an activation.
+  static const Sighting* origin_of(const Tensor& probabilities) { return find(probabilities); }
+
   /// The tensor that `activation` turned into `probabilities`. Undefined if no finder saw that happen.
   static Tensor logits_of(const Tensor& probabilities, Activation activation) {
     const Sighting* found = find(probabilities);
@@ -37,13 +47,6 @@ class LogitFinder final : public RecordListener {
   void on_variable_read(const Variable&, const Tensor&) override {}
 
  private:
-  struct Sighting {
-    Activation activation;
-    Tensor logits;
-    Tensor probabilities;
-    bool hidden = true;
-  };
-
   static Sighting* find(const Tensor& probabilities) {
     for (RecordListener* listener : active()) {
       auto* finder = dynamic_cast<LogitFinder*>(listener);

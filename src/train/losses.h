@@ -19,6 +19,9 @@ Metric as_in(Library library, Metric metric);
 /// False for the metrics that Keras 3 does not hand a mask to.
 bool obeys_mask(const Metric& metric);
 
+/// Whether its sums are a total and a count.
+bool is_mean(const Metric& metric);
+
 /// How the values of a batch's samples become its loss.
 enum class Reduction : std::uint8_t {
   Mean,

@@ -20,6 +20,10 @@ Tensor indicator(const Tensor& condition) { return cast(condition, DType::Float3
 
 double ratio(double part, double whole) { return whole == 0 ? 0 : part / whole; }
 
+struct MeanOfTotals {
+  double operator()(Totals totals) const { return ratio(totals[0], totals[1]); }
+};
+
 Tensor weights_for(const Tensor& weights, const Shape& shape) {
   return weights.defined() ? spread_weights(kMetricCheck, weights, shape) : ones(shape);
 }
@@ -213,6 +217,8 @@ bool obeys_mask(const Metric& metric) {
   return builtin == nullptr || builtin->obeys_mask;
 }
 
+bool is_mean(const Metric& metric) { return metric.result.target<MeanOfTotals>() != nullptr; }
+
 Metric::Metric(std::string_view metric_name) : Metric(known_metric(metric_name, {})) {}
 
 Metric::Metric(std::string metric_name, SampleFunction function)
@@ -220,7 +226,7 @@ Metric::Metric(std::string metric_name, SampleFunction function)
       sums([function = std::move(function)](const Tensor& y_true, const Tensor& y_pred, const Tensor& weights) {
         return mean_sums(function(y_true, y_pred), weights, Library::Tfjs);
       }),
-      result([](Totals totals) { return ratio(totals[0], totals[1]); }),
+      result(MeanOfTotals{}),
       config(name) {}
 
 Metric Metric::from_json(const Json& json) {

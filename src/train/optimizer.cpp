@@ -18,14 +18,25 @@ namespace {
 constexpr Check kOptimizerCheck{"optimizer"};
 
 /// An undefined condition holds.
-void assign_if(const Tensor& condition, const Variable& variable, const Tensor& value) {
-  variable.assign(condition.defined() ? where(condition, value, variable) : value);
+void replace_if(const Tensor& condition, Tensor& value, const Tensor& next) {
+  value = condition.defined() ? where(condition, next, value) : next;
 }
 
-Tensor all_finite(const std::vector<VariableGrad>& grads) {
+Tensor all_finite(const std::vector<Stepped>& entries) {
   Tensor finite = true;
-  for (const VariableGrad& entry : grads) finite = logical_and(finite, all(is_finite(entry.grad)));
+  for (const Stepped& entry : entries) finite = logical_and(finite, all(is_finite(entry.grad)));
   return finite;
+}
+
+/// Takes the gradients in, and turns them into the means so far. Gives whether this step completes an update.
+Tensor accumulate(std::vector<Stepped>& entries, std::int64_t steps, const Tensor& count, const Tensor& finite) {
+  const Tensor completes = (count + 1) % steps == 0;
+  for (auto& [value, grad, slots] : entries) {
+    const Tensor total = slots.back() + grad;
+    replace_if(finite, slots.back(), where(completes, 0.0f, total));
+    grad = total / static_cast<float>(steps);
+  }
+  return finite.defined() ? logical_and(completes, finite) : completes;
 }
 
 Variable bookkeeping(const Tensor& value) { return Variable(value, {.trainable = false}); }
@@ -113,15 +124,29 @@ void Optimizer::State::follow_keras() {
   rule = make_update_rule(rule.class_name, Json(rule.config).set("asKeras", true));
 }
 
-Tensor Optimizer::State::accumulate(std::vector<VariableGrad>& grads, const Tensor& finite) {
-  const Tensor completes = (iterations + 1) % rule.accumulation_steps == 0;
-  for (auto& [variable, grad] : grads) {
-    const Variable& gathered = slots_[positions_.at(variable.id())].values.back();
-    const Tensor total = gathered + grad;
-    assign_if(finite, gathered, where(completes, 0.0f, total));
-    grad = total / static_cast<float>(rule.accumulation_steps);
+Tensor Optimizer::State::advance(std::vector<Stepped>& entries, const Tensor& base_rate, const Tensor& count) const {
+  const Tensor finite = rule.skips_non_finite ? all_finite(entries) : Tensor();
+  const bool accumulates = rule.accumulation_steps > 1;
+  const Tensor updates = accumulates ? accumulate(entries, rule.accumulation_steps, count, finite) : finite;
+  // A schedule counts all steps, and a rule only those that update.
+  const Tensor step = cast(count, DType::Float32);
+  const Tensor step_rate = schedule.function ? schedule.function(base_rate, step) : base_rate;
+  const Update update =
+      rule.begin_step(step_rate, accumulates ? cast(floor_div(count, rule.accumulation_steps), DType::Float32) : step);
+  const Tensor kept = rule.weight_decay == 0 ? Tensor() : 1.0f - step_rate * rule.weight_decay;
+  std::vector<VariableGrad> grads;
+  for (const Stepped& entry : entries) grads.push_back({{}, entry.grad});
+  grads = clip_gradients(std::move(grads), clip);
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    auto& [value, unclipped, slots] = entries[k];
+    Tensors values(slots.begin(), slots.end() - (accumulates ? 1 : 0));
+    const Tensor change = update(grads[k].grad, values);
+    for (std::size_t i = 0; i < values.size(); ++i) replace_if(updates, slots[i], values[i]);
+    replace_if(updates, value, (kept.defined() ? value * kept : value) - change);
   }
-  return finite.defined() ? logical_and(completes, finite) : completes;
+  Tensor next = count;
+  replace_if(finite, next, count + 1);
+  return next;
 }
 
 void Optimizer::State::apply(std::vector<VariableGrad> grads) {
@@ -137,23 +162,17 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
   std::erase_if(grads, [](const VariableGrad& entry) { return !entry.grad.defined(); });
 
   AssignmentBatch together;
-  const Tensor finite = rule.skips_non_finite ? all_finite(grads) : Tensor();
-  const bool accumulates = rule.accumulation_steps > 1;
-  const Tensor updates = accumulates ? accumulate(grads, finite) : finite;
-  // A schedule counts all steps, and a rule only those that update.
-  const Tensor step = cast(iterations, DType::Float32);
-  const Tensor step_rate = schedule.function ? schedule.function(rate, step) : rate.value();
-  const Update update = rule.begin_step(
-      step_rate, accumulates ? cast(floor_div(iterations, rule.accumulation_steps), DType::Float32) : step);
-  const Tensor kept = rule.weight_decay == 0 ? Tensor() : 1.0f - step_rate * rule.weight_decay;
-  for (const auto& [variable, grad] : clip_gradients(std::move(grads), clip)) {
-    const std::vector<Variable>& slots = slots_[positions_.at(variable.id())].values;
-    Tensors values(slots.begin(), slots.end() - (accumulates ? 1 : 0));
-    const Tensor change = update(grad, values);
-    for (std::size_t i = 0; i < values.size(); ++i) assign_if(updates, slots[i], values[i]);
-    assign_if(updates, variable, (kept.defined() ? variable * kept : variable.value()) - change);
+  const auto slots_of = [&](const Variable& variable) -> auto& { return slots_[positions_.at(variable.id())].values; };
+  std::vector<Stepped> entries;
+  for (const auto& [variable, grad] : grads) {
+    entries.push_back({variable, grad, Tensors(slots_of(variable).begin(), slots_of(variable).end())});
   }
-  assign_if(finite, iterations, iterations + 1);
+  iterations.assign(advance(entries, rate, iterations));
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    const Variable& variable = grads[k].variable;
+    for (std::size_t i = 0; i < entries[k].slots.size(); ++i) slots_of(variable)[i].assign(entries[k].slots[i]);
+    variable.assign(entries[k].value);
+  }
   together.commit();
 }
 

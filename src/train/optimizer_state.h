@@ -8,6 +8,13 @@
 
 namespace weft::train {
 
+/// A variable's part in a step.
+struct Stepped {
+  Tensor value;
+  Tensor grad;
+  Tensors slots;
+};
+
 class Optimizer::State {
  public:
   State(UpdateRule rule, Schedule schedule, const Clip& clip);
@@ -20,6 +27,8 @@ class Optimizer::State {
   /// Gives slots to the variables that have none yet, in this order, which is the order in which they are saved.
   void adopt(const std::vector<Variable>& variables);
   void apply(std::vector<VariableGrad> grads);
+  /// The arithmetic of `apply`, on state that the caller keeps. Replaces each value and slot, and gives the next count.
+  Tensor advance(std::vector<Stepped>& entries, const Tensor& base_rate, const Tensor& count) const;
   NamedTensors weights() const;
   void set_weights(const NamedTensors& weights);
 
@@ -41,9 +50,6 @@ class Optimizer::State {
 
   /// For each variable, the values that its slots start from: those it takes out of `saved`, or the initial ones.
   std::vector<Tensors> claim(const std::vector<Variable>& variables, std::vector<SavedSlots>& saved) const;
-
-  /// Takes the gradients in, and turns them into the means so far. Gives whether this step completes an update.
-  Tensor accumulate(std::vector<VariableGrad>& grads, const Tensor& finite);
 
   std::vector<Slots> slots_;
   std::unordered_map<const void*, std::size_t> positions_;

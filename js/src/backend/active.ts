@@ -1,4 +1,4 @@
-import { backend, findBackend } from '@tensorflow/tfjs-core';
+import { backend, findBackend, getBackend, ready, setBackend } from '@tensorflow/tfjs-core';
 import { isObserved } from '../tfjs/engine';
 import type { WeftBackend } from './backend';
 
@@ -20,4 +20,14 @@ export function weftBackend(): WeftBackend {
   const found = activeBackend() ?? asWeft(findBackend(BACKEND_NAME));
   if (found === undefined) throw new Error(`The back end '${BACKEND_NAME}' has been removed.`);
   return found;
+}
+
+/** In a page it starts only when it is asked for. Another back end that is in use stays so. */
+export async function startEngine(): Promise<void> {
+  await ready();
+  if (activeBackend() !== undefined || asWeft(findBackend(BACKEND_NAME)) !== undefined) return;
+  // Only `setBackend` waits for one to start.
+  const inUse = getBackend();
+  await setBackend(BACKEND_NAME);
+  await setBackend(inUse);
 }

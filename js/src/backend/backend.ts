@@ -8,6 +8,7 @@ import {
 } from '@tensorflow/tfjs-core';
 import type { Values } from '../engine/elements';
 import type { Engine } from '../engine/engine';
+import { fromJson } from '../engine/json';
 import type { NativeObject } from '../engine/native_object';
 import { readTable, type Row } from '../engine/table';
 import { makeTensor } from '../tfjs/engine';
@@ -147,7 +148,7 @@ export class WeftBackend extends KernelBackend {
   }
 
   engineInfo(): EngineInfo {
-    return this.takeJson(this.invoke('DescribeEngine').tensors[0]);
+    return this.ask('DescribeEngine');
   }
 
   /** Bounds the engine's caches together, for the whole process, and shrinks them now. */
@@ -209,7 +210,12 @@ export class WeftBackend extends KernelBackend {
 
   /** @internal */
   takeJson<T>(result: TensorInfo): T {
-    return JSON.parse(new TextDecoder().decode(this.takeBytes(result))) as T;
+    return fromJson<T>(new TextDecoder().decode(this.takeBytes(result)));
+  }
+
+  /** @internal Runs a row that answers in JSON. */
+  ask<T>(name: string, attributes: Attributes = {}, inputs: Inputs = {}): T {
+    return this.takeJson(this.invoke(name, attributes, inputs).tensors[0]);
   }
 
   private row(name: string): Row {

@@ -1,6 +1,7 @@
 import type { KernelBackend, TensorInfo } from '@tensorflow/tfjs-core';
 import { DTYPES } from '../engine/elements';
 import type { Engine } from '../engine/engine';
+import { toJson } from '../engine/json';
 import { NativeObject } from '../engine/native_object';
 import { ALL_INPUTS, type Row } from '../engine/table';
 import { ABSENT, NUMBERS, OBJECT, TENSORS, TEXT, WordWriter } from '../engine/words';
@@ -138,6 +139,6 @@ export class Bytes {
   constructor(readonly carriedBytes: Uint8Array) {}
 
   static json(value: unknown): Bytes {
-    return new Bytes(new TextEncoder().encode(JSON.stringify(value)));
+    return new Bytes(new TextEncoder().encode(toJson(value)));
   }
 }

@@ -1,20 +1,22 @@
-import { LayersModel, registerCallbackConstructor, serialization } from '@tensorflow/tfjs';
+import { LayersModel, registerCallbackConstructor } from '@tensorflow/tfjs';
+import { markForEngine, readModelsWithEngine } from '../keras/load';
 import { correctCallbacks } from '../tfjs/callbacks';
 import { markStockClasses } from '../tfjs/classes';
 import { correctCompiling } from '../tfjs/compile';
 import { correctCsv } from '../tfjs/csv';
 import { correctFitting } from '../tfjs/fit';
+import { adaptLoadsFromMemory } from '../tfjs/handlers';
 import { correctLayers } from '../tfjs/layers';
 import { correctOptimizers } from '../tfjs/optimizers';
 import { isFirst } from '../tfjs/patch';
 import { correctPenalties } from '../tfjs/penalties';
+import { EpochFigures, tallyFigures } from '../tfjs/tallies';
 import { keepWeightOrder } from '../tfjs/weight_order';
 import { BackgroundFit } from './background_fit';
 import { drawDropoutNatively } from './dropout';
 import { runGraphModelsNatively } from './graph_model';
 import { runLayersModelsNatively } from './layers_model';
 import { holdWeightsOnce } from './loading';
-import { NativeLayersModel } from './native_model';
 import { runRecurrentLayersAsLoops } from './recurrence';
 
 const EVERY_VERBOSITY = 0;
@@ -35,8 +37,11 @@ export function installModels(): void {
   runLayersModelsNatively();
   runRecurrentLayersAsLoops();
   drawDropoutNatively();
+  tallyFigures();
+  readModelsWithEngine();
+  adaptLoadsFromMemory(markForEngine);
   holdWeightsOnce();
+  registerCallbackConstructor(EVERY_VERBOSITY, EpochFigures);
   registerCallbackConstructor(EVERY_VERBOSITY, BackgroundFit);
-  serialization.registerClass(NativeLayersModel as unknown as serialization.SerializableConstructor<NativeLayersModel>);
   markStockClasses();
 }

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import { fileSystem } from './file_system';
 
-function nodeHTTPRequest(path: string, requestInit?: RequestInit, weightPathPrefix?: string): tf.io.IOHandler {
+export function nodeHTTPRequest(path: string, requestInit?: RequestInit, weightPathPrefix?: string): tf.io.IOHandler {
   return tf.io.browserHTTPRequest(path, { requestInit, weightPathPrefix });
 }
 

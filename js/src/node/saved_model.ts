@@ -1,4 +1,5 @@
 // TensorFlow's SavedModels, as `tf.node` offers them.
+import { resolve } from 'node:path';
 import {
   Tensor,
   type InferenceModel,
@@ -14,8 +15,21 @@ import { asList, oneOrAll } from '../models/lists';
 
 type ModelInputs = Tensor | Tensor[] | NamedTensorMap;
 
-/** Holds the path and the tags of each model that is not disposed. */
-const openModels = new Map<TFSavedModel, string>();
+/** A graph, with the variables that all its signatures share. */
+interface Graph {
+  key: string;
+  native: Promise<NativeObject>;
+  users: number;
+}
+
+/** By the path and the tags. */
+const openGraphs = new Map<string, Graph>();
+
+function leave(graph: Graph, native?: NativeObject): void {
+  if (--graph.users > 0) return;
+  openGraphs.delete(graph.key);
+  native?.release();
+}
 
 const sorted = (names: string[]) => [...names].sort().join();
 const withoutPort = (info: ModelTensorInfo) => ({ ...info, name: info.name.replace(/:0$/, '') });
@@ -25,9 +39,12 @@ export class TFSavedModel implements InferenceModel {
   /** By the names of the outputs. */
   private readonly functions = new Map<string, NativeObject>();
 
+  private disposed = false;
+
   constructor(
     private readonly graph: NativeObject,
     private readonly signature: SignatureDefEntry,
+    private readonly release: () => void,
   ) {}
 
   get inputs(): ModelTensorInfo[] {
@@ -58,18 +75,21 @@ export class TFSavedModel implements InferenceModel {
   }
 
   dispose(): void {
-    if (!openModels.delete(this)) throw new Error('This SavedModel has already been deleted.');
-    this.graph.release();
+    if (this.disposed) throw new Error('This SavedModel has already been deleted.');
+    this.disposed = true;
+    this.release();
     this.functions.forEach((found) => found.release());
   }
 
   private run(given: ModelInputs, outputs: string[]): Tensor[] {
-    if (!openModels.has(this)) throw new Error('The TFSavedModel has already been deleted!');
+    if (this.disposed) throw new Error('The TFSavedModel has already been deleted!');
     const backend = weftBackend();
     const names = Object.keys(this.signature.inputs);
     const key = JSON.stringify(outputs);
     if (!this.functions.has(key)) {
-      const attributes = { graph: this.graph, inputNames: Bytes.json(names), outputNames: Bytes.json(outputs) };
+      const inputNames = Bytes.json(names.map((name) => this.signature.inputs[name].name));
+      const outputNames = Bytes.json(outputs.map((name) => this.signature.outputs[name]?.name ?? name));
+      const attributes = { graph: this.graph, inputNames, outputNames };
       this.functions.set(key, backend.create('MakeGraphFunction', attributes));
     }
     return backend.invokeModel(
@@ -103,13 +123,22 @@ export async function loadSavedModel(
   if (metaGraph === undefined) throw new Error(`The SavedModel does not have tags: ${tags}`);
   const entry = metaGraph.signatureDefs[signature];
   if (entry === undefined) throw new Error(`The SavedModel does not have signature: ${signature}`);
-  const { object } = await weftBackend().invokeAsync('OpenSavedModel', { path, tags: Bytes.json(tags), signature });
-  const model = new TFSavedModel(object as NativeObject, entry);
-  openModels.set(model, JSON.stringify([path, sorted(tags)]));
-  return model;
+  const key = JSON.stringify([resolve(path), sorted(tags)]);
+  const open = async () =>
+    (await weftBackend().invokeAsync('OpenSavedModel', { path, tags: Bytes.json(tags), signature })).object as NativeObject;
+  const graph = openGraphs.get(key) ?? { key, native: open(), users: 0 };
+  openGraphs.set(key, graph);
+  graph.users++;
+  try {
+    const native = await graph.native;
+    return new TFSavedModel(native, entry, () => leave(graph, native));
+  } catch (error) {
+    leave(graph);
+    throw error;
+  }
 }
 
 /** Signatures of one graph count once. */
 export function getNumOfSavedModels(): number {
-  return new Set(openModels.values()).size;
+  return openGraphs.size;
 }

@@ -24,6 +24,11 @@ interface Model extends Pick<tf.LayersModel, 'optimizer' | 'outputNames' | 'comp
 /** Optimizers that a model has made from a name or a file, and that the program has not passed on. */
 const owned = new WeakSet<tf.Optimizer>();
 
+/** Its optimizer was made for it, and goes with it. */
+export function ownOptimizerOf({ optimizer }: { optimizer?: tf.Optimizer }): void {
+  owned.add(optimizer as tf.Optimizer);
+}
+
 const working = (model: object) => compiled(workingModel(model as tf.LayersModel));
 
 function lossWeightsOf(given: LossWeights | null | undefined, names: string[]): number[] | undefined {

@@ -85,6 +85,7 @@ function byPosition(optimizer: object, given: tf.NamedTensorMap | Gradient[]): G
 
 /** Whether a step on these variables would find its state as it needs it. */
 export function hasStateFor(optimizer: tf.Optimizer, variables: Variable[]): boolean {
+  if ('hasStateFor' in optimizer) return (optimizer.hasStateFor as (variables: Variable[]) => boolean)(variables);
   const owners = new Set(ownersOf.get(optimizer));
   if ([...owners].some((owner) => owner?.isDisposed)) return false;
   return slotsOf(optimizer).length === 0 || variables.every((variable) => owners.has(variable));

@@ -25,6 +25,12 @@ export function collectingActivity<T>(body: (penalties: readonly Scalar[]) => T)
   }
 }
 
+export const isCollectingActivity = () => activityPenalties !== undefined;
+
+export function addActivityPenalty(penalty: Tensor): void {
+  activityPenalties?.push(keep(penalty.clone() as Scalar));
+}
+
 /** Each layer counts once, however often it is applied. */
 function weightPenalties(this: LayersModel): Scalar[] {
   const inner = new Set(innerLayers(this).flatMap(withInnerLayers));

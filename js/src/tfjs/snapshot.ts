@@ -132,6 +132,8 @@ export class Snapshot {
   private checkLayer(layer: Layer, path: string): void {
     const name = layer.getClassName();
     if (layer.stateful) this.obstacle = `${path} is stateful`;
+    // The engine's layers compute nothing in JavaScript.
+    if ('revision' in layer) return;
     if (IRREGULAR.test(name) || (this.purpose === 'train' && IRREGULAR_IN_TRAINING.test(name))) {
       this.obstacle = `${path} computes in JavaScript`;
     }

@@ -1,16 +1,33 @@
 // One batch of `predict`, `evaluate` or `fit`. TF.js runs the layers, and this says what the loss and the figures are.
 import * as tf from '@tensorflow/tfjs';
 import { isBuiltIn } from './classes';
+import { rememberingLogits } from './logits';
 import { countOwners, hasStateFor } from './optimizers';
 import { override, standIn } from './patch';
 import { collectingActivity } from './penalties';
 import type { Purpose } from './snapshot';
 
 type Tensor = tf.Tensor;
-type Measure = (target: Tensor, output: Tensor) => Tensor;
+export type Measure = (target: Tensor, output: Tensor) => Tensor;
 /** Takes the inputs, and for a loss the targets and then the sample weights, of which any may be null. */
 export type Step = (batch: Tensor[]) => Tensor[];
 export type StepRunner = (model: tf.LayersModel, purpose: Purpose, batch: Tensor[], step: Step) => Tensor[];
+
+export interface Verdict {
+  /** Of this batch. The first is the loss to descend. */
+  figures: Tensor[];
+  /** What adds up over batches. */
+  sums: Tensor[];
+}
+
+/** Takes the place of TF.js's losses, and of some of its metrics. */
+export interface Objective {
+  /** Where each of its figures stands among the model's. */
+  readonly positions: number[];
+  judge(targets: Tensor[], outputs: Tensor[], sampleWeights: (Tensor | null)[], penalties: Tensor[]): Verdict;
+  /** The figures of all the batches whose sums these are. */
+  conclude(sums: Tensor[]): Tensor[];
+}
 
 /** The members of a compiled `LayersModel` that its steps read. */
 export interface Compiled {
@@ -23,6 +40,9 @@ export interface Compiled {
   lossWeights?: number[];
   /** With several outputs, their losses come first. */
   metricsTensors: [Measure, output: number][];
+  metricsNames: string[];
+  /** With one, a step gives its sums after the figures. */
+  objective?: Objective;
   collectedTrainableWeights: tf.LayerVariable[];
   optimizer: tf.Optimizer;
   testFunction: Step;
@@ -38,11 +58,11 @@ export const compiled = (model: object) => model as Compiled;
 export function readBy(model: tf.LayersModel, purpose: Purpose): Record<string, unknown> {
   const { inputs, outputs } = model;
   if (purpose === 'predict') return { inputs, outputs };
-  const { lossFunctions: loss, lossWeights, metricsTensors: metrics } = compiled(model);
-  if (purpose === 'evaluate') return { inputs, outputs, loss, lossWeights, metrics };
-  const { layers, calculateLosses, collectedTrainableWeights: weights, optimizer } = compiled(model);
-  const owners = countOwners(optimizer);
-  return { inputs, outputs, loss, lossWeights, metrics, layers, calculateLosses, weights, optimizer, owners };
+  const { lossFunctions: loss, lossWeights, metricsTensors: metrics, objective, layers, calculateLosses } = compiled(model);
+  const judged = { inputs, outputs, loss, lossWeights, metrics, objective, calculateLosses };
+  if (purpose === 'evaluate') return judged;
+  const { collectedTrainableWeights: weights, optimizer } = compiled(model);
+  return { ...judged, layers, weights, optimizer, owners: countOwners(optimizer) };
 }
 
 /** Whether a training step would make no variable. */
@@ -55,7 +75,8 @@ const { absoluteDifference, hingeLoss, meanSquaredError } = tf.losses;
 const CORE_LOSSES = new Set<unknown>(Object.values(tf.losses));
 
 /** Those of `tf.losses` give the mean of the batch, unless their last argument says otherwise. */
-function lossOfEachSample(loss: Measure, target: Tensor, output: Tensor): Tensor {
+export function lossOfEachSample(loss: Measure, given: Tensor, output: Tensor): Tensor {
+  const target = targetFor(loss, given);
   if (!CORE_LOSSES.has(loss)) return loss(target, output);
   const skipped = ([absoluteDifference, hingeLoss, meanSquaredError] as unknown[]).includes(loss) ? 1 : 2;
   return Reflect.apply(loss, undefined, [target, output, ...Array(skipped), tf.Reduction.NONE]);
@@ -77,18 +98,21 @@ function weighted(losses: Tensor, weights: Tensor, outputName: string): Tensor {
 const targetFor = (measure: Measure, target: Tensor) =>
   isBuiltIn(measure) && target.dtype !== 'float32' ? tf.cast(target, 'float32') : target;
 
+/** `fit` does this itself, and `fitDataset` would broadcast the targets against the outputs. */
+const asColumn = (target: Tensor, output: Tensor) =>
+  target.rank === 1 && output.rank === 2 ? tf.expandDims(target, 1) : target;
+
 /** A scalar loss for each output, for TF.js to add up. Each also keeps the figures of its output. */
-function objective(model: Compiled, sampleWeights: Tensor[], figures: Tensor[]): Measure[] {
+function ownLosses(model: Compiled, sampleWeights: Tensor[], figures: Tensor[]): Measure[] {
   const { lossFunctions, lossWeights, metricsTensors, outputNames } = model;
   const lossesOf = (i: number, target: Tensor, output: Tensor) => {
     const loss = lossFunctions[i];
     if (loss == null) return tf.scalar(0);
     if (sampleWeights[i] == null) return loss(targetFor(loss, target), output);
-    return weighted(lossOfEachSample(loss, targetFor(loss, target), output), sampleWeights[i], outputNames[i]);
+    return weighted(lossOfEachSample(loss, target, output), sampleWeights[i], outputNames[i]);
   };
   return lossFunctions.map((_, i) => (given, output) => {
-    // `fit` does this itself, and `fitDataset` would broadcast the targets against the outputs.
-    const target = given.rank === 1 && output.rank === 2 ? tf.expandDims(given, 1) : given;
+    const target = asColumn(given, output);
     const value = tf.mean(lossesOf(i, target, output));
     metricsTensors.forEach(([metric, of], k) => {
       if (of !== i) return;
@@ -96,6 +120,22 @@ function objective(model: Compiled, sampleWeights: Tensor[], figures: Tensor[]):
       figures[k] = tf.keep(isLoss ? value.clone() : tf.mean(metric(targetFor(metric, target), output)));
     });
     return lossWeights === undefined ? value : tf.mul(value, lossWeights[i]);
+  });
+}
+
+/** The same through an objective. TF.js shows it the outputs one by one, so the last gives the whole loss. */
+function judgedLosses(model: Compiled, objective: Objective, sampleWeights: Tensor[], figures: Tensor[], penalties: () => Tensor[]): Measure[] {
+  const [targets, outputs]: Tensor[][] = [[], []];
+  return model.lossFunctions.map((_, i, { length }) => (given, output) => {
+    [targets[i], outputs[i]] = [asColumn(given, output), output];
+    if (i < length - 1) return tf.scalar(0);
+    const verdict = objective.judge(targets, outputs, sampleWeights, penalties());
+    model.metricsTensors.forEach(([metric, of], k) => {
+      const judged = verdict.figures[objective.positions.indexOf(k + 1)];
+      figures[k] = tf.keep(judged?.clone() ?? tf.mean(metric(targetFor(metric, targets[of]), outputs[of])));
+    });
+    for (const sums of verdict.sums) figures.push(tf.keep(sums.clone()));
+    return verdict.figures[0];
   });
 }
 
@@ -108,25 +148,36 @@ function figuresOf(
   const count = model.inputs.length + model.outputs.length;
   const figures: Tensor[] = [];
   try {
-    return tf.tidy(() =>
-      collectingActivity((activity) => {
-        const reduced = standIn(model, {
-          lossFunctions: objective(model, batch.slice(count), figures),
-          metricsTensors: [],
-          calculateLosses: () => [...model.calculateLosses(), ...activity],
-        });
-        return [totalOf(reduced, batch.slice(0, count), activity), ...figures.map((figure) => figure.clone())];
-      }),
-    );
+    const { objective } = model;
+    const step = (activity: readonly tf.Scalar[]) => {
+      const [data, sampleWeights] = [batch.slice(0, count), batch.slice(count)];
+      const penalties = () => [...model.calculateLosses(), ...activity];
+      const reduced = standIn(model, {
+        lossFunctions: objective
+          ? judgedLosses(model, objective, sampleWeights, figures, penalties)
+          : ownLosses(model, sampleWeights, figures),
+        metricsTensors: [],
+        calculateLosses: objective ? () => [] : penalties,
+      });
+      return [totalOf(reduced, data, objective ? [] : activity), ...figures.map((figure) => figure.clone())];
+    };
+    return tf.tidy(() => collectingActivity((activity) => (objective ? rememberingLogits(() => step(activity)) : step(activity))));
   } finally {
     tf.dispose(figures);
   }
 }
 
+export interface Constrained {
+  constraint: { apply(x: Tensor): Tensor } | null;
+  /** Of a weight of one of the engine's layers. */
+  stepConstraint(x: Tensor): Tensor;
+}
+
 function applyConstraints({ collectedTrainableWeights }: Compiled): void {
   for (const weight of new Set(collectedTrainableWeights)) {
-    const { constraint } = weight as unknown as { constraint: { apply(x: Tensor): Tensor } | null };
-    if (constraint != null && weight.trainable) (weight.read() as tf.Variable).assign(constraint.apply(weight.read()));
+    const { constraint, stepConstraint } = weight as unknown as Constrained;
+    const variable = weight.read() as tf.Variable;
+    if (weight.trainable && (constraint ?? stepConstraint)) variable.assign(constraint?.apply(variable) ?? stepConstraint(variable));
   }
 }
 

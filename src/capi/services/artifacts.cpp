@@ -1,5 +1,7 @@
 #include "capi/services/artifacts.h"
 
+#include "ops/index_check.h"
+
 namespace weft::capi {
 
 std::vector<std::string> strings_in(const Json& array) {
@@ -8,18 +10,24 @@ std::vector<std::string> strings_in(const Json& array) {
   return strings;
 }
 
-Tensors values_of(const std::vector<io::Weight>& weights) {
+Tensors narrowed_values_of(const std::vector<io::Weight>& weights) {
   Tensors values;
-  for (const io::Weight& weight : weights) values.push_back(weight.value);
+  for (const io::Weight& weight : weights) values.push_back(narrow(Check{weight.name}, weight.value));
   return values;
+}
+
+std::vector<io::Weight> weights_with_names(const Call& c) {
+  const std::vector<std::string> names = strings_in(c.json("weightNames"));
+  const Tensors values = c.tensors("weights");
+  c.check()(names.size() == values.size(), "there are {} names for {} weights", names.size(), values.size());
+  std::vector<io::Weight> weights;
+  for (std::size_t i = 0; i < names.size(); ++i) weights.push_back({names[i], values[i]});
+  return weights;
 }
 
 io::ModelArtifacts artifacts_with_weights(const Call& c) {
   io::ModelArtifacts artifacts = io::artifacts_from_json(c.json("modelJson"));
-  const std::vector<std::string> names = strings_in(c.json("weightNames"));
-  const Tensors weights = c.tensors("weights");
-  c.check()(names.size() == weights.size(), "there are {} names for {} weights", names.size(), weights.size());
-  for (std::size_t i = 0; i < names.size(); ++i) artifacts.weights.push_back({names[i], weights[i]});
+  artifacts.weights = weights_with_names(c);
   return artifacts;
 }
 

@@ -9,7 +9,11 @@
 namespace weft::capi {
 
 std::vector<std::string> strings_in(const Json& array);
-Tensors values_of(const std::vector<io::Weight>& weights);
+
+/// From "weightNames" and "weights".
+std::vector<io::Weight> weights_with_names(const Call& c);
+/// In the types that TF.js has.
+Tensors narrowed_values_of(const std::vector<io::Weight>& weights);
 
 /// From "modelJson", "weightNames" and "weights", so that a model shares the tensors that the caller already has.
 io::ModelArtifacts artifacts_with_weights(const Call& c);

@@ -1,9 +1,13 @@
-// Image codecs, TensorBoard logs, weight files and the locks of saves.
+// Image codecs, TensorBoard logs and model files.
 #include "capi/call.h"
 #include "capi/services/artifacts.h"
-#include "io/atomic_file.h"
+#include "io/packed_model.h"
+#include "io/weights.h"
+#include "weft/graph_model.h"
+#include "weft/layers/model.h"
 #include "weft/image_io.h"
 #include "weft/summary_writer.h"
+#include "weft/ops/math.h"
 
 namespace weft::capi {
 namespace {
@@ -11,11 +15,6 @@ namespace {
 struct SummaryFile : Object {
   explicit SummaryFile(io::SummaryWriter opened) : writer(std::move(opened)) {}
   io::SummaryWriter writer;
-};
-
-struct LockedFolder : Object {
-  explicit LockedFolder(const std::string& folder) : lock(folder, io::FolderLock::Mode::Write) {}
-  io::FolderLock lock;
 };
 
 Results decode_picture(const Call& c) {
@@ -40,8 +39,11 @@ Results decode_picture(const Call& c) {
        .acceptable_fraction = c.has("acceptableFraction") ? static_cast<float>(c.real("acceptableFraction")) : 1});
 }
 
+/// tfjs-node drops fractions, where the codecs would round them.
+Tensor whole_pixels(const Call& c) { return cast(c["image"], DType::Int32); }
+
 Results encode_picture_as_jpeg(const Call& c) {
-  return bytes_tensor(io::encode_jpeg(c["image"], {.quality = c.integer("quality"),
+  return bytes_tensor(io::encode_jpeg(whole_pixels(c), {.quality = c.integer("quality"),
                                                    .progressive = c.flag("progressive"),
                                                    .optimize_size = c.flag("optimizeSize"),
                                                    .chroma_downsampling = c.flag("chromaDownsampling"),
@@ -71,6 +73,42 @@ Results flush_summary(const Call& c) {
   return {};
 }
 
+/// Gives a model.json, and then the weights of its manifest.
+Results read_model_tensors(const Call& c) {
+  const io::ModelFile file = io::read_model_file(c.text("path"), {});
+  Tensors results = narrowed_values_of(file.weights);
+  results.insert(results.begin(), json_tensor(file.json));
+  return results;
+}
+
+/// The same for a Keras file or a binary GraphDef.
+Results import_model(const Call& c) {
+  const std::string path = c.text("path");
+  const io::ModelArtifacts artifacts = is_keras_file(path) ? load_layers_artifacts(path) : load_graph_model(path).to_artifacts();
+  Tensors results = narrowed_values_of(artifacts.weights);
+  Json specs = Json::array();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    specs.push_back(io::spec_of({artifacts.weights[i].name, results[i], artifacts.weights[i].group}));
+  }
+  const Json manifest = Json::array({Json::object({{"weights", std::move(specs)}})});
+  results.insert(results.begin(), json_tensor(io::fields_of(artifacts).set("weightsManifest", manifest)));
+  return results;
+}
+
+/// Gives a model.json with one shard, and that shard.
+Results read_model_bytes(const Call& c) {
+  io::PackedModel model = io::read_packed(c.text("path"));
+  const Json manifest = Json::array({Json::object({{"weights", std::move(model.weights.specs)}})});
+  return Tensors{json_tensor(model.fields.set("weightsManifest", manifest)), bytes_tensor(std::move(model.weights.data))};
+}
+
+/// With one shard, as tfjs-node writes it.
+Results write_model(const Call& c) {
+  const io::PackedModel model{c.json("fields"), {c.json("specs"), c.bytes("data")}};
+  io::write_folder(model, c.text("folder") + "/model.json", {.shard_bytes = INT64_MAX});
+  return {};
+}
+
 constexpr Row kFileRows[] = {
     {"DecodeImage", "",
      "contents format channels expandAnimations ratio fancyUpscaling tryRecoverTruncated acceptableFraction dctMethod",
@@ -79,15 +117,15 @@ constexpr Row kFileRows[] = {
      "quality progressive optimizeSize chromaDownsampling densityUnit xDensity yDensity xmpMetadata",
      encode_picture_as_jpeg},
     {"EncodePng", "image", "compression",
-     [](const Call& c) -> Results { return bytes_tensor(io::encode_png(c["image"], c.integer("compression"))); }},
+     [](const Call& c) -> Results { return bytes_tensor(io::encode_png(whole_pixels(c), c.integer("compression"))); }},
     {"OpenSummary", "", "folder suffix", open_summary},
     {"WriteScalar", "", "file tag value step description", write_scalar_summary},
     {"WriteHistogram", "values", "file tag step buckets description", write_histogram_summary},
     {"FlushSummary", "", "file", flush_summary},
-    {"LoadWeights", "", "manifest path",
-     [](const Call& c) -> Results { return values_of(io::load_weights(c.json("manifest"), c.text("path"))); }},
-    {"LockFolder", "", "folder",
-     [](const Call& c) -> Results { return ObjectPtr(std::make_shared<LockedFolder>(c.text("folder"))); }},
+    {"ReadModel", "", "path", read_model_tensors},
+    {"ReadPackedModel", "", "path", read_model_bytes},
+    {"ImportModel", "", "path", import_model},
+    {"WriteModel", "", "folder fields specs data", write_model},
 };
 
 }  // namespace

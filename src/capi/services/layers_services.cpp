@@ -1,133 +1,103 @@
-// Layers models that TF.js cannot read: as ones that it can or, failing that, as a native function of their weights.
-#include "capi/call.h"
-#include "capi/objects.h"
+// The layers of a model that TF.js holds, where it lacks them or would give other numbers than their maker.
 #include "capi/services/artifacts.h"
-#include "core/node.h"
-#include "engine/variable_state.h"
-#include "io/weights.h"
-#include "layers/model_state.h"
+#include "capi/services/hosted_objects.h"
+#include "layers/hosted/hosted_call.h"
 #include "weft/ops/math.h"
 
 namespace weft::capi {
 namespace {
 
-struct LoadedLayers : Object {
-  explicit LoadedLayers(const LayersModel& loaded)
-      : model(loaded),
-        weights(LayersModel::State::of(model).weights()),
-        infer([loaded](const Tensors& inputs) { return loaded.apply(inputs); }) {}
+HostedLayers& hosted_model(const Call& c) { return c.object<HostedLayers>("model"); }
+const Layer& hosted_layer(const Call& c) { return hosted_model(c).layer(c.size("layer")); }
 
-  LayersModel model;
-  std::vector<ModelWeight> weights;
-  Function infer;
-};
+/// Gives the model, and its description. That is null if TF.js's own reader will do.
+Results open_layers(const Call& c) {
+  const auto model = std::make_shared<HostedLayers>(c.json("topology"), c.flag("weightsFollow"));
+  return {model, {json_tensor(model->describe())}};
+}
 
-Json tensor_infos_json(const std::vector<TensorInfo>& infos) {
-  Json list = Json::array();
-  for (const TensorInfo& info : infos) {
-    list.push_back(Json::object({{"name", info.name},
-                                 {"dtype", to_string(info.dtype)},
-                                 {"shape", Json::ints(info.shape.value_or(Shape{-1}))}}));
+Results store_layers(const Call& c) {
+  const layer_impl::HostedModel model(c.json("topology"), true);
+  return json_tensor(model.stored_topology(c.json("description"), c.flag("meetsConstraints")));
+}
+
+Results infer_output_types(const Call& c) {
+  std::vector<TensorType> inputs;
+  const Json given = c.json("types");
+  for (const Json& type : given.items()) inputs.push_back({type.get_ints("shape"), parse_dtype(type.get_string("dtype"))});
+  return json_tensor(layer_impl::types_json(layer_impl::hosted_output_types(hosted_layer(c), c.json("arguments"), inputs)));
+}
+
+Results take_weights(const Call& c) {
+  Tensors values;
+  for (const std::int64_t id : c.ints("ids")) values.push_back(hosted_model(c).take_weight(id));
+  return values;
+}
+
+Results match_file_weights(const Call& c) {
+  return json_tensor(Json::ints(hosted_model(c).match(weights_with_names(c), c.flag("strict"))));
+}
+
+/// Gives the layout, and then the tensors that it describes.
+Results call_layer(const Call& c) {
+  const Layer& layer = hosted_layer(c);
+  if (layer.trainable() == c.flag("frozen")) layer.set_trainable(!c.flag("frozen"));
+  LayerCall call{.inputs = c.tensors("inputs"), .training = c.flag("training"), .wants_losses = c.flag("wantsLosses")};
+  call.masks = spread_out(c, "masks", call.inputs.size());
+  const std::vector<std::string> dtypes = strings_in(c.json("dtypes"));
+  for (std::size_t i = 0; i < std::min(dtypes.size(), call.inputs.size()); ++i) {
+    call.inputs[i] = cast(call.inputs[i], parse_dtype(dtypes[i]));
   }
-  return list;
+  auto [layout, tensors] = layer_impl::call_hosted(layer, c.json("arguments"), std::move(call), c.tensors("weights"));
+  tensors.insert(tensors.begin(), json_tensor(layout));
+  return std::move(tensors);
 }
 
-Json interface_json(const LayersModel& model) {
-  Json trainable = Json::array();
-  for (const Variable& weight : model.weights()) trainable.push_back(weight.trainable());
-  return Json::object({{"name", model.name()},
-                       {"inputs", tensor_infos_json(model.inputs())},
-                       {"outputs", tensor_infos_json(model.outputs())},
-                       {"trainable", std::move(trainable)}});
+Results configure_layer(const Call& c) {
+  if (c.has("config")) hosted_model(c).reconfigure(c.size("layer"), c.json("config"));
+  if (c.has("trainable")) hosted_layer(c).set_trainable(c.flag("trainable"));
+  return json_tensor(hosted_layer(c).config());
 }
 
-io::ModelArtifacts layers_artifacts_of(const Call& c) {
-  if (c.has("path")) return load_layers_artifacts(c.text("path"));
-  const Json model_json = c.json("modelJson");
-  io::ModelArtifacts artifacts = io::artifacts_from_json(model_json);
-  const Tensors values = c.tensors("weights");
-  const std::vector<io::WeightSpec> specs = io::parse_specs(model_json["weightSpecs"], "weight specs");
-  c.check()(specs.size() == values.size(), "there are {} specs for {} weights", specs.size(), values.size());
-  for (std::size_t i = 0; i < specs.size(); ++i)
-    artifacts.weights.push_back({specs[i].name, values[i], specs[i].group});
-  return artifacts;
+Results reset_layer(const Call& c) {
+  const Tensors values = c.tensors("states");
+  if (values.empty()) hosted_layer(c).reset_states();
+  const std::vector<Variable> states = layer_impl::carried_states_of(hosted_layer(c), !values.empty());
+  c.check()(values.empty() || values.size() == states.size(), "got {} of {} states", values.size(), states.size());
+  for (std::size_t i = 0; i < values.size(); ++i) states[i].assign(values[i]);
+  return {};
 }
 
-/// Gives a description and the weights. The description has an "interface" if TF.js cannot run the topology.
-Results convert_layers(const Call& c) {
-  const LayersModel model = load_layers_model(layers_artifacts_of(c));
-  Json description = Json::object();
-  io::ModelArtifacts converted;
-  try {
-    converted = model.to_artifacts({.portable = true, .include_optimizer = false});
-  } catch (const Error&) {
-    converted = model.to_artifacts({.include_optimizer = false});
-    description.set("interface", interface_json(model));
-  }
-  Json specs = Json::array();
-  Tensors results(1);
-  for (const io::Weight& weight : converted.weights) {
-    specs.push_back(io::spec_of(weight));
-    results.push_back(weight.value);
-  }
-  description.set("modelTopology", std::move(converted.topology)).set("weightSpecs", std::move(specs));
-  results[0] = json_tensor(description);
-  return results;
+Results penalize_weight(const Call& c) {
+  const Regularizer regularizer = layer_impl::parse_regularizer(hosted_model(c).weight(c.size("id")).regularizer);
+  return regularizer.defined() ? regularizer(c["value"]) : Tensor(0.0F);
 }
 
-Results make_layers(const Call& c) {
-  return ObjectPtr(std::make_shared<LoadedLayers>(load_layers_model(artifacts_with_weights(c))));
-}
-
-/// The caller owns the weights, and brings their current values to each call.
-LoadedLayers& layers_with_weights(const Call& c) {
-  auto& layers = c.object<LoadedLayers>("layers");
-  const Tensors values = c.tensors("weights");
-  c.check()(values.size() == layers.weights.size(), "got {} of {} weights", values.size(), layers.weights.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    VariableState& variable = VariableState::of(layers.weights[i].variable);
-    c.check()(type_of(values[i]) == variable.type, "weight {} is {}, and got {}", variable.name,
-              to_string(variable.type), to_string(type_of(values[i])));
-    variable.store(values[i]);
-  }
-  return layers;
-}
-
-Tensor penalty_of(const LoadedLayers& layers, const ForwardPass& pass) {
-  Tensor penalty = 0.0F;
-  for (const Tensor& loss : pass.losses) penalty += loss;
-  for (const ModelWeight& weight : layers.weights) {
-    if (weight.regularizer.defined()) penalty += weight.regularizer(weight.variable.value());
-  }
-  return penalty;
-}
-
-/// Gives the outputs, the regularizers' penalty, and the weights as the pass left them.
-Results forward_layers(const Call& c) {
-  const LoadedLayers& layers = layers_with_weights(c);
-  AssignmentBatch together;
-  const ForwardPass pass = LayersModel::State::of(layers.model).forward(c.tensors("inputs"), c.flag("training"));
-  Tensors results = pass.outputs;
-  results.push_back(penalty_of(layers, pass));
-  for (const ModelWeight& weight : layers.weights) results.push_back(weight.variable.value());
-  together.commit_uncomputed();
-  return results;
-}
+Results constrain_weight(const Call& c) { return Constraint{hosted_model(c).weight(c.size("id")).constraint}(c["value"]); }
 
 constexpr Row kLayersRows[] = {
-    {"ConvertLayers", "weights", "path modelJson", convert_layers},
-    {"MakeLayers", "weights", "modelJson weightNames", make_layers},
-    {"InferLayers", "inputs weights", "layers",
-     [](const Call& c) -> Results { return layers_with_weights(c).infer(c.tensors("inputs")); }},
-    {"ForwardLayers", "inputs weights", "layers training", forward_layers},
-    {"ResetLayers", "", "layers",
-     [](const Call& c) {
-       c.object<LoadedLayers>("layers").model.reset_states();
-       return Results();
-     }},
+    {"OpenLayers", "", "topology weightsFollow", open_layers},
+    {"StoreLayers", "", "topology description meetsConstraints", store_layers},
+    {"InferOutputTypes", "", "model layer arguments types", infer_output_types},
+    {"TakeWeights", "", "model ids", take_weights},
+    {"MatchWeights", "weights", "model weightNames strict", match_file_weights},
+    {"CallLayer", "inputs masks weights", "model layer arguments dtypes masksAt training frozen wantsLosses", call_layer},
+    {"ConfigureLayer", "", "model layer config trainable", configure_layer},
+    {"ResetLayer", "states", "model layer", reset_layer},
+    {"PenalizeWeight", "value", "model id", penalize_weight},
+    {"ConstrainWeight", "value", "model id", constrain_weight},
 };
 
 }  // namespace
+
+Tensors spread_out(const Call& c, const std::string& name, std::size_t count) {
+  const Tensors given = c.tensors(name);
+  const Ints places = c.ints(name + "At");
+  c.check()(given.size() == places.size(), "there are {} places for {} {}", places.size(), given.size(), name);
+  Tensors all(count);
+  for (std::size_t i = 0; i < given.size(); ++i) all[c.check().axis(places[i], static_cast<int>(count))] = given[i];
+  return all;
+}
 
 Rows layers_services() { return kLayersRows; }
 

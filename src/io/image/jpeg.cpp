@@ -27,8 +27,9 @@ class JpegSession {
     errors_.emit_message = [](j_common_ptr common, int level) {
       // libjpeg only warns of missing data, and paints the rest of the picture grey.
       const int code = common->err->msg_code;
-      const bool is_missing = level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER);
-      if (is_missing && !static_cast<JpegSession*>(common->client_data)->allows_missing_data) on_error(common);
+      const auto& self = *static_cast<JpegSession*>(common->client_data);
+      const bool is_missing = code == JWRN_JPEG_EOF || (code == JWRN_HIT_MARKER && !self.allows_short_scans);
+      if (level < 0 && is_missing && !self.allows_missing_data) on_error(common);
     };
   }
   JpegSession(const JpegSession&) = delete;
@@ -42,6 +43,8 @@ class JpegSession {
 
   Info info = {};
   bool allows_missing_data = false;
+  /// A scan that ends early at a marker, in a file that is not cut off.
+  bool allows_short_scans = false;
 
  private:
   static void on_error(j_common_ptr common) {
@@ -129,6 +132,7 @@ Pixels read_jpeg(std::string_view bytes, const DecodeImageOptions& options, cons
   JpegSession<jpeg_decompress_struct> session(check);
   jpeg_decompress_struct* info = &session.info;
   session.allows_missing_data = options.recover_truncated;
+  session.allows_short_scans = options.as_tensorflow;
   session.run([&] {
     jpeg_create_decompress(info);
     info->progress = &monitor;

@@ -68,6 +68,15 @@ ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
   }
 }
 
+Layer ImportedTopology::read() const {
+  const std::vector<std::string> unsupported = count_described_classes(*this).unsupported;
+  require(unsupported.empty(), "the model uses layers or ops that weft lacks: {}{}", join_names(unsupported),
+          std::count(unsupported.begin(), unsupported.end(), "Lambda") > 0
+              ? ". A Lambda layer holds Python code; export the model as a SavedModel or a graph model"
+              : ". register_layer, or in JavaScript serialization.registerClass, adds a class of layer");
+  return read_layer(description);
+}
+
 ModelOverview count_described_classes(const ImportedTopology& topology) {
   std::map<std::string, std::int64_t> counts;
   std::set<std::string> lacking;

@@ -11,6 +11,9 @@ struct ImportedTopology {
   /// Throws `Unsupported` for a model that weft cannot read at all.
   ImportedTopology(Json topology, std::string file_generated_by);
 
+  /// Throws if weft lacks some classes, and lists them.
+  Layer read() const;
+
   Json description;
   Library origin = Library::Tfjs;
   Json training_config;

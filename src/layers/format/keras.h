@@ -11,13 +11,15 @@ void import_keras_layer(Json& description, Library origin);
 
 /// Replaces the wrappers of Python values (tuples, arrays, functions, slices) with plain JSON.
 void unwrap_python_values(Json& value);
-/// The name of weft's type for one of Keras's: all integers are int32, and all floats float32.
+/// The name of weft's type for one of Keras's: the same, but float32 for the 16-bit floats and mixed policies.
 std::string nearest_dtype(const Json& keras_dtype);
 
 /// Rewrites the options of a layer that is neither a model nor an op.
 void import_keras_options(const std::string& class_name, Json& config, Library origin);
 /// Adds the options that make a layer of this class give that library's numbers.
 void set_keras_behaviours(const std::string& class_name, Json& config, Library origin);
+/// Whether a config has any of those.
+bool has_keras_behaviour(const std::string& class_name, const Json& config);
 /// Rewrites the "inbound_nodes", "input_layers" and "output_layers" of a functional model whose layers are rewritten.
 void import_keras_graph(Json& config, Library origin);
 

@@ -1,6 +1,7 @@
 // Keras records a layer's application as a Python call. Here that becomes a list of sources, and the arguments that
 // `Step` and the "Op" layer describe.
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "layers/format/keras.h"
@@ -145,9 +146,34 @@ class NodeImporter {
   Json arguments_ = Json::object();
 };
 
+bool is_float_tensor(const Json& value) { return value["config"]["dtype"].is_string() && value["config"].get_string("dtype").find("float") != std::string::npos; }
+
+void collect_float_sources(const Json& structure, std::set<std::string>& names) {
+  if (const Json* reference = reference_in(structure)) {
+    if (is_float_tensor(structure)) names.insert(reference->at(0).as_string());
+    return;
+  }
+  for (const Json* part : parts_in_order(structure)) collect_float_sources(*part, names);
+}
+
+/// `integers - 128.0` is a float, but JavaScript writes that constant as 128. Keras 3's record of the result's type
+/// survives such a rewrite, and so does this option.
+void mark_real_constants(Json::Array& layers) {
+  std::set<std::string> give_floats;
+  for (const Json& layer : layers) collect_float_sources(layer["inbound_nodes"], give_floats);
+  for (Json& layer : layers) {
+    const Json::Array& operands = layer["inbound_nodes"][std::size_t{0}]["args"].items();
+    if (layer["class_name"] != Json("Op") || operands.size() != 2 || operands[0].is_number() == operands[1].is_number()) continue;
+    const Json& constant = operands[operands[0].is_number() ? 0 : 1];
+    const bool is_real = !constant.is_integer() || give_floats.contains(layer.get_string("name", ""));
+    if (is_real && std::none_of(operands.begin(), operands.end(), is_float_tensor)) layer.find("config")->set("real_constants", true);
+  }
+}
+
 }  // namespace
 
 void import_keras_graph(Json& config, Library origin) {
+  if (origin == Library::Keras3) mark_real_constants(config.find("layers")->mutable_items());
   std::unordered_map<std::string, std::string> classes;
   for (Json& layer : config.find("layers")->mutable_items()) {
     const std::string class_name = layer.get_string("class_name");

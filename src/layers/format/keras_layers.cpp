@@ -82,9 +82,9 @@ void unwrap_python_values(Json& value) {
 std::string nearest_dtype(const Json& keras_dtype) {
   const std::string name =
       keras_dtype.is_object() ? keras_dtype["config"].get_string("name", "float32") : keras_dtype.as_string();
-  if (name.find("_from_") != name.npos) return name;  // A quantized layer, which is refused when it is made.
-  if (name.starts_with("int") || name.starts_with("uint")) return "int32";
-  return name.find("float") != name.npos ? "float32" : name;
+  // A quantized layer is refused when it is made.
+  const bool stays = name.find("_from_") != name.npos || name == "float64" || name.find("float") == name.npos;
+  return stays ? name : "float32";
 }
 
 void import_keras_layer(Json& description, Library origin) {

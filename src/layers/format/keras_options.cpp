@@ -31,6 +31,7 @@ const KerasBehaviour kKerasBehaviours[] = {
     {"RandomWidth", "half_pixel_centers"},
     {"UpSampling2D", "half_pixel_centers"},
     {"Resizing", "half_pixel_centers"},
+    {"Resizing", "keeps_integers", Library::Keras3},
     {"CenterCrop", "exact_window"},
     {"GlobalAveragePooling1D", "skip_masked"},
     {"LeakyReLU", "keeps_mask"},
@@ -128,6 +129,14 @@ void set_keras_behaviours(const std::string& class_name, Json& config, Library o
   const bool has_gates =
       class_name.starts_with("ConvLSTM") || class_name.starts_with("LSTM") || class_name.starts_with("GRU");
   if (has_gates && gate_by_gate) config.set("dropout_for_each_gate", true);
+}
+
+bool has_keras_behaviour(const std::string& class_name, const Json& config) {
+  const auto is_set = [&](const KerasBehaviour& behaviour) {
+    return behaviour.class_name == class_name && config[behaviour.option] == behaviour.value;
+  };
+  return config.contains("zero_output_for_mask") ||
+         std::any_of(std::begin(kKerasBehaviours), std::end(kKerasBehaviours), is_set);
 }
 
 void import_keras_options(const std::string& class_name, Json& config, Library origin) {

@@ -34,7 +34,7 @@ void assign_weights(const LayersModel::State& model, const std::vector<io::Weigh
     require(!variable.defined() || variable.shape() == weight->value.shape(),
             "weight {} has shape {} in the file, but {} in the model", weight->name, weight->value.shape(),
             variable.defined() ? variable.shape() : Shape{});
-    const Tensor value = cast(weight->value, DType::Float32);
+    const Tensor value = cast(weight->value, parameter->dtype);
     // TF.js applies a constraint whenever a weight is set.
     values.push_back(model.origin == Library::Tfjs ? Constraint{parameter->constraint}(value) : value);
   }
@@ -80,13 +80,7 @@ LayersModel load_layers_model(std::string_view url, const io::LoadOptions& optio
 
 LayersModel load_layers_model(io::ModelArtifacts artifacts) {
   const layer_impl::ImportedTopology topology(std::move(artifacts.topology), std::move(artifacts.generated_by));
-  const std::vector<std::string> unsupported = layer_impl::count_described_classes(topology).unsupported;
-  layer_impl::require(unsupported.empty(), "the model uses layers or ops that weft lacks: {}{}",
-                      layer_impl::join_names(unsupported),
-                      std::count(unsupported.begin(), unsupported.end(), "Lambda") > 0
-                          ? ". A Lambda layer holds Python code; export the model as a SavedModel or a graph model"
-                          : ". register_layer adds a class of layer");
-  const auto state = std::make_shared<LayersModel::State>(layer_impl::read_layer(topology.description));
+  const auto state = std::make_shared<LayersModel::State>(topology.read());
   state->origin = topology.origin;
   state->generated_by = topology.generated_by;
   state->user_defined_metadata = std::move(artifacts.user_defined_metadata);

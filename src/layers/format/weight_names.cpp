@@ -43,13 +43,14 @@ class NameMatcher {
     std::erase_if(pending_, [&](const io::Weight* weight) { return take_exact(*weight); });
   }
 
-  std::vector<WeightMatch> result() const {
+  std::vector<WeightMatch> result(bool strict) const {
     std::vector<WeightMatch> matches;
     std::unordered_set<const void*> matched;
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       if (sources_[i] != nullptr && matched.insert(slots_[i].parameter).second)
         matches.push_back({slots_[i].parameter, sources_[i]});
     }
+    if (!strict) return matches;
     std::vector<std::string> missing, extra;
     for (const WeightSlot& slot : slots_) {
       if (matched.insert(slot.parameter).second && !slot.parameter->is_adapter) missing.push_back(slot.name);
@@ -126,28 +127,35 @@ class NameMatcher {
 
 }  // namespace
 
-std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io::Weight>& weights) {
+std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io::Weight>& weights, bool strict) {
   const bool by_folder = std::all_of(weights.begin(), weights.end(), [](const io::Weight& weight) {
     const std::vector<std::string_view> parts = split_name(weight.name);
     return parts.size() > 2 && parts[parts.size() - 2] == "vars";
   });
-  return by_folder && !weights.empty() ? match_weights_by_folder(model, weights) : NameMatcher(model, weights).result();
+  return by_folder && !weights.empty() ? match_weights_by_folder(model, weights) : NameMatcher(model, weights).result(strict);
 }
 
-std::vector<io::Weight> named_weights(const Layer& model) {
+std::vector<WeightSlot> named_slots(const Layer& model) {
   std::vector<WeightSlot> slots = weight_slots(model);
   std::unordered_set<const void*> seen;
   std::erase_if(slots, [&](const WeightSlot& slot) { return !seen.insert(slot.parameter).second; });
-  std::unordered_map<std::string_view, int> uses;
+  std::unordered_map<std::string, int> uses;
   for (const WeightSlot& slot : slots) ++uses[slot.name];
+  for (WeightSlot& slot : slots) {
+    std::string models;
+    for (std::size_t i = 0; uses[slot.name] > 1 && i < slot.own_scopes; ++i) models.append(slot.scopes[i]).append("/");
+    slot.name.insert(0, models);
+  }
+  return slots;
+}
+
+std::vector<io::Weight> named_weights(const Layer& model) {
   std::vector<io::Weight> weights;
-  for (const WeightSlot& slot : slots) {
+  for (const WeightSlot& slot : named_slots(model)) {
     const Variable variable = slot.parameter->variable();
     require(variable.defined(), "weight {} does not exist yet: start the model with layers::input, or call it",
             slot.name);
-    std::string name;
-    for (std::size_t i = 0; uses[slot.name] > 1 && i < slot.own_scopes; ++i) name.append(slot.scopes[i]).append("/");
-    weights.push_back({name + slot.name, variable.value()});
+    weights.push_back({slot.name, variable.value()});
   }
   return weights;
 }

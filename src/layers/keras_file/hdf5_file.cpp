@@ -136,9 +136,14 @@ Hdf5Array Hdf5File::read(const std::string& path) {
               static_cast<std::size_t>(count) <= room / std::max<std::size_t>(H5Tget_size(type), 1),
           "{} has the shape {}, but the file does not hold that many values", path, shape);
 
-  std::vector<float> values(count);
   if (count == 0) return {shape};
   const H5T_class_t kind = H5Tget_class(type);
+  if (kind == H5T_FLOAT && H5Tget_size(type) == sizeof(double)) {
+    std::vector<double> doubles(count);
+    sound(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, doubles.data()), path);
+    return {shape, {}, std::move(doubles)};
+  }
+  std::vector<float> values(count);
   if (kind == H5T_OPAQUE && H5Tget_size(type) == 2) {  // How Keras stores bfloat16.
     std::vector<std::uint16_t> upper_halves(count);
     sound(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, upper_halves.data()), path);

@@ -13,6 +13,8 @@ namespace weft::layer_impl {
 struct Hdf5Array {
   Shape shape;
   std::vector<float> values;
+  /// In place of those, if the file has doubles.
+  std::vector<double> doubles;
 };
 
 /// An HDF5 file in memory. It never follows a link to another file. Only the child of an `Hdf5Process` makes one.
@@ -29,7 +31,7 @@ class Hdf5File {
   bool has_group(const std::string& path) const;
   /// An attribute that is a string, or a list of them. Empty if the group lacks it.
   std::vector<std::string> strings(const std::string& group, const std::string& attribute);
-  /// A dataset of numbers, as float32.
+  /// A dataset of numbers.
   Hdf5Array read(const std::string& path);
 
  private:

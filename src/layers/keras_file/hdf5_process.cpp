@@ -33,9 +33,11 @@ void answer_with_texts(Channel& parent, const std::vector<std::string>& texts) {
 
 void answer_with_array(Channel& parent, const Hdf5Array& array) {
   parent.send_text("");
+  parent.send_number(array.doubles.empty() ? 0 : 1);
   parent.send_number(array.shape.rank());
   for (const std::int64_t size : array.shape) parent.send_number(size);
   parent.send(array.values.data(), array.values.size() * sizeof(float));
+  parent.send(array.doubles.data(), array.doubles.size() * sizeof(double));
 }
 
 void serve_hdf5(std::string_view bytes, Channel& parent) {
@@ -89,7 +91,7 @@ std::vector<std::string> Hdf5Process::strings(const std::string& group, const st
 Tensor Hdf5Process::read(const std::string& path) {
   Channel& child = child_.channel();
   ask_hdf5(child, kReadDataset, path);
-  TensorType type{.dtype = DType::Float32};
+  TensorType type{.dtype = child.receive_number() == 0 ? DType::Float32 : DType::Float64};
   for (std::int64_t axes = child.receive_number(); axes > 0; --axes) type.shape.push_back(child.receive_number());
   BufferPtr buffer = Buffer::allocate(type.bytes());
   child.receive(buffer->data(), buffer->bytes());

@@ -29,6 +29,11 @@ Tensor float_input(const LayerCall& call, int rank) {
   return cast(x, DType::Float32);
 }
 
+Tensor as_positions(const Tensor& x) {
+  const bool may_wrap = x.dtype() == DType::Int64 || x.dtype() == DType::UInt32 || x.dtype() == DType::UInt64;
+  return cast(may_wrap ? cast(x, DType::Float64) : x, DType::Int32);
+}
+
 Tensor keyword(const LayerCall& call, std::string_view name) {
   for (const NamedTensor& given : call.keywords) {
     if (given.name == name) return given.value;
@@ -119,7 +124,7 @@ IndexCheck::IndexCheck(LayerSetup& setup)
     : subject_(fmt::format("layer {} ({})", Layer::State::of(setup).name, Layer::State::of(setup).class_name)) {}
 
 Tensor IndexCheck::operator()(const Tensor& indices, std::int64_t limit, std::int64_t low) const {
-  return in_range({subject_}, cast(indices, DType::Int32), limit, low);
+  return in_range({subject_}, is_integer(indices.dtype()) ? indices : cast(indices, DType::Int32), limit, low);
 }
 
 void accept_arguments(LayerSetup& setup, std::string_view names) {

@@ -15,6 +15,8 @@ using TensorMap = std::function<Tensor(const Tensor&)>;
 LayerFunction unary_layer(TensorMap function);
 /// The one input, as float32. It must have this rank, unless that is negative.
 Tensor float_input(const LayerCall& call, int rank = -1);
+/// As int32. A value beyond that stays out of any range, and does not wrap into one.
+Tensor as_positions(const Tensor& x);
 /// Undefined if the call has no such tensor.
 Tensor keyword(const LayerCall& call, std::string_view name);
 

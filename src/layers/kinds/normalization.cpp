@@ -167,29 +167,31 @@ LayerFunction define_standardization(LayerSetup& setup, int) {
   const ConfigReader& config = options_of(setup);
   const Ints axes = config.is_none("axis") ? Ints() : config.get_ints("axis", -1);
   const bool invert = config.get_bool("invert", false);
+  const DType dtype = float_type_of(config.json());
   Moments fixed;
   Parameter mean_weight, variance_weight, count;
   if (config["mean"].is_null()) {
     mean_weight = setup.weight("mean", "zeros", false);
     variance_weight = setup.weight("variance", "ones", false);
     count = setup.weight("count", "zeros", false);
+    Parameter::State::of(mean_weight)->dtype = Parameter::State::of(variance_weight)->dtype = dtype;
   } else {
-    fixed = {io::tensor_from_json(config["mean"]), io::tensor_from_json(config.at("variance"))};
+    fixed = {io::tensor_from_json(config["mean"], dtype), io::tensor_from_json(config.at("variance"), dtype)};
   }
-  return unary_layer([=](const Tensor& x) {
+  return [=](LayerCall& call) {
+    const Tensor x = cast(call.input(), dtype);
     const WeightAxes along(x, axes);
     const auto statistic = [&](const Tensor& given, const Parameter& weight) {
       if (!given.defined()) return along.read(weight);
-      if (given.size() == 1) return reshape(cast(given, DType::Float32), {});
-      const Tensor values = cast(given, DType::Float32);
-      return reshape(given.size() < along.stored.elements() ? broadcast_to(values, along.stored) : values,
+      if (given.size() == 1) return reshape(given, {});
+      return reshape(given.size() < along.stored.elements() ? broadcast_to(given, along.stored) : given,
                      along.broadcast);
     };
     count({});  // Unused, but part of a saved model.
     const Tensor center = statistic(fixed.mean, mean_weight);
     const Tensor deviation = maximum(sqrt(statistic(fixed.variance, variance_weight)), 1e-7F);
-    return invert ? x * deviation + center : (x - center) / deviation;
-  });
+    return Tensors{invert ? x * deviation + center : (x - center) / deviation};
+  };
 }
 
 }  // namespace

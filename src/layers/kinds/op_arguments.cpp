@@ -18,7 +18,7 @@ bool holds_tensor(const Json& value) {
 
 OpArguments::OpArguments(std::string_view signature, const ConfigReader& arguments, const ConfigReader& config,
                          const Tensors& inputs)
-    : positional_(arguments["args"]), inputs_(inputs), of_tensorflow_(config.get_bool("of_tensorflow", false)) {
+    : positional_(arguments["args"]), inputs_(inputs), of_tensorflow_(config.get_bool("of_tensorflow", false)), real_constants_(config.get_bool("real_constants", false)) {
   for (const std::string_view entry : split_name(signature, " ")) {
     const std::vector<std::string_view> sides = split_name(entry, "="), names = split_name(sides[0], "|");
     if (sides.size() > 1) {
@@ -44,8 +44,15 @@ const OpArguments::Bound& OpArguments::parameter(std::string_view name) const {
   fail("the function has no parameter named {}", name);
 }
 
+Tensor OpArguments::to_constant(const Json& value) const {
+  if (value.is_number()) return value.is_integer() ? Tensor(value.as_int()) : Tensor(value.as_number());
+  const Tensor constant = io::tensor_from_json(value, {}, "constant");
+  const bool beside_doubles = !inputs_.empty() && first_input().dtype() == DType::Float64;
+  return beside_doubles && is_floating(constant.dtype()) ? io::tensor_from_json(value, DType::Float64) : constant;
+}
+
 Tensor OpArguments::to_tensor(const Json& value) const {
-  if (!holds_tensor(value)) return io::tensor_from_json(value, {}, "constant");
+  if (!holds_tensor(value)) return to_constant(value);
   if (value.is_object()) {
     const auto index = static_cast<std::size_t>(value.get_int("tensor"));
     require(index < inputs_.size(), "an argument names input {} of {}", index, inputs_.size());
@@ -61,7 +68,7 @@ Ints OpArguments::to_ints(const Json& value) const {
   // Python marks an open end with the largest integer. Ops add to these values, which must not overflow.
   constexpr std::int64_t kBeyondAnySize = std::int64_t{1} << 53;
   if (value.is_number()) return std::clamp(value.as_int(), -kBeyondAnySize, kBeyondAnySize);
-  if (!value.is_array()) return cast(to_tensor(value), DType::Int32).to_vector<std::int32_t>();
+  if (!value.is_array()) return cast(to_tensor(value), DType::Int64).to_vector<std::int64_t>();
   Ints values;
   for (const Json& item : value.items()) {
     for (const std::int64_t number : item.is_null() ? Ints(-1) : to_ints(item)) values.push_back(number);
@@ -72,6 +79,15 @@ Ints OpArguments::to_ints(const Json& value) const {
 Tensor OpArguments::tensor(std::string_view name) const {
   if (!has(name)) throw Unsupported(fmt::format("weft lacks this function without its argument {}", name));
   return to_tensor(get(name));
+}
+
+Tensor OpArguments::operand(std::size_t position) const {
+  const std::string_view name = parameters_.at(position).name;
+  if (real_constants_ && get(name).is_number()) return get(name).as_number();
+  const Tensor value = tensor(name);
+  // TensorFlow converts a list to the type of the tensor beside it.
+  const bool adapts = of_tensorflow_ && get(name).is_array() && !holds_tensor(get(name)) && is_integer(value.dtype());
+  return adapts && is_integer(first_input().dtype()) ? cast(value, first_input().dtype()) : value;
 }
 
 Tensors OpArguments::list(std::string_view name) const {
@@ -87,7 +103,7 @@ Tensors OpArguments::list(std::string_view name) const {
 double OpArguments::number(std::string_view name, double fallback) const {
   const Json& value = get(name);
   if (value.is_null()) return fallback;
-  return value.is_number() ? value.as_number() : cast(to_tensor(value), DType::Float32).item();
+  return value.is_number() ? value.as_number() : cast(to_tensor(value), DType::Float64).item<double>();
 }
 
 int OpArguments::integer(std::string_view name, int fallback) const {

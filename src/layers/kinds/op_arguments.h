@@ -31,6 +31,9 @@ class OpArguments {
   /// The first two parameters.
   Tensor x() const { return tensor(parameters_.at(0).name); }
   Tensor y() const { return tensor(parameters_.at(1).name); }
+  /// One of the two of an elementwise function.
+  Tensor operand(std::size_t position) const;
+  const Tensor& first_input() const { return inputs_.at(0); }
   Tensors list(std::string_view name) const;
   double number(std::string_view name, double fallback) const;
   int integer(std::string_view name, int fallback) const;
@@ -52,10 +55,12 @@ class OpArguments {
   };
 
   const Bound& parameter(std::string_view name) const;
+  Tensor to_constant(const Json& value) const;
 
   const Json& positional_;
   const Tensors& inputs_;
   bool of_tensorflow_;
+  bool real_constants_;
   std::vector<Bound> parameters_;
 };
 

@@ -6,32 +6,13 @@
 #include "train/logit_finder.h"
 #include "weft/autodiff.h"
 #include "weft/ops.h"
+#include "core/dtype_traits.h"
 
 namespace weft::layer_impl {
 namespace {
 
-Tensor as_real(const Tensor& x) { return cast(x, DType::Float32); }
-
 /// Without an axis, Keras works on the flattened tensor.
 Tensor flat_unless_axis(Args a) { return a.has("axis") ? a.x() : flatten(a.x()); }
-
-/// To the nearest value of a binary format with this many digits, ties to even, and then back to float32.
-HostOp rounding_to(int digits, int least_exponent, float largest) {
-  return host_op("RoundToHalf", [=](std::span<const HostArray> inputs, HostArray& output) {
-    std::transform(inputs[0].data().begin(), inputs[0].data().end(), output.mutable_data().begin(), [&](float x) {
-      if (x == 0 || !std::isfinite(x)) return x;
-      const int unit = std::max(std::ilogb(x), least_exponent) + 1 - digits;
-      const double rounded = std::ldexp(std::nearbyint(std::ldexp(double{x}, -unit)), unit);
-      return std::abs(rounded) > largest ? x * std::numeric_limits<float>::infinity() : static_cast<float>(rounded);
-    });
-  });
-}
-
-Tensor round_to_half(const Tensor& x, bool brain) {
-  static const HostOp half = rounding_to(11, -14, 65504), brain_half = rounding_to(8, -126, 0x1.FEp127F);
-  const Tensor rounded = (brain ? brain_half : half)({stop_gradient(x)}, x.shape(), DType::Float32);
-  return rounded + where(is_finite(x), x - stop_gradient(x), 0.0F);
-}
 
 Tensor vector_norm_of(const Tensor& x, double order, const Ints& axes, bool keep_dims) {
   if (order == 0) return sum(as_real(x != 0.0F), axes, keep_dims);
@@ -42,6 +23,16 @@ Tensor vector_norm_of(const Tensor& x, double order, const Ints& axes, bool keep
 
 }  // namespace
 
+Tensor as_real(const Tensor& x) { return x.dtype() == DType::Float64 ? x : cast(x, DType::Float32); }
+
+// TensorFlow divides wide integers as doubles.
+Tensor divide_op(Args a) {
+  const Tensor x = a.x(), y = a.y();
+  const auto is_wide = [](const Tensor& z) { return is_integer(z.dtype()) && element_bytes(z.dtype()) >= 4; };
+  const bool doubles = y.dtype() == DType::Float64 || (a.of_tensorflow() && is_wide(a.first_input()));
+  return div(doubles ? cast(x, DType::Float64) : as_real(x), y);
+}
+
 Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce) {
   const Ints axes = a.ints("axis");
   return a.has("axis") && axes.empty() ? reduce(expand_dims(x, -1), -1, false) : reduce(x, axes, a.flag("keepdims"));
@@ -49,7 +40,7 @@ Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce) {
 
 Tensor mean_op(Args a) {
   const Tensor x = a.x();
-  if (!a.of_tensorflow() || x.dtype() != DType::Int32) return reduce_op(a, x, mean);
+  if (!a.of_tensorflow() || !is_integer(x.dtype())) return reduce_op(a, x, mean);
   const Tensor total = reduce_op(a, x, sum);
   return truncate_div(total, x.size() / std::max<std::int64_t>(total.size(), 1));
 }
@@ -61,7 +52,8 @@ Tensor position_of_extreme(Args a, Tensor (*find)(const Tensor&, int)) {
     return reshape(find(flatten(x), 0), Ints::filled(a.flag("keepdims") ? x.rank() : 0, 1));
   }
   const int axis = require.axis(a.integer("axis", 0), x.rank());
-  return cast(a.flag("keepdims") ? expand_dims(find(x, axis), axis) : find(x, axis), a.dtype(DType::Int32));
+  return cast(a.flag("keepdims") ? expand_dims(find(x, axis), axis) : find(x, axis),
+              a.dtype(a.of_tensorflow() ? DType::Int64 : DType::Int32));
 }
 
 Tensor scan_op(Args a, Tensor (*scan)(const Tensor&, int, const ScanOptions&)) {
@@ -104,11 +96,11 @@ Tensor softmax_op(Args a, bool logarithm) {
 Tensor cast_op(Args a) {
   const Tensor y = cast(a.x(), a.dtype(a.x().dtype()));
   const std::string name = a.get("dtype").is_string() ? a.text("dtype", "") : "";
-  return name == "float16" || name == "bfloat16" ? round_to_half(y, name == "bfloat16") : y;
+  return name == "float16" || name == "bfloat16" ? cast(cast(a.x(), parse_dtype(name)), DType::Float32) : y;
 }
 
 Tensor one_hot_op(Args a) {
-  const Tensor hot = one_hot(cast(a.x(), DType::Int32), a.integer("depth", 0), {.axis = a.integer("axis", -1)});
+  const Tensor hot = one_hot(as_positions(a.x()), a.integer("depth", 0), {.axis = a.integer("axis", -1)});
   const char* typed = a.has("on_value") ? "on_value" : "off_value";
   const DType dtype = a.dtype(a.has(typed) ? a.tensor(typed).dtype() : DType::Float32);
   if (!a.has(typed)) return cast(hot, dtype);
@@ -120,7 +112,7 @@ Tensor one_hot_op(Args a) {
 
 Tensor clip_op(Args a) {
   Tensor x = a.x();
-  const bool keeps_type = x.dtype() == DType::Float32 || (a.get("min").is_integer() && a.get("max").is_integer());
+  const bool keeps_type = is_floating(x.dtype()) || (a.get("min").is_integer() && a.get("max").is_integer());
   if (keeps_type && a.get("min").is_number() && a.get("max").is_number()) {
     return clip_by_value(x, a.number("min", 0), a.number("max", 0));
   }
@@ -131,7 +123,7 @@ Tensor clip_op(Args a) {
 Tensor round_op(Args a) {
   const Tensor x = a.x();
   const double decimals = a.number("decimals", 0), scale = std::pow(10.0, std::abs(decimals));
-  if (decimals == 0 || (decimals > 0 && x.dtype() != DType::Float32)) return cast(round(x), x.dtype());
+  if (decimals == 0 || (decimals > 0 && !is_floating(x.dtype()))) return is_floating(x.dtype()) ? round(x) : x;
   return cast(decimals > 0 ? round(x * scale) / scale : round(x / scale) * scale, x.dtype());
 }
 
@@ -150,7 +142,8 @@ Tensor matmul_op(Args a) {
   if (x.rank() == 1) return sum(expand_dims(x, -1) * y, -2);
   const bool turns_x = a.flag("transpose_a") || a.flag("adjoint_a"),
              turns_y = a.flag("transpose_b") || a.flag("adjoint_b");
-  if (upcast_type(x.dtype(), y.dtype()) == DType::Float32) return matmul(as_real(x), as_real(y), turns_x, turns_y);
+  const DType dtype = upcast_type(x.dtype(), y.dtype());
+  if (is_floating(dtype)) return matmul(cast(x, dtype), cast(y, dtype), turns_x, turns_y);
   // Whole numbers stay exact.
   return sum(expand_dims(turns_x ? swap_axes(x, -1, -2) : x, -1) * expand_dims(turns_y ? swap_axes(y, -1, -2) : y, -3),
              -2);
@@ -257,7 +250,7 @@ Tensor repeat_op(Args a) {
 Tensor take_op(Args a) {
   const Tensor x = flat_unless_axis(a);
   const int axis = a.integer("axis", 0);
-  const Tensor indices = cast(a.y(), DType::Int32);
+  const Tensor indices = as_positions(a.y());
   return gather(x, where(indices < 0, indices + x.dim(axis), indices), axis);
 }
 

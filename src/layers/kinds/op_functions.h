@@ -11,6 +11,9 @@ using Reducer = Tensor(const Tensor& x, const Ints& axes, bool keep_dims);
 
 /// Over "axis", where an empty list means no axis and None means all.
 Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce);
+/// Float64 stays so, and all else becomes float32.
+Tensor as_real(const Tensor& x);
+Tensor divide_op(Args a);
 Tensor mean_op(Args a);
 Tensor position_of_extreme(Args a, Tensor (*find)(const Tensor&, int));
 Tensor scan_op(Args a, Tensor (*scan)(const Tensor&, int, const ScanOptions&));

@@ -12,7 +12,6 @@ namespace {
 
 using In = const Tensor&;
 
-Tensor as_float(In x) { return cast(x, DType::Float32); }
 Tensor as_bool(In x) { return cast(x, DType::Bool); }
 
 /// `names` holds each name that the function has, between bars and without underscores.
@@ -83,12 +82,11 @@ const NamedOp<Tensor(In, In)> kBinaryOps[] = {
     {"greater", greater},
     {"greaterequal", greater_equal},
     {"outer", [](In a, In b) { return outer_product(flatten(a), flatten(b)); }},
-    {"divide|truediv|truedivide", [](In a, In b) { return div(as_float(a), b); }},
-    {"realdiv", [](In a, In b) { return a.dtype() == DType::Float32 ? div(a, b) : truncate_div(a, b); }},
+    {"realdiv", [](In a, In b) { return is_floating(a.dtype()) ? div(a, b) : truncate_div(a, b); }},
     {"logicaland", [](In a, In b) { return logical_and(as_bool(a), as_bool(b)); }},
     {"logicalor", [](In a, In b) { return logical_or(as_bool(a), as_bool(b)); }},
     {"logicalxor", [](In a, In b) { return logical_xor(as_bool(a), as_bool(b)); }},
-    {"logaddexp", [](In a, In b) { return maximum(a, b) + softplus(-abs(as_float(a - b))); }},
+    {"logaddexp", [](In a, In b) { return maximum(a, b) + softplus(-abs(as_real(a - b))); }},
 };
 
 constexpr std::string_view kReduction = "x|input_tensor|input axis|reduction_indices keepdims|keep_dims";
@@ -99,7 +97,7 @@ constexpr std::string_view kScan = "x axis exclusive reverse dtype";
 constexpr std::string_view kLike = "x|input|tensor dtype optimize";
 constexpr std::string_view kBlocks = "x|input block_size data_format";
 
-Tensor variance_of(In x, const Ints& axes, bool keep) { return moments(as_float(x), axes, keep).variance; }
+Tensor variance_of(In x, const Ints& axes, bool keep) { return moments(as_real(x), axes, keep).variance; }
 float float_argument(Args a, std::string_view name, double fallback) {
   return static_cast<float>(a.number(name, fallback));
 }
@@ -119,14 +117,14 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"prod|reduceprod", [](Args a) { return reduce_op(a, a.x(), prod); }, kReduction},
     {"max|amax|reducemax", [](Args a) { return extreme_op<max>(a, maximum); }, kExtreme},
     {"min|amin|reducemin", [](Args a) { return extreme_op<min>(a, minimum); }, kExtreme},
-    {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_float(a.x()), log_sum_exp); }, kReduction},
-    {"reduceeuclideannorm", [](Args a) { return cast(reduce_op(a, as_float(a.x()), euclidean_norm), a.x().dtype()); },
+    {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_real(a.x()), log_sum_exp); }, kReduction},
+    {"reduceeuclideannorm", [](Args a) { return cast(reduce_op(a, as_real(a.x()), euclidean_norm), a.x().dtype()); },
      kReduction},
     {"all|reduceall", [](Args a) { return reduce_op(a, as_bool(a.x()), all); }, kReduction},
     {"any|reduceany", [](Args a) { return reduce_op(a, as_bool(a.x()), any); }, kReduction},
     {"var|reducevariance", [](Args a) { return reduce_op(a, a.x(), variance_of); }, kReduction},
     {"std|reducestd", [](Args a) { return sqrt(reduce_op(a, a.x(), variance_of)); }, kReduction},
-    {"countnonzero", [](Args a) { return cast(reduce_op(a, as_bool(a.x()), sum), a.dtype(DType::Int32)); },
+    {"countnonzero", [](Args a) { return cast(reduce_op(a, as_bool(a.x()), sum), a.dtype(a.of_tensorflow() ? DType::Int64 : DType::Int32)); },
      kTypedReduction},
     {"argmax", [](Args a) { return position_of_extreme(a, arg_max); }, kPosition},
     {"argmin", [](Args a) { return position_of_extreme(a, arg_min); }, kPosition},
@@ -137,6 +135,7 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"l2normalize", [](Args a) { return l2_normalize(a.x(), a.ints("axis"), float_argument(a, "epsilon", 1e-12)); },
      "x axis|dim epsilon"},
 
+    {"divide|truediv|truedivide", divide_op, "x|x1 y|x2|other"},
     {"matmul", matmul_op,
      "a|x1 b|x2 transpose_a transpose_b adjoint_a adjoint_b a_is_sparse b_is_sparse grad_a grad_b"},
     {"einsum", einsum_op, "subscripts|equation optimize"},
@@ -160,12 +159,12 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
      [](Args a) { return a.number("beta", 1) == 1 ? swish(a.x()) : a.x() * sigmoid(a.x() * a.tensor("beta")); },
      "x|features beta"},
     {"relu",
-     [](Args a) { return cast(a.x().dtype() == DType::Float32 ? relu(a.x()) : maximum(a.x(), 0), a.x().dtype()); },
+     [](Args a) { return cast(is_floating(a.x().dtype()) ? relu(a.x()) : maximum(a.x(), 0), a.x().dtype()); },
      "x|features"},
     {"hardshrink", [](Args a) { return where(abs(a.x()) > a.number("threshold", 0.5), a.x(), 0.0F); }, "x threshold"},
     {"softshrink",
      [](Args a) {
-       return a.x() - clip_by_value(as_float(a.x()), -a.number("threshold", 0.5), a.number("threshold", 0.5));
+       return a.x() - clip_by_value(as_real(a.x()), -a.number("threshold", 0.5), a.number("threshold", 0.5));
      },
      "x threshold"},
     {"squareplus", [](Args a) { return (a.x() + sqrt(square(a.x()) + a.number("b", 4))) * 0.5F; }, "x b"},
@@ -286,7 +285,7 @@ FoundOp find_op(std::string_view name) {
   constexpr std::string_view kUnary = "x|input|features|variable", kBinary = "x|x1 y|x2|other";
   const std::string key = name_key(name);
   if (const auto* op = find_named_op(kBinaryOps, key)) {
-    return {[op](Args a) { return Tensors{op->function(a.x(), a.y())}; },
+    return {[op](Args a) { return Tensors{op->function(a.operand(0), a.operand(1))}; },
             op->signature.empty() ? kBinary : op->signature};
   }
   if (const auto* op = find_named_op(kUnaryOps, key))
@@ -296,7 +295,7 @@ FoundOp find_op(std::string_view name) {
   if (const auto* op = find_named_op(kOpsWithManyOutputs, key)) return {op->function, op->signature};
   if (auto* activation = find_activation(key)) {
     return {[activation](Args a) {
-              const Tensor y = activation(as_float(a.x()));
+              const Tensor y = activation(as_real(a.x()));
               if (a.of_tensorflow()) train::LogitFinder::mark_bare(y);
               return Tensors{y};
             },

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "core/dtype_traits.h"
 #include "layers/kinds/common.h"
 #include "weft/io.h"
 #include "weft/ops/creation.h"
@@ -8,14 +11,16 @@
 namespace weft::layer_impl {
 namespace {
 
+/// In the type that the layer computes in.
 Tensor numbers_option(const ConfigReader& config, std::string_view key, float fallback) {
-  return config[key].is_null() ? Tensor(fallback) : cast(io::tensor_from_json(config[key]), DType::Float32);
+  const Tensor numbers = config[key].is_null() ? Tensor(fallback) : io::tensor_from_json(config[key], DType::Float64);
+  return cast(numbers, float_type_of(config.json()));
 }
 
 LayerFunction define_rescaling(LayerSetup& setup, int) {
   const Tensor scale = numbers_option(options_of(setup), "scale", 1);
   const Tensor offset = numbers_option(options_of(setup), "offset", 0);
-  return unary_layer([=](const Tensor& x) { return x * scale + offset; });
+  return [=](LayerCall& call) { return Tensors{cast(call.input(), scale.dtype()) * scale + offset}; };
 }
 
 LayerFunction image_layer(const ConfigReader& config,
@@ -27,6 +32,14 @@ LayerFunction image_layer(const ConfigReader& config,
   };
 }
 
+/// A cast to a narrow integer would wrap.
+Tensor saturated(const Tensor& x, DType dtype) {
+  const DTypeTraits traits = traits_of(dtype);
+  const double count = std::ldexp(1.0, static_cast<int>(traits.bytes) * 8);
+  const double least = traits.kind == NumberKind::Unsigned ? 0 : -count / 2;
+  return cast(clip_by_value(x, least, least + count - 1), dtype);
+}
+
 // Without "half_pixel_centers" this is TF.js's layer, where "crop_to_aspect_ratio" only stops the corners aligning.
 LayerFunction define_resizing(LayerSetup& setup, int) {
   const ConfigReader& config = options_of(setup);
@@ -36,10 +49,15 @@ LayerFunction define_resizing(LayerSetup& setup, int) {
   const std::string interpolation = interpolation_option(config, "bilinear");
   const bool crop = config.get_bool("crop_to_aspect_ratio", false);
   const bool half_pixel = config.get_bool("half_pixel_centers", false);
-  return image_layer(config, [=](const Tensor& x, const Ints& size) {
+  const LayerFunction resize = image_layer(config, [=](const Tensor& x, const Ints& size) {
     return resize_images(half_pixel && crop ? crop_to_aspect(x, size) : x, size, interpolation, half_pixel,
                          !half_pixel && !crop);
   });
+  return [resize, keeps_integers = config.get_bool("keeps_integers", false)](LayerCall& call) {
+    const Tensor y = resize(call)[0];
+    const DType given = call.input().dtype();
+    return Tensors{keeps_integers && is_integer(given) ? saturated(round(y), given) : y};
+  };
 }
 
 Tensor central_window(const Tensor& images, std::int64_t height, std::int64_t width) {
@@ -95,7 +113,7 @@ LayerFunction define_category_encoding(LayerSetup& setup, int) {
     // Keras 3 refuses only negative tokens, and only where it counts them with TensorFlow's kernel.
     const bool checks = !lenient || (mode != kOneHot && call.input().rank() <= 2);
     const Tensor x =
-        checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : cast(call.input(), DType::Int32);
+        checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : as_positions(call.input());
     return {encode_tokens(x, tokens, mode, keyword(call, "count_weights"), lenient)};
   };
 }
@@ -107,12 +125,15 @@ LayerFunction define_discretization(LayerSetup& setup, int) {
                        : choice_option(config, "output_mode", {"multi_hot", "one_hot", "count", "int"});
   // The first two are for `adapt`, which has found the boundaries.
   config.ignore("num_bins epsilon sparse");
-  const Tensor boundaries = cast(io::tensor_from_json(config.at("bin_boundaries")), DType::Float32);
-  return unary_layer([=](const Tensor& x) {
+  const Tensor boundaries = cast(io::tensor_from_json(config.at("bin_boundaries"), DType::Float64), DType::Float32);
+  return [=](LayerCall& call) {
+    // TensorFlow's kernel keeps the boundaries as float32, and compares in the input's type.
+    const Tensor& given = call.input();
+    const DType exact = given.dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
     // So that NaN falls in the last bin.
-    const Tensor bins = boundaries.size() - sum(expand_dims(x, -1) < boundaries, -1);
-    return encode_tokens(bins, boundaries.size() + 1, mode);
-  });
+    const Tensor bins = boundaries.size() - sum(expand_dims(cast(given, exact), -1) < cast(boundaries, exact), -1);
+    return Tensors{encode_tokens(bins, boundaries.size() + 1, mode)};
+  };
 }
 
 }  // namespace

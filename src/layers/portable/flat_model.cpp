@@ -5,6 +5,7 @@
 #include "layers/format/topology.h"
 #include "layers/portable/tfjs_support.h"
 #include "layers/registry.h"
+#include "core/dtype_traits.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -22,7 +23,10 @@ std::string tfjs_name(std::string name) {
 FlatValue FlatModel::add_input(const TensorInfo& info, const Tensor& stand_in) {
   ++name_uses_[info.name];
   inputs_.push_back(steps_.size());
-  steps_.push_back({make_input_layer(info)});
+  TensorInfo held = info;
+  if (is_extended(info.dtype)) held.dtype = is_integer(info.dtype) ? DType::Int32 : DType::Float32;
+  replaced_ |= held.dtype != info.dtype;
+  steps_.push_back({make_input_layer(held)});
   objections_.emplace_back();
   return {{inputs_.back()}, stand_in};
 }
@@ -62,9 +66,13 @@ FlatValues FlatModel::add_step(const Layer& layer, const FlatValues& inputs, con
 
 FlatValues FlatModel::apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments) {
   std::string objection = tfjs_objection(spec.class_name, spec.config, inputs[0].stand_in.rank());
-  if (spec.class_name == "Resizing" || spec.class_name == "RandomWidth" ||
-      spec.class_name.find("Cell") != std::string::npos)
-    objection = "TF.js fails where a model calls it";
+  if (!tfjs_runs(spec.class_name)) objection = "TF.js fails where a model calls it";
+  const bool needs_doubles = spec.class_name == "Rescaling" || spec.class_name == "Normalization";
+  if (needs_doubles && float_type_of(spec.config) == DType::Float64) {
+    const FlatValues outputs = add_step(layer_for(std::move(spec)), inputs, arguments);
+    object(outputs[0], "TF.js lacks float64");
+    return outputs;
+  }
   if (trusts_registered_ && is_registered(spec.class_name)) objection.clear();
   if (!objection.empty() && !is_registered(spec.class_name)) {
     if (FlatValues outputs = apply_equivalent(*this, spec, inputs, arguments); !outputs.empty()) {

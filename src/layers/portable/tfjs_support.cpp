@@ -65,6 +65,7 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
     if (!tfjs_has_activation(config[key])) return key;
   }
   const bool transposed = class_name.ends_with("Transpose");
+  if (config["dtype"] == Json("float64") && class_name == "Rescaling") return "dtype";
   if (config["padding"] == Json("causal")) return "padding";
   if (differs_from(config["lora_rank"], 0)) return "lora_rank";
   if (class_name == "Dot" && config.get_bool("normalize", false) && !config["epsilon"].is_null()) return "epsilon";
@@ -120,6 +121,27 @@ bool tfjs_has_activation(const Json& activation) {
           is_word_of("elu gelu hardsigmoid linear logsoftmax mish relu relu6 selu sigmoid softmax "
                      "softplus softsign swish tanh",
                      name_key(activation.as_string())));
+}
+
+bool tfjs_runs(const std::string& class_name) {
+  return class_name != "Resizing" && class_name != "RandomWidth" && class_name.find("Cell") == std::string::npos;
+}
+
+bool tfjs_trains_the_same(const std::string& class_name, const Json& config) {
+  // They keep no statistics, and have no rule of their own for ties.
+  constexpr std::string_view kPlain =
+      "Activation Add Average AveragePooling1D AveragePooling2D Concatenate Conv1D Conv2D Conv2DTranspose Conv3D "
+      "Cropping2D Dense DepthwiseConv2D Dropout ELU Embedding Flatten GRU GlobalAveragePooling1D GlobalAveragePooling2D "
+      "LSTM LeakyReLU MaxPooling1D MaxPooling2D Multiply Permute ReLU RepeatVector Reshape SeparableConv2D SimpleRNN "
+      "UpSampling2D ZeroPadding2D";
+  const auto is_set = [](const Json::Member& member) {
+    const auto& [key, value] = member;
+    if (key == "dropout" || key == "recurrent_dropout") return differs_from(value, 0);
+    if (key == "stateful" || key == "frozen_cell") return value == Json(true);
+    return !value.is_null() && (key.ends_with("_regularizer") || key.ends_with("_constraint") || key == "seed" ||
+                                key == "noise_shape");
+  };
+  return is_word_of(kPlain, class_name) && std::none_of(config.members().begin(), config.members().end(), is_set);
 }
 
 bool tfjs_gives_mask(const std::string& class_name, const Json& config, bool given_mask) {

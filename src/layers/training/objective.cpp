@@ -55,8 +55,12 @@ Objective::Objective(const train::CompileOptions& options, const std::vector<std
     if (options.output_metrics.empty()) continue;
     for (const train::Metric& metric : options.output_metrics[i]) metrics_.push_back({i, metric});
   }
-  for (auto& [output, metric] : metrics_) {
+  for (auto& [output, metric, conclude] : metrics_) {
     metric = as_in(library, std::move(metric));
+    conclude = host_op(metric.name, [result = metric.result](std::span<const HostArray> sums, HostArray& figure) {
+      const std::vector<double> totals(sums[0].data().begin(), sums[0].data().end());
+      figure.mutable_data()[0] = static_cast<float>(result(totals));
+    });
     // Keras 2 saves the name with its prefix.
     const std::string prefix = count > 1 ? outputs[output] + "_" : "";
     add_name(library == Library::Keras2 && metric.name.starts_with(prefix) ? metric.name : prefix + metric.name);
@@ -107,7 +111,7 @@ Tensor Objective::output_loss(std::size_t output, const ForwardPass& pass, const
 }
 
 Tensor Objective::metric_sums(const OutputMetric& entry, const ForwardPass& pass, const Targets& targets) const {
-  const auto& [output, metric] = entry;
+  const auto& [output, metric, conclude] = entry;
   Tensor weights = metric.weighted && !targets.weights.empty() ? targets.weights[output] : Tensor();
   // In Keras, a metric does not know which class the loss ignores.
   Tensor counted = obeys_mask(metric) ? counted_steps(output, pass, targets, library_ == Library::Tfjs) : Tensor();
@@ -154,6 +158,32 @@ void Objective::add(FigureTotals& totals, const Tensors& figures, std::int64_t s
     for (std::size_t j = 0; j < values.size(); ++j) sums[j] += values[j] * weight;
   }
   totals.samples += samples;
+}
+
+Tensors Objective::running_sums(const Tensors& figures, std::int64_t samples) const {
+  Tensors sums;
+  for (const Tensor& figure : figures) sums.push_back(stop_gradient(figure));
+  for (std::size_t i = 0; i < loss_count(); ++i) {
+    const auto count = static_cast<double>(samples);
+    const Tensor weight = static_cast<float>(batch_weight(i, count).value_or(count));
+    sums[i] = stack({sums[i] * weight, weight});
+  }
+  return sums;
+}
+
+Tensors Objective::figures_of_sums(const Tensors& sums) const {
+  Check{"figures"}(sums.size() == names_.size(), "got {} sums for {} figures", sums.size(), names_.size());
+  Tensors figures;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const OutputMetric* entry = i < loss_count() ? nullptr : &metrics_[i - loss_count()];
+    if (entry != nullptr && !is_mean(entry->metric)) {
+      figures.push_back(entry->conclude({sums[i]}, {}, DType::Float32));
+      continue;
+    }
+    const Tensors terms = unstack(sums[i]);
+    figures.push_back(div_no_nan(terms[0], terms[1]));
+  }
+  return figures;
 }
 
 train::Logs Objective::logs(const FigureTotals& totals) const {

@@ -7,6 +7,7 @@
 
 #include "distributed/parallel_function.h"
 #include "layers/model_state.h"
+#include "weft/ops/host_op.h"
 
 namespace weft::training {
 
@@ -41,6 +42,11 @@ class Objective {
   void add(FigureTotals& totals, const Tensors& figures, std::int64_t samples) const;
   train::Logs logs(const FigureTotals& totals) const;
 
+  /// As `add` and `logs`, for a caller that cannot wait for values: sums that add up over batches, and their figures.
+  Tensors running_sums(const Tensors& figures, std::int64_t samples) const;
+  Tensors figures_of_sums(const Tensors& sums) const;
+
+  const std::vector<std::string>& names() const { return names_; }
   std::size_t output_count() const { return outputs_.size(); }
   const train::Loss& loss(std::size_t output) const { return outputs_[output].loss; }
 
@@ -53,6 +59,8 @@ class Objective {
   struct OutputMetric {
     std::size_t output;
     train::Metric metric;
+    /// Its `result`, as an op.
+    HostOp conclude = {};
   };
 
   void add_name(const std::string& name);

@@ -18,14 +18,6 @@ const Json& without_tuple(const Json& json) {
 
 bool is_by_output(const Json& json) { return json.is_object() && !json.contains("class_name"); }
 
-/// An object may be keyed by the names of the outputs, or by those of the layers that give them.
-struct OutputNames {
-  std::vector<std::string> own;
-  std::vector<std::string> of_layers;
-
-  std::size_t size() const { return own.size(); }
-};
-
 /// The entries of a list, or of an object that is keyed by output, where a missing one is null.
 Json::Array entries_for(const Json& json, const OutputNames& outputs) {
   if (json.is_array()) return json.items();
@@ -117,11 +109,14 @@ Json write_config(const train::CompileOptions& options) {
 }  // namespace
 
 train::CompileOptions read_training_config(const Json& json, const LayersModel::State& model) {
+  return read_training_config(json, model.origin,
+                              {model.output_names(), layer_impl::network_of(model.layer).output_layer_names()});
+}
+
+train::CompileOptions read_training_config(const Json& json, Library origin, const OutputNames& outputs) {
   const ConfigReader config(json, kConfigCheck.subject);
   // How Keras runs its steps, and what the shapes of the weights tell anyway.
   config.ignore("run_eagerly steps_per_execution jit_compile auto_scale_loss pss_evaluation_shards sample_weight_mode");
-  const Library origin = model.origin;
-  const OutputNames outputs{model.output_names(), layer_impl::network_of(model.layer).output_layer_names()};
   train::CompileOptions options{.skip_masked_steps = config.get_bool("skip_masked_steps", origin != Library::Tfjs)};
   const Json& optimizer = config[json.contains("optimizer_config") ? "optimizer_config" : "optimizer"];
   if (!optimizer.is_null()) options.optimizer = train::Optimizer::from_json(optimizer);

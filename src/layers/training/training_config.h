@@ -5,8 +5,17 @@
 
 namespace weft::training {
 
+/// An object may be keyed by the names of the outputs, or by those of the layers that give them.
+struct OutputNames {
+  std::vector<std::string> own;
+  std::vector<std::string> of_layers;
+
+  std::size_t size() const { return own.size(); }
+};
+
 /// Reads what TF.js, Keras 2, Keras 3 or `write_training` wrote.
 train::CompileOptions read_training_config(const Json& json, const LayersModel::State& model);
+train::CompileOptions read_training_config(const Json& json, Library origin, const OutputNames& outputs);
 
 /// Adds the config and the optimizer's weights.
 void write_training(const train::CompileOptions& options, io::ModelArtifacts& artifacts);

@@ -1,9 +1,8 @@
-// Saves a model so that its folder holds the old one or the new one, whole, wherever the save stops.
+// Saves a model for the WebAssembly engine, which has no files, so that its folder holds the old one or the new one, whole, wherever the save stops.
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { weftBackend } from '../backend/active';
 
 export const MODEL_FILE = 'model.json';
 const WEIGHTS_FILE = 'weights.bin';
@@ -48,19 +47,8 @@ async function writeModel(folder: string, weights: Uint8Array, describe: Describ
   await removeInterim();
 }
 
-/** Keeps other processes and workers out. Node has no file locks of its own, so with WebAssembly there is none. */
-async function whileLocked(folder: string, work: () => Promise<void>): Promise<void> {
-  const backend = weftBackend();
-  const lock = backend.table.has('LockFolder') ? (await backend.invokeAsync('LockFolder', { folder })).object : null;
-  try {
-    await work();
-  } finally {
-    lock?.release();
-  }
-}
-
 export function replaceModel(folder: string, weights: Uint8Array, describe: Describe): Promise<void> {
-  const save = lastSave.then(() => whileLocked(folder, () => writeModel(folder, weights, describe)));
+  const save = lastSave.then(() => writeModel(folder, weights, describe));
   lastSave = save.catch(() => undefined);
   return save;
 }

@@ -1,0 +1,82 @@
+// What the engine says of a model that it has read. Layers and weights are known by their positions in its lists.
+import type { DataType, Shape } from '@tensorflow/tfjs';
+
+export type Library = 'tfjs' | 'keras2' | 'keras3';
+/** Keys and values are as a file has them, in snake case. */
+export type Config = Record<string, unknown>;
+export type Port = [step: number, output: number];
+
+export interface ValueType {
+  /** -1 stands for any size. */
+  shape: number[];
+  /** It may be one that TF.js lacks. */
+  dtype: string;
+}
+
+export interface StepDescription {
+  layer: number;
+  inputs: Port[];
+  arguments: Config;
+  /** Absent if the engine could not follow the shapes through the whole model. */
+  outputs?: ValueType[];
+}
+
+export interface GraphDescription {
+  sequential: boolean;
+  steps: StepDescription[];
+  inputs: number[];
+  outputs: Port[];
+}
+
+export interface LayerDescription {
+  name: string;
+  trainable: boolean;
+  /** Of a model that TF.js can run layer by layer, which has none of the members below. */
+  graph?: GraphDescription;
+  className: string;
+  config: Config;
+  weights: number[];
+  stateful: boolean;
+  /** It is one of the program's own layers, or holds one. */
+  holdsHosts: boolean;
+  /** Present if TF.js's class predicts the same. */
+  inTfjs?: { config: Config; trainsTheSame: boolean };
+}
+
+export interface WeightDescription {
+  name: string;
+  trainable: boolean;
+  frozen: boolean;
+  /** A factor of a low-rank update, which is zero after any load that lacks it. */
+  adapter: boolean;
+  regularized: boolean;
+  constrained: boolean;
+}
+
+export interface ModelDescription {
+  library: Library;
+  /** The model comes first. */
+  layers: LayerDescription[];
+  weights: WeightDescription[];
+  /** The input layers. */
+  inputs: number[];
+  outputNames: string[];
+  outputKeys: string[];
+  trainingConfig: Config | null;
+}
+
+/** Which of a call's results is what. */
+export interface CallLayout {
+  outputs: { value: number; mask: number | null; logits?: number; activation: 'softmax' | 'sigmoid'; bare: boolean }[];
+  losses: number[];
+  assigned: [weight: number, result: number][];
+  /** So many of the inputs lose their masks. */
+  unmasked: number;
+}
+
+export const shapeOf = ({ shape }: ValueType): Shape => shape.map((size) => (size < 0 ? null : size));
+
+/** The type in which TF.js holds values of this one. */
+export function dtypeOf({ dtype }: Pick<ValueType, 'dtype'>): DataType {
+  return dtype.includes('int') ? 'int32' : dtype.includes('float') ? 'float32' : (dtype as DataType);
+}

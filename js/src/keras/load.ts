@@ -1,0 +1,78 @@
+// Has the engine read the layers models that TF.js cannot, or would give other numbers than their maker for.
+import * as tf from '@tensorflow/tfjs';
+import { activeBackend, weftBackend } from '../backend/active';
+import { Bytes } from '../backend/calls';
+import type { NativeObject } from '../engine/native_object';
+import { markClassBuiltIn } from '../tfjs/classes';
+import { completeLayerCalls } from '../tfjs/layer_calls';
+import { watchActivations } from '../tfjs/logits';
+import { override } from '../tfjs/patch';
+import { buildMarkedModelsWith, withSource } from '../tfjs/serialization';
+import { Builder } from './builder';
+import { compileAsSaved, compileByKerasRules } from './compile';
+import type { Config, ModelDescription } from './description';
+import { EngineLayer, type Source } from './engine_layer';
+import { loadFileWeights } from './file_weights';
+import { LOADED, loadedOf, type Loaded } from './loaded';
+import { EngineObjective } from './objective';
+import { EngineOptimizer } from './optimizer';
+import { hasUnknownLayers, markOwnLayers } from './own_layers';
+import { saveAsTheEngineDoes } from './saving';
+
+/** False for a graph model, and for what TF.js itself has saved. */
+export function needsEngine({ modelTopology }: tf.io.ModelArtifacts): boolean {
+  const topology = (modelTopology ?? {}) as Config;
+  const description = (topology.model_config ?? topology) as Config;
+  if (typeof description.class_name !== 'string' || description.config == null) return false;
+  const version = String(topology.keras_version ?? description.keras_version ?? ('module' in description ? 3 : 'tfjs'));
+  return !version.startsWith('tfjs') || topology.backend === 'weft' || hasUnknownLayers(description);
+}
+
+/** The same artifacts, from which any `loadLayersModel` now builds its model through the engine. */
+export function markForEngine(artifacts: tf.io.ModelArtifacts): tf.io.ModelArtifacts {
+  return needsEngine(artifacts) ? { ...artifacts, modelTopology: withSource(artifacts.modelTopology as Config) } : artifacts;
+}
+
+function buildModel(topology: Config, weightsFollow: boolean): tf.LayersModel | undefined {
+  const backend = weftBackend();
+  const { object, tensors } = backend.invoke('OpenLayers', { topology: Bytes.json(markOwnLayers(topology)), weightsFollow });
+  const description = backend.takeJson<ModelDescription | null>(tensors[0]);
+  if (description === null) return void object?.release();
+
+  completeLayerCalls();
+  const source: Source = { backend, model: object as NativeObject, description, weights: [] };
+  const followsLibrary = activeBackend() !== undefined;
+  const builder = new Builder(source, { weightsFollow, onlyPredictsTheSame: !followsLibrary });
+  try {
+    // One scope, so that the first values of the weights are not computed before the file's replace them.
+    let model!: tf.LayersModel;
+    tf.tidy(() => void (model = builder.build()));
+    const loaded: Loaded = {
+      source,
+      followsLibrary,
+      weights: [...source.weights.flatMap((weight) => weight ?? []), ...builder.hosts.flatMap((layer) => layer.weights)],
+      loadWeights: (weights, strict) => loadFileWeights(source, builder.hosts, weights, strict),
+    };
+    Object.assign(model, { [LOADED]: loaded });
+    if (followsLibrary && description.trainingConfig) compileAsSaved(model, description.trainingConfig);
+    return model;
+  } catch (error) {
+    builder.dispose();
+    throw error;
+  }
+}
+
+/** Comes after the corrections of TF.js's front end. */
+export function readModelsWithEngine(): void {
+  watchActivations();
+  compileByKerasRules();
+  saveAsTheEngineDoes();
+  buildMarkedModelsWith(buildModel);
+  override(tf.LayersModel.prototype, 'loadWeights', function (loadWeights, weights, strict = true) {
+    const loaded = loadedOf(this);
+    // A `Sequential` may have gained or lost layers.
+    if (loaded?.weights.length !== new Set(this.weights).size) return loadWeights.call(this, weights, strict);
+    loaded.loadWeights(Object.entries(weights).map(([name, tensor]) => ({ name, tensor })), strict);
+  });
+  for (const { prototype } of [EngineLayer, EngineObjective, EngineOptimizer]) markClassBuiltIn(prototype);
+}

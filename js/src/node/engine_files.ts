@@ -1,0 +1,43 @@
+// Model files, which the engine reads and writes as the command does, under the same locks.
+import { io } from '@tensorflow/tfjs';
+import { weftBackend } from '../backend/active';
+import { Bytes } from '../backend/calls';
+import { toByteArtifacts, type TensorArtifacts } from '../models/weights';
+import { plainUrlOf } from '../tfjs/handlers';
+
+/** Keras's files and TensorFlow's, which the engine turns into TF.js's form. */
+export const isForeign = (path: string) => /\.(keras|h5|hdf5|pb)$/i.test(path);
+
+/** The WebAssembly engine has no files. */
+export const engineHasFiles = () => weftBackend().table.has('ReadModel');
+
+function artifactsOf({ weightsManifest, ...fields }: io.ModelJSON): io.ModelArtifacts {
+  const weightSpecs = io.getWeightSpecs(weightsManifest ?? []);
+  return weightSpecs.length > 0 ? { ...fields, weightSpecs } : fields;
+}
+
+/** Each weight goes straight into its tensor. */
+export async function readTensors(path: string, foreign = isForeign(path)): Promise<TensorArtifacts> {
+  const backend = weftBackend();
+  const [json, ...weights] = (await backend.invokeAsync(foreign ? 'ImportModel' : 'ReadModel', { path })).tensors;
+  return { artifacts: artifactsOf(backend.takeJson(json)), weights: weights.length > 0 ? backend.toTensors(weights) : undefined };
+}
+
+export async function readBytes(path: string, foreign = isForeign(path)): Promise<io.ModelArtifacts> {
+  if (foreign) return toByteArtifacts(await readTensors(path, foreign));
+  const backend = weftBackend();
+  const [json, data] = (await backend.invokeAsync('ReadPackedModel', { path })).tensors;
+  const [artifacts, weightData] = [artifactsOf(backend.takeJson(json)), backend.takeBytes(data).buffer];
+  return artifacts.weightSpecs ? { ...artifacts, weightData } : artifacts;
+}
+
+export async function writeModel(folder: string, fields: object, specs: io.WeightsManifestEntry[], data: Uint8Array) {
+  const attributes = { folder, fields: Bytes.json(fields), specs: Bytes.json(specs), data: new Bytes(data) };
+  await weftBackend().invokeAsync('WriteModel', attributes);
+}
+
+/** For TF.js's handler of HTTP, which reads only a `model.json`. */
+export function downloadForeignModel(handler: object): Promise<io.ModelArtifacts> | undefined {
+  const url = plainUrlOf(handler);
+  return url && /^https?:/i.test(url) && isForeign(url.replace(/[?#].*/, '')) ? readBytes(url, true) : undefined;
+}

@@ -1,0 +1,48 @@
+// TF.js's own handlers. Its `loadLayersModel` cannot be replaced, and it refuses a second handler for a URL.
+import { io } from '@tensorflow/tfjs';
+import { isFirst, override } from './patch';
+
+type Artifacts = io.ModelArtifacts;
+type Loader = { load(): Promise<Artifacts> | Artifacts };
+
+/** The URL of a request that has no options of the program's. */
+export function plainUrlOf(handler: object): string | undefined {
+  const { path, requestInit, weightPathPrefix, weightUrlConverter } = handler as Record<string, unknown>;
+  const isPlain = Object.keys(requestInit ?? {}).length === 0 && !weightPathPrefix && !weightUrlConverter;
+  return isPlain && typeof path === 'string' ? path : undefined;
+}
+
+/** `adapt` sees what each handler of the kind of `examples` loads. `instead` may load in its place. */
+export function adaptLoads(
+  examples: object[],
+  adapt: (artifacts: Artifacts) => Artifacts | Promise<Artifacts>,
+  instead?: (handler: object) => Promise<Artifacts> | undefined,
+): void {
+  for (const prototype of examples.map((example) => Object.getPrototypeOf(example) as Loader)) {
+    if (!isFirst(prototype, 'load')) continue;
+    override(prototype, 'load', async function (load) {
+      return adapt(await (instead?.(this) ?? load.call(this)));
+    });
+  }
+}
+
+/** The same for `fromMemory`, which loads at once. */
+export function adaptLoadsFromMemory(adapt: (artifacts: Artifacts) => Artifacts): void {
+  const prototype = Object.getPrototypeOf(io.fromMemorySync({ modelTopology: {} })) as { load(): Artifacts };
+  if (!isFirst(prototype, 'load')) return;
+  override(prototype, 'load', function (load) {
+    return adapt(load.call(this));
+  });
+}
+
+/** One for each of the browser's stores that this page or worker may use. */
+export function storeHandlers(): object[] {
+  return ['indexeddb://model', 'localstorage://model'].flatMap((url) => {
+    try {
+      return io.getLoadHandlers(url);
+    } catch {
+      // TF.js throws the same to a program that asks for this store.
+      return [];
+    }
+  });
+}

@@ -1,0 +1,2 @@
+export { ProgbarLogger, TensorBoardCallback, type TensorBoardCallbackArgs } from '../index';
+export { tensorBoard } from '../node/tensorboard';

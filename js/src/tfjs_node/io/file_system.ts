@@ -1,0 +1,3 @@
+import '../../index';
+
+export { fileRouter as nodeFileSystemRouter, fileSystem, NodeFileSystem } from '../../node/file_system';

@@ -1,0 +1,3 @@
+import '../../index';
+
+export { nodeHTTPRequest } from '../../node/io';

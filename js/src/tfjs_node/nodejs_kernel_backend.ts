@@ -1,0 +1,3 @@
+import '../index';
+
+export { WeftBackend as NodeJSKernelBackend } from '../backend_entry';

@@ -1,0 +1,3 @@
+import '../index';
+
+export * from '../node/saved_model';

@@ -1,0 +1,3 @@
+import '../index';
+
+export { SummaryFileWriter, summaryFileWriter } from '../node/tensorboard';

@@ -1,0 +1,1 @@
+export { TFJS_NODE_VERSION as version } from '../version';
