@@ -244,3 +244,34 @@ test('a graph model keeps its artifacts, and its executor sorts ops and checks a
   assert.throws(() => executor.checkOutputs(executor.mapOutputs(['other'])), /not found in the graph/);
   assert.equal(typeof executor.checkInputShapeAndType, 'function');
 });
+
+test('the executor reads a tensor’s inputs just before it applies its layer, once for each output', () => {
+  const x = tf.input({ shape: [2, 2] });
+  const layer = tf.layers.gru({ units: 1, returnState: true });
+  const outputs = layer.apply(x) as tf.SymbolicTensor[];
+  const model = tf.model({ inputs: x, outputs });
+  model.apply(tf.ones([1, 2, 2]));
+  const seen: string[] = [];
+  for (const output of outputs) Object.defineProperty(output, 'inputs', { get: () => (seen.push('read'), [x]) });
+  const call = layer.call;
+  layer.call = (...given) => (seen.push('applied'), call.apply(layer, given));
+  model.apply(tf.ones([1, 2, 2]));
+  assert.deepEqual(seen, ['read', 'applied', 'read', 'applied']);
+});
+
+test('a topology’s strings keep their letter case only under the key name', async () => {
+  class Probe extends tf.layers.Layer {
+    static className = 'Probe';
+    constructor(readonly given: { name: string; note: object }) {
+      super({ ...given, inputShape: [1] });
+    }
+    override getConfig() {
+      return { note: { name: 'A_b', other: 'aB' } };
+    }
+  }
+  tf.serialization.registerClass(Probe);
+  const layers = [{ class_name: 'Probe', config: { note: { name: 'A_b', other: 'a_b' } } }];
+  const model = await tf.models.modelFromJSON({ modelTopology: { class_name: 'Sequential', config: { layers } } });
+  assert.deepEqual((model.layers[0] as Probe).given.note, { name: 'A_b', other: 'aB' });
+  assert.deepEqual(JSON.parse(model.toJSON() as string).config.layers, layers);
+});
