@@ -1,5 +1,6 @@
 #include "io/manifest.h"
 
+#include <filesystem>
 #include <optional>
 #include <set>
 

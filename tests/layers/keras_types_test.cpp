@@ -32,6 +32,11 @@ TEST(KerasTypes, ACastWraps) {
   EXPECT_EQ(first_output(model, "[[327, -1, 7]]").to_vector<std::uint8_t>(), (std::vector<std::uint8_t>{71, 255, 7}));
 }
 
+TEST(KerasTypes, ASumOfBytesDoesNotWrap) {
+  const LayersModel model = typed_graph("uint8", applied_op("y", "Sum", typed_tensor("x", "uint8"), "'axis': 1"));
+  EXPECT_EQ(first_output(model, "[[200, 3, 255]]").to_vector<std::uint32_t>(), std::vector<std::uint32_t>{458});
+}
+
 TEST(KerasTypes, AWholeFloatStaysAFloatThroughASave) {
   const LayersModel model = typed_graph("uint8", applied_op("y", "Subtract", typed_tensor("x", "uint8") + ", 128.0"));
   io::ModelArtifacts saved = model.to_artifacts();

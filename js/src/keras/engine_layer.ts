@@ -121,7 +121,7 @@ export class EngineLayer extends tf.layers.Layer {
     if (this.getClassName() === 'Op') this.#usualArguments = call.arguments;
     const types = call.outputs ?? this.#inferOutputs(inputs, call);
     this.#outputs = [...types];
-    const outputs = asList(super.apply(inputs as tf.SymbolicTensor[], verbatim(call.arguments)) as tf.SymbolicTensor[]);
+    const outputs = asList(super.apply(oneOrAll(inputs as tf.SymbolicTensor[]), verbatim(call.arguments)) as tf.SymbolicTensor[]);
     outputs.forEach((output, i) => Object.assign(output, { dtype: dtypeOf(types[i]) }));
     attachOptions(outputs, { fileCall: call });
     return oneOrAll(outputs);

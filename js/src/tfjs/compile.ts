@@ -68,6 +68,7 @@ function disposeReplacedOptimizers(prototype: Model): void {
   override(prototype, 'compile', function (compile, settings) {
     const before = this.optimizer;
     compile.call(this, settings);
+    if (this.optimizer === before) return;
     if (typeof settings.optimizer === 'string') owned.add(this.optimizer);
     else owned.delete(this.optimizer);
     if (owned.delete(before)) before.dispose();

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/dtype_traits.h"
 #include "layers/kinds/op_functions.h"
 #include "train/logit_finder.h"
 #include "weft/autodiff.h"
@@ -102,6 +103,14 @@ float float_argument(Args a, std::string_view name, double fallback) {
   return static_cast<float>(a.number(name, fallback));
 }
 
+/// Keras 3 adds and multiplies narrow integers in 32 bits.
+Tensor accumulable(Args a) {
+  const Tensor x = a.x();
+  const DTypeTraits traits = traits_of(x.dtype());
+  if (a.of_tensorflow() || !is_integer(x.dtype()) || traits.bytes >= 4) return x;
+  return cast(x, traits.kind == NumberKind::Unsigned ? DType::UInt32 : DType::Int32);
+}
+
 template <Reducer* reduce>
 Tensor extreme_op(Args a, Tensor (*combine)(In, In)) {
   Reducer* const sharing = [](In x, const Ints& axes, bool keep) {
@@ -112,9 +121,9 @@ Tensor extreme_op(Args a, Tensor (*combine)(In, In)) {
 }
 
 const NamedOp<Tensor(Args)> kOtherOps[] = {
-    {"sum|reducesum", [](Args a) { return reduce_op(a, a.x(), sum); }, kReduction},
+    {"sum|reducesum", [](Args a) { return reduce_op(a, accumulable(a), sum); }, kReduction},
     {"mean|reducemean", mean_op, kReduction},
-    {"prod|reduceprod", [](Args a) { return reduce_op(a, a.x(), prod); }, kReduction},
+    {"prod|reduceprod", [](Args a) { return reduce_op(a, accumulable(a), prod); }, kReduction},
     {"max|amax|reducemax", [](Args a) { return extreme_op<max>(a, maximum); }, kExtreme},
     {"min|amin|reducemin", [](Args a) { return extreme_op<min>(a, minimum); }, kExtreme},
     {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_real(a.x()), log_sum_exp); }, kReduction},
