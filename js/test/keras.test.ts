@@ -19,7 +19,10 @@ const adam = { class_name: 'AdamW', config: { name: 'adam', learning_rate: 0.02,
 function chain(version: string, shape: number[], rows: Row[], training?: object) {
   const layers = [
     { class_name: 'InputLayer', config: { name: 'x', batch_input_shape: [null, ...shape] } },
-    ...rows.map(([class_name, config], i) => ({ class_name, config: { name: `layer_${i}`, bias_initializer: spread, ...config } })),
+    ...rows.map(([class_name, config], i) => ({
+      class_name,
+      config: { name: `layer_${i}`, bias_initializer: spread, ...config },
+    })),
   ];
   const model_config = { class_name: 'Sequential', config: { name: 'net', layers } };
   return { keras_version: version, model_config, training_config: training };
@@ -27,7 +30,9 @@ function chain(version: string, shape: number[], rows: Row[], training?: object)
 
 async function fromMemory(modelTopology: object, weights: tf.NamedTensorMap = {}): Promise<tf.io.IOHandler> {
   const { data, specs } = await tf.io.encodeWeights(weights);
-  return tf.io.fromMemory(specs.length > 0 ? { modelTopology, weightSpecs: specs, weightData: data } : { modelTopology });
+  return tf.io.fromMemory(
+    specs.length > 0 ? { modelTopology, weightSpecs: specs, weightData: data } : { modelTopology },
+  );
 }
 
 /** A folder in which the command has given the model its first weights, as `start`. */
@@ -46,8 +51,25 @@ function workshop(t: TestContext, modelTopology: object) {
     },
     train(from: string, to: string, x: tf.Tensor, y: tf.Tensor, ...options: string[]): Record<string, number>[] {
       const data = ['--x', put('x.json', x.arraySync()), '--y', put('y.json', y.arraySync())];
-      weft('train', from, ...data, '--epochs', '3', '--batch-size', '4', '--no-shuffle', '--save', to, '--log', `${to}.csv`, ...options);
-      const [names, ...rows] = readFileSync(join(folder, `${to}.csv`), 'utf8').trim().split('\n').map((line) => line.split(','));
+      weft(
+        'train',
+        from,
+        ...data,
+        '--epochs',
+        '3',
+        '--batch-size',
+        '4',
+        '--no-shuffle',
+        '--save',
+        to,
+        '--log',
+        `${to}.csv`,
+        ...options,
+      );
+      const [names, ...rows] = readFileSync(join(folder, `${to}.csv`), 'utf8')
+        .trim()
+        .split('\n')
+        .map((line) => line.split(','));
       return rows.map((row) => Object.fromEntries(names.map((name, i) => [name, Number(row[i])])));
     },
   };
@@ -86,7 +108,15 @@ const cases: [title: string, topology: object, x: tf.Tensor, y: tf.Tensor][] = [
       '3.9.0',
       [4],
       [
-        ['Dense', { units: 3, kernel_regularizer: l2, activity_regularizer: l2, kernel_constraint: { class_name: 'MaxNorm', config: { max_value: 0.4, axis: 0 } } }],
+        [
+          'Dense',
+          {
+            units: 3,
+            kernel_regularizer: l2,
+            activity_regularizer: l2,
+            kernel_constraint: { class_name: 'MaxNorm', config: { max_value: 0.4, axis: 0 } },
+          },
+        ],
         ['UnitNormalization'],
         ['Dense', { units: 1, activation: 'sigmoid' }],
       ],
@@ -97,10 +127,18 @@ const cases: [title: string, topology: object, x: tf.Tensor, y: tf.Tensor][] = [
   ],
   [
     'logits behind a softmax that has rounded to zero',
-    chain('3.9.0', [4], [['Rescaling', { scale: 200 }], ['Dense', { units: 3, activation: 'softmax' }]], {
-      loss: 'sparse_categorical_crossentropy',
-      optimizer_config: { class_name: 'SGD', config: { learning_rate: 1e-4 } },
-    }),
+    chain(
+      '3.9.0',
+      [4],
+      [
+        ['Rescaling', { scale: 200 }],
+        ['Dense', { units: 3, activation: 'softmax' }],
+      ],
+      {
+        loss: 'sparse_categorical_crossentropy',
+        optimizer_config: { class_name: 'SGD', config: { learning_rate: 1e-4 } },
+      },
+    ),
     features,
     classes(10),
   ],
@@ -111,7 +149,15 @@ const cases: [title: string, topology: object, x: tf.Tensor, y: tf.Tensor][] = [
       [4],
       [
         ['Embedding', { input_dim: 5, output_dim: 3, mask_zero: true }],
-        ['Bidirectional', { layer: { class_name: 'GRU', config: { units: 2, reset_after: true, return_sequences: true, go_backwards: false } } }],
+        [
+          'Bidirectional',
+          {
+            layer: {
+              class_name: 'GRU',
+              config: { units: 2, reset_after: true, return_sequences: true, go_backwards: false },
+            },
+          },
+        ],
         ['Dense', { units: 3, activation: 'softmax' }],
       ],
       { loss: 'sparse_categorical_crossentropy', metrics: ['accuracy'], optimizer_config: adam },
@@ -121,7 +167,16 @@ const cases: [title: string, topology: object, x: tf.Tensor, y: tf.Tensor][] = [
   ],
   [
     'dropout with a seed',
-    chain('3.9.0', [4], [['Dense', { units: 8 }], ['Dropout', { rate: 0.5, seed: 3 }], ['Dense', { units: 1 }]], { loss: 'huber', optimizer_config: sgd }),
+    chain(
+      '3.9.0',
+      [4],
+      [
+        ['Dense', { units: 8 }],
+        ['Dropout', { rate: 0.5, seed: 3 }],
+        ['Dense', { units: 1 }],
+      ],
+      { loss: 'huber', optimizer_config: sgd },
+    ),
     features,
     labels,
   ],
@@ -136,7 +191,11 @@ for (const [title, topology, x, y] of cases) {
     const { history } = await model.fit(x, y, fitting);
     const log = shop.train('start', 'trained', x, y);
     for (const name of model.metricsNames) {
-      assertClose(history[name] as number[], log.map((epoch) => epoch[name]), 1e-4);
+      assertClose(
+        history[name] as number[],
+        log.map((epoch) => epoch[name]),
+        1e-4,
+      );
     }
     assertClose(valuesOf(model.predict(x)), shop.predict('trained', x), 1e-4);
     assert.equal(tf.explain(model).train?.path, 'plan');
@@ -160,20 +219,28 @@ test('what compile names follows Keras too, beside a metric of the program’s',
   const log = shop.train('start', 'trained', features, classes(10), '--optimizer', 'adam');
   assert.deepEqual(Object.keys(history).sort(), ['acc', 'highest', 'loss']);
   assert.ok(log[0].loss > 20, 'a clipped entropy is at most 16.2');
-  assertClose(history.loss as number[], log.map(({ loss }) => loss), 1e-4);
+  assertClose(
+    history.loss as number[],
+    log.map(({ loss }) => loss),
+    1e-4,
+  );
 });
 
 test('evaluation adds up over all batches, and training leaks nothing', async (t) => {
   const shop = workshop(t, cases[1][1]);
   const before = tf.memory().numTensors;
   const model = await shop.load('start');
-  const figures = (batchSize: number) => tf.tidy(() => (model.evaluate(features, labels, { batchSize }) as tf.Scalar[]).map((each) => each.arraySync()));
+  const figures = (batchSize: number) =>
+    tf.tidy(() => (model.evaluate(features, labels, { batchSize }) as tf.Scalar[]).map((each) => each.arraySync()));
   assertClose(figures(3), figures(10));
   const batches = tf.data.generator(function* () {
     for (const start of [0, 5]) yield { xs: features.slice(start, 5), ys: labels.slice(start, 5) };
   });
   const ofDataset = (await model.evaluateDataset(batches, {})) as tf.Scalar[];
-  assertClose(ofDataset.map((each) => each.arraySync()), figures(10));
+  assertClose(
+    ofDataset.map((each) => each.arraySync()),
+    figures(10),
+  );
   tf.dispose(ofDataset);
   await model.fit(features, labels, { ...fitting, validationSplit: 0.3 });
   await model.fitDataset(batches, { epochs: 2, verbose: 0 });
@@ -186,7 +253,10 @@ test('layers can be looked up, changed, frozen and given a new head', async (t) 
   const shop = workshop(t, cases[0][1]);
   const base = await shop.load('start');
   assert.ok(base instanceof tf.Sequential);
-  assert.deepEqual(base.layers.slice(1, 4).map((layer) => layer.getClassName()), ['Conv2D', 'BatchNormalization', 'ReLU']);
+  assert.deepEqual(
+    base.layers.slice(1, 4).map((layer) => layer.getClassName()),
+    ['Conv2D', 'BatchNormalization', 'ReLU'],
+  );
   const trunk = tf.model({ inputs: base.inputs, outputs: base.getLayer('layer_4').output });
   const predict = () => Array.from(valuesOf(trunk.predict(images)));
   const first = predict();
@@ -206,7 +276,10 @@ test('layers can be looked up, changed, frozen and given a new head', async (t) 
   assertClose(valuesOf((await shop.load('headed')).predict(images)), valuesOf(model.predict(images)));
 });
 
-const tensorOf = (name: string, dtype = 'float32', output = 0) => ({ class_name: '__keras_tensor__', config: { dtype, keras_history: [name, 0, output] } });
+const tensorOf = (name: string, dtype = 'float32', output = 0) => ({
+  class_name: '__keras_tensor__',
+  config: { dtype, keras_history: [name, 0, output] },
+});
 const applied = (class_name: string, name: string, config: object, args: unknown[], kwargs = {}) => ({
   module: class_name in { Multiply: 0, Mod: 0, Subtract: 0 } ? 'keras.src.ops.numpy' : 'keras.layers',
   class_name,
@@ -218,23 +291,55 @@ const graph = (layers: object[], ...outputs: [string, number?][]) => ({
   keras_version: '3.9.0',
   model_config: {
     class_name: 'Functional',
-    config: { name: 'net', layers, input_layers: [['x', 0, 0]], output_layers: outputs.map(([name, output = 0]) => [name, 0, output]) },
+    config: {
+      name: 'net',
+      layers,
+      input_layers: [['x', 0, 0]],
+      output_layers: outputs.map(([name, output = 0]) => [name, 0, output]),
+    },
   },
 });
-const input = (dtype: string, ...shape: number[]) => applied('InputLayer', 'x', { batch_shape: [null, ...shape], dtype }, []);
+const input = (dtype: string, ...shape: number[]) =>
+  applied('InputLayer', 'x', { batch_shape: [null, ...shape], dtype }, []);
 
 test('ops compute in the types that Keras gives them', async () => {
-  const hashed = graph([input('int64', 1), applied('Multiply', 'big', {}, [tensorOf('x', 'int64'), 100003]), applied('Mod', 'row', {}, [tensorOf('big', 'int64'), 97])], ['row']);
+  const hashed = graph(
+    [
+      input('int64', 1),
+      applied('Multiply', 'big', {}, [tensorOf('x', 'int64'), 100003]),
+      applied('Mod', 'row', {}, [tensorOf('big', 'int64'), 97]),
+    ],
+    ['row'],
+  );
   const hashing = await tf.loadLayersModel(await fromMemory(hashed));
-  assert.deepEqual([...valuesOf(hashing.predict(tf.tensor2d([[2_000_000]], [1, 1], 'int32')))], [(2_000_000 * 100003) % 97]);
+  assert.deepEqual(
+    [...valuesOf(hashing.predict(tf.tensor2d([[2_000_000]], [1, 1], 'int32')))],
+    [(2_000_000 * 100003) % 97],
+  );
 
-  const centred = graph([input('uint8', 1), applied('Subtract', 'less', {}, [tensorOf('x', 'uint8'), 128]), applied('Identity', 'y', {}, [tensorOf('less')])], ['y']);
-  assert.deepEqual([...valuesOf((await tf.loadLayersModel(await fromMemory(centred))).predict(tf.tensor2d([[5]])))], [-123]);
+  const centred = graph(
+    [
+      input('uint8', 1),
+      applied('Subtract', 'less', {}, [tensorOf('x', 'uint8'), 128]),
+      applied('Identity', 'y', {}, [tensorOf('less')]),
+    ],
+    ['y'],
+  );
+  assert.deepEqual(
+    [...valuesOf((await tf.loadLayersModel(await fromMemory(centred))).predict(tf.tensor2d([[5]])))],
+    [-123],
+  );
 });
 
 test('the arguments of a call hold, and a layer with several outputs runs once', async (t) => {
   const x = random([2, 3, 4]);
-  const attention = applied('MultiHeadAttention', 'look', { num_heads: 2, key_dim: 2 }, [tensorOf('x'), tensorOf('x')], { use_causal_mask: true });
+  const attention = applied(
+    'MultiHeadAttention',
+    'look',
+    { num_heads: 2, key_dim: 2 },
+    [tensorOf('x'), tensorOf('x')],
+    { use_causal_mask: true },
+  );
   const shop = workshop(t, graph([input('float32', 3, 4), attention], ['look']));
   const model = await shop.load('start');
   assertClose(valuesOf(model.predict(x)), shop.predict('start', x));
@@ -289,8 +394,13 @@ test('on another back end, a model that TF.js predicts rightly is all its own', 
 });
 
 test('faults are named: an unknown option, and settings that cannot be used', async () => {
-  await assert.rejects(tf.loadLayersModel(await fromMemory(chain('2.15.0', [4], [['Dense', { units: 1, colour: 'red' }]]))), /colour/);
-  const model = await tf.loadLayersModel(await fromMemory(chain('2.15.0', [4], [['Dense', { units: 1 }]], { loss: 'my_loss', optimizer_config: sgd })));
+  await assert.rejects(
+    tf.loadLayersModel(await fromMemory(chain('2.15.0', [4], [['Dense', { units: 1, colour: 'red' }]]))),
+    /colour/,
+  );
+  const model = await tf.loadLayersModel(
+    await fromMemory(chain('2.15.0', [4], [['Dense', { units: 1 }]], { loss: 'my_loss', optimizer_config: sgd })),
+  );
   assert.equal(valuesOf(model.predict(features)).length, 10);
   await assert.rejects(model.fit(features, labels), /cannot be used.*my_loss/s);
 });
@@ -302,12 +412,24 @@ test('a model that release 0.1.0 saved from JavaScript loads with its optimizer'
     { class_name: 'UnitNormalization', config: { name: 'unit', axis: -1, trainable: true } },
   ];
   const stamps = { keras_version: 'tfjs-layers 4.22.0', backend: 'weft', numbers_of: 'keras3', weft_native: true };
-  const own = await tf.io.encodeWeights({ 'dense/kernel': tf.tensor2d([[3, 4], [0, 1]]) });
-  const state = await tf.io.encodeWeights({ iter: tf.scalar(7, 'int32'), 'net_layers/0_dense/kernel/momentum': tf.ones([2, 2]) }, 'optimizer');
+  const own = await tf.io.encodeWeights({
+    'dense/kernel': tf.tensor2d([
+      [3, 4],
+      [0, 1],
+    ]),
+  });
+  const state = await tf.io.encodeWeights(
+    { iter: tf.scalar(7, 'int32'), 'net_layers/0_dense/kernel/momentum': tf.ones([2, 2]) },
+    'optimizer',
+  );
   const model = await tf.loadLayersModel(
     tf.io.fromMemory({
       modelTopology: { class_name: 'Sequential', config: { name: 'net', layers }, ...stamps },
-      trainingConfig: { loss: 'mean_squared_error', metrics: [], optimizer_config: { class_name: 'Momentum', config: { learningRate: 0.5, momentum: 0.5, useNesterov: false } } },
+      trainingConfig: {
+        loss: 'mean_squared_error',
+        metrics: [],
+        optimizer_config: { class_name: 'Momentum', config: { learningRate: 0.5, momentum: 0.5, useNesterov: false } },
+      },
       weightSpecs: [...own.specs, ...state.specs],
       weightData: [own.data, state.data],
     }),

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as tf from '../src';
-import { assertClose, countKernels, onTfjs, random, scratchFolder, smallConvnet, valuesOf } from './support';
+import { assertClose, countKernels, onTfjs, random, smallConvnet, valuesOf } from './support';
 
 const x = random([5, 9, 9, 2]);
 

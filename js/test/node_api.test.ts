@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { once } from 'node:events';
 import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import promises from 'node:fs/promises';
 import { join } from 'node:path';
@@ -10,6 +9,7 @@ import { test } from 'node:test';
 import { Worker } from 'node:worker_threads';
 import manifest from '../../package.json';
 import * as tf from '../src';
+import { nodeFileSystemRouter } from '../src/tfjs_node/io/file_system';
 import { replaceModel } from '../src/node/wasm_files/replace_model';
 import { assertClose, random, scratchFolder, smallConvnet, valuesOf } from './support';
 
@@ -46,8 +46,14 @@ test('a save for the WebAssembly engine that stops at any step leaves the old mo
     const folder = scratchFolder(t);
     const url = `file://${folder}`;
     await models[0].save(url);
-    const { data, specs } = await tf.io.encodeWeights(Object.fromEntries(models[1].weights.map((weight) => [weight.originalName, weight.read()])));
-    const describe = (shard: string) => JSON.stringify({ modelTopology: models[1].toJSON(null, false), weightsManifest: [{ paths: [shard], weights: specs }] });
+    const { data, specs } = await tf.io.encodeWeights(
+      Object.fromEntries(models[1].weights.map((weight) => [weight.originalName, weight.read()])),
+    );
+    const describe = (shard: string) =>
+      JSON.stringify({
+        modelTopology: models[1].toJSON(null, false),
+        weightsManifest: [{ paths: [shard], weights: specs }],
+      });
     const { mock } = t.mock.method(promises, 'rename');
     mock.mockImplementationOnce(() => Promise.reject(new Error('stopped')), stop);
     await assert.rejects(replaceModel(folder, new Uint8Array(data), describe), /stopped/);
@@ -85,10 +91,11 @@ test('a save and a load wait for another process that holds the folder', async (
 test('a frozen graph loads, and tfjs-node’s modules resolve', async (t) => {
   const field = (number: number, bytes: string) => String.fromCharCode(number * 8 + 2, bytes.length) + bytes;
   const floats = field(5, field(1, 'dtype') + field(2, '0\x01'));
-  const graph = field(1, field(1, 'x') + field(2, 'Placeholder') + floats) + field(1, field(1, 'y') + field(2, 'Neg') + field(3, 'x'));
+  const graph =
+    field(1, field(1, 'x') + field(2, 'Placeholder') + floats) +
+    field(1, field(1, 'y') + field(2, 'Neg') + field(3, 'x'));
   const path = join(scratchFolder(t), 'frozen.pb');
   writeFileSync(path, graph, 'latin1');
-  const { nodeFileSystemRouter } = await import('../src/tfjs_node/io/file_system');
   const model = await tf.loadGraphModel(nodeFileSystemRouter(`file://${path}`));
   assert.deepEqual([...valuesOf(model.predict(tf.tensor([5, -7])))], [-5, 7]);
 });
@@ -136,7 +143,9 @@ test('pictures survive their codecs', async () => {
   const picture = ramp.tile([1, 24, 3]) as tf.Tensor3D;
   const png = await tf.node.encodePng(picture);
   assert.deepEqual(tf.node.decodeImage(png).arraySync(), picture.arraySync());
-  assert.deepEqual(tf.node.decodePng(await tf.node.encodePng(tf.tensor3d([[[0.6, 254.9, 300]]]))).arraySync(), [[[0, 254, 255]]]);
+  assert.deepEqual(tf.node.decodePng(await tf.node.encodePng(tf.tensor3d([[[0.6, 254.9, 300]]]))).arraySync(), [
+    [[0, 254, 255]],
+  ]);
   assert.deepEqual(tf.node.decodePng(png, 4).shape, [16, 24, 4]);
   const jpeg = await tf.node.encodeJpeg(picture, 'rgb', 100);
   const exact = tf.node.decodeJpeg(jpeg, 3, 1, true, false, 1, 'INTEGER_ACCURATE');

@@ -24,7 +24,9 @@ std::vector<Entry> collect_entries() {
     }
   };
   append({math_kernels(), shape_kernels(), index_kernels(), window_kernels(), image_kernels(), sparse_kernels()}, true);
-  append({engine_services(), scope_services(), file_services(), graph_services(), layers_services(), training_services(), onnx_services()}, false);
+  append({engine_services(), scope_services(), file_services(), graph_services(), layers_services(),
+          training_services(), onnx_services()},
+         false);
   return entries;
 }
 

@@ -163,7 +163,8 @@ Tensors invoke(const Layer& layer, LayerCall& call, bool with_activity_penalty) 
     call.trainable = state.trainable;
     // As in Keras, a layer first brings floats to its own type.
     for (Tensor& input : call.inputs) {
-      const bool keeps_doubles = !input.defined() || input.dtype() != DType::Float64 || state.network || state.class_name == "Op";
+      const bool keeps_doubles =
+          !input.defined() || input.dtype() != DType::Float64 || state.network || state.class_name == "Op";
       if (!keeps_doubles) input = cast(input, float_type_of(state.config));
     }
     Tensors outputs = state.function(call);

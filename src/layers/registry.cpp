@@ -18,7 +18,9 @@ struct CustomClasses {
   LayerDefinition find(std::string_view class_name) {
     if (class_name.starts_with(layer_impl::kHostsClass)) {
       return [](LayerSetup&) -> LayerFunction {
-        return [](LayerCall&) -> Tensors { throw Error("its class is defined in JavaScript, where the engine cannot call it"); };
+        return [](LayerCall&) -> Tensors {
+          throw Error("its class is defined in JavaScript, where the engine cannot call it");
+        };
       };
     }
     const std::lock_guard lock(mutex);

@@ -5,12 +5,14 @@ namespace weft::test {
 namespace {
 
 std::string typed_tensor(const std::string& layer, const std::string& dtype) {
-  return "{'class_name': '__keras_tensor__', 'config': {'dtype': '" + dtype + "', 'keras_history': ['" + layer + "', 0, 0]}}";
+  return "{'class_name': '__keras_tensor__', 'config': {'dtype': '" + dtype + "', 'keras_history': ['" + layer +
+         "', 0, 0]}}";
 }
 
-std::string applied_op(const std::string& name, const std::string& function, const std::string& arguments, const std::string& config = {}) {
-  return "{'module': 'keras.src.ops.numpy', 'class_name': '" + function + "', 'name': '" + name + "', 'config': {" + config +
-         "}, 'inbound_nodes': [{'args': [" + arguments + "], 'kwargs': {}}]}";
+std::string applied_op(const std::string& name, const std::string& function, const std::string& arguments,
+                       const std::string& config = {}) {
+  return "{'module': 'keras.src.ops.numpy', 'class_name': '" + function + "', 'name': '" + name + "', 'config': {" +
+         config + "}, 'inbound_nodes': [{'args': [" + arguments + "], 'kwargs': {}}]}";
 }
 
 LayersModel typed_graph(const std::string& dtype, const std::string& layers) {
@@ -21,14 +23,16 @@ LayersModel typed_graph(const std::string& dtype, const std::string& layers) {
 Tensor first_output(const LayersModel& model, const char* input) { return model.predict({literal(input)})[0]; }
 
 TEST(KerasTypes, Int64ArithmeticIsExact) {
-  const LayersModel model = typed_graph("int64", applied_op("big", "Multiply", typed_tensor("x", "int64") + ", 100003") + ", " +
-                                                     applied_op("y", "Mod", typed_tensor("big", "int64") + ", 97"));
+  const LayersModel model =
+      typed_graph("int64", applied_op("big", "Multiply", typed_tensor("x", "int64") + ", 100003") + ", " +
+                               applied_op("y", "Mod", typed_tensor("big", "int64") + ", 97"));
   EXPECT_EQ(first_output(model, "int64 [[1, 2000000, 5000000000]]").to_vector<std::int64_t>(),
             (std::vector<std::int64_t>{100003 % 97, 2'000'000LL * 100003 % 97, 5'000'000'000LL * 100003 % 97}));
 }
 
 TEST(KerasTypes, ACastWraps) {
-  const LayersModel model = typed_graph("int32", applied_op("y", "Cast", typed_tensor("x", "int32"), "'dtype': 'uint8'"));
+  const LayersModel model =
+      typed_graph("int32", applied_op("y", "Cast", typed_tensor("x", "int32"), "'dtype': 'uint8'"));
   EXPECT_EQ(first_output(model, "[[327, -1, 7]]").to_vector<std::uint8_t>(), (std::vector<std::uint8_t>{71, 255, 7}));
 }
 
@@ -62,7 +66,8 @@ TEST(KerasTypes, TimestampsAreNormalizedAsDoubles) {
 
 TEST(KerasTypes, AnIdBeyondInt32DoesNotWrapIntoTheTable) {
   const Tensor x = literal("int64 [[4294967297]]");
-  EXPECT_TRUE(throws([&] { keras_model(2, "Embedding 'input_dim': 3, 'output_dim': 1", x).predict({x})[0].data(); }, "4294967297"));
+  EXPECT_TRUE(throws([&] { keras_model(2, "Embedding 'input_dim': 3, 'output_dim': 1", x).predict({x})[0].data(); },
+                     "4294967297"));
 }
 
 }  // namespace

@@ -67,14 +67,20 @@ export class Builder {
       return layer;
     }
     const willDo = inTfjs && (inTfjs.trainsTheSame || this.options.onlyPredictsTheSame);
-    return willDo ? makeLayer(className, { ...inTfjs.config, name: tfjsName(name) }, true) : new EngineLayer(this.source, id);
+    return willDo
+      ? makeLayer(className, { ...inTfjs.config, name: tfjsName(name) }, true)
+      : new EngineLayer(this.source, id);
   }
 
   /** `exact` keeps its type for a save, where the engine computes in that. */
   private inputFor(id: number, exact: boolean): tf.SymbolicTensor {
     const { name, config } = this.source.description.layers[id];
-    const { batch_input_shape: batchShape, dtype = 'float32' } = config as { batch_input_shape?: tf.Shape; dtype?: string };
-    if (!batchShape) throw new Error(`The file does not say what shape the input '${name}' has. Save the model once it is built.`);
+    const { batch_input_shape: batchShape, dtype = 'float32' } = config as {
+      batch_input_shape?: tf.Shape;
+      dtype?: string;
+    };
+    if (!batchShape)
+      throw new Error(`The file does not say what shape the input '${name}' has. Save the model once it is built.`);
     const input = tf.input({ name: tfjsName(name), batchShape, dtype: dtypeOf({ dtype }) });
     const saved = { ...input.sourceLayer.getConfig(), dtype };
     if (exact) Object.defineProperty(input.sourceLayer, 'getConfig', { value: () => saved });
@@ -85,9 +91,12 @@ export class Builder {
     const { layers } = this.source.description;
     const values: tf.SymbolicTensor[][] = [];
     const dtypeAt = ([step, output]: number[]) =>
-      (steps[step].outputs?.[output].dtype ?? (inputs.includes(step) && layers[steps[step].layer].config.dtype)) || values[step][output].dtype;
+      (steps[step].outputs?.[output].dtype ?? (inputs.includes(step) && layers[steps[step].layer].config.dtype)) ||
+      values[step][output].dtype;
     const feedsOps = (step: number) =>
-      steps.some((each) => each.inputs.some(([from]) => from === step) && (layers[each.layer].className ?? 'Op') === 'Op');
+      steps.some(
+        (each) => each.inputs.some(([from]) => from === step) && (layers[each.layer].className ?? 'Op') === 'Op',
+      );
     const chain = sequential ? tf.sequential({ name }) : undefined;
     steps.forEach((step, at) => {
       if (inputs.includes(at)) {
@@ -98,10 +107,15 @@ export class Builder {
       const layer = this.layerFor(step.layer);
       const isNew = !layer.built;
       const apply = (given: tf.SymbolicTensor[]) => applyStep(layer, step, given, step.inputs.map(dtypeAt) as string[]);
-      values[at] = chain ? extendChain(chain, layer, apply) : apply(step.inputs.map(([from, output]) => values[from][output]));
+      values[at] = chain
+        ? extendChain(chain, layer, apply)
+        : apply(step.inputs.map(([from, output]) => values[from][output]));
       if (isNew && !(layer instanceof EngineLayer) && !layers[step.layer].graph) this.adoptWeights(layer, step.layer);
     });
-    const ends = { inputs: inputs.map((step) => values[step][0]), outputs: outputs.map(([step, output]) => values[step][output]) };
+    const ends = {
+      inputs: inputs.map((step) => values[step][0]),
+      outputs: outputs.map(([step, output]) => values[step][output]),
+    };
     return withKerasFreezing(chain ?? tf.model({ ...ends, name }), trainable);
   }
 
@@ -111,10 +125,17 @@ export class Builder {
     const { weights: ids, holdsHosts, trainable } = description.layers[id];
     if (holdsHosts) return;
     for (const each of ids) {
-      const ending = (name: string) => name.split('/').slice(layer instanceof tf.RNN || !('layer' in layer) ? -1 : -2).join('/');
-      const named = layer.weights.filter((weight) => ending(weight.originalName) === ending(description.weights[each].name));
+      const ending = (name: string) =>
+        name
+          .split('/')
+          .slice(layer instanceof tf.RNN || !('layer' in layer) ? -1 : -2)
+          .join('/');
+      const named = layer.weights.filter(
+        (weight) => ending(weight.originalName) === ending(description.weights[each].name),
+      );
       weights[each] = named.find((weight) => !weights.includes(weight));
-      if (!weights[each]) throw new Error(`TF.js's layer '${layer.name}' has no weight ${description.weights[each].name}.`);
+      if (!weights[each])
+        throw new Error(`TF.js's layer '${layer.name}' has no weight ${description.weights[each].name}.`);
     }
     if (!trainable) layer.trainable = false;
     const values = backend.toTensors(backend.invoke('TakeWeights', { model, ids }).tensors);
@@ -123,14 +144,22 @@ export class Builder {
   }
 }
 
-function applyStep(layer: Layer, step: StepDescription, inputs: tf.SymbolicTensor[], dtypes: string[]): tf.SymbolicTensor[] {
+function applyStep(
+  layer: Layer,
+  step: StepDescription,
+  inputs: tf.SymbolicTensor[],
+  dtypes: string[],
+): tf.SymbolicTensor[] {
   if (layer instanceof EngineLayer) {
     const fileCall = { arguments: step.arguments, dtypes, outputs: step.outputs };
     return asList(layer.apply(inputs, { fileCall }) as tf.SymbolicTensor[]);
   }
-  const outputs = asList(layer.apply(inputs.length === 1 ? inputs[0] : inputs, verbatim(step.arguments)) as tf.SymbolicTensor[]);
+  const outputs = asList(
+    layer.apply(inputs.length === 1 ? inputs[0] : inputs, verbatim(step.arguments)) as tf.SymbolicTensor[],
+  );
   // TF.js takes every layer's outputs to be floats, and casts them.
-  if (layer instanceof tf.LayersModel) outputs.forEach((output, i) => Object.assign(output, { dtype: layer.outputs[i].dtype }));
+  if (layer instanceof tf.LayersModel)
+    outputs.forEach((output, i) => Object.assign(output, { dtype: layer.outputs[i].dtype }));
   attachOptions(outputs, inCamelCase(step.arguments) as Config);
   return outputs;
 }

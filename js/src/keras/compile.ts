@@ -43,7 +43,9 @@ function withPlaces(choice: unknown): unknown {
 }
 
 function makeOptimizer(model: Pick<tf.LayersModel, 'weights'>, loaded: Loaded, config: unknown): EngineOptimizer {
-  const weights = () => [...new Set([...loaded.weights.filter((each) => model.weights.includes(each)), ...model.weights])];
+  const weights = () => [
+    ...new Set([...loaded.weights.filter((each) => model.weights.includes(each)), ...model.weights]),
+  ];
   return new EngineOptimizer(loaded.source.backend, config, typeof config === 'string', weights);
 }
 
@@ -61,7 +63,10 @@ export function compileAsSaved(model: tf.LayersModel, config: Config): void {
   }
   if (!file?.optimizer) return;
   if (model instanceof tf.Sequential) model.build();
-  const metrics = model.outputNames.map((name, i) => [name, file.metrics[i].map((choice) => placeFor('metric', choice))]);
+  const metrics = model.outputNames.map((name, i) => [
+    name,
+    file.metrics[i].map((choice) => placeFor('metric', choice)),
+  ]);
   model.compile({
     optimizer: makeOptimizer(model, loaded, file.optimizer),
     loss: file.losses.map((each) => placeFor('loss', { config: each })),
@@ -84,13 +89,22 @@ export function compileByKerasRules(): void {
 
     const { optimizer, loss, metrics } = settings;
     const isNamed = typeof optimizer === 'string';
-    const engines = { optimizer: isNamed ? makeOptimizer(this, loaded, optimizer) : optimizer, loss: withPlaces(loss), metrics: withPlaces(metrics) };
+    const engines = {
+      optimizer: isNamed ? makeOptimizer(this, loaded, optimizer) : optimizer,
+      loss: withPlaces(loss),
+      metrics: withPlaces(metrics),
+    };
     compile.call(this, { ...settings, ...engines } as Settings);
     if (isNamed) ownOptimizerOf(this);
     // The engine checks the targets, since their shapes depend on the losses.
     Object.assign(this, { loss, metrics, feedOutputShapes: this.outputs.map(() => null) });
     if (fromFile?.names.length === compiled(this).metricsNames.length) compiled(this).metricsNames = fromFile.names;
-    compiled(this).objective = new EngineObjective(loaded.source.backend, compiled(this), library, fromFile?.skipsMaskedSteps ?? true);
+    compiled(this).objective = new EngineObjective(
+      loaded.source.backend,
+      compiled(this),
+      library,
+      fromFile?.skipsMaskedSteps ?? true,
+    );
   });
   override(prototype, 'loadTrainingConfig', function (load, config) {
     const loaded = loadedOf(this);

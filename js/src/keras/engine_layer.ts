@@ -117,11 +117,16 @@ export class EngineLayer extends tf.layers.Layer {
     if (inputs[0] instanceof tf.Tensor) return super.apply(inputs as tf.Tensor[], options);
 
     const { training, fileCall } = options;
-    const call = fileCall ?? { arguments: { ...this.#usualArguments, ...(training != null && { training }) }, dtypes: [] };
+    const call = fileCall ?? {
+      arguments: { ...this.#usualArguments, ...(training != null && { training }) },
+      dtypes: [],
+    };
     if (this.getClassName() === 'Op') this.#usualArguments = call.arguments;
     const types = call.outputs ?? this.#inferOutputs(inputs, call);
     this.#outputs = [...types];
-    const outputs = asList(super.apply(oneOrAll(inputs as tf.SymbolicTensor[]), verbatim(call.arguments)) as tf.SymbolicTensor[]);
+    const outputs = asList(
+      super.apply(oneOrAll(inputs as tf.SymbolicTensor[]), verbatim(call.arguments)) as tf.SymbolicTensor[],
+    );
     outputs.forEach((output, i) => Object.assign(output, { dtype: dtypeOf(types[i]) }));
     attachOptions(outputs, { fileCall: call });
     return oneOrAll(outputs);
@@ -131,7 +136,8 @@ export class EngineLayer extends tf.layers.Layer {
     const shapes = (Array.isArray(given[0]) ? given : [given]) as tf.Shape[];
     const inputs = shapes.map((shape) => ({ shape, dtype: 'float32' }));
     const outputs = this.#outputs.splice(0);
-    const types = outputs.length > 0 ? outputs : this.#inferOutputs(inputs, { arguments: this.#usualArguments, dtypes: [] });
+    const types =
+      outputs.length > 0 ? outputs : this.#inferOutputs(inputs, { arguments: this.#usualArguments, dtypes: [] });
     return oneOrAll(types.map(shapeOf));
   }
 
@@ -146,7 +152,11 @@ export class EngineLayer extends tf.layers.Layer {
       if (value === undefined) {
         const shared = weights[id] as tf.LayerVariable;
         if (trainable) this._trainableWeights.push(shared);
-        else this.nonTrainableWeights = [...this.parameters.filter((each) => !this._trainableWeights.includes(each)), shared];
+        else
+          this.nonTrainableWeights = [
+            ...this.parameters.filter((each) => !this._trainableWeights.includes(each)),
+            shared,
+          ];
       } else {
         const start = { apply: () => value } as unknown as ReturnType<typeof tf.initializers.zeros>;
         const own = tfjsName(name.slice(name.startsWith(`${this.name}/`) ? this.name.length + 1 : 0));
@@ -186,7 +196,10 @@ export class EngineLayer extends tf.layers.Layer {
     const results = withEngineGradient([...inputs, ...weights], (all) => {
       backend.scheduler.record(KERNELS);
       const operands = { inputs: all.slice(0, inputs.length), weights: all.slice(inputs.length) };
-      const [json, ...tensors] = backend.invoke('CallLayer', attributes, { ...operands, masks: masks.filter(Boolean) } as Inputs).tensors;
+      const [json, ...tensors] = backend.invoke('CallLayer', attributes, {
+        ...operands,
+        masks: masks.filter(Boolean),
+      } as Inputs).tensors;
       layout = backend.takeJson(json);
       return backend.toTensors(tensors);
     });

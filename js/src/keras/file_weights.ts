@@ -25,7 +25,9 @@ function claim(layer: Layer, left: NamedWeight[], strict: boolean): [tf.LayerVar
     const value = named[i] ?? take(isWithin);
     if (!value && strict) throw new Error(`The file lacks the weight ${weight.originalName}.`);
     if (value && !tf.util.arraysEqual(value.shape, weight.read().shape)) {
-      throw new Error(`The weight ${weight.originalName} has shape [${value.shape}] in the file, but [${weight.shape}] in the model.`);
+      throw new Error(
+        `The weight ${weight.originalName} has shape [${value.shape}] in the file, but [${weight.shape}] in the model.`,
+      );
     }
     return value ? [[weight, value]] : [];
   });

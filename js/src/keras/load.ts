@@ -30,12 +30,17 @@ export function needsEngine({ modelTopology }: tf.io.ModelArtifacts): boolean {
 
 /** The same artifacts, from which any `loadLayersModel` now builds its model through the engine. */
 export function markForEngine(artifacts: tf.io.ModelArtifacts): tf.io.ModelArtifacts {
-  return needsEngine(artifacts) ? { ...artifacts, modelTopology: withSource(artifacts.modelTopology as Config) } : artifacts;
+  return needsEngine(artifacts)
+    ? { ...artifacts, modelTopology: withSource(artifacts.modelTopology as Config) }
+    : artifacts;
 }
 
 function buildModel(topology: Config, weightsFollow: boolean): tf.LayersModel | undefined {
   const backend = weftBackend();
-  const { object, tensors } = backend.invoke('OpenLayers', { topology: Bytes.json(markOwnLayers(topology)), weightsFollow });
+  const { object, tensors } = backend.invoke('OpenLayers', {
+    topology: Bytes.json(markOwnLayers(topology)),
+    weightsFollow,
+  });
   const description = backend.takeJson<ModelDescription | null>(tensors[0]);
   if (description === null) return void object?.release();
 
@@ -50,7 +55,10 @@ function buildModel(topology: Config, weightsFollow: boolean): tf.LayersModel | 
     const loaded: Loaded = {
       source,
       followsLibrary,
-      weights: [...source.weights.flatMap((weight) => weight ?? []), ...builder.hosts.flatMap((layer) => layer.weights)],
+      weights: [
+        ...source.weights.flatMap((weight) => weight ?? []),
+        ...builder.hosts.flatMap((layer) => layer.weights),
+      ],
       loadWeights: (weights, strict) => loadFileWeights(source, builder.hosts, weights, strict),
     };
     Object.assign(model, { [LOADED]: loaded });
@@ -72,7 +80,10 @@ export function readModelsWithEngine(): void {
     const loaded = loadedOf(this);
     // A `Sequential` may have gained or lost layers.
     if (loaded?.weights.length !== new Set(this.weights).size) return loadWeights.call(this, weights, strict);
-    loaded.loadWeights(Object.entries(weights).map(([name, tensor]) => ({ name, tensor })), strict);
+    loaded.loadWeights(
+      Object.entries(weights).map(([name, tensor]) => ({ name, tensor })),
+      strict,
+    );
   });
   for (const { prototype } of [EngineLayer, EngineObjective, EngineOptimizer]) markClassBuiltIn(prototype);
 }

@@ -40,7 +40,9 @@ export class EngineObjective implements Objective {
   constructor(backend: WeftBackend, model: Compiled, library: Library, skipsMaskedSteps: boolean) {
     const { lossFunctions, metricsTensors, outputNames, lossWeights } = model;
     const first = lossFunctions.length > 1 ? lossFunctions.length : 0;
-    const metrics = metricsTensors.slice(first).flatMap(([metric, output]) => (choices.has(metric) ? [{ ...choices.get(metric), output }] : []));
+    const metrics = metricsTensors
+      .slice(first)
+      .flatMap(([metric, output]) => (choices.has(metric) ? [{ ...choices.get(metric), output }] : []));
     this.positions = [0, ...metricsTensors.flatMap(([metric], k) => (k < first || choices.has(metric) ? [k + 1] : []))];
     [this.#backend, this.#model, this.#skipsMaskedSteps] = [backend, model, skipsMaskedSteps];
     const loss = lossFunctions.map((each) => (each && choices.get(each)?.config) ?? null);
@@ -53,7 +55,12 @@ export class EngineObjective implements Objective {
     });
   }
 
-  judge(given: tf.Tensor[], outputs: tf.Tensor[], sampleWeights: (tf.Tensor | null)[], penalties: tf.Tensor[]): Verdict {
+  judge(
+    given: tf.Tensor[],
+    outputs: tf.Tensor[],
+    sampleWeights: (tf.Tensor | null)[],
+    penalties: tf.Tensor[],
+  ): Verdict {
     const backend = this.#backend;
     const samples = outputs[0].shape[0] ?? 1;
     const origins = outputs.map(originOf);
@@ -66,11 +73,17 @@ export class EngineObjective implements Objective {
     const attributes = {
       objective: this.#objective,
       masksAt: masks.flatMap((mask, i) => (mask ? [i] : [])),
-      origins: Bytes.json(origins.map((origin) => (origin ? { activation: origin.activation, bare: origin.bare } : null))),
+      origins: Bytes.json(
+        origins.map((origin) => (origin ? { activation: origin.activation, bare: origin.bare } : null)),
+      ),
       ownLossesAt: own.flatMap((losses, i) => (losses ? [i] : [])),
       samples,
     };
-    const sources = [...outputs.map((output, i) => origins[i]?.logits ?? output), ...own.flatMap((each) => each ?? []), ...penalties];
+    const sources = [
+      ...outputs.map((output, i) => origins[i]?.logits ?? output),
+      ...own.flatMap((each) => each ?? []),
+      ...penalties,
+    ];
     const results = withEngineGradient(sources, (all) => {
       const rest = [...all];
       const operands = {
@@ -80,25 +93,33 @@ export class EngineObjective implements Objective {
         masks: masks.filter(Boolean),
       };
       backend.scheduler.record(1);
-      return backend.toTensors(backend.invoke('JudgeBatch', attributes, { ...operands, targets: given, weights } as Inputs).tensors);
+      return backend.toTensors(
+        backend.invoke('JudgeBatch', attributes, { ...operands, targets: given, weights } as Inputs).tensors,
+      );
     });
     return { figures: results.slice(0, this.positions.length), sums: results.slice(this.positions.length) };
   }
 
   conclude(sums: tf.Tensor[]): tf.Tensor[] {
     this.#backend.scheduler.record(1);
-    return this.#backend.toTensors(this.#backend.invoke('ConcludeFigures', { objective: this.#objective }, { sums }).tensors);
+    return this.#backend.toTensors(
+      this.#backend.invoke('ConcludeFigures', { objective: this.#objective }, { sums }).tensors,
+    );
   }
 
   /** The settings, but for the optimizer, as the engine saves them. */
   getConfig(): Config {
     const { lossFunctions, metricsTensors, lossWeights, metricsNames, outputNames } = this.#model;
-    if (lossFunctions.some((loss) => loss && !choices.has(loss))) throw new Error('Serialization of non-string loss is not supported.');
+    if (lossFunctions.some((loss) => loss && !choices.has(loss)))
+      throw new Error('Serialization of non-string loss is not supported.');
     const first = lossFunctions.length > 1 ? lossFunctions.length : 0;
     const listsOf = (weighted: boolean) =>
       outputNames.map((name, i) =>
         metricsTensors.flatMap(([metric, output], k) => {
-          const own = { config: snakeCase(metricsNames[k + 1].slice(first > 0 ? name.length + 1 : 0)), weighted: false };
+          const own = {
+            config: snakeCase(metricsNames[k + 1].slice(first > 0 ? name.length + 1 : 0)),
+            weighted: false,
+          };
           const choice = choices.get(metric) ?? own;
           return k >= first && output === i && Boolean(choice.weighted) === weighted ? [choice.config] : [];
         }),

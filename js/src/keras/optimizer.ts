@@ -75,7 +75,9 @@ export class EngineOptimizer extends tf.Optimizer {
         count: this.count,
       };
       backend.scheduler.record(states.length);
-      const results = backend.toTensors(backend.invoke('ApplyGradients', { optimizer: this.#optimizer }, operands).tensors);
+      const results = backend.toTensors(
+        backend.invoke('ApplyGradients', { optimizer: this.#optimizer }, operands).tensors,
+      );
       const targets = [this.count, ...states.flatMap(({ owner, slots }) => [owner as tf.Variable, ...slots])];
       targets.forEach((variable, i) => variable.assign(results[i]));
     });
@@ -92,7 +94,9 @@ export class EngineOptimizer extends tf.Optimizer {
     const kinds = this.#settings.slots;
     const length = given.length === 0 ? 0 : given.length / kinds.length;
     if (!Number.isInteger(length)) {
-      throw new Error(`${this.getClassName()} keeps ${kinds.length} weights for each variable, but got ${given.length}.`);
+      throw new Error(
+        `${this.getClassName()} keeps ${kinds.length} weights for each variable, but got ${given.length}.`,
+      );
     }
     const [iterations] = await count.tensor.data();
     const saved = given.slice(0, length).map(({ name }) => name.slice(0, name.lastIndexOf('/')));
@@ -131,7 +135,9 @@ export class EngineOptimizer extends tf.Optimizer {
       const name = names.get(owner) ?? owner.name;
       const loaded = this.states.find((state) => !state.owner && state.name === name);
       if (loaded) return Object.assign(loaded, { owner });
-      const slots = this.#settings.slots.map(({ start }) => tf.tidy(() => tf.variable(tf.fill(owner.shape, start, 'float32'), false)));
+      const slots = this.#settings.slots.map(({ start }) =>
+        tf.tidy(() => tf.variable(tf.fill(owner.shape, start, 'float32'), false)),
+      );
       this.states.push({ name, owner, slots });
       return this.states[this.states.length - 1];
     });

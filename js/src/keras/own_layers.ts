@@ -19,7 +19,9 @@ const heldBy = (description: Config) =>
 
 /** Keras 2 puts a package before the name, and Keras 3 has that apart. */
 function ownClassOf({ class_name: name, registered_name: registered }: Config): string | undefined {
-  return [registered, name, String(name).split('>').at(-1)].find((each) => typeof each === 'string' && isLayerClass(each) && isProgramsClass(each)) as string | undefined;
+  return [registered, name, String(name).split('>').at(-1)].find(
+    (each) => typeof each === 'string' && isLayerClass(each) && isProgramsClass(each),
+  ) as string | undefined;
 }
 
 function usesOwnCode(description: Config): boolean {
@@ -48,4 +50,5 @@ export function withoutHostMarks(description: Config): Config {
 
 /** Whether TF.js lacks the class of any layer. */
 export const hasUnknownLayers = (description: Config): boolean =>
-  !isLayerClass(String(description.class_name)) || [...heldBy(description), ...layersOf(description)].some(hasUnknownLayers);
+  !isLayerClass(String(description.class_name)) ||
+  [...heldBy(description), ...layersOf(description)].some(hasUnknownLayers);

@@ -18,7 +18,8 @@ function meetsConstraints({ weights }: tf.LayersModel): boolean {
   return weights.every((weight) => {
     const { stepConstraint } = weight as unknown as Partial<Constrained>;
     const value = weight.read();
-    const isKept = () => tf.all(tf.lessEqual(tf.abs(tf.sub(stepConstraint?.(value) ?? value, value)), tf.mul(tf.abs(value), 1e-6)));
+    const isKept = () =>
+      tf.all(tf.lessEqual(tf.abs(tf.sub(stepConstraint?.(value) ?? value, value)), tf.mul(tf.abs(value), 1e-6)));
     return !stepConstraint || tf.tidy(() => isKept().dataSync()[0] === 1);
   });
 }

@@ -22,7 +22,10 @@ async function buildLayersModel({ artifacts, weights }: TensorArtifacts, options
     weightData: new ArrayBuffer(0),
   });
   const named = (artifacts.weightSpecs ?? []).map(({ name, group }, i) => ({ name, group, tensor: weights[i] }));
-  const [own, state] = [named.filter(({ group }) => group !== 'optimizer'), named.filter(({ group }) => group === 'optimizer')];
+  const [own, state] = [
+    named.filter(({ group }) => group !== 'optimizer'),
+    named.filter(({ group }) => group === 'optimizer'),
+  ];
   const strict = options?.strict ?? true;
   try {
     // A file from Keras may give two weights one name.
@@ -39,7 +42,8 @@ async function buildLayersModel({ artifacts, weights }: TensorArtifacts, options
 function handlerFor(source: string | tf.io.IOHandler, options: tf.io.LoadOptions): TensorHandler {
   if (typeof source !== 'string') return source;
   const handlers = tf.io.getLoadHandlers(source, options);
-  if (handlers.length > 1) throw new Error(`Found more than one (${handlers.length}) load handlers for URL '${source}'`);
+  if (handlers.length > 1)
+    throw new Error(`Found more than one (${handlers.length}) load handlers for URL '${source}'`);
   return handlers[0] ?? tf.io.browserHTTPRequest(source, options);
 }
 
@@ -49,7 +53,10 @@ function refuseGraph<T extends Artifacts>(artifacts: T): T {
 }
 
 /** TF.js's `loadLayersModel`. This one reads a model from Keras through any handler, and holds its weights once. */
-export async function loadLayersModel(source: string | tf.io.IOHandler, options?: tf.io.LoadOptions): Promise<tf.LayersModel> {
+export async function loadLayersModel(
+  source: string | tf.io.IOHandler,
+  options?: tf.io.LoadOptions,
+): Promise<tf.LayersModel> {
   const handler = handlerFor(source, options ?? {});
   if (handler.load == null) return tf.loadLayersModel(handler, options);
   let loaded = await handler[LOAD_TENSORS]?.();

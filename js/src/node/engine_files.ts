@@ -20,7 +20,10 @@ function artifactsOf({ weightsManifest, ...fields }: io.ModelJSON): io.ModelArti
 export async function readTensors(path: string, foreign = isForeign(path)): Promise<TensorArtifacts> {
   const backend = weftBackend();
   const [json, ...weights] = (await backend.invokeAsync(foreign ? 'ImportModel' : 'ReadModel', { path })).tensors;
-  return { artifacts: artifactsOf(backend.takeJson(json)), weights: weights.length > 0 ? backend.toTensors(weights) : undefined };
+  return {
+    artifacts: artifactsOf(backend.takeJson(json)),
+    weights: weights.length > 0 ? backend.toTensors(weights) : undefined,
+  };
 }
 
 export async function readBytes(path: string, foreign = isForeign(path)): Promise<io.ModelArtifacts> {

@@ -49,7 +49,9 @@ export class NodeFileSystem implements io.IOHandler {
   /** @internal */
   async [LOAD_TENSORS](): Promise<TensorArtifacts | undefined> {
     const loadsAsUsual = this.load === NodeFileSystem.prototype.load;
-    return activeBackend() && engineHasFiles() && loadsAsUsual ? readTensors(...(await findModel(this.path))) : undefined;
+    return activeBackend() && engineHasFiles() && loadsAsUsual
+      ? readTensors(...(await findModel(this.path)))
+      : undefined;
   }
 
   async save(artifacts: io.ModelArtifacts): Promise<io.SaveResult> {
@@ -63,7 +65,8 @@ export class NodeFileSystem implements io.IOHandler {
       throw error.code === 'EEXIST' ? new Error(`Path ${folder} exists as a file, and must be a directory.`) : error;
     });
     const data = new Uint8Array(io.CompositeArrayBuffer.join(weightData ?? []));
-    const describe = (shard: string) => toJson({ ...fields, weightsManifest: [{ paths: [shard], weights: weightSpecs }] });
+    const describe = (shard: string) =>
+      toJson({ ...fields, weightsManifest: [{ paths: [shard], weights: weightSpecs }] });
     await (engineHasFiles() ? writeModel(folder, fields, weightSpecs, data) : replaceModel(folder, data, describe));
     return { modelArtifactsInfo: io.getModelArtifactsInfoForJSON(artifacts) };
   }

@@ -125,7 +125,8 @@ export async function loadSavedModel(
   if (entry === undefined) throw new Error(`The SavedModel does not have signature: ${signature}`);
   const key = JSON.stringify([resolve(path), sorted(tags)]);
   const open = async () =>
-    (await weftBackend().invokeAsync('OpenSavedModel', { path, tags: Bytes.json(tags), signature })).object as NativeObject;
+    (await weftBackend().invokeAsync('OpenSavedModel', { path, tags: Bytes.json(tags), signature }))
+      .object as NativeObject;
   const graph = openGraphs.get(key) ?? { key, native: open(), users: 0 };
   openGraphs.set(key, graph);
   graph.users++;

@@ -26,7 +26,12 @@ export function attachOptions(outputs: SymbolicTensor[], options: Options): void
   }
 }
 
-function runOnce(output: SymbolicTensor, call: Call, inputs: Tensor[], run: () => Tensor | Tensor[]): Tensor | Tensor[] {
+function runOnce(
+  output: SymbolicTensor,
+  call: Call,
+  inputs: Tensor[],
+  run: () => Tensor | Tensor[],
+): Tensor | Tensor[] {
   if (call.outputs.length === 1) return run();
   const { last } = call;
   const isSameRun = last?.inputs.every((input, i) => input === inputs[i]) && last.unasked.delete(output);

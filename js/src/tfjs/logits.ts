@@ -14,7 +14,8 @@ export interface Origin {
 let origins: Map<object, Origin> | undefined;
 
 export function noteOrigin(probabilities: Tensor, origin: Origin): void {
-  if (!origins?.has(probabilities.dataId)) origins?.set(probabilities.dataId, { ...origin, logits: keep(origin.logits.clone()) });
+  if (!origins?.has(probabilities.dataId))
+    origins?.set(probabilities.dataId, { ...origin, logits: keep(origin.logits.clone()) });
 }
 
 export function originOf(probabilities: Tensor): Origin | undefined {

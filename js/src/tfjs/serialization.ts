@@ -45,7 +45,8 @@ export const verbatim = (value: unknown) => ({ name: VERBATIM + toJson(value) })
 export function unwrapVerbatim(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(unwrapVerbatim);
   if (!isObject(value)) return value;
-  if (typeof value.name === 'string' && value.name.startsWith(VERBATIM)) return fromJson(value.name.slice(VERBATIM.length));
+  if (typeof value.name === 'string' && value.name.startsWith(VERBATIM))
+    return fromJson(value.name.slice(VERBATIM.length));
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, unwrapVerbatim(each)]));
 }
 
@@ -68,7 +69,9 @@ export function withSource(topology: Config): Config {
 }
 
 /** `build` gets the topologies that `withSource` has marked. It gives undefined to leave one to TF.js. */
-export function buildMarkedModelsWith(build: (topology: Config, weightsFollow: boolean) => LayersModel | undefined): void {
+export function buildMarkedModelsWith(
+  build: (topology: Config, weightsFollow: boolean) => LayersModel | undefined,
+): void {
   const reader = (name: string, stock?: FromConfig): FromConfig => {
     return (modelClass, config, customObjects, weightsFollow = false) => {
       const source = config.weftSource as { name: string } | undefined;

@@ -58,7 +58,14 @@ export const compiled = (model: object) => model as Compiled;
 export function readBy(model: tf.LayersModel, purpose: Purpose): Record<string, unknown> {
   const { inputs, outputs } = model;
   if (purpose === 'predict') return { inputs, outputs };
-  const { lossFunctions: loss, lossWeights, metricsTensors: metrics, objective, layers, calculateLosses } = compiled(model);
+  const {
+    lossFunctions: loss,
+    lossWeights,
+    metricsTensors: metrics,
+    objective,
+    layers,
+    calculateLosses,
+  } = compiled(model);
   const judged = { inputs, outputs, loss, lossWeights, metrics, objective, calculateLosses };
   if (purpose === 'evaluate') return judged;
   const { collectedTrainableWeights: weights, optimizer } = compiled(model);
@@ -124,7 +131,13 @@ function ownLosses(model: Compiled, sampleWeights: Tensor[], figures: Tensor[]):
 }
 
 /** The same through an objective. TF.js shows it the outputs one by one, so the last gives the whole loss. */
-function judgedLosses(model: Compiled, objective: Objective, sampleWeights: Tensor[], figures: Tensor[], penalties: () => Tensor[]): Measure[] {
+function judgedLosses(
+  model: Compiled,
+  objective: Objective,
+  sampleWeights: Tensor[],
+  figures: Tensor[],
+  penalties: () => Tensor[],
+): Measure[] {
   const [targets, outputs]: Tensor[][] = [[], []];
   return model.lossFunctions.map((_, i, { length }) => (given, output) => {
     [targets[i], outputs[i]] = [asColumn(given, output), output];
@@ -161,7 +174,9 @@ function figuresOf(
       });
       return [totalOf(reduced, data, objective ? [] : activity), ...figures.map((figure) => figure.clone())];
     };
-    return tf.tidy(() => collectingActivity((activity) => (objective ? rememberingLogits(() => step(activity)) : step(activity))));
+    return tf.tidy(() =>
+      collectingActivity((activity) => (objective ? rememberingLogits(() => step(activity)) : step(activity))),
+    );
   } finally {
     tf.dispose(figures);
   }
@@ -177,7 +192,8 @@ function applyConstraints({ collectedTrainableWeights }: Compiled): void {
   for (const weight of new Set(collectedTrainableWeights)) {
     const { constraint, stepConstraint } = weight as unknown as Constrained;
     const variable = weight.read() as tf.Variable;
-    if (weight.trainable && (constraint ?? stepConstraint)) variable.assign(constraint?.apply(variable) ?? stepConstraint(variable));
+    if (weight.trainable && (constraint ?? stepConstraint))
+      variable.assign(constraint?.apply(variable) ?? stepConstraint(variable));
   }
 }
 

@@ -54,7 +54,9 @@ export class EpochFigures extends tf.Callback {
     const tally = epochs.get(this.model);
     if (tally === undefined) return;
     const names = (this.model as unknown as Tallied).getDedupedMetricsNames();
-    tally.correct(names.map((name) => logs[name] as tf.Tensor)).forEach((figure, i) => figure && (logs[names[i]] = figure));
+    tally
+      .correct(names.map((name) => logs[name] as tf.Tensor))
+      .forEach((figure, i) => figure && (logs[names[i]] = figure));
     tally.dispose();
     epochs.delete(this.model);
   }
@@ -86,7 +88,10 @@ export function tallyFigures(): void {
     const tally = new Tally(this.objective);
     this.makeTestFunction();
     const step = this.testFunction;
-    const counting = standIn(this, { makeTestFunction() {}, testFunction: (batch: tf.Tensor[]) => tally.add(step(batch)) });
+    const counting = standIn(this, {
+      makeTestFunction() {},
+      testFunction: (batch: tf.Tensor[]) => tally.add(step(batch)),
+    });
     try {
       const figures = tally.correct([await evaluate.apply(counting, given)].flat());
       return figures.length === 1 ? figures[0] : figures;

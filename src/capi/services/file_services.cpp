@@ -4,10 +4,10 @@
 #include "io/packed_model.h"
 #include "io/weights.h"
 #include "weft/graph_model.h"
-#include "weft/layers/model.h"
 #include "weft/image_io.h"
-#include "weft/summary_writer.h"
+#include "weft/layers/model.h"
 #include "weft/ops/math.h"
+#include "weft/summary_writer.h"
 
 namespace weft::capi {
 namespace {
@@ -44,13 +44,13 @@ Tensor whole_pixels(const Call& c) { return cast(c["image"], DType::Int32); }
 
 Results encode_picture_as_jpeg(const Call& c) {
   return bytes_tensor(io::encode_jpeg(whole_pixels(c), {.quality = c.integer("quality"),
-                                                   .progressive = c.flag("progressive"),
-                                                   .optimize_size = c.flag("optimizeSize"),
-                                                   .chroma_downsampling = c.flag("chromaDownsampling"),
-                                                   .x_density = c.integer("xDensity"),
-                                                   .y_density = c.integer("yDensity"),
-                                                   .density_per_cm = c.choice<bool>("densityUnit", {"in", "cm"}),
-                                                   .xmp_metadata = c.text("xmpMetadata")}));
+                                                        .progressive = c.flag("progressive"),
+                                                        .optimize_size = c.flag("optimizeSize"),
+                                                        .chroma_downsampling = c.flag("chromaDownsampling"),
+                                                        .x_density = c.integer("xDensity"),
+                                                        .y_density = c.integer("yDensity"),
+                                                        .density_per_cm = c.choice<bool>("densityUnit", {"in", "cm"}),
+                                                        .xmp_metadata = c.text("xmpMetadata")}));
 }
 
 Results open_summary(const Call& c) {
@@ -84,7 +84,8 @@ Results read_model_tensors(const Call& c) {
 /// The same for a Keras file or a binary GraphDef.
 Results import_model(const Call& c) {
   const std::string path = c.text("path");
-  const io::ModelArtifacts artifacts = is_keras_file(path) ? load_layers_artifacts(path) : load_graph_model(path).to_artifacts();
+  const io::ModelArtifacts artifacts =
+      is_keras_file(path) ? load_layers_artifacts(path) : load_graph_model(path).to_artifacts();
   Tensors results = narrowed_values_of(artifacts.weights);
   Json specs = Json::array();
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -99,7 +100,8 @@ Results import_model(const Call& c) {
 Results read_model_bytes(const Call& c) {
   io::PackedModel model = io::read_packed(c.text("path"));
   const Json manifest = Json::array({Json::object({{"weights", std::move(model.weights.specs)}})});
-  return Tensors{json_tensor(model.fields.set("weightsManifest", manifest)), bytes_tensor(std::move(model.weights.data))};
+  return Tensors{json_tensor(model.fields.set("weightsManifest", manifest)),
+                 bytes_tensor(std::move(model.weights.data))};
 }
 
 /// With one shard, as tfjs-node writes it.

@@ -64,7 +64,9 @@ Results list_meta_graphs(const Call& c) {
   return json_tensor(graphs);
 }
 
-Results decode_weight_data(const Call& c) { return narrowed_values_of(io::decode_weights(c.json("specs"), c.bytes("data"))); }
+Results decode_weight_data(const Call& c) {
+  return narrowed_values_of(io::decode_weights(c.json("specs"), c.bytes("data")));
+}
 
 Results encode_weight_data(const Call& c) {
   return bytes_tensor(io::encode_as_specified(io::parse_specs(c.json("specs"), "weight specs"), c.tensors("weights")));

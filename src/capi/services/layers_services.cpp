@@ -24,8 +24,10 @@ Results store_layers(const Call& c) {
 Results infer_output_types(const Call& c) {
   std::vector<TensorType> inputs;
   const Json given = c.json("types");
-  for (const Json& type : given.items()) inputs.push_back({type.get_ints("shape"), parse_dtype(type.get_string("dtype"))});
-  return json_tensor(layer_impl::types_json(layer_impl::hosted_output_types(hosted_layer(c), c.json("arguments"), inputs)));
+  for (const Json& type : given.items())
+    inputs.push_back({type.get_ints("shape"), parse_dtype(type.get_string("dtype"))});
+  return json_tensor(
+      layer_impl::types_json(layer_impl::hosted_output_types(hosted_layer(c), c.json("arguments"), inputs)));
 }
 
 Results take_weights(const Call& c) {
@@ -73,7 +75,9 @@ Results penalize_weight(const Call& c) {
   return regularizer.defined() ? regularizer(c["value"]) : Tensor(0.0F);
 }
 
-Results constrain_weight(const Call& c) { return Constraint{hosted_model(c).weight(c.size("id")).constraint}(c["value"]); }
+Results constrain_weight(const Call& c) {
+  return Constraint{hosted_model(c).weight(c.size("id")).constraint}(c["value"]);
+}
 
 constexpr Row kLayersRows[] = {
     {"OpenLayers", "", "topology weightsFollow", open_layers},
@@ -81,7 +85,8 @@ constexpr Row kLayersRows[] = {
     {"InferOutputTypes", "", "model layer arguments types", infer_output_types},
     {"TakeWeights", "", "model ids", take_weights},
     {"MatchWeights", "weights", "model weightNames strict", match_file_weights},
-    {"CallLayer", "inputs masks weights", "model layer arguments dtypes masksAt training frozen wantsLosses", call_layer},
+    {"CallLayer", "inputs masks weights", "model layer arguments dtypes masksAt training frozen wantsLosses",
+     call_layer},
     {"ConfigureLayer", "", "model layer config trainable", configure_layer},
     {"ResetLayer", "states", "model layer", reset_layer},
     {"PenalizeWeight", "value", "model id", penalize_weight},

@@ -32,7 +32,8 @@ Results read_training_settings(const Call& c) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     losses.push_back(objective.loss(i).config);
     std::vector<train::Metric> own = options.metrics;
-    if (!options.output_metrics.empty()) own.insert(own.end(), options.output_metrics[i].begin(), options.output_metrics[i].end());
+    if (!options.output_metrics.empty())
+      own.insert(own.end(), options.output_metrics[i].begin(), options.output_metrics[i].end());
     Json described = Json::array();
     for (const train::Metric& metric : own) {
       described.push_back(Json::object({{"config", metric.config}, {"weighted", metric.weighted}}));
@@ -98,7 +99,9 @@ Results judge_batch(const Call& c) {
   return results;
 }
 
-Results conclude_figures(const Call& c) { return c.object<HostedObjective>("objective").figures_of_sums(c.tensors("sums")); }
+Results conclude_figures(const Call& c) {
+  return c.object<HostedObjective>("objective").figures_of_sums(c.tensors("sums"));
+}
 
 /// Gives the optimizer, and its settings with the slots that it needs for each variable.
 Results make_optimizer(const Call& c) {
@@ -107,7 +110,8 @@ Results make_optimizer(const Call& c) {
   train::Optimizer::State& state = train::Optimizer::State::of(made->optimizer);
   if (c.flag("followsKeras")) state.follow_keras();
   Json slots = Json::array();
-  for (const auto& [suffix, start] : state.rule.slots) slots.push_back(Json::object({{"suffix", suffix}, {"start", start}}));
+  for (const auto& [suffix, start] : state.rule.slots)
+    slots.push_back(Json::object({{"suffix", suffix}, {"start", start}}));
   return {made, {json_tensor(made->optimizer.to_json().set("slots", std::move(slots)))}};
 }
 
@@ -135,7 +139,8 @@ Results apply_gradients(const Call& c) {
 constexpr Row kTrainingRows[] = {
     {"ReadTrainingSettings", "", "model config", read_training_settings},
     {"MakeObjective", "", "library outputs config ownLosses metrics", make_objective},
-    {"JudgeBatch", "outputs targets weights masks ownLosses penalties", "objective masksAt ownLossesAt origins samples", judge_batch},
+    {"JudgeBatch", "outputs targets weights masks ownLosses penalties", "objective masksAt ownLossesAt origins samples",
+     judge_batch},
     {"ConcludeFigures", "sums", "objective", conclude_figures},
     {"MakeOptimizer", "", "config followsKeras", make_optimizer},
     {"ApplyGradients", "values gradients slots rate count", "optimizer", apply_gradients},

@@ -146,7 +146,9 @@ class NodeImporter {
   Json arguments_ = Json::object();
 };
 
-bool is_float_tensor(const Json& value) { return value["config"]["dtype"].is_string() && value["config"].get_string("dtype").find("float") != std::string::npos; }
+bool is_float_tensor(const Json& value) {
+  return value["config"]["dtype"].is_string() && value["config"].get_string("dtype").find("float") != std::string::npos;
+}
 
 void collect_float_sources(const Json& structure, std::set<std::string>& names) {
   if (const Json* reference = reference_in(structure)) {
@@ -163,10 +165,12 @@ void mark_real_constants(Json::Array& layers) {
   for (const Json& layer : layers) collect_float_sources(layer["inbound_nodes"], give_floats);
   for (Json& layer : layers) {
     const Json::Array& operands = layer["inbound_nodes"][std::size_t{0}]["args"].items();
-    if (layer["class_name"] != Json("Op") || operands.size() != 2 || operands[0].is_number() == operands[1].is_number()) continue;
+    if (layer["class_name"] != Json("Op") || operands.size() != 2 || operands[0].is_number() == operands[1].is_number())
+      continue;
     const Json& constant = operands[operands[0].is_number() ? 0 : 1];
     const bool is_real = !constant.is_integer() || give_floats.contains(layer.get_string("name", ""));
-    if (is_real && std::none_of(operands.begin(), operands.end(), is_float_tensor)) layer.find("config")->set("real_constants", true);
+    if (is_real && std::none_of(operands.begin(), operands.end(), is_float_tensor))
+      layer.find("config")->set("real_constants", true);
   }
 }
 

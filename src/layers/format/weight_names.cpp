@@ -132,7 +132,8 @@ std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io:
     const std::vector<std::string_view> parts = split_name(weight.name);
     return parts.size() > 2 && parts[parts.size() - 2] == "vars";
   });
-  return by_folder && !weights.empty() ? match_weights_by_folder(model, weights) : NameMatcher(model, weights).result(strict);
+  return by_folder && !weights.empty() ? match_weights_by_folder(model, weights)
+                                       : NameMatcher(model, weights).result(strict);
 }
 
 std::vector<WeightSlot> named_slots(const Layer& model) {

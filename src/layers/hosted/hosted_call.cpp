@@ -8,8 +8,8 @@
 namespace weft::layer_impl {
 namespace {
 
-std::vector<TensorType> output_types_at(const Layer& layer, const Json& arguments, const std::vector<TensorType>& inputs,
-                                        std::int64_t batch, std::int64_t size) {
+std::vector<TensorType> output_types_at(const Layer& layer, const Json& arguments,
+                                        const std::vector<TensorType>& inputs, std::int64_t batch, std::int64_t size) {
   LayerCall call{.shapes_only = true};
   for (auto [shape, dtype] : inputs) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -64,12 +64,15 @@ HostedResults call_hosted(const Layer& layer, const Json& arguments, LayerCall c
 std::vector<TensorType> hosted_output_types(const Layer& layer, const Json& arguments,
                                             const std::vector<TensorType>& inputs) {
   const PauseListeners pause;
-  const auto is_volume = [](const TensorType& type) { return std::count(type.shape.begin(), type.shape.end(), -1) > 3; };
+  const auto is_volume = [](const TensorType& type) {
+    return std::count(type.shape.begin(), type.shape.end(), -1) > 3;
+  };
   // Many sizes divide it.
   const std::int64_t size = std::any_of(inputs.begin(), inputs.end(), is_volume) ? 48 : 480;
   std::vector<TensorType> types = output_types_at(layer, arguments, inputs, 2, size);
   const std::vector<TensorType> others = output_types_at(layer, arguments, inputs, 3, size * 2);
-  for (std::size_t i = 0; i < std::min(types.size(), others.size()); ++i) open_what_differs(types[i].shape, others[i].shape);
+  for (std::size_t i = 0; i < std::min(types.size(), others.size()); ++i)
+    open_what_differs(types[i].shape, others[i].shape);
   return types;
 }
 

@@ -125,7 +125,8 @@ struct HostedModel::Survey {
     described.set("className", written["class_name"])
         .set("config", written["config"])
         .set("weights", std::move(weights))
-        .set("stateful", std::any_of(within.begin(), within.end(), [](const Layer& each) { return bool(state_of(each).carried_states); }))
+        .set("stateful", std::any_of(within.begin(), within.end(),
+                                     [](const Layer& each) { return bool(state_of(each).carried_states); }))
         .set("holdsHosts", std::any_of(within.begin(), within.end(), is_hosts));
     if (predicts) described.set("inTfjs", Json::object({{"config", std::move(plain)}, {"trainsTheSame", trains}}));
     return described;
@@ -157,14 +158,17 @@ bool HostedModel::same_in_tfjs() const {
   const bool has_masks = std::any_of(layers_.begin(), layers_.end(), makes_masks);
   return std::all_of(layers_.begin(), layers_.end(), [&](const Layer& layer) {
     const Layer::State& state = state_of(layer);
-    if (state.network || is_hosts(layer) || (!state.sublayers.empty() && is_hosts(state.sublayers[0].layer))) return true;
+    if (state.network || is_hosts(layer) || (!state.sublayers.empty() && is_hosts(state.sublayers[0].layer)))
+      return true;
     return tfjs_objection(state.class_name, layer.config(), -1).empty() &&
            !(has_masks && has_keras_behaviour(state.class_name, state.config));
   });
 }
 
 Json HostedModel::describe() const {
-  const auto follows_keras = [](const Layer& layer) { return has_keras_behaviour(layer.class_name(), state_of(layer).config); };
+  const auto follows_keras = [](const Layer& layer) {
+    return has_keras_behaviour(layer.class_name(), state_of(layer).config);
+  };
   if (origin_ == Library::Tfjs && training_config_.is_null() &&
       std::none_of(layers_.begin(), layers_.end(), follows_keras) && same_in_tfjs()) {
     return {};
@@ -182,7 +186,8 @@ Json HostedModel::describe() const {
                                     {"regularized", !weight.regularizer.is_null()},
                                     {"constrained", !weight.constraint.is_null()}}));
   }
-  for (const std::size_t step : network().inputs) inputs.push_back(survey.ids.at(&state_of(network().steps[step].layer)));
+  for (const std::size_t step : network().inputs)
+    inputs.push_back(survey.ids.at(&state_of(network().steps[step].layer)));
   return Json::object({{"library", library_name(origin_)},
                        {"layers", std::move(layers)},
                        {"weights", std::move(weights)},
@@ -235,8 +240,9 @@ Ints HostedModel::match(const std::vector<io::Weight>& weights, bool strict) con
     const Shape &given = found->second->value.shape(), &wanted = variable.shape();
     // A normalization's weight may be shaped by its axes in any order.
     const bool any_order = slot.parameter->name == "gamma" || slot.parameter->name == "beta";
-    require(given == wanted || (any_order && std::is_permutation(given.begin(), given.end(), wanted.begin(), wanted.end())),
-            "weight {} has shape {} in the file, but {} in the model", found->second->name, given, wanted);
+    require(
+        given == wanted || (any_order && std::is_permutation(given.begin(), given.end(), wanted.begin(), wanted.end())),
+        "weight {} has shape {} in the file, but {} in the model", found->second->name, given, wanted);
   }
   return positions;
 }

@@ -18,7 +18,10 @@ bool holds_tensor(const Json& value) {
 
 OpArguments::OpArguments(std::string_view signature, const ConfigReader& arguments, const ConfigReader& config,
                          const Tensors& inputs)
-    : positional_(arguments["args"]), inputs_(inputs), of_tensorflow_(config.get_bool("of_tensorflow", false)), real_constants_(config.get_bool("real_constants", false)) {
+    : positional_(arguments["args"]),
+      inputs_(inputs),
+      of_tensorflow_(config.get_bool("of_tensorflow", false)),
+      real_constants_(config.get_bool("real_constants", false)) {
   for (const std::string_view entry : split_name(signature, " ")) {
     const std::vector<std::string_view> sides = split_name(entry, "="), names = split_name(sides[0], "|");
     if (sides.size() > 1) {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 
+#include "core/dtype_traits.h"
 #include "train/logit_finder.h"
 #include "weft/autodiff.h"
 #include "weft/ops.h"
-#include "core/dtype_traits.h"
 
 namespace weft::layer_impl {
 namespace {

@@ -133,7 +133,10 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"any|reduceany", [](Args a) { return reduce_op(a, as_bool(a.x()), any); }, kReduction},
     {"var|reducevariance", [](Args a) { return reduce_op(a, a.x(), variance_of); }, kReduction},
     {"std|reducestd", [](Args a) { return sqrt(reduce_op(a, a.x(), variance_of)); }, kReduction},
-    {"countnonzero", [](Args a) { return cast(reduce_op(a, as_bool(a.x()), sum), a.dtype(a.of_tensorflow() ? DType::Int64 : DType::Int32)); },
+    {"countnonzero",
+     [](Args a) {
+       return cast(reduce_op(a, as_bool(a.x()), sum), a.dtype(a.of_tensorflow() ? DType::Int64 : DType::Int32));
+     },
      kTypedReduction},
     {"argmax", [](Args a) { return position_of_extreme(a, arg_max); }, kPosition},
     {"argmin", [](Args a) { return position_of_extreme(a, arg_min); }, kPosition},
@@ -167,8 +170,7 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"silu|swish",
      [](Args a) { return a.number("beta", 1) == 1 ? swish(a.x()) : a.x() * sigmoid(a.x() * a.tensor("beta")); },
      "x|features beta"},
-    {"relu",
-     [](Args a) { return cast(is_floating(a.x().dtype()) ? relu(a.x()) : maximum(a.x(), 0), a.x().dtype()); },
+    {"relu", [](Args a) { return cast(is_floating(a.x().dtype()) ? relu(a.x()) : maximum(a.x(), 0), a.x().dtype()); },
      "x|features"},
     {"hardshrink", [](Args a) { return where(abs(a.x()) > a.number("threshold", 0.5), a.x(), 0.0F); }, "x threshold"},
     {"softshrink",

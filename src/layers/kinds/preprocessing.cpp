@@ -112,8 +112,7 @@ LayerFunction define_category_encoding(LayerSetup& setup, int) {
   return [=, among_tokens = IndexCheck(setup)](LayerCall& call) -> Tensors {
     // Keras 3 refuses only negative tokens, and only where it counts them with TensorFlow's kernel.
     const bool checks = !lenient || (mode != kOneHot && call.input().rank() <= 2);
-    const Tensor x =
-        checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : as_positions(call.input());
+    const Tensor x = checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : as_positions(call.input());
     return {encode_tokens(x, tokens, mode, keyword(call, "count_weights"), lenient)};
   };
 }

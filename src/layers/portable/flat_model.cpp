@@ -2,10 +2,10 @@
 
 #include <cctype>
 
+#include "core/dtype_traits.h"
 #include "layers/format/topology.h"
 #include "layers/portable/tfjs_support.h"
 #include "layers/registry.h"
-#include "core/dtype_traits.h"
 
 namespace weft::layer_impl {
 namespace {

@@ -131,15 +131,16 @@ bool tfjs_trains_the_same(const std::string& class_name, const Json& config) {
   // They keep no statistics, and have no rule of their own for ties.
   constexpr std::string_view kPlain =
       "Activation Add Average AveragePooling1D AveragePooling2D Concatenate Conv1D Conv2D Conv2DTranspose Conv3D "
-      "Cropping2D Dense DepthwiseConv2D Dropout ELU Embedding Flatten GRU GlobalAveragePooling1D GlobalAveragePooling2D "
+      "Cropping2D Dense DepthwiseConv2D Dropout ELU Embedding Flatten GRU GlobalAveragePooling1D "
+      "GlobalAveragePooling2D "
       "LSTM LeakyReLU MaxPooling1D MaxPooling2D Multiply Permute ReLU RepeatVector Reshape SeparableConv2D SimpleRNN "
       "UpSampling2D ZeroPadding2D";
   const auto is_set = [](const Json::Member& member) {
     const auto& [key, value] = member;
     if (key == "dropout" || key == "recurrent_dropout") return differs_from(value, 0);
     if (key == "stateful" || key == "frozen_cell") return value == Json(true);
-    return !value.is_null() && (key.ends_with("_regularizer") || key.ends_with("_constraint") || key == "seed" ||
-                                key == "noise_shape");
+    return !value.is_null() &&
+           (key.ends_with("_regularizer") || key.ends_with("_constraint") || key == "seed" || key == "noise_shape");
   };
   return is_word_of(kPlain, class_name) && std::none_of(config.members().begin(), config.members().end(), is_set);
 }

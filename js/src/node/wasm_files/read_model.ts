@@ -104,5 +104,8 @@ async function readWeights(
 }
 
 export async function readModel(path: string): Promise<io.ModelArtifacts> {
-  return io.getModelArtifactsForJSON(await readJson<io.ModelJSON>('Path', path), (manifest) => readWeights(manifest, path));
+  const json = await readJson<io.ModelJSON>('Path', path);
+  // What Keras's own `to_json` writes: a topology alone.
+  if ('class_name' in json || 'model_config' in json) return { modelTopology: json };
+  return io.getModelArtifactsForJSON(json, (manifest) => readWeights(manifest, path));
 }
