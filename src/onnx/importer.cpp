@@ -78,7 +78,10 @@ AttributePtr attribute_named(const std::vector<AttributePtr>& attributes, std::s
 /// Each call of a function copies its nodes, so one that is larger than this counts as several.
 constexpr std::int64_t kNodeBytes = 1024;
 
-std::int64_t footprint_of(const std::string& text) { return static_cast<std::int64_t>(sizeof(text) + text.size()); }
+std::int64_t footprint_of(const std::string& text) {
+  constexpr std::int64_t kOverhead = 32;
+  return kOverhead + std::ssize(text);
+}
 
 std::int64_t footprint_of(const std::vector<std::string>& texts) {
   std::int64_t bytes = 0;
