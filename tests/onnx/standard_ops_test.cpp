@@ -177,6 +177,7 @@ TEST(OnnxStandardOps, DecodesAPicture) {
   const std::string png = io::encode_png(literal("[1, 2, 3]@1x1x3"));
   const Tensor bytes = tensor(png.data(), png.size(), DType::UInt8, {-1});
   EXPECT_TRUE(are(run_onnx_op("ImageDecoder", "pixel_format=BGR", {bytes}), "uint8 [3, 2, 1]@1x1x3"));
+  EXPECT_TRUE(are(run_onnx_op("ImageDecoder", "pixel_format=Grayscale", {bytes}), "uint8 [2]@1x1x1"));
 }
 
 }  // namespace
