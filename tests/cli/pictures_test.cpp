@@ -19,7 +19,7 @@ class Pictures : public Command {
   void save_classifier(const Shape& shape, const std::vector<Layer>& first = {}) const {
     Sequential model{layers::input({.shape = shape})};
     for (const Layer& layer : first) model.add(layer);
-    model.add(layers::flatten({.name = "seen"}));
+    model.add(layers::flatten("seen"));
     model.add(layers::dense({.units = 2, .activation = Activation::Softmax}));
     model.compile({.optimizer = train::sgd({.learning_rate = 0}), .loss = {"categorical_crossentropy"}});
     model.save(dir / "m");
