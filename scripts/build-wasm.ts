@@ -1,4 +1,4 @@
-// Builds the WebAssembly module, and puts it in dist/: as a file for Node, and inside two bundles for browsers.
+// Builds the WebAssembly modules, and puts each in dist/: as a file for Node, and inside two bundles for browsers.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -8,7 +8,6 @@ import { withRelaxedOffsets } from '../js/src/wasm/binary';
 import { LEFT_OUT } from '../js/src/wasm/system';
 import { dist, outputOf, root, run } from './run';
 
-const LINKED = join(root, 'build/wasm/src/wasm/weft_wasm.wasm');
 const PACKED = join(root, 'build/wasm/packed.wasm');
 /** Binaryen's -O would take far longer than these, and the compiler has done most of its work. */
 const PASSES = [
@@ -17,7 +16,6 @@ const PASSES = [
   '--reorder-functions',
   '--strip-debug',
 ];
-const MOST_GZIPPED_BYTES = 1_000_000;
 const TFJS = ['@tensorflow/tfjs', '@tensorflow/tfjs-core'];
 
 /** Gives the folder of Emscripten's tools. */
@@ -31,8 +29,8 @@ function compile(): string {
 }
 
 /** The linker lets any symbol be an import, so it cannot tell that code needs a source that this build leaves out. */
-function checkSymbols(tools: string): void {
-  const undefinedSymbols = outputOf(join(tools, 'llvm-nm'), '--undefined-only', '--format=just-symbols', LINKED);
+function checkSymbols(tools: string, linked: string): void {
+  const undefinedSymbols = outputOf(join(tools, 'llvm-nm'), '--undefined-only', '--format=just-symbols', linked);
   const missing = undefinedSymbols.split('\n').filter((name) => name.startsWith('_Z') && !LEFT_OUT.test(name));
   if (missing.length > 0) {
     throw new Error(
@@ -73,30 +71,68 @@ async function bundle(entry: string, options: BuildOptions): Promise<string> {
   return outputFiles[0].text;
 }
 
-export async function buildWasm(): Promise<void> {
-  const tools = compile();
-  checkSymbols(tools);
-  run(join(tools, 'wasm-opt'), LINKED, ...PASSES, '-o', PACKED);
+/** A target of src/wasm/CMakeLists.txt, and what dist/ gets of it. */
+interface Module {
+  target: string;
+  entry: string;
+  /** Of the binary, and of the bundle for a script tag. */
+  name: string;
+  esModule: string;
+  /** What the ES module leaves to the page's bundler. */
+  external: string[];
+  script: BuildOptions;
+  mostGzippedBytes: number;
+}
+
+const MODULES: Module[] = [
+  {
+    target: 'tfjs_module',
+    entry: 'browser_entry.ts',
+    name: 'weft',
+    esModule: 'browser.mjs',
+    external: TFJS,
+    script: { globalName: 'weft', plugins: [globalTfjs] },
+    mostGzippedBytes: 1_000_000,
+  },
+  {
+    target: 'onnx_module',
+    entry: 'onnx_browser_entry.ts',
+    name: 'weft-onnx',
+    esModule: 'onnx_browser.mjs',
+    external: ['onnxruntime-common'],
+    script: {
+      globalName: 'ort',
+      banner: { js: '/*! Includes onnxruntime-common. Copyright (c) Microsoft Corporation. MIT License. */' },
+    },
+    mostGzippedBytes: 1_500_000,
+  },
+];
+
+async function pack(tools: string, module: Module): Promise<void> {
+  const { entry, name, external, mostGzippedBytes } = module;
+  const linked = join(root, 'build/wasm/src/wasm', `${module.target}.wasm`);
+  checkSymbols(tools, linked);
+  run(join(tools, 'wasm-opt'), linked, ...PASSES, '-o', PACKED);
   const binary = withRelaxedOffsets(readFileSync(PACKED), relaxedOffsets(tools));
-  mkdirSync(dist, { recursive: true });
-  writeFileSync(join(dist, 'weft.wasm'), binary);
+  writeFileSync(join(dist, `${name}.wasm`), binary);
 
   const define = {
     WEFT_MODULE: JSON.stringify(gzipSync(binary, { level: 9 }).toString('base64')),
     WEFT_THREAD_WORKER: JSON.stringify(await bundle('browser/thread_worker.ts', { format: 'iife' })),
   };
-  const script = await bundle('browser_entry.ts', {
-    define,
-    format: 'iife',
-    globalName: 'weft',
-    plugins: [globalTfjs],
-  });
-  writeFileSync(join(dist, 'weft.min.js'), script);
-  writeFileSync(join(dist, 'browser.mjs'), await bundle('browser_entry.ts', { define, format: 'esm', external: TFJS }));
+  const script = await bundle(entry, { define, format: 'iife', ...module.script });
+  writeFileSync(join(dist, `${name}.min.js`), script);
+  writeFileSync(join(dist, module.esModule), await bundle(entry, { define, format: 'esm', external }));
 
   const bytes = gzipSync(script).length;
-  console.error(`dist/weft.min.js: ${bytes} bytes gzipped`);
-  if (bytes > MOST_GZIPPED_BYTES) throw new Error(`The browser build is larger than ${MOST_GZIPPED_BYTES} bytes.`);
+  console.error(`dist/${name}.min.js: ${bytes} bytes gzipped`);
+  if (bytes > mostGzippedBytes) throw new Error(`dist/${name}.min.js is larger than ${mostGzippedBytes} bytes.`);
+}
+
+export async function buildWasm(): Promise<void> {
+  const tools = compile();
+  mkdirSync(dist, { recursive: true });
+  for (const module of MODULES) await pack(tools, module);
 }
 
 if (require.main === module) void buildWasm();

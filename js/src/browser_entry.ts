@@ -8,6 +8,7 @@ import { browserPlatform, claimThreads, loadModule } from './browser/platform';
 import { markForEngine, needsEngine } from './keras/load';
 import { installModels } from './models/install';
 import { adaptLoads, storeHandlers } from './tfjs/handlers';
+import { fingerprint } from './wasm/fingerprint';
 import { WasmEngine } from './wasm/wasm_engine';
 import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
 
@@ -23,7 +24,7 @@ const WASM_PRIORITY = 5;
 const WEBGPU_PRIORITY = 4;
 
 registerLater(BACKEND_NAME, WASM_PRIORITY, async () => {
-  const platform = browserPlatform(claimThreads());
+  const platform = { ...browserPlatform(claimThreads()), fingerprint };
   return new WeftBackend(await WasmEngine.startAsync(await loadModule(), platform));
 });
 registerLater(WEBGPU_BACKEND_NAME, WEBGPU_PRIORITY, async () => {

@@ -198,7 +198,7 @@ test('options that weft cannot honour are refused by name', async () => {
   });
   await assert.rejects(create({ executionProviders: ['dml'] }), /no execution provider dml/);
   await assert.rejects(create({ enableProfiling: true, madeUp: 1 }), /enableProfiling: true, madeUp: 1/);
-  await assert.rejects(create({ preferredOutputLocation: { sum: 'gpu-buffer' } }), /preferredOutputLocation/);
+  await assert.rejects(create({ preferredOutputLocation: { sum: 'texture' } }), /preferredOutputLocation/);
   await assert.rejects(create({ extra: { session: { set_denormal_as_zero: '1' } } }), /set_denormal_as_zero/);
   await assert.rejects(session.run(FEEDS, { terminate: true }), /terminate/);
 });

@@ -1,5 +1,6 @@
-# The WebAssembly module: the engine and the C interface, less all that needs files, sockets or system libraries.
-# js/src/wasm is its runtime, so Emscripten's JavaScript is not used.
+# The WebAssembly modules: the engine and the C interface, less all that needs files, sockets or system libraries.
+# One serves TF.js and the other `weft/onnx`, so that a page loads only what it uses.
+# js/src/wasm is their runtime, so Emscripten's JavaScript is not used.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -24,23 +25,32 @@ add_compile_definitions(FMT_STATIC_THOUSANDS_SEPARATOR=',')
 # Sizes are 64 bits wide, and the limits keep them within this size_t.
 add_compile_options(-Wno-c++11-narrowing)
 
-# weft_part(FOLDER OPTIMIZATION [ONLY pattern] [WITHOUT pattern]) builds the sources of a folder that match.
+# weft_part(FOLDER OPTIMIZATION [ONLY pattern] [WITHOUT pattern] [FOR module]) builds the sources of a folder that
+# match, for both modules unless it names one.
 function(weft_part folder optimization)
-  cmake_parse_arguments(arg "" "ONLY;WITHOUT" "" ${ARGN})
+  cmake_parse_arguments(arg "" "ONLY;WITHOUT;FOR" "" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${src}/${folder} ${src}/${folder}/*.cpp)
   list(FILTER sources INCLUDE REGEX "${arg_ONLY}")
   if(arg_WITHOUT)
     list(FILTER sources EXCLUDE REGEX "${arg_WITHOUT}")
   endif()
   list(TRANSFORM sources PREPEND ${src}/${folder}/)
-  string(MAKE_C_IDENTIFIER weft_${folder} name)
+  string(MAKE_C_IDENTIFIER weft_${folder}${arg_FOR} name)
   add_library(${name} STATIC ${sources})
   target_compile_options(${name} PRIVATE ${optimization})
-  target_link_libraries(weft_wasm PRIVATE ${name})
+  if(arg_FOR)
+    target_link_libraries(${arg_FOR} PRIVATE ${name})
+  else()
+    target_link_libraries(weft_shared INTERFACE ${name})
+  endif()
 endfunction()
 
-add_executable(weft_wasm entries.cpp from_chars.cpp host_device.cpp host_services.cpp)
-target_compile_options(weft_wasm PRIVATE -Oz)
+add_library(weft_shared INTERFACE)
+foreach(module tfjs onnx)
+  add_executable(${module}_module entries.cpp from_chars.cpp host_device.cpp host_services.cpp ${module}_rows.cpp)
+  target_compile_options(${module}_module PRIVATE -Oz)
+  target_link_libraries(${module}_module PRIVATE weft_shared)
+endforeach()
 set_source_files_properties(${src}/core/format_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 weft_part(core -Os WITHOUT "^machine")
 weft_part(plan -Oz)
@@ -55,7 +65,10 @@ weft_part(train -Oz WITHOUT "^(callbacks|logs|progress_bar)")
 weft_part(runner -Oz)
 weft_part(graph_model -Oz)
 weft_part(layers -Oz WITHOUT "^keras_file/(child|hdf5|keras|zip)|^training/(batches|checkpoint|fit|model_training|progress|steps)")
-weft_part(capi -Oz WITHOUT "file_services|onnx_services")
+weft_part(capi -Oz WITHOUT "file_services|onnx_services" FOR tfjs_module)
+weft_part(io -Oz ONLY "^file" FOR onnx_module)
+weft_part(onnx -Oz FOR onnx_module)
+weft_part(capi -Oz ONLY "^([a-z_]+|services/(engine|onnx)_services)[.]" FOR onnx_module)
 
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${src}/backend/cpu/*_simd.cpp)
 foreach(target Baseline Relaxed)
@@ -63,7 +76,7 @@ foreach(target Baseline Relaxed)
   set_target_properties(weft_simd_${target} PROPERTIES UNITY_BUILD OFF)
   target_compile_options(weft_simd_${target} PRIVATE -O2)
   target_compile_definitions(weft_simd_${target} PRIVATE HWY_COMPILE_ONLY_STATIC WEFT_SIMD_TARGET=${target})
-  target_link_libraries(weft_wasm PRIVATE weft_simd_${target})
+  target_sources(weft_shared INTERFACE $<TARGET_OBJECTS:weft_simd_${target}>)
 endforeach()
 target_compile_options(weft_simd_Relaxed PRIVATE -mrelaxed-simd)
 target_compile_definitions(weft_backend_cpu PRIVATE WEFT_BUILDS_BASELINE WEFT_BUILDS_RELAXED)
@@ -74,7 +87,7 @@ list(TRANSFORM exports PREPEND _)
 list(JOIN exports , exports)
 # -O1 leaves Binaryen to scripts/build-wasm.ts, which also checks the undefined symbols. Names stay for profiles.
 target_link_options(
-  weft_wasm PRIVATE -O1 -pthread -fwasm-exceptions -msimd128 --no-entry -sEXPORTED_FUNCTIONS=${exports} -sWASM_BIGINT
+  weft_shared INTERFACE -O1 -pthread -fwasm-exceptions -msimd128 --no-entry -sEXPORTED_FUNCTIONS=${exports} -sWASM_BIGINT
   -sASSERTIONS=0 -sSUPPORT_LONGJMP=0 -sFILESYSTEM=0 -sAUTO_NATIVE_LIBRARIES=0 -sAUTO_JS_LIBRARIES=0
   -sERROR_ON_UNDEFINED_SYMBOLS=0 -sWARN_ON_UNDEFINED_SYMBOLS=0 -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=16MB
   -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB -Wl,--stack-first

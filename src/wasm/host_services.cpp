@@ -60,6 +60,5 @@ std::string RegexReplacer::apply(const std::string& text) const {
 }
 
 capi::Rows capi::file_services() { return {}; }
-capi::Rows capi::onnx_services() { return {}; }
 
 }  // namespace weft

@@ -7,10 +7,12 @@ import type { Platform } from '../wasm/system';
 
 const ENGINE_VARIABLES = ['WEFT_THREADS', 'WEFT_DEBUG', 'WEFT_OPTIMIZE', 'WEFT_DISABLE_RULES', 'WEFT_MEMORY_BUDGET'];
 
-let compiled: WebAssembly.Module | undefined;
+export type ModuleFile = 'weft.wasm' | 'weft-onnx.wasm';
 
-export function loadModule(): WebAssembly.Module {
-  return (compiled ??= new WebAssembly.Module(adaptBinary(readFileSync(join(__dirname, '..', 'weft.wasm')))));
+const compiled: { [file in ModuleFile]?: WebAssembly.Module } = {};
+
+export function loadModule(file: ModuleFile = 'weft.wasm'): WebAssembly.Module {
+  return (compiled[file] ??= new WebAssembly.Module(adaptBinary(readFileSync(join(__dirname, '..', file)))));
 }
 
 export const nodePlatform = (): Platform => ({

@@ -1,19 +1,15 @@
 import { readFile } from 'node:fs/promises';
-import type { Engine } from '../engine/engine';
-import { loadAddon } from '../node/addon';
+import { loadEngine } from '../node/load_engine';
+import { WasmEngine } from '../wasm/wasm_engine';
 import type { Platform } from './platform';
+import { Services } from './services';
 
-let engine: Engine | undefined;
+let services: Services | undefined;
 
 export const nodePlatform: Platform = {
   // The engine has one device for the whole process, and `cpu` stands for that one too.
   providers: () => (process.env.WEFT_BACKEND === 'cuda' ? ['cuda', 'cpu'] : ['cpu']),
-  async openEngine() {
-    if (process.env.WEFT_ENGINE?.toLowerCase() === 'wasm') {
-      throw new Error("weft/onnx needs weft's native engine, but WEFT_ENGINE is wasm.");
-    }
-    return (engine ??= loadAddon());
-  },
+  open: async () => (services ??= new Services(loadEngine('weft-onnx.wasm'))),
   read: (path) => readFile(path),
-  opensFiles: true,
+  opensFiles: ({ engine }) => !(engine instanceof WasmEngine),
 };

@@ -6,8 +6,8 @@ type Test = (value: unknown) => boolean;
 const anything: Test = () => true;
 const off: Test = (value) => !value;
 const isEmpty: Test = (value) => Object.keys(value as object).length === 0;
-const onCpu: Test = (value) =>
-  typeof value === 'object' ? Object.values(value as object).every(onCpu) : value === 'cpu';
+const isLocation: Test = (value) =>
+  typeof value === 'object' ? Object.values(value ?? {}).every(isLocation) : value === 'cpu' || value === 'gpu-buffer';
 
 /** The entries of `extra` that only tune ONNX Runtime's threads, memory and optimiser. */
 const TUNING =
@@ -25,6 +25,7 @@ const SESSION_OPTIONS: Readonly<Record<string, Test>> = {
   // Honoured elsewhere.
   executionProviders: anything,
   externalData: Array.isArray,
+  preferredOutputLocation: isLocation,
   freeDimensionOverrides: (sizes) =>
     Object.values(sizes as object).every((size) => Number.isInteger(size) && size >= 0),
   // The engine settles these for the whole process.
@@ -39,10 +40,9 @@ const SESSION_OPTIONS: Readonly<Record<string, Test>> = {
   logId: anything,
   ...LOGGING,
   extra: isTuning,
-  // These promise a file, or a place for the results.
+  // These promise a file.
   enableProfiling: off,
   optimizedModelFilePath: off,
-  preferredOutputLocation: onCpu,
 };
 
 const RUN_OPTIONS: Readonly<Record<string, Test>> = {

@@ -1,13 +1,13 @@
-import type { Engine } from '../engine/engine';
+import type { Services } from './services';
 
 /** What differs between Node and a page. */
 export interface Platform {
-  /** The execution providers that can run here. The first is the default. */
+  /** The execution providers that may be able to run here. The first is the default. */
   providers(): readonly string[];
-  /** Called once for each provider that is used. */
-  openEngine(provider: string): Promise<Engine>;
+  /** Starts the provider's engine, the first time. Rejects with the reason if it cannot. */
+  open(provider: string): Promise<Services>;
   /** The bytes at a path or a URL. */
   read(location: string): Promise<Uint8Array>;
-  /** Whether the engine opens a model's path itself, and finds its external data beside it. */
-  readonly opensFiles: boolean;
+  /** Whether this engine opens a model's path itself, and finds its external data beside it. */
+  opensFiles(services: Services): boolean;
 }

@@ -3,7 +3,6 @@ import { env, InferenceSession, registerBackend, type InferenceSessionFactory } 
 import { WEFT_VERSION } from '../version';
 import { checkSessionOptions } from './options';
 import type { Platform } from './platform';
-import { Services } from './services';
 import { Session } from './session';
 
 type Options = InferenceSession.SessionOptions;
@@ -17,13 +16,22 @@ export interface Runtime {
   listSupportedBackends(): { name: string; bundled: boolean }[];
 }
 
-/** The list is an order of preference, so it is enough that one can run. */
-function chooseProvider(available: readonly string[], { executionProviders = [] }: Options): string {
+/** The first that starts, as the list is an order of preference. */
+async function chooseProvider(platform: Platform, { executionProviders = [] }: Options): Promise<string> {
   if (!Array.isArray(executionProviders)) throw new TypeError('executionProviders must be an array.');
+  const available = platform.providers();
   const names: string[] = executionProviders.map((each) => (typeof each === 'string' ? each : each?.name));
-  const chosen = names.length === 0 ? available[0] : names.find((name) => available.includes(name));
-  if (chosen !== undefined) return chosen;
-  throw new Error(`weft has no execution provider ${names.join(' or ')} here. It has ${available.join(' and ')}.`);
+  const reasons = [];
+  for (const name of names.length === 0 ? [available[0]] : names) {
+    try {
+      if (!available.includes(name)) throw new Error(`here it has only ${available.join(', ')}`);
+      await platform.open(name);
+      return name;
+    } catch (error) {
+      reasons.push(`no execution provider ${name}: ${(error as Error).message}`);
+    }
+  }
+  throw new Error(`weft has ${reasons.join('; ')}`);
 }
 
 /** The arguments of `create`, with the options apart. They come last, after a buffer's offset and length. */
@@ -39,14 +47,11 @@ function splitOptions([source, ...rest]: unknown[]): [head: unknown[], options: 
 
 export function installRuntime(platform: Platform): Runtime {
   for (const provider of platform.providers()) {
-    let services: Services;
     const backend = {
-      async init() {
-        services = new Services(await platform.openEngine(provider));
-      },
-      createInferenceSessionHandler(source: string | Uint8Array, options: Options = {}) {
+      init: async () => undefined,
+      async createInferenceSessionHandler(source: string | Uint8Array, options: Options = {}) {
         checkSessionOptions(options);
-        return Session.open(platform, services, source, options);
+        return Session.open(platform, await platform.open(provider), source, options);
       },
     };
     registerBackend(backendName(provider), backend, PRIORITY);
@@ -56,7 +61,7 @@ export function installRuntime(platform: Platform): Runtime {
   async function create(...args: unknown[]): Promise<InferenceSession> {
     const [head, options] = splitOptions(args);
     if (typeof options !== 'object' || options === null) throw new TypeError("'options' must be an object.");
-    const executionProviders = [backendName(chooseProvider(platform.providers(), options))];
+    const executionProviders = [backendName(await chooseProvider(platform, options))];
     return Reflect.apply(InferenceSession.create, InferenceSession, [...head, { ...options, executionProviders }]);
   }
   return {

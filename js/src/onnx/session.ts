@@ -4,7 +4,7 @@ import { fromBytes, isHoldable, toBytes, typeCode } from './element_types';
 import { checkRunOptions } from './options';
 import type { Platform } from './platform';
 import type { Held, Services } from './services';
-import { copyInto, isResident, toHeld, toTensor } from './tensors';
+import { copyInto, isLarge, toHeld, toTensor } from './tensors';
 
 type Metadata = InferenceSession.ValueMetadata;
 type Options = InferenceSession.SessionOptions;
@@ -51,6 +51,7 @@ export class Session implements InferenceSessionHandler {
     private readonly model: NativeObject,
     readonly inputMetadata: readonly Metadata[],
     readonly outputMetadata: readonly Metadata[],
+    private readonly locations: Options['preferredOutputLocation'],
   ) {
     this.inputNames = inputMetadata.map(({ name }) => name);
     this.outputNames = outputMetadata.map(({ name }) => name);
@@ -59,7 +60,7 @@ export class Session implements InferenceSessionHandler {
   static async open(platform: Platform, services: Services, source: string | Uint8Array, options: Options) {
     const files = options.externalData ?? [];
     const inPlace =
-      typeof source === 'string' && platform.opensFiles && files.every((file) => typeof file === 'string');
+      typeof source === 'string' && platform.opensFiles(services) && files.every((file) => typeof file === 'string');
     const external = inPlace ? [] : await Promise.all(files.map((file) => readExternal(platform, file)));
     const model = typeof source === 'string' && !inPlace ? await platform.read(source) : source;
     const copies: Held[] = [];
@@ -89,7 +90,7 @@ export class Session implements InferenceSessionHandler {
     const sizes = new Map<unknown, number>(Object.entries(options.freeDimensionOverrides ?? {}));
     const fixSizes = (value: Metadata): Metadata =>
       value.isTensor ? { ...value, shape: value.shape.map((dim) => sizes.get(dim) ?? dim) } : value;
-    return new Session(services, object, inputs.map(fixSizes), outputs.map(fixSizes));
+    return new Session(services, object, inputs.map(fixSizes), outputs.map(fixSizes), options.preferredOutputLocation);
   }
 
   async run(
@@ -109,9 +110,10 @@ export class Session implements InferenceSessionHandler {
     }
     const results = await this.queue(feeds, wanted);
     try {
-      for (const { object } of results) await services.engine.fetch?.(object.handle);
+      const needed = results.filter((held, i) => !(isLarge(held) && this.staysOnDevice(wanted[i])));
+      await Promise.all(needed.map(({ object }) => services.engine.fetch?.(object.handle)));
       const tensors = results.map((held) => toTensor(services, held));
-      if (tensors.some(isResident)) reportMemory(services);
+      if (results.some(isLarge)) reportMemory(services);
       return Object.fromEntries(
         wanted.map((name, i) => [name, fetches[name] ? copyInto(fetches[name], name, tensors[i]) : tensors[i]]),
       );
@@ -132,6 +134,10 @@ export class Session implements InferenceSessionHandler {
   // As in onnxruntime-node, these do nothing without `enableProfiling`, which is refused.
   startProfiling(): void {}
   endProfiling(): void {}
+
+  private staysOnDevice(name: string): boolean {
+    return (typeof this.locations === 'object' ? this.locations?.[name] : this.locations) === 'gpu-buffer';
+  }
 
   /** Takes the inputs' values now, so the caller may reuse its arrays at once. Other names in `feeds` are ignored. */
   private queue(feeds: SessionHandler.FeedsType, wanted: readonly string[]): Promise<Held[]> {

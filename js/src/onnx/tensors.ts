@@ -12,6 +12,9 @@ const residents = new WeakMap<Tensor, { services: Services; held: Held }>();
 /** The private field behind `data` in onnxruntime-common. */
 type WithData = Tensor & { cpuData: Tensor.DataType | undefined };
 
+const sizeOf = ({ dims }: Held) => dims.reduce((product, dim) => product * dim, 1);
+export const isLarge = (held: Held) => sizeOf(held) * elementBytes(held.type) >= LEAST_RESIDENT_BYTES;
+
 function leaveEngine(tensor: Tensor): void {
   residents.get(tensor)?.held.object.release();
   residents.delete(tensor);
@@ -26,26 +29,33 @@ function readData(this: WithData): Tensor.DataType {
   return Reflect.get(Tensor.prototype, 'data', this);
 }
 
+async function getData(this: Tensor): Promise<Tensor.DataType> {
+  const resident = residents.get(this);
+  await resident?.services.engine.fetch?.(resident.held.object.handle);
+  return this.data;
+}
+
 function dispose(this: Tensor): void {
   leaveEngine(this);
   Tensor.prototype.dispose.call(this);
 }
 
-function residentTensor(services: Services, held: Held, size: number): Tensor {
+function residentTensor(services: Services, held: Held): Tensor {
   const tensor = new Tensor(typeName(held.type), fromBytes(held.type, new ArrayBuffer(0)) as never, [0]);
   // `data` comes before `cpuData`, so that `postMessage` and JSON, which take the fields in turn, find that one filled.
   Reflect.deleteProperty(tensor, 'cpuData');
-  Object.defineProperties(tensor, { data: { get: readData, enumerable: true }, dispose: { value: dispose } });
+  Object.defineProperties(tensor, {
+    data: { get: readData, enumerable: true },
+    getData: { value: getData },
+    dispose: { value: dispose },
+  });
   residents.set(tensor, { services, held });
-  return Object.assign(tensor, { cpuData: undefined, dims: [...held.dims], size });
+  return Object.assign(tensor, { cpuData: undefined, dims: [...held.dims], size: sizeOf(held) });
 }
-
-export const isResident = (tensor: Tensor) => residents.has(tensor);
 
 /** Takes `held` over. */
 export function toTensor(services: Services, held: Held): Tensor {
-  const size = held.dims.reduce((product, dim) => product * dim, 1);
-  if (size * elementBytes(held.type) >= LEAST_RESIDENT_BYTES) return residentTensor(services, held, size);
+  if (isLarge(held)) return residentTensor(services, held);
   const data = fromBytes(held.type, services.read(held));
   held.object.release();
   return new Tensor(typeName(held.type), data as never, held.dims);

@@ -1,7 +1,7 @@
 // The functions that src/wasm imports.
-import { util } from '@tensorflow/tfjs-core';
 import type { DeviceClient, GpuCounts } from '../webgpu/device';
 import type { Heap } from './heap';
+import type { Platform } from './system';
 
 /** A result or a message, which waits here until C++ has made room for it. */
 export class Reply {
@@ -51,12 +51,18 @@ function replace(text: string, pattern: string, rewrite: string, global: boolean
   });
 }
 
-export function stringImports(heap: Heap, reply: Reply): WebAssembly.ModuleImports {
+export function stringImports(heap: Heap, reply: Reply, { fingerprint }: Platform): WebAssembly.ModuleImports {
   return {
-    fingerprint: (bytes: number, size: number) => BigInt(util.fingerPrint64(heap.copy(bytes, size)).toString()),
+    ...(fingerprint && { fingerprint: (bytes: number, size: number) => fingerprint(heap.copy(bytes, size)) }),
     replace: (...[text, textSize, pattern, patternSize, rewrite, rewriteSize, global, isRe2]: number[]) =>
       reply.attempt(() =>
-        replace(heap.text(text, textSize), heap.text(pattern, patternSize), heap.text(rewrite, rewriteSize), !!global, !!isRe2),
+        replace(
+          heap.text(text, textSize),
+          heap.text(pattern, patternSize),
+          heap.text(rewrite, rewriteSize),
+          !!global,
+          !!isRe2,
+        ),
       ),
   };
 }

@@ -17,6 +17,8 @@ export interface Platform {
   /** Browsers forbid their main thread to sleep. */
   canBlock: boolean;
   environment: Record<string, string | undefined>;
+  /** Only the module for TF.js imports this. */
+  fingerprint?: (bytes: Uint8Array) => bigint;
   /** Has a worker call `runThread`. */
   startThread(start: ThreadStart): void;
 }

@@ -60,7 +60,7 @@ export class WasmEngine implements Engine {
     this.imports = systemImports(module, heap, { ...platform, environment }, () => this.exports);
     this.imports.host = {
       ...reply.imports(heap),
-      ...stringImports(heap, reply),
+      ...stringImports(heap, reply, platform),
       threads: () => platform.threads,
     };
     if (device === undefined) return;

@@ -1,4 +1,5 @@
 import { WeftBackend } from '../backend/backend';
+import { fingerprint } from '../wasm/fingerprint';
 import type { Platform } from '../wasm/system';
 import { WasmEngine } from '../wasm/wasm_engine';
 import type { DeviceClient, GpuCounts } from './device';
@@ -9,7 +10,10 @@ export const WEBGPU_BACKEND_NAME = 'weft-webgpu';
 export class WebGpuBackend extends WeftBackend {
   /** @internal */
   static async start(module: WebAssembly.Module, platform: Platform, device: DeviceClient): Promise<WebGpuBackend> {
-    return new WebGpuBackend(await WasmEngine.startAsync(module, { ...platform, threads: 1 }, device), device.adapter);
+    return new WebGpuBackend(
+      await WasmEngine.startAsync(module, { ...platform, threads: 1, fingerprint }, device),
+      device.adapter,
+    );
   }
 
   private constructor(
