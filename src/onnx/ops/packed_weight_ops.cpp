@@ -1,5 +1,6 @@
 // Ops on weights of a few bits, with a scale for each block. A plan folds a matrix of them to float32 once.
 #include "core/rounding.h"
+#include "engine/record.h"
 #include "onnx/op_call.h"
 #include "onnx/ops/quantization.h"
 #include "ops/index_check.h"
@@ -15,16 +16,28 @@ namespace {
 
 enum class BitOrder : std::uint8_t { LowFirst, HighFirst };
 
-/// The codes in the bytes of the last axis, as float32.
-Tensor unpacked_codes(const Tensor& bytes, int bits, BitOrder order = BitOrder::LowFirst) {
+/// A loop of its own, since elementwise kernels are slow along an axis of two or four.
+template <int Bits, BitOrder Order = BitOrder::LowFirst>
+Tensor unpacked_as(const Tensor& bytes) {
+  constexpr int kCodesInByte = 8 / Bits;
+  const auto run = [](std::span<const ArrayView> inputs, const TensorType& /*type*/, void* output) {
+    auto* code = static_cast<float*>(output);
+    for (const std::uint8_t byte : std::span(inputs[0].as<std::uint8_t>(), inputs[0].type->elements())) {
+      for (int i = 0; i < kCodesInByte; ++i) {
+        const int place = Order == BitOrder::LowFirst ? i : kCodesInByte - 1 - i;
+        *code++ = static_cast<float>((byte >> (place * Bits)) & ((1 << Bits) - 1));
+      }
+    }
+  };
+  static const auto kernel = std::make_shared<const HostKernel>(HostKernel{.name = "UnpackCodes", .run = run});
   if (bytes.dtype() != DType::UInt8) fail("packed codes must be uint8, and not {}", bytes.dtype());
-  if (bits == 8) return cast(bytes, DType::Float32);
-  std::vector<std::int32_t> shifts;
-  for (int shift = 0; shift < 8; shift += bits)
-    shifts.push_back(order == BitOrder::LowFirst ? shift : 8 - bits - shift);
-  const Tensor codes =
-      bitwise_and(right_shift(expand_dims(cast(bytes, DType::Int32), -1), tensor(shifts)), (1 << bits) - 1);
-  return reshape(cast(codes, DType::Float32), bytes.shape().with(-1, bytes.dim(-1) * std::ssize(shifts)));
+  const Shape shape = bytes.shape().with(-1, bytes.dim(-1) * kCodesInByte);
+  return record({Prim::Host, {shape, DType::Float32}, HostAttrs{kernel}}, {bytes});
+}
+
+/// The codes in the bytes of the last axis, as float32.
+Tensor unpacked_codes(const Tensor& bytes, int bits) {
+  return bits == 2 ? unpacked_as<2>(bytes) : bits == 4 ? unpacked_as<4>(bytes) : unpacked_as<8>(bytes);
 }
 
 float middle_code(int bits) { return static_cast<float>(1 << (bits - 1)); }
@@ -44,7 +57,7 @@ int bits_of_codes(const OpCall& c) {
 /// `weights` has a row for each output.
 Tensor times_rows(const Tensor& a, const Tensor& weights) {
   if (a.rank() == 1) return squeeze(times_rows(expand_dims(a), weights), 0);
-  return matmul(a, transpose(weights));
+  return matmul(a, weights, false, true);
 }
 
 Tensor matmul_n_bits_op(OpCall& c) {
@@ -77,7 +90,7 @@ Tensor four_bit_levels(bool is_normal) {
 
 Tensor matmul_bnb4_op(OpCall& c) {
   const std::int64_t terms = positive_attr(c, "K"), rows = positive_attr(c, "N");
-  const Tensor codes = slice_axis(unpacked_codes(flatten(c[1]), 4, BitOrder::HighFirst), 0, 0, rows * terms);
+  const Tensor codes = slice_axis(unpacked_as<4, BitOrder::HighFirst>(flatten(c[1])), 0, 0, rows * terms);
   // Four bits cannot be out of range, and a check would keep the plan from folding the weights.
   const Tensor levels =
       gather(four_bit_levels(c.bool_attr("quant_type")), cast(codes, DType::Int32), 0, 0, OutOfRange::Zero);
