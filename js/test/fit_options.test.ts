@@ -282,3 +282,25 @@ test('a csv file is read as it was saved', async (t) => {
   await assert.rejects(read('a,b\n1,"open\n2,3\n'), /ends inside a quoted field.*1,"open/);
   await assert.rejects(read('a,b\n1\n'), /Should have 2 elements/);
 });
+
+test('a shared layer, and a model within a loaded chain, go with their model', async (t) => {
+  const before = tf.memory().numTensors;
+  const x = tf.input({ shape: [2] });
+  const shared = tf.layers.dense({ units: 2 });
+  const twice = tf.model({ inputs: x, outputs: shared.apply(shared.apply(x)) as tf.SymbolicTensor });
+  const chain = tf.sequential({ layers: [tf.layers.dense({ units: 2, inputShape: [2] }), twice] });
+  const url = `file://${scratchFolder(t)}`;
+  await chain.save(url);
+  for (const model of [await tf.loadLayersModel(url), chain, twice]) model.dispose();
+  assert.equal(tf.memory().numTensors, before);
+});
+
+test('a frozen model stays frozen as the first layer of a chain', async () => {
+  const base = tf.sequential({ layers: [tf.layers.dense({ units: 2, inputShape: [2] })] });
+  base.trainable = false;
+  const before = base.getWeights()[0].arraySync();
+  const chain = tf.sequential({ layers: [base, tf.layers.dense({ units: 1 })] });
+  chain.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
+  await chain.fit(tf.ones([2, 2]), tf.ones([2, 1]), { verbose: 0 });
+  assert.deepEqual(base.getWeights()[0].arraySync(), before);
+});

@@ -440,3 +440,33 @@ test('a model that release 0.1.0 saved from JavaScript loads with its optimizer'
   assert.equal(model.optimizer.iterations, 8);
   assertClose(valuesOf(model.getWeights()[0]), [2.75, 3.75, -0.25, 0.75]);
 });
+
+test('shared layers stay shared through a save, and go with their model', async (t) => {
+  const dense = { ...applied('Dense', 'shared', { units: 4 }, [tensorOf('x')]), shared_object_id: 1 };
+  const layers = [
+    input('float32', 3, 4),
+    dense,
+    applied('TimeDistributed', 'steps', { layer: dense }, [tensorOf('shared')]),
+    // It reads one tensor twice, which a later layer needs too.
+    applied('Multiply', 'square', {}, [[tensorOf('steps'), tensorOf('steps')]]),
+    applied('Add', 'y', {}, [[tensorOf('square'), tensorOf('steps')]]),
+  ].map((layer) => ({ ...layer, module: 'keras.layers' }));
+  const shop = workshop(t, graph(layers, ['y']));
+  const x = random([2, 3, 4]);
+  const before = tf.memory().numTensors;
+  const model = await shop.load('start');
+  await model.save(`file://${shop.folder}/saved`);
+  const again = await shop.load('saved');
+  assert.equal(again.weights.length, 2);
+  tf.tidy(() => assertClose(valuesOf(again.predict(x)), shop.predict('start', x)));
+  model.dispose();
+  again.dispose();
+  assert.equal(tf.memory().numTensors, before);
+});
+
+test('the weights may fix a size that the input leaves open', async () => {
+  const topology = chain('2.15.0', [null as unknown as number], [['Normalization'], ['Flatten']]);
+  const weights = { mean: tf.tensor1d([1, 2]), variance: tf.tensor1d([4, 4]), count: tf.scalar(0) };
+  const model = await tf.loadLayersModel(await fromMemory(topology, weights));
+  assertClose(valuesOf(model.predict(tf.tensor2d([[3, 8]]))), [1, 3]);
+});

@@ -55,7 +55,7 @@ test('the budget bounds the caches, and tf.memory() says what the engine holds',
   backend.releaseIdleMemory();
   const info = backend.engineInfo();
   assert.equal(info.bytes, info.storedBytes + info.planBytes);
-  assert.ok(Math.abs((tf.memory() as { numBytesInEngine?: number }).numBytesInEngine! - info.bytes) < 4096);
+  assert.ok(Math.abs(Number(Reflect.get(tf.memory(), 'numBytesInEngine')) - info.bytes) < 4096);
   assert.throws(() => backend.setMemoryBudget(-1), /-1/);
 });
 

@@ -41,6 +41,13 @@ TEST(KerasTypes, ASumOfBytesDoesNotWrap) {
   EXPECT_EQ(first_output(model, "[[200, 3, 255]]").to_vector<std::uint32_t>(), std::vector<std::uint32_t>{458});
 }
 
+TEST(KerasTypes, TensorFlowAveragesBytesWithoutWrapping) {
+  const Layer mean = layer_of("Op", "'function': 'reduce_mean', 'of_tensorflow': true, 'axis': 1");
+  const SymbolicTensor x = input({.shape = {3}, .dtype = DType::UInt8});
+  const LayersModel model({x}, {mean(x, json("{'args': [{'tensor': 0}]}"))});
+  EXPECT_EQ(first_output(model, "[[200, 3, 255]]").to_vector<std::uint8_t>(), std::vector<std::uint8_t>{152});
+}
+
 TEST(KerasTypes, AWholeFloatStaysAFloatThroughASave) {
   const LayersModel model = typed_graph("uint8", applied_op("y", "Subtract", typed_tensor("x", "uint8") + ", 128.0"));
   io::ModelArtifacts saved = model.to_artifacts();

@@ -16,8 +16,10 @@ export const activeBackend = () => asWeft(backend());
 export const unobservedBackend = () => (isObserved() ? undefined : activeBackend());
 
 /** weft's back end, even while another is in use. TF.js moves tensors between the two. */
+export const startedBackend = () => activeBackend() ?? asWeft(findBackend(BACKEND_NAME));
+
 export function weftBackend(): WeftBackend {
-  const found = activeBackend() ?? asWeft(findBackend(BACKEND_NAME));
+  const found = startedBackend();
   if (found === undefined) throw new Error(`The back end '${BACKEND_NAME}' has been removed.`);
   return found;
 }
@@ -25,7 +27,7 @@ export function weftBackend(): WeftBackend {
 /** In a page it starts only when it is asked for. Another back end that is in use stays so. */
 export async function startEngine(): Promise<void> {
   await ready();
-  if (activeBackend() !== undefined || asWeft(findBackend(BACKEND_NAME)) !== undefined) return;
+  if (startedBackend() !== undefined) return;
   // Only `setBackend` waits for one to start.
   const inUse = getBackend();
   await setBackend(BACKEND_NAME);

@@ -2,6 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 import { asList } from '../models/lists';
 import { withInnerLayers, type Layer } from '../tfjs/classes';
+import { withOwnInnerModels } from '../tfjs/disposal';
 import { attachOptions } from '../tfjs/layer_calls';
 import { extendChain, startChain } from '../tfjs/sequential';
 import { inCamelCase, makeLayer, verbatim } from '../tfjs/serialization';
@@ -101,7 +102,9 @@ export class Builder {
     steps.forEach((step, at) => {
       if (inputs.includes(at)) {
         values[at] = [this.inputFor(step.layer, feedsOps(at))];
-        if (chain) startChain(chain, values[at][0], layers[steps[1]?.layer]?.config?.batch_input_shape != null);
+        const [own, implied] = [step, steps[1]].map((each) => layers[each?.layer]?.config?.batch_input_shape);
+        if (chain)
+          startChain(chain, values[at][0], `${own}` === `${implied}` && layers[step.layer].name.endsWith('_input'));
         return;
       }
       const layer = this.layerFor(step.layer);
@@ -116,7 +119,7 @@ export class Builder {
       inputs: inputs.map((step) => values[step][0]),
       outputs: outputs.map(([step, output]) => values[step][output]),
     };
-    return withKerasFreezing(chain ?? tf.model({ ...ends, name }), trainable);
+    return withKerasFreezing(chain ? withOwnInnerModels(chain) : tf.model({ ...ends, name }), trainable);
   }
 
   /** Those of one of TF.js's layers. */

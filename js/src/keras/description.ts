@@ -60,6 +60,8 @@ export interface ModelDescription {
   weights: WeightDescription[];
   /** The input layers. */
   inputs: number[];
+  /** The names of those that more than one model or wrapper holds. */
+  sharedLayers: string[];
   outputNames: string[];
   outputKeys: string[];
   trainingConfig: Config | null;

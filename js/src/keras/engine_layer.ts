@@ -82,6 +82,11 @@ export class EngineLayer extends tf.layers.Layer {
     return this.#source.description.layers[this.#id];
   }
 
+  /** The names of the layers of its file that are in several places, as one within it may be. */
+  get sharedLayers(): string[] {
+    return this.#source.description.sharedLayers;
+  }
+
   override getClassName(): string {
     return this.#description.className;
   }

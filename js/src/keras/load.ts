@@ -1,13 +1,13 @@
 // Has the engine read the layers models that TF.js cannot, or would give other numbers than their maker for.
 import * as tf from '@tensorflow/tfjs';
-import { activeBackend, weftBackend } from '../backend/active';
+import { activeBackend, startedBackend } from '../backend/active';
 import { Bytes } from '../backend/calls';
 import type { NativeObject } from '../engine/native_object';
 import { markClassBuiltIn } from '../tfjs/classes';
 import { completeLayerCalls } from '../tfjs/layer_calls';
 import { watchActivations } from '../tfjs/logits';
 import { override } from '../tfjs/patch';
-import { buildMarkedModelsWith, withSource } from '../tfjs/serialization';
+import { buildMarkedModelsWith, withSource, type MarkedFile } from '../tfjs/serialization';
 import { Builder } from './builder';
 import { compileAsSaved, compileByKerasRules } from './compile';
 import type { Config, ModelDescription } from './description';
@@ -30,16 +30,18 @@ export function needsEngine({ modelTopology }: tf.io.ModelArtifacts): boolean {
 
 /** The same artifacts, from which any `loadLayersModel` now builds its model through the engine. */
 export function markForEngine(artifacts: tf.io.ModelArtifacts): tf.io.ModelArtifacts {
-  return needsEngine(artifacts)
-    ? { ...artifacts, modelTopology: withSource(artifacts.modelTopology as Config) }
-    : artifacts;
+  if (!needsEngine(artifacts)) return artifacts;
+  const specs = artifacts.weightSpecs?.filter(({ group }) => group !== 'optimizer') ?? [];
+  return { ...artifacts, modelTopology: withSource(artifacts.modelTopology as Config, specs) };
 }
 
-function buildModel(topology: Config, weightsFollow: boolean): tf.LayersModel | undefined {
-  const backend = weftBackend();
+function buildModel({ topology, specs }: MarkedFile, weightsFollow: boolean): tf.LayersModel | undefined {
+  // A page may run TF.js on another back end, and never have started this one.
+  const backend = startedBackend();
+  if (backend === undefined) return undefined;
   const { object, tensors } = backend.invoke('OpenLayers', {
     topology: Bytes.json(markOwnLayers(topology)),
-    weightsFollow,
+    specs: Bytes.json(specs),
   });
   const description = backend.takeJson<ModelDescription | null>(tensors[0]);
   if (description === null) return void object?.release();

@@ -24,13 +24,33 @@ function meetsConstraints({ weights }: tf.LayersModel): boolean {
   });
 }
 
+/** TF.js writes a layer once for each model that holds it, and the copies would load as layers of their own. */
+function markSharedLayers(model: tf.LayersModel, description: Config): void {
+  const all = withInnerLayers(model);
+  const seen = new Set<object>();
+  const repeated = all.filter((layer) => seen.has(layer) || !seen.add(layer)).map(({ name }) => name);
+  const names = new Set([
+    ...repeated,
+    ...all.flatMap((layer) => (layer instanceof EngineLayer ? layer.sharedLayers : [])),
+  ]);
+  const mark = (value: unknown): void => {
+    if (typeof value !== 'object' || value === null) return;
+    const { class_name, config } = value as { class_name?: string; config?: Config };
+    if (class_name && names.has(config?.name as string)) Object.assign(value, { shared_object_id: 0 });
+    Object.values(value).forEach(mark);
+  };
+  if (names.size > 0) mark(description);
+}
+
 function storedTopology(model: tf.LayersModel, description: Config): Config {
   const loaded = loadedOf(model);
   const { library = 'tfjs', outputKeys = [] } = loaded?.followsLibrary ? loaded.source.description : {};
   if (outputKeys.length > 0) Object.assign(description.config as Config, { output_keys: outputKeys });
+  markSharedLayers(model, description);
   const stamps = { backend: 'weft', weft_format: 2, numbers_of: library === 'tfjs' ? undefined : library };
   return weftBackend().ask('StoreLayers', {
     topology: Bytes.json(markOwnLayers({ ...structuredClone(description), ...stamps })),
+    specs: Bytes.json(model.weights.map(({ originalName, shape }) => ({ name: originalName, shape }))),
     description: Bytes.json(description),
     meetsConstraints: meetsConstraints(model),
   });

@@ -4,6 +4,7 @@ import { correctCallbacks } from '../tfjs/callbacks';
 import { markStockClasses } from '../tfjs/classes';
 import { correctCompiling } from '../tfjs/compile';
 import { correctCsv } from '../tfjs/csv';
+import { disposeSharedLayers } from '../tfjs/disposal';
 import { correctFitting } from '../tfjs/fit';
 import { adaptLoadsFromMemory } from '../tfjs/handlers';
 import { correctLayers } from '../tfjs/layers';
@@ -32,6 +33,7 @@ export function installModels(): void {
   correctFitting();
   correctCallbacks();
   correctCsv();
+  disposeSharedLayers();
 
   runGraphModelsNatively();
   runLayersModelsNatively();

@@ -14,10 +14,10 @@ const WEIGHTS_TO_COME = 'weft: weights to come';
 
 /** Leaves the tensors to the caller. */
 async function buildLayersModel({ artifacts, weights }: TensorArtifacts, options?: tf.io.LoadOptions) {
-  const load = (given: Artifacts) => tf.loadLayersModel({ load: async () => markForEngine(given) }, options);
-  if (weights === undefined) return load(artifacts);
+  const load = (given: Artifacts) => tf.loadLayersModel({ load: async () => given }, options);
+  if (weights === undefined) return load(markForEngine(artifacts));
   const model = await load({
-    ...artifacts,
+    ...markForEngine(artifacts),
     weightSpecs: [{ name: WEIGHTS_TO_COME, shape: [0], dtype: 'float32' }],
     weightData: new ArrayBuffer(0),
   });

@@ -10,6 +10,8 @@ type Options = Record<string, unknown>;
 interface Call {
   options: Options;
   outputs: SymbolicTensor[];
+  /** For each of its inputs, the place among those that differ. */
+  places: number[];
   /** Its last run, while some of its outputs have not been asked for. */
   last?: { inputs: Tensor[]; results: Tensor[]; unasked: Set<SymbolicTensor> };
 }
@@ -18,9 +20,11 @@ let upcoming: { output: SymbolicTensor; call: Call } | undefined;
 
 /** Whenever a model computes these outputs, their layer gets the options. */
 export function attachOptions(outputs: SymbolicTensor[], options: Options): void {
-  const call = { options, outputs };
+  // The executor would dispose of a tensor too early if it saw it twice.
+  const all = outputs[0].inputs;
+  const inputs = [...new Set(all)];
+  const call = { options, outputs, places: all.map((input) => inputs.indexOf(input)) };
   for (const output of outputs) {
-    const { inputs } = output;
     // The executor reads them just before it applies the layer.
     Object.defineProperty(output, 'inputs', { configurable: true, get: () => ((upcoming = { output, call }), inputs) });
   }
@@ -85,10 +89,11 @@ export function completeLayerCalls(): void {
   const complete = function (this: Layer, given: unknown, options?: Options) {
     const asked = upcoming?.output.sourceLayer === this ? upcoming : undefined;
     upcoming = undefined;
-    const inputs = [given].flat() as Tensor[];
-    if (!(inputs[0] instanceof Tensor)) return apply.call(this, given, options);
+    const distinct = [given].flat() as Tensor[];
+    if (!(distinct[0] instanceof Tensor)) return apply.call(this, given, options);
+    const inputs = asked?.call.places.map((place) => distinct[place]) ?? distinct;
     const all = asked ? { ...options, ...asked.call.options } : (options ?? {});
-    const run = () => withMasks(this, inputs, all, (each) => apply.call(this, given, each));
+    const run = () => withMasks(this, inputs, all, (each) => apply.call(this, asked ? inputs : given, each));
     return asked ? runOnce(asked.output, asked.call, inputs, run) : run();
   };
   prototype.apply = (isBuiltIn(apply) ? markBuiltIn(complete) : complete) as Applied['apply'];

@@ -20,10 +20,14 @@ export function extendChain(
   return chain.outputs;
 }
 
+const isOfEngine = (weight: object) => 'stepConstraint' in weight;
+
 /** `build` makes the working model anew, and thaws every weight as it does so. `adopt` sees the new one. */
 export function afterChainIsBuilt(adopt: (chain: Sequential, working: LayersModel) => void): void {
   override(Sequential.prototype, 'build', function (build, shape) {
-    const frozen = this.layers.flatMap((layer) => layer.weights).filter((weight) => !weight.trainable);
+    const frozen = this.layers.flatMap((layer) =>
+      layer.weights.filter((weight) => !weight.trainable && (!layer.trainable || isOfEngine(weight))),
+    );
     build.call(this, shape);
     for (const weight of frozen) weight.trainable = false;
     adopt(this, workingModel(this));

@@ -2,9 +2,12 @@
 // case, which loses some. It leaves alone only what is under the key `name`.
 import { layers, LayersModel, serialization } from '@tensorflow/tfjs';
 import { fromJson, toJson } from '../engine/json';
+import { withOwnInnerModels } from './disposal';
 import { isBuiltIn, type Layer } from './classes';
 
 type Config = Record<string, unknown>;
+export type WeightSpec = { name: string; shape: number[] };
+export type MarkedFile = { topology: Config; specs: WeightSpec[] };
 type FromConfig = (modelClass: unknown, config: Config, customObjects?: object, weightsFollow?: boolean) => unknown;
 
 const classMap = () => serialization.SerializationMap.getMap().classNameMap as Record<string, [object, unknown]>;
@@ -52,14 +55,14 @@ export function unwrapVerbatim(value: unknown): unknown {
 
 /**
  * A model's class sees only its config, and that in camel case. This gives the config a member through which it gets
- * the whole topology, and which JSON leaves out.
+ * the whole topology and the shapes of the weights, and which JSON leaves out.
  */
-export function withSource(topology: Config): Config {
+export function withSource(topology: Config, specs: WeightSpec[]): Config {
   const description = { ...((topology.model_config ?? topology) as Config) };
   const copy = topology.model_config ? { ...topology, model_config: description } : description;
   const source = {
     get name() {
-      return toJson(copy);
+      return toJson({ topology: copy, specs: specs.map(({ name, shape }) => ({ name, shape })) });
     },
   };
   Object.defineProperty(source, 'toJSON', { value: () => undefined });
@@ -70,14 +73,14 @@ export function withSource(topology: Config): Config {
 
 /** `build` gets the topologies that `withSource` has marked. It gives undefined to leave one to TF.js. */
 export function buildMarkedModelsWith(
-  build: (topology: Config, weightsFollow: boolean) => LayersModel | undefined,
+  build: (file: MarkedFile, weightsFollow: boolean) => LayersModel | undefined,
 ): void {
   const reader = (name: string, stock?: FromConfig): FromConfig => {
     return (modelClass, config, customObjects, weightsFollow = false) => {
       const source = config.weftSource as { name: string } | undefined;
       const model = source && build(fromJson(source.name), weightsFollow);
       if (!model && !stock) throw new Error(`Only the loadLayersModel of weft reads a ${name} from this handler.`);
-      return model ?? stock?.(modelClass, config, customObjects, weightsFollow);
+      return model ?? withOwnInnerModels(stock?.(modelClass, config, customObjects, weightsFollow) as LayersModel);
     };
   };
   for (const name of ['Model', 'Functional', 'Sequential']) {

@@ -16,7 +16,7 @@ export function keepWeightOrder(): void {
   Object.defineProperty(LayersModel.prototype, 'weights', {
     configurable: true,
     get(this: LayersModel) {
-      const all = this.layers.flatMap((layer) => layer.weights);
+      const all = [...new Set(this.layers.flatMap((layer) => layer.weights))];
       return [
         ...all.filter((weight) => !neverTrained.has(weight)),
         ...all.filter((weight) => neverTrained.has(weight)),

@@ -12,12 +12,12 @@ const Layer& hosted_layer(const Call& c) { return hosted_model(c).layer(c.size("
 
 /// Gives the model, and its description. That is null if TF.js's own reader will do.
 Results open_layers(const Call& c) {
-  const auto model = std::make_shared<HostedLayers>(c.json("topology"), c.flag("weightsFollow"));
+  const auto model = std::make_shared<HostedLayers>(c.json("topology"), c.json("specs"));
   return {model, {json_tensor(model->describe())}};
 }
 
 Results store_layers(const Call& c) {
-  const layer_impl::HostedModel model(c.json("topology"), true);
+  const layer_impl::HostedModel model(c.json("topology"), c.json("specs"));
   return json_tensor(model.stored_topology(c.json("description"), c.flag("meetsConstraints")));
 }
 
@@ -80,8 +80,8 @@ Results constrain_weight(const Call& c) {
 }
 
 constexpr Row kLayersRows[] = {
-    {"OpenLayers", "", "topology weightsFollow", open_layers},
-    {"StoreLayers", "", "topology description meetsConstraints", store_layers},
+    {"OpenLayers", "", "topology specs", open_layers},
+    {"StoreLayers", "", "topology specs description meetsConstraints", store_layers},
     {"InferOutputTypes", "", "model layer arguments types", infer_output_types},
     {"TakeWeights", "", "model ids", take_weights},
     {"MatchWeights", "weights", "model weightNames strict", match_file_weights},

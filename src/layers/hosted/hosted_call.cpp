@@ -1,5 +1,7 @@
 #include "layers/hosted/hosted_call.h"
 
+#include <set>
+
 #include "engine/variable_state.h"
 #include "layers/shapes.h"
 #include "ops/index_check.h"
@@ -19,6 +21,22 @@ std::vector<TensorType> output_types_at(const Layer& layer, const Json& argument
   }
   std::vector<TensorType> types;
   for (const Tensor& output : invoke_with(layer, arguments, call)) types.push_back(type_of(output));
+  return types;
+}
+
+// Sizes that differ between two runs on different inputs depend on those inputs.
+std::vector<TensorType> output_types_twice(const Layer& layer, const Json& arguments,
+                                           const std::vector<TensorType>& inputs) {
+  const PauseListeners pause;
+  const auto is_volume = [](const TensorType& type) {
+    return std::count(type.shape.begin(), type.shape.end(), -1) > 3;
+  };
+  // Many sizes divide it.
+  const std::int64_t size = std::any_of(inputs.begin(), inputs.end(), is_volume) ? 48 : 480;
+  std::vector<TensorType> types = output_types_at(layer, arguments, inputs, 2, size);
+  const std::vector<TensorType> others = output_types_at(layer, arguments, inputs, 3, size * 2);
+  for (std::size_t i = 0; i < std::min(types.size(), others.size()); ++i)
+    open_what_differs(types[i].shape, others[i].shape);
   return types;
 }
 
@@ -60,20 +78,20 @@ HostedResults call_hosted(const Layer& layer, const Json& arguments, LayerCall c
   return results;
 }
 
-// Sizes that differ between two runs on different inputs depend on those inputs.
-std::vector<TensorType> hosted_output_types(const Layer& layer, const Json& arguments,
-                                            const std::vector<TensorType>& inputs) {
-  const PauseListeners pause;
-  const auto is_volume = [](const TensorType& type) {
-    return std::count(type.shape.begin(), type.shape.end(), -1) > 3;
-  };
-  // Many sizes divide it.
-  const std::int64_t size = std::any_of(inputs.begin(), inputs.end(), is_volume) ? 48 : 480;
-  std::vector<TensorType> types = output_types_at(layer, arguments, inputs, 2, size);
-  const std::vector<TensorType> others = output_types_at(layer, arguments, inputs, 3, size * 2);
-  for (std::size_t i = 0; i < std::min(types.size(), others.size()); ++i)
-    open_what_differs(types[i].shape, others[i].shape);
-  return types;
+std::vector<TensorType> hosted_output_types(const Layer& layer, const Json& arguments, std::vector<TensorType> inputs) {
+  // Where the last axis is open, the weights may fix it.
+  std::set<std::int64_t> sizes;
+  Shape& first = inputs.at(0).shape;
+  for (const Variable& weight : layer.weights()) {
+    if (first.rank() > 1 && first.dim(-1) < 0) sizes.insert(weight.shape().begin(), weight.shape().end());
+  }
+  for (;; first = first.with(-1, sizes.extract(sizes.begin()).value())) {
+    try {
+      return output_types_twice(layer, arguments, inputs);
+    } catch (const Error&) {
+      if (sizes.empty()) throw;
+    }
+  }
 }
 
 Json types_json(const std::vector<TensorType>& types) {

@@ -16,8 +16,7 @@ struct HostedResults {
 HostedResults call_hosted(const Layer& layer, const Json& arguments, LayerCall call, const Tensors& weights);
 
 /// The types of a layer's outputs, where -1 is any size. This also makes the weights that are missing.
-std::vector<TensorType> hosted_output_types(const Layer& layer, const Json& arguments,
-                                            const std::vector<TensorType>& inputs);
+std::vector<TensorType> hosted_output_types(const Layer& layer, const Json& arguments, std::vector<TensorType> inputs);
 
 Json types_json(const std::vector<TensorType>& types);
 /// "tfjs", "keras2" or "keras3".

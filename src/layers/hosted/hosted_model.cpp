@@ -13,6 +13,7 @@
 #include "layers/portable/tfjs_support.h"
 #include "layers/registry.h"
 #include "weft/ops/creation.h"
+#include "weft/ops/math.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -45,6 +46,8 @@ struct HostedModel::Survey {
     bool takes_floats = true;
     /// A layer that the engine computes has this one within it.
     bool is_held = false;
+    /// The model leaves a size open that its weights fix, and TF.js could not build the layer from that.
+    bool needs_sizes = false;
   };
 
   explicit Survey(const HostedModel& hosted) {
@@ -70,8 +73,8 @@ struct HostedModel::Survey {
   Json describe_graph(const Layer& model) {
     const Network& network = network_of(model);
     const std::vector<Layer> within = layers_within(model);
-    const std::vector<StepShapes> shapes =
-        std::any_of(within.begin(), within.end(), is_hosts) ? std::vector<StepShapes>() : try_trace_shapes(network);
+    const bool has_hosts = std::any_of(within.begin(), within.end(), is_hosts);
+    const std::vector<StepShapes> shapes = has_hosts ? std::vector<StepShapes>() : try_trace_shapes(network);
     Json steps = Json::array();
     bool passes_wide_values = false;
     for (std::size_t i = 0; i < network.steps.size(); ++i) {
@@ -79,6 +82,7 @@ struct HostedModel::Survey {
       Use& use = use_of(step.layer);
       use.is_simple &= step.arguments.size() == (step.arguments.contains("training") ? 1 : 0);
       use.most_inputs = std::max(use.most_inputs, step.inputs.size());
+      use.needs_sizes |= shapes.empty() && !has_hosts;
       has_masks |= step.arguments.contains("mask");
       Json described = Json::object({{"layer", ids.at(&state_of(step.layer))},
                                      {"inputs", ports_json(step.inputs)},
@@ -105,7 +109,7 @@ struct HostedModel::Survey {
     const Use& use = use_of(layer);
     const Layer::State& state = state_of(layer);
     const bool is_recurrent = state.config.contains("return_sequences") || state.class_name == "Bidirectional";
-    const bool predicts = !has_masks && !use.is_held && use.is_simple && !state.network &&
+    const bool predicts = !has_masks && !use.is_held && !use.needs_sizes && use.is_simple && !state.network &&
                           (use.takes_floats || state.class_name == "Embedding") &&
                           (!is_recurrent || use.most_inputs == 1) && tfjs_runs(state.class_name) &&
                           tfjs_objection(state.class_name, layer.config(), use.rank).empty();
@@ -122,6 +126,7 @@ struct HostedModel::Survey {
     const auto [predicts, trains] = tfjs_agrees(layer);
     Json plain = written["config"];
     drop_foreign_options(plain, true);
+    plain.erase("unroll");  // TF.js only warns of it.
     described.set("className", written["class_name"])
         .set("config", written["config"])
         .set("weights", std::move(weights))
@@ -139,14 +144,16 @@ struct HostedModel::Survey {
   bool has_masks = false;
 };
 
-HostedModel::HostedModel(Json topology, bool weights_follow) {
+HostedModel::HostedModel(Json topology, const Json& specs) {
   const ImportedTopology imported(std::move(topology), {});
   origin_ = imported.origin;
   training_config_ = imported.training_config;
   layers_ = layers_within(imported.read());
   weights_ = named_slots(layers_[0]);
-  for (const WeightSlot& slot : weights_) {
-    if (weights_follow) slot.parameter->initializer = "zeros";
+  std::vector<io::Weight> coming;
+  for (const Json& spec : specs.items()) coming.push_back({spec.get_string("name"), zeros(spec.get_ints("shape"))});
+  for (const auto& [parameter, weight] : match_weights(layers_[0], coming, false)) {
+    parameter->store(cast(weight->value, parameter->dtype));
   }
 }
 
@@ -176,6 +183,13 @@ Json HostedModel::describe() const {
   Survey survey(*this);
   Json layers = Json::array(), weights = Json::array(), inputs = Json::array();
   for (const Layer& layer : layers_) layers.push_back(survey.describe_layer(layer));
+  std::unordered_set<const Layer::State*> placed;
+  std::vector<std::string> shared;
+  for (const Layer& layer : layers_) {
+    for (const Layer& child : children_of(layer)) {
+      if (!placed.insert(&state_of(child)).second) shared.push_back(child.name());
+    }
+  }
   for (const WeightSlot& slot : weights_) {
     const Parameter::State& weight = *slot.parameter;
     require(weight.dtype == DType::Float32, "weight {} is {}, which TF.js cannot hold", slot.name, weight.dtype);
@@ -192,6 +206,7 @@ Json HostedModel::describe() const {
                        {"layers", std::move(layers)},
                        {"weights", std::move(weights)},
                        {"inputs", std::move(inputs)},
+                       {"sharedLayers", Json::strings(shared)},
                        {"outputNames", Json::strings(network().output_names())},
                        {"outputKeys", Json::strings(network().output_keys)},
                        {"trainingConfig", training_config_}});
@@ -237,12 +252,9 @@ Ints HostedModel::match(const std::vector<io::Weight>& weights, bool strict) con
     positions.push_back(found == sources.end() ? -1 : found->second - weights.data());
     const Variable variable = slot.parameter->variable();
     if (found == sources.end() || !variable.defined()) continue;
-    const Shape &given = found->second->value.shape(), &wanted = variable.shape();
-    // A normalization's weight may be shaped by its axes in any order.
-    const bool any_order = slot.parameter->name == "gamma" || slot.parameter->name == "beta";
-    require(
-        given == wanted || (any_order && std::is_permutation(given.begin(), given.end(), wanted.begin(), wanted.end())),
-        "weight {} has shape {} in the file, but {} in the model", found->second->name, given, wanted);
+    const io::Weight& given = *found->second;
+    require(given.value.shape() == variable.shape(), "weight {} has shape {} in the file, but {} in the model",
+            given.name, given.value.shape(), variable.shape());
   }
   return positions;
 }

@@ -12,8 +12,8 @@ namespace weft::layer_impl {
 /// Layers and weights are known by their positions in `describe()`.
 class HostedModel {
  public:
-  /// If `weights_follow`, no initializer runs.
-  HostedModel(Json topology, bool weights_follow);
+  /// `specs` have the names and shapes of the weights that the host is about to load. Those start as zeros.
+  HostedModel(Json topology, const Json& specs);
 
   /// See js/src/keras/description.ts.
   Json describe() const;

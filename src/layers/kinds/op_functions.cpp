@@ -41,8 +41,9 @@ Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce) {
 Tensor mean_op(Args a) {
   const Tensor x = a.x();
   if (!a.of_tensorflow() || !is_integer(x.dtype())) return reduce_op(a, x, mean);
-  const Tensor total = reduce_op(a, x, sum);
-  return truncate_div(total, x.size() / std::max<std::int64_t>(total.size(), 1));
+  // TensorFlow adds them up in 64 bits.
+  const Tensor total = reduce_op(a, x.dtype() == DType::UInt64 ? x : cast(x, DType::Int64), sum);
+  return cast(truncate_div(total, x.size() / std::max<std::int64_t>(total.size(), 1)), x.dtype());
 }
 
 // Without an axis, TensorFlow takes the first.

@@ -26,7 +26,8 @@ class Equivalent {
     if (kind == "LayerScale") return rescaling(spec_.weights[0], 0.0F);
     if (kind == "Normalization") return standardization();
     if (kind == "ReLU") return rectifier();
-    if (only_acts_in_training(kind, config_)) return last("Activation", {{"activation", "linear"}}, {x_});
+    if (only_acts_in_training(kind, config_) || (kind == "Flatten" && x_.stand_in.rank() == 2))
+      return last("Activation", {{"activation", "linear"}}, {x_});
     if (config_.get_int("lora_rank", 0) > 0) return with_merged_adapters();
     if (kind == "Dot" && !config_["epsilon"].is_null()) return cosine();
     if (kind == "CategoryEncoding") return one_hot_rows();

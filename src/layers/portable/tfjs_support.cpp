@@ -164,7 +164,8 @@ std::string tfjs_objection(const std::string& class_name, const Json& config, in
     return fmt::format("TF.js lacks {} {}", key,
                        config[key].is_object() ? config[key].get_string("class_name") : config[key].brief());
   }
-  if ((class_name.ends_with("Normalization") && input_rank > 4) || (class_name == "Dot" && input_rank > 3)) {
+  if ((class_name.ends_with("Normalization") && input_rank > 4) || (class_name == "Dot" && input_rank > 3) ||
+      (class_name == "Flatten" && input_rank == 2)) {
     return fmt::format("TF.js lacks it for rank {}", input_rank);
   }
   std::string objection = inner_objection(config["layer"], input_rank - (class_name == "TimeDistributed" ? 1 : 0));
