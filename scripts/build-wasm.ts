@@ -1,4 +1,5 @@
 // Builds the WebAssembly modules, and puts each in dist/: as a file for Node, and inside two bundles for browsers.
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -16,6 +17,8 @@ const PASSES = [
   '--reorder-functions',
   '--strip-debug',
 ];
+/** A quarter smaller than gzip, which is all that browsers unpack by themselves. Code has no alignment to model. */
+const XZ = ['--stdout', '--check=crc32', '--lzma2=preset=9e,dict=4MiB,lc=4,pb=0'];
 const TFJS = ['@tensorflow/tfjs', '@tensorflow/tfjs-core'];
 
 /** Gives the folder of Emscripten's tools. */
@@ -58,6 +61,15 @@ const globalTfjs: Plugin = {
   },
 };
 
+/** The xz decoder asks Node for streams only where there are none. */
+const withoutNodeStreams: Plugin = {
+  name: 'without-node-streams',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^stream\/web$/ }, () => ({ path: 'streams', namespace: 'empty' }));
+    bundler.onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: '' }));
+  },
+};
+
 async function bundle(entry: string, options: BuildOptions): Promise<string> {
   const entryPoints = [join(root, 'js/src', entry)];
   const { outputFiles } = await build({
@@ -66,6 +78,7 @@ async function bundle(entry: string, options: BuildOptions): Promise<string> {
     minify: true,
     target: 'es2022',
     ...options,
+    plugins: [withoutNodeStreams, ...(options.plugins ?? [])],
     write: false,
   });
   return outputFiles[0].text;
@@ -117,7 +130,7 @@ async function pack(tools: string, module: Module): Promise<void> {
   writeFileSync(join(dist, `${name}.wasm`), binary);
 
   const define = {
-    WEFT_MODULE: JSON.stringify(gzipSync(binary, { level: 9 }).toString('base64')),
+    WEFT_MODULE: JSON.stringify(execFileSync('xz', XZ, { input: binary, maxBuffer: binary.length }).toString('base64')),
     WEFT_THREAD_WORKER: JSON.stringify(await bundle('browser/thread_worker.ts', { format: 'iife' })),
   };
   const script = await bundle(entry, { define, format: 'iife', ...module.script });

@@ -1,8 +1,9 @@
 // The module and its threads in a browser. Both are inside the script, so no bundler or server needs to know of them.
+import { XzReadableStream } from 'xz-decompress';
 import { adaptBinary } from '../wasm/binary';
 import type { Platform } from '../wasm/system';
 
-/** scripts/build-wasm.ts defines these: the gzipped module in base64, and the bundle of thread_worker.ts. */
+/** scripts/build-wasm.ts defines these: the module as xz in base64, and the bundle of thread_worker.ts. */
 declare const WEFT_MODULE: string;
 declare const WEFT_THREAD_WORKER: string;
 
@@ -18,7 +19,7 @@ async function compile(): Promise<WebAssembly.Module> {
   const text = atob(WEFT_MODULE);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'));
+  const stream = new XzReadableStream(new Blob([packed]).stream());
   return WebAssembly.compile(adaptBinary(new Uint8Array(await new Response(stream).arrayBuffer())));
 }
 
