@@ -126,6 +126,8 @@ test('a bad model file is named', async (t) => {
   await assert.rejects(load, /model.json: this is a web page/);
   writeFileSync(path, JSON.stringify({ modelTopology: { node: [] } }));
   await assert.rejects(load, /is a graph model.*loadGraphModel/);
+  writeFileSync(path, JSON.stringify({ class_name: 'Sequential', config: { layers: [] } }));
+  await assert.rejects(load, /model.json: this is an architecture without weights/);
   writeFileSync(path, withShard('gone.bin'));
   await assert.rejects(load, /gone.bin/);
   writeFileSync(path, withShard('model.json.bin'));

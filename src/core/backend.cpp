@@ -7,7 +7,7 @@
 namespace weft {
 
 bool PlanOptions::allows(RuleName rule) const {
-  return std::find(disabled_rules.begin(), disabled_rules.end(), rule) == disabled_rules.end();
+  return std::find(disabled_rules.begin(), disabled_rules.end(), rule.text) == disabled_rules.end();
 }
 
 Fingerprint PlanOptions::fingerprint() const {

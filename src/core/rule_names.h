@@ -45,10 +45,14 @@ constexpr bool is_rule_name(std::string_view name) {
 }
 
 /// A name from the table. Any other does not compile.
-struct RuleName : std::string_view {
-  consteval RuleName(const char* name) : std::string_view(name) {
+struct RuleName {
+  consteval RuleName(const char* name) : text(name) {
     if (!is_rule_name(name)) throw "kRuleNames lacks this name";
   }
+  operator std::string_view() const { return text; }
+
+  /// Not a base class, for which Clang 14 cannot compile that constructor.
+  std::string_view text;
 };
 
 }  // namespace weft

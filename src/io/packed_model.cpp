@@ -56,7 +56,8 @@ void refuse_other_formats(std::string_view url) {
 
 /// A parsed model.json. No save changes its folder while this lives.
 struct OpenModelFile {
-  OpenModelFile(std::string_view model_url, const HttpOptions& http) : url(find_model_file(model_url)) {
+  OpenModelFile(std::string_view model_url, const HttpOptions& http, BareArchitecture bare)
+      : url(find_model_file(model_url)) {
     const Check check{without_query(url)};
     refuse_other_formats(check.subject);
     if (is_http(url)) {
@@ -67,6 +68,8 @@ struct OpenModelFile {
     }
     // What Keras's own to_json() writes: a topology alone.
     if (json.contains("class_name") || json.contains("model_config")) {
+      check(bare == BareArchitecture::Take,
+            "this is an architecture without weights; add them with `weft convert --weights FILE`, or `--initialize`");
       Json topology = std::exchange(json, Json::object());
       json.set("modelTopology", std::move(topology));
     }
@@ -124,21 +127,21 @@ ModelArtifacts unpack(const PackedModel& model) {
   return artifacts;
 }
 
-ModelFile read_model_file(std::string_view url, const LoadOptions& options) {
-  OpenModelFile file(url, options.http);
+ModelFile read_model_file(std::string_view url, const LoadOptions& options, BareArchitecture bare) {
+  OpenModelFile file(url, options.http, bare);
   std::vector<Weight> weights = load_weights(file.json["weightsManifest"], file.url, options);
   return {std::move(file.json), std::move(weights)};
 }
 
 ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options) {
-  ModelFile file = read_model_file(url, options);
+  ModelFile file = read_model_file(url, options, BareArchitecture::Take);
   ModelArtifacts artifacts = artifacts_from_json(std::move(file.json));
   artifacts.weights = std::move(file.weights);
   return artifacts;
 }
 
-PackedModel read_packed(std::string_view url) {
-  OpenModelFile file(url, {});
+PackedModel read_packed(std::string_view url, BareArchitecture bare) {
+  OpenModelFile file(url, {}, bare);
   EncodedWeights weights{.specs = Json::array()};
   visit_manifest(file.json["weightsManifest"], file.url, {},
                  [&](const Json& json, const std::vector<WeightSpec>& specs, ShardStream& stream) {

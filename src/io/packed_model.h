@@ -30,10 +30,13 @@ Json fields_of(const ModelArtifacts& artifacts);
 PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization);
 ModelArtifacts unpack(const PackedModel& model);
 
+/// What Keras's `to_json` writes.
+enum class BareArchitecture : std::uint8_t { Take, Refuse };
+
 /// These take a model file, its folder, or an HTTP URL.
-ModelFile read_model_file(std::string_view url, const LoadOptions& options);
+ModelFile read_model_file(std::string_view url, const LoadOptions& options, BareArchitecture bare);
 ModelArtifacts read_artifacts(std::string_view url, const LoadOptions& options);
-PackedModel read_packed(std::string_view url);
+PackedModel read_packed(std::string_view url, BareArchitecture bare = BareArchitecture::Take);
 
 ModelInfo write_folder(const PackedModel& model, const std::string& path, const SaveOptions& options);
 ModelInfo upload(const PackedModel& model, std::string_view url, const SaveOptions& options);

@@ -48,7 +48,15 @@ export function decodeJpeg(
   acceptableFraction = 1,
   dctMethod = '',
 ): Tensor3D {
-  return decode(contents, { format: 'JPEG', channels, ratio, fancyUpscaling, tryRecoverTruncated, acceptableFraction, dctMethod });
+  return decode(contents, {
+    format: 'JPEG',
+    channels,
+    ratio,
+    fancyUpscaling,
+    tryRecoverTruncated,
+    acceptableFraction,
+    dctMethod,
+  });
 }
 
 export function decodePng(contents: Uint8Array, channels = 0, dtype = 'int32'): Tensor3D {

@@ -75,7 +75,7 @@ Results flush_summary(const Call& c) {
 
 /// Gives a model.json, and then the weights of its manifest.
 Results read_model_tensors(const Call& c) {
-  const io::ModelFile file = io::read_model_file(c.text("path"), {});
+  const io::ModelFile file = io::read_model_file(c.text("path"), {}, io::BareArchitecture::Refuse);
   Tensors results = narrowed_values_of(file.weights);
   results.insert(results.begin(), json_tensor(file.json));
   return results;
@@ -98,7 +98,7 @@ Results import_model(const Call& c) {
 
 /// Gives a model.json with one shard, and that shard.
 Results read_model_bytes(const Call& c) {
-  io::PackedModel model = io::read_packed(c.text("path"));
+  io::PackedModel model = io::read_packed(c.text("path"), io::BareArchitecture::Refuse);
   const Json manifest = Json::array({Json::object({{"weights", std::move(model.weights.specs)}})});
   return Tensors{json_tensor(model.fields.set("weightsManifest", manifest)),
                  bytes_tensor(std::move(model.weights.data))};

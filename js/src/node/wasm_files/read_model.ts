@@ -105,7 +105,7 @@ async function readWeights(
 
 export async function readModel(path: string): Promise<io.ModelArtifacts> {
   const json = await readJson<io.ModelJSON>('Path', path);
-  // What Keras's own `to_json` writes: a topology alone.
-  if ('class_name' in json || 'model_config' in json) return { modelTopology: json };
+  if (!json.modelTopology)
+    throw new Error(`${path} has no modelTopology. If it is from Keras's to_json, it lacks the weights.`);
   return io.getModelArtifactsForJSON(json, (manifest) => readWeights(manifest, path));
 }
