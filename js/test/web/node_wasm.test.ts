@@ -22,7 +22,7 @@ test('a platform without a binary runs on WebAssembly with threads, and is told 
     step(10);`;
   const { stdout, stderr, status } = runScript(script, { WEFT_NATIVE_DIR: join(root, 'docs'), WEFT_THREADS: '3' });
   assert.equal(status, 0, stderr);
-  assert.deepEqual(JSON.parse(stdout), ['weft', 3]);
+  assert.deepEqual(JSON.parse(stdout), ['tensorflow', 3]);
   assert.equal(stderr.match(/no native binary/g)?.length, 1);
 });
 
