@@ -123,6 +123,17 @@ TEST(Images, GifFramesAreDrawnOverEachOther) {
   EXPECT_TRUE(throws([] { io::decode_image(gif_file(gif_frame(0, "\1\7", 0))); }, "not in the palette"));
 }
 
+// The values are TensorFlow 2.19's.
+TEST(Images, TensorFlowsGifIsAsLargeAsItsLargestFrame) {
+  const auto decode = [](const std::string& bytes) { return io::decode_image(bytes, {.as_tensorflow = true}); };
+  EXPECT_TRUE(has_values(decode(gif_file(gif_frame(0, "\2", 0))), {1, 1, 1, 3}, {0, 255, 0}));
+  EXPECT_TRUE(has_values(decode(gif_file(gif_frame(1, "\1\2", 0))), {1, 1, 2, 3}, {0, 0, 0, 255, 0, 0}));
+  std::string wide = gif_file(gif_frame(0, "\1", 0) + gif_frame(0, "\2\3\3", 0));
+  wide.pop_back();
+  EXPECT_TRUE(has_values(decode(wide), {2, 1, 3, 3}, {255, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 0, 0, 0, 255, 0, 0, 255}));
+  EXPECT_TRUE(throws([&] { decode(wide.substr(0, wide.size() - 2)); }, "truncated"));
+}
+
 std::vector<std::string> picture_of_each_format() {
   const Tensor picture = random_tensor({9, 9, 3}, 1, 0, 256, DType::Int32);
   return {io::encode_png(picture), io::encode_jpeg(picture), bmp_file(2, 2, 32, "", std::string(16, 'x')),

@@ -12,31 +12,40 @@ namespace {
 
 class GifReader {
  public:
-  GifReader(std::string_view bytes, const Check& check) : rest_(bytes), check_(check) {
+  GifReader(std::string_view bytes, bool as_tensorflow, const Check& check)
+      : rest_(bytes), as_tensorflow_(as_tensorflow), check_(check) {
     int error = 0;
     file_.reset(DGifOpen(&rest_, take_bytes, &error));
     if (file_ == nullptr) fail_with(error);
-    canvas_ = {.height = file_->SHeight, .width = file_->SWidth, .channels = 3};
-    canvas_.allocate(check);
   }
 
-  Pixels read(bool all_frames, bool erases) {
+  Pixels screen() const { return {.height = file_->SHeight, .width = file_->SWidth, .channels = 3}; }
+
+  /// TensorFlow takes this for the screen, whatever the file says, and cuts off what lies past it.
+  Pixels largest_frame() {
+    Pixels size{.channels = 3};
+    for (GraphicsControlBlock control = kNoControl; find_frame(control);) {
+      size.height = std::max<std::int64_t>(size.height, file_->Image.Height);
+      size.width = std::max<std::int64_t>(size.width, file_->Image.Width);
+      size.check_size(check_);
+      int code_size = 0;
+      GifByteType* block = nullptr;
+      require(DGifGetCode(file_.get(), &code_size, &block));
+      while (block != nullptr) require(DGifGetCodeNext(file_.get(), &block));
+    }
+    return size;
+  }
+
+  Pixels read(Pixels canvas, bool all_frames) {
+    canvas_ = std::move(canvas);
+    canvas_.allocate(check_);
     Pixels frames{.frames = 0, .height = canvas_.height, .width = canvas_.width, .channels = 3};
-    GraphicsControlBlock control = kNoControl;
-    while (all_frames || frames.frames == 0) {
-      GifRecordType record = UNDEFINED_RECORD_TYPE;
-      require(DGifGetRecordType(file_.get(), &record));
-      if (record == TERMINATE_RECORD_TYPE) break;
-      if (record == EXTENSION_RECORD_TYPE) {
-        read_extension(control);
-        continue;
-      }
+    for (GraphicsControlBlock control = kNoControl; (all_frames || frames.frames == 0) && find_frame(control);) {
       ++frames.frames;
       frames.check_size(check_);
-      if (!erases) control.DisposalMode = DISPOSE_DO_NOT;
+      if (as_tensorflow_) control.DisposalMode = DISPOSE_DO_NOT;
       add_frame(std::exchange(control, kNoControl), frames.bytes);
     }
-    check_(frames.frames > 0, "the GIF has no frames");
     return frames;
   }
 
@@ -70,11 +79,26 @@ class GifReader {
     while (block != nullptr) require(DGifGetExtensionNext(file_.get(), &block));
   }
 
+  /// Reads up to the next frame's pixels. TensorFlow lets a file end after any frame, without its trailer.
+  bool find_frame(GraphicsControlBlock& control) {
+    while (!(as_tensorflow_ && has_frame_ && rest_.empty())) {
+      GifRecordType record = UNDEFINED_RECORD_TYPE;
+      require(DGifGetRecordType(file_.get(), &record));
+      if (record == TERMINATE_RECORD_TYPE) break;
+      if (record != EXTENSION_RECORD_TYPE) {
+        require(DGifGetImageHeader(file_.get()));
+        return has_frame_ = true;
+      }
+      read_extension(control);
+    }
+    check_(has_frame_, "the GIF has no frames");
+    return false;
+  }
+
   void add_frame(const GraphicsControlBlock& control, std::vector<std::uint8_t>& frames) {
-    require(DGifGetImageHeader(file_.get()));
     const GifImageDesc& area = file_->Image;
-    check_(area.Left + area.Width <= canvas_.width && area.Top + area.Height <= canvas_.height && area.Width > 0 &&
-               area.Height > 0,
+    const bool fits = area.Left + area.Width <= canvas_.width && area.Top + area.Height <= canvas_.height;
+    check_((fits || as_tensorflow_) && area.Width > 0 && area.Height > 0,
            "damaged GIF: a frame of {} by {} pixels at {},{} does not fit the picture", area.Width, area.Height,
            area.Left, area.Top);
     std::vector<std::uint8_t> before;
@@ -101,16 +125,19 @@ class GifReader {
     std::vector<GifPixelType> line(area.Width);
     for (int y = first; y < area.Height; y += step) {
       require(DGifGetLine(file_.get(), line.data(), area.Width));
-      std::uint8_t* out = canvas_.row(area.Top + y) + 3 * area.Left;
-      for (int x = 0; x < area.Width; ++x) {
+      if (area.Top + y >= canvas_.height) continue;
+      std::uint8_t* const row = canvas_.row(area.Top + y);
+      for (int x = 0; x < area.Width && area.Left + x < canvas_.width; ++x) {
         if (line[x] == transparent) continue;
         check_(line[x] < palette->ColorCount, "damaged GIF: colour {} is not in the palette", line[x]);
-        std::memcpy(out + 3 * x, &palette->Colors[line[x]], 3);
+        std::memcpy(row + 3 * (area.Left + x), &palette->Colors[line[x]], 3);
       }
     }
   }
 
   std::string_view rest_;
+  const bool as_tensorflow_;
+  bool has_frame_ = false;
   const Check& check_;
   std::unique_ptr<GifFileType, Closer> file_;
   /// What is transparent is black.
@@ -120,7 +147,9 @@ class GifReader {
 }  // namespace
 
 Pixels read_gif(std::string_view bytes, const DecodeImageOptions& options, const Check& check) {
-  return GifReader(bytes, check).read(options.expand_animations, !options.as_tensorflow);
+  GifReader reader(bytes, options.as_tensorflow, check);
+  return reader.read(options.as_tensorflow ? GifReader(bytes, true, check).largest_frame() : reader.screen(),
+                     options.expand_animations);
 }
 
 }  // namespace weft::io
