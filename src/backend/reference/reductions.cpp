@@ -92,7 +92,8 @@ void reduce(const Call& call) {
       total = fold(op, total, number_at<T>(x, i));
     }
     if constexpr (std::floating_point<T>) {
-      for (T& total : totals) total /= op == ReduceOp::Mean ? static_cast<T>(count / std::ssize(totals)) : 1;
+      const std::int64_t terms = op == ReduceOp::Mean ? count / std::ssize(totals) : 1;
+      for (T& total : totals) total /= static_cast<T>(terms);
     }
     cast_numbers(totals.data(), dtype_of<T>, call.output, dtype, std::ssize(totals));
   });
