@@ -297,8 +297,9 @@ void declare(CLI::App& app, ConvertCommand& command) {
       ->type_name("")
       ->required();
   app.add_option("--quantize", command.quantize, "Store float weights in fewer bytes")
-      ->type_name("float16|uint8|uint16")
-      ->check(CLI::IsMember({"float16", "uint8", "uint16", "none"}));
+      ->type_name("float16|uint8|uint16|int8|int4")
+      ->check(CLI::IsMember({"float16", "uint8", "uint16", "int8", "int4", "none"}));
+  add_call_or_shape_options(app, command.sample);
   app.add_option("--shard-bytes", command.shard_bytes, "The largest weight file (4194304)")
       ->type_name("N")
       ->check(above_zero());

@@ -98,6 +98,8 @@ struct ConvertCommand {
   ModelOptions model;
   std::string out;
   std::string quantize = "none";
+  /// What the quantized model is compared on.
+  CallArguments sample;
   std::int64_t shard_bytes = io::SaveOptions{}.shard_bytes;
   bool no_optimizer = false;
   bool weft_only = false;

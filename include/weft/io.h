@@ -38,7 +38,8 @@ struct ModelArtifacts {
 };
 
 /// How float32 weights are stored. Other types are never quantized.
-enum class Quantization : std::uint8_t { None, Float16, Uint8, Uint16 };
+/// `Int8` and `Int4` have a scale for each block of a column. TF.js does not read those two.
+enum class Quantization : std::uint8_t { None, Float16, Uint8, Uint16, Int8, Int4 };
 
 /// "none", "float16", "uint8" or "uint16".
 Quantization parse_quantization(std::string_view name);

@@ -1,6 +1,7 @@
 // Every op.
 #pragma once
 
+#include "weft/ops/attention.h"
 #include "weft/ops/conv.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/fused.h"

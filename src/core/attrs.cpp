@@ -9,7 +9,7 @@
   X(RandomAttrs) X(UnaryAttrs) X(BinaryOp) X(CompareOp) X(TransposeAttrs) X(SliceAttrs) X(PadAttrs) X(AxisAttrs) \
   X(ScatterOp) X(SearchSide) X(ReduceAttrs) X(ArgReduceAttrs) X(ScanAttrs) X(NormalizeAttrs) X(MatMulAttrs)      \
   X(ConvAttrs) X(PoolAttrs) X(ResizeAttrs) X(FftAttrs) X(HostAttrs) X(LoopAttrs) X(LoopResultAttrs)              \
-  X(PackAttrs) X(AllReduceAttrs)
+  X(BlockFormat) X(QuantizedMatMulAttrs) X(AttentionAttrs) X(PackAttrs) X(AllReduceAttrs)
 // clang-format on
 
 namespace weft {
@@ -53,6 +53,11 @@ struct KeyWriter {
   void operator()(const ScanAttrs& a) const { write(a.op, a.axis, a.exclusive, a.reverse); }
   void operator()(const NormalizeAttrs& a) const { write(a.epsilon); }
   void operator()(const MatMulAttrs& a) const { write(a.transpose_a, a.transpose_b, a.packed_b); }
+  void operator()(const BlockFormat& a) const { write(a.bits, a.block_rows, a.block_columns, a.integer_products); }
+  void operator()(const QuantizedMatMulAttrs& a) const { write(a.format, a.transposed); }
+  void operator()(const AttentionAttrs& a) const {
+    write(a.scale, a.query_axis, a.mask_count, a.masks[0], a.masks[1], a.masks[2], a.zeroes_nan_weights);
+  }
   void operator()(const PackAttrs& a) const { write(a.transposed); }
   void operator()(const AllReduceAttrs& a) const { write(a.order); }
   void operator()(const LoopAttrs& a) const {

@@ -23,6 +23,8 @@ struct Capabilities {
   bool packs_weights = false;
   /// It takes the extended dtypes. For any other, the nodes that touch them run on the host.
   bool extended_dtypes = false;
+  /// It runs the composites, so rewrites look for them.
+  bool composites = false;
 
   bool operator==(const Capabilities&) const = default;
 };

@@ -81,6 +81,15 @@ double Graph::flops(ValueId id) const {
     case Prim::MatMul:
       return 2 * count(node.shape()) *
              static_cast<double>(operand(0).dim(node.as<MatMulAttrs>().transpose_a ? -2 : -1));
+    case Prim::IntegerMatMul:
+    case Prim::QuantizedMatMul:
+      return 2 * count(node.shape()) * static_cast<double>(operand(0).back());
+    case Prim::Attention:
+      return 2 * count(node.shape().drop_last(1)) *
+             static_cast<double>(operand(1).dim(-2) * (operand(1).back() + operand(2).back()));
+    case Prim::AttentionGrad:
+      return 2 * count((*this)[node.inputs.back()].shape().drop_last(1)) *
+             static_cast<double>(operand(1).dim(-2) * (3 * operand(1).back() + 2 * operand(2).back()));
     case Prim::Conv:
       return convolution(node.shape(), operand(1));
     case Prim::ConvGradInput:
@@ -106,6 +115,7 @@ double Graph::flops(ValueId id) const {
     case Prim::Softmax:
     case Prim::LogSoftmax:
     case Prim::Normalize:
+    case Prim::RmsNormalize:
       return 5 * count(node.shape());
     default:
       return node.is_elementwise() ? count(node.shape()) : 0;

@@ -74,6 +74,21 @@ enum class Prim : std::uint8_t {
   Loop,        ///< (initial states..., sequences..., invariants...). LoopAttrs. Only a LoopResult reads it.
   LoopResult,  ///< (loop). LoopResultAttrs.
 
+  // Composites. A back end without `Capabilities::composites` leaves these four to the host.
+  DynamicScale,   ///< (float32 x) -> float32 [2]: the scale and zero point of the uint8 codes that cover x and 0.
+  Quantize,       ///< (float32 x, float32 [2] scale and zero point) -> int8 or uint8. Halves round to even.
+  Dequantize,     ///< (codes, scales, zero points) -> float32 [rows, columns]. BlockFormat.
+  IntegerMatMul,  ///< (a [..., k], b [k, n], a's one zero point, b's one or n), each int8 or uint8. The exact int32
+                  ///< sums of the centred codes, or those as float32.
+
+  // These composites are found by rewrites. Any other back end runs the primitives that they are found in.
+  QuantizedMatMul,  ///< (x [..., k], codes, scales, zero points): x times their Dequantize. QuantizedMatMulAttrs.
+  RmsNormalize,     ///< (x): x / sqrt(mean(x * x) + epsilon) over the last axis. NormalizeAttrs.
+  Rotate,           ///< (x, cos, sin): x * cos + concat(-second half, first half) * sin. The last two broadcast.
+  Attention,        ///< (query, key, value, masks...). AttentionAttrs.
+  AttentionGrad,    ///< (query, key, value, masks..., dy) -> their three gradients, flattened and joined. Each has all
+                    ///< the batch axes. The AttentionAttrs of the Attention.
+
   // Ops never give these to a back end.
   Pack,       ///< (matrix). PackAttrs. The CPU back end adds it, for a MatMul whose `packed_b` is set.
   AllReduce,  ///< (x). AllReduceAttrs. The sum over all ranks. The graph is cut here, into plans that run in turn.
@@ -97,6 +112,7 @@ enum class PrimKind : std::uint8_t {
   Fft,
   Host,
   Loop,
+  Composite,
   Internal,
 };
 
@@ -105,6 +121,8 @@ struct PrimTraits {
   PrimKind kind;
   /// Whether its result is made in blocks that further elementwise work can follow while they are in the cache.
   bool takes_epilogue = false;
+  /// Whether it reads slices, transposes and broadcasts where they lie, as long as their rows are dense.
+  bool reads_views = false;
 };
 
 /// A switch and not an array, so that the compiler reports a primitive without a row.
@@ -150,6 +168,15 @@ constexpr PrimTraits traits_of(Prim prim) {
     WEFT_ROW(Host, Host)
     WEFT_ROW(Loop, Loop)
     WEFT_ROW(LoopResult, Loop)
+    WEFT_ROW(DynamicScale, Composite)
+    WEFT_ROW(Quantize, Composite)
+    WEFT_ROW(Dequantize, Composite)
+    WEFT_ROW(IntegerMatMul, Composite, true)
+    WEFT_ROW(QuantizedMatMul, Composite, true)
+    WEFT_ROW(RmsNormalize, Composite, true)
+    WEFT_ROW(Rotate, Composite, false, true)
+    WEFT_ROW(Attention, Composite, false, true)
+    WEFT_ROW(AttentionGrad, Composite, false, true)
     WEFT_ROW(Pack, Internal)
     WEFT_ROW(AllReduce, Internal)
   }
@@ -303,6 +330,48 @@ struct MatMulAttrs {
   /// The right operand comes from a Pack.
   bool packed_b = false;
   bool operator==(const MatMulAttrs&) const = default;
+};
+
+/// A matrix whose elements are `(code - zero point) * scale`, with a scale for each block. The blocks at the far edges
+/// may be smaller. The codes are dense and row-major: float16, int8, or uint8 that hold several, the first lowest.
+/// There is one zero point, or one for each scale. Both are float32, and float16 has the zero point 0.
+struct BlockFormat {
+  int bits;
+  std::int64_t block_rows;
+  std::int64_t block_columns;
+  /// Whether the model allows a product with this matrix to round its other operand to 8 bits.
+  bool integer_products = false;
+  bool operator==(const BlockFormat&) const = default;
+};
+
+/// The codes have 4, 8 or 16 bits, and a block takes the whole depth or a multiple of 8 steps along it.
+struct QuantizedMatMulAttrs {
+  BlockFormat format;
+  /// The matrix has a row for each column of the result.
+  bool transposed;
+  bool operator==(const QuantizedMatMulAttrs&) const = default;
+};
+
+enum class MaskKind : std::uint8_t {
+  Add,      ///< float32 [batch..., m, n], added to the scores.
+  Replace,  ///< The same shape. Infinity keeps a score, and any other value, which is negative, takes its place.
+  Limit,    ///< int32 [batch..., m, 1]: how many keys a query sees. Minus infinity is added to the other scores.
+};
+
+/// softmax(masks(query * key' * scale)) * value, for float32 [batch..., m, d], [batch..., n, d] and [batch..., n, e].
+/// All operands have one rank. Their batch axes broadcast, and so do the rows of a mask. None is empty.
+struct AttentionAttrs {
+  static constexpr int kMostMasks = 3;
+
+  float scale = 1;
+  /// Where the axis of the m queries stands in the result. The last axis is e, and the others are the batch's.
+  int query_axis = 0;
+  int mask_count = 0;
+  /// In the order in which they apply.
+  std::array<MaskKind, kMostMasks> masks = {};
+  /// Weights that would be NaN are zero, as PyTorch has them for a query that sees no key. Not for AttentionGrad.
+  bool zeroes_nan_weights = false;
+  bool operator==(const AttentionAttrs&) const = default;
 };
 
 struct PackAttrs {

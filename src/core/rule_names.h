@@ -8,7 +8,7 @@ namespace weft {
 
 inline constexpr std::string_view kRuleNames[] = {
     // plan
-    "fold_constants", "fuse",
+    "fold_constants", "fuse", "fuse_attention",
     // plan/rules/activations.cpp
     "drop_neutral_operand", "square_from_power", "clamp_from_bound", "merge_clamps", "leaky_relu_from_max",
     "prelu_from_pieces", "gated_activation", "merge_activation_scales",
@@ -22,20 +22,26 @@ inline constexpr std::string_view kRuleNames[] = {
     // plan/rules/layout.cpp
     "drop_identity", "merge_reshapes", "drop_operand_broadcast", "sequence_as_image", "fold_pad", "whole_image_average",
     // plan/rules/normalization.cpp
-    "normalize_from_pieces",
+    "normalize_from_pieces", "rms_from_pieces",
     // plan/rules/products.cpp
     "fold_batch_norm", "lift_channel_op_over_reshape", "lift_channel_op_over_resampling", "fold_input_scale",
+    // plan/rules/quantization.cpp
+    "integer_sums_as_floats", "multiply_quantized", "gather_quantized",
+    // plan/rules/rotation.cpp
+    "rotate_from_pieces",
     // plan/rules/resampling.cpp
     "convolve_before_resampling", "convolve_without_upsampling",
     // plan/rules/training.cpp
     "mask_before_pool_gradient", "sum_before_pool_gradient",
     // plan/rules/transposes.cpp
-    "merge_transposes", "transpose_as_reshape", "fold_transpose_into_matmul", "transpose_before_pad", "sink_transpose",
+    "merge_transposes", "transpose_as_reshape", "fold_transpose_into_matmul", "swap_product_operands",
+    "transpose_before_pad", "sink_transpose",
     // engine
     "append_in_place", "donate_inputs", "roll_loops", "split_stages",
     // backend/cpu
-    "adam_kernel", "concat_in_place", "narrow_product", "overwrite_operands", "separable_chain", "share_packing",
-    "slice_as_view", "subpixel_convolution", "winograd", "winograd_taps",
+    "adam_kernel", "concat_in_place", "dot_instruction", "lstm_kernel", "merge_products", "narrow_product",
+    "overwrite_operands", "separable_chain", "share_packing", "slice_as_view", "subpixel_convolution", "winograd",
+    "winograd_taps",
     // backend/cuda
     "batch_elementwise", "cublas", "cuda_graph", "cudnn", "elide_copies", "fuse_recurrences", "fuse_reduction_inputs",
     "fuse_rows"};

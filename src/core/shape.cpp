@@ -77,8 +77,8 @@ Shape Shape::with(int axis, std::int64_t size) const {
 
 std::string to_string(const Ints& values) {
   std::string text = "[";
-  for (std::size_t i = 0; i < values.size(); ++i) text += (i == 0 ? "" : ",") + std::to_string(values[i]);
-  return text + "]";
+  for (std::size_t i = 0; i < values.size(); ++i) text.append(i == 0 ? "" : ",").append(std::to_string(values[i]));
+  return std::move(text += ']');
 }
 
 std::ostream& operator<<(std::ostream& out, const Ints& values) { return out << to_string(values); }

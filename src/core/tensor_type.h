@@ -25,4 +25,11 @@ Ints contiguous_strides(const Shape& shape);
 /// The strides that read a row-major array of `shape` as if it were broadcast to `target`: 0 where it repeats.
 Ints broadcast_strides(const Shape& shape, const Shape& target);
 
+/// The permutation that transposes each matrix of a batch.
+inline Ints last_axes_swapped(std::size_t rank) {
+  Ints permutation = Ints::sequence(rank);
+  std::swap(permutation[rank - 2], permutation[rank - 1]);
+  return permutation;
+}
+
 }  // namespace weft

@@ -54,7 +54,9 @@ AdaptivePlan::AdaptivePlan(Graph graph, const Settings& settings, Policy policy)
     : graph_(std::move(graph)),
       graph_charge_(Account::Plans, graph_.bytes()),
       settings_(settings),
-      optimize_at_once_(policy.optimize_at_once) {
+      optimize_at_once_(policy.optimize_at_once),
+      code_bytes_(graph_.bytes()) {
+  for (const ValueId output : graph_.outputs) output_types_.push_back(graph_[output].type);
   // The body of a loop comes again in its very first run.
   optimize_at_once_ |=
       std::any_of(graph_.nodes.begin(), graph_.nodes.end(), [](const auto& node) { return node.is(Prim::Loop); });
@@ -69,8 +71,7 @@ void AdaptivePlan::run(std::span<const BufferPtr> inputs, std::span<BufferPtr> o
 }
 
 Footprint AdaptivePlan::footprint() const {
-  return {.code = graph_.bytes() + code_bytes_.load(std::memory_order_relaxed),
-          .device = device_bytes_.load(std::memory_order_relaxed)};
+  return {.code = code_bytes_.load(std::memory_order_relaxed), .device = device_bytes_.load(std::memory_order_relaxed)};
 }
 
 std::shared_ptr<const Plan> AdaptivePlan::choose(std::span<const BufferPtr> inputs) {
@@ -155,7 +156,11 @@ std::shared_ptr<const Plan> AdaptivePlan::build(std::span<const BufferPtr> input
   const auto sum = [&](std::size_t Footprint::*part) {
     return (base_ != nullptr ? base_->footprint.*part : 0) + (hot_ != nullptr ? hot_->footprint.*part : 0);
   };
-  code_bytes_.store(sum(&Footprint::code), std::memory_order_relaxed);
+  if (optimize && weights_.empty()) {
+    graph_ = {};
+    graph_charge_ = {};
+  }
+  code_bytes_.store(graph_.bytes() + sum(&Footprint::code), std::memory_order_relaxed);
   device_bytes_.store(sum(&Footprint::device), std::memory_order_relaxed);
   return plan;
 }

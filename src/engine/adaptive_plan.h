@@ -25,7 +25,7 @@ class AdaptivePlan final : public CacheEntry {
 
   AdaptivePlan(Graph graph, const Settings& settings, Policy policy);
 
-  const Graph& graph() const { return graph_; }
+  const std::vector<TensorType>& output_types() const { return output_types_; }
   void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs);
   /// The plan for a run on these inputs.
   std::shared_ptr<const Plan> choose(std::span<const BufferPtr> inputs);
@@ -48,8 +48,10 @@ class AdaptivePlan final : public CacheEntry {
   std::shared_ptr<const Plan> build(std::span<const BufferPtr> inputs, bool optimize, std::vector<bool> frozen,
                                     std::shared_ptr<Version>& version);
 
-  const Graph graph_;
-  const Charge graph_charge_;
+  /// Empty once no better plan can be made from it.
+  Graph graph_;
+  Charge graph_charge_;
+  std::vector<TensorType> output_types_;
   const Settings& settings_;
   bool optimize_at_once_;
 

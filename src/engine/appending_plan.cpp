@@ -112,9 +112,12 @@ class AppendingPlan final : public Plan {
   std::vector<Append> appends_;
 };
 
-/// A function of the length alone, so that a plan knows it. It grows by a third or a half at a time.
+/// A function of the length alone, so that a plan knows it. It doubles while that costs little, and then grows by a
+/// third or a half at a time.
 std::int64_t capacity_for(std::int64_t rows) {
-  return round_up(rows, std::max<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)) / 2, 1));
+  constexpr std::int64_t kMostDoubledRows = 512;
+  const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)));
+  return round_up(rows, rows <= kMostDoubledRows ? power : power / 2);
 }
 
 /// A result that is a large input, which nothing else reads, with a little more at its end.

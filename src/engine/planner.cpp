@@ -39,7 +39,9 @@ std::unique_ptr<Plan> make_plan(Graph graph, const Backend& backend, const PlanO
   }
   if (!options.backend.loops) plan::unroll_loops(graph);
   if (options.optimize) graph = plan::optimize(std::move(graph), options, host_backend());
-  const auto is_special = [](const GraphNode& node) { return is_extended(node.dtype()); };
+  const auto is_special = [](const GraphNode& node) {
+    return is_extended(node.dtype()) || node.is(PrimKind::Composite);
+  };
   if (!options.backend.extended_dtypes && std::any_of(graph.nodes.begin(), graph.nodes.end(), is_special)) {
     return share_with_host(graph, backend, options);
   }

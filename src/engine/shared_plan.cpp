@@ -19,7 +19,8 @@ class SharedPlan final : public Plan {
       if (graph[id].is_leaf()) continue;
       int turn = 0;
       for (const ValueId input : graph[id].inputs) turn = std::max(turn, turn_of[input]);
-      turn_of[id] = turn + ((turn % 2 == 0) != graph.touches_extended(id));
+      const bool on_host = graph.touches_extended(id) || graph[id].is(PrimKind::Composite);
+      turn_of[id] = turn + ((turn % 2 == 0) != on_host);
       turns[turn_of[id]].push_back(id);
       for (const ValueId input : graph[id].inputs) last_read[input] = std::max(last_read[input], turn_of[id]);
     }

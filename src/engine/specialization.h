@@ -20,12 +20,12 @@ class Specialization final : public CacheEntry {
   static Tensors call_later(const std::shared_ptr<Specialization>& function, Tensors arguments);
 
   bool has_stages() const { return !stages_.calls.empty(); }
-  std::size_t output_count() const { return plan_.graph().outputs.size(); }
+  std::size_t output_count() const { return plan_.output_types().size(); }
   std::shared_ptr<const Plan> plan_for(const Tensors& arguments);
   Footprint footprint() const override { return plan_.footprint(); }
 
  private:
-  const TensorType& output_type(std::size_t index) const { return plan_.graph()[plan_.graph().outputs[index]].type; }
+  const TensorType& output_type(std::size_t index) const { return plan_.output_types()[index]; }
 
   std::vector<TraceSource> sources_;
   StageCalls stages_;

@@ -46,7 +46,7 @@ std::vector<BufferPtr> StageCalls::run(std::vector<BufferPtr> values) const {
   for (const Call& call : calls) {
     const std::vector<BufferPtr> inputs = take(call.inputs);
     if (!checks_only_operands(call, operands)) call.stage->checks.run([&](std::size_t i) { return inputs[i]; });
-    const std::size_t results = call.stage->plan.graph().outputs.size();
+    const std::size_t results = call.stage->plan.output_types().size();
     values.resize(values.size() + results);
     call.stage->plan.run(inputs, std::span(values).last(results));
   }

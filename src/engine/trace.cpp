@@ -59,11 +59,10 @@ Tensors Trace::call(std::shared_ptr<StagePlan> stage, const Tensors& inputs) {
     call.inputs.push_back(positions_.at(&Node::of(input)));
   }
   call.first_result = placeholders_.size();
-  const Graph& graph = call.stage->plan.graph();
-  auto output = graph.outputs.begin();
+  auto type = call.stage->plan.output_types().begin();
   Tensors results = call.stage->known_results;
   for (Tensor& result : results) {
-    if (!result.defined()) result = add_placeholder(graph[*output++].type, {TraceSource::StageResult}, {});
+    if (!result.defined()) result = add_placeholder(*type++, {TraceSource::StageResult}, {});
   }
   call.end_of_results = placeholders_.size();
   calls_.push_back(std::move(call));

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/quantized.h"
 #include "core/tensor_type.h"
 #include "io/shard_stream.h"
 #include "weft/io.h"
@@ -19,7 +20,12 @@ struct WeightSpec {
   /// An integer `q` stands for `q * scale + min`.
   double scale = 1;
   double min = 0;
+  /// For Int8 and Int4, where the weight is a matrix whose columns are its last axis. The float32 scales come first.
+  std::int64_t block_size = 0;
 
+  bool has_blocks() const { return quantization == Quantization::Int8 || quantization == Quantization::Int4; }
+  /// The form of a weight that has blocks, without its buffers.
+  QuantizedMatrix block_form() const;
   /// For strings, the least that it can be.
   std::size_t stored_bytes() const;
 };

@@ -25,6 +25,14 @@ WeightSpec parse_spec(const Json& json) {
   if (spec.type.dtype != DType::Float32 && !(affine && spec.type.dtype == DType::Int32)) {
     fail("{} cannot be quantized as {}", spec.type.dtype, quantization.get_string("dtype"));
   }
+  if (spec.has_blocks()) {
+    spec.block_size = quantization.get_int("block_size");
+    if (spec.block_size < 1 || spec.block_size > INT32_MAX || spec.type.shape.rank() < 2 || spec.type.elements() == 0 ||
+        (spec.quantization == Quantization::Int4 && spec.type.shape.back() % 2 != 0)) {
+      fail("a weight of shape {} cannot be {} in blocks of {}", spec.type.shape, quantization.get_string("dtype"),
+           spec.block_size);
+    }
+  }
   if (affine) {
     spec.scale = quantization.get_number("scale");
     spec.min = quantization.get_number("min");
@@ -117,16 +125,68 @@ class WeightInFile final : public BufferSource {
   std::vector<Shard> pieces_;
 };
 
+/// Rounds each value once, from double precision, as TF.js does.
+class AffineWeight final : public QuantizedSource {
+ public:
+  AffineWeight(const WeightSpec& spec, BufferPtr codes, float zero_point)
+      : QuantizedSource(
+            QuantizedMatrix::of_bytes(spec.type.shape, std::move(codes), static_cast<float>(spec.scale), zero_point)),
+        spec_(spec) {}
+
+ private:
+  BufferPtr first(std::int64_t count) const override {
+    WeightSpec part = spec_;
+    part.type.shape = {count};
+    const HostBytes codes = matrix().codes->read_once();
+    ShardStream stream({{.size = part.stored_bytes(), .bytes = {.view = {codes.as<char>(), part.stored_bytes()}}}},
+                       false);
+    return read_quantized(part, stream);
+  }
+
+  WeightSpec spec_;
+};
+
 /// Filters are folded and packed, after which the originals are not needed. So they stay in their files until
 /// then, and only one at a time is in memory twice.
 BufferPtr read_or_defer(const WeightSpec& spec, ShardStream& stream) {
   constexpr std::size_t kWorthDeferring = 32 << 10;
+  const bool may_be_packed =
+      spec.type.dtype == DType::Float32 || spec.type.dtype == DType::Float16 || spec.type.dtype == DType::UInt8;
   std::vector<Shard> pieces;
-  if (spec.type.dtype == DType::Float32 && spec.type.shape.rank() >= 2 && spec.type.bytes() >= kWorthDeferring) {
+  if (may_be_packed && spec.type.shape.rank() >= 2 && spec.type.bytes() >= kWorthDeferring) {
     pieces = stream.take_for_later(spec.stored_bytes());
   }
   if (pieces.empty()) return read_elements(spec, stream);
   return Buffer::deferred(std::make_shared<WeightInFile>(spec, std::move(pieces)), spec.type.bytes());
+}
+
+/// Null unless the weight is a matrix that kernels can read as it is stored.
+std::shared_ptr<const QuantizedSource> read_codes(const WeightSpec& spec, ShardStream& stream) {
+  const auto read = [&](TensorType type) { return read_or_defer({.type = std::move(type)}, stream); };
+  if (spec.has_blocks()) {
+    QuantizedMatrix matrix = spec.block_form();
+    matrix.scales = read(matrix.scales_type());
+    matrix.codes = read(matrix.codes_type());
+    return std::make_shared<QuantizedSource>(std::move(matrix));
+  }
+  const Shape& shape = spec.type.shape;
+  if (spec.type.dtype != DType::Float32 || shape.rank() != 2 || shape.elements() < kLeastQuantizedWeights)
+    return nullptr;
+  if (spec.quantization == Quantization::Float16)
+    return std::make_shared<QuantizedSource>(QuantizedMatrix::of_halves(shape, read({shape, DType::Float16})));
+  // Converters make zero one of the codes. Otherwise the two forms would not round alike near it.
+  const double zero_point = std::round(-spec.min / spec.scale);
+  const bool is_centred =
+      zero_point >= 0 && zero_point <= 255 && std::abs(zero_point * spec.scale + spec.min) <= 1e-7 * std::abs(spec.min);
+  if (spec.quantization != Quantization::Uint8 || !is_centred || !std::isnormal(static_cast<float>(spec.scale)))
+    return nullptr;
+  return std::make_shared<AffineWeight>(spec, read({shape, DType::UInt8}), static_cast<float>(zero_point));
+}
+
+BufferPtr read_weight(const WeightSpec& spec, ShardStream& stream) {
+  const std::shared_ptr<const QuantizedSource> source = read_codes(spec, stream);
+  if (source == nullptr) return read_or_defer(spec, stream);
+  return spec.type.elements() < kLeastQuantizedWeights ? source->make() : Buffer::deferred(source, spec.type.bytes());
 }
 
 /// Refuses short shards before anything is allocated for them.
@@ -145,10 +205,21 @@ Quantization parse_quantization(std::string_view name) {
   if (name == "float16") return Quantization::Float16;
   if (name == "uint8") return Quantization::Uint8;
   if (name == "uint16") return Quantization::Uint16;
-  fail("unknown quantization '{}'; there are float16, uint8 and uint16", name);
+  if (name == "int8") return Quantization::Int8;
+  if (name == "int4") return Quantization::Int4;
+  fail("unknown quantization '{}'; there are float16, uint8, uint16, int8 and int4", name);
+}
+
+QuantizedMatrix WeightSpec::block_form() const {
+  const int bits = quantization == Quantization::Int4 ? 4 : 8;
+  return {.shape = {type.shape.drop_last(1).elements(), type.shape.back()},
+          .format = {bits, block_size, 1},
+          .code_type = DType::UInt8,
+          .zero_point = static_cast<float>(1 << (bits - 1))};
 }
 
 std::size_t WeightSpec::stored_bytes() const {
+  if (has_blocks()) return block_form().scales_type().bytes() + block_form().codes_type().bytes();
   const std::size_t each = quantization == Quantization::Uint8  ? 1
                            : quantization != Quantization::None ? 2
                            : type.dtype == DType::String        ? sizeof(std::uint32_t)
@@ -174,8 +245,7 @@ std::vector<WeightSpec> parse_specs(const Json& specs, std::string_view source) 
 void read_weights(const std::vector<WeightSpec>& specs, ShardStream& stream, std::vector<Weight>& out) {
   require_all(specs, stream);
   for (const WeightSpec& spec : specs) {
-    out.push_back(
-        {.name = spec.name, .value = from_buffer(spec.type, read_or_defer(spec, stream)), .group = spec.group});
+    out.push_back({.name = spec.name, .value = from_buffer(spec.type, read_weight(spec, stream)), .group = spec.group});
   }
 }
 

@@ -11,6 +11,10 @@
 namespace weft::io {
 namespace {
 
+bool are_finite(std::span<const float> values) {
+  return std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
+}
+
 template <class Stored, class Value, class Function>
 void append_converted(std::span<const Value> values, std::string& out, Function function) {
   std::size_t offset = out.size();
@@ -43,8 +47,48 @@ Json append_affine(std::span<const float> values, std::string_view name, std::st
   return Json::object({{"dtype", name}, {"min", min}, {"scale", scale}, {"original_dtype", "float32"}});
 }
 
+/// A block's largest value, whichever its sign, gets code 0. So all codes are used, and decoded values encode as
+/// before.
+void append_blocks(const WeightSpec& spec, const float* values, std::string& out) {
+  const QuantizedMatrix form = spec.block_form();
+  const std::int64_t rows = form.shape[0], columns = form.shape[1];
+  const float zero = form.zero_point;
+  std::vector<float> scales(form.scales_type().elements());
+  const auto for_each_value = [&](const auto& visit) {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      float* const of_row = &scales[row / spec.block_size * columns];
+      for (std::int64_t column = 0; column < columns; ++column) visit(row * columns + column, of_row[column]);
+    }
+  };
+  for_each_value([&](std::int64_t i, float& scale) {
+    if (std::abs(values[i] / zero) > std::abs(scale)) scale = values[i] / -zero;
+  });
+  out.append(reinterpret_cast<const char*>(scales.data()), std::span(scales).size_bytes());
+  const std::size_t start = out.size();
+  out.resize(start + form.codes_type().bytes());
+  const int bits = form.format.bits;
+  for_each_value([&](std::int64_t i, float scale) {
+    const float steps = scale == 0 ? 0 : std::nearbyint(values[i] / scale);
+    char& byte = out[start + i * bits / 8];
+    byte = static_cast<char>(byte | static_cast<int>(std::min(steps, zero - 1) + zero) << (i * bits % 8));
+  });
+}
+
+/// Biases, norms and small filters are a sliver of a model, and what it can least bear to have rounded.
+Json append_in_blocks(const Shape& shape, const float* values, Quantization quantization, std::string& out) {
+  constexpr std::int64_t kLeastElements = 4096, kLeastRows = 32;
+  const bool has_nibbles = quantization == Quantization::Int4;
+  if (shape.rank() < 2 || shape.elements() < kLeastElements || shape.drop_last(1).elements() < kLeastRows ||
+      (has_nibbles && shape.back() % 2 != 0))
+    return nullptr;
+  const WeightSpec spec{.type = {shape}, .quantization = quantization, .block_size = has_nibbles ? 32 : 128};
+  append_blocks(spec, values, out);
+  return Json::object(
+      {{"dtype", has_nibbles ? "int4" : "int8"}, {"block_size", spec.block_size}, {"original_dtype", "float32"}});
+}
+
 /// Gives the spec's "quantization", or null, with nothing appended, for values that the format would ruin.
-Json append_quantized(std::span<const float> values, Quantization quantization, std::string& out) {
+Json append_quantized(const Shape& shape, std::span<const float> values, Quantization quantization, std::string& out) {
   if (quantization == Quantization::Float16) {
     const auto overflows = [](float value) { return std::isfinite(value) && std::abs(value) >= 65520.0f; };
     // A lone value is often an epsilon, which must not become zero.
@@ -53,9 +97,11 @@ Json append_quantized(std::span<const float> values, Quantization quantization, 
     append_converted<std::uint16_t>(values, out, to_half);
     return Json::object({{"dtype", "float16"}, {"original_dtype", "float32"}});
   }
-  if (values.empty() || !std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+  if (values.empty() || !are_finite(values)) {
     return nullptr;
   }
+  if (quantization == Quantization::Int8 || quantization == Quantization::Int4)
+    return append_in_blocks(shape, values.data(), quantization, out);
   return quantization == Quantization::Uint8 ? append_affine<std::uint8_t>(values, "uint8", out)
                                              : append_affine<std::uint16_t>(values, "uint16", out);
 }
@@ -100,6 +146,11 @@ std::string encode_as_specified(const std::vector<WeightSpec>& specs, const Tens
                      to_string(type_of(values[i])), to_string(spec.type));
     if (spec.quantization == Quantization::None) {
       append_plain({spec.name, values[i]}, out);
+    } else if (spec.has_blocks()) {
+      const HostBytes plain = buffer_of(values[i])->read_once();
+      Check{spec.name}(are_finite({plain.as<float>(), static_cast<std::size_t>(values[i].size())}),
+                       "only finite values can be stored in blocks");
+      append_blocks(spec, plain.as<float>(), out);
     } else if (spec.type.dtype == DType::Int32) {
       append_as_specified<std::int32_t>(spec, values[i], out);
     } else {
@@ -129,7 +180,7 @@ EncodedWeights encode_weights(std::span<const Weight> weights, Quantization quan
         quantization != Quantization::None && value.dtype() == DType::Float32 && weight.group != "optimizer";
     const HostBytes plain = quantize ? buffer_of(value)->read_once() : HostBytes{};
     const std::span values(plain.as<float>(), quantize ? value.size() : 0);
-    Json how = quantize ? append_quantized(values, quantization, encoded.data) : Json();
+    Json how = quantize ? append_quantized(value.shape(), values, quantization, encoded.data) : Json();
     if (how.is_null()) {
       append_plain(weight, encoded.data);
     } else {

@@ -132,6 +132,14 @@ Tensor layer_norm(const Tensor& x, const Tensor& offset, const Tensor& scale, co
   return offset.defined() ? y + offset : y;
 }
 
+Tensor rms_norm(const Tensor& x, const Tensor& scale, float epsilon) {
+  const Check check{"rms_norm"};
+  require_min_rank(check, "x", x, 1);
+  require_broadcasts_to(check, "scale", scale, x);
+  const Tensor values = as_float(check, x), y = values * rsqrt(mean(square(values), -1, true) + epsilon);
+  return scale.defined() ? y * scale : y;
+}
+
 Tensor l2_normalize(const Tensor& x, const Ints& axes, float epsilon) {
   const Tensor values = as_float(Check{"l2_normalize"}, x);
   return values * rsqrt(maximum(sum(square(values), axes, true), epsilon));

@@ -98,7 +98,15 @@ AccessMap::AccessMap(const Graph& graph, const FusionPolicy& policy)
       }
     }
     roles[id] = Role::Anchor;
-    for (const ValueId input : node.inputs) operands[id].push_back({{storage[input], graph[input].dtype(), 0, {}}});
+    for (const ValueId input : node.inputs) {
+      const TensorType& type = graph[input].type;
+      if (!traits_of(node.prim).reads_views) {
+        operands[id].push_back({{storage[input], type.dtype, 0, {}}});
+      } else {
+        const bool has_dense_rows = type.shape.back() == 1 || views[input].strides.back() == 1;
+        operands[id].push_back({has_dense_rows ? views[input] : dense_load(storage[input], type)});
+      }
+    }
   }
 
   std::vector<bool> needed(graph.nodes.size());

@@ -10,7 +10,7 @@ namespace weft::plan {
 
 /// One operand of a node.
 struct Access {
-  /// The strides are for the shape of the node that reads, and are only set where that is not an anchor.
+  /// The strides are for the shape of the node that reads, or are an anchor's `Step::views`.
   Load load;
   /// Whether element i of the reader takes element i of the value, so that the two can share a loop.
   bool aligned = false;

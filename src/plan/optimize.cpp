@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/attention/fuse_attention.h"
 #include "plan/constants.h"
 #include "plan/rewriter.h"
 
@@ -15,7 +16,8 @@ std::vector<Rule> all_rules() {
   std::vector<Rule> rules;
   for (const std::span<const Rule> family :
        {cast_rules(), layout_rules(), concatenation_rules(), dilation_rules(), transpose_rules(), normalization_rules(),
-        activation_rules(), training_rules(), product_rules(), resampling_rules()}) {
+        activation_rules(), training_rules(), quantization_rules(), product_rules(), resampling_rules(),
+        rotation_rules()}) {
     rules.insert(rules.end(), family.begin(), family.end());
   }
   std::stable_sort(rules.begin(), rules.end(), [](const Rule& a, const Rule& b) { return a.root < b.root; });
@@ -48,6 +50,7 @@ Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
     tidy(FoldSize::Any);
     if (!changed) break;
   }
+  if (options.backend.composites && options.allows("fuse_attention")) fuse_attention(graph);
   return graph;
 }
 

@@ -133,7 +133,11 @@ ValueId Rewriter::constant(Shape shape, std::span<const float> values) {
   if (buffer->bytes() > Buffer::kTinyBytes) {
     buffer->set_recipe(Fingerprint::start().add(-1).add_bytes(values.data(), values.size_bytes()));
   }
-  return add(emitted_.emplace_back(GraphNode{{Prim::Constant, {std::move(shape)}}, {}, std::move(buffer)}));
+  return constant(TensorType{std::move(shape)}, std::move(buffer));
+}
+
+ValueId Rewriter::constant(TensorType type, BufferPtr value) {
+  return add(emitted_.emplace_back(GraphNode{{Prim::Constant, std::move(type)}, {}, std::move(value)}));
 }
 
 ValueId Rewriter::unary(UnaryAttrs attrs, ValueId x) { return emit({Prim::Unary, (*this)[x].type, attrs}, {x}); }

@@ -53,6 +53,7 @@ class Rewriter {
 
   ValueId emit(Operation op, std::vector<ValueId> inputs);
   ValueId constant(float value);
+  ValueId constant(TensorType type, BufferPtr value);
   ValueId constant(Shape shape, std::span<const float> values);
   ValueId unary(UnaryAttrs attrs, ValueId x);
   ValueId binary(BinaryOp op, ValueId a, ValueId b);
@@ -85,6 +86,10 @@ class Rewriter {
   bool changed_ = false;
 };
 
+inline ValueId before_reshape(const Rewriter& graph, ValueId id) {
+  return graph[id].is(Prim::Reshape) ? graph[id].inputs[0] : id;
+}
+
 /// (a, b), then (b, a).
 inline std::array<std::pair<ValueId, ValueId>, 2> both_operand_orders(const GraphNode& node) {
   return {{{node.inputs[0], node.inputs[1]}, {node.inputs[1], node.inputs[0]}}};
@@ -103,5 +108,7 @@ std::span<const Rule> activation_rules();
 std::span<const Rule> product_rules();
 std::span<const Rule> resampling_rules();
 std::span<const Rule> normalization_rules();
+std::span<const Rule> quantization_rules();
+std::span<const Rule> rotation_rules();
 
 }  // namespace weft::plan

@@ -54,6 +54,8 @@ struct Step {
   Region region;
   /// The stored values that it reads: the anchor's operands in order, then one for each load.
   std::vector<ValueId> inputs;
+  /// How an anchor that `reads_views` finds each operand in its input. The strides are for the operand's own shape.
+  std::vector<Load> views;
 
   bool has_epilogue() const { return anchor != kNoValue && !region.code.empty(); }
 };

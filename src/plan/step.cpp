@@ -24,7 +24,10 @@ std::optional<Step> step_over(const Shape& shape, const Graph& graph, const Acce
   for (const ValueId id : group) {
     if (access.roles[id] == Role::Anchor) {
       step.anchor = id;
-      for (const Access& operand : access.operands[id]) step.inputs.push_back(operand.load.value);
+      for (const Access& operand : access.operands[id]) {
+        step.inputs.push_back(operand.load.value);
+        if (traits_of(graph[id].prim).reads_views) step.views.push_back(operand.load);
+      }
       results.push_back({Operand::Anchor, 0});
     } else {
       Instruction instruction{id, {}};

@@ -22,8 +22,21 @@ TEST_F(ConvertCommand, QuantizesALayersModel) {
     EXPECT_TRUE(is_close(tensor_in("o/0.npy"), model.predict(x), 0.02));
   }
   EXPECT_TRUE(prints("inspect small", {"layers model, 210 parameters", "head", "Unsupported: none"}));
-  EXPECT_TRUE(fails("convert m small --quantize int4", 2, {"float16"}));
+  EXPECT_TRUE(fails("convert m small --quantize int3", 2, {"float16"}));
   EXPECT_TRUE(fails("convert m m.keras", 2, {"does not write Keras files"}));
+}
+
+TEST_F(ConvertCommand, SaysHowFarBlocksOfFewBitsMoveTheOutputs) {
+  Sequential{layers::input({.shape = {20}}), layers::dense({.units = 64}), layers::dense({.units = 64, .name = "head"})}
+      .save(dir / "wide");
+  EXPECT_TRUE(prints("convert wide eight --quantize int8 --weft-only", {"On random inputs", "head: by 0."}));
+  EXPECT_TRUE(
+      prints("convert wide four --quantize int4 --weft-only -i x.npy", {"On the given inputs", "% of its length"}));
+  EXPECT_TRUE(fails("convert wide four --quantize int4", 0, {"warning: TF.js does not read int4"}));
+  ASSERT_TRUE(prints("run wide -i x.npy --out-dir a"));
+  ASSERT_TRUE(prints("run eight -i x.npy --out-dir b"));
+  EXPECT_TRUE(is_close(tensor_in("b/0.npy"), tensor_in("a/0.npy"), 0.03));
+  EXPECT_FALSE(is_close(tensor_in("b/0.npy"), tensor_in("a/0.npy"), 1e-5));
 }
 
 TEST_F(ConvertCommand, KeepsAGraphModel) {

@@ -88,6 +88,18 @@ TEST_F(Append, GrowsACacheWithoutCopyingIt) {
   }
 }
 
+TEST_F(Append, IsNotCopiedForAMaskOfWideIntegers) {
+  const CompiledFunction step([](Inputs in) {
+    const Tensor cache = concat({in[0], in[1]}, 1);
+    const Tensor later = cast(range(0, static_cast<double>(cache.dim(1)), 1, DType::Int32), DType::Int64) > in[2];
+    return Tensors{cache, matmul(in[1], cache, false, true) + cast(later, DType::Float32)};
+  });
+  const Tensor position = scalar(3, DType::Int64), cache = step({start_, row(1), position})[0], next = row(2);
+  const std::int64_t bytes = memory().bytes;
+  const Tensors results = step({cache, next, position});
+  EXPECT_LT(memory().bytes - bytes, 4096);
+}
+
 TEST_F(Append, KeepsBranchesApartAndOutgrowsItsRoom) {
   const Tensor stem = step_({start_, row(1)})[0];
   Tensor branches[] = {stem, stem};

@@ -31,6 +31,30 @@ TEST(Weights, DecodeAsTfjsDoes) {
   EXPECT_TRUE(has_values(weights.at(2).value, {3}, {1, 0x1p-24, -65504}, 0));
 }
 
+TEST(Weights, BlocksHaveTheirScalesFirstAndTheLowNibbleFirst) {
+  const auto specs = [](const std::string& shape, int block) {
+    return Json::parse(R"([{"name": "a", "shape": )" + shape + R"(, "quantization": {"dtype": "int4", "block_size": )" +
+                       std::to_string(block) + "}}]");
+  };
+  const float scales[] = {1, 2, -0.5F, 4};
+  const std::string data = std::string(reinterpret_cast<const char*>(scales), sizeof scales) + "\x90\xf8\x7a";
+  EXPECT_TRUE(has_values(io::decode_weights(specs("[3, 2]", 2), data).at(0).value, {3, 2}, {-8, 2, 0, 14, -1, -4}, 0));
+  EXPECT_TRUE(throws([&] { io::decode_weights(specs("[2, 3]", 2), data); }, "cannot be int4"));
+  EXPECT_TRUE(throws([&] { io::decode_weights(specs("[3, 2]", 0), data); }, "blocks of 0"));
+  EXPECT_TRUE(throws([&] { io::decode_weights(specs("[3, 2]", 1), data); }, "truncated"));
+}
+
+TEST(Weights, BlocksAreWithinAStepAndLoseNothingMoreWhenStoredAgain) {
+  const Tensor value = random_tensor({3, 67, 30}, 1), bias = random_tensor({5000}, 2);
+  for (const auto& [form, step] : {std::pair(io::Quantization::Int8, 1.0 / 128), {io::Quantization::Int4, 1.0 / 8}}) {
+    const Tensor once = after_storing(value, form);
+    EXPECT_TRUE(is_close(once, value, step));
+    EXPECT_FALSE(is_close(once, value, step / 4));
+    EXPECT_TRUE(is_close(after_storing(once, form), once, 0));
+    EXPECT_TRUE(is_close(after_storing(bias, form), bias, 0));
+  }
+}
+
 TEST(Weights, QuantizeWithinHalfAStep) {
   const Tensor value = random_tensor({40'001}, 1);
   EXPECT_TRUE(is_close(after_storing(value, io::Quantization::Float16), value, 0x1p-12));

@@ -39,6 +39,9 @@ Tensor layer_norm(const Tensor& x, const Tensor& offset = {}, const Tensor& scal
 /// `x / sqrt(max(sum(x * x), epsilon))`.
 Tensor l2_normalize(const Tensor& x, const Ints& axes = -1, float epsilon = 1e-12F);
 
+/// `x / sqrt(mean(x * x) + epsilon) * scale` over the last axis. `scale` broadcasts, and may be left out.
+Tensor rms_norm(const Tensor& x, const Tensor& scale = {}, float epsilon = 1e-6F);
+
 struct LrnOptions {
   int depth_radius = 5;
   float bias = 1;

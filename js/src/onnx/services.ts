@@ -76,8 +76,9 @@ export class Services {
   private decode(words: Float64Array): Held[] {
     const results = [];
     for (let at = 1; at < words.length;) {
-      const [handle, type, , rank] = words.subarray(at, (at += 4));
-      const dims = Array.from(words.subarray(at, (at += rank)));
+      const [handle, type, end] = [words[at], words[at + 1], at + 4 + words[at + 3]];
+      const dims = [];
+      for (at += 4; at < end; at++) dims.push(words[at]);
       results.push({ object: new NativeObject(this.engine, handle), type, dims });
     }
     return results;

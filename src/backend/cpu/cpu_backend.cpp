@@ -87,7 +87,7 @@ class CpuBackend final : public Backend {
   }
 
   Capabilities capabilities() const override {
-    return {.loops = true, .in_place = true, .packs_weights = true, .extended_dtypes = true};
+    return {.loops = true, .in_place = true, .packs_weights = true, .extended_dtypes = true, .composites = true};
   }
 
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {

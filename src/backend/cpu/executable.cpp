@@ -7,9 +7,13 @@
 namespace weft::cpu {
 namespace {
 
+// As measured on a transformer.
+constexpr std::size_t kBytesOfAStep = 768, kBytesOfAKernel = 1536;
+
 std::vector<KernelInfo> describe_kernels(const Program& program) {
   const Graph& graph = program.schedule.graph;
   std::vector<KernelInfo> kernels;
+  kernels.reserve(program.launches.size());
   std::vector<std::vector<int>> writers(graph.nodes.size());
   for (const Launch& launch : program.launches) {
     KernelInfo info;
@@ -24,7 +28,7 @@ std::vector<KernelInfo> describe_kernels(const Program& program) {
     if (!launch.kernel) continue;
     for (const int index : launch.steps) {
       const plan::Step& step = program.schedule.steps[index];
-      const char* separator = info.name.empty() ? "" : " > ";
+      const char* separator = info.name.empty() ? "" : launch.is_merged() ? " | " : " > ";
       info.name += separator + plan::step_name(graph, step);
       info.detail += separator + plan::step_shapes(graph, step);
       info.flops += plan::step_flops(graph, step);
@@ -68,6 +72,20 @@ Executable::Executable(Graph source, const PlanOptions& options) : program_(lowe
     const auto is_it = [base = base_of[output]](const Result& result) { return result.base == base; };
     std::find_if(results_.begin(), results_.end(), is_it)->donors.push_back(base_of[input] - kFirstInputBase);
   }
+  // So many more shapes fit the cache. A plan that is not optimised does not stay there.
+  constexpr std::size_t kLeastCallsWorthShrinking = 16;
+  footprint_ = measure();
+  if (options.optimize && calls_.size() >= kLeastCallsWorthShrinking) keep_only_kernels();
+}
+
+void Executable::keep_only_kernels() {
+  descriptions_ = describe_kernels(program_);
+  for (GraphNode& node : program_.schedule.graph.nodes) {
+    if (node.constant) program_.constants.push_back(std::move(node.constant));
+  }
+  footprint_.code -= graph().bytes() + program_.schedule.steps.size() * kBytesOfAStep;
+  program_.schedule = {};
+  for (Launch& launch : program_.launches) launch = {.kernel = std::move(launch.kernel)};
 }
 
 std::vector<int> Executable::number_bases() {
@@ -121,10 +139,10 @@ std::vector<BufferPtr> Executable::prepared_weights() const {
   return all;
 }
 
-Footprint Executable::footprint() const {
-  // A step, its launch and its kernel, as measured on a transformer.
-  constexpr std::size_t kBytesOfAStep = 2048;
-  Footprint footprint{.code = graph().bytes() + program_.schedule.steps.size() * kBytesOfAStep, .arena = arena_bytes_};
+Footprint Executable::measure() const {
+  Footprint footprint{
+      .code = graph().bytes() + program_.schedule.steps.size() * kBytesOfAStep + calls_.size() * kBytesOfAKernel,
+      .arena = arena_bytes_};
   for (const Call& call : calls_) footprint.code += call.kernel->traits.retained_bytes;
   for (const GraphNode& node : graph().nodes) {
     // Such as a mask that depends on the sizes, and so serves this plan alone.

@@ -52,9 +52,9 @@ class Executable {
   const std::vector<std::size_t>& read_inputs() const { return read_inputs_; }
   const std::vector<Result>& results() const { return results_; }
 
-  /// Made on demand: the text would cost more than the rest of a small plan.
+  /// A small plan makes these on demand, as the text would cost more than all the rest of it.
   const std::vector<KernelInfo>& descriptions() const;
-  Footprint footprint() const;
+  const Footprint& footprint() const { return footprint_; }
   std::vector<BufferPtr> prepared_weights() const;
   bool can_fail() const;
 
@@ -76,8 +76,12 @@ class Executable {
   const Graph& graph() const { return program_.schedule.graph; }
   /// Returns the base of each value that has one.
   std::vector<int> number_bases();
+  Footprint measure() const;
+  /// Lets the graph and the schedule go, which are most of a plan's memory, and which no run reads.
+  void keep_only_kernels();
 
   Program program_;
+  Footprint footprint_;
   std::size_t arena_bytes_ = 0;
   /// For the bases, and the operands of one call.
   std::size_t table_bytes_ = 0;

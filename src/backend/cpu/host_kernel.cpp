@@ -8,7 +8,9 @@ namespace weft::cpu {
 KernelPtr make_host_kernel(const KernelSpec& spec) {
   std::vector<TensorType> operands;
   for (int i = 0; i < spec.operand_count(); ++i) operands.push_back(spec.operand(i));
-  KernelTraits traits{.shared_scratch_bytes = operands.size() * sizeof(ArrayView), .can_fail = true};
+  // Elementwise code neither checks nor allocates, so a mask of int64 positions does not make a cache be copied.
+  KernelTraits traits{.shared_scratch_bytes = operands.size() * sizeof(ArrayView),
+                      .can_fail = !spec.anchor().is_elementwise() && !spec.anchor().is(Prim::Dequantize)};
   auto run = [op = Operation(spec.anchor()), operands = std::move(operands)](const KernelCall& call) {
     const std::span<ArrayView> views(call.shared<ArrayView>(), operands.size());
     for (std::size_t i = 0; i < views.size(); ++i) views[i] = {call.inputs[i], &operands[i]};

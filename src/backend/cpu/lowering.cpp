@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "backend/cpu/attention/attention_kernels.h"
 #include "backend/cpu/elementwise/elementwise_kernels.h"
 #include "backend/cpu/elementwise/region_code.h"
 #include "backend/cpu/host_kernel.h"
@@ -14,7 +15,9 @@
 #include "backend/cpu/matrix/matrix_kernels.h"
 #include "backend/cpu/matrix/separable_chain.h"
 #include "backend/cpu/matrix/shared_packing.h"
+#include "backend/cpu/merged_products.h"
 #include "backend/cpu/movement/movement_kernels.h"
+#include "backend/cpu/quantized/quantized_kernels.h"
 #include "backend/cpu/reduction/reduction_kernels.h"
 #include "backend/cpu/window/window_kernels.h"
 #include "core/check.h"
@@ -32,7 +35,8 @@ KernelPtr make_step_kernel(const KernelSpec& spec) {
   const GraphNode& node = spec.anchor();
   const bool only_moves =
       node.is(PrimKind::Reshape) || node.is(PrimKind::View) || node.is(PrimKind::Copy) || node.is(Prim::Gather);
-  if (!only_moves && spec.graph().touches_extended(spec.step.anchor)) return make_extended_kernel(spec);
+  if (!only_moves && !node.is(PrimKind::Composite) && spec.graph().touches_extended(spec.step.anchor))
+    return make_extended_kernel(spec);
   switch (node.prim) {
       // clang-format off
     case Prim::Iota: return make_iota_kernel(spec);
@@ -47,13 +51,20 @@ KernelPtr make_step_kernel(const KernelSpec& spec) {
     case Prim::Reduce: return make_reduce_kernel(spec);
     case Prim::ArgReduce: return make_arg_reduce_kernel(spec);
     case Prim::Scan: return make_scan_kernel(spec);
-    case Prim::Softmax: case Prim::LogSoftmax: case Prim::Normalize: return make_row_kernel(spec);
+    case Prim::Softmax: case Prim::LogSoftmax: case Prim::Normalize: case Prim::RmsNormalize: return make_row_kernel(spec);
     case Prim::Pool: return make_pool_kernel(spec);
     case Prim::PoolGrad: return make_pool_grad_kernel(spec);
     case Prim::Resize: return make_resize_kernel(spec);
     case Prim::ResizeGrad: return make_resize_grad_kernel(spec);
     case Prim::Fft: return make_fft_kernel(spec);
-    case Prim::Host: return make_host_kernel(spec);
+    case Prim::Host: case Prim::Dequantize: return make_host_kernel(spec);
+    case Prim::DynamicScale: return make_dynamic_scale_kernel(spec);
+    case Prim::Quantize: return make_quantize_kernel(spec);
+    case Prim::IntegerMatMul: return make_integer_product(spec);
+    case Prim::QuantizedMatMul: return make_quantized_product(spec);
+    case Prim::Rotate: return make_rotate_kernel(spec);
+    case Prim::Attention: return make_attention_kernel(spec);
+    case Prim::AttentionGrad: return make_attention_gradient_kernel(spec);
     case Prim::MatMul: case Prim::Conv: case Prim::ConvGradInput: case Prim::ConvGradFilter: return make_matrix_kernel(spec);
     case Prim::Pack: return make_pack_kernel(spec);
     case Prim::Input: case Prim::Constant: case Prim::Unary: case Prim::Binary: case Prim::Compare: case Prim::Select:
@@ -64,6 +75,11 @@ KernelPtr make_step_kernel(const KernelSpec& spec) {
 }
 
 KernelPtr make_launch_kernel(const plan::Schedule& schedule, const Launch& launch, const PlanOptions& options) {
+  if (launch.is_merged()) {
+    std::vector<KernelPtr> parts;
+    for (const int step : launch.steps) parts.push_back(make_step_kernel({schedule, schedule.steps[step], options}));
+    return make_merged_kernel(schedule, launch, std::move(parts));
+  }
   if (launch.steps.size() > 1) return make_separable_chain(schedule, launch.steps, options);
   const KernelSpec spec{schedule, schedule.steps[launch.steps[0]], options};
   const bool is_loop = spec.step.anchor != kNoValue && spec.anchor().is(Prim::Loop);
@@ -154,7 +170,7 @@ void make_kernels(Program& program, const PlanOptions& options) {
       const std::lock_guard lock(mutex);
       if (value == kNoValue || --readers[value] > 0) continue;
       BufferPtr constant = std::move(graph[value].constant);
-      if (constant != nullptr && !constant->on_host()) program.recipes.push_back(std::move(constant));
+      if (constant != nullptr && !constant->on_host()) program.constants.push_back(std::move(constant));
     }
   });
   if (failure) std::rethrow_exception(failure);
@@ -178,6 +194,7 @@ Program lower(Graph graph, const PlanOptions& options) {
   multiply_first_rows_in_place(graph);
   Program program{plan::make_schedule(std::move(graph), policy)};
   program.launches = list_launches(program.schedule, options);
+  merge_products(program.schedule, program.launches, options);
   make_kernels(program, options);
   return program;
 }

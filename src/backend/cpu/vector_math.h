@@ -67,6 +67,29 @@ WEFT_VECTOR_FUNCTION exp_of_negative(Floats x) {
   return hn::MulAdd(split.fraction, scale, scale);
 }
 
+/// 2^x in the same two parts, for x <= 0. Where x is a polynomial's value anyway, this saves the change of base.
+HWY_INLINE HWY_MAYBE_UNUSED SplitExp split_exp2(Floats x) {
+  x = at_least(x, splat(-127));
+  const Floats shifted = x + splat(kRounder), r = x - (shifted - splat(kRounder));
+  return {
+      hn::BitCast(kInt, shifted) - hn::BitCast(kInt, splat(kRounder)),
+      r * polynomial(r, 0.693147188f, 0.240226511f, 0.0555035711f, 0.00961803077f, 0.00133908669f, 0.000154697348f)};
+}
+
+WEFT_VECTOR_FUNCTION exp2_of_negative(Floats x) {
+#if HWY_TARGET <= HWY_AVX3
+  // These two take the nearest whole number off, and put it back as an exponent, infinities included.
+  const Floats r{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+  const Floats power = polynomial(r, 1.0f, 0.693146978f, 0.240222421f, 0.0555073374f, 0.00967151265f, 0.00132647271f);
+  return Floats{_mm512_scalef_ps(power.raw, (x - r).raw)};
+#else
+  x = at_least(x, splat(-127));
+  const Floats shifted = x + splat(kRounder + 127), r = x - (shifted - splat(kRounder + 127));
+  return polynomial(r, 1.0f, 0.693146978f, 0.240222421f, 0.0555073374f, 0.00967151265f, 0.00132647271f) *
+         hn::BitCast(kFloat, hn::ShiftLeft<23>(hn::BitCast(kInt, shifted)));
+#endif
+}
+
 WEFT_VECTOR_FUNCTION expm1_of_negative(Floats x) {
   const SplitExp split = split_exp(at_least(x, splat(-88.0f)));
   const Floats scale = power_of_two(split.exponent);
@@ -129,11 +152,22 @@ WEFT_VECTOR_FUNCTION vector_erfc(Floats x) {
   return hn::IfThenElse(hn::Lt(x, splat(0)), splat(2) - tail, tail);
 }
 
+/// The polynomials of these two fit the logarithm of the tail, and go on falling past the range that they were fitted
+/// on.
 WEFT_VECTOR_FUNCTION vector_erf(Floats x) {
-  const Floats near = x * polynomial(x * x, 1.1283791657f, -0.3761262582f, 0.1128358515f, -0.0268538119f, 0.0051883277f,
-                                     -0.00080101936f, 0.000078538614f);
-  const Floats far = hn::CopySign(splat(1) - erfc_of_positive(hn::Abs(x)), x);
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(1)), near, far);
+  const Floats size = hn::Abs(x);
+  const SplitExp tail =
+      split_exp2(size * polynomial(size, -1.62790709f, -0.918443452f, -0.148329911f, 0.0278755386f, -0.000297049432f,
+                                   -0.00180570431f, 0.000549604464f, -5.87207205e-05f));
+  const Floats scale = power_of_two(tail.exponent);
+  return hn::CopySign(hn::MulAdd(tail.fraction, scale, scale - splat(1)), x);
+}
+
+WEFT_VECTOR_FUNCTION vector_gelu(Floats x) {
+  const Floats tail = exp2_of_negative(polynomial(hn::Abs(x), -0.999999802f, -1.15111589f, -0.459114166f,
+                                                  -0.0527958567f, 0.00750826848f, -0.000477471912f, -4.86731603e-05f,
+                                                  1.17309481e-05f, -6.60409992e-07f));
+  return x * hn::IfThenElse(hn::Lt(x, splat(0)), tail, splat(1) - tail);
 }
 
 /// Past this, three parts of pi no longer reduce an angle well.

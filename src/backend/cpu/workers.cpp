@@ -175,7 +175,7 @@ class ThreadPool {
 
   /// How long a thread spins within a plan, and after one in case the next follows at once.
   static constexpr std::chrono::microseconds kHot{2000};
-  static constexpr std::chrono::microseconds kLinger{200};
+  static constexpr std::chrono::microseconds kLinger{1000};
 
   alignas(64) std::atomic<bool> claimed_ = false;
   alignas(64) Job job_ = {};

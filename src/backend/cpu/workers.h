@@ -35,6 +35,15 @@ class Workers {
     });
   }
 
+  /// The same for the last tasks of a kernel. In a merged launch, they run together with those of the other kernels.
+  template <class Body>
+  void finish(std::int64_t tasks, const Body& body) {
+    if (merger_ == nullptr) return run(tasks, body);
+    merger_->add({tasks, &body, [](const void* closure, std::int64_t task, int thread) {
+                    (*static_cast<const Body*>(closure))(task, thread);
+                  }});
+  }
+
   /// Calls `body(begin, end, thread)` on ranges that cover [0, count). `cost` is the work of one item, in units of one
   /// float that is read and written in cache; work too small to share stays on the caller.
   template <class Body>
@@ -55,11 +64,27 @@ class Workers {
 
   using TaskFunction = void (*)(const void* closure, std::int64_t task, int thread);
 
+  struct Tasks {
+    std::int64_t count;
+    const void* closure;
+    TaskFunction function;
+  };
+  class Merger {
+   public:
+    /// Returns once the tasks have run.
+    virtual void add(const Tasks& tasks) = 0;
+
+   protected:
+    ~Merger() = default;
+  };
+  void set_merger(Merger* merger) { merger_ = merger; }
+
  private:
   void dispatch(std::int64_t tasks, const void* closure, TaskFunction function);
 
   const int threads_;
   ThreadPool* pool_ = nullptr;
+  Merger* merger_ = nullptr;
   std::uint64_t float_mode_;
 };
 

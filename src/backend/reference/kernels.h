@@ -81,4 +81,9 @@ void convolution(const Call& call);
 void pool(const Call& call);
 void resize(const Call& call);
 
+void dynamic_scale(const Call& call);
+void quantize(const Call& call);
+void dequantize(const Call& call);
+void integer_matmul(const Call& call);
+
 }  // namespace weft::reference

@@ -71,6 +71,7 @@ void compute(const Operation& op, std::span<const ArrayView> inputs, void* outpu
   // clang-format off
   switch (op.prim) {
     case Prim::Input: case Prim::Constant: case Prim::Loop: case Prim::LoopResult: case Prim::Pack: case Prim::AllReduce:
+    case Prim::QuantizedMatMul: case Prim::RmsNormalize: case Prim::Rotate: case Prim::Attention: case Prim::AttentionGrad:
       fail("{} is not computed", name_of(op));
     case Prim::Iota: return iota(call);
     case Prim::Random: return random(call);
@@ -93,6 +94,10 @@ void compute(const Operation& op, std::span<const ArrayView> inputs, void* outpu
     case Prim::Pool: case Prim::PoolGrad: return pool(call);
     case Prim::Resize: case Prim::ResizeGrad: return resize(call);
     case Prim::Fft: return fft(call);
+    case Prim::DynamicScale: return dynamic_scale(call);
+    case Prim::Quantize: return quantize(call);
+    case Prim::Dequantize: return dequantize(call);
+    case Prim::IntegerMatMul: return integer_matmul(call);
     case Prim::Host: return op.as<HostAttrs>().kernel->run(inputs, op.type, output);
   }
   // clang-format on

@@ -13,4 +13,7 @@ void compute(const Operation& op, std::span<const ArrayView> inputs, void* outpu
 
 const Backend& backend();
 
+/// The result of DynamicScale for values from `low` to `high`, which include 0.
+void scale_for_range(float low, float high, float* scale_and_zero);
+
 }  // namespace weft::reference

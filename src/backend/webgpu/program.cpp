@@ -50,6 +50,8 @@ void lower_anchor(const Kernel& kernel) {
     case Prim::Host: return kernel.program.dispatches.push_back({kernel.index});
     case Prim::Input: case Prim::Constant: case Prim::Unary: case Prim::Binary: case Prim::Compare: case Prim::Select:
     case Prim::Cast: case Prim::Reshape: case Prim::Transpose: case Prim::Broadcast: case Prim::Slice: case Prim::Loop:
+    case Prim::DynamicScale: case Prim::Quantize: case Prim::Dequantize: case Prim::IntegerMatMul:
+    case Prim::QuantizedMatMul: case Prim::RmsNormalize: case Prim::Rotate: case Prim::Attention: case Prim::AttentionGrad:
     case Prim::LoopResult: case Prim::Pack: case Prim::AllReduce: fail("WebGPU has no kernel for {}", name_of(kernel.node()));
   }
   // clang-format on

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/half.h"
 #include "core/numbers.h"
+#include "core/quantized.h"
 #include "engine/record.h"
 #include "onnx/format/weight_files.h"
 #include "weft/ops/indexing.h"
@@ -142,11 +143,17 @@ Tensor tensor_from_fields(DataType type, TensorFields fields, WeightFiles& files
   if (piece.size != stored || type == DataType::String) {
     fail("it has {} bytes, which is wrong for {} of shape {}", piece.size, name_of(type), held.shape);
   }
-  // Matrices and filters are packed, after which the originals are not needed.
-  const bool defers = piece.file != nullptr && files.may_defer() && held.dtype == DType::Float32 &&
-                      held.shape.rank() >= 2 && bytes >= Buffer::kLargeBytes;
-  const auto source = std::make_shared<StoredWeight>(type, held.elements(), std::move(piece));
-  return from_buffer(held, defers ? Buffer::deferred(source, bytes) : source->make());
+  // Matrices and filters are packed, after which the originals are not needed. Nor are their scales.
+  const bool is_weight = held.dtype == DType::Float32 || held.dtype == DType::Int8 || held.dtype == DType::UInt8;
+  const bool defers = piece.file != nullptr && files.may_defer() && is_weight && bytes >= Buffer::kLargeBytes;
+  const auto read = [&](DataType as, std::size_t size) {
+    const auto source = std::make_shared<StoredWeight>(as, held.elements(), std::move(piece));
+    return defers ? Buffer::deferred(source, size) : source->make();
+  };
+  if (type != DataType::Float16 || held.shape.rank() != 2 || held.elements() < kLeastQuantizedWeights)
+    return from_buffer(held, read(type, bytes));
+  const QuantizedMatrix halves = QuantizedMatrix::of_halves(held.shape, read(DataType::UInt16, stored));
+  return from_buffer(held, Buffer::deferred(std::make_shared<QuantizedSource>(halves), bytes));
 }
 
 }  // namespace

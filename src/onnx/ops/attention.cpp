@@ -4,6 +4,7 @@
 
 #include "onnx/op_call.h"
 #include "ops/primitives.h"
+#include "weft/ops/attention.h"
 #include "weft/ops/indexing.h"
 #include "weft/ops/linalg.h"
 #include "weft/ops/logic.h"
@@ -68,11 +69,12 @@ Tensor rotate_pairs(const Tensor& x, const Tensor& cos, const Tensor& sin, bool 
   if (2 * pairs > x.dim(3) || sin.shape() != cos.shape() || Check{}.broadcast(half, cos.shape()) != half) {
     fail("cannot turn {} by cosines {} and sines {}", x.shape(), cos.shape(), sin.shape());
   }
-  const int axis = interleaved ? 4 : 3;
   const Tensor turning = slice_axis(x, 3, 0, 2 * pairs);
-  const Tensors parts = unstack(reshape(turning, interleaved ? half.append(2) : half.with(3, 2).append(pairs)), axis);
-  const Tensors turned{parts[0] * cos - parts[1] * sin, parts[0] * sin + parts[1] * cos};
-  const Tensor joined = interleaved ? reshape(stack(turned, axis), turning.shape()) : concat(turned, axis);
+  const auto turn_neighbours = [&] {
+    const Tensors parts = unstack(reshape(turning, half.append(2)), 4);
+    return reshape(stack({parts[0] * cos - parts[1] * sin, parts[0] * sin + parts[1] * cos}, 4), turning.shape());
+  };
+  const Tensor joined = interleaved ? turn_neighbours() : rotary_embedding(turning, cos, sin);
   return 2 * pairs == x.dim(3) ? joined : concat({joined, slice_axis(x, 3, 2 * pairs)}, 3);
 }
 

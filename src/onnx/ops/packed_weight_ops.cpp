@@ -1,4 +1,4 @@
-// Ops on weights of a few bits, with a scale for each block. A plan folds a matrix of them to float32 once.
+// Ops on weights of a few bits, with a scale for each block.
 #include "core/rounding.h"
 #include "engine/record.h"
 #include "onnx/op_call.h"
@@ -66,15 +66,25 @@ Tensor matmul_n_bits_op(OpCall& c) {
                      block = positive_attr(c, "block_size");
   const std::int64_t blocks = ceil_div(terms, block);
   const int bits = bits_of_codes(c);
-  const Tensor codes = reshape(unpacked_codes(c[1], bits), {rows, blocks, block});
+  if (c[1].dtype() != DType::UInt8) fail("packed codes must be uint8, and not {}", c[1].dtype());
+  if (block * bits % 8 != 0) fail("a block of {} codes of {} bits does not fill whole bytes", block, bits);
+  if (c[0].rank() == 0 || c[0].dim(-1) != terms) fail("the input has shape {}, and K is {}", c[0].shape(), terms);
+  const Shape matrix{rows, blocks * block};
+  const auto for_blocks = [&](const Tensor& x) { return reshape(cast(x, DType::Float32), {rows, blocks}); };
   Tensor zero_points = middle_code(bits);
   if (c.has(3)) {
     const Tensor given = reshape(c[3], {rows, -1});
-    const Tensor each = is_floating(given.dtype()) ? given : slice_axis(unpacked_codes(given, bits), 1, 0, blocks);
-    zero_points = reshape(each, {rows, blocks, 1});
+    zero_points =
+        for_blocks(is_floating(given.dtype()) ? given : slice_axis(unpacked_codes(given, bits), 1, 0, blocks));
   }
-  const Tensor weights = reshape((codes - zero_points) * reshape(c[2], {rows, blocks, 1}), {rows, -1});
-  const Tensor product = times_rows(c[0], slice_axis(weights, 1, 0, terms));
+  // The level is the least precision that the model can bear.
+  constexpr int kInt8Level = 4;
+  const BlockFormat format{bits, 1, block, c.has_attr("accuracy_level") && c.int_attr("accuracy_level") == kInt8Level};
+  const Tensor weights = record({Prim::Dequantize, {matrix}, format},
+                                {reshape(c[1], matrix.with(1, matrix[1] * bits / 8)), for_blocks(c[2]), zero_points});
+  Paddings tail(c[0].rank());
+  tail.back().second = matrix[1] - terms;
+  const Tensor product = times_rows(terms == matrix[1] ? c[0] : pad(c[0], tail), weights);
   return c.has(5) ? product + c[5] : product;
 }
 
@@ -137,7 +147,6 @@ Tensor gather_block_quantized_op(OpCall& c) {
 }
 
 constexpr OpDef kPackedWeightOps[] = {
-    // `accuracy_level` is the least precision that the model can bear.
     {"com.microsoft.MatMulNBits",
      {1},
      6,

@@ -4,6 +4,9 @@
 
 #include "core/check.h"
 #include "core/rounding.h"
+#include "engine/record.h"
+#include "engine/settings.h"
+#include "ops/primitives.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/linalg.h"
 #include "weft/ops/logic.h"
@@ -49,10 +52,28 @@ Tensor with_quantization(const Tensor& x, const LinearQuantization& form, const 
                     length);
 }
 
+/// A device would leave a composite to the host, where its own float32 kernels serve it better.
+bool runs_composites() { return settings().plan.backend.composites; }
+
+bool is_bytes(const Tensor& x) { return x.dtype() == DType::Int8 || x.dtype() == DType::UInt8; }
+
+/// Undefined unless the operands suit IntegerMatMul.
+Tensor integer_product(const Tensor& a, const Tensor& b, const Tensor& a_zero, const Tensor& b_zero) {
+  const auto suits = [](const Tensor& codes, const Tensor& zero, std::int64_t count) {
+    return is_bytes(codes) && codes.size() > 0 &&
+           (!zero.defined() || (zero.dtype() == codes.dtype() && (zero.size() == 1 || zero.shape() == Shape{count})));
+  };
+  if (!runs_composites() || b.rank() != 2 || !suits(a, a_zero, 1) || !suits(b, b_zero, b.dim(1))) return {};
+  const auto or_zero = [](const Tensor& zero, const Tensor& codes) {
+    return zero.defined() ? zero : scalar(0, codes.dtype());
+  };
+  return record({Prim::IntegerMatMul, {a.shape().with(-1, b.dim(1)), DType::Int32}},
+                {a, b, or_zero(a_zero, a), or_zero(b_zero, b)});
+}
+
 Tensor centred_codes(const Tensor& codes, const Tensor& zero_point) {
   for (const Tensor& each : {codes, zero_point}) {
-    if (each.defined() && each.dtype() != DType::Int8 && each.dtype() != DType::UInt8 &&
-        each.dtype() != DType::Float32) {
+    if (each.defined() && !is_bytes(each)) {
       fail("codes and zero points must be int8 or uint8, and not {}", each.dtype());
     }
   }
@@ -70,6 +91,13 @@ Tensor centred_codes(const Tensor& codes, const Tensor& zero_point) {
 Tensor quantize_linear(const Tensor& x, const LinearQuantization& form, DataType type) {
   const std::optional<DType> dtype = dtype_for(type);
   if (!dtype || !is_integer(*dtype) || bits_of(type) > 16) fail("quantizing to {} is not supported", name_of(type));
+  if (runs_composites() && bits_of(type) == 8 && form.block_size == 0 && form.scale.size() == 1 && x.size() > 0 &&
+      (!form.zero_point.defined() || (form.zero_point.size() == 1 && is_integer(form.zero_point.dtype())))) {
+    const auto number = [](const Tensor& value) { return reshape(cast(value, DType::Float32), {1}); };
+    const Tensor both =
+        concat({number(form.scale), number(form.zero_point.defined() ? form.zero_point : Tensor(0.0F))});
+    return record({Prim::Quantize, {x.shape(), *dtype}}, {cast(x, DType::Float32), both});
+  }
   const double levels = std::ldexp(1.0, bits_of(type));
   const double low = dtype == DType::Int8 || dtype == DType::Int16 ? -levels / 2 : 0;
   const auto to_codes = [&](const Tensor& values, const Tensor& scale, const Tensor& zero_point) {
@@ -98,11 +126,17 @@ Tensor dequantize_linear(const Tensor& codes, const LinearQuantization& form) {
 
 DynamicCodes quantize_dynamically(const Tensor& x) {
   constexpr float kLastCode = 255;
-  if (x.size() == 0) return {x, 1.0F, 0.0F};
+  if (x.size() == 0) return {cast(x, DType::UInt8), 1.0F, scalar(0, DType::UInt8)};
+  if (runs_composites() && x.dtype() == DType::Float32) {
+    const Tensor both = record({Prim::DynamicScale, {{2}}}, {x});
+    const auto part = [&](std::int64_t index) { return prim::reshape(prim::slice(both, {1}, {{index}, {1}}), {}); };
+    return {record({Prim::Quantize, {x.shape(), DType::UInt8}}, {x, both}), part(0), cast(part(1), DType::UInt8)};
+  }
   const Tensor low = minimum(min(x), 0.0F), high = maximum(max(x), 0.0F);
   const Tensor scale = where(high == low, 1.0F, (high - low) / kLastCode);
   const Tensor zero_point = round(clip_by_value(-low / scale, 0, kLastCode));
-  return {clip_by_value(round(x / scale) + zero_point, 0, kLastCode), scale, zero_point};
+  return {cast(clip_by_value(round(x / scale) + zero_point, 0, kLastCode), DType::UInt8), scale,
+          cast(zero_point, DType::UInt8)};
 }
 
 Tensor for_each_row(const Tensor& parameter) {
@@ -114,8 +148,9 @@ Tensor matmul_of_codes(const Tensor& a, const Tensor& b, const Tensor& a_zero, c
   if (a.rank() == 1) return squeeze(matmul_of_codes(expand_dims(a, 0), b, a_zero, b_zero), b.rank() == 1 ? -1 : -2);
   if (b.rank() == 1) return squeeze(matmul_of_codes(a, expand_dims(b, 1), a_zero, b_zero), -1);
   if (a.rank() == 0 || b.rank() == 0 || a.dim(-1) != b.dim(-2)) fail("cannot multiply {} by {}", a.shape(), b.shape());
+  if (Tensor sums = integer_product(a, b, a_zero, b_zero); sums.defined()) return sums;
   const Tensor left = centred_codes(a, for_each_row(a_zero)), right = centred_codes(b, b_zero);
-  // The float32 kernels are the fast ones, and a sum of this many products is a whole number that they hold exactly.
+  // A sum of this many products is a whole number that float32 holds exactly.
   constexpr std::int64_t kMostExactTerms = (1 << 24) / (255 * 255);
   const std::int64_t terms = a.dim(-1), parts = ceil_div(terms, kMostExactTerms);
   if (parts <= 1 || a.size() == 0 || b.size() == 0) return cast(matmul(left, right), DType::Int32);

@@ -23,8 +23,8 @@ Tensor quantize_linear(const Tensor& x, const LinearQuantization& form, DataType
 Tensor quantize_linear(const Tensor& x, const LinearQuantization& form);
 Tensor dequantize_linear(const Tensor& codes, const LinearQuantization& form);
 
+/// The codes and the zero point are uint8.
 struct DynamicCodes {
-  /// Whole numbers from 0 to 255, as float32.
   Tensor codes;
   Tensor scale;
   Tensor zero_point;
@@ -33,7 +33,7 @@ struct DynamicCodes {
 /// With the scale that just covers the values of `x`, and zero.
 DynamicCodes quantize_dynamically(const Tensor& x);
 
-/// `(a - a_zero) (b - b_zero)` in int32, exactly, for 8-bit codes, which may be held as float32. A zero point may be
+/// `(a - a_zero) (b - b_zero)` in int32, exactly, for 8-bit codes. A zero point may be
 /// left out, and a vector has one for each row of `a` or column of `b`.
 Tensor matmul_of_codes(const Tensor& a, const Tensor& b, const Tensor& a_zero, const Tensor& b_zero);
 /// A scale or zero point of the left operand, shaped to broadcast against it and against the product.

@@ -30,7 +30,7 @@ Tensor dequantize_linear_op(OpCall& c) {
 
 Tensors dynamic_quantize_linear_op(OpCall& c) {
   const auto [codes, scale, zero_point] = quantize_dynamically(c[0]);
-  return {cast(codes, DType::UInt8), scale, cast(zero_point, DType::UInt8)};
+  return {codes, scale, zero_point};
 }
 
 const Tensor& byte_codes(const OpCall& c, int input) {

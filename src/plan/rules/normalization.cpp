@@ -1,4 +1,4 @@
-// Rules that recognise layer normalisation from its pieces.
+// Rules that recognise layer and RMS normalisation from their pieces.
 #include "plan/rewriter.h"
 
 namespace weft::plan {
@@ -70,9 +70,41 @@ Replacement normalize_from_scale_and_shift(Rewriter& graph, const GraphNode& nod
                       shift.inputs[0]);
 }
 
+// The operand of `1 / sqrt(...)` in any of its spellings, or kNoValue.
+ValueId under_inverse_root(const Rewriter& graph, ValueId id) {
+  const GraphNode& node = graph[id];
+  if (node.is(UnaryOp::Rsqrt)) return node.inputs[0];
+  const bool inverts = node.is(UnaryOp::Reciprocal) || (node.is(BinaryOp::Div) && graph.scalar(node.inputs[0]) == 1.0f);
+  return inverts && graph[node.inputs.back()].is(UnaryOp::Sqrt) ? graph[node.inputs.back()].inputs[0] : kNoValue;
+}
+
+// x * rsqrt(mean(x * x) + epsilon), or the same with a division.
+Replacement rms_from_pieces(Rewriter& graph, const GraphNode& node) {
+  const bool divides = node.is(BinaryOp::Div);
+  if (!graph.options().backend.composites || (!divides && !node.is(BinaryOp::Mul))) return std::nullopt;
+  for (const auto& [x, root] : both_operand_orders(node)) {
+    const ValueId sum = !divides                                                  ? under_inverse_root(graph, root)
+                        : root == node.inputs[1] && graph[root].is(UnaryOp::Sqrt) ? graph[root].inputs[0]
+                                                                                  : kNoValue;
+    if (sum == kNoValue || !graph[sum].is(BinaryOp::Add) || !graph.has_one_use(root) || graph[x].type != node.type)
+      continue;
+    for (const auto& [mean, term] : both_operand_orders(graph[sum])) {
+      const ValueId squares = averaged_by(graph, mean);
+      const std::optional<float> epsilon = graph.scalar(term);
+      if (squares == kNoValue || !epsilon || !(graph[squares].is(UnaryOp::Square) || graph[squares].is(BinaryOp::Mul)))
+        continue;
+      if (graph[squares].inputs.front() == x && graph[squares].inputs.back() == x) {
+        return graph.emit({Prim::RmsNormalize, node.type, NormalizeAttrs{*epsilon}}, {x});
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 constexpr Rule kNormalizationRules[] = {
     {"normalize_from_pieces", Prim::Binary, normalize_from_pieces},
     {"normalize_from_pieces", Prim::Binary, normalize_from_scale_and_shift},
+    {"rms_from_pieces", Prim::Binary, rms_from_pieces},
 };
 
 }  // namespace

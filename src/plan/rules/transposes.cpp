@@ -50,8 +50,7 @@ Replacement transpose_as_reshape(Rewriter& graph, const GraphNode& node) {
 }
 
 Replacement fold_transpose_into_matmul(Rewriter& graph, const GraphNode& node) {
-  Ints swap = Ints::sequence(node.shape().size());
-  std::swap(swap[swap.size() - 2], swap.back());
+  const Ints swap = last_axes_swapped(node.shape().size());
   for (std::size_t i = 0; i < 2; ++i) {
     const GraphNode& operand = graph[node.inputs[i]];
     if (!operand.is(Prim::Transpose) || permutation_of(operand) != swap) continue;
@@ -63,6 +62,20 @@ Replacement fold_transpose_into_matmul(Rewriter& graph, const GraphNode& node) {
     return graph.emit({Prim::MatMul, node.type, attrs}, std::move(inputs));
   }
   return std::nullopt;
+}
+
+// (a b)' is b' a'. An einsum for attention scores leaves such a transpose.
+Replacement swap_product_operands(Rewriter& graph, const GraphNode& node) {
+  const GraphNode* product = graph.sole_use_of(node.inputs[0], Prim::MatMul);
+  if (product == nullptr || !graph.options().backend.composites ||
+      permutation_of(node) != last_axes_swapped(node.shape().size()))
+    return std::nullopt;
+  // Weights must stay on the right, where they are packed.
+  if (graph.is_constant(product->inputs[1]) || graph.shape(product->inputs[1]).drop_last(2).elements() == 1)
+    return std::nullopt;
+  const MatMulAttrs& attrs = product->as<MatMulAttrs>();
+  return graph.emit({Prim::MatMul, node.type, MatMulAttrs{!attrs.transpose_b, !attrs.transpose_a}},
+                    {product->inputs[1], product->inputs[0]});
 }
 
 // The transpose that is worth moving past `node`: one out of channels-last order.
@@ -246,6 +259,7 @@ constexpr Rule kTransposeRules[] = {
     {"merge_transposes", Prim::Transpose, merge_transposes},
     {"transpose_as_reshape", Prim::Transpose, transpose_as_reshape},
     {"fold_transpose_into_matmul", Prim::MatMul, fold_transpose_into_matmul},
+    {"swap_product_operands", Prim::Transpose, swap_product_operands},
     {"transpose_before_pad", Prim::Transpose, transpose_before_pad},
     {"sink_transpose", Prim::Unary, sink_transpose},
     {"sink_transpose", Prim::Binary, sink_transpose},

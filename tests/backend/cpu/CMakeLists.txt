@@ -1,4 +1,4 @@
-weft_test(backend_cpu)
+weft_test(backend_cpu DEPENDS weft_layers)
 if(WEFT_SANITIZE)
   target_compile_definitions(backend_cpu_test PRIVATE WEFT_SANITIZED)
 endif()

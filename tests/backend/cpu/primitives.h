@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "engine/record.h"
 #include "support/harness.h"
+#include "weft/compile.h"
 #include "weft/engine.h"
 
 namespace weft::test::raw {
@@ -52,6 +53,14 @@ inline void check(const Operation& op, Inputs inputs, double tolerance = 1e-5) {
   for (const Tensor& input : inputs) text += " " + to_string(type_of(input));
   SCOPED_TRACE(text);
   check([&](Inputs in) { return Tensors{record(op, in)}; }, inputs, tolerance);
+}
+
+/// Whether the function's plan has a kernel whose name or description holds the text.
+inline testing::AssertionResult plan_has(const CompiledFunction& function, Inputs inputs, std::string_view text) {
+  const KeepSettings keep;
+  set_backend("cpu");
+  const std::string plan = function.describe(inputs);
+  return testing::AssertionResult(plan.find(text) != std::string::npos) << plan;
 }
 
 /// Whole numbers in [-9, 9) if the dtype is int32.

@@ -83,7 +83,7 @@ class RegionTranslator {
     } else if (node.is(Prim::Binary)) {
       op.parameters.code = static_cast<int>(node.as<BinaryOp>());
       op.function = ops_.binary(node.as<BinaryOp>(), type);
-      if (op.function != nullptr) return kPlain;
+      if (op.function != nullptr) return node.is(BinaryOp::Atan2) ? kTranscendental : kPlain;
       op.function = scalar_binary_op(type);
       return kScalar;
     } else if (node.is(Prim::Compare)) {

@@ -73,6 +73,7 @@ class RegionKernel final : public Kernel {
 
 KernelPtr make_region_kernel(const KernelSpec& spec) {
   if (KernelPtr adam = make_adam_kernel(spec)) return adam;
+  if (KernelPtr lstm = make_lstm_kernel(spec)) return lstm;
   return std::make_unique<RegionKernel>(spec);
 }
 

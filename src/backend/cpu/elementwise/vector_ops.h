@@ -52,6 +52,15 @@ struct AdamStep {
   float kept, scale, epsilon;
 };
 
+struct LstmRow {
+  static constexpr int kInputs = 5, kResults = 7;
+
+  /// The sums of the input gate, the forget gate, the candidate and the output gate; then the old cell.
+  const float* inputs[kInputs];
+  /// Those four, activated; the new cell; its tanh; the new state. Null for any that is not wanted.
+  float* results[kResults];
+};
+
 /// Each lookup takes the operands' dtype, and gives null for an op that has no vector form.
 struct VectorOps {
   OpFunction (*unary)(UnaryOp op, DType dtype);
@@ -72,6 +81,7 @@ struct VectorOps {
   void (*random)(Distribution distribution, const std::uint32_t* key, std::uint32_t first, std::int64_t count,
                  float* to);
   void (*adam)(const AdamStep& step, std::int64_t begin, std::int64_t end);
+  void (*lstm)(const LstmRow& row, std::int64_t units);
 };
 
 }  // namespace weft::cpu

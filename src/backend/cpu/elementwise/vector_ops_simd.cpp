@@ -1,6 +1,6 @@
 #include "backend/cpu/elementwise/vector_ops.h"
 
-#include "backend/cpu/vector_math.h"
+#include "backend/cpu/vector_trigonometry.h"
 #include "core/sampling.h"
 
 namespace weft::cpu {
@@ -57,16 +57,23 @@ constexpr OpFunction op_function(Op) {
 // An op of `arity` operands, as an expression of `v`.
 #define WEFT_OP(arity, ...) op_function<arity>([](const Arguments& v) { return __VA_ARGS__; })
 
-HWY_NOINLINE Floats sine_of_large(Floats x, int quarter_turns) {
+HWY_NOINLINE Floats lane_by_lane(Floats x, float (*function)(float)) {
   float lanes[kLanes];
   store(x, lanes);
-  for (float& lane : lanes) lane = quarter_turns == 0 ? sinf(lane) : cosf(lane);
+  for (float& lane : lanes) lane = function(lane);
   return load(lanes);
 }
 
+HWY_INLINE bool are_within(Floats x, float size) { return hn::AllFalse(kFloat, hn::Gt(hn::Abs(x), splat(size))); }
+
 HWY_INLINE Floats any_sine(Floats x, int quarter_turns) {
-  const bool small = hn::AllFalse(kFloat, hn::Gt(hn::Abs(x), splat(kLargestVectorAngle)));
-  return small ? shifted_sine(x, quarter_turns) : sine_of_large(x, quarter_turns);
+  return are_within(x, kLargestVectorAngle) ? shifted_sine(x, quarter_turns)
+                                            : lane_by_lane(x, quarter_turns == 0 ? sinf : cosf);
+}
+
+/// Near a pole, a tangent magnifies the error of the reduced angle, which grows with the number of turns.
+HWY_INLINE Floats any_tangent(Floats x) {
+  return are_within(x, 32) ? shifted_sine(x, 0) / shifted_sine(x, 1) : lane_by_lane(x, tanf);
 }
 
 HWY_INLINE Floats where_negative(Floats x, Floats value) { return hn::IfThenElse(hn::Lt(x, splat(0)), value, x); }
@@ -101,6 +108,15 @@ OpFunction float_unary(UnaryOp op) {
     case UnaryOp::Log1p: return WEFT_OP(1, vector_log1p(v.a));
     case UnaryOp::Sin: return WEFT_OP(1, any_sine(v.a, 0));
     case UnaryOp::Cos: return WEFT_OP(1, any_sine(v.a, 1));
+    case UnaryOp::Asin: return WEFT_OP(1, vector_asin(v.a));
+    case UnaryOp::Acos: return WEFT_OP(1, vector_acos(v.a));
+    case UnaryOp::Atan: return WEFT_OP(1, vector_atan(v.a));
+    case UnaryOp::Sinh: return WEFT_OP(1, vector_sinh(v.a));
+    case UnaryOp::Cosh: return WEFT_OP(1, vector_cosh(v.a));
+    case UnaryOp::Asinh: return WEFT_OP(1, vector_asinh(v.a));
+    case UnaryOp::Acosh: return WEFT_OP(1, vector_acosh(v.a));
+    case UnaryOp::Atanh: return WEFT_OP(1, vector_atanh(v.a));
+    case UnaryOp::Tan: return WEFT_OP(1, any_tangent(v.a));
     case UnaryOp::Tanh: return WEFT_OP(1, vector_tanh(v.a));
     case UnaryOp::Erf: return WEFT_OP(1, vector_erf(v.a));
     case UnaryOp::Erfc: return WEFT_OP(1, vector_erfc(v.a));
@@ -113,7 +129,7 @@ OpFunction float_unary(UnaryOp op) {
     case UnaryOp::HardSigmoid: return WEFT_OP(1, vector_clamp(v.a * splat(v.alpha) + splat(v.beta), 0, 1));
     case UnaryOp::HardSwish: return WEFT_OP(1, v.a * vector_clamp(v.a * splat(1.0f / 6) + splat(0.5f), 0, 1));
     case UnaryOp::Swish: return WEFT_OP(1, v.a * vector_sigmoid(v.a));
-    case UnaryOp::Gelu: return WEFT_OP(1, v.a * splat(0.5f) * vector_erfc(v.a * splat(-0.70710678f)));
+    case UnaryOp::Gelu: return WEFT_OP(1, vector_gelu(v.a));
     default: return nullptr;
       // clang-format on
   }
@@ -144,6 +160,7 @@ OpFunction float_binary(BinaryOp op) {
     case BinaryOp::Max: return WEFT_OP(2, max_or_nan(v.a, v.b));
     case BinaryOp::Min: return WEFT_OP(2, min_or_nan(v.a, v.b));
     case BinaryOp::SquaredDifference: return WEFT_OP(2, (v.a - v.b) * (v.a - v.b));
+    case BinaryOp::Atan2: return WEFT_OP(2, vector_atan2(v.a, v.b));
     case BinaryOp::Prelu: return WEFT_OP(2, where_negative(v.a, v.a * v.b));
     default: return nullptr;
       // clang-format on
@@ -270,6 +287,30 @@ void adam_step(const AdamStep& given, std::int64_t begin, std::int64_t end) {
   }
 }
 
+/// The cell's tanh has a pass of its own. In one chain with the gates, it would wait for them.
+void lstm_row(const LstmRow& given, std::int64_t units) {
+  const LstmRow row = given;
+  const auto keep = [&](int result, std::int64_t i, Floats values) {
+    if (row.results[result] != nullptr) store_up_to(values, row.results[result] + i, units - i);
+    return values;
+  };
+  constexpr std::int64_t kRun = 256;
+  float cells[kRun];
+  for (std::int64_t first = 0; first < units; first += kRun) {
+    const std::int64_t end = HWY_MIN(units, first + kRun);
+    for (std::int64_t i = first; i < end; i += kLanes) {
+      const Floats input = keep(0, i, vector_sigmoid(load(row.inputs[0] + i))),
+                   forget = keep(1, i, vector_sigmoid(load(row.inputs[1] + i)));
+      store(keep(4, i, forget * load(row.inputs[4] + i) + input * keep(2, i, vector_tanh(load(row.inputs[2] + i)))),
+            cells + (i - first));
+    }
+    for (std::int64_t i = first; i < end; i += kLanes) {
+      keep(6, i,
+           keep(3, i, vector_sigmoid(load(row.inputs[3] + i))) * keep(5, i, vector_tanh(load(cells + (i - first)))));
+    }
+  }
+}
+
 }  // namespace
 
 WEFT_SIMD_TABLE(VectorOps) {
@@ -286,6 +327,7 @@ WEFT_SIMD_TABLE(VectorOps) {
       .narrow = narrow,
       .random = random_values,
       .adam = adam_step,
+      .lstm = lstm_row,
   };
 }
 

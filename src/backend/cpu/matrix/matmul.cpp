@@ -49,7 +49,7 @@ class FloatMatMul final : public Algorithm {
   void run(const AlgorithmCall& call) const override {
     const Index blocks = products_ * split_.tasks();
     const Index tasks = team_ == 1 ? 1 : std::min(blocks, 8 * team_);
-    call.workers().run(tasks, [&](Index task, int thread) {
+    call.workers().finish(tasks, [&](Index task, int thread) {
       const Span span = Span::part(blocks, tasks, task);
       for (Index block = span.begin; block < span.end; ++block) {
         run_block(call, block / split_.tasks(), block % split_.tasks(), call.scratch(thread));

@@ -110,10 +110,11 @@ KernelPtr make_scan_kernel(const KernelSpec& spec) {
 KernelPtr make_row_kernel(const KernelSpec& spec) {
   const GraphNode& node = spec.anchor();
   const RowOps& ops = simd_table<RowOps>();
-  const RowFunction function = node.is(Prim::Softmax)     ? ops.softmax
-                               : node.is(Prim::Normalize) ? ops.normalize
-                                                          : ops.log_softmax;
-  const float epsilon = node.is(Prim::Normalize) ? node.as<NormalizeAttrs>().epsilon : 0;
+  const RowFunction function = node.is(Prim::Softmax)        ? ops.softmax
+                               : node.is(Prim::Normalize)    ? ops.normalize
+                               : node.is(Prim::RmsNormalize) ? ops.rms_normalize
+                                                             : ops.log_softmax;
+  const float epsilon = node.is(Prim::Normalize) || node.is(Prim::RmsNormalize) ? node.as<NormalizeAttrs>().epsilon : 0;
   const std::int64_t length = node.shape().empty() ? 1 : node.shape().back(), rows = node.type.elements() / length;
   const auto run = [=, epilogue = Epilogue(spec)](const KernelCall& call) {
     const std::int64_t batch = ceil_div(4096, length);

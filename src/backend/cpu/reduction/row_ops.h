@@ -40,6 +40,7 @@ struct RowOps {
   RowFunction softmax;
   RowFunction log_softmax;
   RowFunction normalize;
+  RowFunction rms_normalize;
   /// The position of the first element that is greater than `limit` or is NaN; `count` if there is none.
   std::int64_t (*first_above)(const float* from, std::int64_t count, float limit);
   /// Stores the int32 position of each output's largest or smallest element. `step` is 1, and `length` at least 1.

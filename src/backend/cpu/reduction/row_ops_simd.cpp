@@ -151,12 +151,13 @@ void softmax_rows(const RowBatch& batch) {
   }
 }
 
+template <bool kCentred>
 void normalize_rows(const RowBatch& batch) {
   const std::int64_t length = batch.length;
   const auto count = static_cast<float>(length);
   for (std::int64_t row = 0; row < batch.rows; ++row) {
     const float* from = batch.from + row * length;
-    const Floats mean = splat(sum_row(from, length, kItself) / count);
+    const Floats mean = splat(kCentred ? sum_row(from, length, kItself) / count : 0);
     const float squares = sum_row(from, length, [&](Floats x, std::int64_t) { return (x - mean) * (x - mean); });
     const Floats scale = splat(1) / hn::Sqrt(splat(squares / count + batch.epsilon));
     map_row(from, batch.to + row * length, length, [&](Floats x) { return (x - mean) * scale; });
@@ -194,7 +195,8 @@ WEFT_SIMD_TABLE(RowOps) {
       .min = fold_floats<MinFold>,
       .softmax = softmax_rows<false>,
       .log_softmax = softmax_rows<true>,
-      .normalize = normalize_rows,
+      .normalize = normalize_rows<true>,
+      .rms_normalize = normalize_rows<false>,
       .first_above = first_above,
       .arg_best_columns = arg_best_columns,
   };

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backend/cpu/kernel.h"
+
+namespace weft::cpu {
+
+KernelPtr make_attention_kernel(const KernelSpec& spec);
+KernelPtr make_attention_gradient_kernel(const KernelSpec& spec);
+KernelPtr make_rotate_kernel(const KernelSpec& spec);
+
+}  // namespace weft::cpu
