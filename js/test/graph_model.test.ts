@@ -85,3 +85,22 @@ test('dispose frees what the engine holds', async () => {
   model.dispose();
   assert.equal(backend.engineInfo().storedBytes, before);
 });
+
+test('graph and layers models read 4-bit blocks from any handler', async () => {
+  // Two blocks of two rows: a scale for each block and column, and then the codes, low half first.
+  const weightData = new Uint8Array([...new Uint8Array(Float32Array.of(1, 2, 3, 4).buffer), 0x79, 0x8a, 0x0f, 0x98]);
+  const quantization = { dtype: 'int4', block_size: 2 };
+  const spec = (name: string) =>
+    ({ name, shape: [4, 2], dtype: 'float32', quantization }) as tf.io.WeightsManifestEntry;
+  const handler = (modelTopology: object, name: string) =>
+    tf.io.fromMemory({ modelTopology, weightSpecs: [spec(name)], weightData: weightData.buffer });
+  const expected = [1, -2, 2, 0, 21, -32, 0, 4];
+
+  const node = [{ name: 'w', op: 'Const', attr: { dtype: float } }];
+  const graph = await loadGraphModel(handler({ node, versions: {} }, 'w'));
+  assert.deepEqual([...valuesOf(graph.weights.w[0])], expected);
+
+  const dense = tf.sequential({ layers: [tf.layers.dense({ name: 'd', inputShape: [4], units: 2, useBias: false })] });
+  const layers = await tf.loadLayersModel(handler(dense.toJSON(null, false) as object, 'd/kernel'));
+  assert.deepEqual([...valuesOf(layers.predict(tf.eye(4)))], expected);
+});

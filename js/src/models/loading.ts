@@ -5,7 +5,14 @@ import { markForEngine, needsEngine } from '../keras/load';
 import { loadedOf } from '../keras/loaded';
 import { loadGraphWeightsWith } from '../tfjs/graph_model';
 import { override } from '../tfjs/patch';
-import { encodeWeights, LOAD_TENSORS, toTensorArtifacts, type TensorArtifacts, type TensorHandler } from './weights';
+import {
+  encodeWeights,
+  hasBlocks,
+  LOAD_TENSORS,
+  toTensorArtifacts,
+  type TensorArtifacts,
+  type TensorHandler,
+} from './weights';
 
 type Artifacts = tf.io.ModelArtifacts;
 
@@ -62,7 +69,8 @@ export async function loadLayersModel(
   let loaded = await handler[LOAD_TENSORS]?.();
   if (loaded === undefined) {
     const artifacts = refuseGraph(await handler.load());
-    if (!needsEngine(artifacts)) return tf.loadLayersModel({ load: async () => artifacts }, options);
+    if (!needsEngine(artifacts) && !hasBlocks(artifacts))
+      return tf.loadLayersModel({ load: async () => artifacts }, options);
     await startEngine();
     loaded = toTensorArtifacts(artifacts);
   }
@@ -86,7 +94,11 @@ function withoutBytes(artifacts: Artifacts, weights: tf.NamedTensorMap): Artifac
 }
 
 export function holdWeightsOnce(): void {
-  loadGraphWeightsWith({ load: (handler: TensorHandler) => handler[LOAD_TENSORS]?.(), keep: withoutBytes });
+  loadGraphWeightsWith({
+    load: (handler: TensorHandler) => handler[LOAD_TENSORS]?.(),
+    decode: (artifacts) => (hasBlocks(artifacts) ? toTensorArtifacts(artifacts) : undefined),
+    keep: withoutBytes,
+  });
   override(tf.LayersModel.prototype, 'loadWeights', function (loadWeights, weights, strict) {
     if (!(WEIGHTS_TO_COME in weights)) loadWeights.call(this, weights, strict);
   });

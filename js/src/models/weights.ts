@@ -15,6 +15,10 @@ export const LOAD_TENSORS = Symbol.for('weft.loadTensors');
 
 export type TensorHandler = io.IOHandler & { [LOAD_TENSORS]?: () => Promise<TensorArtifacts | undefined> };
 
+/** TF.js cannot decode int8 and int4 blocks. */
+export const hasBlocks = ({ weightSpecs = [] }: io.ModelArtifacts) =>
+  weightSpecs.some(({ quantization }) => quantization != null && 'block_size' in quantization);
+
 export function encodeWeights(specs: io.WeightsManifestEntry[], weights: Tensor[]): ArrayBuffer {
   const backend = weftBackend();
   return backend.takeBytes(backend.invoke('EncodeWeights', { specs: Bytes.json(specs) }, { weights }).tensors[0])

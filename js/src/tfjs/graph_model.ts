@@ -23,6 +23,7 @@ interface Internals {
   handler: io.IOHandler;
   findIOHandler(): void;
   load(): boolean | Promise<boolean>;
+  loadSync(artifacts: io.ModelArtifacts): boolean;
   /** TF.js 4.11 lacks it. */
   loadWithWeightMap?(artifacts: io.ModelArtifacts, weights: NamedTensorMap): boolean;
 }
@@ -54,32 +55,42 @@ export function checkArguments(model: GraphModel, inputs: NamedTensorMap, output
   executor.checkOutputs(executor.mapOutputs(outputs));
 }
 
+interface Decoded {
+  artifacts: io.ModelArtifacts;
+  weights?: Tensor[];
+}
+
 export interface GraphWeights {
   /** Gives undefined where the handler's `load` has to do. The model takes over the tensors. */
-  load(handler: io.IOHandler): Promise<{ artifacts: io.ModelArtifacts; weights?: Tensor[] } | undefined> | undefined;
+  load(handler: io.IOHandler): Promise<Decoded | undefined> | undefined;
+  /** Gives undefined where TF.js can decode the bytes itself. */
+  decode(artifacts: io.ModelArtifacts): Decoded | undefined;
   /** The artifacts that the model keeps, for `save`. */
   keep(artifacts: io.ModelArtifacts, weights: NamedTensorMap): io.ModelArtifacts;
 }
 
 /** Lets a model take its weights as tensors, and keep no bytes beside them. */
-export function loadGraphWeightsWith({ load, keep }: GraphWeights): void {
+export function loadGraphWeightsWith({ load, decode, keep }: GraphWeights): void {
   const prototype = internals(GraphModel.prototype) as Required<Internals>;
   if (prototype.loadWithWeightMap === undefined) return;
+  const fromTensors = (model: Required<Internals>, { artifacts, weights = [] }: Decoded) => {
+    const named = Object.fromEntries(weights.map((weight, i) => [artifacts.weightSpecs?.[i].name, weight]));
+    try {
+      return model.loadWithWeightMap(artifacts, named);
+    } catch (error) {
+      for (const weight of weights) weight.dispose();
+      throw error;
+    }
+  };
   override(prototype, 'load', function (fromBytes) {
     this.findIOHandler();
     const loading = load(this.handler);
     if (loading === undefined) return fromBytes.call(this);
-    return loading.then((loaded) => {
-      if (loaded === undefined) return fromBytes.call(this);
-      const { artifacts, weights = [] } = loaded;
-      const named = Object.fromEntries(weights.map((weight, i) => [artifacts.weightSpecs?.[i].name, weight]));
-      try {
-        return this.loadWithWeightMap(artifacts, named);
-      } catch (error) {
-        for (const weight of weights) weight.dispose();
-        throw error;
-      }
-    });
+    return loading.then((loaded) => (loaded ? fromTensors(this, loaded) : fromBytes.call(this)));
+  });
+  override(prototype, 'loadSync', function (fromBytes, artifacts) {
+    const decoded = decode(artifacts);
+    return decoded ? fromTensors(this, decoded) : fromBytes.call(this, artifacts);
   });
   override(prototype, 'loadWithWeightMap', function (build, artifacts, weights) {
     return build.call(this, keep(artifacts, weights), weights);

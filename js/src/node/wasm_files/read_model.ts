@@ -25,7 +25,7 @@ async function readJson<T>(what: string, path: string): Promise<T> {
 
 /** The least that these weights take. Each string has at least its length. */
 function bytesOf(weights: io.WeightsManifestEntry[]): number {
-  const widths: Record<string, number> = { bool: 1, uint8: 1, uint16: 2, float16: 2, complex64: 8 };
+  const widths: Record<string, number> = { int4: 0.5, int8: 1, bool: 1, uint8: 1, uint16: 2, float16: 2, complex64: 8 };
   return weights.reduce(
     (total, { shape, dtype, quantization }) =>
       total + util.sizeFromShape(shape) * (widths[quantization?.dtype ?? dtype] ?? 4),
