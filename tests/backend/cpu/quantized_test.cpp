@@ -76,9 +76,11 @@ Tensor dequantized(const Shape& shape, const BlockFormat& format, DType dtype, b
 
 TEST(CpuQuantized, StoredWeightsComputeInFloat32) {
   int turn = 0;
-  for (const auto& [m, k, n] : {ProductSize{1, 302, 150}, {2, 64, 258}, {3, 530, 18}, {4, 602, 74}, {29, 74, 162}}) {
-    for (const auto& [bits, dtype] :
-         {std::pair(4, DType::UInt8), {8, DType::UInt8}, {8, DType::Int8}, {16, DType::Float16}}) {
+  for (const auto& size : {ProductSize{1, 302, 150}, {2, 64, 258}, {3, 530, 18}, {4, 602, 74}, {29, 74, 162}}) {
+    const std::int64_t m = size.rows, k = size.depth, n = size.columns;
+    for (const auto& form : {std::pair(4, DType::UInt8), {8, DType::UInt8}, {8, DType::Int8}, {16, DType::Float16}}) {
+      const int bits = form.first;
+      const DType dtype = form.second;
       for (const bool transposed : {false, true}) {
         const std::int64_t block = ++turn % 3 == 0 ? k : turn % 3 * 16, shared = turn % 5 == 0 ? 7 : 1;
         SCOPED_TRACE(testing::Message() << m << "x" << k << "x" << n << ", " << bits << " bits in blocks of " << block
@@ -99,7 +101,8 @@ TEST(CpuQuantized, StoredWeightsComputeInFloat32) {
 }
 
 TEST(CpuQuantized, FourBitBlocksRunOnBytesWhereTheModelAllows) {
-  for (const auto& [m, k, n] : {ProductSize{1, 192, 277}, {2, 128, 70}, {13, 320, 35}}) {
+  for (const auto& size : {ProductSize{1, 192, 277}, {2, 128, 70}, {13, 320, 35}}) {
+    const std::int64_t m = size.rows, k = size.depth, n = size.columns;
     for (const std::int64_t block : {32, 64}) {
       const auto body = [&](Inputs in) {
         return Tensors{matmul(in[0], dequantized({n, k}, {4, 1, block, true}, DType::UInt8, block == 64), false, true) +
