@@ -185,7 +185,7 @@ Tensor TensorBundle::read_region(const std::string& key, const Entry& entry, con
       for_each_shared_run(region, wanted, [&](std::int64_t from, std::int64_t to, std::int64_t count) {
         std::copy_n(source + from * width, count * width, values.begin() + to * width);
       });
-      part = {};
+      part = Tensor();  // Clang 14 would not destroy a temporary written as `{}` here.
     }
     return tensor(values.data(), type.elements(), type.dtype, type.shape);
   };
