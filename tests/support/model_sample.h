@@ -10,7 +10,7 @@ inline void keep_model_sample(const io::ModelArtifacts& model) {
   if (!keeps_samples()) return;
   Json weights = Json::array();
   for (const io::Weight& weight : model.weights) {
-    if (weight.value.dtype() == DType::Complex64) return;
+    if (weight.value.dtype() == DType::Complex64 || weight.value.dtype() == DType::UInt64) return;
     weights.push_back(Json::object({{"name", weight.name},
                                     {"dtype", std::string(to_string(weight.value.dtype()))},
                                     {"values", io::tensor_to_json(weight.value)}}));
