@@ -75,6 +75,7 @@ Graph Capture::to_graph(Prim stored_as) const {
   for (const Node* node : nodes_) {
     if (!node->is_stored()) {
       std::vector<ValueId> operands;
+      operands.reserve(node->inputs.size());
       for (const Tensor& input : node->inputs) operands.push_back(Node::of(input).slot);
       graph.add(*node, std::move(operands));
     } else if (stored_as == Prim::Constant) {

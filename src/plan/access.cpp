@@ -77,6 +77,7 @@ AccessMap::AccessMap(const Graph& graph, const FusionPolicy& policy)
       }
       continue;
     }
+    operands[id].reserve(node.inputs.size());
     if (node.is_elementwise() && !graph.touches_extended(id)) {
       roles[id] = Role::Elementwise;
       const Ints dense = views[id].strides;

@@ -68,20 +68,21 @@ class Grouper {
   // That value is the last, so no path can leave the group and come back.
   void grow_epilogue(ValueId anchor) {
     Group group = {anchor};
-    std::size_t best_size = 1;
+    std::vector<std::size_t> closed_sizes;
     std::set<ValueId> waiting;
-    while (!access_.is_output[group.back()]) {
+    while (!access_.is_output[group.back()] && std::ssize(group) < policy_.max_instructions) {
       const std::vector<ValueId>& readers = access_.readers[group.back()];
-      if (static_cast<int>(readers.size()) > policy_.max_instructions) break;
+      if (std::ssize(readers) > policy_.max_instructions) break;
       waiting.insert(readers.begin(), readers.end());
       const ValueId next = waiting.extract(waiting.begin()).value();
       if (!is_free(next)) break;
       group.push_back(next);
-      if (!step_within_limits(group)) break;
-      if (waiting.empty() && graph_[next].dtype() == graph_[anchor].dtype()) best_size = group.size();
+      if (waiting.empty() && graph_[next].dtype() == graph_[anchor].dtype()) closed_sizes.push_back(group.size());
     }
-    group.resize(best_size);
-    set_group(anchor, std::move(group));
+    for (; !closed_sizes.empty(); closed_sizes.pop_back()) {
+      group.resize(closed_sizes.back());
+      if (step_within_limits(group)) return set_group(anchor, std::move(group));
+    }
   }
 
   // Pulls in the elementwise work that only an epilogue needs, such as the mask in the gradient of ReLU.

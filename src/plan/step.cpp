@@ -21,6 +21,12 @@ std::optional<Step> step_over(const Shape& shape, const Graph& graph, const Acce
   Region& region = step.region;
   region.shape = shape;
   std::vector<Operand> results;
+  results.reserve(group.size());
+  if (group.size() > 1) {
+    region.code.reserve(group.size());
+    region.loads.reserve(group.size());
+  }
+  step.inputs.reserve(access.operands[group[0]].size() + group.size());
   for (const ValueId id : group) {
     if (access.roles[id] == Role::Anchor) {
       step.anchor = id;
@@ -31,6 +37,7 @@ std::optional<Step> step_over(const Shape& shape, const Graph& graph, const Acce
       results.push_back({Operand::Anchor, 0});
     } else {
       Instruction instruction{id, {}};
+      instruction.operands.reserve(access.operands[id].size());
       for (const auto& [load, aligned] : access.operands[id]) {
         if (is_member(group, load.value)) {
           if (!aligned) return std::nullopt;

@@ -17,6 +17,7 @@ std::vector<KernelInfo> describe_kernels(const Program& program) {
   std::vector<std::vector<int>> writers(graph.nodes.size());
   for (const Launch& launch : program.launches) {
     KernelInfo info;
+    info.reads.reserve(launch.inputs.size());
     for (const ValueId input : launch.inputs) {
       if (input != kNoValue) info.reads.insert(info.reads.end(), writers[input].begin(), writers[input].end());
     }
