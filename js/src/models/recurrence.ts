@@ -97,7 +97,9 @@ export function runRecurrentLayersAsLoops(): void {
   override(prototypeOf<RNN>('RNN'), 'call', function (unrolled, inputs, options: CallOptions | null) {
     const backend = unobservedBackend();
     const [x, ...others] = asList(inputs);
-    const fits = others.length === 0 && x?.dtype === 'float32' && x.rank >= 3 && (x.shape[1] as number) > 1;
+    // A single step needs no loop, but one that is planned already costs less than a new plan.
+    const leastSteps = cellReplays.has(this) ? 1 : 2;
+    const fits = others.length === 0 && x?.dtype === 'float32' && x.rank >= 3 && (x.shape[1] as number) >= leastSteps;
     const replay = backend && fits && !Array.isArray(options?.mask) ? replayOf(backend, this) : undefined;
     const looped =
       replay && replay.findObstacle(gradientDepth() > 0) === undefined

@@ -28,6 +28,25 @@ const readModel: Read = (model) => READ_OF_MODELS.map((key) => Reflect.get(model
 /** All that a prediction reads of a `LayerVariable`. */
 type Weight = { val: Variable; read: unknown };
 
+function entriesHold(entries: unknown[]): boolean {
+  for (let at = 0; at < entries.length;) {
+    const now = (entries[at + 1] as Read)(entries[at] as object);
+    if (now.length !== entries[at + 2]) return false;
+    at += 3;
+    for (let i = 0; i < now.length; i++, at++) {
+      if (!Object.is(now[i], entries[at]) && entries[at] !== ANY) return false;
+    }
+  }
+  return true;
+}
+
+function membersHold(members: unknown[]): boolean {
+  for (let at = 0; at < members.length; at += 3) {
+    if ((members[at] as Record<string, unknown>)[members[at + 1] as string] !== members[at + 2]) return false;
+  }
+  return true;
+}
+
 export class Snapshot {
   readonly variables: Variable[] = [];
   /** Why the same ops may not be recorded again, even if this holds. */
@@ -35,10 +54,9 @@ export class Snapshot {
 
   /** Flat, since a model has just run and emptied the caches: each object, its reader, a count, and so many values. */
   private readonly entries: unknown[] = [];
-  /** Each weight, its variable and its `read`. */
-  private readonly weights: unknown[] = [];
-  private readonly trainable: boolean[] = [];
-  private readonly methods: [prototype: Record<string, unknown>, names: string[], code: unknown[]][] = [];
+  /** Likewise: an object, a key and the value there. */
+  private readonly members: unknown[] = [];
+  private readonly prototypes = new Set<object>();
 
   /** `roots` is called again for each comparison. */
   constructor(
@@ -56,23 +74,9 @@ export class Snapshot {
   }
 
   holds(): boolean {
-    const { entries, weights } = this;
-    for (let at = 0; at < entries.length;) {
-      const now = (entries[at + 1] as Read)(entries[at] as object);
-      if (now.length !== entries[at + 2]) return false;
-      at += 3;
-      for (let i = 0; i < now.length; i++, at++) {
-        if (now[i] !== entries[at] && entries[at] !== ANY && !Object.is(now[i], entries[at])) return false;
-      }
-    }
-    for (let at = 0; at < weights.length; at += 3) {
-      const { val, read } = weights[at] as Weight;
-      if (val !== weights[at + 1] || read !== weights[at + 2]) return false;
-    }
-    for (const [prototype, names, code] of this.methods) {
-      for (let i = 0; i < names.length; i++) if (prototype[names[i]] !== code[i]) return false;
-    }
-    return this.variables.every((variable, i) => variable.trainable === this.trainable[i] && !variable.isDisposed);
+    return (
+      entriesHold(this.entries) && membersHold(this.members) && this.variables.every((variable) => !variable.isDisposed)
+    );
   }
 
   /** Gives the objects that this one leads to. */
@@ -89,7 +93,7 @@ export class Snapshot {
     if (value instanceof Variable) {
       if (value.isDisposed) this.obstacle = `${path} is disposed`;
       this.variables.push(value);
-      this.trainable.push(value.trainable);
+      this.members.push(value, 'trainable', value.trainable);
     }
     if (value instanceof Tensor) return [];
 
@@ -98,7 +102,7 @@ export class Snapshot {
     if (this.obstacle !== undefined) return [];
     if (value instanceof LayerVariable && this.purpose === 'predict') {
       const { val, read } = value as unknown as Weight;
-      this.weights.push(value, val, read);
+      this.members.push(value, 'val', val, value, 'read', read);
       return [
         [val, name],
         [read as object, name],
@@ -120,12 +124,11 @@ export class Snapshot {
   }
 
   private noteMethods(prototype: Record<string, unknown> | null, path: string): void {
-    if (prototype === null || this.methods.some(([known]) => known === prototype)) return;
+    if (prototype === null || this.prototypes.has(prototype)) return;
+    this.prototypes.add(prototype);
     const inherited = inheritedCode(prototype);
-    const names = [
-      ...new Set(inherited.flatMap(({ name, isGetter }) => (isGetter || UNCALLED.test(name) ? [] : [name]))),
-    ];
-    this.methods.push([prototype, names, names.map((name) => prototype[name])]);
+    const names = inherited.flatMap(({ name, isGetter }) => (isGetter || UNCALLED.test(name) ? [] : [name]));
+    for (const name of new Set(names)) this.members.push(prototype, name, prototype[name]);
     if (!inherited.every(({ code }) => isBuiltIn(code))) this.obstacle = `${path} runs the program's own code`;
   }
 
