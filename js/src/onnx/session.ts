@@ -4,7 +4,7 @@ import { fromBytes, isHoldable, toBytes, typeCode } from './element_types';
 import { checkRunOptions } from './options';
 import type { Platform } from './platform';
 import type { Held, Services } from './services';
-import { copyInto, isLarge, toHeld, toTensor } from './tensors';
+import { bytesOf, copyInto, isLarge, toHeld, toTensor } from './tensors';
 
 type Metadata = InferenceSession.ValueMetadata;
 type Options = InferenceSession.SessionOptions;
@@ -32,6 +32,9 @@ async function readExternal(platform: Platform, file: ExternalFile): Promise<{ p
 /** What the garbage collector has been told that each engine holds. */
 const reportedBytes = new WeakMap<Services, number>();
 
+/** A report takes as long as a small layer, so runs make one only after this many bytes of results. */
+const BYTES_BETWEEN_REPORTS = 4 << 20;
+
 /** It sees only small objects, and would otherwise let the results that nothing reads pile up in the engine. */
 function reportMemory(services: Services): void {
   if (services.engine.adjustExternalMemory === undefined) return;
@@ -45,6 +48,7 @@ export class Session implements InferenceSessionHandler {
   readonly inputNames: readonly string[];
   readonly outputNames: readonly string[];
   private released = false;
+  private unreportedBytes = 0;
 
   private constructor(
     private readonly services: Services,
@@ -113,7 +117,11 @@ export class Session implements InferenceSessionHandler {
       const needed = results.filter((held, i) => !(isLarge(held) && this.staysOnDevice(wanted[i])));
       await Promise.all(needed.map(({ object }) => services.engine.fetch?.(object.handle)));
       const tensors = results.map((held) => toTensor(services, held));
-      if (results.some(isLarge)) reportMemory(services);
+      for (const held of results) this.unreportedBytes += bytesOf(held);
+      if (this.unreportedBytes >= BYTES_BETWEEN_REPORTS) {
+        this.unreportedBytes = 0;
+        reportMemory(services);
+      }
       return Object.fromEntries(
         wanted.map((name, i) => [name, fetches[name] ? copyInto(fetches[name], name, tensors[i]) : tensors[i]]),
       );

@@ -13,7 +13,8 @@ const residents = new WeakMap<Tensor, { services: Services; held: Held }>();
 type WithData = Tensor & { cpuData: Tensor.DataType | undefined };
 
 const sizeOf = ({ dims }: Held) => dims.reduce((product, dim) => product * dim, 1);
-export const isLarge = (held: Held) => sizeOf(held) * elementBytes(held.type) >= LEAST_RESIDENT_BYTES;
+export const bytesOf = (held: Held) => sizeOf(held) * elementBytes(held.type);
+export const isLarge = (held: Held) => bytesOf(held) >= LEAST_RESIDENT_BYTES;
 
 function leaveEngine(tensor: Tensor): void {
   residents.get(tensor)?.held.object.release();
