@@ -41,14 +41,19 @@ export function claimThreads(): number {
 }
 
 export function browserPlatform(threads: number): Platform {
+  const starts: Promise<unknown>[] = [];
   return {
     threads,
     canBlock: false,
     environment: {},
     startThread(start) {
       const script = URL.createObjectURL(new Blob([WEFT_THREAD_WORKER], { type: 'text/javascript' }));
-      new Worker(script).postMessage(start);
+      const worker = new Worker(script);
+      worker.postMessage(start);
       URL.revokeObjectURL(script);
+      // The browser reports a worker that fails, and the other threads do its share.
+      starts.push(new Promise((settle) => (worker.onmessage = worker.onerror = settle)));
     },
+    awaitThreads: () => Promise.all(starts.splice(0)),
   };
 }

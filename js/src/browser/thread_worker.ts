@@ -2,4 +2,7 @@
 import { Heap } from '../wasm/heap';
 import { runThread, type ThreadStart } from '../wasm/system';
 
-onmessage = ({ data }: MessageEvent<ThreadStart>) => runThread(data, new Heap(data.memory));
+onmessage = ({ data }: MessageEvent<ThreadStart>) => {
+  postMessage('started');
+  runThread(data, new Heap(data.memory));
+};

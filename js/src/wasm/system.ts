@@ -21,6 +21,8 @@ export interface Platform {
   fingerprint?: (bytes: Uint8Array) => bigint;
   /** Has a worker call `runThread`. */
   startThread(start: ThreadStart): void;
+  /** A page's workers start only when it returns to its event loop, which a loop of `await`s would never do. */
+  awaitThreads?(): Promise<unknown>;
 }
 
 /** The mangled names in `weft::io`. Loaders refer to its files and codecs, which this build leaves out. */

@@ -51,7 +51,7 @@ export class WasmEngine implements Engine {
 
   private constructor(
     module: WebAssembly.Module,
-    platform: Platform,
+    private readonly platform: Platform,
     private readonly device: DeviceClient | undefined,
   ) {
     const { heap } = this;
@@ -129,6 +129,7 @@ export class WasmEngine implements Engine {
 
   async drainAsync(ticket: number): Promise<void> {
     this.drain(ticket);
+    await this.platform.awaitThreads?.();
   }
 
   private initialize(instance: WebAssembly.Instance): this {
