@@ -164,6 +164,20 @@ test('only a cross-origin isolated page has threads', async () => {
   }
 });
 
+test('an awaited read lets the workers start', async () => {
+  const page = await open(isolated.url);
+  const hasYielded = await page.evaluate(async () => {
+    weft.setThreadsCount(2);
+    await tf.ready();
+    let fired = false;
+    setTimeout(() => (fired = true));
+    await tf.matMul(tf.ones([300, 300]), tf.ones([300, 300])).data();
+    return fired;
+  });
+  assert.equal(hasYielded, true);
+  await page.close();
+});
+
 test('a browser without WebGPU stays on WebAssembly', async () => {
   const page = await open(plain.url, 'delete Navigator.prototype.gpu');
   assert.equal(await page.evaluate(() => tf.setBackend('weft-webgpu')), false);
