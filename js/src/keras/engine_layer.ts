@@ -40,6 +40,9 @@ interface CallOptions {
 /** A layer is this many of TF.js's kernels to the scheduler. */
 const KERNELS = 8;
 
+/** Shared, since V8 would keep a layer with accessors of its own as a dictionary, which is slow to snapshot. */
+const optionAccessors = new Map<string, PropertyDescriptor>();
+
 let isSaving = false;
 
 /** While `body` runs, layers give their configs as a file has them. */
@@ -267,14 +270,23 @@ export class EngineLayer extends tf.layers.Layer {
   /** As a member of the layer, which can be read and changed as on TF.js's own. */
   #exposeOption(key: string): void {
     if (camelCase(key) in this) return;
-    Object.defineProperty(this, camelCase(key), {
-      get: () => inCamelCase(this.#config[key]),
-      set: (given: unknown) => {
+    const accessors = optionAccessors.get(key) ?? EngineLayer.#accessorsOf(key);
+    optionAccessors.set(key, accessors);
+    Object.defineProperty(this, camelCase(key), accessors);
+  }
+
+  /** Static, so that they hold on to no layer. */
+  static #accessorsOf(key: string): PropertyDescriptor {
+    return {
+      get(this: EngineLayer) {
+        return inCamelCase(this.#config[key]);
+      },
+      set(this: EngineLayer, given: unknown) {
         const value = given instanceof tf.serialization.Serializable ? given.getClassName() : given;
         const config = { ...this.#config, [key]: typeof value === 'string' ? snakeCase(value) : value };
         this.#config = this.#ask('ConfigureLayer', { config: Bytes.json(config) });
         this.revision++;
       },
-    });
+    };
   }
 }
