@@ -161,6 +161,24 @@ test('pictures survive their codecs', async () => {
   await assert.rejects(tf.node.encodeJpeg(picture, 'grayscale'), /does not fit/);
 });
 
+test('a GIF has three channels, whatever is asked', () => {
+  const screen = [1, 0, 1, 0, 0x80, 0, 0, 10, 20, 30, 0, 0, 0];
+  const frame = [0x2c, 0, 0, 0, 0, 1, 0, 1, 0, 0, 2, 2, 0x44, 1, 0];
+  const gif = Uint8Array.of(...Buffer.from('GIF87a'), ...screen, ...frame, 0x3b);
+  assert.deepEqual(tf.node.decodeImage(gif, 1).arraySync(), [[[[10, 20, 30]]]]);
+});
+
+test("non-max suppression follows TensorFlow's rules", () => {
+  // They overlap by a half.
+  const [boxes, scores] = [tf.tensor2d([0, 0, 2, 2, 0, 0, 2, 1], [2, 4]), tf.tensor1d([0.9, 0.8])];
+  assert.deepEqual(tf.image.nonMaxSuppression(boxes, scores, 5, 0.5).arraySync(), [0, 1]);
+  assert.deepEqual(tf.image.nonMaxSuppression(boxes, scores, 5, 0.49).arraySync(), [0]);
+  const padded = tf.image.nonMaxSuppressionPadded(boxes, scores, 2, 0.4, 0, true);
+  assert.deepEqual([padded.selectedIndices.arraySync(), padded.validOutputs.arraySync()], [[0, 0], 1]);
+  const soft = tf.image.nonMaxSuppressionWithScore(boxes, scores, 5, 0.3, 0.1, 0.5);
+  assertClose(valuesOf(soft.selectedScores), [0.9, 0.8 * Math.exp(-0.25)]);
+});
+
 test('TensorBoard gets losses and histograms', async (t) => {
   const folder = scratchFolder(t);
   await trainBriefly({ verbose: 0, callbacks: tf.node.tensorBoard(folder, { updateFreq: 'batch', histogramFreq: 1 }) });

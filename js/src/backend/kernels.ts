@@ -1,5 +1,5 @@
 // TF.js's kernels. Nearly all are rows of the engine's table as they stand; the rest adapt their arguments here.
-import { backend_util, Tensor, util, type KernelFunc, type TensorInfo } from '@tensorflow/tfjs-core';
+import { backend_util, getBackend, Tensor, util, type KernelFunc, type TensorInfo } from '@tensorflow/tfjs-core';
 import type { Row } from '../engine/table';
 import { gradientDepth } from '../tfjs/engine';
 import type { WeftBackend } from './backend';
@@ -46,6 +46,9 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
     backend.calls.dataOf(x.dataId).refs++;
     return { dataId: x.dataId, shape, dtype: x.dtype };
   };
+  /** Under tfjs-node's name, these follow TensorFlow's rules as they do there. */
+  const suppression = (name: string) => (inputs: Inputs, attributes: Attributes) =>
+    native[name](inputs, { ...attributes, asTensorFlow: getBackend() === 'tensorflow' });
   type X = { x: TensorInfo };
   return {
     Identity: ({ x }: X) => view(x, x.shape),
@@ -68,6 +71,9 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
       native.RaggedTensorToTensor(inputs, {
         rowPartitionTypes: rowPartitionTypes.map((type) => PARTITIONS.indexOf(type)),
       }),
+    NonMaxSuppressionV3: suppression('NonMaxSuppressionV3'),
+    NonMaxSuppressionV4: suppression('NonMaxSuppressionV4'),
+    NonMaxSuppressionV5: suppression('NonMaxSuppressionV5'),
     FromPixels: fromPixels(native.FromPixels),
     Draw: draw(native.Draw, backend),
   };

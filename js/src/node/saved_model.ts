@@ -1,7 +1,9 @@
 // TensorFlow's SavedModels, as `tf.node` offers them.
 import { resolve } from 'node:path';
 import {
+  cast,
   Tensor,
+  tidy,
   type InferenceModel,
   type MetaGraph,
   type ModelTensorInfo,
@@ -92,11 +94,13 @@ export class TFSavedModel implements InferenceModel {
       const attributes = { graph: this.graph, inputNames, outputNames };
       this.functions.set(key, backend.create('MakeGraphFunction', attributes));
     }
-    return backend.invokeModel(
-      'CallFunction',
-      { function: this.functions.get(key) },
-      { inputs: inOrder(given, names) },
-    );
+    return tidy(() => {
+      // tfjs-node truncates floats to bytes, and programs feed resized pictures so.
+      const inputs = inOrder(given, names).map((x, i) =>
+        x?.dtype === 'float32' && this.signature.inputs[names[i]]?.tfDtype === 'DT_UINT8' ? cast(x, 'int32') : x,
+      );
+      return backend.invokeModel('CallFunction', { function: this.functions.get(key) }, { inputs });
+    });
   }
 }
 

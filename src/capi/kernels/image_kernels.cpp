@@ -1,5 +1,7 @@
 // Kernels on images and boxes.
 #include "capi/call.h"
+#include "runner/suppression.h"
+#include "weft/engine.h"
 #include "weft/ops/image.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
@@ -66,19 +68,40 @@ image::NmsOptions nms_options_of(const Call& c) {
           .soft_nms_sigma = c.real("softNmsSigma", 0)};
 }
 
-Results run_nms(const Call& c) { return image::non_max_suppression(c["boxes"], c["scores"], nms_options_of(c)); }
+/// tfjs-node runs TensorFlow's kernels, whose rules differ from those of TF.js's other back ends.
+image::ScoredBoxes pick_boxes(const Call& c) {
+  const image::NmsOptions options = nms_options_of(c);
+  if (!c.flag("asTensorFlow")) return image::non_max_suppression_with_score(c["boxes"], c["scores"], options);
+  const Tensor boxes = cast(c["boxes"], DType::Float32), scores = cast(c["scores"], DType::Float32);
+  c.check()(scores.rank() == 1 && boxes.shape() == Shape{scores.size(), 4},
+            "boxes must be [n,4] and scores [n], got {} and {}", boxes.shape(), scores.shape());
+  evaluate({boxes, scores});
+  const auto overlap = [corners = boxes.data().data()](std::int64_t a, std::int64_t b) {
+    return runner::overlap_of_boxes(corners + 4 * a, corners + 4 * b);
+  };
+  std::vector<std::int32_t> indices;
+  std::vector<float> values;
+  for (const runner::ScoredBox& pick : runner::suppress(scores.data(), options, overlap)) {
+    indices.push_back(pick.index);
+    values.push_back(pick.score);
+  }
+  return {tensor(indices), tensor(values)};
+}
+
+Results run_nms(const Call& c) { return pick_boxes(c).selected_indices; }
 
 Results run_nms_padded(const Call& c) {
-  if (c.flag("padToMaxOutputSize")) {
+  const bool pads = c.flag("padToMaxOutputSize");
+  if (pads && !c.flag("asTensorFlow")) {
     const image::PaddedBoxes picked = image::non_max_suppression_padded(c["boxes"], c["scores"], nms_options_of(c));
     return Tensors{picked.selected_indices, picked.valid_outputs};
   }
-  const Tensor picked = run_nms(c).tensors[0];
-  return Tensors{picked, Tensor(picked.size())};
+  const Tensor picked = pick_boxes(c).selected_indices;
+  return Tensors{pads ? pad(picked, {{0, c.size("maxOutputSize") - picked.size()}}) : picked, Tensor(picked.size())};
 }
 
 Results run_nms_with_score(const Call& c) {
-  const image::ScoredBoxes picked = image::non_max_suppression_with_score(c["boxes"], c["scores"], nms_options_of(c));
+  const image::ScoredBoxes picked = pick_boxes(c);
   return Tensors{picked.selected_indices, picked.selected_scores};
 }
 
@@ -123,10 +146,10 @@ constexpr Row kImageRows[] = {
     {"Transform", "image transforms", "interpolation fillMode fillValue outputShape", run_transform},
     {"RotateWithOffset", "image", "radians fillValue center", run_rotate},
     {"FlipLeftRight", "image", "", [](const Call& c) -> Results { return image::flip_left_right(c["image"]); }},
-    {"NonMaxSuppressionV3", "boxes scores", "maxOutputSize iouThreshold scoreThreshold", run_nms},
-    {"NonMaxSuppressionV4", "boxes scores", "maxOutputSize iouThreshold scoreThreshold padToMaxOutputSize",
+    {"NonMaxSuppressionV3", "boxes scores", "asTensorFlow maxOutputSize iouThreshold scoreThreshold", run_nms},
+    {"NonMaxSuppressionV4", "boxes scores", "asTensorFlow maxOutputSize iouThreshold scoreThreshold padToMaxOutputSize",
      run_nms_padded},
-    {"NonMaxSuppressionV5", "boxes scores", "maxOutputSize iouThreshold scoreThreshold softNmsSigma",
+    {"NonMaxSuppressionV5", "boxes scores", "asTensorFlow maxOutputSize iouThreshold scoreThreshold softNmsSigma",
      run_nms_with_score},
     {"FromPixels", "", "rgba height width numChannels", run_from_pixels},
     {"Draw", "image", "alpha", run_draw},

@@ -29,7 +29,8 @@ Results decode_picture(const Call& c) {
             "Expected image (BMP, JPEG, PNG, or GIF), but got unsupported image type");
   return io::decode_image(
       contents,
-      {.channels = c.integer("channels", 0),
+      // tfjs-node ignores the channels for a GIF.
+      {.channels = io::image_format(contents) == io::ImageFormat::Gif ? 0 : c.integer("channels", 0),
        .expand_animations = c.flag("expandAnimations"),
        .ratio = c.integer("ratio", 1),
        .fast_dct = c.choice<int>("dctMethod", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != 2,
