@@ -42,10 +42,10 @@ function checkSymbols(tools: string, linked: string): void {
   }
 }
 
-/** Of `f32x4.relaxed_madd` and `relaxed_nmadd`. Only a disassembler can tell their bytes from an operand's. */
+/** Of `relaxed_madd`, `relaxed_nmadd` and the byte dot product. Only a disassembler can tell them from operands. */
 function relaxedOffsets(tools: string): number[] {
   const listing = outputOf(join(tools, 'llvm-objdump'), '--disassemble', PACKED);
-  const offsets = Array.from(listing.matchAll(/^ *([0-9a-f]+): fd 8[56] 02 /gm), ([, at]) => parseInt(at, 16));
+  const offsets = Array.from(listing.matchAll(/^ *([0-9a-f]+): fd (?:85|86|93) 02 /gm), ([, at]) => parseInt(at, 16));
   if (offsets.length === 0) throw new Error('Cannot find the relaxed instructions.');
   return offsets;
 }
