@@ -206,6 +206,11 @@ class Folder {
 
 }  // namespace
 
+std::optional<float> scalar_of(const GraphNode& node) {
+  if (!node.is(Prim::Constant) || node.dtype() != DType::Float32 || node.type.elements() != 1) return std::nullopt;
+  return *node.constant->data<float>();
+}
+
 void remove_dead_nodes(Graph& graph) {
   std::vector<bool> live(graph.nodes.size());
   for (const ValueId input : graph.inputs) live[input] = true;

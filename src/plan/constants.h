@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/backend.h"
 
 namespace weft::plan {
@@ -17,5 +19,8 @@ enum class FoldSize : std::uint8_t { Small, Any };
 /// Replaces what depends on no input with its value, which `host` computes or the weight store has. A value that is
 /// much larger than what it is made from, such as a broadcast, stays a node: computing it costs less than loading it.
 void fold_constants(Graph& graph, const Backend& host, const PlanOptions& options, FoldSize size = FoldSize::Any);
+
+/// The value of a float32 constant of one element.
+std::optional<float> scalar_of(const GraphNode& node);
 
 }  // namespace weft::plan

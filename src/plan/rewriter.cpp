@@ -107,11 +107,7 @@ ValueId Rewriter::apply_rules(GraphNode& node) {
   return add(node);
 }
 
-std::optional<float> Rewriter::scalar(ValueId id) const {
-  const GraphNode& node = (*this)[id];
-  if (!node.is(Prim::Constant) || node.dtype() != DType::Float32 || node.type.elements() != 1) return std::nullopt;
-  return *node.constant->data<float>();
-}
+std::optional<float> Rewriter::scalar(ValueId id) const { return scalar_of((*this)[id]); }
 
 bool Rewriter::is_fine_weight(ValueId id) const {
   if (!is_constant(id)) return false;

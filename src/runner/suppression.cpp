@@ -51,4 +51,10 @@ std::vector<ScoredBox> suppress(std::span<const float> scores, const image::NmsO
   return picks;
 }
 
+std::vector<ScoredBox> suppress_boxes(const float* corners, std::span<const float> scores,
+                                      const image::NmsOptions& options) {
+  return suppress(scores, options,
+                  [&](std::int64_t a, std::int64_t b) { return overlap_of_boxes(corners + 4 * a, corners + 4 * b); });
+}
+
 }  // namespace weft::runner

@@ -24,4 +24,8 @@ std::vector<ScoredBox> suppress(std::span<const float> scores, const image::NmsO
                                 const std::function<float(std::int32_t, std::int32_t)>& overlap,
                                 bool heap_order = false);
 
+/// The same for boxes of four corners each.
+std::vector<ScoredBox> suppress_boxes(const float* corners, std::span<const float> scores,
+                                      const image::NmsOptions& options);
+
 }  // namespace weft::runner

@@ -76,12 +76,9 @@ image::ScoredBoxes pick_boxes(const Call& c) {
   c.check()(scores.rank() == 1 && boxes.shape() == Shape{scores.size(), 4},
             "boxes must be [n,4] and scores [n], got {} and {}", boxes.shape(), scores.shape());
   evaluate({boxes, scores});
-  const auto overlap = [corners = boxes.data().data()](std::int64_t a, std::int64_t b) {
-    return runner::overlap_of_boxes(corners + 4 * a, corners + 4 * b);
-  };
   std::vector<std::int32_t> indices;
   std::vector<float> values;
-  for (const runner::ScoredBox& pick : runner::suppress(scores.data(), options, overlap)) {
+  for (const runner::ScoredBox& pick : runner::suppress_boxes(boxes.data().data(), scores.data(), options)) {
     indices.push_back(pick.index);
     values.push_back(pick.score);
   }

@@ -12,12 +12,7 @@ namespace {
 using runner::overlap_of_boxes;
 using runner::ScoredBox;
 using runner::suppress;
-
-std::vector<ScoredBox> suppress_boxes(const float* corners, std::span<const float> scores,
-                                      const image::NmsOptions& options) {
-  return suppress(scores, options,
-                  [&](std::int64_t a, std::int64_t b) { return overlap_of_boxes(corners + 4 * a, corners + 4 * b); });
-}
+using runner::suppress_boxes;
 
 /// From the boxes, the scores and the two thresholds to the padded indices, and then their count.
 void suppress_into_padding(std::span<const HostArray> inputs, HostArray& output) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "plan/constants.h"
+
 namespace weft::plan {
 
 GraphEditor::GraphEditor(Graph& graph) : graph_(graph), starts_(graph.use_counts()) {
@@ -15,11 +17,7 @@ GraphEditor::GraphEditor(Graph& graph) : graph_(graph), starts_(graph.use_counts
   }
 }
 
-std::optional<float> GraphEditor::scalar(ValueId id) const {
-  const GraphNode& node = (*this)[id];
-  if (!node.is(Prim::Constant) || node.dtype() != DType::Float32 || node.type.elements() != 1) return std::nullopt;
-  return *node.constant->data<float>();
-}
+std::optional<float> GraphEditor::scalar(ValueId id) const { return scalar_of((*this)[id]); }
 
 ValueId GraphEditor::add(GraphNode node) {
   added_.push_back(std::move(node));

@@ -5,7 +5,6 @@
 namespace weft::plan {
 namespace {
 
-// The operand of `id` if that is a Reshape.
 // For one spatial axis and for two: from [batch, size, block, ..., channels] to [blocks..., batch, sizes..., channels].
 Ints space_to_batch_order(int rank) { return rank == 4 ? Ints{2, 0, 1, 3} : Ints{2, 4, 0, 1, 3, 5}; }
 Ints batch_to_space_order(int rank) { return rank == 4 ? Ints{1, 2, 0, 3} : Ints{2, 3, 0, 4, 1, 5}; }
