@@ -20,8 +20,8 @@ endif()
 include(cmake/targets.cmake)
 
 # In dependency order: a folder uses only those before it. Each declares itself with weft_library.
-foreach(folder core plan backend/reference backend/cpu backend/cuda backend/webgpu engine ops autodiff io data train
-               distributed runner graph_model layers onnx tflite model_loader capi)
+foreach(folder platform core keras_reader plan backend/reference backend/cpu backend/gpu backend/cuda backend/webgpu
+               engine ops autodiff io data train distributed runner graph_model layers onnx tflite model_loader capi)
   add_subdirectory(src/${folder})
 endforeach()
 
@@ -38,6 +38,8 @@ if(PROJECT_IS_TOP_LEVEL OR WEFT_BUILD_TESTS)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(js)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT WEFT_PLATFORM)
   include(cmake/install.cmake)
 endif()
 

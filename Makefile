@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: check-packages all cuda demo test test-gpu test-aarch64 sanitize fuzz lint format report npm web test-web packages node-packages configure clean
+.PHONY: check-packages check-platforms release all cuda demo test test-gpu test-aarch64 sanitize fuzz lint format report npm web test-web packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -55,6 +55,13 @@ report: node-packages configure
 
 npm: node-packages configure
 	npm run prepare
+
+# PLATFORMS may name some, such as "linux-x64 win32-x64". See docs/platforms.md.
+release: npm
+	npx tsx scripts/release/build.ts $(PLATFORMS)
+
+check-platforms: release
+	npx tsx scripts/release/check.ts --deploy $(PLATFORMS)
 
 check-packages: npm
 	scripts/check-packages.sh

@@ -1,5 +1,3 @@
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "cli/commands.h"
@@ -9,6 +7,7 @@
 #include "cli/model_inputs.h"
 #include "cli/stopwatch.h"
 #include "cli/train/setup.h"
+#include "platform/machine.h"
 #include "weft/distributed.h"
 #include "weft/engine.h"
 #include "weft/ops/shape.h"
@@ -79,12 +78,6 @@ std::vector<double> time_steps(const Workload& workload, int runs, double second
   return times;
 }
 
-std::int64_t peak_resident_bytes() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return std::int64_t{usage.ru_maxrss} * 1024;
-}
-
 void print_measurements(const Json& result) {
   const auto ms = [&](std::string_view key) { return fmt::format("{:.3f} ms", result.get_number(key)); };
   print_table({{"device", fmt::format("{}, {}, threads: {}", result.get_string("device"),
@@ -125,7 +118,7 @@ void BenchCommand::operator()() const {
                               {"min_ms", times[0]},
                               {"p90_ms", times[count * 9 / 10]},
                               {"runs", count},
-                              {"peak_memory_bytes", peak_resident_bytes()},
+                              {"peak_memory_bytes", platform::peak_resident_bytes()},
                               {"peak_tensor_bytes", memory().peak_bytes}});
   if (train) result.set("batch_size", batch_size);
   const auto whole_step = [&] {

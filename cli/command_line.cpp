@@ -365,6 +365,7 @@ void require_command(const CLI::App& app, const std::string& word) {
 
 void run_command_line(int argc, char** argv) {
   CLI::App app("Runs, times, trains and converts TensorFlow.js, TensorFlow and Keras models.", "weft");
+  app.allow_windows_style_options(false);  // Or a path that starts with a slash would be an option there.
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.formatter(std::make_shared<ShortHelp>());
   app.require_subcommand(0, 1);

@@ -4,6 +4,7 @@
 
 #include "cli/command_line.h"
 #include "cli/console.h"
+#include "platform/terminal.h"
 #include "weft/distributed.h"
 
 namespace {
@@ -19,6 +20,7 @@ int report(const char* message, int status) {
 
 int main(int argc, char** argv) {
   using namespace weft::cli;
+  weft::platform::prepare_terminal();
   try {
     run_command_line(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return report("cannot write to standard output", 1);

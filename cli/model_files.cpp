@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "platform/paths.h"
 #include "weft/layers/model.h"
 
 namespace weft::cli {
@@ -40,7 +41,7 @@ void require_weights(const Model& model, const ModelOptions& options) {
 }
 
 std::optional<std::string> path_of(const std::string& url) {
-  if (url.starts_with("file://")) return url.substr(std::size("file://") - 1);
+  if (url.starts_with("file://")) return platform::path_in_file_url(url.substr(std::size("file://") - 1));
   return url.find("://") == std::string::npos ? std::optional(url) : std::nullopt;
 }
 

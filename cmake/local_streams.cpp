@@ -1,4 +1,4 @@
-// Debian builds its static libjpeg, libpng and HDF5 for executables, so they reach the standard streams by an offset
+// Debian builds its static libjpeg and libpng for executables, so they reach the standard streams by an offset
 // that a shared library cannot have. The linker's --wrap points them at these copies, which lie inside the library.
 #include <cstdio>
 

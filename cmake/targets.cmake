@@ -16,8 +16,15 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Options are aggregates whose fields callers leave out on purpose.
-add_compile_options(-Wall -Wextra -Werror=switch -Wno-missing-field-initializers -Wno-sign-compare -fno-semantic-interposition
-                    -fvisibility-inlines-hidden)
+add_compile_options(-Wall -Wextra -Werror=switch -Wno-missing-field-initializers -Wno-sign-compare -fvisibility-inlines-hidden)
+# Set by cmake/zig.cmake. Such a build has static libraries of its own, and makes only the command and the addon.
+if(WEFT_PLATFORM)
+  add_compile_options(-fvisibility=hidden -ffunction-sections -fdata-sections)
+  add_compile_definitions(PCRE2_STATIC _USE_MATH_DEFINES)
+  include(${CMAKE_CURRENT_LIST_DIR}/zig_builtins.cmake)
+else()
+  add_compile_options(-fno-semantic-interposition)
+endif()
 if(WEFT_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -5,10 +5,13 @@ cd "$(dirname "$0")/.."
 
 # A folder may use those on earlier lines. Those on one line do not know each other.
 layers=(
+  platform
   core
+  keras_reader
   plan
   backend/reference
-  'backend/cpu backend/cuda backend/webgpu'
+  'backend/cpu backend/gpu'
+  'backend/cuda backend/webgpu'
   engine
   ops
   autodiff
@@ -46,8 +49,9 @@ for index in "${!layers[@]}"; do
 done
 for door in include cli js examples bench; do
   # shellcheck disable=SC2068
-  forbid "$door" ${layers[@]}
+  forbid "$door" ${layers[@]:1}
 done
+for door in include js examples bench; do forbid "$door" platform; done
 for folder in src/*/ src/backend/*/; do
   name=${folder#src/}
   if [[ $name != backend/ && " ${layers[*]} " != *" ${name%/} "* ]]; then

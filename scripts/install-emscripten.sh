@@ -2,7 +2,6 @@
 # Prints the folder that holds emcmake, after fetching Emscripten from conda-forge into the user's cache if it must.
 set -euo pipefail
 
-# js/src/wasm starts threads as this version's C library expects.
 version=3.1.58
 prefix=${WEFT_EMSCRIPTEN:-${XDG_CACHE_HOME:-$HOME/.cache}/weft/emscripten-$version}
 

@@ -4,7 +4,9 @@
 #include <chrono>
 #include <cstdio>
 #include <map>
+#include <memory>
 
+#include "device_memory.h"
 #include "workloads.h"
 
 namespace {
@@ -39,8 +41,11 @@ int main(int argc, char** argv) try {
   const std::map<std::string, std::function<bench::Workload()>> workloads = {
       {"mlp", bench::mlp},
       {"cnn", bench::cnn},
-      {"lstm", bench::lstm},
+      {"lstm", [] { return bench::lstm(128); }},
+      {"lstm-512", [] { return bench::lstm(512); }},
       {"gpt", bench::gpt},
+      {"gpt2-bf16", bench::gpt2},
+      {"resnet18-bf16", bench::resnet18},
       {"mobilenet-1", [] { return bench::mobilenet_v2(1); }},
       {"mobilenet-64", [] { return bench::mobilenet_v2(64); }},
       {"inception-1", [] { return bench::inception_v3(1); }},
@@ -49,22 +54,25 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names;
   for (const auto& [name, make] : workloads) names.push_back(name);
   std::string device = "cuda";
-  std::string precision = "tf32";
+  std::string precision;
   bool profile = false;
-  CLI::App app("Prints the median milliseconds of a step of each workload.");
+  CLI::App app("Prints the median milliseconds of a step of each workload, and the process's peak GPU memory so far.");
   app.add_option("workloads", names)->check(CLI::IsMember(workloads));
   app.add_option("--device", device)->capture_default_str();
-  app.add_option("--precision", precision)->capture_default_str();
+  app.add_option("--precision", precision, "By default bf16 where the name says so, and otherwise tf32");
   app.add_flag("--profile", profile, "Also time each kernel alone");
   CLI11_PARSE(app, argc, argv);
+  const auto memory = device == "cuda" ? std::make_unique<bench::DeviceMemoryWatch>() : nullptr;
   weft::set_backend(device);
-  weft::Flags flags = weft::flags();
-  flags.precision = weft::parse_precision(precision);
-  weft::set_flags(flags);
   for (const std::string& name : names) {
+    weft::Flags flags = weft::flags();
+    flags.precision = weft::parse_precision(!precision.empty() ? precision : name.ends_with("-bf16") ? "bf16" : "tf32");
+    weft::set_flags(flags);
     const bench::Workload work = workloads.at(name)();
     weft::evaluate(work.inputs);
-    std::printf("%-13s weft     %8.3f ms\n", name.c_str(), step_milliseconds(work));
+    std::printf("%-13s weft     %8.3f ms", name.c_str(), step_milliseconds(work));
+    if (memory != nullptr) std::printf(" %7d MiB", static_cast<int>(memory->peak_bytes() >> 20));
+    std::printf("\n");
     if (profile) print_profile(work);
     std::fflush(stdout);
   }

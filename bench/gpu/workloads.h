@@ -14,8 +14,10 @@ struct Workload {
 
 Workload mlp();
 Workload cnn();
-Workload lstm();
+Workload lstm(std::int64_t units);
 Workload gpt();
+Workload gpt2();
+Workload resnet18();
 Workload mobilenet_v2(std::int64_t batch);
 Workload inception_v3(std::int64_t batch);
 

@@ -1,6 +1,3 @@
-#include <signal.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cmath>
 #include <iostream>
@@ -12,6 +9,7 @@
 #include "cli/train/setup.h"
 #include "cli/train/training_data.h"
 #include "cli/train/training_files.h"
+#include "platform/terminal.h"
 #include "weft/distributed.h"
 #include "weft/engine.h"
 
@@ -19,15 +17,6 @@ namespace weft::cli {
 namespace {
 
 std::atomic<bool> stop_requested = false;
-
-/// The first signal ends training after the current batch, and the second ends the process.
-void catch_interrupts() {
-  struct sigaction action = {};
-  action.sa_handler = [](int) { stop_requested = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-}
 
 /// Skips the ends of epochs that follow each other closely, or a small model would mostly wait for the disk.
 train::Callback paced_checkpoint(const std::string& folder, std::int64_t every_batches) {
@@ -53,7 +42,7 @@ train::FitOptions fit_options(const TrainCommand& command, const TrainingData& d
                             .interrupt = &stop_requested};
   if (command.resume) options.resume = command.resume->empty() ? files.checkpoint : *command.resume;
   std::vector<train::Callback>& callbacks = options.callbacks;
-  if (!command.quiet) callbacks.push_back(train::progress_bar(std::cout, {.animate = isatty(STDOUT_FILENO) != 0}));
+  if (!command.quiet) callbacks.push_back(train::progress_bar(std::cout, {.animate = platform::output_is_terminal()}));
   if (!command.log.empty()) callbacks.push_back(train::csv_logger(command.log));
   if (!command.tensorboard.empty()) callbacks.push_back(train::tensorboard(command.tensorboard));
   if (command.patience) {
@@ -125,7 +114,7 @@ void TrainCommand::operator()() const {
   }
 
   examples.names.store_in(learner);
-  catch_interrupts();
+  platform::on_first_interrupt([] { stop_requested = true; });  // Training ends after the current batch.
   const Stopwatch stopwatch;
   const train::History history =
       examples.batches ? learner.fit_dataset(*examples.batches, options) : learner.fit(examples.x, examples.y, options);

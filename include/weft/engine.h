@@ -29,7 +29,7 @@ void set_backend(std::string_view name);
 
 /// The arithmetic of matrix products and convolutions. Tensors hold float32 in every case, and a back end
 /// that lacks the chosen precision computes in float32.
-enum class Precision : std::uint8_t { Float32, Tf32, Bf16 };
+enum class Precision : std::uint8_t { Float32, Tf32, Bf16, Float16 };
 
 std::string_view to_string(Precision precision);
 Precision parse_precision(std::string_view name);
@@ -38,7 +38,7 @@ Precision parse_precision(std::string_view name);
 struct Flags {
   /// WEFT_THREADS. 0 means every core that CPU affinity and container limits allow.
   int threads = 0;
-  /// WEFT_PRECISION: float32, tf32 or bf16.
+  /// WEFT_PRECISION: float32, tf32, bf16 or float16.
   Precision precision = Precision::Float32;
   /// WEFT_DEBUG. Runs each op at once, and throws at the first one that produces NaN.
   bool debug = false;

@@ -3,12 +3,12 @@ import { io } from '@tensorflow/tfjs-core';
 import { WeftBackend } from './backend/backend';
 import { BACKEND_NAME, startEngine } from './backend/active';
 import { registerLater } from './backend/register';
+import { loadIfKerasFile } from './browser/keras_files';
 import { openPageDevice } from './browser/page_device';
-import { browserPlatform, claimThreads, loadModule } from './browser/platform';
+import { browserPlatform, claimThreads, loadProgram } from './browser/platform';
 import { markForEngine, needsEngine } from './keras/load';
 import { installModels } from './models/install';
 import { adaptLoads, storeHandlers } from './tfjs/handlers';
-import { fingerprint } from './wasm/fingerprint';
 import { WasmEngine } from './wasm/wasm_engine';
 import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
 
@@ -17,6 +17,7 @@ export { loadLayersModel } from './models/loading';
 export { explain, type Path, type Paths } from './models/paths';
 export { WEFT_VERSION as version } from './version';
 export type { EngineInfo } from './backend/backend';
+export type { LossWeights } from './tfjs/compile';
 export { WebGpuBackend, WeftBackend };
 
 /** `tf.ready()` takes WebAssembly, which runs everywhere and has no shaders to wait for. TF.js's own go up to 3. */
@@ -24,16 +25,20 @@ const WASM_PRIORITY = 5;
 const WEBGPU_PRIORITY = 4;
 
 registerLater(BACKEND_NAME, WASM_PRIORITY, async () => {
-  const platform = { ...browserPlatform(claimThreads()), fingerprint };
-  return new WeftBackend(await WasmEngine.startAsync(await loadModule(), platform));
+  const platform = browserPlatform(claimThreads());
+  return new WeftBackend(await WasmEngine.startAsync(await loadProgram(), platform));
 });
 registerLater(WEBGPU_BACKEND_NAME, WEBGPU_PRIORITY, async () => {
-  const [module, device] = await Promise.all([loadModule(), openPageDevice()]);
-  return WebGpuBackend.start(module, browserPlatform(1), device);
+  const [program, device] = await Promise.all([loadProgram(), openPageDevice()]);
+  return WebGpuBackend.start(program, browserPlatform(1), device);
 });
 installModels();
 const stores = storeHandlers();
-adaptLoads([io.http('model.json'), io.browserFiles([new File([], 'model.json')]), ...stores], async (artifacts) => {
-  if (needsEngine(artifacts)) await startEngine();
-  return markForEngine(artifacts);
-});
+adaptLoads(
+  [io.http('model.json'), io.browserFiles([new File([], 'model.json')]), ...stores],
+  async (artifacts) => {
+    if (needsEngine(artifacts)) await startEngine();
+    return markForEngine(artifacts);
+  },
+  loadIfKerasFile,
+);

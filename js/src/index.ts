@@ -15,6 +15,8 @@ import { isFirst } from './tfjs/patch';
 import { TFJS_NODE_VERSION, WEFT_VERSION } from './version';
 
 export * from '@tensorflow/tfjs';
+export type { EngineInfo } from './backend/backend';
+export type { LossWeights } from './tfjs/compile';
 export { loadLayersModel } from './models/loading';
 export { explain, type Path, type Paths } from './models/paths';
 export { EarlyStopping } from './tfjs/callbacks';

@@ -2,14 +2,14 @@
 import { registerLater } from './backend/register';
 import { installModels } from './models/install';
 import { RemoteDevice } from './node/remote_device';
-import { loadModule, nodePlatform } from './node/wasm';
+import { loadProgram, nodePlatform } from './node/wasm/platform';
 import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
 
 /** Below all others, since it starts asynchronously and so has to be asked for. */
 const PRIORITY = 0;
 
 registerLater(WEBGPU_BACKEND_NAME, PRIORITY, async () =>
-  WebGpuBackend.start(loadModule(), nodePlatform(), await RemoteDevice.open()),
+  WebGpuBackend.start(loadProgram(), nodePlatform(1), await RemoteDevice.open()),
 );
 installModels();
 

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import * as tf from '../src';
 import { examplesOn, MEAN_COLOUR, MEAN_COLOUR_WEIGHTS } from './manual';
+import { requireText } from './programs';
 import { scratchFolder } from './support';
 
 test("the manual's examples run", async (t) => {
@@ -16,9 +17,8 @@ test("the manual's examples run", async (t) => {
   writeFileSync(join(cwd, 'cat.jpg'), await tf.node.encodeJpeg(tf.fill([8, 8, 3], 255, 'int32')));
 
   const printed = ['README.md', 'docs/node.md'].flatMap(examplesOn).map((example) => {
-    const program = example.replace("require('weft')", `require(${JSON.stringify(join(__dirname, '../src'))})`);
-    const words = ['--require', require.resolve('tsx/cjs'), '--eval', program];
-    const { status, stdout, stderr } = spawnSync(process.execPath, words, { cwd, encoding: 'utf8' });
+    const program = example.replace("require('weft')", requireText('../src'));
+    const { status, stdout, stderr } = spawnSync(process.execPath, ['--eval', program], { cwd, encoding: 'utf8' });
     assert.equal(status, 0, stderr);
     return stdout;
   });

@@ -32,7 +32,7 @@ test('a model holds its weights once for all batch sizes, and dispose gives them
 
 test('a model whose weights are packed saves and loads unchanged', async (t) => {
   // Names that mean something in a URL.
-  const folder = `file://${scratchFolder(t)}/a #1? 100%`;
+  const folder = `file://${scratchFolder(t)}/a #1${process.platform === 'win32' ? '' : '?'} 100%`;
   const model = wideModel();
   const weights = model.getWeights().map((weight) => weight.dataSync().slice());
   for (let call = 0; call < 3; call++) predict(model, 2);

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
-import promises from 'node:fs/promises';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { test } from 'node:test';
@@ -10,7 +10,7 @@ import { Worker } from 'node:worker_threads';
 import manifest from '../../package.json';
 import * as tf from '../src';
 import { nodeFileSystemRouter } from '../src/tfjs_node/io/file_system';
-import { replaceModel } from '../src/node/wasm_files/replace_model';
+import { requireText } from './programs';
 import { assertClose, random, scratchFolder, smallConvnet, valuesOf } from './support';
 
 async function trainBriefly(options: tf.ModelFitArgs): Promise<void> {
@@ -38,33 +38,6 @@ test('a model survives file://', async (t) => {
 
 const modelOfWidth = (units: number) => tf.sequential({ layers: [tf.layers.dense({ inputShape: [2], units })] });
 
-test('a save for the WebAssembly engine that stops at any step leaves the old model or the new one', async (t) => {
-  const models = [modelOfWidth(1), modelOfWidth(3)];
-  const x = random([1, 2]);
-  const survivors = [];
-  for (let stop = 0; stop < 4; stop++) {
-    const folder = scratchFolder(t);
-    const url = `file://${folder}`;
-    await models[0].save(url);
-    const { data, specs } = await tf.io.encodeWeights(
-      Object.fromEntries(models[1].weights.map((weight) => [weight.originalName, weight.read()])),
-    );
-    const describe = (shard: string) =>
-      JSON.stringify({
-        modelTopology: models[1].toJSON(null, false),
-        weightsManifest: [{ paths: [shard], weights: specs }],
-      });
-    const { mock } = t.mock.method(promises, 'rename');
-    mock.mockImplementationOnce(() => Promise.reject(new Error('stopped')), stop);
-    await assert.rejects(replaceModel(folder, new Uint8Array(data), describe), /stopped/);
-    mock.restore();
-    const values = valuesOf((await tf.loadLayersModel(url)).predict(x));
-    survivors.push(values.length === 1 ? 0 : 1);
-    assertClose(values, valuesOf(models[survivors[stop]].predict(x)));
-  }
-  assert.deepEqual(survivors, [0, 0, 1, 1]);
-});
-
 test('saves that overlap leave one whole model, and no other file', async (t) => {
   const folder = scratchFolder(t);
   await Promise.all([5, 1, 3].map((units) => modelOfWidth(units).save(`file://${folder}`)));
@@ -75,7 +48,9 @@ test('saves that overlap leave one whole model, and no other file', async (t) =>
   );
 });
 
-test('a save and a load wait for another process that holds the folder', async (t) => {
+const takesFlocks = existsSync('/usr/bin/flock') && process.platform === 'linux' && process.env.WEFT_ENGINE !== 'wasm';
+
+test('a save and a load wait for another process that holds the folder', { skip: !takesFlocks }, async (t) => {
   const folder = scratchFolder(t);
   await modelOfWidth(1).save(`file://${folder}`);
   for (const work of [() => modelOfWidth(2).save(`file://${folder}`), () => tf.loadLayersModel(`file://${folder}`)]) {
@@ -100,18 +75,22 @@ test('a frozen graph loads, and tfjs-node’s modules resolve', async (t) => {
   assert.deepEqual([...valuesOf(model.predict(tf.tensor([5, -7])))], [-5, 7]);
 });
 
-test('a link may lead out of the folder only to where the model file lies', async (t) => {
-  const [folder, cache] = [scratchFolder(t), scratchFolder(t)];
-  await modelOfWidth(1).save(`file://${folder}`);
-  const moveBehindLink = (name: string) => {
-    renameSync(join(folder, name), join(cache, name));
-    symlinkSync(join(cache, name), join(folder, name));
-  };
-  moveBehindLink('weights.bin');
-  await assert.rejects(tf.loadLayersModel(`file://${folder}`), /outside the model's folder/);
-  moveBehindLink('model.json');
-  assert.equal((await tf.loadLayersModel(`file://${folder}`)).countParams(), 3);
-});
+test(
+  'a link may lead out of the folder only to where the model file lies',
+  { skip: process.platform === 'win32' && 'links need a privilege' },
+  async (t) => {
+    const [folder, cache] = [scratchFolder(t), scratchFolder(t)];
+    await modelOfWidth(1).save(`file://${folder}`);
+    const moveBehindLink = (name: string) => {
+      renameSync(join(folder, name), join(cache, name));
+      symlinkSync(join(cache, name), join(folder, name));
+    };
+    moveBehindLink('weights.bin');
+    await assert.rejects(tf.loadLayersModel(`file://${folder}`), /outside the model's folder/);
+    moveBehindLink('model.json');
+    assert.equal((await tf.loadLayersModel(`file://${folder}`)).countParams(), 3);
+  },
+);
 
 test('a bad model file is named', async (t) => {
   const path = join(scratchFolder(t), 'model.json');
@@ -180,7 +159,8 @@ test("non-max suppression follows TensorFlow's rules", () => {
 });
 
 test('TensorBoard gets losses and histograms', async (t) => {
-  const folder = scratchFolder(t);
+  // A log stays open until the process ends, so Windows could not remove it.
+  const folder = process.platform === 'win32' ? mkdtempSync(join(tmpdir(), 'weft-')) : scratchFolder(t);
   await trainBriefly({ verbose: 0, callbacks: tf.node.tensorBoard(folder, { updateFreq: 'batch', histogramFreq: 1 }) });
   const events = (name: string) => readFileSync(join(folder, name, readdirSync(join(folder, name))[0]), 'latin1');
   for (const tag of ['batch_loss', 'epoch_loss', '/kernel']) assert.ok(events('train').includes(tag), tag);
@@ -201,8 +181,7 @@ test('a missing SavedModel is named', async (t) => {
 
 test('workers compute at once, and may be stopped while they do', async () => {
   const program = `
-    require(${JSON.stringify(require.resolve('tsx/cjs'))});
-    const tf = require(${JSON.stringify(require.resolve('../src'))});
+    const tf = ${requireText('../src')};
     const { parentPort, workerData } = require('node:worker_threads');
     (async () => {
       for (;;) parentPort.postMessage((await tf.tidy(() => tf.fill([99, 99], workerData).matMul(tf.ones([99, 99]))).data())[0]);

@@ -8,6 +8,7 @@ import { Worker } from 'node:worker_threads';
 import { Services } from '../src/onnx/services';
 import { env, InferenceSession, listSupportedBackends, Tensor } from '../src/onnx_entry';
 import { dataType, externalWeight, input, model, node, output } from './onnx_models';
+import { requireText } from './programs';
 
 const floats = (values: number[], dims?: number[]) => new Tensor('float32', values, dims);
 
@@ -43,7 +44,10 @@ test('the entry loads nothing of TF.js, and says what it is', () => {
     Object.keys(require.cache).filter((path) => path.includes('@tensorflow')),
     [],
   );
-  assert.deepEqual(listSupportedBackends(), [{ name: 'cpu', bundled: true }]);
+  assert.deepEqual(listSupportedBackends(), [
+    { name: 'cpu', bundled: true },
+    { name: 'webgpu', bundled: true },
+  ]);
   assert.ok('weft' in env.versions);
 });
 
@@ -171,9 +175,8 @@ test('a run takes its inputs at once, and leaves the event loop free', async () 
 
 test('workers run at the same time, and one may be stopped in a run', async () => {
   const source = `
-    require('tsx/cjs');
     const { parentPort, workerData } = require('node:worker_threads');
-    const { InferenceSession, Tensor } = require(${JSON.stringify(require.resolve('../src/onnx_entry'))});
+    const { InferenceSession, Tensor } = ${requireText('../src/onnx_entry')};
     InferenceSession.create(workerData).then(async (session) => {
       const feeds = { a: new Tensor('float32', [1, 2], [1, 2]), b: new Tensor('float32', [3, 4]) };
       parentPort.postMessage((await session.run(feeds)).sum.data);
@@ -191,7 +194,7 @@ test('workers run at the same time, and one may be stopped in a run', async () =
 test('options that weft cannot honour are refused by name', async () => {
   const create = (options: object) => InferenceSession.create(SUM_AND_PRODUCT, options);
   const session = await create({
-    executionProviders: ['webgpu', { name: 'cpu' }],
+    executionProviders: ['coreml', { name: 'cpu' }],
     intraOpNumThreads: 1,
     enableProfiling: false,
     extra: { session: { intra_op: { allow_spinning: '0' } } },

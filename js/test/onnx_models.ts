@@ -24,17 +24,32 @@ function valueInfo(field: number, name: string, type: string, shape: (number | s
 export const input = valueInfo.bind(null, 11);
 export const output = valueInfo.bind(null, 12);
 
-export function node(op: string, inputs: string[], outputs: string[], integers: Record<string, number> = {}): Buffer {
-  const INT = 2;
+/** `op` is a name, or `name@domain`. An attribute is an integer, or a list of them. */
+export function node(
+  op: string,
+  inputs: string[],
+  outputs: string[],
+  attributes: Record<string, number | number[]> = {},
+): Buffer {
+  const [INT, INTS] = [2, 7];
+  const [name, domain = ''] = op.split('@');
+  const valueOf = (value: number | number[]) =>
+    Array.isArray(value)
+      ? [...value.map((each) => integer(8, each)), integer(20, INTS)]
+      : [integer(3, value), integer(20, INT)];
   return message(
     1,
     ...inputs.map((name) => message(1, name)),
     ...outputs.map((name) => message(2, name)),
-    message(4, op),
-    ...Object.entries(integers).map(([name, value]) =>
-      message(5, message(1, name), integer(3, value), integer(20, INT)),
-    ),
+    message(4, name),
+    ...Object.entries(attributes).map(([name, value]) => message(5, message(1, name), ...valueOf(value))),
+    message(7, domain),
   );
+}
+
+export function weight(name: string, type: string, shape: number[], { buffer }: ArrayBufferView): Buffer {
+  const dims = shape.map((dim) => integer(1, dim));
+  return message(5, ...dims, integer(2, dataType(type)), message(8, name), message(9, new Uint8Array(buffer)));
 }
 
 /** A float32 weight that fills another file. */
@@ -44,4 +59,9 @@ export function externalWeight(name: string, shape: number[], file: string): Buf
 }
 
 export const model = (...graph: Buffer[]) =>
-  Buffer.concat([integer(1, 9), message(7, message(2, 'test'), ...graph), message(8, integer(2, 19))]);
+  Buffer.concat([
+    integer(1, 9),
+    message(7, message(2, 'test'), ...graph),
+    message(8, integer(2, 19)),
+    message(8, message(1, 'com.microsoft'), integer(2, 1)),
+  ]);

@@ -7,9 +7,11 @@
 #include "capi/elements.h"
 #include "capi/objects.h"
 #include "core/node.h"
+#include "core/value_on_device.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
 #include "ops/index_check.h"
+#include "platform/shared_library.h"
 #include "weft/engine.h"
 
 namespace weft::capi {
@@ -63,21 +65,26 @@ weft_words encode_results(weft_context& context, Results results) {
   return {words.data(), words.size()};
 }
 
-void run_task(Call& call, Task& task) noexcept {
+void run_task(Call& call, Task& task) {
   try {
     const FreshThreadState fresh;
     task.results = call.run();
     evaluate(task.results.tensors);
+  } catch (const ValueOnDevice&) {
+    task.results = {};
+    throw;
   } catch (...) {
     task.failure = std::current_exception();
   }
   task.finished = true;
 }
 
-void compute_flushed(const Tensors& tensors) noexcept {
+void compute_flushed(const Tensors& tensors) {
   try {
     const FreshThreadState fresh;
     evaluate(tensors);
+  } catch (const ValueOnDevice&) {
+    throw;
   } catch (...) {  // NOLINT(bugprone-empty-catch): they stay pending, so each read meets the failure that concerns it.
   }
 }
@@ -97,6 +104,7 @@ extern "C" {
 
 weft_context* weft_create() {
   try {
+    platform::stay_loaded();
     return new weft_context;
   } catch (const std::bad_alloc&) {
     return nullptr;

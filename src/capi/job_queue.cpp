@@ -19,7 +19,13 @@ void JobQueue::drain(double ticket) {
       job = std::move(jobs_.front());
       jobs_.pop_front();
     }
-    job();
+    try {
+      job();
+    } catch (...) {
+      const std::lock_guard lock(waiting_);
+      jobs_.push_front(std::move(job));
+      throw;
+    }
     job = nullptr;
     ++finished_;
   }

@@ -12,9 +12,10 @@ namespace weft::capi {
 /// and each step of a loop finds the step before it stored.
 class JobQueue {
  public:
-  /// Gives the job's ticket. The job must not throw.
+  /// Gives the job's ticket. A job that throws stays first in line, to start again.
   std::uint64_t push(std::function<void()> job);
   std::uint64_t last_ticket() const { return pushed_; }
+  std::uint64_t finished() const { return finished_; }
   /// Any thread may call this.
   void drain(double ticket);
 

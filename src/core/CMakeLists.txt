@@ -1,2 +1,2 @@
-weft_library(core DEPENDS Threads::Threads)
+weft_library(core DEPENDS weft_platform)
 set_source_files_properties(format_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

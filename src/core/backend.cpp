@@ -17,7 +17,7 @@ Fingerprint PlanOptions::fingerprint() const {
                                 backend.loops,
                                 backend.in_place,
                                 backend.packs_weights,
-                                backend.composites,
+                                backend.composites.key(),
                                 std::ssize(disabled_rules)};
   Fingerprint print = Fingerprint::start().add(words);
   for (const std::string& rule : disabled_rules) print.add_bytes(rule.data(), rule.size());

@@ -13,6 +13,22 @@
 
 namespace weft {
 
+class PrimSet {
+ public:
+  constexpr PrimSet() = default;
+  constexpr PrimSet(std::initializer_list<Prim> prims) {
+    for (const Prim prim : prims) bits_ |= std::uint64_t{1} << static_cast<int>(prim);
+  }
+
+  constexpr bool has(Prim prim) const { return (bits_ >> static_cast<int>(prim) & 1) != 0; }
+  std::int64_t key() const { return static_cast<std::int64_t>(bits_); }
+  bool operator==(const PrimSet&) const = default;
+
+ private:
+  static_assert(static_cast<int>(Prim::AllReduce) < 64);
+  std::uint64_t bits_ = 0;
+};
+
 /// What a back end does itself, and so what the engine and the rewrites leave to it.
 struct Capabilities {
   /// It runs Loop. Any other is given loops unrolled.
@@ -23,8 +39,10 @@ struct Capabilities {
   bool packs_weights = false;
   /// It takes the extended dtypes. For any other, the nodes that touch them run on the host.
   bool extended_dtypes = false;
-  /// It runs the composites, so rewrites look for them.
-  bool composites = false;
+  /// It has `Precision::Float16`. Any other is given `Precision::Float32` in its place.
+  bool float16_products = false;
+  /// The composites that it runs, whatever the dtypes of their operands. Rewrites look only for these.
+  PrimSet composites = {};
 
   bool operator==(const Capabilities&) const = default;
 };
@@ -109,6 +127,8 @@ class Backend {
   /// The engine has already rewritten `graph` if `options.optimize` is set. Fusion and memory are the back end's to
   /// plan, with the passes in `src/plan`. Many threads may compile at once.
   virtual std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const = 0;
+  /// Calls `work`, which runs several plans in turn. A device may hold their launches back, and submit them as one.
+  virtual void run_together(const std::function<void()>& work) const { work(); }
 };
 
 }  // namespace weft

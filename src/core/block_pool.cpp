@@ -8,9 +8,8 @@
 #include <optional>
 #include <thread>
 
-#ifndef __EMSCRIPTEN__
-#include <pthread.h>
-#endif
+#include "platform/memory.h"
+#include "platform/threads.h"
 
 namespace weft {
 namespace {
@@ -88,10 +87,6 @@ class BlockPool {
     }
   }
 
-#ifdef __EMSCRIPTEN__
-  /// WebAssembly's memory never shrinks, so there is nothing to sweep for.
-  bool has_sweeper() { return true; }
-#else
   bool has_sweeper();
 
   /// Frees the blocks that have lain idle from one sweep to the next. It ends when there are none left.
@@ -107,8 +102,6 @@ class BlockPool {
   }
 
   bool sweeping_ = false;
-#endif
-
   std::mutex mutex_;
   /// Oldest first.
   std::array<IdleBlock, 256> idle_ = {};
@@ -122,24 +115,24 @@ class BlockPool {
 
 constinit BlockPool block_pool;
 
-#ifndef __EMSCRIPTEN__
 bool BlockPool::has_sweeper() {
+  if (!platform::kReturnsMemory) return true;  // There is nothing to sweep for.
   // A forked child has no sweeper, which must not have held the lock either.
-  [[maybe_unused]] static const int registered =
-      pthread_atfork([] { block_pool.mutex_.lock(); }, [] { block_pool.mutex_.unlock(); },
-                     [] {
-                       block_pool.sweeping_ = false;
-                       block_pool.mutex_.unlock();
-                     });
-  if (sweeping_) return true;
+  [[maybe_unused]] static const bool registered = [] {
+    platform::on_fork([] { block_pool.mutex_.lock(); }, [] { block_pool.mutex_.unlock(); },
+                      [] {
+                        block_pool.sweeping_ = false;
+                        block_pool.mutex_.unlock();
+                      });
+    return true;
+  }();
   try {
-    std::thread([this] { sweep(); }).detach();
-  } catch (const std::exception&) {
+    sweeping_ = sweeping_ || platform::start_thread([this] { sweep(); });
+  } catch (const std::bad_alloc&) {
     return false;  // Then nothing is kept.
   }
-  return sweeping_ = true;
+  return sweeping_;
 }
-#endif
 
 Pages take_for_arena(std::size_t bytes) {
   // Sizes come in steps, so that an arena which grows a little with each call is not made anew each time.

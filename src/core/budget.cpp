@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/check.h"
-#include "core/machine.h"
+#include "platform/machine.h"
 
 namespace weft {
 namespace {
@@ -35,8 +35,8 @@ std::int64_t budget() {
   std::int64_t known = chosen_budget.load(std::memory_order_relaxed);
   if (known >= 0) return known;
   constexpr const char* kVariable = "WEFT_MEMORY_BUDGET";
-  const char* text = std::getenv(kVariable);
-  const std::int64_t initial = text != nullptr && *text != '\0' ? parse_bytes(text, kVariable) : available_memory() / 4;
+  const std::string text = platform::environment(kVariable).value_or("");
+  const std::int64_t initial = text.empty() ? platform::available_memory() / 4 : parse_bytes(text, kVariable);
   return chosen_budget.compare_exchange_strong(known, initial) ? initial : known;
 }
 

@@ -140,6 +140,7 @@ class Buffer {
 
   /// Says whether the run that this is an input of may overwrite it. The caller knows that nothing else will read it.
   void set_donated(bool donated) { donated_ = donated; }
+  bool is_donated() const { return donated_; }
   /// A new buffer over the same memory, for a result. Null unless this is donated, and the memory is its own.
   BufferPtr reuse_if_donated() const;
 

@@ -1,5 +1,7 @@
 // The compiled half of {fmt}. Distributions ship it only as a shared library, which the npm package cannot depend on,
 // and its header-only mode would compile all of this again in every file.
+// Clang 20 refuses the way in which {fmt} 10 checks its own format strings.
+#define FMT_CONSTEVAL
 #include <fmt/core.h>
 
 #ifndef FMT_HEADER_ONLY

@@ -8,6 +8,7 @@
 
 #include "core/check.h"
 #include "core/parse_limits.h"
+#include "platform/machine.h"
 
 namespace weft {
 namespace {
@@ -45,12 +46,15 @@ Limits parse_limits(std::string_view text) {
   return parsed;
 }
 
+std::string limits_text(const Limits& limits) {
+  std::string text;
+  for (const auto& [name, field] : kLimitFields) text += fmt::format("{}={} ", name, limits.*field);
+  return text;
+}
+
 Limits limits() {
   if (const Limits* chosen = current_limits.load(std::memory_order_acquire)) return *chosen;
-  static const Limits initial = [] {
-    const char* text = std::getenv("WEFT_LIMITS");
-    return parse_limits(text != nullptr ? text : "");
-  }();
+  static const Limits initial = parse_limits(platform::environment("WEFT_LIMITS").value_or(""));
   return initial;
 }
 

@@ -1,14 +1,11 @@
 #include "core/packed_memory.h"
 
-#include "core/pages.h"
-
-#ifdef __linux__
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 #include <new>
+
+#include "core/pages.h"
+#include "platform/memory.h"
 
 namespace weft {
 namespace {
@@ -23,16 +20,15 @@ std::size_t whole_units(std::size_t bytes, std::size_t unit) { return (bytes + u
 class HugeMapping {
  public:
   explicit HugeMapping(std::size_t bytes)
-      : length_(whole_units(bytes, kHugePage) + kHugePage),
-        start_(mmap(nullptr, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (start_ == MAP_FAILED) throw std::bad_alloc();
-    madvise(start_, length_, MADV_HUGEPAGE);
+      : length_(whole_units(bytes, kHugePage) + kHugePage), start_(platform::map_memory(length_)) {
+    if (start_ == nullptr) throw std::bad_alloc();
+    platform::prefer_huge_pages(start_, length_);
     const auto address = reinterpret_cast<std::uintptr_t>(start_);
     used_ = whole_units(address, kHugePage) - address;
   }
   HugeMapping(const HugeMapping&) = delete;
   HugeMapping& operator=(const HugeMapping&) = delete;
-  ~HugeMapping() { munmap(start_, length_); }
+  ~HugeMapping() { platform::unmap_memory(start_, length_); }
 
   bool has_room(std::size_t bytes) const { return bytes <= length_ - used_; }
   void* take(std::size_t bytes) {
@@ -49,10 +45,10 @@ class HugeMapping {
 }  // namespace
 
 BufferPtr allocate_packed(std::size_t bytes) {
-  if (bytes < kSmallestMappedBlock) return Buffer::allocate(bytes);
+  if (!platform::kHasHugePages || bytes < kSmallestMappedBlock) return Buffer::allocate(bytes);
   static constinit std::mutex mutex;
   static auto& newest = *new std::weak_ptr<HugeMapping>;
-  const std::size_t length = whole_units(bytes + Buffer::kSlack, static_cast<std::size_t>(getpagesize()));
+  const std::size_t length = whole_units(bytes + Buffer::kSlack, platform::page_bytes());
   const std::lock_guard lock(mutex);
   std::shared_ptr<HugeMapping> mapping = newest.lock();
   if (mapping == nullptr || !mapping->has_room(length)) {
@@ -60,16 +56,8 @@ BufferPtr allocate_packed(std::size_t bytes) {
   }
   // A block gives its pages back at once, so that weights which stay do not pin those of weights that have gone.
   const std::shared_ptr<void> block(mapping->take(length),
-                                    [mapping, length](void* start) { madvise(start, length, MADV_DONTNEED); });
+                                    [mapping, length](void* start) { platform::discard_pages(start, length); });
   return Buffer::borrow(block.get(), bytes, block);
 }
 
 }  // namespace weft
-
-#else
-
-namespace weft {
-BufferPtr allocate_packed(std::size_t bytes) { return Buffer::allocate(bytes); }
-}  // namespace weft
-
-#endif

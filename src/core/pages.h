@@ -21,7 +21,4 @@ struct Pages {
 Pages allocate_pages(std::size_t bytes);
 void free_pages(const Pages& pages) noexcept;
 
-/// Has the C library give back what is free in its heap.
-void trim_heap() noexcept;
-
 }  // namespace weft

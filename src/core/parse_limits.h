@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "weft/limits.h"
@@ -8,5 +9,7 @@ namespace weft {
 
 /// The defaults, with the changes that a value of `WEFT_LIMITS` lists.
 Limits parse_limits(std::string_view text);
+/// The reverse.
+std::string limits_text(const Limits& limits);
 
 }  // namespace weft

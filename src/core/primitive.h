@@ -74,14 +74,14 @@ enum class Prim : std::uint8_t {
   Loop,        ///< (initial states..., sequences..., invariants...). LoopAttrs. Only a LoopResult reads it.
   LoopResult,  ///< (loop). LoopResultAttrs.
 
-  // Composites. A back end without `Capabilities::composites` leaves these four to the host.
+  // Composites. These four run on the host unless `Capabilities::composites` has them.
   DynamicScale,   ///< (float32 x) -> float32 [2]: the scale and zero point of the uint8 codes that cover x and 0.
   Quantize,       ///< (float32 x, float32 [2] scale and zero point) -> int8 or uint8. Halves round to even.
   Dequantize,     ///< (codes, scales, zero points) -> float32 [rows, columns]. BlockFormat.
   IntegerMatMul,  ///< (a [..., k], b [k, n], a's one zero point, b's one or n), each int8 or uint8. The exact int32
                   ///< sums of the centred codes, or those as float32.
 
-  // These composites are found by rewrites. Any other back end runs the primitives that they are found in.
+  // These composites are found by rewrites. A back end that lacks one runs the primitives that it is found in.
   QuantizedMatMul,  ///< (x [..., k], codes, scales, zero points): x times their Dequantize. QuantizedMatMulAttrs.
   RmsNormalize,     ///< (x): x / sqrt(mean(x * x) + epsilon) over the last axis. NormalizeAttrs.
   Rotate,           ///< (x, cos, sin): x * cos + concat(-second half, first half) * sin. The last two broadcast.
@@ -183,6 +183,9 @@ constexpr PrimTraits traits_of(Prim prim) {
 #undef WEFT_ROW
   __builtin_unreachable();
 }
+
+/// Passes ask this of every node. Flattened, it is one look into a table.
+[[gnu::flatten]] inline PrimKind kind_of(Prim prim) { return traits_of(prim).kind; }
 
 /// All take float32. Those up to Not also take int32, and Not takes only int32 (bitwise) and bool.
 /// NaN goes through every op but Sign, where it gives 0.
@@ -523,7 +526,7 @@ struct Operation {
   bool is(CompareOp op) const { return prim == Prim::Compare && as<CompareOp>() == op; }
   bool is(ReduceOp op) const { return prim == Prim::Reduce && as<ReduceAttrs>().op == op; }
   bool is(PrimKind other) const { return kind() == other; }
-  PrimKind kind() const { return traits_of(prim).kind; }
+  PrimKind kind() const { return kind_of(prim); }
   bool is_leaf() const { return is(PrimKind::Leaf); }
   bool is_elementwise() const { return is(PrimKind::Elementwise); }
 

@@ -44,7 +44,8 @@ inline constexpr std::string_view kRuleNames[] = {
     "winograd_taps",
     // backend/cuda
     "batch_elementwise", "cublas", "cuda_graph", "cudnn", "elide_copies", "fuse_recurrences", "fuse_reduction_inputs",
-    "fuse_rows"};
+    "fuse_rows", "size_arguments", "fuse_column_sums", "keep_pool_positions", "order_for_memory", "simplify_moments",
+    "store_bf16", "unfold_channels"};
 
 constexpr bool is_rule_name(std::string_view name) {
   return std::find(std::begin(kRuleNames), std::end(kRuleNames), name) != std::end(kRuleNames);

@@ -1,5 +1,6 @@
 #include "weft/shape.h"
 
+#include <charconv>
 #include <ostream>
 
 #include "core/check.h"
@@ -77,7 +78,11 @@ Shape Shape::with(int axis, std::int64_t size) const {
 
 std::string to_string(const Ints& values) {
   std::string text = "[";
-  for (std::size_t i = 0; i < values.size(); ++i) text.append(i == 0 ? "" : ",").append(std::to_string(values[i]));
+  for (const std::int64_t value : values) {
+    if (text.size() > 1) text += ',';
+    char digits[24];
+    text.append(digits, std::to_chars(digits, std::end(digits), value).ptr - digits);
+  }
   return std::move(text += ']');
 }
 

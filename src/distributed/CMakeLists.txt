@@ -1,5 +1,4 @@
 weft_library(distributed DEPENDS weft_ops)
-target_link_libraries(weft_distributed PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # Both libraries are loaded when a job needs them, so only their headers are used here.
 option(WEFT_MPI "Train across processes with Open MPI, if its header is found" ON)

@@ -1,13 +1,13 @@
 #include "distributed/job.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
 #include "core/check.h"
 #include "distributed/launcher.h"
 #include "distributed/mpi_transport.h"
 #include "distributed/nccl_transport.h"
+#include "platform/c_library.h"
 #include "weft/engine.h"
 
 namespace weft::distributed {
@@ -36,10 +36,11 @@ RollCall call_roll(Transport& transport, RollCall call) {
 }
 
 constinit bool some_rank_has_left = false;
+constinit MpiTransport* joined = nullptr;
 
 /// A rank that fails ends without a word to MPI, which makes mpirun stop the others.
-void leave_job(int exit_status, void* joined) noexcept {
-  MpiTransport& mpi = *static_cast<MpiTransport*>(joined);
+void leave_job(int exit_status) noexcept {
+  MpiTransport& mpi = *joined;
   if (exit_status != 0 || !mpi.is_usable()) return;
   try {
     if (!some_rank_has_left) call_roll(mpi, {.leaving = rank() + 1});
@@ -66,10 +67,10 @@ Transport& join_job() {
         "If each is meant to work alone, set WEFT_DISTRIBUTED=0",
         launch().launcher, size());
   }
-  MpiTransport& mpi = MpiTransport::open();
-  on_exit(leave_job, &mpi);
+  joined = &MpiTransport::open();
+  platform::at_exit<leave_job>();
   share_cores();
-  return mpi;
+  return *joined;
 }
 
 std::int32_t checked_roll_call(std::string_view action, std::string_view detail, std::int32_t value) {

@@ -13,13 +13,14 @@
 #include <mutex>
 #include <thread>
 
-#include "distributed/shared_library.h"
+#include "core/check.h"
+#include "platform/shared_library.h"
 
 namespace weft::distributed {
 namespace {
 
 struct OpenMpi {
-  const SharedLibrary library{"libmpi.so.40"};
+  const platform::SharedLibrary library{"libmpi.so.40", "cannot load Open MPI", platform::SharedLibrary::Scope::Global};
 
 #define WEFT_MPI_FUNCTION(name) const decltype(&MPI_##name) name = library.find<decltype(&MPI_##name)>("MPI_" #name)
   WEFT_MPI_FUNCTION(Initialized);

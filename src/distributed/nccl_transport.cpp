@@ -9,15 +9,17 @@
 #include <cstring>
 
 #include "backend/cuda/device_access.h"
+#include "core/check.h"
 #include "distributed/job.h"
-#include "distributed/shared_library.h"
+#include "platform/shared_library.h"
 
 namespace weft::distributed {
 namespace {
 
 struct Nccl {
-  const SharedLibrary nccl{"libnccl.so.2"};
-  const SharedLibrary driver{"libcuda.so.1"};
+  const platform::SharedLibrary nccl{"libnccl.so.2", "cannot load NCCL", platform::SharedLibrary::Scope::Global};
+  const platform::SharedLibrary driver{"libcuda.so.1", "cannot load NVIDIA's driver",
+                                       platform::SharedLibrary::Scope::Global};
 
 #define WEFT_GPU_FUNCTION(library, name) const decltype(&::name) name = (library).find<decltype(&::name)>(#name)
   WEFT_GPU_FUNCTION(nccl, ncclGetUniqueId);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/planner.h"
+#include "engine/replay.h"
 #include "engine/thread_state.h"
 
 namespace weft {
@@ -12,6 +13,7 @@ namespace {
 constexpr std::uint64_t kRunsThatRepayFreezing = 16;
 
 std::atomic<std::int64_t> plans_built = 0;
+std::atomic<std::uint64_t> next_adaptive_plan = 0;
 
 }  // namespace
 
@@ -55,6 +57,7 @@ AdaptivePlan::AdaptivePlan(Graph graph, const Settings& settings, Policy policy)
       graph_charge_(Account::Plans, graph_.bytes()),
       settings_(settings),
       optimize_at_once_(policy.optimize_at_once),
+      id_(next_adaptive_plan++),
       code_bytes_(graph_.bytes()) {
   for (const ValueId output : graph_.outputs) output_types_.push_back(graph_[output].type);
   // The body of a loop comes again in its very first run.
@@ -67,7 +70,7 @@ AdaptivePlan::AdaptivePlan(Graph graph, const Settings& settings, Policy policy)
 }
 
 void AdaptivePlan::run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs) {
-  choose(inputs)->run(inputs, outputs, thread_state.run);
+  Replay::run(*choose(inputs), inputs, outputs, thread_state.run);
 }
 
 Footprint AdaptivePlan::footprint() const {
@@ -75,6 +78,11 @@ Footprint AdaptivePlan::footprint() const {
 }
 
 std::shared_ptr<const Plan> AdaptivePlan::choose(std::span<const BufferPtr> inputs) {
+  Replay* const replay = Replay::current();
+  return replay == nullptr ? choose_anew(inputs) : replay->choose(id_, inputs, [&] { return choose_anew(inputs); });
+}
+
+std::shared_ptr<const Plan> AdaptivePlan::choose_anew(std::span<const BufferPtr> inputs) {
   std::unique_lock lock(mutex_);
   note_changes(inputs);
   const bool optimize = settings_.plan.optimize && (optimize_at_once_ || runs_ > 0);

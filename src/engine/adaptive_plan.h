@@ -42,6 +42,7 @@ class AdaptivePlan final : public CacheEntry {
   };
   class Version;
 
+  std::shared_ptr<const Plan> choose_anew(std::span<const BufferPtr> inputs);
   void note_changes(std::span<const BufferPtr> inputs);
   bool is_matrix(const Weight& weight) const { return graph_[graph_.inputs[weight.input]].shape().rank() >= 2; }
   bool worth_freezing() const;
@@ -54,6 +55,8 @@ class AdaptivePlan final : public CacheEntry {
   std::vector<TensorType> output_types_;
   const Settings& settings_;
   bool optimize_at_once_;
+  /// Never reused, unlike an address.
+  std::uint64_t id_;
 
   std::mutex mutex_;
   std::vector<Weight> weights_;

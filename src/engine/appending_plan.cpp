@@ -1,25 +1,16 @@
 #include "engine/appending_plan.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <numeric>
 
-#include "core/rounding.h"
-#include "weft/limits.h"
+#include "plan/appends.h"
 
 namespace weft {
 namespace {
 
-/// A cache as `planes` runs of rows, each with room for `capacity`.
-struct CacheLayout {
-  std::int64_t planes;
-  std::int64_t capacity;
-  std::size_t row_bytes;
-
-  std::size_t bytes(std::int64_t rows) const { return planes * rows * row_bytes; }
-  bool operator==(const CacheLayout&) const = default;
-};
+using plan::Append;
+using plan::CacheLayout;
 
 void copy_cache_rows(const void* from, std::int64_t from_capacity, void* to, const CacheLayout& layout,
                      std::int64_t rows) {
@@ -56,28 +47,21 @@ struct CacheView final : BufferSource {
   const std::int64_t rows;
 };
 
-struct Append {
-  std::size_t input;
-  std::size_t output;
-  CacheLayout layout;
-  std::int64_t old_rows;
-  std::int64_t rows;
-
-  /// Storage that holds `past`, and whose next rows are this run's to write.
-  std::shared_ptr<CacheStorage> claim(const Buffer& past) const {
-    const auto view = std::dynamic_pointer_cast<const CacheView>(past.source());
-    const bool is_view = view != nullptr && view->rows == old_rows && view->storage->layout.planes == layout.planes;
-    if (std::int64_t expected = old_rows; is_view && view->storage->layout == layout &&
-                                          view->storage->claimed_rows.compare_exchange_strong(expected, rows)) {
-      return view->storage;
-    }
-    auto storage = std::make_shared<CacheStorage>(Buffer::allocate(layout.bytes(layout.capacity)), layout, rows);
-    const HostBytes old = is_view ? view->storage->buffer->read() : past.read();
-    copy_cache_rows(old.data, is_view ? view->storage->layout.capacity : old_rows, storage->buffer->data(), layout,
-                    old_rows);
-    return storage;
+/// Storage that holds `past`, and whose next rows are this run's to write.
+std::shared_ptr<CacheStorage> claim_cache_rows(const Append& append, const Buffer& past) {
+  const auto& [input, output, layout, old_rows, rows] = append;
+  const auto view = std::dynamic_pointer_cast<const CacheView>(past.source());
+  const bool is_view = view != nullptr && view->rows == old_rows && view->storage->layout.planes == layout.planes;
+  if (std::int64_t expected = old_rows; is_view && view->storage->layout == layout &&
+                                        view->storage->claimed_rows.compare_exchange_strong(expected, rows)) {
+    return view->storage;
   }
-};
+  auto storage = std::make_shared<CacheStorage>(Buffer::allocate(layout.bytes(layout.capacity)), layout, rows);
+  const HostBytes old = is_view ? view->storage->buffer->read() : past.read();
+  copy_cache_rows(old.data, is_view ? view->storage->layout.capacity : old_rows, storage->buffer->data(), layout,
+                  old_rows);
+  return storage;
+}
 
 class AppendingPlan final : public Plan {
  public:
@@ -88,7 +72,7 @@ class AppendingPlan final : public Plan {
     std::vector<BufferPtr> operands(inputs.begin(), inputs.end());
     std::vector<std::shared_ptr<CacheStorage>> storages;
     for (const Append& append : appends_) {
-      storages.push_back(append.claim(*inputs[append.input]));
+      storages.push_back(claim_cache_rows(append, *inputs[append.input]));
       operands[append.input] = storages.back()->buffer;
       operands[append.input]->set_donated(true);
     }
@@ -111,37 +95,6 @@ class AppendingPlan final : public Plan {
   std::unique_ptr<Plan> inner_;
   std::vector<Append> appends_;
 };
-
-/// A function of the length alone, so that a plan knows it. It doubles while that costs little, and then grows by a
-/// third or a half at a time.
-std::int64_t capacity_for(std::int64_t rows) {
-  constexpr std::int64_t kMostDoubledRows = 512;
-  const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)));
-  return round_up(rows, rows <= kMostDoubledRows ? power : power / 2);
-}
-
-/// A result that is a large input, which nothing else reads, with a little more at its end.
-std::optional<Append> as_append(const Graph& graph, const std::vector<int>& uses, std::size_t output) {
-  constexpr std::int64_t kLeastOldRowsForEachNew = 4;
-  const GraphNode& node = graph[graph.outputs[output]];
-  if (!node.is(Prim::Concat) || node.inputs.size() != 2 || !is_native(node.dtype())) return std::nullopt;
-  const GraphNode& past = graph[node.inputs[0]];
-  const int axis = node.as<AxisAttrs>().axis;
-  const std::int64_t old_rows = past.shape()[axis];
-  const std::int64_t rows = node.shape()[axis];
-  if (!past.is(Prim::Input) || uses[node.inputs[0]] != 1 || past.type.bytes() < Buffer::kLargeBytes ||
-      rows == old_rows || old_rows < kLeastOldRowsForEachNew * (rows - old_rows) || rows > INT32_MAX ||
-      node.type.bytes() > limits().tensor_bytes / 2 ||
-      std::count(graph.outputs.begin(), graph.outputs.end(), graph.outputs[output]) > 1) {
-    return std::nullopt;
-  }
-  const CacheLayout layout{node.shape().slice(0, axis).elements(), capacity_for(rows),
-                           node.shape().drop_first(axis + 1).elements() * element_bytes(node.dtype())};
-  // Rows of a few numbers are features that are joined once, and not steps.
-  if (layout.planes > 1 && layout.row_bytes < 64) return std::nullopt;
-  const auto input = std::find(graph.inputs.begin(), graph.inputs.end(), node.inputs[0]) - graph.inputs.begin();
-  return Append{static_cast<std::size_t>(input), output, layout, old_rows, rows};
-}
 
 /// Replaces the concatenation with a scatter into the storage. Returns the whole storage, and its first rows.
 std::pair<ValueId, ValueId> emit_append(Graph& graph, const GraphNode& concat, const Append& append) {
@@ -166,14 +119,7 @@ std::pair<ValueId, ValueId> emit_append(Graph& graph, const GraphNode& concat, c
 }  // namespace
 
 std::unique_ptr<Plan> make_appending_plan(Graph graph, const Backend& backend, const PlanOptions& options) {
-  const auto is_concat = [&](ValueId id) { return graph[id].is(Prim::Concat); };
-  std::vector<Append> appends;
-  if (std::any_of(graph.outputs.begin(), graph.outputs.end(), is_concat)) {
-    const std::vector<int> uses = graph.use_counts();
-    for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
-      if (const std::optional<Append> append = as_append(graph, uses, i)) appends.push_back(*append);
-    }
-  }
+  std::vector<Append> appends = plan::find_appends(graph);
   if (appends.empty()) return backend.compile(std::move(graph), options);
 
   std::vector<const Append*> append_at(graph.nodes.size());

@@ -1,3 +1,4 @@
+#include "platform/memory.h"
 #include "core/block_pool.h"
 #include "core/check.h"
 #include "core/node.h"
@@ -29,7 +30,7 @@ void set_memory_budget(std::int64_t bytes) {
 
 void release_idle_memory() {
   trim_block_pool();
-  trim_heap();
+  platform::trim_heap();
 }
 
 }  // namespace weft

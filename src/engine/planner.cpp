@@ -3,6 +3,7 @@
 #include "engine/appending_plan.h"
 #include "engine/backends.h"
 #include "engine/checks.h"
+#include "engine/replay.h"
 #include "engine/shared_plan.h"
 #include "plan/loops.h"
 #include "plan/optimize.h"
@@ -22,6 +23,7 @@ class CheckedPlan final : public Plan {
 
   std::vector<KernelInfo> kernels() const override { return inner_->kernels(); }
   Footprint footprint() const override { return inner_->footprint(); }
+  bool can_overwrite(std::size_t input) const override { return inner_->can_overwrite(input); }
 
  private:
   EarlyChecks checks_;
@@ -39,8 +41,9 @@ std::unique_ptr<Plan> make_plan(Graph graph, const Backend& backend, const PlanO
   }
   if (!options.backend.loops) plan::unroll_loops(graph);
   if (options.optimize) graph = plan::optimize(std::move(graph), options, host_backend());
-  const auto is_special = [](const GraphNode& node) {
-    return is_extended(node.dtype()) || node.is(PrimKind::Composite);
+  const auto is_special = [&](const GraphNode& node) {
+    return is_extended(node.dtype()) || (node.is(Prim::Host) && awaits_reads(backend)) ||
+           (node.is(PrimKind::Composite) && !options.backend.composites.has(node.prim));
   };
   if (!options.backend.extended_dtypes && std::any_of(graph.nodes.begin(), graph.nodes.end(), is_special)) {
     return share_with_host(graph, backend, options);

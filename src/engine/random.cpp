@@ -4,6 +4,7 @@
 #include "engine/loop_trace.h"
 #include "engine/random_scope.h"
 #include "engine/record.h"
+#include "engine/replay.h"
 #include "engine/thread_state.h"
 #include "engine/trace.h"
 
@@ -53,9 +54,12 @@ bool RandomScope::is_open() { return own_stream != nullptr; }
 
 Tensor draw_random_key() {
   if (own_stream != nullptr) return key_at({own_stream->seed, own_stream->counter++});
-  const std::lock_guard lock(random_mutex);
-  RandomState& state = global_random_state();
-  return key_at({state.seed, state.counter++});
+  const auto draw = [] {
+    const std::lock_guard lock(random_mutex);
+    RandomState& state = global_random_state();
+    return key_at({state.seed, state.counter++});
+  };
+  return Replay::current() != nullptr ? Replay::current()->random_key(draw) : draw();
 }
 
 Tensor next_random_key() {

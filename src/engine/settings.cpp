@@ -8,22 +8,21 @@
 #include <mutex>
 
 #include "core/check.h"
-#include "core/machine.h"
 #include "engine/backends.h"
+#include "platform/machine.h"
 
 namespace weft {
 namespace {
 
 constexpr int kMostThreads = 1024;
-constexpr std::string_view kPrecisionNames[] = {"float32", "tf32", "bf16"};
+constexpr std::string_view kPrecisionNames[] = {"float32", "tf32", "bf16", "float16"};
 
 constinit std::mutex settings_mutex;
 std::atomic<const Settings*> current_settings = nullptr;
 
 // In lower case, and empty if it is not set.
 std::string environment_value(const char* name) {
-  const char* value = std::getenv(name);
-  std::string text = value != nullptr ? value : "";
+  std::string text = platform::environment(name).value_or("");
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return text;
 }
@@ -57,7 +56,7 @@ Flags flags_from_environment() {
 // The caller holds the mutex.
 const Settings& publish_settings(const Flags& flags, const Backend& backend) {
   static auto& known = *new std::forward_list<Settings>;
-  static const int cores = available_cores();
+  static const int cores = platform::available_cores();
   budget();  // Reports a bad WEFT_MEMORY_BUDGET at the first op.
   Check{"threads"}(flags.threads >= 0 && flags.threads <= kMostThreads, "expected 0 to {}, got {}", kMostThreads,
                    flags.threads);
@@ -65,8 +64,10 @@ const Settings& publish_settings(const Flags& flags, const Backend& backend) {
     Check{"disabled rules"}(is_rule_name(rule), "no rule is named \"{}\"; the rules are {}", rule,
                             fmt::join(kRuleNames, ", "));
   }
-  const PlanOptions plan{flags.optimize, flags.threads > 0 ? flags.threads : cores, flags.precision,
-                         flags.disabled_rules, backend.capabilities()};
+  const bool lacks_precision = flags.precision == Precision::Float16 && !backend.capabilities().float16_products;
+  const PlanOptions plan{flags.optimize, flags.threads > 0 ? flags.threads : cores,
+                         lacks_precision ? Precision::Float32 : flags.precision, flags.disabled_rules,
+                         backend.capabilities()};
   const auto same = std::find_if(known.begin(), known.end(), [&](const Settings& other) {
     return other.backend == &backend && other.plan == plan && other.flags.debug == flags.debug &&
            other.flags.threads == flags.threads;
@@ -107,7 +108,7 @@ std::string_view to_string(Precision precision) { return kPrecisionNames[static_
 
 Precision parse_precision(std::string_view name) {
   const auto* found = std::find(std::begin(kPrecisionNames), std::end(kPrecisionNames), name);
-  if (found == std::end(kPrecisionNames)) fail("unknown precision \"{}\"; choose float32, tf32 or bf16", name);
+  if (found == std::end(kPrecisionNames)) fail("unknown precision \"{}\"; choose float32, tf32, bf16 or float16", name);
   return static_cast<Precision>(found - std::begin(kPrecisionNames));
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/backends.h"
+#include "engine/replay.h"
 
 namespace weft {
 namespace {
@@ -19,7 +20,9 @@ class SharedPlan final : public Plan {
       if (graph[id].is_leaf()) continue;
       int turn = 0;
       for (const ValueId input : graph[id].inputs) turn = std::max(turn, turn_of[input]);
-      const bool on_host = graph.touches_extended(id) || graph[id].is(PrimKind::Composite);
+      const bool on_host = graph[id].is(PrimKind::Composite)
+                               ? !options.backend.composites.has(graph[id].prim)
+                               : graph.touches_extended(id) || (graph[id].is(Prim::Host) && awaits_reads(device));
       turn_of[id] = turn + ((turn % 2 == 0) != on_host);
       turns[turn_of[id]].push_back(id);
       for (const ValueId input : graph[id].inputs) last_read[input] = std::max(last_read[input], turn_of[id]);
@@ -59,7 +62,7 @@ class SharedPlan final : public Plan {
     for (const Part& part : parts_) {
       std::vector<BufferPtr> operands, results(part.outputs.size());
       for (const ValueId id : part.inputs) operands.push_back(values[id]);
-      part.plan->run(operands, results, context);
+      Replay::run(*part.plan, operands, results, context);
       for (std::size_t i = 0; i < results.size(); ++i) values[part.outputs[i]] = std::move(results[i]);
       for (const ValueId id : part.last_read) values[id] = nullptr;
     }

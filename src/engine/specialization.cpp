@@ -5,6 +5,7 @@
 #include "engine/evaluate.h"
 #include "engine/pending_work.h"
 #include "engine/record.h"
+#include "engine/replay.h"
 #include "engine/thread_state.h"
 #include "engine/variable_state.h"
 
@@ -54,8 +55,8 @@ class Donations {
 
 class DeferredCall {
  public:
-  DeferredCall(std::shared_ptr<Specialization> function, Tensors operands)
-      : function_(std::move(function)), operands_(std::move(operands)) {
+  DeferredCall(std::shared_ptr<Specialization> function, Tensors operands, bool is_checked)
+      : function_(std::move(function)), operands_(std::move(operands)), is_checked_(is_checked) {
     values_.reserve(function_->output_count());
     Node::add_readers(operands_, 1);
   }
@@ -66,6 +67,7 @@ class DeferredCall {
   BufferPtr output(std::size_t index) {
     const std::lock_guard lock(mutex_);
     if (function_ != nullptr) {
+      if (!is_checked_) function_->check(operands_);
       for (const Tensor& result : function_->run(operands_)) values_.push_back(buffer_of(result));
       function_ = nullptr;
       Node::add_readers(operands_, -1);
@@ -78,6 +80,7 @@ class DeferredCall {
   std::mutex mutex_;
   std::shared_ptr<Specialization> function_;
   Tensors operands_;
+  bool is_checked_;
   std::vector<BufferPtr> values_;
 };
 
@@ -89,7 +92,7 @@ Specialization::Specialization(TracedGraph traced, AdaptivePlan::Policy policy)
       assigned_(std::move(traced.assigned)),
       checks_(traced.graph),
       plan_(std::move(traced.graph), settings(), std::move(policy)),
-      donates_(!has_stages() && settings().plan.backend.in_place && settings().plan.allows("donate_inputs")) {}
+      donates_(!has_stages() && settings().plan.allows("donate_inputs")) {}
 
 Tensors Specialization::operands(Tensors arguments, Tensor (*draw_key)()) const {
   Tensors operands;
@@ -110,7 +113,7 @@ void Specialization::check(const Tensors& operands) const {
 Tensors Specialization::run(const Tensors& operands) {
   std::vector<BufferPtr> inputs = buffers_of(operands);
   if (has_stages()) {
-    inputs = stages_.run(std::move(inputs));
+    settings().backend->run_together([&] { inputs = stages_.run(std::move(inputs)); });
     checks_.run([&](std::size_t input) { return inputs[input]; });
   }
   const std::shared_ptr<const Plan> plan = plan_.choose(inputs);
@@ -121,7 +124,7 @@ Tensors Specialization::run(const Tensors& operands) {
     donations.offer(operands[i], inputs[i], assigned != assigned_.end() ? &*assigned : nullptr);
   }
   std::vector<BufferPtr> values(output_count());
-  plan->run(inputs, values, thread_state.run);
+  Replay::run(*plan, inputs, values, thread_state.run);
 
   Tensors outputs;
   outputs.reserve(values.size());
@@ -139,7 +142,11 @@ std::shared_ptr<const Plan> Specialization::plan_for(const Tensors& arguments) {
 Tensors Specialization::call_later(const std::shared_ptr<Specialization>& function, Tensors arguments) {
   bound_pending_work();
   const Tensors operands = function->operands(std::move(arguments));
-  function->check(operands);
+  // A check that would stop for the device is left to the run, whose caller may be able to await it.
+  const auto is_at_hand = [](const Tensor& x) { return Node::of(x).is_stored() && Node::of(x).buffer()->on_host(); };
+  const bool checks_now = !function->assigned_.empty() || !awaits_reads(*settings().backend) ||
+                          std::all_of(operands.begin(), operands.end(), is_at_hand);
+  if (checks_now) function->check(operands);
   // A variable takes only a value that has been computed.
   if (!function->assigned_.empty()) return function->run(operands);
   std::int32_t depth = 0;
@@ -150,7 +157,7 @@ Tensors Specialization::call_later(const std::shared_ptr<Specialization>& functi
     evaluate(operands);
     depth = 0;
   }
-  const auto call = std::make_shared<DeferredCall>(function, operands);
+  const auto call = std::make_shared<DeferredCall>(function, operands, checks_now);
   Tensors outputs;
   for (std::size_t i = 0; i < function->output_count(); ++i) {
     Node& node = Node::of(outputs.emplace_back(Node::pending({Prim::Input, function->output_type(i)}, {})));

@@ -1,21 +1,20 @@
 #include "graph_model/model_source.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "graph_model/format/graph_json.h"
 #include "graph_model/format/graph_proto.h"
 #include "graph_model/run/op_call.h"
 #include "io/file.h"
 #include "io/url.h"
+#include "platform/paths.h"
 
 namespace weft::tf {
 namespace {
 
 bool local_file_exists(std::string_view url) {
   const std::optional<std::string> path = io::local_path(url);
-  std::error_code ignored;
-  return path && std::filesystem::is_regular_file(*path, ignored);
+  return path && platform::file_status(*path).kind == platform::FileKind::Regular;
 }
 
 /// Runs `read`, and puts the file's name before the message of any error.
@@ -127,7 +126,7 @@ std::optional<std::string> protobuf_file(std::string_view url) {
   const std::optional<std::string> path = io::local_path(url);
   if (path && !local_file_exists(*path + "/model.json")) {
     for (const char* file : {"saved_model.pb", "tensorflowjs_model.pb"}) {
-      std::string candidate = (std::filesystem::path(*path) / file).string();
+      std::string candidate = platform::join_path(*path, file);
       if (local_file_exists(candidate)) return candidate;
     }
   }

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "platform/files.h"
+
 namespace weft::io {
 
 /// A file that appears under its name, whole, at `commit`, and otherwise not at all. Missing folders are made.
@@ -26,27 +28,10 @@ class AtomicFile {
   std::string path_;
   Durability durability_;
   std::string temporary_;
-  int descriptor_ = -1;
-};
-
-/// Keeps saves to a folder apart from each other and from loads, across threads and processes. On a file system
-/// without locks it does nothing.
-class FolderLock {
- public:
-  enum class Mode { Read, Write };
-
-  FolderLock(const std::string& folder, Mode mode);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
-
- private:
-  int descriptor_;
+  platform::File file_;
 };
 
 void make_folders(const std::string& folder);
-/// Waits until the names in the folder are on the disk.
-void sync_folder(const std::string& folder);
 /// Random characters for the name of a temporary file.
 std::string random_suffix();
 

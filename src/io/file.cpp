@@ -1,12 +1,7 @@
 #include "io/file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 
 #include "core/buffer.h"
 #include "core/check.h"
@@ -20,10 +15,7 @@ namespace {
 
 std::atomic<int> open_input_files = 0;
 
-FileVersion version_of(const struct stat& status) {
-  return {status.st_ino, static_cast<std::uint64_t>(status.st_size),
-          status.st_mtim.tv_sec * std::int64_t{1'000'000'000} + status.st_mtim.tv_nsec};
-}
+FileVersion version_of(const platform::FileStatus& status) { return {status.id, status.size, status.modified_ns}; }
 
 void check_file_size(std::string_view path, std::uint64_t bytes) {
   Check{path}(bytes <= static_cast<std::uint64_t>(limits().file_bytes),
@@ -32,45 +24,40 @@ void check_file_size(std::string_view path, std::uint64_t bytes) {
 
 }  // namespace
 
-void fail_with_errno(std::string_view path, std::string_view action) {
-  Check{path}.fail("cannot {}: {}", action, std::generic_category().message(errno));
+void require_success(std::error_code error, std::string_view path, std::string_view action) {
+  if (error) Check{path}.fail("cannot {}: {}", action, error.message());
 }
 
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (descriptor_ < 0) fail_with_errno(path_, "open the file");
-  try {
-    struct stat status = {};
-    if (fstat(descriptor_, &status) != 0) fail_with_errno(path_, "read the file");
-    Check{path_}(!S_ISDIR(status.st_mode), "this is a folder, not a file");
-    regular_ = S_ISREG(status.st_mode);
-    check_file_size(path_, status.st_size);
-    version_ = version_of(status);
-    ++open_input_files;
-  } catch (...) {
-    close(descriptor_);
-    throw;
-  }
+InputFile::InputFile(std::string path) : path_(std::move(path)) {
+  require_success(file_.open(path_, platform::File::Mode::Read), path_, "open the file");
+  const platform::FileStatus found = status();
+  Check{path_}(found.kind != platform::FileKind::Folder, "this is a folder, not a file");
+  regular_ = found.kind == platform::FileKind::Regular;
+  check_file_size(path_, found.size);
+  // WebAssembly's sizes have 32 bits.
+  Check{path_}(found.size <= SIZE_MAX, "the file has {} bytes, which is more than this build can address", found.size);
+  version_ = version_of(found);
+  ++open_input_files;
 }
 
-InputFile::~InputFile() {
-  close(descriptor_);
-  --open_input_files;
-}
+InputFile::~InputFile() { --open_input_files; }
 
 int InputFile::open_count() { return open_input_files; }
 
+platform::FileStatus InputFile::status() const {
+  platform::FileStatus found;
+  require_success(file_.status(found), path_, "read the file");
+  return found;
+}
+
 void InputFile::require_unchanged() const {
-  struct stat status = {};
-  if (fstat(descriptor_, &status) != 0) fail_with_errno(path_, "read the file");
-  Check{path_}(version_of(status) == version_, "the file was rewritten while it was being read");
+  Check{path_}(version_of(status()) == version_, "the file was rewritten while it was being read");
 }
 
 void InputFile::read(std::size_t offset, void* out, std::size_t bytes) const {
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t got = pread(descriptor_, static_cast<char*>(out) + done, bytes - done, offset + done);
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail_with_errno(path_, "read the file");
+    std::size_t got = bytes - done;
+    require_success(file_.read(static_cast<char*>(out) + done, got, offset + done), path_, "read the file");
     Check{path_}(got > 0, "the file was rewritten while it was being read");
     done += got;
   }
@@ -92,9 +79,8 @@ std::string InputFile::read_rest() const {
   std::size_t done = 0;
   while (true) {
     if (done == bytes.size()) bytes.resize(2 * done);
-    const ssize_t got = ::read(descriptor_, bytes.data() + done, bytes.size() - done);
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail_with_errno(path_, "read the file");
+    std::size_t got = bytes.size() - done;
+    require_success(file_.read(bytes.data() + done, got), path_, "read the file");
     if (got == 0) break;
     done += got;
     check_file_size(path_, done);
@@ -134,11 +120,6 @@ void refuse_placeholder(std::string_view bytes, std::string_view source) {
     check(!head.starts_with(tag),
           "this is a web page (HTML), not the file itself; download it again from the address of the raw file");
   }
-}
-
-std::string folder_of(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
 }
 
 std::string read_bytes(std::string_view url, const HttpOptions& options) {

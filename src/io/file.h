@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "platform/files.h"
 #include "weft/io.h"
 
 namespace weft::io {
@@ -43,10 +44,11 @@ class InputFile {
   std::string read_rest() const;
 
  private:
+  platform::FileStatus status() const;
   void require_unchanged() const;
 
   std::string path_;
-  int descriptor_;
+  platform::File file_;
   bool regular_ = false;
   FileVersion version_;
 };
@@ -62,9 +64,7 @@ Json parse_json_file(std::string_view bytes, std::string_view source);
 /// `fetch`, and then `parse_json_file`.
 Json read_json(std::string_view url, const HttpOptions& options = {});
 
-/// "." for a bare name.
-std::string folder_of(const std::string& path);
-/// Throws "<path>: cannot <action>: <the text of errno>".
-[[noreturn]] void fail_with_errno(std::string_view path, std::string_view action);
+/// Throws "<path>: cannot <action>: <the error's text>", unless there is no error.
+void require_success(std::error_code error, std::string_view path, std::string_view action);
 
 }  // namespace weft::io

@@ -1,12 +1,12 @@
 #include "io/manifest.h"
 
-#include <filesystem>
 #include <optional>
 #include <set>
 
 #include "core/check.h"
 #include "io/shard_source.h"
 #include "io/url.h"
+#include "platform/paths.h"
 
 namespace weft::io {
 namespace {
@@ -35,7 +35,7 @@ void visit_manifest(const Json& manifest, std::string_view url, const LoadOption
       if (!path.is_string()) check.fail("the path of a shard must be a string, got {}", path.brief());
       group.locations.push_back(source.locate(path.as_string()));
       // Naming one file many times would let a small download fill any amount of memory.
-      const bool is_new = named.insert(std::filesystem::path(group.locations.back()).lexically_normal()).second;
+      const bool is_new = named.insert(platform::normal_path(group.locations.back())).second;
       check(is_new, "the shard {} is named twice", path.as_string());
     }
     groups.push_back(std::move(group));

@@ -1,6 +1,6 @@
 #include "io/packed_model.h"
 
-#include <filesystem>
+#include <chrono>
 #include <optional>
 
 #include "core/check.h"
@@ -9,6 +9,7 @@
 #include "io/json_text.h"
 #include "io/manifest.h"
 #include "io/url.h"
+#include "platform/paths.h"
 
 namespace weft::io {
 namespace {
@@ -33,10 +34,9 @@ std::string find_model_file(std::string_view url) {
     const std::string file = hub_model_url(url);
     return without_query(file).ends_with('/') ? sibling(file, "model.json") : file;
   }
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(*path, ignored)) return *path;
-  std::string file = (std::filesystem::path(*path) / "model.json").string();
-  Check{*path}(std::filesystem::exists(file, ignored), "this folder has no model.json");
+  if (platform::file_status(*path).kind != platform::FileKind::Folder) return *path;
+  std::string file = platform::join_path(*path, "model.json");
+  Check{*path}(platform::file_status(file).exists(), "this folder has no model.json");
   return file;
 }
 
@@ -63,7 +63,7 @@ struct OpenModelFile {
     if (is_http(url)) {
       json = read_json(url, http);
     } else {
-      lock.emplace(folder_of(url), FolderLock::Mode::Read);
+      lock.emplace(platform::folder_of(url), platform::FolderLock::Mode::Read);
       json = read_json(url);
     }
     // What Keras's own to_json() writes: a topology alone.
@@ -79,7 +79,7 @@ struct OpenModelFile {
   }
 
   std::string url;
-  std::optional<FolderLock> lock;
+  std::optional<platform::FolderLock> lock;
   Json json;
 };
 
@@ -166,11 +166,13 @@ ModelInfo upload(const PackedModel& model, std::string_view url, const SaveOptio
 }
 
 ModelInfo model_info(std::time_t saved, std::size_t topology_bytes, std::size_t weight_bytes) {
-  std::tm utc = {};
-  gmtime_r(&saved, &utc);
-  char date[32] = {};
-  std::strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", &utc);
-  return {.date_saved = date,
+  using namespace std::chrono;
+  const sys_seconds moment{seconds(saved)};
+  const year_month_day date(floor<days>(moment));
+  const hh_mm_ss time(moment - floor<days>(moment));
+  return {.date_saved =
+              fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", int{date.year()}, unsigned{date.month()},
+                          unsigned{date.day()}, time.hours().count(), time.minutes().count(), time.seconds().count()),
           .topology_bytes = static_cast<std::int64_t>(topology_bytes),
           .weight_bytes = static_cast<std::int64_t>(weight_bytes)};
 }

@@ -1,11 +1,12 @@
 // Sends each URL to what loads or saves its scheme.
-#include <filesystem>
 #include <map>
 #include <mutex>
 
 #include "core/check.h"
 #include "io/store.h"
 #include "io/url.h"
+#include "platform/files.h"
+#include "platform/paths.h"
 
 namespace weft::io {
 namespace {
@@ -47,15 +48,20 @@ ModelInfo write_packed(PackedModel model, std::string_view url, const SaveOption
   return write_folder(model, scheme_of(url) == "store" ? store_path(url) : *local_path(url), options);
 }
 
+/// The real path of as much as exists, and then the rest.
+std::string resolved_path(const std::string& path) {
+  if (std::optional<std::string> real = platform::real_path(path)) return *real;
+  const std::string folder = platform::folder_of(path);
+  if (folder == path) return path;
+  return platform::normal_path(platform::join_path(resolved_path(folder), platform::file_name(path)));
+}
+
 /// Equal for two URLs of one model.
 std::string model_identity(std::string_view url) {
   const std::string scheme = scheme_of(url);
   const std::optional<std::string> path = scheme == "store" ? store_path(url) : local_path(url);
   if (!path) return scheme + "://" + std::string(after_scheme(url));
-  const std::filesystem::path given(*path);
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(has_extension(*path, ".json") ? given : given / "model.json", ignored)
-      .string();
+  return resolved_path(has_extension(*path, ".json") ? *path : platform::join_path(*path, "model.json"));
 }
 
 }  // namespace

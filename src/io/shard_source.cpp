@@ -1,11 +1,11 @@
 #include "io/shard_source.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/check.h"
 #include "io/containment.h"
 #include "io/url.h"
+#include "platform/paths.h"
 
 namespace weft::io {
 
@@ -25,7 +25,8 @@ std::string ShardSource::locate(const std::string& name) const {
   // Whatever the options say, a downloaded model never reads this machine's files.
   check(!is_url || is_http(name), "the shard {} is outside the model's folder, and not an HTTP address", name);
   std::string location = is_url ? name : sibling(base_, name);
-  if (!is_url && name.starts_with('/')) location = is_http(base_) ? std::string(root_of(base_)) + name : name;
+  if (is_http(base_) && name.starts_with('/')) location = std::string(root_of(base_)) + name;
+  if (!is_url && !is_http(base_) && platform::is_absolute(name)) location = name;
   check(options_.allow_outside_shards || is_inside(location),
         "the shard {} is outside the model's folder; allow outside shards only if you trust the model", name);
   return location;
@@ -40,12 +41,10 @@ Shard ShardSource::open(const std::string& location, const Progress& on_progress
     refuse_placeholder(shard.bytes.view, shard.name);
     return shard;
   }
-  std::error_code ignored;
-  const std::filesystem::file_type type = std::filesystem::status(location, ignored).type();
+  const platform::FileKind kind = platform::file_status(location).kind;
   const Check check{location};
-  check(type != std::filesystem::file_type::not_found, "this shard is missing; {} names it", manifest_url_);
-  check(type == std::filesystem::file_type::regular || type == std::filesystem::file_type::none,
-        "this shard is not a regular file");
+  check(kind != platform::FileKind::Missing, "this shard is missing; {} names it", manifest_url_);
+  check(kind == platform::FileKind::Regular || kind == platform::FileKind::Unknown, "this shard is not a regular file");
   const InputFile file(location);
   shard.size = file.size();
   shard.version = file.version();

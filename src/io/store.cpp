@@ -1,10 +1,7 @@
 #include "io/store.h"
 
-#include <sys/stat.h>
-
+#include <algorithm>
 #include <cctype>
-#include <cstdlib>
-#include <filesystem>
 #include <map>
 #include <mutex>
 
@@ -12,6 +9,7 @@
 #include "io/atomic_file.h"
 #include "io/file.h"
 #include "io/url.h"
+#include "platform/machine.h"
 
 namespace weft::io {
 namespace {
@@ -37,26 +35,23 @@ std::string model_name(std::string_view url) {
   return std::string(name);
 }
 
-std::string environment_text(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 void list_stored(std::vector<StoredModel>& models) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  for (fs::directory_iterator entry(store_folder(), error), end; !error && entry != end; entry.increment(error)) {
-    const FolderLock lock(entry->path().string(), FolderLock::Mode::Read);
-    struct stat status = {};
-    if (stat((entry->path() / "model.json").c_str(), &status) != 0) continue;
+  const std::string store = store_folder();
+  std::vector<std::string> names;
+  platform::list_folder(store, names);  // It is made by the first save.
+  for (const std::string& name : names) {
+    const std::string folder = store + "/" + name;
+    const platform::FolderLock lock(folder, platform::FolderLock::Mode::Read);
+    const platform::FileStatus model = platform::file_status(folder + "/model.json");
+    if (!model.exists()) continue;
     std::size_t weight_bytes = 0;
-    std::error_code inner;
-    for (fs::directory_iterator file(entry->path(), inner); !inner && file != end; file.increment(inner)) {
-      struct stat shard = {};
-      if (file->path().extension() == ".bin" && stat(file->path().c_str(), &shard) == 0) weight_bytes += shard.st_size;
+    std::vector<std::string> files;
+    require_success(platform::list_folder(folder, files), folder, "list the folder");
+    for (const std::string& file : files) {
+      if (file.ends_with(".bin")) weight_bytes += platform::file_status(folder + "/" + file).size;
     }
-    models.push_back({.url = "store://" + percent_decode(entry->path().filename().string()),
-                      .info = model_info(status.st_mtime, status.st_size, weight_bytes)});
+    models.push_back({.url = "store://" + percent_decode(name),
+                      .info = model_info(model.modified_ns / 1'000'000'000, model.size, weight_bytes)});
   }
 }
 
@@ -79,23 +74,24 @@ ModelInfo keep_in_memory(PackedModel model, std::string_view url) {
 }
 
 std::string store_folder() {
-  if (std::string folder = environment_text("WEFT_STORE"); !folder.empty()) return folder;
-  if (const std::string data = environment_text("XDG_DATA_HOME"); !data.empty()) return data + "/weft/models";
-  const std::string home = environment_text("HOME");
-  if (home.empty()) fail("the model store has no folder; set WEFT_STORE or HOME");
-  return home + "/.local/share/weft/models";
+  if (std::string folder = platform::environment("WEFT_STORE").value_or(""); !folder.empty()) return folder;
+  const std::string data = platform::user_data_folder();
+  if (data.empty()) fail("the model store has no folder; set WEFT_STORE or HOME");
+  return data + "/weft/models";
 }
 
 std::string store_path(std::string_view url) {
   // With dots and slashes escaped, every name is one folder inside the store.
-  const auto plain = [](unsigned char c) { return c < 0x80 && (std::isalnum(c) || c == '-' || c == '_'); };
+  const auto plain = [](unsigned char c) {
+    if (platform::kNamesIgnoreCase && std::isupper(c)) return false;
+    return c < 0x80 && (std::isalnum(c) || c == '-' || c == '_');
+  };
   return store_folder() + "/" + percent_encode(model_name(url), plain);
 }
 
 std::string existing_store_path(std::string_view url) {
   std::string path = store_path(url);
-  std::error_code ignored;
-  Check{url}(std::filesystem::exists(path + "/model.json", ignored), "no model of this name is in {}", store_folder());
+  Check{url}(platform::file_status(path + "/model.json").exists(), "no model of this name is in {}", store_folder());
   return path;
 }
 
@@ -119,10 +115,10 @@ void remove_model(std::string_view url) {
   }
   check(scheme_of(url) == "store", "only models under store:// and memory:// can be removed");
   const std::string path = existing_store_path(url);
-  const FolderLock lock(path, FolderLock::Mode::Write);
-  std::error_code error;
-  std::filesystem::remove(path + "/model.json", error);  // First, so that no half of a model is ever listed.
-  if (!error) std::filesystem::remove_all(path, error);
+  const platform::FolderLock lock(path, platform::FolderLock::Mode::Write);
+  // First, so that no half of a model is ever listed.
+  std::error_code error = platform::remove_file(path + "/model.json");
+  if (!error) error = platform::remove_folder(path);
   check(!error, "cannot remove {}: {}", path, error.message());
 }
 

@@ -5,7 +5,9 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <mutex>
 #include <protozero/pbf_writer.hpp>
+#include <utility>
 
 #include "core/check.h"
 #include "io/atomic_file.h"
@@ -97,37 +99,44 @@ std::string matrix_message(const std::vector<double>& values, std::int64_t colum
 
 class SummaryWriter::File {
  public:
-  explicit File(std::string name) : path(std::move(name)), stream_(std::fopen(path.c_str(), "wbxe")) {
-    if (stream_ == nullptr) fail_with_errno(path, "write the file");
+  explicit File(std::string name) : path(std::move(name)) {
+    require_success(file_.open(path, platform::File::Mode::Create), path, "write the file");
   }
+  /// Only `flush` can report a failure.
+  ~File() { file_.write(waiting_); }
 
   void append(std::string event) {
     protozero::pbf_writer(event).add_double(kEventWallTime, seconds_since_epoch());
     std::string record(bytes_of_number(std::uint64_t{event.size()}));
     record += bytes_of_number(masked_crc(record));
     record.append(event).append(bytes_of_number(masked_crc(event)));
-    // One call, which the C library keeps apart from those of other threads.
-    if (std::fwrite(record.data(), record.size(), 1, stream_.get()) != 1) fail_with_errno(path, "write the file");
+    const std::lock_guard lock(mutex_);
+    waiting_ += record;
+    if (waiting_.size() >= kMostWaitingBytes) write_waiting();
   }
 
   void flush() {
-    if (std::fflush(stream_.get()) != 0) fail_with_errno(path, "write the file");
+    const std::lock_guard lock(mutex_);
+    write_waiting();
   }
 
   const std::string path;
 
  private:
-  struct Closer {
-    void operator()(std::FILE* stream) const { std::fclose(stream); }
-  };
+  static constexpr std::size_t kMostWaitingBytes = 4096;
 
-  std::unique_ptr<std::FILE, Closer> stream_;
+  void write_waiting() { require_success(file_.write(std::exchange(waiting_, {})), path, "write the file"); }
+
+  platform::File file_;
+  std::mutex mutex_;
+  std::string waiting_;
 };
 
 SummaryWriter::SummaryWriter(std::string_view folder, std::string_view filename_suffix) {
   const std::optional<std::string> path = local_path(folder);
   if (!path || path->empty()) fail("a summary writer needs the path of a folder, got '{}'", folder);
-  Check{folder}(filename_suffix.find('/') == std::string_view::npos, "the suffix '{}' holds a slash", filename_suffix);
+  Check{folder}(filename_suffix.find_first_of("/\\") == std::string_view::npos, "the suffix '{}' holds a slash",
+                filename_suffix);
   make_folders(*path);
   // TensorBoard reads the files with "tfevents" in their names, in the order of those names.
   file_ = std::make_shared<File>(fmt::format("{}/events.out.tfevents.{:.6f}.{}{}", *path, seconds_since_epoch(),

@@ -6,6 +6,7 @@
 
 #include "core/check.h"
 #include "core/secrets.h"
+#include "platform/paths.h"
 #include "weft/io.h"
 
 namespace weft::io {
@@ -41,8 +42,7 @@ bool is_http(std::string_view url) {
 std::optional<std::string> local_path(std::string_view url) {
   const std::string scheme = scheme_of(url);
   if (scheme.empty()) return std::string(url);
-  // As in tfjs-node, the rest is a path as it stands, which may be relative.
-  if (scheme == "file") return std::string(after_scheme(url));
+  if (scheme == "file") return platform::path_in_file_url(after_scheme(url));
   return std::nullopt;
 }
 
@@ -71,8 +71,8 @@ std::string without_secrets(std::string_view text) { return weft::without_secret
 
 std::string sibling(std::string_view url, std::string_view name) {
   const std::string_view path = without_query(url);
+  if (!is_http(url)) return std::string(platform::folder_prefix(path)).append(name);
   std::string folder(path.substr(0, path.rfind('/') + 1));
-  if (!is_http(url)) return folder.append(name);
   if (path.size() == root_of(url).size()) folder = std::string(path) + '/';
   const bool has_own_query = name.find('?') != std::string_view::npos;
   return folder.append(name).append(has_own_query ? std::string_view() : url.substr(path.size()));

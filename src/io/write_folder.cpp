@@ -5,10 +5,7 @@
 // and it switches again.
 //
 // No file is replaced or removed unless the old model alone needs it, or an interrupted save of this model left it.
-#include <unistd.h>
-
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 #include <set>
 
@@ -18,6 +15,7 @@
 #include "io/packed_model.h"
 #include "io/shards_in_use.h"
 #include "io/url.h"
+#include "platform/paths.h"
 
 namespace weft::io {
 namespace {
@@ -27,16 +25,15 @@ constexpr std::string_view kStagedMark = ".staged-";
 class FolderWriter {
  public:
   FolderWriter(const PackedModel& model, std::string file, const SaveOptions& options)
-      : model_(model), options_(options), file_(std::move(file)), folder_(folder_of(file_)) {
-    const std::filesystem::path path(file_);
-    name_ = path.filename().string();
-    stem_ = path.stem().string() + ".";
+      : model_(model), options_(options), file_(std::move(file)), folder_(platform::folder_of(file_)) {
+    name_ = platform::file_name(file_);
+    stem_ = name_.substr(0, name_.rfind('.') + 1);
     if (name_ != "model.json") prefix_ = stem_;
   }
 
   ModelInfo write() {
     make_folders(folder_);
-    const FolderLock lock(folder_, FolderLock::Mode::Write);
+    const platform::FolderLock lock(folder_, platform::FolderLock::Mode::Write);
     const std::set<std::string> old_names = shards_named_by(file_);
     find_disposable(old_names);
     const std::vector<std::string> plain = free_names();
@@ -46,7 +43,7 @@ class FolderWriter {
     try {
       document_bytes = switch_to(*names, [&] { write_shards(*names); });
     } catch (...) {
-      for (const std::string& name : written_) unlink(in_folder(name).c_str());
+      for (const std::string& name : written_) platform::remove_file(in_folder(name));
       throw;
     }
     // The model is saved. Where links or space are lacking, it keeps the longer names.
@@ -60,7 +57,7 @@ class FolderWriter {
       }
     }
     for (const std::string& name : *names) disposable_.erase(name);
-    for (const std::string& name : disposable_) unlink(in_folder(name).c_str());
+    for (const std::string& name : disposable_) platform::remove_file(in_folder(name));
     return model_info(std::time(nullptr), document_bytes, model_.weights.data.size());
   }
 
@@ -80,8 +77,7 @@ class FolderWriter {
   /// The usual names, unless a file that must stay has one of them.
   std::vector<std::string> free_names() const {
     const auto is_free = [&](const std::string& name) {
-      std::error_code ignored;
-      return disposable_.contains(name) || !exists(std::filesystem::symlink_status(in_folder(name), ignored));
+      return disposable_.contains(name) || !platform::link_status(in_folder(name)).exists();
     };
     std::vector<std::string> names = shard_names(prefix_);
     for (int number = 1; !std::all_of(names.begin(), names.end(), is_free); ++number) {
@@ -104,10 +100,9 @@ class FolderWriter {
       const std::size_t mark = name.find(kStagedMark);
       if (mark != std::string::npos) own.insert(name.substr(0, mark) + ".bin");
     }
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(folder_, error), end; !error && entry != end;
-         entry.increment(error)) {
-      const std::string name = entry->path().filename().string();
+    std::vector<std::string> entries;
+    platform::list_folder(folder_, entries);  // What cannot be listed stays.
+    for (const std::string& name : entries) {
       if (name.starts_with(name_ + std::string(AtomicFile::kTemporaryMark))) {
         own.merge(shards_named_by(in_folder(name)));
         disposable_.insert(name);
@@ -139,16 +134,16 @@ class FolderWriter {
     AtomicFile file(file_);
     file.write(document);
     make_shards();
-    sync_folder(folder_);
+    platform::sync_folder(folder_);
     file.commit();
-    sync_folder(folder_);
+    platform::sync_folder(folder_);
     return document.size();
   }
 
   void link_all(const std::vector<std::string>& from, const std::vector<std::string>& to) const {
     for (std::size_t i = 0; i < from.size(); ++i) {
-      unlink(in_folder(to[i]).c_str());
-      if (link(in_folder(from[i]).c_str(), in_folder(to[i]).c_str()) != 0) fail_with_errno(to[i], "link the file");
+      platform::remove_file(in_folder(to[i]));
+      require_success(platform::make_hard_link(in_folder(from[i]), in_folder(to[i])), to[i], "link the file");
     }
   }
 
@@ -171,10 +166,9 @@ class FolderWriter {
 ModelInfo write_folder(const PackedModel& model, const std::string& path, const SaveOptions& options) {
   if (path.empty()) fail("the path to save the model to is empty");
   Check{path}(options.shard_bytes > 0, "the size of a shard must be positive, got {}", options.shard_bytes);
-  std::error_code ignored;
-  const bool names_file = has_extension(path, ".json") && !std::filesystem::is_directory(path, ignored);
-  return FolderWriter(model, names_file ? path : (std::filesystem::path(path) / "model.json").string(), options)
-      .write();
+  const bool names_file =
+      has_extension(path, ".json") && platform::file_status(path).kind != platform::FileKind::Folder;
+  return FolderWriter(model, names_file ? path : platform::join_path(path, "model.json"), options).write();
 }
 
 }  // namespace weft::io

@@ -1,20 +1,5 @@
-include(CMakeDependentOption)
-cmake_dependent_option(WEFT_KERAS_FILES "Read .keras and .h5 files, with minizip and HDF5" ON "NOT EMSCRIPTEN" OFF)
-
 weft_library(layers DEPENDS weft_train weft_distributed weft_io)
-
-file(GLOB unused_sources keras_file/*.cpp)
-list(FILTER unused_sources EXCLUDE REGEX "unavailable.cpp$")
 if(WEFT_KERAS_FILES)
-  set(unused_sources keras_file/unavailable.cpp)
-  find_path(WEFT_HDF5_INCLUDE_DIR hdf5_hl.h PATH_SUFFIXES hdf5/serial REQUIRED)
-  find_path(WEFT_MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
-  target_include_directories(weft_layers SYSTEM PRIVATE ${WEFT_HDF5_INCLUDE_DIR} ${WEFT_MINIZIP_INCLUDE_DIR})
-  # Static where possible: the shared HDF5 loads libcurl and OpenSSL at each start, for a driver that weft never calls.
-  foreach(name hdf5_hl hdf5 sz aec minizip z)
-    find_library(WEFT_LIBRARY_${name} NAMES lib${name}.a ${name} PATH_SUFFIXES hdf5/serial REQUIRED)
-    target_link_libraries(weft_layers PRIVATE ${WEFT_LIBRARY_${name}})
-  endforeach()
-  target_link_libraries(weft_layers PRIVATE ${CMAKE_DL_LIBS})
+  target_link_libraries(weft_layers PRIVATE weft_keras_reader)
+  target_compile_definitions(weft_layers PRIVATE WEFT_KERAS_FILES)
 endif()
-set_source_files_properties(${unused_sources} PROPERTIES HEADER_FILE_ONLY ON)

@@ -1,11 +1,10 @@
 #include "onnx/onnx_model.h"
 
-#include <filesystem>
-
 #include "core/check.h"
 #include "io/url.h"
 #include "onnx/format/weight_files.h"
 #include "onnx/importer.h"
+#include "platform/paths.h"
 
 namespace weft::onnx {
 namespace {
@@ -30,8 +29,7 @@ void refuse_other_files(std::string_view head, std::string_view source) {
 }
 
 bool folder_holds(const std::string& folder, std::string_view name) {
-  std::error_code ignored;
-  return std::filesystem::exists(std::filesystem::path(folder) / name, ignored);
+  return platform::file_status(platform::join_path(folder, name)).exists();
 }
 
 }  // namespace
@@ -44,7 +42,7 @@ bool is_model_url(std::string_view url) {
 
 std::shared_ptr<runner::DataflowModel> read_model(std::string_view url, const io::LoadOptions& options) {
   std::optional<std::string> path = io::local_path(url);
-  if (path && folder_holds(*path, "model.onnx")) path = (std::filesystem::path(*path) / "model.onnx").string();
+  if (path && folder_holds(*path, "model.onnx")) path = platform::join_path(*path, "model.onnx");
   const std::string location = path.value_or(std::string(url)), source(io::without_query(location));
   const auto file = path ? std::make_shared<const io::InputFile>(*path) : nullptr;
   const bool has_skeleton = file != nullptr && file->is_regular();

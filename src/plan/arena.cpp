@@ -26,20 +26,28 @@ std::vector<std::size_t> blocks_ordered_by(std::size_t count, Less less) {
 // Each block takes the lowest gap among the larger ones that are live with it.
 ArenaLayout pack_by_size(std::span<const Lifetime> blocks, std::size_t alignment) {
   ArenaLayout layout{std::vector<std::size_t>(blocks.size())};
-  std::vector<std::size_t> placed;  // By offset.
+  struct Placed {
+    int first, last;
+    std::size_t begin, end;
+  };
+  std::vector<Placed> placed;  // By offset.
+  placed.reserve(blocks.size());
   const auto larger = [&](std::size_t a, std::size_t b) { return blocks[a].bytes > blocks[b].bytes; };
-  for (const std::size_t block : blocks_ordered_by(blocks.size(), larger)) {
-    const std::size_t bytes = aligned_size(blocks[block], alignment);
+  for (const std::size_t index : blocks_ordered_by(blocks.size(), larger)) {
+    const Lifetime block = blocks[index];
+    const std::size_t bytes = aligned_size(block, alignment);
     std::size_t offset = 0;
-    for (const std::size_t other : placed) {
-      if (blocks[other].last < blocks[block].first || blocks[other].first > blocks[block].last) continue;
-      if (offset + bytes <= layout.offsets[other]) break;
-      offset = std::max(offset, layout.offsets[other] + aligned_size(blocks[other], alignment));
+    for (const Placed& other : placed) {
+      // One comparison, which is rarely true. Either half alone is true at random.
+      if (std::max(other.first, block.first) > std::min(other.last, block.last)) continue;
+      if (offset + bytes <= other.begin) break;
+      offset = std::max(offset, other.end);
     }
-    layout.offsets[block] = offset;
+    layout.offsets[index] = offset;
     layout.bytes = std::max(layout.bytes, offset + bytes);
-    const auto before = [&](std::size_t at, std::size_t other) { return at < layout.offsets[other]; };
-    placed.insert(std::upper_bound(placed.begin(), placed.end(), offset, before), block);
+    const auto before = [](std::size_t at, const Placed& other) { return at < other.begin; };
+    placed.insert(std::upper_bound(placed.begin(), placed.end(), offset, before),
+                  {block.first, block.last, offset, offset + bytes});
   }
   return layout;
 }

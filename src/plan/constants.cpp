@@ -108,15 +108,18 @@ class Folder {
   Folder(Graph& graph, const Backend& host, const PlanOptions& options)
       : graph_(graph), host_(host), options_(options) {}
 
-  void fold(FoldSize size) {
+  /// Returns whether anything changed.
+  bool fold(FoldSize size) {
+    bool changed = false;
     for (GraphNode& node : graph_.nodes) {
       if (node.is(Prim::Reshape) && graph_[node.inputs[0]].is(Prim::Constant)) {
         node = {{Prim::Constant, node.type}, {}, graph_[node.inputs[0]].constant};
+        changed = true;
       }
     }
     foldable_ = find_foldable(graph_, size);
     const std::vector<ValueId> wanted = find_wanted();
-    if (wanted.empty()) return;
+    if (wanted.empty()) return changed;
     find_recipes();
     std::vector<BufferPtr> values;
     std::vector<ValueId> missing;
@@ -129,6 +132,7 @@ class Folder {
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       graph_[wanted[i]] = {{Prim::Constant, graph_[wanted[i]].type}, {}, values[i] != nullptr ? values[i] : *next++};
     }
+    return true;
   }
 
  private:
@@ -212,13 +216,14 @@ std::optional<float> scalar_of(const GraphNode& node) {
 }
 
 void remove_dead_nodes(Graph& graph) {
-  std::vector<bool> live(graph.nodes.size());
+  std::vector<char> live(graph.nodes.size());
   for (const ValueId input : graph.inputs) live[input] = true;
   for (const ValueId output : graph.outputs) live[output] = true;
   for (ValueId id = graph.size(); id-- > 0;) {
     if (!live[id]) continue;
     for (const ValueId input : graph[id].inputs) live[input] = true;
   }
+  if (std::find(live.begin(), live.end(), 0) == live.end()) return;
   std::vector<ValueId> renamed(graph.nodes.size());
   ValueId kept = 0;
   for (ValueId id = 0; id < graph.size(); ++id) {
@@ -233,8 +238,7 @@ void remove_dead_nodes(Graph& graph) {
 }
 
 void fold_constants(Graph& graph, const Backend& host, const PlanOptions& options, FoldSize size) {
-  Folder(graph, host, options).fold(size);
-  remove_dead_nodes(graph);
+  if (Folder(graph, host, options).fold(size)) remove_dead_nodes(graph);
 }
 
 }  // namespace weft::plan

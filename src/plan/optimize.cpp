@@ -46,11 +46,14 @@ Graph optimize(Graph graph, const PlanOptions& options, const Backend& host) {
   // Large weights wait for one pass, in which a product may take over their transpose instead of a copy being made.
   tidy(FoldSize::Small);
   for (int pass = 0; pass < kMostPasses; ++pass) {
+    const ValueId size = graph.size();
     const bool changed = Rewriter::rewrite(graph, rules, options);
-    tidy(FoldSize::Any);
+    if (changed || pass == 0 || graph.size() != size) tidy(FoldSize::Any);
     if (!changed) break;
   }
-  if (options.backend.composites && options.allows("fuse_attention")) fuse_attention(graph);
+  if (const PrimSet& runs = options.backend.composites; runs.has(Prim::Attention) && options.allows("fuse_attention")) {
+    fuse_attention(graph, runs.has(Prim::AttentionGrad));
+  }
   return graph;
 }
 

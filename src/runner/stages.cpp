@@ -10,8 +10,6 @@
 namespace weft::runner {
 namespace {
 
-// A model whose shapes all change together shows that soon, and then the comparing stops.
-constexpr int kMostComparedTraces = 32;
 // With fewer, the fusions that are lost at the cuts cost more than the planning that is saved.
 constexpr std::size_t kLeastStepsForEachStage = 6;
 
@@ -19,6 +17,13 @@ bool has_control_flow(const Program& program) {
   const std::vector<Step>& steps = program.frames[0].steps;
   return std::any_of(steps.begin(), steps.end(),
                      [](const Step& step) { return step.op == nullptr || step.is_merge || step.op->branches(); });
+}
+
+/// Most models are traced once, and one whose shapes all change together shows that soon. Neither should pay for the
+/// comparing. But a server may decode only after many prompts, so a few traces are still compared now and then.
+bool is_compared(std::int64_t trace) {
+  constexpr int kPeriod = 32, kInARow = 4;
+  return trace > 0 && (trace - 1) % kPeriod < kInARow;
 }
 
 }  // namespace
@@ -236,7 +241,7 @@ Stager::Stager(const Program& program, std::size_t fed) : program_(program), fed
 
 void Stager::give_up() {
   const std::lock_guard lock(mutex_);
-  traces_ = kMostComparedTraces + 1;
+  has_given_up_ = true;
   staged_ = nullptr;
 }
 
@@ -246,8 +251,7 @@ Values Stager::trace(const MakeInterpreter& make_interpreter, Values inputs) {
   if (Stage::is_wanted()) {
     const std::lock_guard lock(mutex_);
     staged = staged_;
-    // Most models are traced once, and need not pay for the comparing.
-    compare = staged == nullptr && traces_ <= kMostComparedTraces && traces_++ > 0;
+    compare = staged == nullptr && !has_given_up_ && is_compared(traces_++);
   }
   if (staged != nullptr) {
     try {
@@ -278,12 +282,13 @@ Values Stager::trace_and_compare(Interpreter& interpreter, Values inputs) {
     return outputs;
   }
   const std::lock_guard lock(mutex_);
-  if (!last_trace_.empty() && last_trace_ != trace && traces_ <= kMostComparedTraces) {
+  if (!last_trace_.empty() && last_trace_ != trace && !has_given_up_) {
     std::vector<SlotHistory> history(trace.size());
     for (std::size_t i = 0; i < trace.size(); ++i) history[i] = {trace[i] != last_trace_[i], is_traced_slot[i]};
     staged_ = StagedProgram::split(program_, fed_, history);
   }
-  last_trace_ = std::move(trace);
+  // Only neighbours are compared, as a decoder's steps are.
+  last_trace_ = is_compared(traces_) ? std::move(trace) : std::vector<Fingerprint>();
   return outputs;
 }
 

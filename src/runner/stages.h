@@ -60,7 +60,8 @@ class Stager {
   const std::size_t fed_;
 
   std::mutex mutex_;
-  int traces_ = 0;
+  std::int64_t traces_ = 0;
+  bool has_given_up_ = false;
   /// For each slot, what a stage would have been specialised for.
   std::vector<Fingerprint> last_trace_;
   std::shared_ptr<const StagedProgram> staged_;

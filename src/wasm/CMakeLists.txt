@@ -1,6 +1,11 @@
-# The WebAssembly modules: the engine and the C interface, less all that needs files, sockets or system libraries.
-# One serves TF.js and the other `weft/onnx`, so that a page loads only what it uses.
-# js/src/wasm is their runtime, so Emscripten's JavaScript is not used.
+# The WebAssembly modules, each with Emscripten's runtime:
+#
+#   node          all that the addon has
+#   tfjs, onnx    what a page needs for TF.js or for `weft/onnx`: no files, codecs or HTTP
+#   keras_reader  src/keras_reader, which is loaded for each Keras file
+#
+# The first three are linked twice. Relaxed SIMD makes products much quicker, but an engine without it refuses the module.
+# WEFT_LIBRARIES is the folder that `scripts/build-libraries.sh wasm` prints.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -9,86 +14,103 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 24)
 set(src ${PROJECT_SOURCE_DIR}/src)
 
-# These libraries are headers alone. The rest of the system's include folder is for another processor.
-set(borrowed ${CMAKE_CURRENT_BINARY_DIR}/include)
-file(MAKE_DIRECTORY ${borrowed})
-foreach(header fmt/core.h hwy/highway.h rapidjson/reader.h protozero/pbf_reader.hpp)
-  get_filename_component(library ${header} DIRECTORY)
-  find_path(WEFT_PATH_OF_${library} ${header} PATHS /usr/include /usr/local/include /opt/homebrew/include
-            NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-  file(CREATE_LINK ${WEFT_PATH_OF_${library}}/${library} ${borrowed}/${library} SYMBOLIC)
-endforeach()
 include_directories(${src} ${src}/capi/include ${PROJECT_SOURCE_DIR}/include)
-include_directories(SYSTEM ${borrowed} include)
-add_compile_options(-pthread -fwasm-exceptions -msimd128 -mnontrapping-fptoint)
-add_compile_definitions(FMT_STATIC_THOUSANDS_SEPARATOR=',')
+include_directories(SYSTEM include ${WEFT_LIBRARIES}/include)
+link_directories(${WEFT_LIBRARIES}/lib)
+set(features -pthread -fwasm-exceptions -sSUPPORT_LONGJMP=wasm -msimd128 -mnontrapping-fptoint)
+add_compile_options(${features})
+add_compile_definitions(FMT_STATIC_THOUSANDS_SEPARATOR=',' PCRE2_STATIC WEFT_KERAS_FILES)
 # Sizes are 64 bits wide, and the limits keep them within this size_t.
 add_compile_options(-Wno-c++11-narrowing)
 
-# weft_part(FOLDER OPTIMIZATION [ONLY pattern] [WITHOUT pattern] [FOR module]) builds the sources of a folder that
-# match, for both modules unless it names one.
-function(weft_part folder optimization)
-  cmake_parse_arguments(arg "" "ONLY;WITHOUT;FOR" "" ${ARGN})
+# The runtime finds the host through this, on every thread. `Worker` is the host's too, so that it can give the script.
+file(CONFIGURE OUTPUT host.js CONTENT [[
+var Worker = Module['Worker'];
+var host;
+var weftHost = () => (host ??= (Module['createHost'] ?? globalThis.createWeftHost)(wasmMemory));
+]])
+# -O1 leaves Binaryen to scripts/build-wasm.ts. Names stay for profiles.
+add_link_options(
+  ${features} -O1 --no-entry --profiling-funcs --pre-js=${CMAKE_CURRENT_BINARY_DIR}/host.js -Wno-pthreads-mem-growth
+  -sMODULARIZE -sEXPORTED_RUNTIME_METHODS=ENV -sWASM_BIGINT -sASSERTIONS=0 -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0
+  -sNODEJS_CATCH_EXIT=0 -sNODEJS_CATCH_REJECTION=0 -sAUTO_NATIVE_LIBRARIES=0 -sPOLYFILL=0
+  -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=16MB -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB -Wl,--stack-first)
+
+# weft_part(NAME FOLDER OPTIMIZATION [ONLY pattern] [WITHOUT pattern]) builds the sources of a folder that match.
+function(weft_part name folder optimization)
+  cmake_parse_arguments(arg "" "ONLY;WITHOUT" "" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${src}/${folder} ${src}/${folder}/*.cpp)
   list(FILTER sources INCLUDE REGEX "${arg_ONLY}")
   if(arg_WITHOUT)
     list(FILTER sources EXCLUDE REGEX "${arg_WITHOUT}")
   endif()
   list(TRANSFORM sources PREPEND ${src}/${folder}/)
-  string(MAKE_C_IDENTIFIER weft_${folder}${arg_FOR} name)
   add_library(${name} STATIC ${sources})
   target_compile_options(${name} PRIVATE ${optimization})
-  if(arg_FOR)
-    target_link_libraries(${arg_FOR} PRIVATE ${name})
-  else()
-    target_link_libraries(weft_shared INTERFACE ${name})
-  endif()
 endfunction()
 
-add_library(weft_shared INTERFACE)
-foreach(module tfjs onnx)
-  add_executable(${module}_module entries.cpp from_chars.cpp host_device.cpp host_services.cpp ${module}_rows.cpp)
-  target_compile_options(${module}_module PRIVATE -Oz)
-  target_link_libraries(${module}_module PRIVATE weft_shared)
-endforeach()
 set_source_files_properties(${src}/core/format_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-weft_part(core -Os WITHOUT "^machine")
-weft_part(plan -Oz)
-weft_part(backend/reference -Os)
-weft_part(backend/cpu -O2 WITHOUT "_simd")
-weft_part(backend/webgpu -Oz)
-weft_part(engine -Os)
-weft_part(ops -Oz WITHOUT "^regex_replacer")
-weft_part(autodiff -Oz)
-weft_part(io -Oz ONLY "^(json|manifest|packed_model|protobuf|shard_source|shard_stream|tensor_file|url|weights)")
-weft_part(train -Oz WITHOUT "^(callbacks|logs|progress_bar)")
-weft_part(runner -Oz)
-weft_part(graph_model -Oz)
-weft_part(layers -Oz WITHOUT "^keras_file/(child|hdf5|keras|zip)|^training/(batches|checkpoint|fit|model_training|progress|steps)")
-weft_part(capi -Oz WITHOUT "file_services|onnx_services" FOR tfjs_module)
-weft_part(io -Oz ONLY "^file" FOR onnx_module)
-weft_part(onnx -Oz FOR onnx_module)
-weft_part(capi -Oz ONLY "^([a-z_]+|services/(engine|onnx)_services)[.]" FOR onnx_module)
+set(io_in_memory "^(containment|file|http|json|manifest|packed_model|protobuf|shard_source|shard_stream|tensor_file|url|weights)")
+weft_part(platform platform -Oz ONLY "^(paths|processor|posix/threads|wasm/host)")
+weft_part(platform_files platform -Oz ONLY "^wasm/files")
+weft_part(platform_child platform -Oz ONLY "^wasm/child")
+weft_part(numbers wasm -Oz ONLY "^from_chars")
+weft_part(core core -Os)
+weft_part(reader keras_reader -Oz)
+weft_part(plan plan -Oz)
+weft_part(reference backend/reference -Os)
+weft_part(cpu backend/cpu -O2 WITHOUT "_simd")
+weft_part(gpu backend/gpu -Oz)
+weft_part(webgpu backend/webgpu -Oz)
+weft_part(engine engine -Os)
+weft_part(ops ops -Oz WITHOUT "^regex_replacer")
+weft_part(ops_regex ops -Oz ONLY "^regex_replacer")
+weft_part(autodiff autodiff -Oz)
+weft_part(io io -Oz ONLY "${io_in_memory}")
+weft_part(io_rest io -Os WITHOUT "${io_in_memory}|^curl")
+weft_part(train train -Oz WITHOUT "^(callbacks|logs|progress_bar)")
+weft_part(runner runner -Oz)
+weft_part(graph_model graph_model -Oz)
+weft_part(layers layers -Oz WITHOUT "^training/(batches|checkpoint|fit|model_training|progress|steps)")
+weft_part(onnx onnx -Oz)
+set(capi_shared "^([a-z_]+|services/engine_services)[.]")
+weft_part(capi capi -Oz ONLY "${capi_shared}")
+weft_part(capi_tfjs capi -Oz WITHOUT "${capi_shared}|file_services|onnx_services")
+weft_part(capi_onnx capi -Oz ONLY "onnx_services")
+weft_part(capi_files capi -Oz ONLY "file_services")
+target_compile_definitions(cpu PRIVATE WEFT_BUILDS_BASELINE)
 
-file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${src}/backend/cpu/*_simd.cpp)
-foreach(target Baseline Relaxed)
-  add_library(weft_simd_${target} OBJECT ${simd_sources})
-  set_target_properties(weft_simd_${target} PROPERTIES UNITY_BUILD OFF)
-  target_compile_options(weft_simd_${target} PRIVATE -O2)
-  target_compile_definitions(weft_simd_${target} PRIVATE HWY_COMPILE_ONLY_STATIC WEFT_SIMD_TARGET=${target})
-  target_sources(weft_shared INTERFACE $<TARGET_OBJECTS:weft_simd_${target}>)
-endforeach()
-target_compile_options(weft_simd_Relaxed PRIVATE -mrelaxed-simd)
-target_compile_definitions(weft_backend_cpu PRIVATE WEFT_BUILDS_BASELINE WEFT_BUILDS_RELAXED)
+add_library(entries OBJECT gpu_buffers.cpp gpu_waits.cpp host_device.cpp single_process.cpp)
+add_library(node_entries OBJECT node/background.cpp node/http_transport.cpp ${PROJECT_SOURCE_DIR}/cmake/without_keras_reader.cpp)
+add_library(page_entries OBJECT page/refusals.cpp page/regex_replacer.cpp)
+add_library(tfjs_rows OBJECT page/tfjs_rows.cpp)
+add_library(onnx_rows OBJECT page/onnx_rows.cpp)
+set_target_properties(entries node_entries page_entries tfjs_rows onnx_rows PROPERTIES COMPILE_FLAGS -Oz)
+
+set(shared entries capi runner io train autodiff ops engine webgpu gpu cpu reference plan core platform numbers farmhash)
+set(node_parts node_entries capi_tfjs capi_onnx capi_files layers graph_model onnx io_rest ops_regex platform_files
+               platform_child jpeg png gif z pcre2-8)
+set(tfjs_parts page_entries tfjs_rows capi_tfjs layers graph_model)
+set(onnx_parts page_entries onnx_rows capi_onnx onnx)
 
 set(exports malloc free weft_create weft_error weft_table weft_call weft_write weft_read weft_release weft_flush
             weft_call_later weft_drain)
 list(TRANSFORM exports PREPEND _)
 list(JOIN exports , exports)
-# -O1 leaves Binaryen to scripts/build-wasm.ts, which also checks the undefined symbols. Names stay for profiles.
-target_link_options(
-  weft_shared INTERFACE -O1 -pthread -fwasm-exceptions -msimd128 --no-entry -sEXPORTED_FUNCTIONS=${exports} -sWASM_BIGINT
-  -sASSERTIONS=0 -sSUPPORT_LONGJMP=0 -sFILESYSTEM=0 -sAUTO_NATIVE_LIBRARIES=0 -sAUTO_JS_LIBRARIES=0
-  -sERROR_ON_UNDEFINED_SYMBOLS=0 -sWARN_ON_UNDEFINED_SYMBOLS=0 -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=16MB
-  -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB -Wl,--stack-first
-  --profiling-funcs -Wno-pthreads-mem-growth)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS ${src}/backend/cpu/*_simd.cpp)
+foreach(simd baseline relaxed)
+  add_library(simd_${simd} STATIC ${simd_sources})
+  set_target_properties(simd_${simd} PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(simd_${simd} PRIVATE -O2 $<$<STREQUAL:${simd},relaxed>:-mrelaxed-simd>)
+  target_compile_definitions(simd_${simd} PRIVATE HWY_COMPILE_ONLY_STATIC WEFT_SIMD_TARGET=Baseline)
+  foreach(module node tfjs onnx)
+    add_executable(${module}_${simd})
+    target_link_libraries(${module}_${simd} PRIVATE ${${module}_parts} ${shared} simd_${simd})
+    target_link_options(${module}_${simd} PRIVATE -sEXPORTED_FUNCTIONS=${exports}
+                        -sENVIRONMENT=$<IF:$<STREQUAL:${module},node>,node,web$<COMMA>worker>)
+  endforeach()
+endforeach()
+
+add_executable(keras_reader keras_reader.cpp)
+target_link_libraries(keras_reader PRIVATE reader core platform platform_child numbers hdf5_hl hdf5 sz aec minizip z)
+target_link_options(keras_reader PRIVATE -sENVIRONMENT=worker,node)

@@ -20,10 +20,11 @@ struct Job {
 Job run_job(int ranks, const std::string& program, const std::string& folder) {
   // Open MPI does not free what it allocates, and the thread sanitizer cannot follow its shared memory.
   const std::string command =
-      "ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=report_bugs=0 WEFT_TEST_FOLDER='" + folder +
+      "ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=report_bugs=0 OMPI_MCA_oob_tcp_if_include=lo WEFT_TEST_FOLDER='" +
+      folder +
       "' " WEFT_MPIRUN
-      " --allow-run-as-root --oversubscribe --bind-to none --timeout 300 --mca plm isolated --mca pml ob1"
-      " --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0 "
+      " --allow-run-as-root --oversubscribe --bind-to none --timeout 300 --mca plm_rsh_agent false --mca pml ob1"
+      " --mca btl self,vader --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0 "
       "-n " +
       std::to_string(ranks) + " " + program + " 2>&1 </dev/null";
   std::FILE* const pipe = popen(command.c_str(), "r");
@@ -83,12 +84,11 @@ TEST(Mpirun, TheCommandDecodesEachRowAndPictureOnOneRank) {
   write_examples(whole, {});
   for (const int rank : {0, 1}) write_examples(own[rank], rank);
   for (const char* source : {"--csv table.csv --label kind", "--images pictures"}) {
-    const auto in = [&](const TempDir& folder) {
-      return "-wdir '" + folder.path().string() + "' '" WEFT_COMMAND "' train model " + source +
-             " --epochs 2 --batch-size 2 --no-shuffle --save trained";
-    };
-    for (const std::string& programs : {in(whole), in(own[0]) + " : -n 1 " + in(own[1])}) {
-      const Job job = run_job(1, programs, {});
+    // A shell gives each rank its folder, as Open MPI 5.0's mpirun crashes on `program : program`.
+    const std::string train = std::string("sh -c 'shift $OMPI_COMM_WORLD_RANK; cd \"$1\"; exec \"$0\" train model ") +
+                              source + " --epochs 2 --batch-size 2 --no-shuffle --save trained' '" WEFT_COMMAND "'";
+    const auto word = [](const TempDir& folder) { return " '" + folder.path().string() + "'"; };
+    for (const Job& job : {run_job(1, train + word(whole), {}), run_job(2, train + word(own[0]) + word(own[1]), {})}) {
       ASSERT_TRUE(job.succeeded) << job.output;
     }
     EXPECT_TRUE(have_same_weights(load_layers_model(own[0] / "trained"), load_layers_model(whole / "trained"), 2e-5));

@@ -157,6 +157,11 @@ const RuleCase kRuleCases[] = {
     {"mask_before_pool_gradient",
      [](X x) { return grad([](X y) { return sum(sin(max_pool(relu(y), {.window = 3, .strides = 2}))); })(x); },
      "Clamp MaxPool Cos Mul Greater Select MaxPoolGrad"},
+    {"fold_pad",
+     [](X x) {
+       return grad([](X y) { return sum(sin(max_pool(pad(relu(y), kBorder), {.window = 3, .strides = 2}))); })(x);
+     },
+     "Clamp MaxPool Cos Mul Greater Select MaxPoolGrad"},
     {"sum_before_pool_gradient",
      [](X x) {
        return sum(grad([](X y) { return sum(sin(max_pool(y, {.window = 2}))); })(x), {0, 1, 2});

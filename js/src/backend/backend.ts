@@ -2,6 +2,7 @@ import {
   KernelBackend,
   type BackendTimingInfo,
   type DataType,
+  type MemoryInfo,
   type Tensor,
   type TensorInfo,
   type Variable,
@@ -40,6 +41,20 @@ export interface EngineInfo {
   /** What counts against `budgetBytes`: plans, idle memory, and prepared weights that are second copies. */
   cacheBytes: number;
   budgetBytes: number;
+}
+
+// Only weft's back ends have these.
+declare module '@tensorflow/tfjs-core/dist/backends/backend' {
+  interface KernelBackend {
+    engineInfo(): EngineInfo;
+    /** Bounds the engine's caches together, for the whole process, and shrinks them now. */
+    setMemoryBudget(bytes: number): void;
+    /** Gives idle memory back to the system now. */
+    releaseIdleMemory(): void;
+  }
+}
+declare module '@tensorflow/tfjs-core/dist/globals' {
+  function memory(): MemoryInfo & { numBytesInEngine: number };
 }
 
 /** The TF.js back end. Kernels only record their work, and the scheduler says when it is done. */
@@ -147,17 +162,15 @@ export class WeftBackend extends KernelBackend {
     return this.engineInfo().device !== 'cpu';
   }
 
-  engineInfo(): EngineInfo {
+  override engineInfo(): EngineInfo {
     return this.ask('DescribeEngine');
   }
 
-  /** Bounds the engine's caches together, for the whole process, and shrinks them now. */
-  setMemoryBudget(bytes: number): void {
+  override setMemoryBudget(bytes: number): void {
     this.invoke('SetMemoryBudget', { bytes });
   }
 
-  /** Gives idle memory back to the system now. */
-  releaseIdleMemory(): void {
+  override releaseIdleMemory(): void {
     this.invoke('ReleaseIdleMemory');
   }
 
@@ -220,7 +233,7 @@ export class WeftBackend extends KernelBackend {
 
   private row(name: string): Row {
     const row = this.table.get(name);
-    if (row === undefined) throw new Error(`${name} needs weft's native engine, and this is the WebAssembly one.`);
+    if (row === undefined) throw new Error(`In a page, weft's engine lacks the service ${name}.`);
     return row;
   }
 }

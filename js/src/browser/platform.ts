@@ -1,29 +1,29 @@
 // The module and its threads in a browser. Both are inside the script, so no bundler or server needs to know of them.
-import { XzReadableStream } from 'xz-decompress';
-import { adaptBinary } from '../wasm/binary';
-import type { Platform } from '../wasm/system';
+import runtime from 'emscripten-runtime';
+import { binaryForThisEngine, type Program } from '../wasm/instantiate';
+import type { Platform } from '../wasm/wasm_engine';
+import { unpack, workerFrom } from './embedded';
+import { regexFunctions } from './regex';
 
-/** scripts/build-wasm.ts defines these: the module as xz in base64, and the bundle of thread_worker.ts. */
-declare const WEFT_MODULE: string;
-declare const WEFT_THREAD_WORKER: string;
+/** scripts/build-wasm.ts defines these. */
+declare const WEFT_MODULES: string;
+declare const WEFT_BASELINE_BYTES: number;
+declare const WEFT_THREAD_SCRIPT: string;
 
 const MOST_DEFAULT_THREADS = 8;
 /** On larger processors, half of the logical cores are usually siblings or slow ones. */
 const CORES_ALL_USED = 4;
 
-let compiled: Promise<WebAssembly.Module> | undefined;
+let compiled: Promise<Program> | undefined;
 let chosenThreads: number | undefined;
 let started = false;
 
-async function compile(): Promise<WebAssembly.Module> {
-  const text = atob(WEFT_MODULE);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new XzReadableStream(new Blob([packed]).stream());
-  return WebAssembly.compile(adaptBinary(new Uint8Array(await new Response(stream).arrayBuffer())));
+async function compile(): Promise<Program> {
+  const binary = binaryForThisEngine(await unpack(WEFT_MODULES), WEFT_BASELINE_BYTES);
+  return { runtime, module: await WebAssembly.compile(binary) };
 }
 
-export const loadModule = () => (compiled ??= compile());
+export const loadProgram = () => (compiled ??= compile());
 
 /** Sets the threads of the back end `weft`, before it starts. A page that is not cross-origin isolated gets one. */
 export function setThreadsCount(threads: number): void {
@@ -43,16 +43,19 @@ export function claimThreads(): number {
 export function browserPlatform(threads: number): Platform {
   const starts: Promise<unknown>[] = [];
   return {
-    threads,
-    canBlock: false,
     environment: {},
-    startThread(start) {
-      const script = URL.createObjectURL(new Blob([WEFT_THREAD_WORKER], { type: 'text/javascript' }));
-      const worker = new Worker(script);
-      worker.postMessage(start);
-      URL.revokeObjectURL(script);
+    functions: (heap, reply) => ({
+      ...regexFunctions(heap, reply),
+      cores: () => threads,
+      hasWindowsPaths: () => false,
+    }),
+    startWorker(options) {
+      const worker = workerFrom(WEFT_THREAD_SCRIPT, options);
       // The browser reports a worker that fails, and the other threads do its share.
-      starts.push(new Promise((settle) => (worker.onmessage = worker.onerror = settle)));
+      starts.push(
+        new Promise((settle) => ['message', 'error'].forEach((event) => worker.addEventListener(event, settle))),
+      );
+      return worker;
     },
     awaitThreads: () => Promise.all(starts.splice(0)),
   };

@@ -8,7 +8,7 @@ export interface Engine {
   call(row: number, words: Float64Array, length: number): number | Float64Array;
   write(type: number, shape: Float64Array, rank: number, elements: Float32Array | Int32Array | Uint8Array): number;
   read(handle: number): ArrayBuffer;
-  /** Where `read` would have to wait for a device, this brings a computed value to the host first. */
+  /** Where `read` would have to wait for a device, this computes a value and brings it to the host first. */
   fetch?(handle: number): Promise<void>;
   release(handle: number): void;
   /** Tells the garbage collector how many more bytes, or fewer, small objects keep alive in the engine. */

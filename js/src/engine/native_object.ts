@@ -1,29 +1,34 @@
 import type { Engine } from './engine';
 
-const collected = new FinalizationRegistry<() => void>((release) => release());
+/** It outlives its object. A registration that can be withdrawn would cost several times as much. */
+interface Hold {
+  engine: Engine;
+  id: number;
+  released: boolean;
+}
 
-const releaser = (engine: Engine, handle: number) => () => engine.release(handle);
+function release(hold: Hold): void {
+  if (hold.released) return;
+  hold.released = true;
+  hold.engine.release(hold.id);
+}
+
+const collected = new FinalizationRegistry(release);
 
 /** A model, a function or a file in the engine. It goes with `release`, or with the garbage. */
 export class NativeObject {
-  private released = false;
+  private readonly hold: Hold;
 
-  constructor(
-    private readonly engine: Engine,
-    private readonly id: number,
-  ) {
-    collected.register(this, releaser(engine, id), this);
+  constructor(engine: Engine, id: number) {
+    collected.register(this, (this.hold = { engine, id, released: false }));
   }
 
   get handle(): number {
-    if (this.released) throw new Error('The object has been disposed.');
-    return this.id;
+    if (this.hold.released) throw new Error('The object has been disposed.');
+    return this.hold.id;
   }
 
   release(): void {
-    if (this.released) return;
-    this.released = true;
-    collected.unregister(this);
-    this.engine.release(this.id);
+    release(this.hold);
   }
 }

@@ -1,5 +1,5 @@
 // A model's weights as tensors. TF.js's artifacts have them as bytes, which would be a second copy.
-import { dispose, io, keep, type Tensor } from '@tensorflow/tfjs';
+import { dispose, io, keep, type Tensor, type TensorInfo } from '@tensorflow/tfjs';
 import { Bytes } from '../backend/calls';
 import { weftBackend } from '../backend/active';
 
@@ -18,6 +18,20 @@ export type TensorHandler = io.IOHandler & { [LOAD_TENSORS]?: () => Promise<Tens
 /** TF.js cannot decode int8 and int4 blocks. */
 export const hasBlocks = ({ weightSpecs = [] }: io.ModelArtifacts) =>
   weightSpecs.some(({ quantization }) => quantization != null && 'block_size' in quantization);
+
+export function artifactsOf({ weightsManifest, ...fields }: io.ModelJSON): io.ModelArtifacts {
+  const weightSpecs = io.getWeightSpecs(weightsManifest ?? []);
+  return weightSpecs.length > 0 ? { ...fields, weightSpecs } : fields;
+}
+
+/** From the engine's answer: a model.json, and then the weights of its manifest. */
+export function takeModel([json, ...weights]: TensorInfo[]): TensorArtifacts {
+  const backend = weftBackend();
+  return {
+    artifacts: artifactsOf(backend.takeJson(json)),
+    weights: weights.length > 0 ? backend.toTensors(weights) : undefined,
+  };
+}
 
 export function encodeWeights(specs: io.WeightsManifestEntry[], weights: Tensor[]): ArrayBuffer {
   const backend = weftBackend();

@@ -1,10 +1,13 @@
-import { resolve } from 'node:path';
 import type { Engine } from '../engine/engine';
+import { checkFirstLoad } from './first_load';
 import { nativeFile } from './native_files';
 
 /** Each call gives a context of its own. */
 export function loadAddon(): Engine {
+  const file = nativeFile('weft.node');
+  // That build has never been run by those who made it.
+  if (process.platform === 'darwin') checkFirstLoad(file);
   const addon = { exports: {} };
-  process.dlopen(addon, resolve(nativeFile('weft.node')));
+  process.dlopen(addon, file);
   return addon.exports as Engine;
 }

@@ -1,29 +1,16 @@
 // Model files, which the engine reads and writes as the command does, under the same locks.
-import { io } from '@tensorflow/tfjs';
+import type { io } from '@tensorflow/tfjs';
 import { weftBackend } from '../backend/active';
 import { Bytes } from '../backend/calls';
-import { toByteArtifacts, type TensorArtifacts } from '../models/weights';
+import { artifactsOf, takeModel, toByteArtifacts, type TensorArtifacts } from '../models/weights';
 import { plainUrlOf } from '../tfjs/handlers';
 
 /** Keras's files and TensorFlow's, which the engine turns into TF.js's form. */
 export const isForeign = (path: string) => /\.(keras|h5|hdf5|pb)$/i.test(path);
 
-/** The WebAssembly engine has no files. */
-export const engineHasFiles = () => weftBackend().table.has('ReadModel');
-
-function artifactsOf({ weightsManifest, ...fields }: io.ModelJSON): io.ModelArtifacts {
-  const weightSpecs = io.getWeightSpecs(weightsManifest ?? []);
-  return weightSpecs.length > 0 ? { ...fields, weightSpecs } : fields;
-}
-
 /** Each weight goes straight into its tensor. */
 export async function readTensors(path: string, foreign = isForeign(path)): Promise<TensorArtifacts> {
-  const backend = weftBackend();
-  const [json, ...weights] = (await backend.invokeAsync(foreign ? 'ImportModel' : 'ReadModel', { path })).tensors;
-  return {
-    artifacts: artifactsOf(backend.takeJson(json)),
-    weights: weights.length > 0 ? backend.toTensors(weights) : undefined,
-  };
+  return takeModel((await weftBackend().invokeAsync(foreign ? 'ImportModel' : 'ReadModel', { path })).tensors);
 }
 
 export async function readBytes(path: string, foreign = isForeign(path)): Promise<io.ModelArtifacts> {

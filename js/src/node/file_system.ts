@@ -1,30 +1,35 @@
-import { existsSync } from 'node:fs';
+import { existsSync, type Stats } from 'node:fs';
 import { mkdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { io } from '@tensorflow/tfjs';
 import { activeBackend } from '../backend/active';
-import { toJson } from '../engine/json';
 import { markForEngine } from '../keras/load';
 import { LOAD_TENSORS, type TensorArtifacts } from '../models/weights';
-import { engineHasFiles, isForeign, readBytes, readTensors, writeModel } from './engine_files';
-import { orMissing, readModel } from './wasm_files/read_model';
-import { MODEL_FILE, replaceModel } from './wasm_files/replace_model';
+import { isForeign, readBytes, readTensors, writeModel } from './engine_files';
 
 const SCHEME = 'file://';
+const MODEL_FILE = 'model.json';
 /** What a folder without a `model.json` may hold in its place: TF.js's first format, or an unpacked `.keras` file. */
 const OTHER_MODELS = ['tensorflowjs_model.pb', 'model.weights.h5'];
+
+/** With tfjs-node's message for a path that is missing. */
+async function statOf(role: string, path: string): Promise<Stats> {
+  return stat(path).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'ENOENT' ? new Error(`${role} ${path} does not exist: loading failed`) : error;
+  });
+}
 
 /** Gives the path, and whether it is in another format than TF.js's. */
 async function findModel(given: string | string[]): Promise<[path: string, foreign: boolean]> {
   if (Array.isArray(given)) {
-    await orMissing('Topology Path', given[0], stat(given[0]));
-    await orMissing('Weight Manifest Path', given[1], stat(given[1]));
+    await statOf('Topology Path', given[0]);
+    await statOf('Weight Manifest Path', given[1]);
     return [given[0], true];
   }
-  if (!(await orMissing('Path', given, stat(given))).isDirectory()) return [given, isForeign(given)];
+  if (!(await statOf('Path', given)).isDirectory()) return [given, isForeign(given)];
   const path = join(given, MODEL_FILE);
   if (!existsSync(path) && OTHER_MODELS.some((name) => existsSync(join(given, name)))) return [given, true];
-  await orMissing('Path', path, stat(path));
+  await statOf('Path', path);
   return [path, false];
 }
 
@@ -43,15 +48,13 @@ export class NodeFileSystem implements io.IOHandler {
 
   async load(): Promise<io.ModelArtifacts> {
     const [path, foreign] = await findModel(this.path);
-    return markForEngine(await (foreign || engineHasFiles() ? readBytes(path, foreign) : readModel(path)));
+    return markForEngine(await readBytes(path, foreign));
   }
 
   /** @internal */
   async [LOAD_TENSORS](): Promise<TensorArtifacts | undefined> {
     const loadsAsUsual = this.load === NodeFileSystem.prototype.load;
-    return activeBackend() && engineHasFiles() && loadsAsUsual
-      ? readTensors(...(await findModel(this.path)))
-      : undefined;
+    return activeBackend() && loadsAsUsual ? readTensors(...(await findModel(this.path))) : undefined;
   }
 
   async save(artifacts: io.ModelArtifacts): Promise<io.SaveResult> {
@@ -65,9 +68,7 @@ export class NodeFileSystem implements io.IOHandler {
       throw error.code === 'EEXIST' ? new Error(`Path ${folder} exists as a file, and must be a directory.`) : error;
     });
     const data = new Uint8Array(io.CompositeArrayBuffer.join(weightData ?? []));
-    const describe = (shard: string) =>
-      toJson({ ...fields, weightsManifest: [{ paths: [shard], weights: weightSpecs }] });
-    await (engineHasFiles() ? writeModel(folder, fields, weightSpecs, data) : replaceModel(folder, data, describe));
+    await writeModel(folder, fields, weightSpecs, data);
     return { modelArtifactsInfo: io.getModelArtifactsInfoForJSON(artifacts) };
   }
 }
@@ -79,6 +80,8 @@ export function fileSystem(path: string | string[]): NodeFileSystem {
 /** TF.js's routers give null for the URLs of others, though their type does not say so. */
 export function fileRouter(url: string | string[]): io.IOHandler {
   if (![url].flat().every((each) => each.startsWith(SCHEME))) return null as unknown as io.IOHandler;
-  const pathOf = (each: string) => each.slice(SCHEME.length);
+  // The rest is a path as it stands, but for the slash before a drive letter.
+  const pathOf = (each: string) =>
+    each.slice(SCHEME.length).replace(process.platform === 'win32' ? /^\/(?=\w:)/ : /^/, '');
   return fileSystem(Array.isArray(url) ? url.map(pathOf) : pathOf(url));
 }

@@ -1,19 +1,25 @@
 import { isMainThread } from 'node:worker_threads';
 import type { Engine } from '../engine/engine';
-import type { Platform } from '../wasm/system';
 import { WasmEngine } from '../wasm/wasm_engine';
 import { loadAddon } from './addon';
-import { hasNativeFile, PLATFORM } from './native_files';
-import { loadModule, nodePlatform, type ModuleFile } from './wasm';
+import { loadProgram, nodePlatform } from './wasm/platform';
 
-/** The addon, or WebAssembly where the package has none. `WEFT_ENGINE` insists on one of them. */
-export function loadEngine(module: ModuleFile, fingerprint?: Platform['fingerprint']): Engine {
+let hasWarned = false;
+
+/** The addon, or WebAssembly where that cannot load. `WEFT_ENGINE` insists on one of them. */
+export function loadEngine(): Engine {
   const wanted = process.env.WEFT_ENGINE?.toLowerCase() ?? '';
   if (!['', 'native', 'wasm'].includes(wanted))
     throw new Error(`WEFT_ENGINE: expected native or wasm, got "${wanted}"`);
-  if (wanted === 'native' || (wanted === '' && hasNativeFile('weft.node'))) return loadAddon();
-  if (wanted === '' && isMainThread) {
-    console.warn(`weft has no native binary for ${PLATFORM}, and runs on WebAssembly. WEFT_ENGINE=wasm silences this.`);
+  try {
+    if (wanted !== 'wasm') return loadAddon();
+  } catch (error) {
+    if (wanted === 'native') throw error;
+    const cause = (error as Error).message.replace(/\s+/g, ' ').replace(/\.? ?$/, '');
+    if (isMainThread && !hasWarned) {
+      console.warn(`weft runs on WebAssembly, which is slower: ${cause}. WEFT_ENGINE=wasm silences this.`);
+    }
+    hasWarned = true;
   }
-  return WasmEngine.start(loadModule(module), { ...nodePlatform(), fingerprint });
+  return WasmEngine.start(loadProgram(), nodePlatform());
 }

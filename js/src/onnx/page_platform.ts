@@ -1,7 +1,8 @@
 import { env } from 'onnxruntime-common';
 import { openPageDevice } from '../browser/page_device';
-import { browserPlatform, claimThreads, loadModule, setThreadsCount } from '../browser/platform';
+import { browserPlatform, claimThreads, loadProgram, setThreadsCount } from '../browser/platform';
 import { WasmEngine } from '../wasm/wasm_engine';
+import { gpuServices } from './gpu_services';
 import type { Platform } from './platform';
 import { Services } from './services';
 
@@ -10,14 +11,12 @@ let onGpu: Promise<Services> | undefined;
 
 async function openCpu(): Promise<Services> {
   if (env.wasm.numThreads) setThreadsCount(env.wasm.numThreads);
-  return new Services(await WasmEngine.startAsync(await loadModule(), browserPlatform(claimThreads())));
+  return new Services(await WasmEngine.startAsync(await loadProgram(), browserPlatform(claimThreads())));
 }
 
 async function openGpu(): Promise<Services> {
-  const [module, device] = await Promise.all([loadModule(), openPageDevice()]);
-  const services = new Services(await WasmEngine.startAsync(module, browserPlatform(1), device));
-  services.call('SetDevice', { name: 'webgpu' });
-  return services;
+  const [program, device] = await Promise.all([loadProgram(), openPageDevice()]);
+  return gpuServices(program, browserPlatform(1), device);
 }
 
 export const pagePlatform: Platform = {
@@ -30,5 +29,5 @@ export const pagePlatform: Platform = {
     if (!response.ok) throw new Error(`${url}: the server answered ${response.status}`);
     return new Uint8Array(await response.arrayBuffer());
   },
-  opensFiles: () => false,
+  opensFiles: false,
 };

@@ -8,6 +8,6 @@ export interface Platform {
   open(provider: string): Promise<Services>;
   /** The bytes at a path or a URL. */
   read(location: string): Promise<Uint8Array>;
-  /** Whether this engine opens a model's path itself, and finds its external data beside it. */
-  opensFiles(services: Services): boolean;
+  /** Whether the engine opens a model's path itself, and finds its external data beside it. */
+  opensFiles: boolean;
 }

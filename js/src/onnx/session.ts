@@ -33,7 +33,7 @@ async function readExternal(platform: Platform, file: ExternalFile): Promise<{ p
 const reportedBytes = new WeakMap<Services, number>();
 
 /** A report takes as long as a small layer, so runs make one only after this many bytes of results. */
-const BYTES_BETWEEN_REPORTS = 4 << 20;
+const bytesBetweenReports = (services: Services) => Math.max(4 << 20, (reportedBytes.get(services) ?? 0) / 4);
 
 /** It sees only small objects, and would otherwise let the results that nothing reads pile up in the engine. */
 function reportMemory(services: Services): void {
@@ -49,6 +49,7 @@ export class Session implements InferenceSessionHandler {
   readonly outputNames: readonly string[];
   private released = false;
   private unreportedBytes = 0;
+  private lastWanted?: { names: readonly string[]; held: Held };
 
   private constructor(
     private readonly services: Services,
@@ -64,7 +65,7 @@ export class Session implements InferenceSessionHandler {
   static async open(platform: Platform, services: Services, source: string | Uint8Array, options: Options) {
     const files = options.externalData ?? [];
     const inPlace =
-      typeof source === 'string' && platform.opensFiles(services) && files.every((file) => typeof file === 'string');
+      typeof source === 'string' && platform.opensFiles && files.every((file) => typeof file === 'string');
     const external = inPlace ? [] : await Promise.all(files.map((file) => readExternal(platform, file)));
     const model = typeof source === 'string' && !inPlace ? await platform.read(source) : source;
     const copies: Held[] = [];
@@ -114,11 +115,13 @@ export class Session implements InferenceSessionHandler {
     }
     const results = await this.queue(feeds, wanted);
     try {
-      const needed = results.filter((held, i) => !(isLarge(held) && this.staysOnDevice(wanted[i])));
-      await Promise.all(needed.map(({ object }) => services.engine.fetch?.(object.handle)));
+      if (services.engine.fetch !== undefined) {
+        const needed = results.filter((held, i) => !(isLarge(held) && this.staysOnDevice(wanted[i])));
+        await Promise.all(needed.map(({ object }) => services.engine.fetch?.(object.handle)));
+      }
       const tensors = results.map((held) => toTensor(services, held));
       for (const held of results) this.unreportedBytes += bytesOf(held);
-      if (this.unreportedBytes >= BYTES_BETWEEN_REPORTS) {
+      if (this.unreportedBytes >= bytesBetweenReports(services)) {
         this.unreportedBytes = 0;
         reportMemory(services);
       }
@@ -136,6 +139,7 @@ export class Session implements InferenceSessionHandler {
     if (this.released) throw new Error('The session has been released.');
     this.released = true;
     this.model.release();
+    this.lastWanted?.held.object.release();
     reportMemory(this.services);
   }
 
@@ -147,15 +151,23 @@ export class Session implements InferenceSessionHandler {
     return (typeof this.locations === 'object' ? this.locations?.[name] : this.locations) === 'gpu-buffer';
   }
 
+  /** Most programs fetch the same outputs on each run. */
+  private heldNames(wanted: readonly string[]): Held {
+    const last = this.lastWanted;
+    if (last?.names.length === wanted.length && last.names.every((name, i) => name === wanted[i])) return last.held;
+    const held = this.services.write(typeCode('string'), [wanted.length], toBytes([...wanted]));
+    last?.held.object.release();
+    this.lastWanted = { names: wanted, held };
+    return held;
+  }
+
   /** Takes the inputs' values now, so the caller may reuse its arrays at once. Other names in `feeds` are ignored. */
   private queue(feeds: SessionHandler.FeedsType, wanted: readonly string[]): Promise<Held[]> {
     const { services, model } = this;
     const copies: Held[] = [];
     try {
       const inputs = this.inputNames.map((name) => toHeld(services, name, feeds[name], copies));
-      const outputNames = services.write(typeCode('string'), [wanted.length], toBytes([...wanted]));
-      copies.push(outputNames);
-      return services.callAsync('RunOnnx', { model, inputs, outputNames: [outputNames] });
+      return services.callAsync('RunOnnx', { model, inputs, outputNames: [this.heldNames(wanted)] });
     } finally {
       releaseAll(copies);
     }

@@ -41,17 +41,23 @@ function dispose(this: Tensor): void {
   Tensor.prototype.dispose.call(this);
 }
 
+/** Shared methods and one order of fields let the JavaScript engine give all such tensors one layout. */
+const RESIDENT_PROTOTYPE: object = Object.create(Tensor.prototype, {
+  getData: { value: getData },
+  dispose: { value: dispose },
+});
+const DATA = { get: readData, enumerable: true };
+
 function residentTensor(services: Services, held: Held): Tensor {
-  const tensor = new Tensor(typeName(held.type), fromBytes(held.type, new ArrayBuffer(0)) as never, [0]);
   // `data` comes before `cpuData`, so that `postMessage` and JSON, which take the fields in turn, find that one filled.
-  Reflect.deleteProperty(tensor, 'cpuData');
-  Object.defineProperties(tensor, {
-    data: { get: readData, enumerable: true },
-    getData: { value: getData },
-    dispose: { value: dispose },
-  });
+  const tensor = Object.defineProperty(Object.create(RESIDENT_PROTOTYPE), 'data', DATA);
+  tensor.cpuData = undefined;
+  tensor.dataLocation = 'cpu';
+  tensor.type = typeName(held.type);
+  tensor.dims = held.dims.slice();
+  tensor.size = sizeOf(held);
   residents.set(tensor, { services, held });
-  return Object.assign(tensor, { cpuData: undefined, dims: [...held.dims], size: sizeOf(held) });
+  return tensor;
 }
 
 /** Takes `held` over. */

@@ -4,7 +4,7 @@ import { markBuiltIn, workingModel } from './classes';
 import { override, standIn } from './patch';
 import { compiled } from './steps';
 
-type LossWeights = number[] | Record<string, number>;
+export type LossWeights = number[] | Record<string, number>;
 
 declare module '@tensorflow/tfjs' {
   interface ModelCompileArgs {

@@ -24,6 +24,8 @@ export const isTapeOn = () => engine().isTapeOn();
 export const isObserved = () => engine().state.profiling || env().getBool('DEBUG');
 export const variableNamed = (name: string): Variable | undefined => engine().state.registeredVariables[name];
 export const ownerOf = (dataId: object): KernelBackend | undefined => engine().state.tensorInfo.get(dataId)?.backend;
+/** That of the first tensor that had the data. */
+export const shapeOfData = (dataId: object): number[] => engine().state.tensorInfo.get(dataId)?.shape ?? [];
 export const moveData = (to: KernelBackend, dataId: object) => (engine() as DataMover).moveData(to, dataId);
 /** The tensor takes over one reference to the data. */
 export const makeTensor = (info: TensorInfo, owner?: KernelBackend) => engine().makeTensorFromTensorInfo(info, owner);

@@ -12,6 +12,24 @@ export function plainUrlOf(handler: object): string | undefined {
   return isPlain && typeof path === 'string' ? path : undefined;
 }
 
+/** The first file of a handler of HTTP or of a page's files. */
+export function sourceOf(handler: object): { name: string; read(): Promise<ArrayBuffer> } | undefined {
+  const { jsonFile, path, requestInit, fetch } = handler as {
+    jsonFile?: File;
+    path?: unknown;
+    requestInit?: RequestInit;
+    fetch: typeof globalThis.fetch;
+  };
+  if (jsonFile !== undefined) return { name: jsonFile.name, read: () => jsonFile.arrayBuffer() };
+  if (typeof path !== 'string') return undefined;
+  async function read() {
+    const response = await fetch(path as string, requestInit);
+    if (!response.ok) throw new Error(`Request to ${path} failed with status code ${response.status}.`);
+    return response.arrayBuffer();
+  }
+  return { name: path, read };
+}
+
 /** `adapt` sees what each handler of the kind of `examples` loads. `instead` may load in its place. */
 export function adaptLoads(
   examples: object[],

@@ -16,23 +16,14 @@ export interface Exports {
   weft_drain(context: number, ticket: number): void;
 
   // src/wasm
-  weft_locate(context: number, handle: number, bytes: number): number;
-  weft_attach_gpu(bufferBytes: number, storageBuffers: number): void;
-  weft_refuse_io(): never;
-  weft_thread_stack(thread: number, bounds: number): void;
-  weft_thread_main(start: number, argument: number): void;
-
-  // Emscripten's C library
-  __wasm_call_ctors(): void;
-  _emscripten_thread_init(
-    thread: number,
-    isMain: number,
-    isRuntime: number,
-    canBlock: number,
-    stackBytes: number,
-    profiling: number,
-  ): void;
-  _emscripten_tls_init(): void;
-  emscripten_stack_set_limits(high: number, low: number): void;
-  _emscripten_stack_restore(pointer: number): void;
+  weft_attach_gpu(bufferBytes: number, storageBuffers: number, float16: boolean): void;
+  weft_locate(context: number, handle: number, buffer: number): number;
+  weft_create_on_gpu(context: number, type: number, elements: number, results: number): number;
+  weft_begin_wait(context: number, wait: number): number;
+  weft_end_wait(wait: number): void;
+  weft_try_drain(context: number, wait: number, ticket: number, wanted: number): number;
+  weft_try_fetch(context: number, wait: number, handle: number, wanted: number): number;
+  weft_expect_bytes(context: number, wait: number, place: number): number;
+  /** Only under Node. */
+  weft_drain_later?(context: number, ticket: number, token: number): number;
 }

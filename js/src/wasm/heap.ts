@@ -1,5 +1,3 @@
-export const PAGE_BYTES = 65536;
-
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 
 /** The module's memory. Pointers from 2 GiB up reach JavaScript as negative numbers, so each goes through `>>> 0`. */
@@ -45,12 +43,15 @@ export class Heap {
   }
 
   cString(pointer: number): string {
+    this.reach(pointer, 1);
     return this.text(pointer, new Uint8Array(this.memory.buffer, pointer >>> 0).indexOf(0));
   }
 
   /** Views of shared memory stay valid when it grows, but do not grow with it. */
   private reach(pointer: number, bytes: number): this {
     if ((pointer >>> 0) + (bytes >>> 0) > this.wordView.length * 4) {
+      // This thread may not have heard yet that another has grown it.
+      if ((pointer >>> 0) + (bytes >>> 0) > this.memory.buffer.byteLength) this.memory.grow(0);
       this.buffer = this.memory.buffer;
       this.wordView = new Uint32Array(this.buffer);
       this.doubleView = new Float64Array(this.buffer);

@@ -1,10 +1,18 @@
 import type { Engine } from '../engine/engine';
 import type { DeviceClient, GpuCounts } from '../webgpu/device';
-import { hasRelaxedSimd } from './binary';
 import type { Exports } from './exports';
+import { gpuFunctions } from './gpu_functions';
+import { GpuTransfers } from './gpu_transfers';
 import { Heap } from './heap';
-import { gpuImports, Reply, stringImports } from './imports';
-import { INITIAL_PAGES, MAXIMUM_PAGES, systemImports, type Platform } from './system';
+import { Reply, type Host } from './host';
+import { createMemory, instantiate, instantiateAsync, type Program, type Surroundings } from './instantiate';
+
+/** What differs between Node and a page. */
+export interface Platform extends Pick<Surroundings, 'environment' | 'startWorker'> {
+  functions(heap: Heap, reply: Reply): Host;
+  /** A page's workers start only when it returns to its event loop, which a loop of `await`s would never do. */
+  awaitThreads?(): Promise<unknown>;
+}
 
 /** Offsets in the frame, where calls have their structs and results. */
 const WORDS = 0;
@@ -12,60 +20,51 @@ const BYTES = 8;
 const RESULT = 16;
 const TICKET = 24;
 const FRAME_BYTES = 32;
-/** A phone may refuse to set aside the addresses for all 4 GiB. */
-const PAGE_LIMITS = [MAXIMUM_PAGES, MAXIMUM_PAGES / 4, MAXIMUM_PAGES / 16];
-
-/** Shared even where there is one thread, which lets one module serve both cases. Every browser allows that. */
-function createMemory([maximum, ...smaller]: number[]): WebAssembly.Memory {
-  try {
-    return new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared: true });
-  } catch (error) {
-    if (smaller.length === 0) throw error;
-    return createMemory(smaller);
-  }
-}
+const BALLAST_BYTES = 4 << 20;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** An instance of the WebAssembly module. With a device, its plans run there. */
 export class WasmEngine implements Engine {
-  readonly fetch?: (handle: number) => Promise<void>;
+  fetch?: (handle: number) => Promise<void>;
+  /** Only with a device. */
+  transfers?: GpuTransfers;
   readonly gpuCounts: GpuCounts = { submissions: 0, dispatches: 0 };
-  private readonly heap = new Heap(createMemory(PAGE_LIMITS));
-  private readonly fetched = new Map<number, Uint8Array>();
-  private readonly imports: WebAssembly.Imports;
+  private readonly heap = new Heap(createMemory());
+  private readonly surroundings: Surroundings;
+  /** By their tokens. */
+  private readonly drains = new Map<number, () => void>();
+  private drainsSoFar = 0;
+  private readonly ballast: ArrayBuffer[] = [];
+  private externalBytes = 0;
   private exports!: Exports;
   private context = 0;
   private frame = 0;
   private words = 0;
   private capacity = 0;
 
-  static start(module: WebAssembly.Module, platform: Platform, device?: DeviceClient): WasmEngine {
-    const engine = new WasmEngine(module, platform, device);
-    return engine.initialize(new WebAssembly.Instance(module, engine.imports));
+  static start(program: Program, platform: Platform): WasmEngine {
+    const engine = new WasmEngine(platform, undefined);
+    return engine.initialize(instantiate(program, engine.surroundings));
   }
 
-  /** Browsers refuse `start` on their main thread. */
-  static async startAsync(module: WebAssembly.Module, platform: Platform, device?: DeviceClient): Promise<WasmEngine> {
-    const engine = new WasmEngine(module, platform, device);
-    return engine.initialize(await WebAssembly.instantiate(module, engine.imports));
+  static async startAsync(program: Program, platform: Platform, device?: DeviceClient): Promise<WasmEngine> {
+    const engine = new WasmEngine(platform, device);
+    return engine.initialize(await instantiateAsync(program, engine.surroundings));
   }
 
   private constructor(
-    module: WebAssembly.Module,
     private readonly platform: Platform,
     private readonly device: DeviceClient | undefined,
   ) {
     const { heap } = this;
-    const reply = new Reply();
-    const environment = { ...platform.environment, ...(hasRelaxedSimd() ? {} : { WEFT_SIMD: 'baseline' }) };
-    this.imports = systemImports(module, heap, { ...platform, environment }, () => this.exports);
-    this.imports.host = {
-      ...reply.imports(heap),
-      ...stringImports(heap, reply, platform),
-      threads: () => platform.threads,
+    const reply = new Reply(heap);
+    const host = {
+      ...reply.functions(),
+      ...platform.functions(heap, reply),
+      ...(device && gpuFunctions(heap, reply, device, this.gpuCounts)),
+      finishDrain: (token: number) => this.drains.get(token)?.(),
     };
-    if (device === undefined) return;
-    this.imports.gpu = gpuImports(heap, reply, device, this.fetched, this.gpuCounts);
-    this.fetch = (handle) => this.download(device, handle);
+    this.surroundings = { ...platform, memory: heap.memory, host };
   }
 
   table(): string {
@@ -110,6 +109,13 @@ export class WasmEngine implements Engine {
     this.check(this.exports.weft_release(this.context, handle));
   }
 
+  /** The collector counts these buffers, which take no memory as nothing touches them. */
+  adjustExternalMemory(change: number): void {
+    this.externalBytes += change;
+    while (this.ballast.length * BALLAST_BYTES < this.externalBytes) this.ballast.push(new ArrayBuffer(BALLAST_BYTES));
+    this.ballast.length = Math.ceil(Math.max(0, this.externalBytes) / BALLAST_BYTES);
+  }
+
   flush(): number {
     this.check(this.exports.weft_flush(this.context, this.frame + TICKET));
     return this.ticket();
@@ -128,28 +134,35 @@ export class WasmEngine implements Engine {
   }
 
   async drainAsync(ticket: number): Promise<void> {
+    const token = (this.drainsSoFar = (this.drainsSoFar + 1) | 0);
+    if (this.transfers !== undefined) {
+      // If the device is lost, the jobs meet that below, and keep the failure for those who read their results.
+      await this.transfers.drain(ticket).catch(() => undefined);
+    } else if (this.exports.weft_drain_later?.(this.context, ticket, token)) {
+      // Nothing else keeps the process alive until the answer comes.
+      const timer = setTimeout(() => undefined, LONGEST_TIMER_MS);
+      await new Promise<void>((resolve) => this.drains.set(token, resolve));
+      this.drains.delete(token);
+      clearTimeout(timer);
+    }
     this.drain(ticket);
     await this.platform.awaitThreads?.();
   }
 
-  private initialize(instance: WebAssembly.Instance): this {
-    this.exports = instance.exports as unknown as Exports;
-    this.exports.__wasm_call_ctors();
+  private initialize(exports: WebAssembly.Exports): this {
+    this.exports = exports as unknown as Exports;
     this.context = this.exports.weft_create();
     this.frame = this.allocate(FRAME_BYTES);
-    if (this.device) this.exports.weft_attach_gpu(this.device.limits.bufferBytes, this.device.limits.storageBuffers);
+    if (this.device !== undefined) this.attach(this.device);
     return this;
   }
 
-  private async download(device: DeviceClient, handle: number): Promise<void> {
-    const buffer = this.exports.weft_locate(this.context, handle, this.frame + RESULT);
-    if (buffer === 0) return;
-    this.fetched.set(buffer, await device.read(buffer, this.heap.word(this.frame + RESULT)));
-    try {
-      this.check(this.exports.weft_read(this.context, handle, this.frame + RESULT));
-    } finally {
-      this.fetched.delete(buffer);
-    }
+  private attach(device: DeviceClient): void {
+    const { exports, heap, context } = this;
+    exports.weft_attach_gpu(device.limits.bufferBytes, device.limits.storageBuffers, device.limits.float16);
+    const instance = { exports, heap, context, results: this.frame + RESULT, check: this.check.bind(this) };
+    const transfers = (this.transfers = new GpuTransfers(instance, device));
+    this.fetch = (handle) => transfers.fetch(handle);
   }
 
   private check(status: number): void {

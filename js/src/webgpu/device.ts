@@ -13,8 +13,6 @@ export interface DispatchCommand {
 export interface RunCommand {
   kind: 'run';
   program: number;
-  first: number;
-  last: number;
   buffers: Uint32Array;
 }
 
@@ -29,7 +27,7 @@ export type Command =
 
 export interface DeviceFacts {
   adapter: string;
-  limits: { bufferBytes: number; storageBuffers: number };
+  limits: { bufferBytes: number; storageBuffers: number; float16: boolean };
 }
 
 export interface GpuCounts {
@@ -37,9 +35,18 @@ export interface GpuCounts {
   dispatches: number;
 }
 
+export interface LocalDevice {
+  readonly device: GPUDevice;
+  /** Submits all that waits, and then a copy between the engine's buffers, by their ids, and the program's. */
+  copyNow(from: number | GPUBuffer, to: number | GPUBuffer, size: number): void;
+}
+
 export interface DeviceClient extends DeviceFacts {
   /** Never throws. A failure is reported by the reads that follow. */
   send(command: Command): void;
   read(buffer: number, size: number): Promise<Uint8Array>;
+  /** Exact, or it throws. */
   readSync(buffer: number, size: number): Uint8Array;
+  /** Only where the device is on this thread. */
+  readonly local?: LocalDevice;
 }

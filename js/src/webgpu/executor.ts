@@ -1,5 +1,6 @@
-import type { Command, DeviceFacts, DispatchCommand } from './device';
-import { Pipelines, Program } from './program';
+import type { Command, DeviceFacts, DispatchCommand, LocalDevice } from './device';
+import { Pipelines } from './pipelines';
+import { Program } from './program';
 
 /** The engine counts bytes in 32 bits, and rounds sizes up. */
 const LARGEST_BUFFER = 2 ** 30;
@@ -8,7 +9,7 @@ const LARGEST_KEPT_STAGING = 2 ** 24;
 type Queued = Exclude<Command, DispatchCommand> | { kind: 'call'; call: () => void };
 
 /** Runs the engine's commands on a GPUDevice, in order. They wait in a queue while a plan's shaders compile. */
-export class Executor implements DeviceFacts {
+export class Executor implements DeviceFacts, LocalDevice {
   readonly limits: DeviceFacts['limits'];
   private readonly buffers = new Map<number, GPUBuffer>();
   private readonly programs = new Map<number, Program>();
@@ -17,14 +18,23 @@ export class Executor implements DeviceFacts {
   private readonly queue: Queued[] = [];
   private encoder: GPUCommandEncoder | undefined;
   private failure: string | undefined;
+  private reads = 0;
 
   static async open(gpu: GPU): Promise<Executor> {
-    const adapter = await gpu.requestAdapter({ powerPreference: 'high-performance' });
+    const powerPreference = 'high-performance';
+    // Compatibility mode is for GPUs that have only OpenGL ES or Direct3D 11. Every shader keeps to its rules.
+    const adapter =
+      (await gpu.requestAdapter({ powerPreference })) ??
+      (await gpu.requestAdapter({ powerPreference, featureLevel: 'compatibility' }));
     if (adapter === null) throw new Error('WebGPU has no adapter here.');
     const { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } = adapter.limits;
     const requiredLimits = { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage };
     const { vendor, architecture, description } = adapter.info;
-    return new Executor(await adapter.requestDevice({ requiredLimits }), description || `${vendor} ${architecture}`);
+    const requiredFeatures: GPUFeatureName[] = adapter.features.has('shader-f16') ? ['shader-f16'] : [];
+    return new Executor(
+      await adapter.requestDevice({ requiredLimits, requiredFeatures }),
+      description || `${vendor} ${architecture}`,
+    );
   }
 
   private constructor(
@@ -35,6 +45,7 @@ export class Executor implements DeviceFacts {
     this.limits = {
       bufferBytes: Math.min(maxBufferSize, maxStorageBufferBindingSize, LARGEST_BUFFER),
       storageBuffers: maxStorageBuffersPerShaderStage,
+      float16: device.features.has('shader-f16'),
     };
     const fail = (reason: string) => void (this.failure ??= reason);
     this.pipelines = new Pipelines(device, fail);
@@ -43,13 +54,16 @@ export class Executor implements DeviceFacts {
   }
 
   send(command: Command): void {
+    if (command.kind === 'run') this.guard(() => this.programs.get(command.program)?.prepare(this.reads));
     if (command.kind !== 'addDispatch') return this.enqueue(command);
-    const program = this.programs.get(command.program) ?? new Program(this.device, (id) => this.buffer(id));
+    const program =
+      this.programs.get(command.program) ?? new Program(this.device, this.pipelines, (id) => this.buffer(id));
     this.programs.set(command.program, program);
-    this.guard(() => program.add(command, this.pipelines.find(command.source)));
+    program.add(command);
   }
 
   async read(buffer: number, size: number): Promise<Uint8Array<ArrayBuffer>> {
+    this.reads++;
     const capacity = size > LARGEST_KEPT_STAGING ? size : 2 ** Math.ceil(Math.log2(size));
     const spares = this.spareStaging.get(capacity) ?? [];
     if (size <= LARGEST_KEPT_STAGING) this.spareStaging.set(capacity, spares);
@@ -72,14 +86,21 @@ export class Executor implements DeviceFacts {
 
   /** Submits all that waits, without waiting for its shaders, and gives a buffer. */
   bufferNow(buffer: number): GPUBuffer {
+    this.reads++;
     for (const command of this.queue.splice(0)) this.execute(command);
+    this.submit();
     this.throwIfFailed();
     return this.buffer(buffer);
   }
 
+  copyNow(from: number | GPUBuffer, to: number | GPUBuffer, size: number): void {
+    const [source, target] = [from, to].map((buffer) => (typeof buffer === 'number' ? this.bufferNow(buffer) : buffer));
+    this.commands().copyBufferToBuffer(source, 0, target, 0, size);
+    this.submit();
+  }
+
   /** Results may be wrong after any error, so the first one ends the device's use. */
-  throwIfFailed(reason?: string): void {
-    this.failure ??= reason;
+  private throwIfFailed(): void {
     if (this.failure === undefined) return;
     throw new Error(
       `The WebGPU device is lost, and with it the tensors that it computed. The back end 'weft' can take over. The cause: ${this.failure}`,
@@ -111,7 +132,10 @@ export class Executor implements DeviceFacts {
 
   private execute(command: Queued): void {
     if (command.kind === 'call') return command.call();
-    if (command.kind === 'destroyProgram') return void this.programs.delete(command.program);
+    if (command.kind === 'destroyProgram') {
+      this.programs.get(command.program)?.destroy();
+      return void this.programs.delete(command.program);
+    }
     this.guard(() => {
       switch (command.kind) {
         case 'createBuffer': {

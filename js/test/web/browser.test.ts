@@ -8,6 +8,7 @@ import type { Browser, Page } from 'playwright-core';
 import { launchChromium, SOFTWARE_CANVAS_FLAGS } from '../../../web/tools/chromium';
 import { serve } from '../../../web/tools/server';
 import type * as Weft from '../../src/browser_entry';
+import { KERAS_FILE } from '../keras_file';
 import { dist, KERAS_3 } from './support';
 
 declare const tf: typeof Tfjs;
@@ -24,7 +25,14 @@ let isolated: typeof plain;
 
 before(async () => {
   const folders = { weft: dist, tfjs: dirname(require.resolve('@tensorflow/tfjs')) };
-  const files = { '/index.html': PAGE, '/upload': '', '/keras.json': KERAS_3.json, '/keras.bin': KERAS_3.weights };
+  const files = {
+    '/index.html': PAGE,
+    '/upload': '',
+    '/keras.json': KERAS_3.json,
+    '/keras.bin': KERAS_3.weights,
+    '/model.keras': KERAS_FILE.bytes,
+    '/cut.keras': KERAS_FILE.bytes.subarray(0, 500),
+  };
   [plain, isolated] = [
     await serve({ folders, files, isolated: false }),
     await serve({ folders, files, isolated: true }),
@@ -199,4 +207,22 @@ test('a lost device gives a clear error, and WebAssembly takes over', async () =
   await choose(page, 'weft');
   assert.equal(await page.evaluate(meanOfProduct), 300);
   await page.close();
+});
+
+test('a .keras file loads from a URL or a file input, with a reader that comes only then', async () => {
+  const page = await open(plain.url);
+  const readers: string[] = [];
+  page.on('request', (request) => void (request.url().endsWith('weft-keras.mjs') && readers.push(request.url())));
+  await choose(page, 'weft');
+  assert.deepEqual(readers, []);
+  await page.setInputFiles('input', { name: 'mine.keras', mimeType: 'application/zip', buffer: KERAS_FILE.bytes });
+  const predict = async ([url, input]: [string, number[][]]) => {
+    const files = [...(document.querySelector('input')?.files ?? [])];
+    const loaded = await tf.loadLayersModel(url || tf.io.browserFiles(files));
+    return (loaded.predict(tf.tensor(input)) as Tfjs.Tensor).array();
+  };
+  const predictFrom = (url: string) => page.evaluate(predict, [url, KERAS_FILE.input] as [string, number[][]]);
+  for (const url of ['/model.keras', '']) assert.deepEqual(await predictFrom(url), KERAS_FILE.output);
+  await assert.rejects(predictFrom('/cut.keras'), /cut\.keras: the zip archive is truncated/);
+  assert.equal(readers.length, 1);
 });

@@ -1,8 +1,10 @@
 // The WebAssembly engine under Node.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { runInstalledTests } from '../../../scripts/release/installed_tests';
 import { dist, root } from './support';
 
 function runScript(script: string, environment: Record<string, string>) {
@@ -23,7 +25,8 @@ test('a platform without a binary runs on WebAssembly with threads, and is told 
   const { stdout, stderr, status } = runScript(script, { WEFT_NATIVE_DIR: join(root, 'docs'), WEFT_THREADS: '3' });
   assert.equal(status, 0, stderr);
   assert.deepEqual(JSON.parse(stdout), ['tensorflow', 3]);
-  assert.equal(stderr.match(/no native binary/g)?.length, 1);
+  assert.equal(stderr.trimEnd().split('\n').length, 1);
+  assert.match(stderr, /runs on WebAssembly.*no native binary/);
 });
 
 test('errors cross the boundary, and the engine goes on', () => {
@@ -40,8 +43,16 @@ test('errors cross the boundary, and the engine goes on', () => {
   const [index, memory, image, replaced] = JSON.parse(stdout);
   assert.match(index, /index value 5/);
   assert.match(memory, /out of memory|limit/);
-  assert.match(image, /needs weft's native engine/);
+  assert.match(image, /Expected image/);
   assert.deepEqual(replaced, ['xb']);
+});
+
+test("the package's own tests pass on it", (t) => {
+  const folder = mkdtempSync(join(root, 'build/package-'));
+  t.after(() => rmSync(folder, { recursive: true }));
+  for (const file of ['dist', 'package.json', 'README.md'])
+    cpSync(join(root, file), join(folder, file), { recursive: true });
+  runInstalledTests(folder, [process.execPath], { WEFT_ENGINE: 'wasm' });
 });
 
 test('an unknown engine is refused', () => {

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { launchChromium } from '../../../web/tools/chromium';
+import { KERAS_FILE } from '../keras_file';
 import { examplesOn, MEAN_COLOUR, MEAN_COLOUR_WEIGHTS } from '../manual';
 import { root } from './support';
 
@@ -12,7 +13,8 @@ const PAGE = `<script type="module">
   import * as tf from '@tensorflow/tfjs';
   import 'weft/browser';
   await tf.setBackend('weft');
-  const total = await tf.range(0, 100).square().sum().array();
+  const model = await tf.loadLayersModel('model.keras');
+  const total = await tf.range(0, 100).square().sum().add(model.predict(tf.tensor([[1, 2]])).sum()).array();
   document.body.append(Object.assign(document.createElement('output'), { value: tf.getBackend() + ' ' + total }));
 </script>`;
 
@@ -22,13 +24,14 @@ const MANUAL_PAGE = `<img src="red.svg"><script type="module">${examplesOn('docs
 test('it loads from the development server, which bundles dependencies apart from their files', async (t) => {
   const project = mkdtempSync(join(tmpdir(), 'weft-'));
   mkdirSync(join(project, 'node_modules'));
-  for (const file of ['package.json', 'dist/browser.mjs'])
+  for (const file of ['package.json', 'dist/browser.mjs', 'dist/weft-keras.mjs'])
     cpSync(join(root, file), join(project, 'node_modules/weft', file));
   symlinkSync(join(root, 'node_modules/@tensorflow'), join(project, 'node_modules/@tensorflow'));
   const files = {
     'index.html': PAGE,
     'manual.html': MANUAL_PAGE,
     'red.svg': RED,
+    'model.keras': KERAS_FILE.bytes,
     'model.json': MEAN_COLOUR,
     'axes.bin': MEAN_COLOUR_WEIGHTS,
   };
@@ -45,7 +48,7 @@ test('it loads from the development server, which bundles dependencies apart fro
   const page = await browser.newPage();
   page.setDefaultTimeout(120_000);
   await page.goto(server.resolvedUrls?.local[0] as string);
-  assert.equal(await page.textContent('output'), 'weft 328350');
+  assert.equal(await page.textContent('output'), 'weft 328357.5');
 
   const printed = page.waitForEvent('console', (message) => message.type() === 'log');
   await page.goto(new URL('manual.html', page.url()).href);

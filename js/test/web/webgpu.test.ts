@@ -51,6 +51,34 @@ for (const [name, shapes, compute] of CASES) {
   });
 }
 
+test('mod and floorDiv are exact', async () => {
+  const sizes = [1e9, 7, 0.1, 3, 16777215, 49, 1e-20, 3e38, 0.7, 6.3, 1];
+  const values = [0, ...sizes.flatMap((size) => [size, -size]), Infinity, NaN];
+  // These quotients lie within a rounding of a whole number.
+  const divisors = Float32Array.from({ length: 4000 }, (_, i) => 0.01 + Math.abs(Math.sin(i)));
+  const operands: tf.TensorLike[][] = [
+    [values.map((value) => [value]), values.slice(1)],
+    [divisors.map((size, i) => size * (i - 2000) * 37), divisors],
+  ];
+  const divide = () => operands.flatMap(([a, b]) => [tf.mod(a, b), tf.floorDiv(a, b)]);
+  const expected = await valuesOn('weft', divide);
+  assert.equal(expected[0][values.length - 1 + 2], 6);
+  const withoutSignOfZero = (results: ArrayLike<number>[]) => results.map((each) => Array.from(each, (x) => x + 0));
+  assert.deepEqual(withoutSignOfZero(await valuesOn('weft-webgpu', divide)), withoutSignOfZero(expected));
+});
+
+test('a softmax with the work around it, and a concatenation of results, take no dispatches of their own', async () => {
+  const run = () => {
+    const [x, w] = [random([9, 40], 1), random([40, 12], 2)];
+    return tf.concat([tf.softmax(tf.mul(x, 3).add(random([40], 3))).mul(2), tf.matMul(x, w).relu()], 1);
+  };
+  const expected = await valuesOn('weft', run);
+  for (let i = 0; i < 2; i++) await valuesOn('weft-webgpu', run);
+  const before = counts().dispatches;
+  assertSame(await valuesOn('weft-webgpu', run), expected);
+  assert.equal(counts().dispatches, before + 2);
+});
+
 test('a plan is one submission, and its elementwise work is fused', async () => {
   const run = () =>
     tf
@@ -62,6 +90,42 @@ test('a plan is one submission, and its elementwise work is fused', async () => 
   const { submissions, dispatches } = counts();
   await valuesOn('weft-webgpu', run);
   assert.deepEqual(counts(), { submissions: submissions + 1, dispatches: dispatches + 1 });
+});
+
+test('attention is one dispatch, which stores no scores', async () => {
+  const run = () =>
+    tf.matMul(tf.softmax(tf.matMul(random([2, 9, 8], 1), random([2, 40, 8], 2), false, true)), random([2, 40, 8], 3));
+  for (let i = 0; i < 2; i++) await valuesOn('weft-webgpu', run);
+  const { dispatches } = counts();
+  await valuesOn('weft-webgpu', run);
+  assert.equal(counts().dispatches, dispatches + 1);
+});
+
+test('float16 products are that close, where the adapter has them', async (t) => {
+  const run = () => [
+    tf.matMul(random([9, 40], 1), random([40, 12], 2)),
+    tf.conv2d(random([1, 6, 6, 3], 3) as tf.Tensor4D, random([3, 3, 3, 5], 4) as tf.Tensor4D, 1, 'same'),
+  ];
+  const expected = await valuesOn('weft', run);
+  await tf.setBackend('weft-webgpu');
+  const backend = tf.backend() as WebGpuBackend;
+  t.after(() => backend.setPrecision('float32'));
+  const precision = backend.setPrecision('float16');
+  t.diagnostic(`the adapter computes in ${precision}`);
+  // Unchanged weights become constants, which are stored as halves.
+  const [x, weights] = [random([9, 40], 1), random([40, 12], 2)];
+  const results = await valuesOn('weft-webgpu', run);
+  for (let i = 0; i < 6; i++) [results[2]] = await valuesOn('weft-webgpu', () => tf.matMul(x, weights));
+  results.forEach((values, output) => {
+    const error = Math.max(...Array.from(values, (value, i) => Math.abs(value - expected[output % 2][i])));
+    assert.ok(precision === 'float16' ? error > TOLERANCE && error < 1e-2 : error < TOLERANCE, `the error is ${error}`);
+  });
+  assert.throws(() => backend.setPrecision('bf16' as never), /has float32 and float16, and not bf16/);
+});
+
+test('under Node, a GPUBuffer is refused', async () => {
+  await tf.setBackend('weft-webgpu');
+  assert.throws(() => tf.ones([99]).dataToGPU(), /dataToGPU needs a page or a web worker/);
 });
 
 test('a scalar that the device computed serves a later plan, and tensors move between back ends', async () => {

@@ -29,6 +29,15 @@ const product = withGradients((a: T, b: T) => tf.matMul(a, b));
 const reductions = (axis: number | number[]) => (x: T) => [tf.sum(x, axis), tf.max(x, axis), tf.mean(x, axis)];
 const complexParts = (z: T) => [tf.real(z), tf.imag(z)];
 
+/** `mask` changes the scores. */
+const attention =
+  (mask = (scores: T) => scores) =>
+  (query: T, key: T, value: T) =>
+    tf.matMul(tf.softmax(mask(tf.matMul(query, key, false, true).mul(0.7))), value);
+const heads = (x: T) => tf.transpose(x.reshape([2, -1, 3, 8]), [0, 2, 1, 3]);
+const isPast = ({ shape }: { shape: number[] }) =>
+  tf.greaterEqual(tf.range(0, shape[1]).reshape([-1, 1]).mul(20), tf.range(1, shape[2] + 1));
+
 // prettier-ignore
 export const CASES: Case[] = [
   ['unary ops', [[37]], (x: T) => applyAll(UNARY, withSpecial(x))],
@@ -64,6 +73,16 @@ export const CASES: Case[] = [
   ['a deep product', [[2, 9000], [9000, 4]], withGradients((a: T, b: T) => tf.matMul(a, b).div(30))],
   ['a wide product', [[1030, 4], [4, 1028]], (a: T, b: T) => tf.matMul(a, b).slice([1020, 1000])],
   ['a product of nothing', [[7, 0], [0, 9]], (a: T, b: T) => tf.matMul(a, b).add(2)],
+  ['attention on odd sizes', [[2, 7, 5], [2, 301, 5], [2, 301, 3]], attention()],
+  ['attention of one query, with wide values', [[3, 1, 12], [3, 130, 12], [3, 130, 136]], attention()],
+  ['attention whose largest scores come late', [[2, 5, 4], [2, 260, 4], [2, 260, 4]], attention((s) => s.add(tf.range(0, 260)))],
+  ['attention with hidden keys, and a query that sees none', [[2, 9, 4], [2, 150, 4], [2, 150, 8]],
+    attention((scores) => tf.where(isPast(scores), scores, -Infinity))],
+  ['attention between heads that lie side by side', [[2, 6, 72]], (x: T) => {
+    const [query, key, value] = tf.split(x, 3, 2).map(heads);
+    return tf.transpose(attention()(query, key, value), [0, 2, 1, 3]).tanh();
+  }],
+  ['attention with its gradient', [[2, 7, 4], [2, 9, 4], [2, 9, 4]], withGradients(attention())],
   ['an odd convolution', [[2, 9, 7, 3], [3, 2, 3, 5]], conv(2, 'same')],
   ['an aligned convolution', [[1, 8, 9, 8], [3, 3, 8, 12]], conv(1, 'same')],
   ['a pointwise convolution', [[2, 5, 5, 8], [1, 1, 8, 4]], conv(1, 'valid')],

@@ -4,18 +4,18 @@ target_compile_options(weft_backend_cpu PRIVATE -O2 -U_GLIBCXX_ASSERTIONS)
 
 # Each *_simd.cpp is compiled once for each instruction set, and simd_target.h chooses among them at run time.
 set(targets Baseline)
-if(EMSCRIPTEN)
-  set(flags_Baseline -msimd128)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
   # Highway marks all its NEON functions as needing these instructions. No kernel uses them.
-  set(flags_Baseline -march=armv8-a+crypto)
+  set(flags_Baseline $<IF:$<BOOL:${WEFT_PLATFORM}>,-mcpu=generic+crypto,-march=armv8-a+crypto>)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(flags_Baseline -msse4.2 -DHWY_DISABLE_PCLMUL_AES)
   set(flags_Avx2 ${flags_Baseline} -mavx2 -mfma -mbmi -mbmi2 -mf16c)
   # Only one intrinsic gives bf16 instructions, and it is called only where the processor has them.
-  set(flags_Avx512 ${flags_Avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512bf16)
+  set(flags_Avx512 ${flags_Avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd -mavx512bf16
+                   $<$<BOOL:${WEFT_PLATFORM}>:-mevex512>)
   set(targets Baseline Avx2 Avx512)
-
+endif()
+if("Avx2" IN_LIST targets AND NOT CMAKE_CROSSCOMPILING)
   include(CheckCSourceRuns)
   check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"avx2\"); }" WEFT_HOST_HAS_AVX2)
   check_c_source_runs("int main(void) { return !__builtin_cpu_supports(\"avx512bw\"); }" WEFT_HOST_HAS_AVX512)

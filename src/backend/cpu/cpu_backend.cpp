@@ -87,7 +87,13 @@ class CpuBackend final : public Backend {
   }
 
   Capabilities capabilities() const override {
-    return {.loops = true, .in_place = true, .packs_weights = true, .extended_dtypes = true, .composites = true};
+    return {
+        .loops = true,
+        .in_place = true,
+        .packs_weights = true,
+        .extended_dtypes = true,
+        .composites = {Prim::DynamicScale, Prim::Quantize, Prim::Dequantize, Prim::IntegerMatMul, Prim::QuantizedMatMul,
+                       Prim::RmsNormalize, Prim::Rotate, Prim::Attention, Prim::AttentionGrad}};
   }
 
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "backend/cpu/workers.h"
@@ -53,6 +54,11 @@ struct KernelCall {
   }
 };
 
+/// The room that a block of `bytes` takes: aligned, and with slack of its own.
+constexpr std::size_t padded_bytes(std::size_t bytes) {
+  return bytes == 0 ? 0 : (bytes + 63) / 64 * 64 + Buffer::kSlack;
+}
+
 /// What a plan must know of a kernel.
 struct KernelTraits {
   /// For profiles, such as "winograd 4x4".
@@ -74,6 +80,11 @@ struct KernelTraits {
   bool strided_input = false;
   bool strided_output = false;
   bool strided_later_outputs = false;
+
+  /// Adds to the shared scratch, and returns where.
+  std::size_t reserve_shared(std::size_t bytes) {
+    return std::exchange(shared_scratch_bytes, shared_scratch_bytes + padded_bytes(bytes));
+  }
 };
 
 /// Immutable once made: many threads may run it at once. `run` allocates nothing.

@@ -25,12 +25,13 @@ class LoopKernel final : public Kernel {
     }
     body_ = LoopBody::of(spec, wanted);
 
-    reserve(body_->step->frame_bytes());
+    traits.reserve_shared(body_->step->frame_bytes());
     for (std::size_t i = 0; i < outputs().size(); ++i) homes_.push_back(choose_home(i));
-    states_offset_ = reserve(body_->states.size() * sizeof(void*));
+    states_offset_ = traits.reserve_shared(body_->states.size() * sizeof(void*));
     if (body_->prologue != nullptr) {
-      prologue_offset_ = reserve(body_->prologue->frame_bytes());
-      for (const Result& result : body_->prologue->results()) hoisted_offsets_.push_back(reserve(result.bytes));
+      prologue_offset_ = traits.reserve_shared(body_->prologue->frame_bytes());
+      for (const Result& result : body_->prologue->results())
+        hoisted_offsets_.push_back(traits.reserve_shared(result.bytes));
     }
 
     traits.algorithm = std::to_string(steps_) + " steps";
@@ -79,10 +80,6 @@ class LoopKernel final : public Kernel {
     return outputs()[output].is_computed() && outputs()[output].first_mention == output;
   }
 
-  std::size_t reserve(std::size_t bytes) {
-    return std::exchange(traits.shared_scratch_bytes, traits.shared_scratch_bytes + padded_bytes(bytes));
-  }
-
   Home choose_home(std::size_t output) {
     const bool is_state = output < body_->states.size();
     Home home;
@@ -92,7 +89,7 @@ class LoopKernel final : public Kernel {
       if (is_state && wanted(result).input == body_->states[output]) home = {.result = result, .is_ahead = true};
     }
     if (is_state || is_written(output)) {
-      for (std::size_t& offset : home.buffers) offset = reserve(outputs()[output].bytes);
+      for (std::size_t& offset : home.buffers) offset = traits.reserve_shared(outputs()[output].bytes);
     }
     return home;
   }

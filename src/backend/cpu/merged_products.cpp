@@ -18,8 +18,7 @@ class MergedKernel final : public Kernel {
                                      own.prepared_weights.end());
       traits.algorithm = "merged " + own.algorithm;
       traits.thread_scratch_bytes = std::max(traits.thread_scratch_bytes, own.thread_scratch_bytes);
-      parts_.push_back({std::move(kernel), inputs, traits.shared_scratch_bytes});
-      traits.shared_scratch_bytes += round_up(static_cast<std::int64_t>(own.shared_scratch_bytes), Buffer::kSlack);
+      parts_.push_back({std::move(kernel), inputs, traits.reserve_shared(own.shared_scratch_bytes)});
       inputs += static_cast<int>(schedule.steps[launch.steps[parts_.size() - 1]].inputs.size());
     }
   }

@@ -34,11 +34,6 @@ struct Placement {
   std::vector<Donation> donations = {};
 };
 
-/// The room that a block of `bytes` takes: aligned, and with slack of its own.
-constexpr std::size_t padded_bytes(std::size_t bytes) {
-  return bytes == 0 ? 0 : (bytes + 63) / 64 * 64 + Buffer::kSlack;
-}
-
 /// Makes contiguous slices views, has producers write straight into concatenations and paddings, and lets results
 /// overwrite dying operands. The kernels that this leaves without work are removed from their launches.
 Placement place_values(Program& program, const PlanOptions& options);

@@ -11,9 +11,10 @@
 #include <cstring>
 
 #include "backend/cpu/simd_target.h"
+#include "platform/processor.h"
 
 #ifdef __wasm_relaxed_simd__
-// Highway 1.0 does not know relaxed SIMD. These overloads win over its templates.
+// Highway does not use relaxed SIMD. These overloads win over its templates.
 namespace hwy::HWY_NAMESPACE {
 HWY_API Vec128<float> MulAdd(Vec128<float> a, Vec128<float> b, Vec128<float> c) {
   return {__builtin_wasm_relaxed_madd_f32x4(a.raw, b.raw, c.raw)};

@@ -1,8 +1,8 @@
 #include "backend/cpu/simd_target.h"
 
-#include <cstdlib>
-
 #include "core/check.h"
+#include "platform/machine.h"
+#include "platform/processor.h"
 
 namespace weft::cpu {
 namespace {
@@ -18,28 +18,19 @@ bool is_built([[maybe_unused]] SimdTarget target) {
 #ifdef WEFT_BUILDS_AVX512
   built |= target == SimdTarget::Avx512;
 #endif
-#ifdef WEFT_BUILDS_RELAXED
-  built |= target == SimdTarget::Relaxed;
-#endif
   return built;
 }
 
 bool processor_has(SimdTarget target) {
 #ifdef __x86_64__
-  __builtin_cpu_init();
   switch (target) {
     case SimdTarget::Baseline:
-      return __builtin_cpu_supports("sse4.2");
+      return platform::processor().sse42;
     case SimdTarget::Avx2:
-      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+      return platform::processor().avx2;
     case SimdTarget::Avx512:
-      return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-             __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-    case SimdTarget::Relaxed:
-      return false;
+      return platform::processor().avx512;
   }
-#elif defined(__EMSCRIPTEN__)
-  if (target == SimdTarget::Relaxed) return true;  // Only JavaScript can tell, and it sets WEFT_SIMD if not.
 #endif
   return target == SimdTarget::Baseline;
 }
@@ -47,13 +38,13 @@ bool processor_has(SimdTarget target) {
 }  // namespace
 
 std::string_view to_string(SimdTarget target) {
-  constexpr std::string_view kNames[] = {"baseline", "avx2", "avx512", "relaxed"};
+  constexpr std::string_view kNames[] = {"baseline", "avx2", "avx512"};
   return kNames[static_cast<int>(target)];
 }
 
 SimdTarget choose_simd_target(std::string_view requested) {
   const Check check{"WEFT_SIMD"};
-  for (const SimdTarget target : {SimdTarget::Relaxed, SimdTarget::Avx512, SimdTarget::Avx2, SimdTarget::Baseline}) {
+  for (const SimdTarget target : {SimdTarget::Avx512, SimdTarget::Avx2, SimdTarget::Baseline}) {
     if (requested.empty() && is_built(target) && processor_has(target)) return target;
     if (requested != to_string(target)) continue;
     check(processor_has(target), "this processor cannot run {}", requested);
@@ -65,10 +56,7 @@ SimdTarget choose_simd_target(std::string_view requested) {
 }
 
 SimdTarget simd_target() {
-  static const SimdTarget target = [] {
-    const char* requested = std::getenv("WEFT_SIMD");
-    return choose_simd_target(requested != nullptr ? requested : "");
-  }();
+  static const SimdTarget target = choose_simd_target(platform::environment("WEFT_SIMD").value_or(""));
   return target;
 }
 

@@ -13,9 +13,8 @@
 
 namespace weft::cpu {
 
-/// Baseline is SSE4.2 on x86, and elsewhere what the compiler targets: NEON or WASM SIMD. Relaxed is WASM SIMD with
-/// fused multiply-adds.
-enum class SimdTarget : std::uint8_t { Baseline, Avx2, Avx512, Relaxed };
+/// Baseline is SSE4.2 on x86, and elsewhere what the compiler targets: NEON or WASM SIMD.
+enum class SimdTarget : std::uint8_t { Baseline, Avx2, Avx512 };
 
 /// The best target that both this build and this processor have, or the one that `WEFT_SIMD` names.
 SimdTarget simd_target();
@@ -37,10 +36,6 @@ const Table& simd_table() {
 #ifdef WEFT_BUILDS_AVX2
       case SimdTarget::Avx2:
         return make_simd_table<Table, SimdTarget::Avx2>();
-#endif
-#ifdef WEFT_BUILDS_RELAXED
-      case SimdTarget::Relaxed:
-        return make_simd_table<Table, SimdTarget::Relaxed>();
 #endif
 #ifdef WEFT_BUILDS_BASELINE
       case SimdTarget::Baseline:

@@ -3,19 +3,13 @@
 #include <atomic>
 #include <chrono>
 #include <deque>
-#include <system_error>
 #include <thread>
 
-#ifdef __EMSCRIPTEN__
-#include <emscripten/threading.h>
-#endif
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
-#if __has_include(<pthread.h>) && !defined(__EMSCRIPTEN__)
-#include <pthread.h>
-#define WEFT_HAS_FORK
-#endif
+
+#include "platform/threads.h"
 
 namespace weft::cpu {
 namespace {
@@ -41,16 +35,8 @@ void set_float_mode(std::uint64_t) {}
 void relax() {}
 #endif
 
-#ifdef __EMSCRIPTEN__
-// There, the standard library's wait polls, with sleeps of up to 8 ms.
-void sleep_while(std::atomic<int>& state, int value) {
-  while (state.load(std::memory_order_acquire) == value) emscripten_futex_wait(&state, value, __builtin_inf());
-}
-void wake(std::atomic<int>& state) { emscripten_futex_wake(&state, __INT_MAX__); }
-#else
-void sleep_while(std::atomic<int>& state, int value) { state.wait(value, std::memory_order_acquire); }
-void wake(std::atomic<int>& state) { state.notify_all(); }
-#endif
+using platform::sleep_while;
+using platform::wake;
 
 /// Spins until `ready` or until `patience()` has passed, and says which. After a moment it also yields, since the
 /// thread that it waits for may need this core.
@@ -81,9 +67,7 @@ class ThreadPool {
   /// Null if another thread holds it. The pool is never destroyed, so exit does not wait for its threads.
   static ThreadPool* claim() {
     static ThreadPool* pool = [] {
-#ifdef WEFT_HAS_FORK
-      pthread_atfork(nullptr, nullptr, [] { pool = new ThreadPool; });  // A child has none of the threads.
-#endif
+      platform::on_fork(nullptr, nullptr, [] { pool = new ThreadPool; });  // A child has none of the threads.
       return new ThreadPool;
     }();
     return pool->claimed_.exchange(true, std::memory_order_acquire) ? nullptr : pool;
@@ -127,12 +111,8 @@ class ThreadPool {
       const int thread = static_cast<int>(seats_.size());
       Seat& seat = seats_.emplace_back();
       if (thread == 0) continue;
-      try {
-        std::thread([this, &seat, thread] { serve(seat, thread); }).detach();
-      } catch (const std::system_error&) {
-        seats_.pop_back();
-        out_of_threads_ = true;
-      }
+      out_of_threads_ = !platform::start_thread([this, &seat, thread] { serve(seat, thread); });
+      if (out_of_threads_) seats_.pop_back();
     }
   }
 

@@ -1,4 +1,4 @@
-weft_library(backend_cuda DEPENDS weft_plan ${CMAKE_DL_LIBS})
+weft_library(backend_cuda DEPENDS weft_backend_gpu)
 
 # Only headers are needed to build: the libraries are loaded at run time.
 option(WEFT_CUDA "Build the CUDA back end, if the toolkit's headers are found" ON)
@@ -23,8 +23,9 @@ target_include_directories(weft_backend_cuda SYSTEM PRIVATE ${WEFT_CUDA_INCLUDE_
 
 # The device code is compiled at run time, so the library holds its text.
 set(embedded "#include \"backend/cuda/codegen/device_headers.h\"\n")
-foreach(name Common Copy Indexing Product Recurrence Reductions Windows)
-  string(TOLOWER device/${name}.cuh file)
+foreach(name Attention AttentionTiles Common Copy Decoding FastMath Indexing Product Recurrence Reductions Sweep Windows)
+  string(REGEX REPLACE "([a-z])([A-Z])" "\\1_\\2" file ${name})
+  string(TOLOWER device/${file}.cuh file)
   file(READ ${file} text)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   string(APPEND embedded "const char* const weft::cuda::header::k${name} = R\"cuda(${text})cuda\";\n")

@@ -1,7 +1,7 @@
 #include "backend/cuda/cuda_backend.h"
 
 #include "backend/cuda/device_access.h"
-#include "backend/cuda/execution/gpu_plan.h"
+#include "backend/cuda/execution/choose_plan.h"
 #include "backend/cuda/libraries/call.h"
 #include "backend/cuda/runtime/compiler.h"
 #include "backend/cuda/runtime/memory.h"
@@ -37,8 +37,10 @@ class CudaBackend final : public Backend {
                        library_status<cublas_version>().second, library_status<cudnn_version>().second);
   }
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
-    return make_plan(make_program(std::move(graph), options, target_), options);
+    return choose_plan(std::move(graph), options, target_);
   }
+  Capabilities capabilities() const override { return {.composites = {Prim::Dequantize, Prim::QuantizedMatMul}}; }
+  void run_together(const std::function<void()>& work) const override { submit_together(work); }
 
  private:
   Target target_;
@@ -56,7 +58,7 @@ void prefer_device(int index) { Device::prefer(index); }
 
 void* current_stream() {
   const auto lock = Device::get().lock();
-  return Device::get().stream;
+  return flushed_stream();
 }
 
 void* device_address(const BufferPtr& buffer) {

@@ -1,1 +1,1 @@
-weft_library(backend_webgpu DEPENDS weft_plan)
+weft_library(backend_webgpu DEPENDS weft_backend_gpu)

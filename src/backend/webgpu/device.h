@@ -15,6 +15,7 @@ using ProgramId = std::uint32_t;
 struct DeviceLimits {
   std::int64_t buffer_bytes = std::int64_t{128} << 20;
   int storage_buffers = 8;  ///< In one shader.
+  bool float16 = false;     ///< Whether shaders may use it.
 };
 
 /// Commands take effect in order. Only `read` waits, and only it throws.
@@ -26,7 +27,8 @@ class Device {
   virtual void create_buffer(BufferId buffer, std::size_t bytes) = 0;
   virtual void destroy_buffer(BufferId buffer) = 0;
   virtual void write(BufferId buffer, const void* data, std::size_t bytes) = 0;
-  virtual void read(BufferId buffer, void* data, std::size_t bytes) = 0;
+  /// False if the caller would rather await the bytes.
+  virtual bool read(BufferId buffer, void* data, std::size_t bytes) = 0;
   /// From the start of `from`.
   virtual void copy(BufferId from, BufferId to, std::size_t offset, std::size_t bytes) = 0;
 
@@ -35,8 +37,8 @@ class Device {
   virtual void add_dispatch(ProgramId program, std::string_view source, std::uint32_t groups_x, std::uint32_t groups_y,
                             std::span<const std::uint32_t> slots, std::size_t uniform_offset,
                             std::size_t uniform_bytes) = 0;
-  /// Submits dispatches [first, last), with a buffer for each slot.
-  virtual void run(ProgramId program, std::size_t first, std::size_t last, std::span<const BufferId> buffers) = 0;
+  /// Submits a program, with a buffer for each slot.
+  virtual void run(ProgramId program, std::span<const BufferId> buffers) = 0;
   virtual void destroy_program(ProgramId program) = 0;
 };
 

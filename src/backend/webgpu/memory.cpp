@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "backend/webgpu/program.h"
+#include "core/rounding.h"
+#include "core/value_on_device.h"
 
 namespace weft::webgpu {
 namespace {
@@ -55,10 +58,19 @@ GpuMemory::GpuMemory(std::shared_ptr<BufferPool> pool, std::size_t bytes, bool h
 GpuMemory::~GpuMemory() { pool_->give_back(id_, bytes_); }
 
 void GpuMemory::download(void* host, std::size_t bytes) const {
-  if (!holds_bools_) return pool_->device().read(id_, host, bytes);
-  std::vector<std::uint32_t> words(bytes);
-  pool_->device().read(id_, words.data(), bytes * kWordBytes);
-  std::copy(words.begin(), words.end(), static_cast<std::uint8_t*>(host));
+  std::vector<std::uint32_t> words = std::exchange(arrived_, {});
+  if (words.empty()) {
+    if (holds_bools_) words.resize(bytes);
+    if (!pool_->device().read(id_, holds_bools_ ? words.data() : host, bytes_)) throw ValueOnDevice{shared_from_this()};
+  } else if (!holds_bools_) {
+    std::memcpy(host, words.data(), bytes);
+  }
+  if (holds_bools_) std::copy(words.begin(), words.end(), static_cast<std::uint8_t*>(host));
+}
+
+void* GpuMemory::make_room_for_arrival() const {
+  arrived_.resize(bytes_ / kWordBytes);
+  return arrived_.data();
 }
 
 std::shared_ptr<GpuMemory> gpu_memory_of(const Buffer& buffer) {
@@ -76,10 +88,11 @@ void copy_as_words(const Buffer& buffer, DType dtype, std::uint32_t* words) {
 BufferId upload(const std::shared_ptr<BufferPool>& pool, const Buffer& buffer, DType dtype) {
   if (const std::shared_ptr<GpuMemory> known = gpu_memory_of(buffer)) return known->id();
   const bool bools = dtype == DType::Bool;
-  const auto memory = std::make_shared<GpuMemory>(pool, buffer.bytes() * (bools ? kWordBytes : 1), bools);
+  const auto memory = std::make_shared<GpuMemory>(
+      pool, bools ? buffer.bytes() * kWordBytes : round_up(buffer.bytes(), kWordBytes), bools);
   std::vector<std::uint32_t> words(bools ? buffer.bytes() : 0);
   if (bools) copy_as_words(buffer, dtype, words.data());
-  pool->device().write(memory->id(), bools ? words.data() : buffer.data(), memory->bytes());
+  pool->device().write(memory->id(), bools ? words.data() : buffer.read_once().data, memory->bytes());
   buffer.set_device(memory);
   return memory->id();
 }

@@ -36,7 +36,7 @@ class BufferPool {
   BufferId next_id_ = 1;
 };
 
-class GpuMemory final : public DeviceMemory {
+class GpuMemory final : public DeviceMemory, public std::enable_shared_from_this<GpuMemory> {
  public:
   GpuMemory(std::shared_ptr<BufferPool> pool, std::size_t bytes, bool holds_bools = false);
   GpuMemory(const GpuMemory&) = delete;
@@ -45,13 +45,18 @@ class GpuMemory final : public DeviceMemory {
 
   BufferId id() const { return id_; }
   std::size_t bytes() const { return bytes_; }
+  /// Throws `ValueOnDevice` if the bytes are to be awaited.
   void download(void* host, std::size_t bytes) const override;
+  /// Where to put the bytes that have been awaited. The next download takes them.
+  void* make_room_for_arrival() const;
+  bool has_arrived() const { return !arrived_.empty(); }
 
  private:
   std::shared_ptr<BufferPool> pool_;
   std::size_t bytes_;
   bool holds_bools_;
   BufferId id_;
+  mutable std::vector<std::uint32_t> arrived_;
 };
 
 /// Null unless the buffer has a copy on a WebGPU device.

@@ -6,7 +6,7 @@
 
 #include "backend/webgpu/device.h"
 #include "core/backend.h"
-#include "plan/schedule.h"
+#include "core/rounding.h"
 
 namespace weft::webgpu {
 
@@ -25,9 +25,16 @@ struct Value {
   bool is_uniform() const { return is_leaf && elements > 0 && elements * kWordBytes <= kVectorBytes; }
 };
 
+/// Quantized codes stay packed, and count as the words that they fill.
+inline Value value_of(const GraphNode& node) {
+  const std::int64_t elements = is_extended(node.dtype())
+                                    ? ceil_div(static_cast<std::int64_t>(node.type.bytes()), kWordBytes)
+                                    : node.type.elements();
+  return {node.dtype(), elements, node.is_leaf(), node.constant};
+}
+
 struct Dispatch {
-  int step;
-  /// Empty for a Host step.
+  KernelInfo info;
   std::string source = {};
   std::uint32_t groups_x = 0;
   std::uint32_t groups_y = 0;
@@ -37,8 +44,11 @@ struct Dispatch {
 };
 
 struct Program {
-  plan::Schedule schedule;
-  /// The graph's values, and then the kernels' tables and scratch.
+  /// With further nodes for the kernels' tables and scratch.
+  Graph graph;
+  /// As in `plan::Schedule`.
+  std::vector<ValueId> storage;
+  /// One for each node.
   std::vector<Value> values = {};
   std::vector<Dispatch> dispatches = {};
 };

@@ -8,13 +8,7 @@ namespace {
 std::vector<bool> find_outside_values(const Program& program) {
   std::vector<bool> outside;
   for (const Value& value : program.values) outside.push_back(value.is_leaf);
-  for (const ValueId output : program.schedule.graph.outputs) outside[program.schedule.storage[output]] = true;
-  for (const Dispatch& dispatch : program.dispatches) {
-    if (!dispatch.source.empty()) continue;
-    const plan::Step& step = program.schedule.steps[dispatch.step];
-    for (const ValueId input : step.inputs) outside[input] = true;
-    outside[step.anchor] = true;
-  }
+  for (const ValueId output : program.graph.outputs) outside[program.storage[output]] = true;
   return outside;
 }
 

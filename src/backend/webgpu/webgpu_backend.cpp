@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "backend/webgpu/kernels/composites.h"
 #include "backend/webgpu/memory.h"
 #include "backend/webgpu/slots.h"
 #include "core/check.h"
@@ -19,9 +20,7 @@ class WebGpuPlan final : public Plan {
  public:
   WebGpuPlan(std::shared_ptr<BufferPool> pool, Program program)
       : pool_(std::move(pool)), program_(std::move(program)), slots_(assign_slots(program_)) {
-    for (const Dispatch& dispatch : program_.dispatches) {
-      if (!dispatch.source.empty()) define(dispatch);
-    }
+    for (const Dispatch& dispatch : program_.dispatches) define(dispatch);
     for (const std::size_t bytes : slots_.arena_bytes) arena_.emplace_back(pool_, bytes);
     arena_.emplace_back(pool_, uniform_bytes_);
   }
@@ -38,32 +37,18 @@ class WebGpuPlan final : public Plan {
     state.buffers.back() = arena_.back().id();
     send_uniforms(state);
 
-    std::size_t submitted = 0;
-    std::size_t bound = 0;
-    const auto submit = [&] {
-      if (bound > submitted) pool_->device().run(id_, std::exchange(submitted, bound), bound, state.buffers);
-    };
     for (const Dispatch& dispatch : program_.dispatches) {
-      if (dispatch.source.empty()) {
-        submit();
-        run_on_host(program_.schedule.steps[dispatch.step], state);
-      } else {
-        for (const ValueId id : dispatch.buffers) bind(id, state);
-        ++bound;
-      }
+      for (const ValueId id : dispatch.buffers) bind(id, state);
     }
-    submit();
+    if (!program_.dispatches.empty()) pool_->device().run(id_, state.buffers);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] = state.values[program_.schedule.storage[graph().outputs[i]]];
+      outputs[i] = state.values[program_.storage[graph().outputs[i]]];
     }
   }
 
   std::vector<KernelInfo> kernels() const override {
     std::vector<KernelInfo> infos;
-    for (const plan::Step& step : program_.schedule.steps) {
-      infos.push_back(
-          {plan::step_name(graph(), step), plan::step_shapes(graph(), step), plan::step_flops(graph(), step)});
-    }
+    for (const Dispatch& dispatch : program_.dispatches) infos.push_back(dispatch.info);
     return infos;
   }
 
@@ -86,7 +71,7 @@ class WebGpuPlan final : public Plan {
     std::size_t offset;
   };
 
-  const Graph& graph() const { return program_.schedule.graph; }
+  const Graph& graph() const { return program_.graph; }
 
   void define(const Dispatch& dispatch) {
     std::vector<std::uint32_t> slots;
@@ -132,16 +117,6 @@ class WebGpuPlan final : public Plan {
     buffer = upload(pool_, *state.values[id], value.dtype);
   }
 
-  void run_on_host(const plan::Step& step, Run& state) const {
-    const GraphNode& node = graph()[step.anchor];
-    std::vector<ArrayView> operands;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      operands.push_back({state.values[step.inputs[i]]->data(), &graph()[node.inputs[i]].type});
-    }
-    state.values[step.anchor] = Buffer::allocate(node.type.bytes());
-    node.as<HostAttrs>().kernel->run(operands, node.type, state.values[step.anchor]->data());
-  }
-
   std::shared_ptr<BufferPool> pool_;
   Program program_;
   Slots slots_;
@@ -157,8 +132,12 @@ class WebGpuBackend final : public Backend {
  public:
   explicit WebGpuBackend(Device& device) : pool_(std::make_shared<BufferPool>(device)) {}
 
+  const std::shared_ptr<BufferPool>& pool() const { return pool_; }
   std::string_view name() const override { return "webgpu"; }
   std::string description() const override { return "the WebGPU adapter"; }
+  Capabilities capabilities() const override {
+    return {.float16_products = pool_->limits().float16, .composites = kComposites};
+  }
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
     return std::make_unique<WebGpuPlan>(pool_, make_program(std::move(graph), options, pool_->limits()));
   }
@@ -167,19 +146,21 @@ class WebGpuBackend final : public Backend {
   std::shared_ptr<BufferPool> pool_;
 };
 
-const Backend* attached_backend = nullptr;
+const WebGpuBackend* attached_backend = nullptr;
 
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(Device& device) { return std::make_unique<WebGpuBackend>(device); }
 
 void attach(Device& device) {
-  if (attached_backend == nullptr) attached_backend = make_backend(device).release();
+  if (attached_backend == nullptr) attached_backend = new WebGpuBackend(device);
 }
 
 const Backend& backend() {
   if (attached_backend == nullptr) fail("WebGPU has no device; select the back end 'weft-webgpu' from JavaScript");
   return *attached_backend;
 }
+
+const std::shared_ptr<BufferPool>& buffer_pool() { return static_cast<const WebGpuBackend&>(backend()).pool(); }
 
 }  // namespace weft::webgpu

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "backend/webgpu/device.h"
+#include "backend/webgpu/memory.h"
 #include "core/backend.h"
 
 namespace weft::webgpu {
@@ -14,5 +14,7 @@ std::unique_ptr<Backend> make_backend(Device& device);
 void attach(Device& device);
 /// Throws until a device is attached.
 const Backend& backend();
+/// The buffers of that back end.
+const std::shared_ptr<BufferPool>& buffer_pool();
 
 }  // namespace weft::webgpu

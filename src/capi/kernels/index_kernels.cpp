@@ -4,6 +4,8 @@
 #include "capi/call.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
+#include "engine/replay.h"
+#include "engine/settings.h"
 #include "ops/index_check.h"
 #include "weft/ops/indexing.h"
 #include "weft/ops/search.h"
@@ -12,8 +14,9 @@
 namespace weft::capi {
 namespace {
 
-/// In TF.js, a bad index throws at the call.
+/// In TF.js, a bad index throws at the call. On WebGPU it throws at the read, which can await the check.
 const Tensor& stored_if_possible(const Tensor& indices) {
+  if (awaits_reads(*settings().backend)) return indices;
   if (!is_traced(indices) && !Node::of(indices).is_stored()) evaluate(std::span(&indices, 1), {.store_held = false});
   return indices;
 }

@@ -1,5 +1,7 @@
 #include "capi/services/artifacts.h"
 
+#include "io/packed_model.h"
+#include "io/weights.h"
 #include "ops/index_check.h"
 
 namespace weft::capi {
@@ -14,6 +16,17 @@ Tensors narrowed_values_of(const std::vector<io::Weight>& weights) {
   Tensors values;
   for (const io::Weight& weight : weights) values.push_back(narrow(Check{weight.name}, weight.value));
   return values;
+}
+
+Tensors model_as_tensors(const io::ModelArtifacts& artifacts) {
+  Tensors results = narrowed_values_of(artifacts.weights);
+  Json specs = Json::array();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    specs.push_back(io::spec_of({artifacts.weights[i].name, results[i], artifacts.weights[i].group}));
+  }
+  const Json manifest = Json::array({Json::object({{"weights", std::move(specs)}})});
+  results.insert(results.begin(), json_tensor(io::fields_of(artifacts).set("weightsManifest", manifest)));
+  return results;
 }
 
 std::vector<io::Weight> weights_with_names(const Call& c) {

@@ -17,5 +17,7 @@ Tensors narrowed_values_of(const std::vector<io::Weight>& weights);
 
 /// From "modelJson", "weightNames" and "weights", so that a model shares the tensors that the caller already has.
 io::ModelArtifacts artifacts_with_weights(const Call& c);
+/// A model.json, and then the weights of its manifest.
+Tensors model_as_tensors(const io::ModelArtifacts& artifacts);
 
 }  // namespace weft::capi

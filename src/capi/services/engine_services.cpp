@@ -24,6 +24,13 @@ Results set_device(const Call& c) {
   return {};
 }
 
+Results set_precision(const Call& c) {
+  Flags chosen = flags();
+  chosen.precision = parse_precision(c.text("name"));
+  set_flags(chosen);
+  return {};
+}
+
 Results describe_engine(const Call& /*call*/) {
   const MemoryInfo info = memory();
   return json_tensor(Json::object({{"device", backend()},
@@ -70,10 +77,12 @@ constexpr Row kEngineRows[] = {
     {"CallFunction", "inputs", "function",
      [](const Call& c) -> Results { return c.object<Function>("function")(c.tensors("inputs")); }},
     {"Compute", "tensors", "", compute_tensors},
+    {"Share", "x", "", [](const Call& c) -> Results { return c["x"]; }},
     {"SetMemoryBudget", "", "bytes", set_engine_budget},
     {"ReleaseIdleMemory", "", "", release_engine_memory},
     {"DrawUniform", "key", "shape stream", draw_uniform},
     {"SetDevice", "", "name", set_device},
+    {"SetPrecision", "", "name", set_precision},
     {"DescribeEngine", "", "", describe_engine},
 };
 

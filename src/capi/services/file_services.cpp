@@ -2,7 +2,6 @@
 #include "capi/call.h"
 #include "capi/services/artifacts.h"
 #include "io/packed_model.h"
-#include "io/weights.h"
 #include "weft/graph_model.h"
 #include "weft/image_io.h"
 #include "weft/layers/model.h"
@@ -85,16 +84,7 @@ Results read_model_tensors(const Call& c) {
 /// The same for a Keras file or a binary GraphDef.
 Results import_model(const Call& c) {
   const std::string path = c.text("path");
-  const io::ModelArtifacts artifacts =
-      is_keras_file(path) ? load_layers_artifacts(path) : load_graph_model(path).to_artifacts();
-  Tensors results = narrowed_values_of(artifacts.weights);
-  Json specs = Json::array();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    specs.push_back(io::spec_of({artifacts.weights[i].name, results[i], artifacts.weights[i].group}));
-  }
-  const Json manifest = Json::array({Json::object({{"weights", std::move(specs)}})});
-  results.insert(results.begin(), json_tensor(io::fields_of(artifacts).set("weightsManifest", manifest)));
-  return results;
+  return model_as_tensors(is_keras_file(path) ? load_layers_artifacts(path) : load_graph_model(path).to_artifacts());
 }
 
 /// Gives a model.json with one shard, and that shard.

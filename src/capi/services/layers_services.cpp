@@ -1,6 +1,7 @@
 // The layers of a model that TF.js holds, where it lacks them or would give other numbers than their maker.
 #include "capi/services/artifacts.h"
 #include "capi/services/hosted_objects.h"
+#include "layers/format/keras_file.h"
 #include "layers/hosted/hosted_call.h"
 #include "weft/ops/math.h"
 
@@ -79,7 +80,15 @@ Results constrain_weight(const Call& c) {
   return Constraint{hosted_model(c).weight(c.size("id")).constraint}(c["value"]);
 }
 
+/// For a page, which has run the reader of Keras files itself.
+Results import_keras_answer(const Call& c) {
+  const std::string name = c.text("name");
+  return model_as_tensors(
+      layer_impl::require_keras_topology(layer_impl::read_keras_answer(c.bytes("answer"), name), name));
+}
+
 constexpr Row kLayersRows[] = {
+    {"ImportKerasAnswer", "", "name answer", import_keras_answer},
     {"OpenLayers", "", "topology specs", open_layers},
     {"StoreLayers", "", "topology specs description meetsConstraints", store_layers},
     {"InferOutputTypes", "", "model layer arguments types", infer_output_types},

@@ -1,11 +1,11 @@
 #include "graph_model/format/saved_model.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/check.h"
 #include "graph_model/format/message.h"
 #include "io/url.h"
+#include "platform/paths.h"
 
 namespace weft::tf {
 namespace {
@@ -104,13 +104,9 @@ MetaGraph proto_meta_graph(std::string_view bytes) {
 SavedModelFile read_saved_model(std::string_view path) {
   const std::optional<std::string> local = io::local_path(path);
   Check{path}(local.has_value(), "a SavedModel must be a folder on this machine");
-  std::filesystem::path location = *local;
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(location, ignored) && location.extension() != ".pb")
-    location /= "saved_model.pb";
-  SavedModelFile file{.folder = location.has_parent_path() ? location.parent_path().string() : ".",
-                      .path = location.string(),
-                      .bytes = io::read_file(location.string())};
+  const bool names_file = platform::file_status(*local).kind == platform::FileKind::Regular || local->ends_with(".pb");
+  const std::string location = names_file ? *local : platform::join_path(*local, "saved_model.pb");
+  SavedModelFile file{.folder = platform::folder_of(location), .path = location, .bytes = io::read_file(location)};
   io::refuse_placeholder(file.bytes.view, file.path);
   try {
     constexpr std::uint32_t kMetaGraphField = 2;

@@ -9,6 +9,7 @@
 #include "engine/record.h"
 #include "graph_model/format/message.h"
 #include "io/containment.h"
+#include "platform/paths.h"
 
 namespace weft::tf {
 namespace {
@@ -88,7 +89,7 @@ constexpr auto kCrcTables = [] {
 
 /// `path` is in the "variables" folder of a SavedModel.
 std::string bundle_file(std::string path) {
-  io::refuse_link_out(path, io::folder_of(io::folder_of(path)) + "/saved_model.pb");
+  io::refuse_link_out(path, platform::folder_of(platform::folder_of(path)) + "/saved_model.pb");
   return path;
 }
 

@@ -4,11 +4,14 @@
 #include <numbers>
 
 #include "graph_model/ops/common.h"
+#include "platform/c_library.h"
 #include "weft/ops/host_op.h"
 #include "weft/ops/math.h"
 
 namespace weft::tf {
 namespace {
+
+using platform::log_gamma;
 
 template <class... Numbers>
 constexpr std::size_t arity_of(double (*)(Numbers...)) {
@@ -30,11 +33,6 @@ Tensor on_host(OpCall& call) {
   for (int k = 0; k < arity_of(Function); ++k) shape = broadcast_args(shape, call[k].shape());
   for (int k = 0; k < arity_of(Function); ++k) operands.push_back(broadcast_to(cast(call[k], DType::Float64), shape));
   return cast(op(operands, shape, DType::Float64), call[0].dtype() == DType::Float64 ? DType::Float64 : DType::Float32);
-}
-
-double log_gamma(double x) {
-  int sign = 0;
-  return lgamma_r(x, &sign);
 }
 
 double digamma(double x) {

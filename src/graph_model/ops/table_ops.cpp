@@ -1,4 +1,3 @@
-#include <filesystem>
 #include <mutex>
 #include <unordered_map>
 
@@ -7,6 +6,7 @@
 #include "graph_model/ops/resources.h"
 #include "graph_model/run/op_call.h"
 #include "io/containment.h"
+#include "platform/paths.h"
 #include "weft/engine.h"
 #include "weft/io.h"
 #include "weft/ops/creation.h"
@@ -161,8 +161,8 @@ Values table_from_file_op(OpCall& call) {
   call.interpreter().begin_effect();
   const std::string& folder = call.interpreter().state().assets_folder;
   if (folder.empty()) fail("it reads the file '{}', and only a SavedModel has such assets", call.text(1));
-  const std::string path = folder + "/" + std::filesystem::path(call.text(1)).filename().string();
-  io::refuse_link_out(path, std::filesystem::path(folder).replace_filename("saved_model.pb"));
+  const std::string path = folder + "/" + platform::file_name(call.text(1));
+  io::refuse_link_out(path, std::string(platform::folder_prefix(folder)) + "saved_model.pb");
   const std::string text = io::read_bytes(path);
   const std::int64_t wanted = call.int_attr("vocab_size");
   std::vector<std::string_view> lines;

@@ -1,14 +1,13 @@
 #include "layers/format/load.h"
 
-#include <filesystem>
 #include <map>
 #include <set>
 
 #include "io/url.h"
 #include "layers/format/imported_topology.h"
+#include "layers/format/keras_file.h"
 #include "layers/format/topology.h"
 #include "layers/format/weight_names.h"
-#include "layers/keras_file/keras_file.h"
 #include "layers/shapes.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
@@ -48,15 +47,6 @@ void assign_weights(const LayersModel::State& model, const std::vector<io::Weigh
 
 }  // namespace
 
-std::optional<std::string> unpacked_keras_folder(std::string_view url) {
-  const std::optional<std::string> path = io::local_path(url);
-  const auto holds = [&](std::string_view name) {
-    std::error_code unreadable;
-    return std::filesystem::exists(std::filesystem::path(*path) / name, unreadable);
-  };
-  return path && holds(kKerasWeightsFile) && holds("config.json") && !holds("model.json") ? path : std::nullopt;
-}
-
 }  // namespace layer_impl
 
 bool is_keras_file(std::string_view url) {
@@ -66,11 +56,7 @@ bool is_keras_file(std::string_view url) {
 
 io::ModelArtifacts load_layers_artifacts(std::string_view url, const io::LoadOptions& options) {
   if (!is_keras_file(url)) return io::load(url, options);
-  io::ModelArtifacts artifacts = layer_impl::read_keras_file(url, options);
-  Check{io::without_query(url)}(
-      !artifacts.topology.is_null(),
-      "the file holds only weights; load them into a model with load_weights, or save the whole model");
-  return artifacts;
+  return layer_impl::require_keras_topology(layer_impl::read_keras_file(url, options), io::without_query(url));
 }
 
 LayersModel load_layers_model(std::string_view url, const io::LoadOptions& options) {

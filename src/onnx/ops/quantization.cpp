@@ -53,7 +53,7 @@ Tensor with_quantization(const Tensor& x, const LinearQuantization& form, const 
 }
 
 /// A device would leave a composite to the host, where its own float32 kernels serve it better.
-bool runs_composites() { return settings().plan.backend.composites; }
+bool runs_composite(Prim prim) { return settings().plan.backend.composites.has(prim); }
 
 bool is_bytes(const Tensor& x) { return x.dtype() == DType::Int8 || x.dtype() == DType::UInt8; }
 
@@ -63,7 +63,8 @@ Tensor integer_product(const Tensor& a, const Tensor& b, const Tensor& a_zero, c
     return is_bytes(codes) && codes.size() > 0 &&
            (!zero.defined() || (zero.dtype() == codes.dtype() && (zero.size() == 1 || zero.shape() == Shape{count})));
   };
-  if (!runs_composites() || b.rank() != 2 || !suits(a, a_zero, 1) || !suits(b, b_zero, b.dim(1))) return {};
+  if (!runs_composite(Prim::IntegerMatMul) || b.rank() != 2 || !suits(a, a_zero, 1) || !suits(b, b_zero, b.dim(1)))
+    return {};
   const auto or_zero = [](const Tensor& zero, const Tensor& codes) {
     return zero.defined() ? zero : scalar(0, codes.dtype());
   };
@@ -91,7 +92,8 @@ Tensor centred_codes(const Tensor& codes, const Tensor& zero_point) {
 Tensor quantize_linear(const Tensor& x, const LinearQuantization& form, DataType type) {
   const std::optional<DType> dtype = dtype_for(type);
   if (!dtype || !is_integer(*dtype) || bits_of(type) > 16) fail("quantizing to {} is not supported", name_of(type));
-  if (runs_composites() && bits_of(type) == 8 && form.block_size == 0 && form.scale.size() == 1 && x.size() > 0 &&
+  if (runs_composite(Prim::Quantize) && bits_of(type) == 8 && form.block_size == 0 && form.scale.size() == 1 &&
+      x.size() > 0 &&
       (!form.zero_point.defined() || (form.zero_point.size() == 1 && is_integer(form.zero_point.dtype())))) {
     const auto number = [](const Tensor& value) { return reshape(cast(value, DType::Float32), {1}); };
     const Tensor both =
@@ -127,7 +129,7 @@ Tensor dequantize_linear(const Tensor& codes, const LinearQuantization& form) {
 DynamicCodes quantize_dynamically(const Tensor& x) {
   constexpr float kLastCode = 255;
   if (x.size() == 0) return {cast(x, DType::UInt8), 1.0F, scalar(0, DType::UInt8)};
-  if (runs_composites() && x.dtype() == DType::Float32) {
+  if (runs_composite(Prim::DynamicScale) && x.dtype() == DType::Float32) {
     const Tensor both = record({Prim::DynamicScale, {{2}}}, {x});
     const auto part = [&](std::int64_t index) { return prim::reshape(prim::slice(both, {1}, {{index}, {1}}), {}); };
     return {record({Prim::Quantize, {x.shape(), DType::UInt8}}, {x, both}), part(0), cast(part(1), DType::UInt8)};

@@ -62,7 +62,7 @@ class AttentionBuilder {
  public:
   AttentionBuilder(GraphEditor& graph, AttentionPattern found) : graph_(graph), found_(std::move(found)) {}
 
-  void build() {
+  void build(const AttentionFilter& accepts) {
     // Dense layers around a softmax have this form too. Their weights are better packed.
     const auto is_weight = [&](ValueId product, int side) {
       return graph_[graph_[product].inputs[side]].is(Prim::Constant);
@@ -87,6 +87,7 @@ class AttentionBuilder {
               .query_axis = rows_.rank() - 1,
               .zeroes_nan_weights = found_.zeroes_nan_weights};
     operands_ = {for_queries(query), for_keys(key), for_keys(value)};
+    if (accepts && !accepts(graph_.shape(operands_[0]), graph_.shape(operands_[2]), attrs_.scale)) return;
     for (const auto& [node, side] : found_.masks) add_mask(graph_[node], side);
     if (found_.weight_gradient != kNoValue && !build_gradient(value.factor)) return;
 
@@ -280,14 +281,15 @@ class AttentionBuilder {
 
 }  // namespace
 
-void fuse_attention(Graph& graph) {
+void fuse_attention(Graph& graph, bool with_gradients, const AttentionFilter& accepts) {
   const auto is_softmax = [](const GraphNode& node) { return node.is(Prim::Softmax); };
   if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_softmax)) return;
   GraphEditor editor(graph);
   for (ValueId id = 0; id < graph.size(); ++id) {
     if (!is_softmax(graph[id])) continue;
-    if (std::optional<AttentionPattern> found = match_attention(editor, id))
-      AttentionBuilder(editor, std::move(*found)).build();
+    std::optional<AttentionPattern> found = match_attention(editor, id);
+    if (found && (with_gradients || found->weight_gradient == kNoValue))
+      AttentionBuilder(editor, std::move(*found)).build(accepts);
   }
   editor.finish();
 }

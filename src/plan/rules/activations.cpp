@@ -111,6 +111,8 @@ Affine as_affine(const Rewriter& graph, ValueId value, ValueId base) {
       result = {term->x, result.slope, result.offset + result.slope * term->value};
     } else if (const auto factor = scaled(graph, graph[result.x])) {
       result = {factor->x, result.slope * factor->value, result.offset};
+    } else {
+      break;
     }
   }
   return result;

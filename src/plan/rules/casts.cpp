@@ -10,7 +10,40 @@ bool only_widens(const Rewriter& graph, const GraphNode& node) {
   return node.is(Prim::Cast) && is_widening(graph[node.inputs[0]].dtype(), node.dtype());
 }
 
+// A device that has no bytes would leave a cast to them, and the cast back, to the host. It can keep the low bits
+// itself.
+Replacement through_bytes(Rewriter& graph, const GraphNode& node) {
+  const GraphNode& bytes = graph[node.inputs[0]];
+  if (!bytes.is(Prim::Cast) || (bytes.dtype() != DType::Int8 && bytes.dtype() != DType::UInt8)) return std::nullopt;
+  if (is_extended(node.dtype()) || is_extended(graph[bytes.inputs[0]].dtype())) return std::nullopt;
+  const auto cast = [&](ValueId x, DType dtype) {
+    return graph[x].dtype() == dtype ? x : graph.emit({Prim::Cast, {node.shape(), dtype}}, {x});
+  };
+  const auto apply = [&](BinaryOp op, ValueId x, std::int32_t operand) {
+    const ValueId constant = graph.constant({{}, DType::Int32}, Buffer::copy_of(&operand, sizeof operand));
+    return graph.emit({Prim::Binary, {node.shape(), DType::Int32}, op}, {x, constant});
+  };
+  const ValueId low = apply(BinaryOp::And, cast(bytes.inputs[0], DType::Int32), 255);
+  return cast(bytes.dtype() == DType::UInt8 ? low : apply(BinaryOp::Sub, apply(BinaryOp::Xor, low, 128), 128),
+              node.dtype());
+}
+
+// Such a device takes the codes that it has computed, and their zero point, as int32.
+Replacement widen_computed_codes(Rewriter& graph, const GraphNode& node) {
+  const ValueId codes = node.inputs[0];
+  if (graph.options().backend.extended_dtypes || !graph[codes].is(Prim::Cast) || !is_extended(graph[codes].dtype()) ||
+      graph.is_constant(codes)) {
+    return std::nullopt;
+  }
+  std::vector<ValueId> inputs = node.inputs;
+  for (const int i : {0, 2}) inputs[i] = graph.emit({Prim::Cast, {graph.shape(inputs[i]), DType::Int32}}, {inputs[i]});
+  return graph.emit(node, std::move(inputs));
+}
+
 Replacement merge_casts(Rewriter& graph, const GraphNode& node) {
+  if (!graph.options().backend.extended_dtypes) {
+    if (const Replacement native = through_bytes(graph, node)) return native;
+  }
   const GraphNode& inner = graph[node.inputs[0]];
   if (!only_widens(graph, inner)) return std::nullopt;
   return graph[inner.inputs[0]].dtype() == node.dtype() ? inner.inputs[0] : graph.emit(node, inner.inputs);
@@ -28,9 +61,13 @@ Replacement sink_widening(Rewriter& graph, const GraphNode& node) {
 }
 
 constexpr Rule kCastRules[] = {
-    {"merge_casts", Prim::Cast, merge_casts, true},          {"sink_widening", Prim::Reshape, sink_widening, true},
-    {"sink_widening", Prim::Transpose, sink_widening, true}, {"sink_widening", Prim::Broadcast, sink_widening, true},
-    {"sink_widening", Prim::Slice, sink_widening, true},     {"sink_widening", Prim::Gather, sink_widening, true},
+    {"merge_casts", Prim::IntegerMatMul, widen_computed_codes, true},
+    {"merge_casts", Prim::Cast, merge_casts, true},
+    {"sink_widening", Prim::Reshape, sink_widening, true},
+    {"sink_widening", Prim::Transpose, sink_widening, true},
+    {"sink_widening", Prim::Broadcast, sink_widening, true},
+    {"sink_widening", Prim::Slice, sink_widening, true},
+    {"sink_widening", Prim::Gather, sink_widening, true},
 };
 
 }  // namespace

@@ -109,6 +109,26 @@ Replacement fold_pad_into_max_pool(Rewriter& graph, const GraphNode& node) {
   return graph.emit({Prim::Pool, node.type, PoolAttrs{PoolOp::Max, *window}}, {pad.inputs[0]});
 }
 
+// The gradient of a padded max pool after a ReLU. The padding only wins where the mask then takes the gradient away.
+Replacement fold_pad_into_masked_pool_gradient(Rewriter& graph, const GraphNode& node) {
+  const GraphNode &mask = graph[node.inputs[0]], *crop = graph.sole_use_of(node.inputs[1], Prim::Slice);
+  const GraphNode* spread = crop != nullptr ? graph.sole_use_of(crop->inputs[0], Prim::PoolGrad) : nullptr;
+  if (spread == nullptr || !mask.is(CompareOp::Greater) || graph.scalar(mask.inputs[1]) != 0.0f) return std::nullopt;
+  const GraphNode& pad = graph[spread->inputs[1]];
+  const auto& [op, padded_window] = spread->as<PoolAttrs>();
+  if (op != PoolOp::Max || !pad.is(Prim::Pad) || pad.inputs[0] != mask.inputs[0] ||
+      graph.scalar(pad.inputs[1]) != 0.0f || crop->type != graph[pad.inputs[0]].type ||
+      crop->as<SliceAttrs>() != SliceAttrs{pad.as<PadAttrs>().begin, pad.as<PadAttrs>().step} ||
+      padded_window.dilation != Window{}.dilation || padded_window.pad != Window{}.pad) {
+    return std::nullopt;
+  }
+  const std::optional<Window> window = window_before_pad(graph, pad, padded_window);
+  if (!window) return std::nullopt;
+  const ValueId gradient =
+      graph.emit({Prim::PoolGrad, crop->type, PoolAttrs{op, *window}}, {spread->inputs[0], pad.inputs[0]});
+  return graph.emit(node, {node.inputs[0], gradient, node.inputs[2]});
+}
+
 Replacement whole_image_average(Rewriter& graph, const GraphNode& node) {
   const PoolAttrs& attrs = node.as<PoolAttrs>();
   const Shape& x = graph.shape(node.inputs[0]);
@@ -141,6 +161,7 @@ constexpr Rule kLayoutRules[] = {
     {"fold_pad", Prim::Conv, fold_pad_into_conv},
     {"fold_pad", Prim::ConvGradFilter, fold_pad_into_conv},
     {"fold_pad", Prim::Pool, fold_pad_into_max_pool},
+    {"fold_pad", Prim::Select, fold_pad_into_masked_pool_gradient},
     {"whole_image_average", Prim::Pool, whole_image_average},
 };
 

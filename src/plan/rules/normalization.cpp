@@ -81,7 +81,8 @@ ValueId under_inverse_root(const Rewriter& graph, ValueId id) {
 // x * rsqrt(mean(x * x) + epsilon), or the same with a division.
 Replacement rms_from_pieces(Rewriter& graph, const GraphNode& node) {
   const bool divides = node.is(BinaryOp::Div);
-  if (!graph.options().backend.composites || (!divides && !node.is(BinaryOp::Mul))) return std::nullopt;
+  if (!graph.options().backend.composites.has(Prim::RmsNormalize) || (!divides && !node.is(BinaryOp::Mul)))
+    return std::nullopt;
   for (const auto& [x, root] : both_operand_orders(node)) {
     const ValueId sum = !divides                                                  ? under_inverse_root(graph, root)
                         : root == node.inputs[1] && graph[root].is(UnaryOp::Sqrt) ? graph[root].inputs[0]

@@ -47,7 +47,8 @@ std::optional<Coded> coded_by_ops(Rewriter& graph, ValueId id) {
 
 std::optional<Coded> as_coded(Rewriter& graph, ValueId id) {
   const GraphNode& node = graph[id];
-  if (!graph.options().backend.composites || !graph.is_constant(id) || node.dtype() != DType::Float32)
+  if (!graph.options().backend.composites.has(Prim::QuantizedMatMul) || !graph.is_constant(id) ||
+      node.dtype() != DType::Float32)
     return std::nullopt;
   if (node.is(Prim::Dequantize))
     return Coded{node.shape(), node.as<BlockFormat>(), node.inputs[0], node.inputs[1], node.inputs[2]};
@@ -108,7 +109,9 @@ Replacement gather_quantized(Rewriter& graph, const GraphNode& node) {
 // Then the scales and the bias that follow are the product's epilogue.
 Replacement integer_sums_as_floats(Rewriter& graph, const GraphNode& node) {
   const GraphNode* product = graph.sole_use_of(node.inputs[0], Prim::IntegerMatMul);
-  if (product == nullptr || node.dtype() != DType::Float32) return std::nullopt;
+  // To a GPU, the cast is epilogue like the rest.
+  if (product == nullptr || node.dtype() != DType::Float32 || !graph.options().backend.extended_dtypes)
+    return std::nullopt;
   return graph.emit({Prim::IntegerMatMul, node.type}, product->inputs);
 }
 

@@ -27,7 +27,8 @@ ValueId turned_by(const Rewriter& graph, ValueId id) {
 }
 
 Replacement rotate_from_pieces(Rewriter& graph, const GraphNode& node) {
-  if (!graph.options().backend.composites || !node.is(BinaryOp::Add) || node.dtype() != DType::Float32)
+  if (!graph.options().backend.composites.has(Prim::Rotate) || !node.is(BinaryOp::Add) ||
+      node.dtype() != DType::Float32)
     return std::nullopt;
   for (const auto& [straight, crossed] : both_operand_orders(node)) {
     if (!graph[straight].is(BinaryOp::Mul) || !graph[crossed].is(BinaryOp::Mul)) break;

@@ -67,7 +67,7 @@ Replacement fold_transpose_into_matmul(Rewriter& graph, const GraphNode& node) {
 // (a b)' is b' a'. An einsum for attention scores leaves such a transpose.
 Replacement swap_product_operands(Rewriter& graph, const GraphNode& node) {
   const GraphNode* product = graph.sole_use_of(node.inputs[0], Prim::MatMul);
-  if (product == nullptr || !graph.options().backend.composites ||
+  if (product == nullptr || !graph.options().backend.composites.has(Prim::Attention) ||
       permutation_of(node) != last_axes_swapped(node.shape().size()))
     return std::nullopt;
   // Weights must stay on the right, where they are packed.

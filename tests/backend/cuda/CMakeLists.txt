@@ -3,7 +3,7 @@ if(NOT has_cuda)
   return()
 endif()
 
-weft_test(backend_cuda)
+weft_test(backend_cuda DEPENDS weft_train)
 set_property(TEST backend_cuda PROPERTY ENVIRONMENT_MODIFICATION
              LD_LIBRARY_PATH=path_list_append:${WEFT_CUDA_INCLUDE_DIR}/../lib)
 if(WEFT_REQUIRE_CUDA)

@@ -10,19 +10,6 @@ namespace {
 
 Tensor whole_numbers(const Tensor& x, float scale) { return cast(x * scale, DType::Int32); }
 
-/// The gradient for each input, then the result. Each element of that has a weight of its own.
-GraphFunction with_gradients(const TensorsFunction& function) {
-  return [function](Inputs in) {
-    const auto weighed = [&](const Tensors& xs) {
-      const Tensor y = function(xs);
-      return y * sin(reshape(range(0, static_cast<double>(y.size())), y.shape()));
-    };
-    ValueAndGrads result = differentiate(weighed, in);
-    result.grads.push_back(result.value);
-    return result.grads;
-  };
-}
-
 GpuCase convolution_case(const std::string& name, const Shape& x, const Shape& filter, const ConvOptions& options) {
   const auto convolve = [=](const Tensors& in) {
     return (x.rank() == 5 ? conv3d : conv2d)(in[0], in[1], options) + in[2];
@@ -199,9 +186,28 @@ std::vector<GpuCase> make_gpu_cases() {
       {"attention_scores",
        {{2, 40, 3, 3, 16}},
        [](Inputs in) { return Tensors{causal_attention(in)}; },
-       {"in rows of 40"},
+       {"short"},
        3,
        true},
+      {"thin_products",
+       {{3, 1030}, {1030, 77}, {1, 260}, {260, 9000}, {131, 260}},
+       [](Inputs in) {
+         return Tensors{tanh(matmul(in[0], in[1]) * 0.1F), matmul(in[2], in[3]), matmul(in[2], in[4], false, true)};
+       },
+       {"thin"},
+       3},
+      {"decoding_attention",
+       {{2, 6, 1, 40}, {2, 3, 301, 40}, {2, 3, 301, 136}, {301}, {2, 7, 5}},
+       [](Inputs in) {
+         return Tensors{attention(in[0], in[1], in[2], {.mask = in[3] > 0.5F}),
+                        attention(in[4], in[4], in[4], {.mask = slice(in[3], {0}, {7}), .causal = true})};
+       },
+       {"short"}},
+      {"positions_of_extremes",
+       {{70, 130}},
+       [](Inputs in) {
+         return Tensors{arg_max(round(in[0] * 5.0F), 1), arg_min(log(in[0]), 0)};
+       }},
       {"attention_gradient", {{2, 132, 3, 2, 8}}, with_gradients(causal_attention), {}, 0, true},
       {"recurrence", {{6, 5, 512}, {128, 512}, {5, 128}}, with_gradients(unrolled_lstm), {"Recurrence"}, 14},
       {"odd_recurrence", {{5, 3, 28}, {7, 28}, {3, 7}}, with_gradients(unrolled_lstm), {"Recurrence"}},
@@ -246,6 +252,18 @@ std::vector<GpuCase> make_gpu_cases() {
 
 }  // namespace
 
+GraphFunction with_gradients(const TensorsFunction& function) {
+  return [function](Inputs in) {
+    const auto weighed = [&](const Tensors& xs) {
+      const Tensor y = function(xs);
+      return y * sin(reshape(range(0, static_cast<double>(y.size())), y.shape()));
+    };
+    ValueAndGrads result = differentiate(weighed, in);
+    result.grads.push_back(result.value);
+    return result.grads;
+  };
+}
+
 Tensors GpuCase::inputs(int seed) const {
   Tensors made;
   for (const Shape& shape : shapes) made.push_back(random_tensor(shape, 10 * seed + static_cast<int>(made.size())));
@@ -253,7 +271,11 @@ Tensors GpuCase::inputs(int seed) const {
 }
 
 const std::vector<GpuCase>& gpu_cases() {
-  static const std::vector<GpuCase> cases = make_gpu_cases();
+  static const std::vector<GpuCase> cases = [] {
+    std::vector<GpuCase> all = make_gpu_cases();
+    for (GpuCase& row : training_cases()) all.push_back(std::move(row));
+    return all;
+  }();
   return cases;
 }
 

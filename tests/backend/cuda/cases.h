@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/traced_graph.h"
+#include "weft/autodiff.h"
 
 namespace weft::test {
 
@@ -17,10 +18,17 @@ struct GpuCase {
   bool has_products = false;
   /// Too large for the scalar reference, so the CPU back end takes its place.
   bool is_large = false;
+  /// Words that the launches must hold in bf16.
+  std::vector<std::string> bf16_launches = {};
 
   Tensors inputs(int seed = 0) const;
 };
 
+/// The gradient for each input, then the result. Each element of that has a weight of its own.
+GraphFunction with_gradients(const TensorsFunction& function);
+
+/// Those for attention, long rows, column sums and mixed precision. `gpu_cases` has them too.
+std::vector<GpuCase> training_cases();
 const std::vector<GpuCase>& gpu_cases();
 
 }  // namespace weft::test

@@ -1,10 +1,10 @@
 // What can be checked without a GPU: which launches a graph becomes, and that their code compiles.
 #include "backend/cuda/codegen/program.h"
 
+#include <fstream>
 #include <set>
 
 #include "backend/cuda/cases.h"
-#include "backend/cuda/codegen/device_headers.h"
 #include "backend/cuda/runtime/compiler.h"
 #include "engine/backends.h"
 #include "engine/record.h"
@@ -26,12 +26,16 @@ cuda::Program program_of(const GpuCase& row, Precision precision, int architectu
 
 TEST(CudaProgram, FusesAsExpected) {
   for (const GpuCase& row : gpu_cases()) {
-    const cuda::Program program = program_of(row, Precision::Float32);
-    std::string text = row.name + ":\n";
-    for (const cuda::Launch& launch : program.launches) text += launch.info.name + " " + launch.info.detail + "\n";
-    for (const std::string& word : row.launches)
-      EXPECT_NE(text.find(word), std::string::npos) << word << " is not in " << text;
-    EXPECT_TRUE(row.most_launches == 0 || program.launches.size() <= row.most_launches) << text;
+    const auto expect = [&](Precision precision, const std::vector<std::string>& words, std::size_t most) {
+      const cuda::Program program = program_of(row, precision);
+      std::string text = row.name + ":\n";
+      for (const cuda::Launch& launch : program.launches) text += launch.info.name + " " + launch.info.detail + "\n";
+      for (const std::string& word : words)
+        EXPECT_NE(text.find(word), std::string::npos) << word << " is not in " << text;
+      EXPECT_TRUE(most == 0 || program.launches.size() <= most) << text;
+    };
+    expect(Precision::Float32, row.launches, row.most_launches);
+    if (!row.bf16_launches.empty()) expect(Precision::Bf16, row.bf16_launches, 0);
   }
 }
 
@@ -43,15 +47,17 @@ TEST(CudaProgram, EveryKernelCompiles) {
     GTEST_SKIP() << error.what();
   }
 #endif
-  std::set<std::string> sources = {std::string(cuda::header::kCommon) + cuda::header::kCopy};
+  std::set<std::string> sources;
   std::set<std::string> for_oldest;
   const auto add = [](const cuda::Program& program, std::set<std::string>& to) {
     for (const cuda::Launch& launch : program.launches) {
-      if (!launch.source.empty()) to.insert(launch.source);
+      if (!launch.source.empty()) to.insert(cuda::program_text(launch));
     }
   };
   for (const GpuCase& row : gpu_cases()) {
     add(program_of(row, Precision::Tf32), sources);
+    if (row.name == "residual_block") add(program_of(row, Precision::Bf16), sources);
+    if (row.name == "cross_entropy") add(program_of(row, Precision::Tf32, 75), for_oldest);
     if (row.name != "attention_scores") continue;
     add(program_of(row, Precision::Bf16), sources);
     add(program_of(row, Precision::Tf32, 75), for_oldest);
@@ -62,6 +68,30 @@ TEST(CudaProgram, EveryKernelCompiles) {
       EXPECT_TRUE(code.starts_with("\177ELF"));
     }
   }
+}
+
+TEST(CudaProgram, ACardThatTheCompilerDoesNotKnowGetsPtx) {
+  try {
+    cuda::compiler_version();
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const std::string text = cuda::program_text(program_of(gpu_cases()[0], Precision::Float32).launches[0]);
+  EXPECT_NE(cuda::compile_programs(std::vector<std::string_view>{text}, 990)[0].find(".target sm_"), std::string::npos);
+}
+
+TEST(CudaProgram, TheDiskCacheDropsOnlyItsOwnOldestFiles) {
+  namespace fs = std::filesystem;
+  const fs::path folder = fs::path(testing::TempDir()) / "weft_kernel_cache_test";
+  fs::create_directories(folder);
+  const char* const names[] = {"notes.txt", "00000000000000aa", "00000000000000bb", "00000000000000cc"};
+  for (int i = 0; i < 4; ++i) {
+    std::ofstream(folder / names[i]) << std::string(100, 'x');
+    fs::last_write_time(folder / names[i], fs::file_time_type::clock::now() - std::chrono::hours(4 - i));
+  }
+  cuda::trim_kernel_cache(folder, 250);
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(fs::exists(folder / names[i]), i != 1) << names[i];
+  fs::remove_all(folder);
 }
 
 TEST(CudaProgram, MapsKnowWhatTheyKeep) {

@@ -345,7 +345,7 @@ void pair_halves(const float* from, Index from_stride, float* to, Index rows, In
 
 decltype(GemmKernels::multiply_pairs) pair_multiplier() {
 #if HWY_TARGET <= HWY_AVX3
-  if (__builtin_cpu_supports("avx512bf16")) return multiply_panel<kPanelVectors + 1, true>;
+  if (platform::processor().avx512_bf16) return multiply_panel<kPanelVectors + 1, true>;
 #endif
   return nullptr;
 }

@@ -3,12 +3,6 @@
 
 #include "backend/cpu/quantized/strip_tiles.h"
 
-#if HWY_ARCH_X86
-#include <cpuid.h>
-#elif HWY_ARCH_ARM_A64 && defined(__linux__)
-#include <sys/auxv.h>
-#endif
-
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
 #define WEFT_X86(name) _mm512_##name
 #elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
@@ -100,9 +94,7 @@ using SevenBitDot = WideningDot;
 struct InstructionDot : BytesAsTheyAre {
   static constexpr int kRows = 6, kVectors = kVectorRegisters == 32 ? 4 : 2;
   static bool is_available() {
-    unsigned a = 0, b = 0, c = 0, d = 0;
-    if (HWY_TARGET <= HWY_AVX3) return __builtin_cpu_supports("avx512vnni");
-    return __get_cpuid_count(7, 1, &a, &b, &c, &d) != 0 && (a & 1U << 4) != 0;  // AVX-VNNI
+    return HWY_TARGET <= HWY_AVX3 ? platform::processor().avx512_vnni : platform::processor().avx_vnni;
   }
   static HWY_INLINE Sums add(Sums sum, Int32s left, Int32s right) {
 #if HWY_TARGET <= HWY_AVX3
@@ -113,12 +105,12 @@ struct InstructionDot : BytesAsTheyAre {
     return sum;
   }
 };
-#elif HWY_ARCH_ARM_A64 && defined(__linux__)
+#elif HWY_ARCH_ARM_A64
 struct InstructionDot : BytesAsTheyAre {
   static constexpr int kRows = 6, kVectors = 4;
   /// Both operands are signed here.
   static constexpr std::int32_t kOffset = 128;
-  static bool is_available() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+  static bool is_available() { return platform::processor().neon_dot; }
   static HWY_INLINE Int32s right(Int32s codes) {
     return hn::Xor(codes, hn::Set(kInt, static_cast<std::int32_t>(0x80808080)));
   }

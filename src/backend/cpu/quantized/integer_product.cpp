@@ -62,8 +62,8 @@ class IntegerProduct final : public StripProduct {
         allows_instruction_(spec.options.allows("dot_instruction")) {
     traits.algorithm = "int8";
     const bool may_widen = simd_table<QuantizedOps>().choose_dot(false, allows_instruction_) == ByteDot::Widening;
-    reserve_shared(rows_ * words_ * (may_widen ? 2 : 1) * sizeof(std::int32_t));
-    sums_offset_ = reserve_shared(rows_ * sizeof(std::int32_t));
+    traits.reserve_shared(rows_ * words_ * (may_widen ? 2 : 1) * sizeof(std::int32_t));
+    sums_offset_ = traits.reserve_shared(rows_ * sizeof(std::int32_t));
     const bool has_one_zero = spec.operand(3).elements() == 1;
     const auto pack = [packer = packer_, has_one_zero](const void* const* operands, std::int32_t* packed) {
       pack_integer_weights(packer, static_cast<const std::uint8_t*>(operands[1]),

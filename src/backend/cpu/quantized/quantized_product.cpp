@@ -72,8 +72,8 @@ class NibbleProduct final : public ScaledProduct {
         dot_(simd_table<QuantizedOps>().choose_dot(true, spec.options.allows("dot_instruction"))),
         plane_(round_up(words(), packer_.lanes)),
         stride_(plane_ * (dot_ == ByteDot::Widening ? 4 : 2)),
-        left_offset_(reserve_shared(rows_ * stride_ * sizeof(std::int32_t))),
-        scales_offset_(reserve_shared(2 * rows_ * packer_.layout.blocks * sizeof(float))) {
+        left_offset_(traits.reserve_shared(rows_ * stride_ * sizeof(std::int32_t))),
+        scales_offset_(traits.reserve_shared(2 * rows_ * packer_.layout.blocks * sizeof(float))) {
     traits.algorithm = "4 bits by int8";
   }
 
@@ -115,7 +115,7 @@ class WideningProduct final : public ScaledProduct {
         in_word_(32 / packer_.layout.bits),
         panel_columns_(simd_table<GemmKernels>().panel_vectors * packer_.lanes) {
     traits.algorithm = std::to_string(packer_.layout.bits) + " bits by float32";
-    if (rows_ <= kFewRows) padded_offset_ = reserve_shared(rows_ * words() * in_word_ * sizeof(float));
+    if (rows_ <= kFewRows) padded_offset_ = traits.reserve_shared(rows_ * words() * in_word_ * sizeof(float));
     if (rows_ > kFewRows) traits.thread_scratch_bytes = kPanelSteps * panel_columns_ * sizeof(float);
   }
 

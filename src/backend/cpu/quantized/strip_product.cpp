@@ -97,11 +97,6 @@ StripProduct::StripProduct(const KernelSpec& spec, const StripPacker& packer)
   column_parts_ = std::min(groups, ceil_div(tasks, row_parts_));
 }
 
-std::size_t StripProduct::reserve_shared(std::size_t bytes) {
-  return std::exchange(traits.shared_scratch_bytes,
-                       traits.shared_scratch_bytes + round_up(static_cast<Index>(bytes), Buffer::kSlack));
-}
-
 void StripProduct::take_weights(const KernelSpec& spec, std::initializer_list<int> operands, const Fingerprint& kind,
                                 std::size_t extra_bytes, Pack pack, Unpack unpack) {
   const auto constant = [&](int operand) -> const BufferPtr& {
@@ -110,7 +105,7 @@ void StripProduct::take_weights(const KernelSpec& spec, std::initializer_list<in
   WeightLayout layout{packer_.key().add(kind), packer_.bytes() + extra_bytes};
   if (!spec.options.optimize ||
       !std::all_of(operands.begin(), operands.end(), [&](int operand) { return constant(operand) != nullptr; })) {
-    packed_offset_ = reserve_shared(layout.bytes);
+    packed_offset_ = traits.reserve_shared(layout.bytes);
     pack_each_run_ = std::move(pack);
     return;
   }

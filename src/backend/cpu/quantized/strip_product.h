@@ -43,8 +43,6 @@ class StripProduct : public Kernel {
   /// codes. `extra_bytes` follow the strips.
   void take_weights(const KernelSpec& spec, std::initializer_list<int> operands, const Fingerprint& kind,
                     std::size_t extra_bytes, Pack pack, Unpack unpack);
-  /// Adds to the shared scratch, and returns where.
-  std::size_t reserve_shared(std::size_t bytes);
   Strips strips_for(const KernelCall& call) const;
 
   /// Calls `multiply(rows, strips, target, thread)` for blocks that cover the result, and completes each.

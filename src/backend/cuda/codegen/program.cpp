@@ -1,4 +1,8 @@
+#include <span>
+#include "backend/cuda/codegen/decoding.h"
 #include "backend/cuda/codegen/emitter.h"
+#include "backend/cuda/codegen/repeats.h"
+#include "backend/cuda/codegen/shape_family.h"
 #include "backend/cuda/lowering/passes.h"
 
 namespace weft::cuda {
@@ -23,72 +27,95 @@ void emit_library_call(Emitter& out, const Task& task) {
   out.launches.push_back(std::move(launch));
 }
 
-void emit_task(Emitter& out, const Task& task) {
-  if (task.maker != Maker::Generated) return emit_library_call(out, task);
-  if (task.anchor == kNoValue) {
-    Source source(out.graph);
-    return out.emit_map(source, task, width_for(task.count), "0");
-  }
-  const GraphNode& node = out.graph[task.anchor];
-  if (node.is(PrimKind::Reduction)) return emit_along_axes(out, task);
-  if (node.is(PrimKind::MatMul)) return emit_product(out, task);
-  if (node.is(PrimKind::Convolution) || node.is(PrimKind::Pool) || node.is(PrimKind::Resize)) {
-    return emit_window(out, task);
-  }
-  emit_indexing(out, task);
+// Positions past this would leave no room in 32 bits for the sums that make them.
+constexpr std::int64_t kFewestWideElements = std::int64_t{1} << 30;
+
+bool has_wide_positions(const Emitter& out, const Unit& unit, const Launch& launch) {
+  const auto is_large = [&](const Argument& each) {
+    return each.value != kNoValue && out[each.value].type.elements() >= kFewestWideElements;
+  };
+  return std::any_of(launch.arguments.begin(), launch.arguments.end(), is_large) ||
+         std::any_of(unit.tasks.begin(), unit.tasks.end(),
+                     [](const Task& task) { return task.count >= kFewestWideElements; });
 }
 
-RowProgram row_program(const Lowering& lowering, const Links& links, int index) {
-  RowProgram rows{lowering.units[index]};
-  for (const Task& task : rows.unit.tasks) {
-    for (const Write& write : task.writes) {
-      if (!lowering.is_output[write.value] && links.readers[write.value] == std::vector{index})
-        rows.unstored.insert(write.value);
-    }
+void choose_arguments(std::vector<Launch>& launches, ShapeFamily& family, bool is_general) {
+  std::vector<std::int64_t> sizes;
+  for (const Launch& launch : launches) sizes.insert(sizes.end(), launch.sizes.begin(), launch.sizes.end());
+  const std::vector<std::int64_t> steady = family.steady_among(std::move(sizes));
+  if (!is_general) return;
+  for (Launch& launch : launches) {
+    for (const std::int64_t size : launch.sizes)
+      launch.is_argument.push_back(!std::binary_search(steady.begin(), steady.end(), size));
   }
-  return rows;
 }
 
 }  // namespace
 
+void Emitter::emit_unit(int index) {
+  // The pointers of this many tasks fit among a kernel's parameters.
+  constexpr std::size_t kMostTasksWithoutTable = 4;
+  const Unit& unit = lowering_.units[index];
+  const std::size_t first = launches.size();
+  if (unit.kind == Unit::Chain) {
+    emit_chain(*this, unit);
+  } else if (unit.kind == Unit::Batch && unit.tasks.size() > kMostTasksWithoutTable) {
+    emit_batch(*this, unit);
+  } else if (unit.kind == Unit::Rows && lowering_.is_anchored(unit.tasks[0], Prim::MatMul)) {
+    const RowProgram rows = row_program(index);
+    emit_product(*this, unit.tasks[0], &rows);
+  } else if (unit.kind == Unit::Rows && is_sweep(unit, graph)) {
+    emit_sweep(*this, row_program(index));
+  } else {
+    gpu::Emitter::emit_unit(index);
+  }
+  for (Launch& launch : std::span(launches).subspan(first)) launch.is_wide = has_wide_positions(*this, unit, launch);
+}
+
+void Emitter::emit_task(const Task& task) {
+  if (task.maker != Maker::Generated) return emit_library_call(*this, task);
+  if (is_tiled_attention(graph, task)) return emit_tiled_attention(*this, task);
+  if (is_thin_product(*this, task)) return emit_thin_product(*this, task);
+  if (is_short_attention(*this, task)) return emit_short_attention(*this, task);
+  if (lowering_.is_anchored(task, Prim::Dequantize)) return emit_dequantize(*this, task);
+  if (lowering_.is_anchored(task, Prim::MatMul)) return emit_product(*this, task);
+  if (lowering_.is_anchored(task, Prim::Scatter)) return emit_scatter(*this, task);
+  if (lowering_.is_anchored(task, Prim::TopK)) return emit_top_k(*this, task);
+  if (task.anchor != kNoValue && node(task).is(PrimKind::Convolution)) return emit_convolution(*this, task);
+  if (is_bf16_map(task, graph)) return emit_bf16_map(*this, task);
+  gpu::Emitter::emit_task(task);
+}
+
+void Emitter::launch(KernelSource& source, KernelInfo info, std::int64_t groups, int threads, std::string_view body) {
+  launches.push_back(make_launch(source, std::move(info), groups, threads, body));
+  launches.back().headers = {header::kReductions};
+}
+
+void Emitter::define_fold(KernelSource& source, const std::string& name, Lanes lanes, int width) const {
+  if (lanes.step != 1 || width != 1) return gpu::Emitter::define_fold(source, name, lanes, width);
+  source.set("fold", name).set("lanes", lanes.count);
+  source.add("fn $fold(local: u32, value: $V) -> $V { return across_lanes<$lanes>(value, $combine); }");
+}
+
 void Emitter::emit_map(Source& source, const Task& task, int width, const std::string& anchor,
                        std::initializer_list<const char*> headers) {
   source.define_finish(task, width);
-  source.line("const u32 i = (blockIdx.x * 256 + threadIdx.x) * {};", width);
-  source.line("if (i < {}) finish(i, {});", task.count, anchor);
+  source.line("const usize i = thread * {};\nif (i < {}) finish(i, {});", width, source.size(task.count), anchor);
   launches.push_back(source.launch(task.info, headers, ceil_div(task.count / width, 256)));
 }
 
-Task storing_task(ValueId value, std::int64_t count, KernelInfo info) {
-  return {.count = count, .writes = {{{plan::Operand::Anchor, 0}, value}}, .info = std::move(info)};
-}
-
-Program make_program(Graph graph, const PlanOptions& options, const Target& target) {
+Program make_program(Graph graph, const PlanOptions& options, const Target& target, Sizes sizes, std::int64_t variant) {
   Lowering lowering = lower(std::move(graph), options, target);
-  const Links links(lowering);
-  constexpr int kFirstWithTf32 = 80;
-  Emitter out{lowering.graph, target, target.architecture >= kFirstWithTf32 ? options.precision : Precision::Float32};
-  for (int index = 0; index < static_cast<int>(lowering.units.size()); ++index) {
-    const Unit& unit = lowering.units[index];
-    switch (unit.kind) {
-      case Unit::Single:
-        emit_task(out, unit.tasks[0]);
-        break;
-      case Unit::Reduction:
-        emit_along_axes(out, unit.tasks[1], unit.tasks.data());
-        break;
-      case Unit::Rows:
-        emit_rows(out, row_program(lowering, links, index));
-        break;
-      case Unit::Chain:
-        emit_chain(out, unit);
-        break;
-      case Unit::Batch:
-        emit_batch(out, unit);
-        break;
-    }
-  }
-  return {std::move(lowering.graph), std::move(lowering.storage), std::move(out.launches)};
+  std::vector<Overwrite> overwrites = find_overwrites(lowering);
+  Emitter out(lowering, target, usable_precision(options, target));
+  const auto family = sizes == Sizes::AsSeen ? ShapeFamily::of(lowering.graph, variant ^ options.optimize) : nullptr;
+  if (family != nullptr) out.varying_axes = family->add(lowering.graph);
+  emit_units(out, lowering.units);
+  const bool is_general = !out.varying_axes.empty();
+  if (family != nullptr) choose_arguments(out.launches, *family, is_general);
+  out.add_values_to(lowering.graph);
+  return {std::move(lowering.graph), std::move(lowering.storage), std::move(out.launches), is_general, family,
+          std::move(overwrites)};
 }
 
 }  // namespace weft::cuda

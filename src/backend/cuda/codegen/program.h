@@ -1,10 +1,11 @@
 // A graph as launches. Making one needs no GPU.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "backend/cuda/lowering/task.h"
+#include "backend/cuda/lowering/training_passes.h"
 
 namespace weft::cuda {
 
@@ -20,13 +21,27 @@ struct Launch {
   KernelInfo info;
   std::vector<Argument> arguments;
 
-  /// A whole CUDA program, whose kernel is named `run`.
+  /// The kernel's body, in CUDA and in the language of `KernelSource`. See `program_text`.
   std::string source = {};
+  /// The declarations of its pointers.
+  std::string parameters = {};
+  std::vector<const char*> headers = {};
+  std::vector<std::int64_t> sizes = {};
+  /// For each size, whether it is to follow the pointers as an argument. If this is empty, all are constants.
+  std::vector<bool> is_argument = {};
+  /// Stands for all of `program_text` but the sizes. Copies of a launch then need not be hashed again.
+  std::optional<Fingerprint> text_key = {};
+  /// Whether positions have 64 bits.
+  bool is_wide = false;
   std::int64_t blocks = 1;
   int threads = 256;
+  /// If set, the kernel's registers leave room for so many blocks on a processor.
+  int resident_blocks = 0;
   std::int64_t shared_bytes = 0;
   /// The kernel takes one parameter: the address of an array of its arguments.
   bool by_table = false;
+  /// Its result is not worth keeping, even if it depends on constants alone.
+  bool is_transient = false;
 
   /// Otherwise: the anchor's operands, its output, then the bias and the addend of the epilogue.
   Maker maker = Maker::Generated;
@@ -36,13 +51,31 @@ struct Launch {
   bool applies_relu = false;
 };
 
+class ShapeFamily;
+
 struct Program {
   /// With further nodes for the launches' tables and scratch memory.
   Graph graph;
   std::vector<ValueId> storage;
   std::vector<Launch> launches;
+  /// Whether its kernels may take sizes as arguments.
+  bool is_general = false;
+  std::shared_ptr<ShapeFamily> family = {};
+  std::vector<Overwrite> overwrites = {};
 };
 
-Program make_program(Graph graph, const PlanOptions& options, const Target& target);
+/// A whole CUDA program, whose kernel is named `run`.
+std::string program_text(const Launch& launch);
+Fingerprint key_of_text(const Launch& launch);
+
+enum class Sizes : std::uint8_t {
+  Constant,
+  /// Those that differ from the sizes of earlier, like graphs are arguments.
+  AsSeen,
+};
+
+/// Graphs of different `variants` are never alike.
+Program make_program(Graph graph, const PlanOptions& options, const Target& target, Sizes sizes = Sizes::Constant,
+                     std::int64_t variant = 0);
 
 }  // namespace weft::cuda

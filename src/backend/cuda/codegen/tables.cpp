@@ -20,9 +20,12 @@ class Bodies {
   std::string cases_;
 };
 
-Launch table_launch(const Unit& unit, KernelInfo info) {
-  for (const Task& task : unit.tasks) info.flops += task.info.flops;
-  return {.info = std::move(info), .by_table = true};
+// A binary search for the statement of this block's task. Task t starts at the block that size 2 t names.
+std::string search_by_block(const std::vector<std::string>& choices, std::size_t first, std::size_t end) {
+  if (end - first == 1) return choices[first];
+  const std::size_t middle = (first + end) / 2;
+  return fmt::format("if (group < size{}) {{ {} }} else {{ {} }}\n", 2 * middle,
+                     search_by_block(choices, first, middle), search_by_block(choices, middle, end));
 }
 
 // What makes two products able to share the weights that a block holds.
@@ -53,10 +56,12 @@ void emit_chain(Emitter& out, const Unit& unit) {
   for (const Task& task : unit.tasks) {
     if (task.anchor != kNoValue) matrices.push_back(chain_matrix(out, task));
   }
-  Launch launch = table_launch(unit, {"Recurrence", fmt::format("{} products on {} rows", matrices.size(), unit.rows)});
+  Launch launch{
+      .info = {"Recurrence", fmt::format("{} products on {} rows", matrices.size(), unit.rows), batch_info(unit).flops},
+      .by_table = true};
   Bodies bodies;
   const auto add = [&](const Source& source) {
-    const std::vector<Argument>& arguments = source.arguments();
+    const std::vector<Argument> arguments = arguments_of(source);
     // Two entries must fit in the window of `run_chain`. The limits on a task's reads and writes see to that.
     Check{"cuda"}(arguments.size() < 64, "internal error: a recurrent step has {} operands", arguments.size());
     launch.arguments.push_back(
@@ -67,10 +72,10 @@ void emit_chain(Emitter& out, const Unit& unit) {
   std::int64_t most_held = 0;
   std::size_t product = 0;
   for (const Task& task : unit.tasks) {
-    Source source(out.graph);
+    Source source(out);
     if (task.anchor == kNoValue) {
       source.define_finish(task, 1);
-      source.line("for (u32 n = threadIdx.x; n < {0}; n += kChainThreads) finish(blockIdx.x * {0} + n, 0);",
+      source.line("for (u32 n = threadIdx.x; n < {0}; n += kChainThreads) finish(group * {0} + n, 0);",
                   task.count / unit.rows);
     } else {
       source.define_prepare(task);
@@ -78,21 +83,21 @@ void emit_chain(Emitter& out, const Unit& unit) {
       if (matrix != held && product < matrices.size() && matrices[product] == matrix) {
         held = matrix;
         most_held = std::max(most_held, held.rows_per_thread);
-        Source loader(out.graph);
+        Source loader(out);
         loader.line("{}::hold(held, {});", held.type, loader.input(task.operands[1]));
         add(loader);
       }
       const std::string row = source.input(task.operands[0]);
-      source.line("{}::multiply<{}>(held, {} + int(blockIdx.x) * {}, {}, prepare);", matrix.type, matrix == held, row,
+      source.line("{}::multiply<{}>(held, {} + isize(group) * {}, {}, prepare);", matrix.type, matrix == held, row,
                   task.operands[0].strides[0], source.input(task.operands[1]));
     }
     add(source);
   }
   launch.arguments.resize(launch.arguments.size() + 129, {kNoValue, -1});
-  const std::string body =
-      "HeldWeights held;\nrun_chain(entries, [&](int body, const u64* table) {\nswitch (body) {\n" + bodies.cases() +
-      "}\nreturn 0;\n});\n";
-  launch.source = program_text({header::kRecurrence}, kThreads, "const u64* entries", body);
+  launch.source = "HeldWeights held;\nrun_chain(entries, [&](int body, const u64* table) {\nswitch (body) {\n" +
+                  bodies.cases() + "}\nreturn 0;\n});\n";
+  launch.parameters = "const u64* entries";
+  launch.headers = {header::kRecurrence};
   launch.blocks = unit.rows;
   launch.threads = kThreads;
   launch.shared_bytes = chain_shared_bytes(most_held);
@@ -100,22 +105,23 @@ void emit_chain(Emitter& out, const Unit& unit) {
 }
 
 void emit_batch(Emitter& out, const Unit& unit) {
-  Launch launch = table_launch(unit, {unit.tasks.back().info.name, fmt::format("{} arrays", unit.tasks.size())});
+  Launch launch{.info = batch_info(unit), .parameters = "const u64* table", .blocks = 0, .by_table = true};
   Bodies bodies;
-  std::string choice = "u32 body = 0, first = 0, count = 0, entry = 0;\n";
-  launch.blocks = 0;
+  std::vector<std::string> choices;
   for (const Task& task : unit.tasks) {
-    const int width = width_for(task.count);
-    Source source(out.graph);
-    source.define_finish(task, width);
-    source.line("const u32 i = ((blockIdx.x - first) * 256 + threadIdx.x) * {};\nif (i < count) finish(i, 0);", width);
-    choice += fmt::format("if (blockIdx.x >= {0}) body = {1}, first = {0}, count = {2}, entry = {3};\n", launch.blocks,
-                          bodies.number(source.block_from_table()), task.count, launch.arguments.size());
-    launch.arguments.insert(launch.arguments.end(), source.arguments().begin(), source.arguments().end());
+    const int width = out.map_width(task);
+    Source source(out);
+    source.line("const usize i = ((group - first) * 256 + local) * {};\nif (i < count) {{\n{}}}", width,
+                source.formula(task, width));
+    choices.push_back(fmt::format("body = {1}, first = size{0}, count = size{2}, entry = {3};\n", launch.sizes.size(),
+                                  bodies.number(source.block_from_table()), launch.sizes.size() + 1,
+                                  launch.arguments.size()));
+    launch.sizes.insert(launch.sizes.end(), {launch.blocks, task.count});
+    for (const Argument& argument : arguments_of(source)) launch.arguments.push_back(argument);
     launch.blocks += ceil_div(task.count / width, 256);
   }
-  launch.source =
-      program_text({}, 256, "const u64* table", choice + "table += entry;\nswitch (body) {\n" + bodies.cases() + "}\n");
+  launch.source = "u32 body, entry;\nusize first, count;\n" + search_by_block(choices, 0, choices.size()) +
+                  "table += entry;\nswitch (body) {\n" + bodies.cases() + "}\n";
   out.launches.push_back(std::move(launch));
 }
 

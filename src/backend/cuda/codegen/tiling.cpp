@@ -11,7 +11,9 @@ constexpr std::int64_t kShortestSplit = 512;
 constexpr std::int64_t kShallowDepth = 192;
 
 // The tile width that wastes least, counting each tile's own loads of the other operand as 32 further columns.
-std::int64_t tile_columns(std::int64_t n, std::int64_t widest) {
+std::int64_t tile_columns(const ProductShape& shape, std::int64_t widest) {
+  if (shape.n_varies) return 64;
+  const std::int64_t n = shape.n;
   std::int64_t best = 16;
   for (const std::int64_t columns : {32, 48, 64, 96, 128}) {
     if (columns <= widest && ceil_div(n, columns) * (columns + 32) <= ceil_div(n, best) * (best + 32)) best = columns;
@@ -27,21 +29,21 @@ Tiling four_warps(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
 
 Tiling tiling_by_size(const ProductShape& shape, const Target& target) {
   const bool gathers = shape.a.width == 1 || shape.b.width == 1;
-  const std::int64_t depth = shape.k <= 16 || gathers ? 16 : 32;
+  const std::int64_t depth = (shape.k <= 16 && !shape.k_varies) || gathers ? 16 : 32;
   const std::int64_t possible_splits = std::max<std::int64_t>(shape.k / (2 * kShortestSplit), 1);
   const auto fills = [&](const Tiling& tiling, double waves) {
     return static_cast<double>(tiling.blocks(shape) * possible_splits) >= waves * target.processors;
   };
-  const Tiling large = four_warps(128, tile_columns(shape.n, 128), depth);
+  const Tiling large = four_warps(128, tile_columns(shape, 128), depth);
   const bool wastes_rows = ceil_div(shape.m, 128) * 128 * 7 > ceil_div(shape.m, 64) * 64 * 8;
   if (!gathers && !wastes_rows && shape.k > kShallowDepth && fills(large, 1.5)) return large;
   for (const std::int64_t widest : {128, 64}) {
-    const Tiling medium = four_warps(64, tile_columns(shape.n, gathers ? 64 : widest), depth);
+    const Tiling medium = four_warps(64, tile_columns(shape, gathers ? 64 : widest), depth);
     if (shape.m > 32 && fills(medium, 1.5)) return medium;
   }
-  const std::int64_t columns = shape.n <= 16 ? 16 : 32;
-  if (shape.k <= 32) return four_warps(columns == 16 ? 64 : 32, columns, depth);
-  return {shape.m <= 16 ? 16 : 32, columns, 64, 1, 1, 4, 4};
+  const std::int64_t columns = shape.n <= 16 && !shape.n_varies ? 16 : 32;
+  if (shape.k <= 32 && !shape.k_varies) return four_warps(columns == 16 ? 64 : 32, columns, depth);
+  return {shape.m <= 16 && !shape.m_varies ? 16 : 32, columns, 64, 1, 1, 4, 4};
 }
 
 }  // namespace

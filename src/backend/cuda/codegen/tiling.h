@@ -1,7 +1,7 @@
 // How a matrix product is cut into blocks. The choice follows from the sizes alone, so results repeat.
 #pragma once
 
-#include "backend/cuda/lowering/task.h"
+#include "backend/cuda/lowering/lower.h"
 
 namespace weft::cuda {
 
@@ -17,6 +17,8 @@ struct ProductOperand {
 struct ProductShape {
   std::int64_t batch, m, n, k;
   ProductOperand a, b;
+  /// Whether other products that are to share the kernel differ in this size.
+  bool m_varies = false, n_varies = false, k_varies = false;
 };
 
 struct Tiling {

@@ -10,7 +10,7 @@ struct Copies {
   Copy list[128];
 };
 
-extern "C" __global__ void __launch_bounds__(256) run(const __grid_constant__ Copies copies) {
+INLINE void copy_blocks(const Copies& copies) {
   int at = 0;
   UNROLL for (int reach = 64; reach > 0; reach /= 2) {
     if (copies.list[at + reach].first_block <= blockIdx.x) at += reach;

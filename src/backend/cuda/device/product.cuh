@@ -102,32 +102,33 @@ INLINE void multiply_fragments(float (&sum)[4], Pack<u32, 4> a, u32 b0, u32 b1) 
   }
 }
 
-/// Warps stand in a grid of WARPS_M by WARPS_N over the tile, and WARPS_K such grids share its depth.
-template <u32 M, u32 N, u32 K, u32 SPLITS, class A, class B, int WARPS_M, int WARPS_N, int WARPS_K, int STAGES,
-          Arithmetic ARITHMETIC>
+/// Warps stand in a grid of WARPS_M by WARPS_N over the tile, and WARPS_K such grids share its depth. AHEAD stages fill
+/// while one is read, or all of them if the whole product fits in the ring.
+template <class A, class B, int WARPS_M, int WARPS_N, int WARPS_K, int STAGES, int AHEAD, Arithmetic ARITHMETIC>
 struct Product {
   static constexpr int kThreads = 32 * WARPS_M * WARPS_N * WARPS_K;
   static constexpr int BM = A::kRows, BN = B::kRows, BK = A::kDepth;
   static constexpr int MT = BM / WARPS_M / 16, NT = BN / WARPS_N / 8;
-  static constexpr u32 kTilesM = (M + BM - 1) / BM, kTilesN = (N + BN - 1) / BN;
-  static constexpr int kSteps = ((K + BK - 1) / BK + SPLITS - 1) / SPLITS;
   static constexpr int kStageFloats = A::kFloats + B::kFloats;
   static constexpr int kResultPitch = BN + 8;
 
-  const u32 n0 = blockIdx.x % kTilesN * BN;
-  const u32 m0 = blockIdx.x / kTilesN % kTilesM * BM;
-  const u32 split = blockIdx.x / (kTilesN * kTilesM) % SPLITS;
-  const u32 batch = blockIdx.x / (kTilesN * kTilesM * SPLITS);
+  const usize M, N, K, splits;
+  const u32 tiles_m = (M + BM - 1) / BM, tiles_n = (N + BN - 1) / BN;
+  const int steps = ((K + BK - 1) / BK + splits - 1) / splits;
+  const usize n0 = usize(blockIdx.x % tiles_n) * BN;
+  const usize m0 = usize(blockIdx.x / tiles_n % tiles_m) * BM;
+  const usize split = blockIdx.x / (tiles_n * tiles_m) % splits;
+  const usize batch = blockIdx.x / (tiles_n * tiles_m * splits);
 
   /// `find_a(batch, m, k)` and `find_b(batch, n, k)` give a Spot.
   template <class FindA, class FindB>
   INLINE void multiply(const float* a, const float* b, FindA find_a, FindB find_b) const {
     const auto fetch = [&](int step) {
       float* stage = shared_floats + step % STAGES * kStageFloats;
-      const u32 k0 = (split * kSteps + step) * BK;
-      const auto within = [&](auto find, u32 row, u32 rows, bool whole, u32 k) {
+      const usize k0 = (split * steps + step) * BK;
+      const auto within = [&](auto find, usize row, usize rows, bool whole, usize k) {
         Spot spot = find(batch, row, k);
-        spot.inside &= (whole || row < rows) & (kSteps * SPLITS * BK == K || k < K);
+        spot.inside &= (whole || row < rows) & (steps * splits * BK == K || k < K);
         return spot;
       };
       A::template fetch<kThreads>(stage, a,
@@ -139,16 +140,14 @@ struct Product {
     const int column = warp % WARPS_N * NT * 8, row = warp / WARPS_N % WARPS_M * MT * 16,
               layer = warp / (WARPS_N * WARPS_M);
     float sums[MT][NT][4] = {};
-    // A product that fits in the ring is fetched at once. Otherwise one stage is being read while the others fill.
-    constexpr int kAhead = kSteps <= STAGES ? kSteps : STAGES - 1;
-    UNROLL for (int step = 0; step < kAhead; ++step) {
-      fetch(step);
+    UNROLL for (int step = 0; step < AHEAD; ++step) {
+      if (step < steps) fetch(step);
       close_stage();
     }
 #pragma unroll 1
-    for (int step = 0; step < kSteps; ++step) {
-      await_stages<kAhead - 1>();
-      if (kSteps > kAhead && step + kAhead < kSteps) fetch(step + kAhead);
+    for (int step = 0; step < steps; ++step) {
+      await_stages<AHEAD - 1>();
+      if (steps > AHEAD && step + AHEAD < steps) fetch(step + AHEAD);
       close_stage();
       const float* stage = shared_floats + step % STAGES * kStageFloats;
       accumulate(sums, stage, stage + A::kFloats, row, column, layer * (BK / WARPS_K));

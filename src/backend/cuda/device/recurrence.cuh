@@ -39,7 +39,7 @@ struct RowProduct {
   static INLINE void multiply(const HeldWeights& held, const float* row, const float* matrix, Prepare prepare) {
     constexpr int kPerThread = (N + kChainThreads - 1) / kChainThreads;
     const auto prepared = [&](int slot) {
-      return prepare(blockIdx.x * N + min(threadIdx.x + slot * kChainThreads, N - 1));
+      return prepare(usize(blockIdx.x) * N + min(threadIdx.x + slot * kChainThreads, N - 1));
     };
     const decltype(prepared(0)) finishes[] = {prepared(0), prepared(1), prepared(2), prepared(3)};
     UNROLL for (u32 first = 0; first < kLayers * DEPTH; first += kChainThreads) {

@@ -8,26 +8,33 @@ namespace {
 
 class KernelCall final : public Call {
  public:
-  KernelCall(const Launch& launch, CUfunction kernel) : launch_(launch), kernel_(kernel) {
-    constexpr std::int64_t kSharedWithoutAsking = 32 << 10;
-    if (launch.shared_bytes > kSharedWithoutAsking) {
-      require_success(driver().cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                                  static_cast<int>(launch.shared_bytes)),
-                      "give a kernel its shared memory");
-    }
+  KernelCall(const Launch& launch, KernelPtr kernel) : launch_(launch), kernel_(std::move(kernel)) {
+    if (launch.shared_bytes <= kernel_->shared_bytes) return;
+    require_success(driver().cuFuncSetAttribute(kernel_->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                static_cast<int>(launch.shared_bytes)),
+                    "give a kernel its shared memory");
+    kernel_->shared_bytes = launch.shared_bytes;
   }
 
   void queue(std::span<CUdeviceptr> arguments, CUdeviceptr, CUstream stream) const override {
-    std::vector<void*> parameters;
-    for (CUdeviceptr& argument : arguments) parameters.push_back(&argument);
-    const CUresult result = driver().cuLaunchKernel(kernel_, launch_.blocks, 1, 1, launch_.threads, 1, 1,
-                                                    launch_.shared_bytes, stream, parameters.data(), nullptr);
+    const CUresult result = with_sizes({arguments.begin(), arguments.end()}).submit(stream);
     if (result != CUDA_SUCCESS) require_success(result, "launch " + launch_.info.name);
+  }
+  void queue_soon(std::vector<CUdeviceptr> arguments, CUdeviceptr) const override {
+    hold_back(with_sizes(std::move(arguments)));
   }
 
  private:
+  KernelLaunch with_sizes(std::vector<CUdeviceptr> arguments) const {
+    for (std::size_t i = 0; i < launch_.sizes.size(); ++i) {
+      if (kernel_->is_argument[i]) arguments.push_back(launch_.sizes[i]);
+    }
+    return {kernel_, static_cast<unsigned>(launch_.blocks), static_cast<unsigned>(launch_.threads),
+            static_cast<unsigned>(launch_.shared_bytes), std::move(arguments)};
+  }
+
   const Launch& launch_;
-  CUfunction kernel_;
+  KernelPtr kernel_;
 };
 
 class HostCall final : public Call {
@@ -55,14 +62,14 @@ class HostCall final : public Call {
 }  // namespace
 
 std::vector<std::unique_ptr<Call>> make_calls(const Program& program, Precision precision) {
-  std::vector<std::string_view> sources;
+  std::vector<const Launch*> generated;
   for (const Launch& launch : program.launches) {
-    if (launch.maker == Maker::Generated) sources.push_back(launch.source);
+    if (launch.maker == Maker::Generated) generated.push_back(&launch);
   }
   auto lock = Device::get().lock();
   trim_cached_memory();
   lock.unlock();
-  const std::vector<CUfunction> kernels = load_kernels(sources);
+  const std::vector<KernelPtr> kernels = load_kernels(generated, program.is_general);
   lock.lock();
   std::vector<std::unique_ptr<Call>> calls;
   auto kernel = kernels.begin();

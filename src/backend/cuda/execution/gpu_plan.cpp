@@ -1,5 +1,7 @@
 #include "backend/cuda/execution/gpu_plan.h"
 
+#include <bit>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -35,17 +37,27 @@ KernelInfo upload_info(const RunContext& context, const GraphNode& node) {
 // Runs take turns under the device's lock, and their work goes into one stream. So they can share one arena.
 class GpuPlan final : public Plan {
  public:
-  GpuPlan(Program program, const PlanOptions& options)
+  GpuPlan(Program program, const PlanOptions& options, bool fixed)
       : program_(std::move(program)),
         calls_(make_calls(program_, options.precision)),
-        fixed_(options.optimize),
+        fixed_(fixed),
         layout_(program_, workspace_sizes(), fixed_),
-        can_record_(fixed_ && options.allows("cuda_graph")),
+        can_record_(options.optimize && options.allows("cuda_graph")),
+        can_overwrite_(graph().inputs.size()),
         addresses_(graph().nodes.size()),
         input_ids_(graph().inputs.size()) {
+    bool has_host_op = false;
     for (Launch& launch : program_.launches) {
-      launch.source = std::string();
-      can_record_ &= launch.maker != Maker::Host;
+      std::string().swap(launch.source);
+      has_host_op |= launch.maker == Maker::Host;
+    }
+    can_record_ &= !has_host_op;
+    // A host op could fail once an input has been overwritten.
+    for (const auto [input, output] : has_host_op ? std::vector<Overwrite>() : program_.overwrites) {
+      if (!is_indirect(output)) continue;
+      const auto position = std::find(graph().inputs.begin(), graph().inputs.end(), input) - graph().inputs.begin();
+      overwritten_[output] = position;
+      can_overwrite_[position] = true;
     }
   }
 
@@ -53,6 +65,7 @@ class GpuPlan final : public Plan {
     const auto lock = Device::get().lock();
     context.throw_if_cancelled();
     if (fixed_) {
+      flushed_stream();
       run_fixed(inputs, outputs, context);
     } else {
       run_in_place(inputs, outputs, context);
@@ -69,11 +82,36 @@ class GpuPlan final : public Plan {
   }
 
   Footprint footprint() const override {
-    return {.code = 3 * graph().bytes(), .device = fixed_ ? layout_.arena_bytes : 0};
+    if (fixed_) return {.code = 3 * graph().bytes(), .device = layout_.arena_bytes};
+    return {.code = graph().bytes() + calls_.size() * 2 * sizeof(Launch)};
   }
+
+  bool can_overwrite(std::size_t input) const override { return can_overwrite_[input]; }
 
  private:
   const Graph& graph() const { return program_.graph; }
+  bool is_indirect(ValueId value) const {
+    return std::binary_search(layout_.indirect.begin(), layout_.indirect.end(), value);
+  }
+
+  // The memory of a donated input, if this output may take that.
+  std::shared_ptr<DeviceBlock> donated_block(ValueId output, std::span<const BufferPtr> inputs) const {
+    const auto input = overwritten_.find(output);
+    if (input == overwritten_.end() || !inputs[input->second]->is_donated()) return nullptr;
+    auto block = std::dynamic_pointer_cast<DeviceBlock>(inputs[input->second]->device());
+    return block.use_count() == 2 ? block : nullptr;
+  }
+
+  // Only those that have changed.
+  void upload_tables() const {
+    for (std::size_t index = 0; index < calls_.size(); ++index) {
+      if (!program_.launches[index].by_table) continue;
+      std::vector<CUdeviceptr> table = arguments_of(program_.launches[index]);
+      if (table == tables_[index]) continue;
+      upload(base_ + layout_.launches[index].table, table.data(), table.size() * sizeof(CUdeviceptr));
+      tables_[index] = std::move(table);
+    }
+  }
 
   std::vector<std::size_t> workspace_sizes() const {
     std::vector<std::size_t> sizes;
@@ -112,7 +150,7 @@ class GpuPlan final : public Plan {
   void queue_each(const RunContext& context, bool constant) const {
     for (int index = 0; index < static_cast<int>(calls_.size()); ++index) {
       if (layout_.launches[index].is_constant != constant) continue;
-      context.throw_if_cancelled();
+      if (constant || overwritten_.empty()) context.throw_if_cancelled();
       observed(context, program_.launches[index].info, [&] { queue(index, Device::get().stream); });
     }
   }
@@ -134,7 +172,8 @@ class GpuPlan final : public Plan {
       if (node.is(Prim::Constant)) buffers[value] = node.constant;
       if (buffers[value] == nullptr) {
         const std::size_t bytes = node.type.bytes();
-        auto block = std::make_shared<DeviceBlock>(bytes);
+        std::shared_ptr<DeviceBlock> block = donated_block(value, inputs);
+        if (block == nullptr) block = std::make_shared<DeviceBlock>(bytes);
         made(value, block->address(), bytes);
         buffers[value] = Buffer::on_device(std::move(block), bytes);
       }
@@ -143,11 +182,14 @@ class GpuPlan final : public Plan {
   }
 
   void run_in_place(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const {
-    const DeviceBlock arena(layout_.arena_bytes);
+    // Coarse sizes let the plans of many shapes borrow the same block.
+    constexpr std::size_t kLargestRoundedArena = std::size_t{64} << 20;
+    const DeviceBlock arena(layout_.arena_bytes < kLargestRoundedArena ? std::bit_ceil(layout_.arena_bytes)
+                                                                       : layout_.arena_bytes);
     bind(arena);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const ValueId value = graph().inputs[i];
-      if (graph()[value].dtype() == DType::String) continue;
+      if (!layout_.is_used[value]) continue;
       addresses_[value] = address_if_resident(*inputs[i]);
       if (addresses_[value] != 0) continue;
       observed(context, upload_info(context, graph()[value]),
@@ -155,17 +197,31 @@ class GpuPlan final : public Plan {
     }
     make_outputs(inputs, outputs,
                  [&](ValueId value, CUdeviceptr address, std::size_t) { addresses_[value] = address; });
-    queue_each(context, false);
+    // A plan on its own mostly has all arguments new, and then the GPU had better start at once.
+    const bool holds_back = can_record_ && context.observer == nullptr && submits_later();
+    for (int index = 0; index < static_cast<int>(calls_.size()); ++index) {
+      const Launch& launch = program_.launches[index];
+      const Layout::OfLaunch& place = layout_.launches[index];
+      std::vector<CUdeviceptr> arguments = arguments_of(launch);
+      if (launch.by_table) {
+        upload(base_ + place.table, arguments.data(), arguments.size() * sizeof(CUdeviceptr));
+        arguments = {base_ + place.table};
+      }
+      context.throw_if_cancelled();
+      if (holds_back) {
+        calls_[index]->queue_soon(std::move(arguments), base_ + place.workspace);
+      } else {
+        CUstream stream = flushed_stream();
+        observed(context, launch.info, [&] { calls_[index]->queue(arguments, base_ + place.workspace, stream); });
+      }
+    }
   }
 
   void set_up(const RunContext& context) const {
     auto arena = std::make_unique<DeviceBlock>(layout_.arena_bytes);
     bind(*arena);
-    for (std::size_t index = 0; index < calls_.size(); ++index) {
-      if (!program_.launches[index].by_table) continue;
-      const std::vector<CUdeviceptr> table = arguments_of(program_.launches[index]);
-      upload(base_ + layout_.launches[index].table, table.data(), table.size() * sizeof(CUdeviceptr));
-    }
+    tables_.clear();
+    upload_tables();
     queue_each(context, true);
     arena_ = std::move(arena);
   }
@@ -178,6 +234,10 @@ class GpuPlan final : public Plan {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const ValueId value = graph().inputs[i];
       const Buffer& buffer = *inputs[i];
+      if (is_indirect(value)) {
+        addresses_[value] = resident_address(buffer);
+        continue;
+      }
       if (addresses_[value] == 0 || std::exchange(before[i], buffer.id()) == buffer.id()) continue;
       if (const CUdeviceptr from = address_if_resident(buffer); from != 0) {
         copies.add(addresses_[value], from, buffer.bytes());
@@ -195,6 +255,15 @@ class GpuPlan final : public Plan {
     const bool replays = has_run_ && can_record_ && context.observer == nullptr && calls_.size() > 1;
     if (arena_ == nullptr) set_up(context);
     take_inputs(inputs, context);
+    copied_outputs_.clear();
+    make_outputs(inputs, outputs, [&](ValueId value, CUdeviceptr address, std::size_t) {
+      if (is_indirect(value)) {
+        addresses_[value] = address;
+      } else {
+        copied_outputs_.emplace_back(value, address);
+      }
+    });
+    if (!layout_.indirect.empty()) upload_tables();
     if (replays) {
       if (!recording_) recording_.emplace(layout_, [this](int index, CUstream stream) { queue(index, stream); });
       recording_->replay();
@@ -203,9 +272,8 @@ class GpuPlan final : public Plan {
     }
     has_run_ = true;
     CopyBatch copies;
-    make_outputs(inputs, outputs, [&](ValueId value, CUdeviceptr address, std::size_t bytes) {
-      copies.add(address, addresses_[value], bytes);
-    });
+    for (const auto& [value, address] : copied_outputs_)
+      copies.add(address, addresses_[value], graph()[value].type.bytes());
     copies.flush();
   }
 
@@ -214,9 +282,14 @@ class GpuPlan final : public Plan {
   const bool fixed_;
   const Layout layout_;
   bool can_record_;
+  /// For some outputs, the position of the input whose memory each can take.
+  std::map<ValueId, std::size_t> overwritten_;
+  std::vector<bool> can_overwrite_;
 
   mutable std::vector<CUdeviceptr> addresses_;
   mutable std::vector<BufferPtr> buffers_;
+  mutable std::vector<std::pair<ValueId, CUdeviceptr>> copied_outputs_;
+  mutable std::map<std::size_t, std::vector<CUdeviceptr>> tables_;
   mutable CUdeviceptr base_ = 0;
   mutable std::unique_ptr<DeviceBlock> arena_;
   mutable std::vector<std::uint64_t> input_ids_;
@@ -226,8 +299,8 @@ class GpuPlan final : public Plan {
 
 }  // namespace
 
-std::unique_ptr<Plan> make_plan(Program program, const PlanOptions& options) {
-  return std::make_unique<GpuPlan>(std::move(program), options);
+std::unique_ptr<Plan> make_plan(Program program, const PlanOptions& options, Addresses addresses) {
+  return std::make_unique<GpuPlan>(std::move(program), options, addresses == Addresses::Fixed);
 }
 
 }  // namespace weft::cuda

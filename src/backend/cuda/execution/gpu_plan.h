@@ -4,8 +4,13 @@
 
 namespace weft::cuda {
 
-/// An optimised plan has every address fixed, and from its second run on is one CUDA graph between two copies.
-/// Any other reads and writes its buffers where they lie.
-std::unique_ptr<Plan> make_plan(Program program, const PlanOptions& options);
+enum class Addresses : std::uint8_t {
+  /// The plan has an arena of its own, and from its second run on is one CUDA graph between two copies.
+  Fixed,
+  /// It borrows an arena for each run, and reads and writes its buffers where they lie.
+  Borrowed,
+};
+
+std::unique_ptr<Plan> make_plan(Program program, const PlanOptions& options, Addresses addresses);
 
 }  // namespace weft::cuda

@@ -1,5 +1,7 @@
 #include "backend/cuda/execution/layout.h"
 
+#include <map>
+#include <numeric>
 #include <utility>
 
 #include "backend/cuda/runtime/memory.h"
@@ -8,10 +10,13 @@
 namespace weft::cuda {
 namespace {
 
-// Reusing memory makes independent launches wait for each other. Up to this size none is reused, and branches run
-// side by side. A larger program's kernels each fill the GPU anyway.
+// Reusing memory makes independent launches wait for each other. Up to this size none is reused.
 constexpr std::size_t kLargestUnsharedArena = std::size_t{512} << 20;
 constexpr std::size_t kMostBranchingLaunches = 4096;
+// In a larger arena, blocks up to this size are still not reused.
+constexpr std::size_t kLargestUnsharedBlock = std::size_t{64} << 10;
+// A smaller value is copied faster than a table is.
+constexpr std::size_t kSmallestIndirectValue = std::size_t{1} << 20;
 
 void find_sources(const Program& program, bool fixed, std::vector<Layout::OfLaunch>& launches) {
   std::vector<int> write_counts(program.graph.nodes.size());
@@ -24,7 +29,7 @@ void find_sources(const Program& program, bool fixed, std::vector<Layout::OfLaun
   for (int index = 0; index < static_cast<int>(launches.size()); ++index) {
     const Launch& launch = program.launches[index];
     Layout::OfLaunch& entry = launches[index];
-    entry.is_constant = fixed && launch.maker != Maker::Host;
+    entry.is_constant = fixed && launch.maker != Maker::Host && !launch.is_transient;
     for (const Argument& argument : launch.arguments) {
       if (argument.is_written) entry.is_constant &= write_counts[argument.value] == 1;
       if (!argument.is_read) continue;
@@ -43,7 +48,43 @@ void find_sources(const Program& program, bool fixed, std::vector<Layout::OfLaun
   }
 }
 
-void order_launches(std::vector<Layout::OfLaunch>& launches, bool in_line) {
+// A table can change from run to run, unlike a launch's own arguments.
+std::vector<bool> find_indirect_values(const Program& program, const std::vector<Layout::OfLaunch>& launches) {
+  std::vector<bool> is_indirect;
+  for (const GraphNode& node : program.graph.nodes) is_indirect.push_back(node.type.bytes() >= kSmallestIndirectValue);
+  for (std::size_t index = 0; index < launches.size(); ++index) {
+    if (program.launches[index].by_table && !launches[index].is_constant) continue;
+    for (const Argument& argument : program.launches[index].arguments) {
+      if (argument.value != kNoValue) is_indirect[argument.value] = false;
+    }
+  }
+  return is_indirect;
+}
+
+// For each launch, the earlier ones that must be done with some memory before it writes there.
+using Hazards = std::vector<std::vector<int>>;
+
+void add_hazards(const std::vector<int>& earlier, const std::vector<int>& later, Hazards& hazards) {
+  for (const int launch : later) {
+    std::copy_if(earlier.begin(), earlier.end(), std::back_inserter(hazards[launch]),
+                 [&](int other) { return other < launch; });
+  }
+}
+
+void add_reuse_hazards(const std::vector<plan::Lifetime>& blocks, const std::vector<std::size_t>& offsets,
+                       const std::vector<std::vector<int>>& users, Hazards& hazards) {
+  std::vector<std::size_t> order(blocks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return offsets[a] < offsets[b]; });
+  for (auto low = order.begin(); low != order.end(); ++low) {
+    for (auto high = low + 1; high != order.end() && offsets[*high] < offsets[*low] + blocks[*low].bytes; ++high) {
+      const bool low_is_first = blocks[*low].last < blocks[*high].first;
+      add_hazards(users[low_is_first ? *low : *high], users[low_is_first ? *high : *low], hazards);
+    }
+  }
+}
+
+void order_launches(std::vector<Layout::OfLaunch>& launches, Hazards hazards, bool in_line) {
   std::vector<std::vector<bool>> ancestors(launches.size());
   int previous = -1;
   for (int index = 0; index < static_cast<int>(launches.size()); ++index) {
@@ -56,7 +97,10 @@ void order_launches(std::vector<Layout::OfLaunch>& launches, bool in_line) {
     }
     std::vector<bool>& before = ancestors[index];
     before.resize(index);
-    for (auto source = entry.sources.rbegin(); source != entry.sources.rend(); ++source) {
+    std::vector<int>& needed = hazards[index];
+    needed.insert(needed.end(), entry.sources.begin(), entry.sources.end());
+    std::sort(needed.begin(), needed.end());
+    for (auto source = needed.rbegin(); source != needed.rend(); ++source) {
       if (before[*source] || launches[*source].is_constant) continue;
       entry.waits_for.push_back(*source);
       before[*source] = true;
@@ -69,7 +113,9 @@ void order_launches(std::vector<Layout::OfLaunch>& launches, bool in_line) {
 }  // namespace
 
 Layout::Layout(const Program& program, const std::vector<std::size_t>& workspace_bytes, bool fixed)
-    : values(program.graph.nodes.size(), kOutside), launches(program.launches.size()) {
+    : is_used(program.graph.nodes.size()),
+      values(program.graph.nodes.size(), kOutside),
+      launches(program.launches.size()) {
   const Graph& graph = program.graph;
   find_sources(program, fixed, launches);
   const int end = static_cast<int>(launches.size());
@@ -77,11 +123,18 @@ Layout::Layout(const Program& program, const std::vector<std::size_t>& workspace
   for (const ValueId input : graph.inputs) is_passed[input] = true;
   for (const ValueId output : graph.outputs) is_passed[program.storage[output]] = true;
 
+  const std::vector<bool> is_indirect = fixed ? find_indirect_values(program, launches) : std::vector<bool>();
+  const bool branches = fixed && launches.size() <= kMostBranchingLaunches;
+
   std::vector<plan::Lifetime> lifetimes;
+  std::vector<std::vector<int>> users;
+  std::map<ValueId, std::vector<int>> indirect_users;
   std::vector<std::size_t*> places;
   const auto add = [&](std::size_t& place, std::size_t bytes, int index, bool lasts) {
     place = lifetimes.size();
     places.push_back(&place);
+    users.push_back({index});
+    lasts |= branches && bytes <= kLargestUnsharedBlock;
     lifetimes.push_back(
         {(bytes + kDeviceAlignment - 1) / kDeviceAlignment * kDeviceAlignment, lasts ? 0 : index, lasts ? end : index});
   };
@@ -92,10 +145,16 @@ Layout::Layout(const Program& program, const std::vector<std::size_t>& workspace
     if (launch.by_table) add(entry.table, launch.arguments.size() * sizeof(std::uint64_t), index, true);
     for (const Argument& argument : launch.arguments) {
       const ValueId value = argument.value;
+      if (value != kNoValue) is_used[value] = true;
       if (value == kNoValue || graph[value].is(Prim::Constant) || (is_passed[value] && !fixed)) continue;
+      if (is_passed[value] && is_indirect[value]) {
+        indirect_users[value].push_back(index);
+        continue;
+      }
       if (values[value] == kOutside)
         add(values[value], graph[value].type.bytes(), index, is_passed[value] || entry.is_constant);
       lifetimes[values[value]].last = std::max(lifetimes[values[value]].last, index);
+      if (users[values[value]].back() != index) users[values[value]].push_back(index);
     }
   }
 
@@ -106,7 +165,14 @@ Layout::Layout(const Program& program, const std::vector<std::size_t>& workspace
   if (shares) arena = plan::layout_arena(lifetimes, kDeviceAlignment);
   for (std::size_t i = 0; i < places.size(); ++i) *places[i] = arena.offsets[i];
   arena_bytes = arena.bytes;
-  order_launches(launches, shares);
+  Hazards hazards(launches.size());
+  if (shares && branches) add_reuse_hazards(lifetimes, arena.offsets, users, hazards);
+  for (const auto& [value, list] : indirect_users) indirect.push_back(value);
+  for (const Overwrite& overwrite : program.overwrites) {
+    if (indirect_users.contains(overwrite.input) && indirect_users.contains(overwrite.output))
+      add_hazards(indirect_users[overwrite.input], indirect_users[overwrite.output], hazards);
+  }
+  order_launches(launches, std::move(hazards), !branches);
 }
 
 }  // namespace weft::cuda

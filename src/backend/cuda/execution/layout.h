@@ -12,8 +12,12 @@ struct Layout {
   Layout(const Program& program, const std::vector<std::size_t>& workspace_bytes, bool fixed);
 
   std::size_t arena_bytes = 0;
+  /// For each value, whether a launch names it.
+  std::vector<bool> is_used;
   /// For each value its place in the arena, or kOutside.
   std::vector<std::size_t> values;
+  /// The large inputs and outputs that only tables name, such as an optimizer's state. They are never in the arena.
+  std::vector<ValueId> indirect;
 
   struct OfLaunch {
     std::size_t workspace = 0;

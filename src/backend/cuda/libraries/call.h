@@ -5,7 +5,7 @@
 #include <span>
 
 #include "backend/cuda/codegen/program.h"
-#include "backend/cuda/runtime/driver.h"
+#include "backend/cuda/runtime/launch_queue.h"
 
 namespace weft::cuda {
 
@@ -18,6 +18,10 @@ class Call {
 
   /// The caller holds the device's lock.
   virtual void queue(std::span<CUdeviceptr> arguments, CUdeviceptr workspace, CUstream stream) const = 0;
+  /// The same for the device's stream, but a generated kernel may be held back.
+  virtual void queue_soon(std::vector<CUdeviceptr> arguments, CUdeviceptr workspace) const {
+    queue(arguments, workspace, flushed_stream());
+  }
 
   std::size_t workspace_bytes = 0;
 };

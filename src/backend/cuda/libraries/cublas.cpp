@@ -46,24 +46,34 @@ class CublasCall final : public Call {
     const GraphNode& node = graph[launch.anchor];
     constexpr cublasComputeType_t kArithmetic[] = {CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F_FAST_TF32,
                                                    CUBLAS_COMPUTE_32F_FAST_16BF};
-    require_cublas(api.cublasLtMatmulDescInit_internal(&product_, sizeof product_,
-                                                       kArithmetic[static_cast<int>(precision)], CUDA_R_32F));
+    const auto is_bf16 = [&](int argument) {
+      return graph[launch.arguments[argument].value].dtype() == DType::BFloat16;
+    };
+    require_cublas(api.cublasLtMatmulDescInit_internal(
+        &product_, sizeof product_, is_bf16(0) ? CUBLAS_COMPUTE_32F : kArithmetic[static_cast<int>(precision)],
+        CUDA_R_32F));
     set(CUBLASLT_MATMUL_DESC_TRANSA, node.as<MatMulAttrs>().transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, node.as<MatMulAttrs>().transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, launch.applies_relu
                                            ? (adds_bias_ ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU)
                                            : (adds_bias_ ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT));
-    const auto describe = [&](cublasLtMatrixLayoutOpaque_t& layout, const Shape& shape) {
-      require_cublas(
-          api.cublasLtMatrixLayoutInit_internal(&layout, sizeof layout, CUDA_R_32F, shape[1], shape[0], shape[1]));
+    const auto describe = [&](cublasLtMatrixLayoutOpaque_t& layout, const Shape& shape, int argument) {
+      require_cublas(api.cublasLtMatrixLayoutInit_internal(
+          &layout, sizeof layout, is_bf16(argument) ? CUDA_R_16BF : CUDA_R_32F, shape[1], shape[0], shape[1]));
     };
-    describe(a_, graph[node.inputs[0]].shape());
-    describe(b_, graph[node.inputs[1]].shape());
-    describe(result_, node.shape());
+    describe(a_, graph[node.inputs[0]].shape(), 0);
+    describe(b_, graph[node.inputs[1]].shape(), 1);
+    describe(result_, node.shape(), 2);
     cublasLtMatmulPreferenceOpaque_t preference;
     require_cublas(api.cublasLtMatmulPreferenceInit_internal(&preference, sizeof preference));
     require_cublas(api.cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                                             &kMostCublasWorkspace, sizeof kMostCublasWorkspace));
+    if (is_bf16(2)) {
+      // The parts of a deep product must be added in float32.
+      constexpr std::uint32_t kSums = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+      require_cublas(api.cublasLtMatmulPreferenceSetAttribute(&preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+                                                              &kSums, sizeof kSums));
+    }
     int found = 0;
     require_cublas(api.cublasLtMatmulAlgoGetHeuristic(cublas_handle(), &product_, &b_, &a_, &result_, &result_,
                                                       &preference, 1, &choice_, &found));

@@ -63,11 +63,11 @@ Descriptor<T> make_descriptor(cudnnStatus_t (*create)(T**), cudnnStatus_t (*dest
   return {made, destroy};
 }
 
-Descriptor<cudnnTensorStruct> describe_image(const Shape& shape) {
+Descriptor<cudnnTensorStruct> describe_image(const Shape& shape, cudnnDataType_t type) {
   auto image = make_descriptor(cudnn().cudnnCreateTensorDescriptor, cudnn().cudnnDestroyTensorDescriptor);
   const auto size = [&](int axis) { return static_cast<int>(shape[axis]); };
-  require_cudnn(cudnn().cudnnSetTensor4dDescriptor(image.get(), CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT, size(0), size(3),
-                                                   size(1), size(2)));
+  require_cudnn(
+      cudnn().cudnnSetTensor4dDescriptor(image.get(), CUDNN_TENSOR_NHWC, type, size(0), size(3), size(1), size(2)));
   return image;
 }
 
@@ -78,16 +78,16 @@ constexpr auto kToFilter = CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1;
 
 class CudnnCall final : public Call {
  public:
-  CudnnCall(const GraphNode& node, const Shape& x, const Shape& y, bool fused, Precision precision)
+  CudnnCall(const GraphNode& node, const Shape& x, const Shape& y, bool fused, Precision precision,
+            cudnnDataType_t type)
       : prim_(node.prim),
         fused_(fused),
-        x_(describe_image(x)),
-        y_(describe_image(y)),
-        bias_(describe_image({1, 1, 1, y[3]})) {
+        x_(describe_image(x, type)),
+        y_(describe_image(y, type)),
+        bias_(describe_image({1, 1, 1, y[3]}, type)) {
     const Window& window = node.as<ConvAttrs>().window;
-    require_cudnn(api_.cudnnSetFilter4dDescriptor(filter_.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC,
-                                                  static_cast<int>(y[3]), static_cast<int>(x[3]), window.size[0],
-                                                  window.size[1]));
+    require_cudnn(api_.cudnnSetFilter4dDescriptor(filter_.get(), type, CUDNN_TENSOR_NHWC, static_cast<int>(y[3]),
+                                                  static_cast<int>(x[3]), window.size[0], window.size[1]));
     require_cudnn(api_.cudnnSetConvolution2dDescriptor(window_.get(), window.pad[0], window.pad[1], window.stride[0],
                                                        window.stride[1], window.dilation[0], window.dilation[1],
                                                        CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
@@ -155,7 +155,9 @@ std::string cudnn_version() {
 std::unique_ptr<Call> make_cudnn_call(const Graph& graph, const Launch& launch, Precision precision) {
   const GraphNode& node = graph[launch.anchor];
   const auto [x, y] = convolution_images(graph, node);
-  return std::make_unique<CudnnCall>(node, x, y, launch.applies_relu, precision);
+  const bool is_bf16 = graph[launch.arguments[0].value].dtype() == DType::BFloat16;
+  return std::make_unique<CudnnCall>(node, x, y, launch.applies_relu, precision,
+                                     is_bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT);
 }
 
 }  // namespace weft::cuda

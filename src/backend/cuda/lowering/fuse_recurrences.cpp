@@ -2,8 +2,8 @@
 // of the batch depends on itself alone. It is found by that form, so any cell and its gradient will do.
 #include <map>
 
-#include "backend/cuda/lowering/grouper.h"
 #include "backend/cuda/lowering/passes.h"
+#include "backend/gpu/lowering/grouper.h"
 
 namespace weft::cuda {
 namespace {
@@ -91,6 +91,12 @@ std::int64_t chain_shared_bytes(std::int64_t rows_per_thread) {
 }
 
 void fuse_recurrences(Lowering& lowering, const Target& target) {
+  std::vector<std::size_t> uses(lowering.graph.nodes.size());
+  const auto repeats_a_matrix = [&](const Unit& unit) {
+    const Task& task = unit.tasks[0];
+    return lowering.is_anchored(task, Prim::MatMul) && ++uses[task.operands[1].value] == kFewestChainProducts;
+  };
+  if (std::none_of(lowering.units.begin(), lowering.units.end(), repeats_a_matrix)) return;
   Grouper grouper(lowering);
   for (int seed = 0; seed < grouper.size(); ++seed) {
     const Task* task = grouper.free_task(seed);
@@ -103,7 +109,7 @@ void fuse_recurrences(Lowering& lowering, const Target& target) {
     const std::vector<int> members = grouper.grow(seed, [&](const Task& next) { return chain.take(next); });
     if (chain.repeats_a_product()) grouper.merge(members, {.kind = Unit::Chain, .rows = rows});
   }
-  grouper.finish();
+  if (grouper.has_merged()) grouper.finish();
 }
 
 }  // namespace weft::cuda

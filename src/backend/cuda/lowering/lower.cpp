@@ -1,48 +1,15 @@
 // From a graph to units: the shared schedule first, then the fusions that only a GPU wants.
 #include <limits>
+#include <utility>
 
+#include "backend/cuda/lowering/decoding.h"
 #include "backend/cuda/lowering/passes.h"
-#include "plan/access.h"
+#include "backend/cuda/lowering/training_passes.h"
 
 namespace weft::cuda {
 namespace {
 
 using plan::Operand;
-
-plan::Load dense_operand(const Lowering& lowering, ValueId input) {
-  const GraphNode& node = lowering.graph[input];
-  return {lowering.storage[input], node.dtype(), 0, contiguous_strides(node.shape())};
-}
-
-// Reads `value` with `from`, and writes all of that to the step's one store.
-Task copy_task(const plan::Step& step, const GraphNode& node, ValueId value, IndexMap from,
-               std::vector<IndexMap> to = {}) {
-  const std::int64_t count = from.shape.elements();
-  return {.count = count,
-          .reads = {{value, node.dtype(), std::move(from)}},
-          .writes = {{{Operand::Load, 0}, step.anchor, std::move(to)}},
-          .info = {name_of(node), "-> " + to_string(node.shape())}};
-}
-
-void add_concat_parts(Lowering& lowering, const plan::Step& step) {
-  const GraphNode& node = lowering.graph[step.anchor];
-  const int axis = node.as<AxisAttrs>().axis;
-  const Ints strides = contiguous_strides(node.shape());
-  std::int64_t offset = 0;
-  for (const ValueId input : node.inputs) {
-    const Shape& part = lowering.graph[input].shape();
-    const Task task =
-        copy_task(step, node, lowering.storage[input], IndexMap::dense(part.elements()), {{part, strides, offset}});
-    lowering.units.push_back({.tasks = {task}});
-    offset += part[axis] * strides[axis];
-  }
-}
-
-// The schedule leaves views of complex64 to the back end.
-IndexMap view_map(const GraphNode& node, const Shape& source) {
-  const plan::Load load = plan::apply_view(node, {.strides = broadcast_strides(source, source)});
-  return {node.shape(), load.strides, load.offset};
-}
 
 // The library writes the anchor alone, and a generated kernel does the rest.
 void add_with_separate_epilogue(Lowering& lowering, Task task) {
@@ -65,29 +32,14 @@ void add_with_separate_epilogue(Lowering& lowering, Task task) {
   lowering.units.push_back({.tasks = {std::move(rest)}});
 }
 
-void add_step(Lowering& lowering, const plan::Step& step, const std::vector<Maker>& makers) {
+void add_task(Lowering& lowering, Task task, const std::vector<Maker>& makers) {
   const Graph& graph = lowering.graph;
-  Task task{.anchor = step.anchor,
-            .count = step.region.shape.elements(),
-            .code = step.region.code,
-            .info = {plan::step_name(graph, step), plan::step_shapes(graph, step), plan::step_flops(graph, step)}};
-  for (const plan::Load& load : step.region.loads) {
-    task.reads.push_back({load.value, load.dtype, {step.region.shape, load.strides, load.offset}});
-  }
-  for (const plan::Store& store : step.region.stores) task.writes.push_back({store.source, store.value});
-  if (const GraphNode* node = lowering.anchor_of(task)) {
-    if (node->is(Prim::Concat)) return add_concat_parts(lowering, step);
-    task.maker = makers[step.anchor];
-    if (task.maker == Maker::Cudnn) {
-      // Its filter is no longer in the layout that `Graph::flops` counts on.
-      const auto [x, y] = convolution_images(graph, *node);
-      const Window& window = node->as<ConvAttrs>().window;
-      task.info.flops = 2 * static_cast<double>(y.elements() * x.back() * window.size[0] * window.size[1]);
-    }
-    for (const ValueId input : node->inputs) task.operands.push_back(dense_operand(lowering, input));
-    if (node->is(PrimKind::View)) {
-      task = copy_task(step, *node, task.operands[0].value, view_map(*node, graph[node->inputs[0]].shape()));
-    }
+  if (task.anchor != kNoValue) task.maker = makers[task.anchor];
+  if (task.maker == Maker::Cudnn) {
+    // Its filter is no longer in the layout that `Graph::flops` counts on.
+    const auto [x, y] = convolution_images(graph, graph[task.anchor]);
+    const Window& window = graph[task.anchor].as<ConvAttrs>().window;
+    task.info.flops = 2 * static_cast<double>(y.elements() * x.back() * window.size[0] * window.size[1]);
   }
   if (task.maker != Maker::Generated && !task.code.empty()) {
     // Of cuDNN's three kinds of convolution only the forward one has an epilogue, and its addend must be the output.
@@ -97,7 +49,7 @@ void add_step(Lowering& lowering, const plan::Step& step, const std::vector<Make
                                                      epilogue->bias != nullptr && epilogue->addend == nullptr));
     if (!fuses) return add_with_separate_epilogue(lowering, std::move(task));
   }
-  lowering.units.push_back({.tasks = {std::move(task)}});
+  lowering.units.emplace_back().tasks.push_back(std::move(task));
 }
 
 }  // namespace
@@ -128,24 +80,34 @@ std::optional<BlasEpilogue> match_blas_epilogue(const Graph& graph, const Task& 
 }
 
 Lowering lower(Graph graph, const PlanOptions& options, const Target& target) {
-  std::vector<Maker> makers;
-  Graph prepared = prepare_graph(graph, options, target, makers);
-  const auto takes_epilogue = [](const Graph& within, ValueId anchor) {
+  if (options.optimize) {
+    find_attention(graph, options, target);
+    rewrite_for_training(graph, options, target);
+  }
+  const auto takes_epilogue = [&](const Graph& within, ValueId anchor) {
     const GraphNode& node = within[anchor];
-    return !node.is(Prim::Host) && !node.is(Prim::Concat) && node.dtype() != DType::Complex64;
+    if (node.is(Prim::Attention))
+      return suits_short_attention(within[node.inputs[0]].shape(), within[node.inputs[2]].shape());
+    return !node.is(Prim::AttentionGrad) && !(is_column_sum(within, node) && options.allows("fuse_column_sums"));
   };
-  plan::Schedule schedule = plan::make_schedule(
-      std::move(prepared), {.fuse = options.optimize, .takes_epilogue = takes_epilogue, .strided_inner_loads = true});
-  Lowering lowering{std::move(schedule.graph), std::move(schedule.storage)};
-  lowering.is_output.resize(lowering.graph.nodes.size());
-  for (const ValueId output : lowering.graph.outputs) lowering.is_output[lowering.storage[output]] = true;
-  for (const plan::Step& step : schedule.steps) add_step(lowering, step, makers);
+  std::vector<Maker> makers;
+  const DeviceTraits device{.busy_threads = 1024 * std::int64_t{target.processors},
+                            .inlines_scalars = true,
+                            .products_start_rows = true,
+                            .takes_long_rows = true};
+  Lowering lowering = make_tasks(prepare_graph(std::move(graph), options, target, makers), options, device,
+                                 {.takes_epilogue = takes_epilogue});
+  for (Unit& unit : std::exchange(lowering.units, {})) add_task(lowering, std::move(unit.tasks[0]), makers);
   if (!options.optimize) return lowering;
+  connect_attention(lowering);
   if (options.allows("elide_copies")) elide_copies(lowering);
   if (options.allows("fuse_recurrences")) fuse_recurrences(lowering, target);
   if (options.allows("fuse_rows")) fuse_rows(lowering);
+  if (options.allows("fuse_column_sums")) fuse_column_sums(lowering);
   if (options.allows("fuse_reduction_inputs")) fuse_reduction_inputs(lowering);
+  if (usable_precision(options, target) == Precision::Bf16 && options.allows("store_bf16")) store_bf16(lowering);
   if (options.allows("batch_elementwise")) batch_elementwise(lowering);
+  if (options.allows("order_for_memory")) order_for_memory(lowering);
   return lowering;
 }
 

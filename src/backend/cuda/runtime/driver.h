@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "backend/cuda/lowering/task.h"
+#include "backend/cuda/lowering/lower.h"
 #include "backend/cuda/runtime/shared_library.h"
 
 namespace weft::cuda {
@@ -24,8 +24,11 @@ struct Driver {
   WEFT_IMPORT(cuEventSynchronize);
   WEFT_IMPORT(cuFuncSetAttribute);
   WEFT_IMPORT(cuGetErrorString);
+  WEFT_IMPORT(cuGraphAddKernelNode);
+  WEFT_IMPORT(cuGraphCreate);
   WEFT_IMPORT(cuGraphDestroy);
   WEFT_IMPORT(cuGraphExecDestroy);
+  WEFT_IMPORT(cuGraphExecKernelNodeSetParams);
   WEFT_IMPORT(cuGraphInstantiateWithFlags);
   WEFT_IMPORT(cuGraphLaunch);
   WEFT_IMPORT(cuInit);
@@ -33,10 +36,12 @@ struct Driver {
   WEFT_IMPORT(cuMemAlloc);
   WEFT_IMPORT(cuMemAllocHost);
   WEFT_IMPORT(cuMemFree);
+  WEFT_IMPORT(cuMemcpy2DAsync);
   WEFT_IMPORT(cuMemcpyDtoHAsync);
   WEFT_IMPORT(cuMemcpyHtoDAsync);
   WEFT_IMPORT(cuModuleGetFunction);
   WEFT_IMPORT(cuModuleLoadData);
+  WEFT_IMPORT(cuModuleUnload);
   WEFT_IMPORT(cuStreamBeginCapture);
   WEFT_IMPORT(cuStreamCreate);
   WEFT_IMPORT(cuStreamEndCapture);

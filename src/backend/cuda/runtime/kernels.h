@@ -3,12 +3,26 @@
 
 #include <span>
 
+#include "backend/cuda/codegen/program.h"
 #include "backend/cuda/runtime/driver.h"
 
 namespace weft::cuda {
 
-/// The kernel of each program. Each is compiled and loaded once for the process.
-std::vector<CUfunction> load_kernels(std::span<const std::string_view> sources);
+struct LoadedKernel {
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  /// For each of a launch's sizes, whether it is an argument, and otherwise its value.
+  std::vector<bool> is_argument;
+  std::vector<std::int64_t> sizes;
+  /// The most shared memory that it has been allowed.
+  std::int64_t shared_bytes = 32 << 10;
+  std::uint64_t last_use = 0;
+};
+using KernelPtr = std::shared_ptr<LoadedKernel>;
+
+/// A kernel for each launch. With `takes_arguments`, any will do whose constants are right, and otherwise all its sizes
+/// are constants. Of the kernels that nothing holds, those used longest ago are unloaded.
+std::vector<KernelPtr> load_kernels(std::span<const Launch* const> launches, bool takes_arguments);
 
 /// Gathers copies within the device, and makes few launches of them. The caller holds the device's lock.
 class CopyBatch {

@@ -4,10 +4,14 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "backend/cuda/runtime/launch_queue.h"
 #include "core/check.h"
 
 namespace weft::cuda {
 namespace {
+
+// A block up to this size is not reused while launches are held back. So an upload into it need not wait for them.
+constexpr std::size_t kLargestQuietBlock = std::size_t{64} << 10;
 
 class DeviceBlockCache {
  public:
@@ -16,15 +20,18 @@ class DeviceBlockCache {
     return *cache;
   }
 
-  // Eight sizes for each power of two.
+  // Eight sizes for each power of two, and more once that would waste much.
   static std::size_t size_class(std::size_t bytes) {
-    const std::size_t step = std::max(std::bit_floor(bytes) / 8, kDeviceAlignment);
+    const std::size_t step = std::clamp(std::bit_floor(bytes) / 8, kDeviceAlignment, std::size_t{16} << 20);
     return std::max((bytes + step - 1) / step * step, kDeviceAlignment);
   }
 
   CUdeviceptr take(std::size_t bytes) {
     const std::lock_guard lock(mutex_);
+    if (!has_held_launches()) wake_resting();
+    // The lowest first, so that a call which is repeated gets the same addresses.
     if (std::vector<CUdeviceptr>& known = free_[bytes]; !known.empty()) {
+      std::pop_heap(known.begin(), known.end(), std::greater());
       const CUdeviceptr address = known.back();
       known.pop_back();
       cached_bytes_ -= bytes;
@@ -48,7 +55,11 @@ class DeviceBlockCache {
 
   void give_back(CUdeviceptr address, std::size_t bytes) {
     const std::lock_guard lock(mutex_);
-    free_[bytes].push_back(address);
+    if (bytes <= kLargestQuietBlock && has_held_launches()) {
+      resting_.emplace_back(address, bytes);
+    } else {
+      add_free(address, bytes);
+    }
     cached_bytes_ += bytes;
   }
 
@@ -58,12 +69,24 @@ class DeviceBlockCache {
   }
 
  private:
+  void add_free(CUdeviceptr address, std::size_t bytes) {
+    std::vector<CUdeviceptr>& known = free_[bytes];
+    known.push_back(address);
+    std::push_heap(known.begin(), known.end(), std::greater());
+  }
+
+  void wake_resting() {
+    for (const auto& [address, bytes] : resting_) add_free(address, bytes);
+    resting_.clear();
+  }
+
   void release_if_large() {
     if (cached_bytes_ > Device::get().memory_bytes / 4) release_all();
   }
 
   void release_all() {
-    require_success(driver().cuStreamSynchronize(Device::get().stream), "finish the queued work");
+    require_success(driver().cuStreamSynchronize(flushed_stream()), "finish the queued work");
+    wake_resting();
     for (const auto& [bytes, addresses] : free_) {
       for (const CUdeviceptr address : addresses) driver().cuMemFree(address);
     }
@@ -73,6 +96,7 @@ class DeviceBlockCache {
 
   std::mutex mutex_;
   std::unordered_map<std::size_t, std::vector<CUdeviceptr>> free_;
+  std::vector<std::pair<CUdeviceptr, std::size_t>> resting_;
   std::size_t cached_bytes_ = 0;
 };
 
@@ -114,21 +138,7 @@ class PinnedRing {
   std::size_t used_ = 0;
 };
 
-}  // namespace
-
-DeviceBlock::DeviceBlock(std::size_t bytes)
-    : bytes_(DeviceBlockCache::size_class(bytes)), address_(DeviceBlockCache::get().take(bytes_)) {}
-
-DeviceBlock::~DeviceBlock() { DeviceBlockCache::get().give_back(address_, bytes_); }
-
-void DeviceBlock::download(void* host, std::size_t bytes) const {
-  const auto lock = Device::get().lock();
-  cuda::download(host, address_, bytes);
-}
-
-void trim_cached_memory() { DeviceBlockCache::get().trim(); }
-
-void upload(CUdeviceptr to, const void* from, std::size_t bytes) {
+void upload_at_once(CUdeviceptr to, const void* from, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes; done += PinnedRing::kPageBytes) {
     const std::size_t part = std::min(bytes - done, PinnedRing::kPageBytes);
     std::byte* pinned = PinnedRing::get().take(part);
@@ -137,25 +147,45 @@ void upload(CUdeviceptr to, const void* from, std::size_t bytes) {
   }
 }
 
+}  // namespace
+
+DeviceBlock::DeviceBlock(std::size_t bytes)
+    : bytes_(DeviceBlockCache::size_class(bytes)), address_(DeviceBlockCache::get().take(bytes_)) {}
+
+DeviceBlock::~DeviceBlock() { DeviceBlockCache::get().give_back(address_, bytes_); }
+
+void ResidentMemory::download(void* host, std::size_t bytes) const {
+  const auto lock = Device::get().lock();
+  cuda::download(host, address(), bytes);
+}
+
+void trim_cached_memory() { DeviceBlockCache::get().trim(); }
+
+void upload(CUdeviceptr to, const void* from, std::size_t bytes) {
+  flushed_stream();
+  upload_at_once(to, from, bytes);
+}
+
 void download(void* to, CUdeviceptr from, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes; done += PinnedRing::kPageBytes) {
     const std::size_t part = std::min(bytes - done, PinnedRing::kPageBytes);
     std::byte* pinned = PinnedRing::get().take(part);
-    require_success(driver().cuMemcpyDtoHAsync(pinned, from + done, part, Device::get().stream), "copy from the GPU");
+    require_success(driver().cuMemcpyDtoHAsync(pinned, from + done, part, flushed_stream()), "copy from the GPU");
     require_success(driver().cuStreamSynchronize(Device::get().stream), "finish the queued work");
     std::memcpy(static_cast<std::byte*>(to) + done, pinned, part);
   }
 }
 
 CUdeviceptr address_if_resident(const Buffer& buffer) {
-  const auto* block = dynamic_cast<const DeviceBlock*>(buffer.device().get());
+  const auto* block = dynamic_cast<const ResidentMemory*>(buffer.device().get());
   return block != nullptr ? block->address() : 0;
 }
 
 CUdeviceptr resident_address(const Buffer& buffer) {
   if (const CUdeviceptr known = address_if_resident(buffer); known != 0) return known;
   const auto block = std::make_shared<DeviceBlock>(buffer.bytes());
-  upload(block->address(), buffer.data(), buffer.bytes());
+  const HostBytes host = buffer.read_once();
+  (buffer.bytes() <= kLargestQuietBlock ? upload_at_once : upload)(block->address(), host.data, buffer.bytes());
   buffer.set_device(block);
   return block->address();
 }

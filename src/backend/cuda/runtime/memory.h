@@ -9,16 +9,22 @@ namespace weft::cuda {
 /// Aligned and padded to this.
 inline constexpr std::size_t kDeviceAlignment = 256;
 
+class ResidentMemory : public DeviceMemory {
+ public:
+  /// Of the dense elements.
+  virtual CUdeviceptr address() const = 0;
+  void download(void* host, std::size_t bytes) const final;
+};
+
 /// It comes from a cache and goes back there, since the driver's own calls wait for the GPU.
-class DeviceBlock final : public DeviceMemory {
+class DeviceBlock final : public ResidentMemory {
  public:
   explicit DeviceBlock(std::size_t bytes);
   DeviceBlock(const DeviceBlock&) = delete;
   DeviceBlock& operator=(const DeviceBlock&) = delete;
   ~DeviceBlock() override;
 
-  CUdeviceptr address() const { return address_; }
-  void download(void* host, std::size_t bytes) const override;
+  CUdeviceptr address() const override { return address_; }
 
  private:
   std::size_t bytes_;

@@ -3,22 +3,19 @@
 
 #include <string>
 
+#include "platform/shared_library.h"
+
 namespace weft::cuda {
 
-class SharedLibrary {
- public:
-  /// Throws, with the loader's reason, if it cannot be loaded. It is never unloaded.
-  explicit SharedLibrary(const std::string& file);
-  void* find(const char* symbol) const;
-
- private:
-  std::string file_;
-  void* handle_;
+struct SharedLibrary : platform::SharedLibrary {
+  explicit SharedLibrary(const std::string& file)
+      : platform::SharedLibrary(file, std::string("cuda: ") +
+                                          (file.starts_with("libcuda.") ? "NVIDIA's driver" : "a library") +
+                                          " is missing. Install it, or add its folder to LD_LIBRARY_PATH") {}
 };
 
 }  // namespace weft::cuda
 
 // Declares a member for a function of the member `library`. The headers rename some functions with macros.
 #define WEFT_SYMBOL_TEXT(name) #name
-#define WEFT_IMPORT(name) \
-  decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.find(WEFT_SYMBOL_TEXT(name)))
+#define WEFT_IMPORT(name) decltype(&::name) name = library.find<decltype(&::name)>(WEFT_SYMBOL_TEXT(name))

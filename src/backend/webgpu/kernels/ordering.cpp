@@ -1,6 +1,6 @@
-// Kernels that sort or search.
+// Kernels that sort.
+#include "backend/gpu/codegen/scalar_forms.h"
 #include "backend/webgpu/kernels/kernels.h"
-#include "backend/webgpu/wgsl/expressions.h"
 
 namespace weft::webgpu {
 namespace {
@@ -10,7 +10,7 @@ constexpr std::int64_t kShortRun = 64;
 
 // Maps elements to unsigned keys that ascend as the elements descend, with NaN first.
 void add_sort_key(Shader& shader, ValueId values) {
-  const bool floats = shader.kernel().program.values[values].dtype == DType::Float32;
+  const bool floats = shader.kernel().out[values].dtype() == DType::Float32;
   shader.set("values", shader.reader(values));
   shader.add(floats ? R"(fn sort_key(i: u32) -> u32 {
   let bits = bitcast<u32>($values(i));
@@ -24,7 +24,7 @@ void add_sort_key(Shader& shader, ValueId values) {
 ValueId sort_rows(const Kernel& kernel, ValueId values, std::int64_t rows, std::int64_t length) {
   ValueId order = kNoValue;
   for (std::int64_t run = kShortRun; order == kNoValue || run < 2 * length; run *= 2) {
-    const ValueId merged = kernel.add_scratch(DType::Int32, rows * length);
+    const ValueId merged = kernel.out.scratch(rows * length, DType::Int32);
     Shader shader(kernel);
     add_sort_key(shader, values);
     shader.set("length", length)
@@ -61,12 +61,6 @@ ValueId sort_rows(const Kernel& kernel, ValueId values, std::int64_t rows, std::
     order = merged;
   }
   return order;
-}
-
-std::string scatter_expression(ScatterOp op, DType dtype) {
-  constexpr BinaryOp kOps[] = {BinaryOp::Add, BinaryOp::Mul, BinaryOp::Max, BinaryOp::Min};
-  return op == ScatterOp::Assign ? "update"
-                                 : binary_expression(kOps[static_cast<int>(op) - 1], dtype, "total", "update");
 }
 
 }  // namespace
@@ -113,21 +107,6 @@ void lower_scatter(const Kernel& kernel) {
     total = $combined;
   }
   return total;)");
-}
-
-void lower_search_sorted(const Kernel& kernel) {
-  Shader shader(kernel);
-  shader.set("sorted", shader.reader(kernel.input(0))).set("values", shader.reader(kernel.input(1)));
-  shader.set("n", kernel.input_shape(0)[1]).set("m", kernel.node().shape()[1]);
-  shader.set("precedes", kernel.node().as<SearchSide>() == SearchSide::Left ? "<" : "<=");
-  map_elements(shader, 1, R"(
-  let value = $values(i);
-  var low = 0u;
-  for (var high = $n; low < high; ) {
-    let middle = (low + high) / 2u;
-    if ($sorted(i / $m * $n + middle) $precedes value) { low = middle + 1u; } else { high = middle; }
-  }
-  return i32(low);)");
 }
 
 }  // namespace weft::webgpu

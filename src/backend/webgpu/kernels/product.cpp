@@ -5,9 +5,9 @@
 
 #include <bit>
 
-#include "backend/webgpu/kernels/teams.h"
-#include "backend/webgpu/wgsl/expressions.h"
 #include "core/check.h"
+#include "core/half.h"
+#include "core/weight_store.h"
 
 namespace weft::webgpu {
 namespace {
@@ -42,17 +42,46 @@ struct Tiling {
   std::int64_t parts;
 };
 
+bool uses_halves(const Kernel& kernel) {
+  return kernel.out.options.precision == Precision::Float16 && kernel.node().dtype() == DType::Float32;
+}
+
+/// A copy of constant weights in half the bytes, which all plans share. kNoValue for any other value.
+ValueId as_halves(const Kernel& kernel, ValueId id) {
+  const Value value = value_of(kernel.out[id]);
+  if (value.constant == nullptr || value.is_uniform() || value.elements % 4 != 0) return kNoValue;
+  const auto pack = [&](const void* plain, void* packed) {
+    const std::span floats(static_cast<const float*>(plain), value.elements);
+    std::transform(floats.begin(), floats.end(), static_cast<std::uint16_t*>(packed), to_half);
+  };
+  constexpr std::string_view kLayout = "WebGPU's float16";
+  const WeightLayout layout{Fingerprint::start().add_bytes(kLayout.data(), kLayout.size()), value.constant->bytes() / 2,
+                            pack};
+  return kernel.out.table(pack_weights(*value.constant, layout), DType::Int32);
+}
+
+/// An expression for one element or four from `at` on.
+std::string read_factor(Shader& shader, const Factor& factor, int width) {
+  if (!factor.reader.empty()) return (width == 1 ? "" : "four_") + factor.reader + "(at)";
+  const ValueId halves =
+      width == 4 && uses_halves(shader.kernel()) ? as_halves(shader.kernel(), factor.value) : kNoValue;
+  if (halves == kNoValue) return shader.reader(factor.value, width) + "(at)";
+  return fmt::format("bitcast<vec4<f16>>(vec2({0}(at / 2u), {0}(at / 2u + 1u)))", shader.reader(halves));
+}
+
 // Declares `fn NAME(batch, line, k)`, which gives one element or four, and zeros past the depth.
 void add_factor(Shader& shader, const std::string& name, const Factor& factor, std::int64_t depth, int width) {
-  shader.set("name", name).set("locate", name + "_offset").set("read", shader.reader(factor.value, width));
-  shader.set("F", type_name(shader.kernel().node().dtype(), width));
+  const Kernel& kernel = shader.kernel();
+  shader.set("name", name).set("locate", name + "_offset").set("read", read_factor(shader, factor, width));
+  shader.set("F", !uses_halves(kernel) ? type_name(kernel.node().dtype(), width) : width == 1 ? "f16" : "vec4<f16>");
   shader.add("fn $locate(batch: u32, line: u32, k: u32) -> u32 {\n" + factor.locate + "\n}");
-  std::string present = factor.has_gaps ? "at != OUTSIDE" : "true";
+  std::string present = factor.has_gaps ? "place != OUTSIDE" : "true";
   if (depth % kDepthStep != 0) present += " && k < " + literal(depth);
   shader.set("present", present).add(R"(fn $name(batch: u32, line: u32, k: u32) -> $F {
-  let at = $locate(batch, line, k);
+  let place = $locate(batch, line, k);
   let present = $present;
-  return select($F(), $read(select(0u, at, present)), present);
+  let at = select(0u, place, present);
+  return select($F(), $F($read), present);
 })");
 }
 
@@ -103,10 +132,14 @@ std::string multiply_blocks(Shader& shader, const Product& product, int tile_row
   const Block right(shader, "right", product.right, product.depth, kTileColumns);
   std::string text = left.loads("row", product.rows) + right.loads("column", product.columns);
   for (int step = 0; step < kDepthStep; ++step) {
-    text += fmt::format("    let columns{} = {};\n   ", step, right.four_lines(step));
-    for (int row = 0; row < tile_rows; ++row)
-      text += fmt::format(" sum{} += {} * columns{};", row, left.element(row, step), step);
-    text += "\n";
+    text += fmt::format("    let columns{} = {};\n", step, right.four_lines(step));
+  }
+  for (int row = 0; row < tile_rows; ++row) {
+    std::string terms;
+    for (int step = 0; step < kDepthStep; ++step)
+      terms += fmt::format(" + {} * columns{}", left.element(row, step), step);
+    if (uses_halves(shader.kernel())) terms = " + vec4<f32>(" + terms.substr(3) + ")";
+    text += fmt::format("    sum{0} = sum{0}{1};\n", row, terms);
   }
   return text;
 }
@@ -154,6 +187,12 @@ fn add_slices(local: u32, slice: u32, owner: u32, sums: $S) -> $S {
 
 }  // namespace
 
+Factor matrix_factor(ValueId value, std::int64_t lines, std::int64_t depth, bool depth_last) {
+  if (depth_last)
+    return {value, "return line * " + literal(depth) + " + k;", vectors_if(depth, Factor::Vectors::AlongDepth)};
+  return {value, "return k * " + literal(lines) + " + line;", vectors_if(lines, Factor::Vectors::AcrossLines)};
+}
+
 void multiply(Shader& shader, const Product& product) {
   const Kernel& kernel = shader.kernel();
   const Tiling tiling(product);
@@ -161,7 +200,7 @@ void multiply(Shader& shader, const Product& product) {
   const std::int64_t groups_across = ceil_div(tiling.column_tiles, tiling.across);
   const std::int64_t groups_down = ceil_div(product.rows, tiling.down * tiling.tile_rows);
   const ValueId partials =
-      tiling.parts > 1 ? kernel.add_scratch(kernel.node().dtype(), tiling.parts * elements) : kNoValue;
+      tiling.parts > 1 ? kernel.out.scratch(tiling.parts * elements, kernel.node().dtype()) : kNoValue;
 
   shader.add("const OUTSIDE = 0xffffffffu;").set("products", multiply_blocks(shader, product, tiling.tile_rows));
   shader.set("S", type_name(kernel.node().dtype(), 4)).set("rows", product.rows).set("columns", product.columns);
@@ -185,28 +224,38 @@ void multiply(Shader& shader, const Product& product) {
 $products  }
   let start = part * $elements + batch * $batch_stride;
 $emit_tile)");
-  if (partials != kNoValue) reduce_partials(kernel, partials, {{elements, tiling.parts, false}});
+  if (uses_halves(kernel)) kernel.out.dispatches.back().source.insert(0, "enable f16;\n");
+  if (partials != kNoValue) emit_sum_of_parts(kernel.out, kernel.task, partials, tiling.parts);
 }
 
 void lower_matmul(const Kernel& kernel) {
-  if (kernel.has_empty_input()) return lower_region(kernel);
   const MatMulAttrs& attrs = kernel.node().as<MatMulAttrs>();
   const Shape& shape = kernel.node().shape();
   const Shape batch = shape.drop_last(2);
   const std::int64_t depth = kernel.input_shape(0).dim(attrs.transpose_a ? -2 : -1);
+  Shader shader(kernel);
   const auto factor = [&](int input, std::int64_t lines, bool depth_last) -> Factor {
-    const Walk matrices(batch, broadcast_strides(kernel.input_shape(input).drop_last(2), batch));
-    const std::string start = fmt::format("return {} * {} + ", matrices.offset("batch"), literal(lines * depth));
-    if (depth_last) {
-      return {kernel.input(input), start + "line * " + literal(depth) + " + k;",
-              vectors_if(depth, Factor::Vectors::AlongDepth)};
+    const plan::Load& load = kernel.task.operands[input];
+    const Shape& own = kernel.input_shape(input);
+    Ints strides = load.strides;
+    int unaligned = load.offset % 4 != 0;
+    for (int axis = 0; axis < own.rank(); ++axis) {
+      if (own[axis] == 1) strides[axis] = 0;
+      unaligned += strides[axis] % 4 != 0;
     }
-    return {kernel.input(input), start + "k * " + literal(lines) + " + line;",
-            vectors_if(lines, Factor::Vectors::AcrossLines)};
+    const std::int64_t line_stride = strides[own.size() - (depth_last ? 2 : 1)];
+    const std::int64_t depth_stride = strides[own.size() - (depth_last ? 1 : 2)];
+    const Factor::Vectors vectors = unaligned != 1      ? Factor::Vectors::None
+                                    : depth_stride == 1 ? vectors_if(depth, Factor::Vectors::AlongDepth)
+                                    : line_stride == 1  ? vectors_if(lines, Factor::Vectors::AcrossLines)
+                                                        : Factor::Vectors::None;
+    return {load.value,
+            fmt::format("return {} + {} + line * {} + k * {};", literal(load.offset),
+                        shader.index({batch, strides}, "batch"), literal(line_stride), literal(depth_stride)),
+            vectors};
   };
   const std::int64_t rows = shape.dim(-2);
   const std::int64_t columns = shape.dim(-1);
-  Shader shader(kernel);
   multiply(shader, {batch.elements(), rows, columns, depth, factor(0, rows, !attrs.transpose_a),
                     factor(1, columns, attrs.transpose_b), rows * columns, columns});
 }

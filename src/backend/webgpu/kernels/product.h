@@ -16,6 +16,8 @@ struct Factor {
   Vectors vectors;
   /// Whether `locate` may give OUTSIDE, which stands for a zero.
   bool has_gaps = false;
+  /// If set, `fn NAME(offset)` and `fn four_NAME(offset)` give the elements, which `value` does not hold as they are.
+  std::string reader = {};
 };
 
 struct Product {
@@ -29,6 +31,10 @@ constexpr Factor::Vectors vectors_if(std::int64_t run, Factor::Vectors direction
   return run % 4 == 0 ? direction : Factor::Vectors::None;
 }
 
+/// One dense matrix.
+Factor matrix_factor(ValueId value, std::int64_t lines, std::int64_t depth, bool depth_last);
+
+/// With `Precision::Float16`, four steps at a time are multiplied and added in float16. Their total is float32.
 void multiply(Shader& shader, const Product& product);
 
 }  // namespace weft::webgpu

@@ -1,49 +1,14 @@
 #include "backend/webgpu/wgsl/library.h"
 
-#include <string_view>
-
 namespace weft::webgpu {
 namespace {
 
 // A function calls only those below it.
 constexpr std::string_view kLibrary[] = {
-    R"(random_normal(key: vec4<u32>, i: u32, bound: f32) -> f32 {
-  for (var draw = 0u; ; draw += 2u) {
-    let radius = sqrt(max(0.0, -2.0 * log(random_uniform(key, i, draw) + 0x1p-24f)));
-    let value = -radius * cos(6.283185307 * (random_uniform(key, i, draw + 1u) - 0.5));
-    if (abs(value) <= bound) { return value; }
-  }
-})",
-    R"(random_uniform(key: vec4<u32>, i: u32, draw: u32) -> f32 {
-  return f32((mix_bits(mix_bits(mix_bits(i + key.x) ^ key.y) + key.z + draw * 0x9e3779b9u) ^ key.w) >> 8u) * 0x1p-24f;
-})",
-    R"(mix_bits(x: u32) -> u32 {
-  let a = (x ^ (x >> 16u)) * 0x7feb352du;
-  let b = (a ^ (a >> 15u)) * 0x846ca68bu;
-  return b ^ (b >> 16u);
-})",
     R"(to_int(x: f32) -> i32 {
   return select(select(i32(x), 2147483647, x >= 2147483648.0), 0, is_nan(x));
 })",
-    R"(int_floor_div(a: i32, b: i32) -> i32 {
-  return select(int_div(a, b) - i32(int_mod(a, b) != 0 && (a < 0) != (b < 0)), 0, b == 0);
-})",
-    R"(int_mod(a: i32, b: i32) -> i32 {
-  let rest = a - int_div(a, b) * b;
-  return select(rest + select(0, b, rest != 0 && (rest < 0) != (b < 0)), 0, b == 0);
-})",
-    R"(int_div(a: i32, b: i32) -> i32 { return select(a / b, 0, b == 0); })",
-    R"(int_pow(a: i32, b: i32) -> i32 {
-  if (b < 0) { return select(0, select(a, 1, (b & 1) == 0), a == 1 || a == -1); }
-  var result = 1;
-  var base = a;
-  for (var rest = b; rest > 0; rest >>= 1u) {
-    if ((rest & 1) != 0) { result *= base; }
-    base *= base;
-  }
-  return result;
-})",
-    R"(float_pow(a: f32, b: f32) -> f32 {
+    R"(powf(a: f32, b: f32) -> f32 {
   if (b == 0.0 || a == 1.0) { return 1.0; }
   if (is_nan(a) || is_nan(b) || (a < 0.0 && is_finite(a) && floor(b) != b)) { return nan(); }
   var size = 1.0;
@@ -61,17 +26,66 @@ constexpr std::string_view kLibrary[] = {
   }
   return select(size, -size, bitcast<i32>(a) < 0 && fract(b * 0.5) == 0.5);
 })",
-    R"(float_mod(a: f32, b: f32) -> f32 {
-  let rest = fma(-floor(divide(a, b)), b, a);
-  return select(select(rest, rest + b, rest != 0.0 && (rest < 0.0) != (b < 0.0)), nan(), b == 0.0);
+    // A GPU's division is not rounded exactly, so these two divide the mantissas as integers, eight bits at a time.
+    R"(fmodf(a: f32, b: f32) -> f32 {
+  let x = bitcast<u32>(a) & 0x7fffffffu;
+  let y = bitcast<u32>(b) & 0x7fffffffu;
+  if (y == 0u || x >= 0x7f800000u || y > 0x7f800000u) { return nan(); }
+  if (x < y) { return a; }
+  let high = max(x >> 23u, 1u) - 1u;
+  let low = max(y >> 23u, 1u) - 1u;
+  let divisor = y - (low << 23u);
+  var rest = (x - (high << 23u)) % divisor;
+  for (var left = high - low; left > 0u; left -= min(left, 8u)) { rest = (rest << min(left, 8u)) % divisor; }
+  let shift = min(countLeadingZeros(rest) - 8u, low);
+  return from_bits(select((rest << shift) + ((low - shift) << 23u), 0u, rest == 0u) | (bitcast<u32>(a) ^ x));
 })",
+    R"(floor_divide(a: f32, b: f32) -> f32 {
+  let size = bitcast<vec2<u32>>(vec2(a, b)) & vec2(0x7fffffffu);
+  // The reciprocal of a large divisor may be taken as zero, so only its sign goes with an infinity.
+  if (size.x == 0x7f800000u && size.y < 0x7f800000u) { return select(a, -a, bitcast<i32>(b) < 0); }
+  if (any(size == vec2(0u)) || any(size >= vec2(0x7f800000u))) { return floor(a / b); }
+  let exponents = max(size >> vec2(23u), vec2(1u)) - 1u;
+  let shifts = countLeadingZeros(size - (exponents << vec2(23u))) - 8u;
+  let mantissas = (size - (exponents << vec2(23u))) << shifts;
+  let is_less = u32(mantissas.x < mantissas.y);
+  let exponent = i32(exponents.x - shifts.x - exponents.y + shifts.y - is_less);
+  var rest = (mantissas.x << is_less) - mantissas.y;
+  var bits = 1u;
+  for (var round = 0; round < 3; round++) {
+    bits = (bits << 8u) + (rest << 8u) / mantissas.y;
+    rest = (rest << 8u) % mantissas.y;
+  }
+  let rounded = min((u32(clamp(exponent, -2, 128) + 126) << 23u) + (bits + 1u) / 2u, 0x7f800000u);
+  let underflows = exponent < -150 || (exponent == -150 && mantissas.x == mantissas.y);
+  return floor(from_bits(select(rounded, 0u, underflows) | ((bitcast<u32>(a) ^ bitcast<u32>(b)) & 0x80000000u)));
+})",
+    R"(tanf(x: f32) -> f32 { return sine(x, 0) / sine(x, 1); })",
+    R"(sinf(x: f32) -> f32 { return sine(x, 0); })",
+    R"(cosf(x: f32) -> f32 { return sine(x, 1); })",
+    R"(asinf(x: f32) -> f32 { return atan2f(x, sqrtf((1.0 - x) * (1.0 + x))); })",
+    R"(acosf(x: f32) -> f32 { return atan2f(sqrtf((1.0 - x) * (1.0 + x)), x); })",
+    R"(atanf(x: f32) -> f32 { return atan2f(x, 1.0); })",
+    R"(sinhf(x: f32) -> f32 { return 0.5 * (expm1f(x) - expm1f(-x)); })",
+    R"(coshf(x: f32) -> f32 { return 0.5 * (expf(x) + expf(-x)); })",
+    R"(asinhf(x: f32) -> f32 {
+  return sign(x) * select(log1pf(abs(x) + x * x / (1.0 + sqrt(x * x + 1.0))), logf(abs(x)) + 0.693147181, abs(x) > 1e9);
+})",
+    R"(acoshf(x: f32) -> f32 { return logf(x + sqrtf(x - 1.0) * sqrtf(x + 1.0)); })",
+    R"(atanhf(x: f32) -> f32 { return 0.5 * (log1pf(x) - log1pf(-x)); })",
+    R"(gelu(x: f32) -> f32 { return 0.5 * x * erfcf(x * -0.707106781); })",
+    R"(rsqrtf(x: f32) -> f32 { return 1.0 / sqrtf(x); })",
+    R"(rintf(x: f32) -> f32 { return round(x); })",
+    R"(times(a: f32, b: f32) -> f32 { return a * b; })",
     // One step of refinement, so that 6 / 3 is not just under 2 when a floor or a cast follows.
     R"(divide(a: f32, b: f32) -> f32 {
   let rough = a / b;
   let better = rough + fma(-rough, b, a) / b;
-  return select(rough, better, is_finite(better));
+  // A driver may simplify that step away, but not a rounding.
+  let whole = round(rough);
+  return select(select(rough, better, is_finite(better)), whole, whole * b == a);
 })",
-    R"(angle(y: f32, x: f32) -> f32 {
+    R"(atan2f(y: f32, x: f32) -> f32 {
   if (is_nan(x) || is_nan(y)) { return nan(); }
   let ratio = select(min(abs(x), abs(y)) / max(abs(x), abs(y)), select(1.0, 0.0, x == 0.0), abs(x) == abs(y));
   let near = select(small_atan(ratio), 1.570796327 - small_atan(ratio), abs(y) > abs(x));
@@ -96,42 +110,45 @@ constexpr std::string_view kLibrary[] = {
   let value = clamp(select(odd, even, (quadrant & 1) != 0), -1.0, 1.0);
   return select(nan(), select(value, -value, (quadrant & 2) != 0), is_finite(x));
 })",
-    R"(erf(x: f32) -> f32 {
+    R"(erff(x: f32) -> f32 {
   let s = x * x;
   let series = 1.128379167 * x * (1.0 - s * (1.0 / 3 - s * (0.1 - s * (1.0 / 42 - s * (1.0 / 216 - s / 1320)))));
-  return select(1.0 - erfc(x), series, s < 0.25);
+  return select(1.0 - erfcf(x), series, s < 0.25);
 })",
     // A Chebyshev fit, with a relative error under 1.2e-7.
-    R"(erfc(x: f32) -> f32 {
+    R"(erfcf(x: f32) -> f32 {
   let t = 1.0 / (1.0 + 0.5 * abs(x));
   let high = 0.27886807 + t * (-1.13520398 + t * (1.48851587 + t * (-0.82215223 + t * 0.17087277)));
   let fit = -1.26551223 + t * (1.00002368 + t * (0.37409196 + t * (0.09678418 + t * (-0.18628806 + t * high))));
   let tail = t * exp(fit - x * x);
   return select(tail, 2.0 - tail, x < 0.0);
 })",
-    R"(hyperbolic_tangent(x: f32) -> f32 {
-  let e = expm1(-2.0 * abs(x));
+    R"(tanhf(x: f32) -> f32 {
+  let e = expm1f(-2.0 * abs(x));
   return select(-e, e, x < 0.0) / (e + 2.0);
 })",
-    R"(expm1(x: f32) -> f32 {
+    R"(expm1f(x: f32) -> f32 {
   let series = x * (1.0 + x * (0.5 + x * (1.0 / 6 + x * (1.0 / 24 + x * (1.0 / 120 + x / 720)))));
-  return select(exponential(x) - 1.0, series, abs(x) < 0.25);
+  return select(expf(x) - 1.0, series, abs(x) < 0.25);
 })",
-    R"(log1p(x: f32) -> f32 {
+    R"(log1pf(x: f32) -> f32 {
   let t = x / (2.0 + x);
   let s = t * t;
-  return select(logarithm(1.0 + x), 2.0 * t * (1.0 + s * (1.0 / 3 + s * (0.2 + s * (1.0 / 7 + s / 9)))), abs(x) < 0.3);
+  return select(logf(1.0 + x), 2.0 * t * (1.0 + s * (1.0 / 3 + s * (0.2 + s * (1.0 / 7 + s / 9)))), abs(x) < 0.3);
 })",
-    R"(logarithm(x: f32) -> f32 {
+    R"(logf(x: f32) -> f32 {
   return select(select(select(x, log(x), is_finite(x)), from_bits(0xff800000u), x == 0.0), nan(), x < 0.0);
 })",
-    R"(root(x: f32) -> f32 { return select(sqrt(x), nan(), x < 0.0); })",
-    R"(sigmoid(x: f32) -> f32 { return 1.0 / (1.0 + exponential(-x)); })",
-    R"(exponential(x: f32) -> f32 { return select(exp(x), x, is_nan(x)); })",
-    R"(bounded(x: f32, low: f32, high: f32) -> f32 { return select(min(max(x, low), high), x, is_nan(x)); })",
+    R"(sqrtf(x: f32) -> f32 { return select(sqrt(x), nan(), x < 0.0); })",
+    R"(sigmoid(x: f32) -> f32 { return 1.0 / (1.0 + expf(-x)); })",
+    R"(expf(x: f32) -> f32 { return select(exp(x), x, is_nan(x)); })",
+    R"(clamped(x: f32, low: f32, high: f32) -> f32 { return select(min(max(x, low), high), x, is_nan(x)); })",
     R"(larger(a: f32, b: f32) -> f32 { return select(max(a, b), nan(), is_nan(a) || is_nan(b)); })",
     R"(smaller(a: f32, b: f32) -> f32 { return select(min(a, b), nan(), is_nan(a) || is_nan(b)); })",
     // A driver may assume that floats are finite, so these look at the bits.
+    R"(compared(test: bool, a: f32, b: f32, if_nan: bool) -> bool {
+  return select(test, if_nan, is_nan(a) || is_nan(b));
+})",
     R"(is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u; })",
     R"(is_finite(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) < 0x7f800000u; })",
     R"(nan() -> f32 { return from_bits(0x7fc00000u); })",
@@ -140,12 +157,6 @@ constexpr std::string_view kLibrary[] = {
 
 }  // namespace
 
-std::string with_library_functions(std::string source) {
-  for (const std::string_view function : kLibrary) {
-    const std::string_view call = function.substr(0, function.find('(') + 1);
-    if (source.find(call) != std::string::npos) source.append("fn ").append(function).push_back('\n');
-  }
-  return source;
-}
+std::span<const std::string_view> library_functions() { return kLibrary; }
 
 }  // namespace weft::webgpu

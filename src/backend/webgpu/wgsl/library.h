@@ -1,11 +1,12 @@
 #pragma once
 
-#include <string>
+#include <span>
+#include <string_view>
 
 namespace weft::webgpu {
 
-/// Appends the scalar functions that `source` calls. They stand in where WGSL's own are missing, lose precision near
+/// The functions of gpu/codegen/scalar_forms.h. They stand in where WGSL's own are missing, lose precision near
 /// zero, or leave NaN, infinity and negative operands undefined.
-std::string with_library_functions(std::string source);
+std::span<const std::string_view> library_functions();
 
 }  // namespace weft::webgpu

@@ -1,0 +1,11 @@
+import type { Program } from '../wasm/instantiate';
+import { WasmEngine, type Platform } from '../wasm/wasm_engine';
+import type { DeviceClient } from '../webgpu/device';
+import { Services } from './services';
+
+/** The provider `webgpu`: an engine of its own, which plans in WebAssembly and computes on the device. */
+export async function gpuServices(program: Program, platform: Platform, device: DeviceClient): Promise<Services> {
+  const services = new Services(await WasmEngine.startAsync(program, platform, device));
+  services.call('SetDevice', { name: 'webgpu' });
+  return services;
+}

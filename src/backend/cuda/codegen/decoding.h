@@ -1,0 +1,16 @@
+// The launches of decoding.cuh.
+#pragma once
+
+#include "backend/cuda/codegen/emitter.h"
+
+namespace weft::cuda {
+
+/// A QuantizedMatMul, or a MatMul of a few rows.
+bool is_thin_product(const Emitter& out, const Task& task);
+void emit_thin_product(Emitter& out, const Task& task);
+void emit_dequantize(Emitter& out, const Task& task);
+
+bool is_short_attention(const Emitter& out, const Task& task);
+void emit_short_attention(Emitter& out, const Task& task);
+
+}  // namespace weft::cuda

@@ -1,0 +1,117 @@
+// Prints the language of `KernelSource` as CUDA. device/common.cuh has its types and functions.
+#include <cctype>
+
+#include "backend/cuda/codegen/device_headers.h"
+#include "backend/cuda/codegen/program.h"
+#include "backend/gpu/codegen/scalar_forms.h"
+#include "core/check.h"
+
+namespace weft::cuda {
+namespace {
+
+// Takes all before the first of `marks`.
+std::string_view take_until(std::string_view& text, std::string_view marks) {
+  const std::size_t end = text.find_first_of(marks);
+  if (end == std::string_view::npos) fail("internal error: a kernel lacks one of \"{}\" after \"{}\"", marks, text);
+  const std::string_view taken = text.substr(0, end);
+  text.remove_prefix(end);
+  return taken;
+}
+
+// Turns `name: type` around.
+std::string take_declaration(std::string_view& text, std::string_view ends) {
+  const std::string_view name = take_until(text, ":=;");
+  if (text[0] != ':') fail("internal error: a kernel declares {} without a type", name);
+  text.remove_prefix(1);
+  return fmt::format("{} {}", take_until(text, ends), name);
+}
+
+// A function becomes a lambda, since it uses the kernel's parameters.
+std::string take_function_head(std::string_view& text) {
+  std::string head = fmt::format("const auto {} = [&](", take_until(text, "("));
+  for (text.remove_prefix(1); text[0] != ')';) {
+    head += take_declaration(text, ",)");
+    if (text[0] != ',') continue;
+    head += ',';
+    text.remove_prefix(1);
+  }
+  return head;
+}
+
+std::string translate(std::string_view text) {
+  std::string result;
+  int depth = 0;
+  int function_depth = -1;
+  const auto take = [&](std::string_view word) {
+    const bool starts_word =
+        result.empty() || (std::isalnum(static_cast<unsigned char>(result.back())) == 0 && result.back() != '_');
+    if (!starts_word || !text.starts_with(word)) return false;
+    text.remove_prefix(word.size());
+    return true;
+  };
+  while (!text.empty()) {
+    if (take("let ")) {
+      result += "const " + take_declaration(text, "=");
+    } else if (take("var ")) {
+      result += take_declaration(text, "=;");
+    } else if (take("var<workgroup> ")) {
+      result += "__shared__ " + take_declaration(text, ";");
+    } else if (take("fn ")) {
+      result += take_function_head(text);
+      function_depth = depth;
+    } else if (take("/*unroll")) {
+      result += fmt::format("\n#pragma unroll{}\n", take_until(text, "*"));
+      text.remove_prefix(2);
+    } else {
+      result += text[0];
+      depth += text[0] == '{' ? 1 : text[0] == '}' ? -1 : 0;
+      if (text[0] == '}' && depth == function_depth) {
+        result += ';';
+        function_depth = -1;
+      }
+      text.remove_prefix(1);
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Fingerprint key_of_text(const Launch& launch) {
+  if (launch.text_key) return *launch.text_key;
+  Fingerprint key = Fingerprint::start()
+                        .add(launch.threads)
+                        .add(launch.resident_blocks)
+                        .add(launch.is_wide)
+                        .add(std::ssize(launch.sizes));
+  key.add_bytes(launch.headers.data(), std::span(launch.headers).size_bytes());
+  return key.add_bytes(launch.parameters.data(), launch.parameters.size())
+      .add_bytes(launch.source.data(), launch.source.size());
+}
+
+std::string program_text(const Launch& launch) {
+  std::string text = launch.is_wide ? "#define WIDE\n" : "";
+  text += header::kCommon;
+  for (const char* header : launch.headers) text += header;
+  if (launch.parameters.find("bf16*") != std::string::npos) text += header::kFastMath;
+  std::string parameters = launch.parameters, constants;
+  for (std::size_t i = 0; i < launch.sizes.size(); ++i) {
+    if (i < launch.is_argument.size() && launch.is_argument[i]) {
+      parameters += fmt::format(", const usize size{}", i);
+    } else {
+      constants += fmt::format("constexpr usize size{} = usize({}ll);\n", i, launch.sizes[i]);
+    }
+  }
+  return text + fmt::format(R"(extern "C" __global__ void __launch_bounds__({0}{5}) run({1}) {{
+const usize group = blockIdx.x, thread = group * {0} + threadIdx.x;
+const u32 local = threadIdx.x;
+{2}{3}{{
+{4}}}
+}}
+)",
+                            launch.threads, parameters, constants,
+                            translate(functions_called_by(launch.source, shared_functions())), translate(launch.source),
+                            launch.resident_blocks > 0 ? fmt::format(", {}", launch.resident_blocks) : "");
+}
+
+}  // namespace weft::cuda

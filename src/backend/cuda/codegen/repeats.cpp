@@ -1,0 +1,139 @@
+#include "backend/cuda/codegen/repeats.h"
+
+#include <unordered_map>
+
+namespace weft::cuda {
+namespace {
+
+// All that a unit's kernels depend on, with its values numbered in the order in which they come up.
+class UnitForm {
+ public:
+  UnitForm(const Emitter& out, const Unit& unit, int index) : out_(out) {
+    words_.reserve(512);
+    words_.insert(words_.end(), {unit.kind, unit.rows, unit.columns});
+    for (const Task& task : unit.tasks) add_task(task);
+    if (unit.kind == Unit::Rows) {
+      const std::set<ValueId> unstored = out.row_program(index).unstored;
+      for (const ValueId value : values) words_.push_back(unstored.contains(value));
+    }
+    key.add(words_);
+  }
+
+  std::size_t number_of(ValueId value) const { return std::find(values.begin(), values.end(), value) - values.begin(); }
+
+  Fingerprint key = Fingerprint::start();
+  std::vector<ValueId> values;
+
+ private:
+  void add_list(const Ints& list) {
+    words_.push_back(std::ssize(list));
+    words_.insert(words_.end(), list.begin(), list.end());
+  }
+
+  void add_map(const IndexMap& map) {
+    add_list(map.shape);
+    add_list(map.strides);
+    words_.push_back(map.offset);
+  }
+
+  void add_value(ValueId value) {
+    words_.push_back(static_cast<std::int64_t>(number_of(value)));
+    if (words_.back() < std::ssize(values)) return;
+    values.push_back(value);
+    const GraphNode& node = out_[value];
+    const bool is_inlined =
+        node.is(Prim::Constant) && node.type == TensorType{{}, DType::Float32} && node.constant->on_host();
+    words_.insert(words_.end(), {static_cast<std::int64_t>(node.dtype()),
+                                 out_.varying_axes.empty() ? 0 : std::int64_t{out_.varying_axes[value]},
+                                 is_inlined ? std::int64_t{*node.constant->data<std::uint32_t>()} : -1});
+    add_list(node.shape());
+    // A kernel may compute positions that count up, and not load them.
+    words_.push_back(node.is(Prim::Iota));
+    if (node.is(Prim::Constant) && node.dtype() == DType::Int32) key.add(node.constant->fingerprint());
+  }
+
+  void add_task(const Task& task) {
+    for (const std::string* text : {&task.info.name, &task.info.detail}) key.add_bytes(text->data(), text->size());
+    words_.insert(words_.end(), {task.count, std::ssize(task.operands), std::ssize(task.reads), std::ssize(task.code),
+                                 std::ssize(task.writes), task.anchor != kNoValue});
+    if (task.anchor != kNoValue) {
+      append_key(out_.node(task), words_);
+      add_value(task.anchor);
+      for (const ValueId input : out_.node(task).inputs) add_value(input);
+    }
+    for (const plan::Load& load : task.operands) {
+      add_value(load.value);
+      add_list(load.strides);
+      words_.push_back(load.offset);
+    }
+    for (const Read& read : task.reads) {
+      add_value(read.value);
+      add_map(read.map);
+    }
+    for (const plan::Instruction& instruction : task.code) {
+      append_key(out_[instruction.node], words_);
+      for (const plan::Operand operand : instruction.operands) words_.push_back(operand.index * 4 + operand.kind);
+    }
+    for (const Write& write : task.writes) {
+      add_value(write.value);
+      words_.insert(words_.end(), {write.source.index * 4 + write.source.kind, std::ssize(write.maps)});
+      for (const IndexMap& map : write.maps) add_map(map);
+    }
+  }
+
+  const Emitter& out_;
+  std::vector<std::int64_t> words_;
+};
+
+// The others name a node of the graph in their launches, look beyond their own tasks, or seldom repeat.
+bool may_repeat(const Emitter& out, const Unit& unit) {
+  const Task& first = unit.tasks[0];
+  return unit.kind != Unit::Chain && unit.kind != Unit::Batch && first.maker == Maker::Generated &&
+         (first.anchor == kNoValue || !out.node(first).is(Prim::AttentionGrad));
+}
+
+struct EmittedUnit {
+  std::vector<ValueId> values;
+  std::size_t first_launch, end;
+};
+
+void copy_launches(Emitter& out, const EmittedUnit& earlier, const std::vector<ValueId>& values) {
+  std::map<ValueId, ValueId> scratch;
+  for (std::size_t index = earlier.first_launch; index < earlier.end; ++index) {
+    Launch launch = out.launches[index];
+    for (Argument& argument : launch.arguments) {
+      ValueId& value = argument.value;
+      if (value < out.graph.size()) {
+        value = values.at(std::find(earlier.values.begin(), earlier.values.end(), value) - earlier.values.begin());
+      } else if (!out[value].is(Prim::Constant)) {
+        if (!scratch.contains(value)) scratch[value] = out.scratch(out[value].type.elements(), out[value].dtype());
+        value = scratch[value];
+      }
+    }
+    out.launches.push_back(std::move(launch));
+  }
+}
+
+}  // namespace
+
+void emit_units(Emitter& out, const std::vector<Unit>& units) {
+  std::unordered_map<Fingerprint, EmittedUnit, Fingerprint::Hash> emitted;
+  out.launches.reserve(2 * units.size());
+  for (int index = 0; index < std::ssize(units); ++index) {
+    if (!may_repeat(out, units[index])) {
+      out.emit_unit(index);
+      continue;
+    }
+    UnitForm form(out, units[index], index);
+    if (const auto earlier = emitted.find(form.key); earlier != emitted.end()) {
+      copy_launches(out, earlier->second, form.values);
+      continue;
+    }
+    const std::size_t first = out.launches.size();
+    out.emit_unit(index);
+    for (Launch& launch : std::span(out.launches).subspan(first)) launch.text_key = key_of_text(launch);
+    emitted[form.key] = {std::move(form.values), first, out.launches.size()};
+  }
+}
+
+}  // namespace weft::cuda

@@ -1,0 +1,12 @@
+// A decoder's cache in place. `concat(past, new)` writes the new rows into spare capacity behind the old ones. Its
+// result is a view of that storage, and `past` stays a valid, shorter view.
+#pragma once
+
+#include "backend/cuda/codegen/program.h"
+
+namespace weft::cuda {
+
+/// Null, and `graph` is as it was, if it has no such concatenation.
+std::unique_ptr<Plan> try_appending_plan(Graph& graph, const PlanOptions& options, const Target& target, Sizes sizes);
+
+}  // namespace weft::cuda

@@ -1,0 +1,1 @@
+weft_library(backend_gpu DEPENDS weft_plan)

@@ -1,0 +1,75 @@
+// Turns a lowering's units into kernels. A back end adds its own, and prints all of them.
+#pragma once
+
+#include <deque>
+
+#include "backend/gpu/codegen/kernel_source.h"
+
+namespace weft::gpu {
+
+struct RowProgram;
+
+/// The threads of a workgroup that work on one result, of which neighbours are `step` threads apart.
+struct Lanes {
+  int count;
+  int step = 1;
+};
+
+class Emitter {
+ public:
+  explicit Emitter(const Lowering& lowering);
+  Emitter(const Emitter&) = delete;
+  Emitter& operator=(const Emitter&) = delete;
+  virtual ~Emitter() = default;
+
+  /// Without the values that kernels add.
+  const Graph& graph;
+  const DeviceTraits& device;
+  /// For each value, a bit for each axis whose size differs among the graphs that are to share these kernels. Empty if
+  /// the kernels are for this graph alone.
+  std::vector<std::uint32_t> varying_axes;
+
+  const GraphNode& operator[](ValueId id) const { return id < graph.size() ? graph[id] : added_[id - graph.size()]; }
+  const GraphNode& node(const Task& task) const { return graph[task.anchor]; }
+  const Shape& operand_shape(const Task& task, int index) const { return graph[node(task).inputs[index]].shape(); }
+  /// A negative axis counts from the end.
+  bool varies(ValueId value, int axis) const;
+  /// The width for work on any order of the task's elements. One that suits every length saves a kernel.
+  int map_width(const Task& task) const;
+
+  ValueId scratch(std::int64_t count, DType dtype);
+  /// A constant of 32-bit elements.
+  ValueId table(const void* words, std::int64_t count, DType dtype);
+  ValueId table(BufferPtr words, DType dtype);
+  /// Appends the values that kernels have added to the lowering's graph.
+  void add_values_to(Graph& whole);
+
+  virtual void emit_unit(int index);
+  /// This takes the anchors whose kernels are shared.
+  virtual void emit_task(const Task& task);
+  /// `body` sees `group`, `local` and `thread`, and may also be run by spare groups.
+  virtual void launch(KernelSource& source, KernelInfo info, std::int64_t groups, int threads,
+                      std::string_view body) = 0;
+  /// Declares `fn NAME(local: u32, value: $V) -> $V`, which gives each thread the fold of its lanes' values by the
+  /// function `$combine`. All threads must call it, and only once.
+  virtual void define_fold(KernelSource& source, const std::string& name, Lanes lanes, int width) const;
+
+  /// One thread for each `width` positions. `anchor`, unless it is empty, is the body of a function of `i` that gives
+  /// their elements. It sees what `set_element` sets.
+  void map_elements(KernelSource& source, const Task& task, int width, std::string_view anchor);
+
+  RowProgram row_program(int index) const;
+
+ protected:
+  const Lowering& lowering_;
+
+ private:
+  const Links links_;
+  std::deque<GraphNode> added_;
+};
+
+/// A task that stores what it is given, for the first part of work that takes several launches.
+Task storing_task(ValueId value, std::int64_t count, KernelInfo info);
+KernelInfo batch_info(const Unit& unit);
+
+}  // namespace weft::gpu

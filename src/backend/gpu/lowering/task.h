@@ -1,0 +1,107 @@
+// A schedule's steps, in the form that the GPU's further fusions work on.
+#pragma once
+
+#include <vector>
+
+#include "backend/gpu/lowering/index_map.h"
+#include "core/backend.h"
+#include "plan/schedule.h"
+
+namespace weft::gpu {
+
+/// What the shared passes and kernels know of a GPU.
+struct DeviceTraits {
+  int group_size = 256;
+  /// Work is split until there are about this many threads.
+  std::int64_t busy_threads = 0;
+  /// The most values that one kernel can bind.
+  std::size_t most_buffers = SIZE_MAX;
+  /// A leaf of up to this many elements does not count among them.
+  std::int64_t uniform_elements = 0;
+  /// Whether a constant scalar is one of a kernel's sizes, or else is loaded.
+  bool inlines_scalars = false;
+  /// Whether a product's tile can go on into work along its rows.
+  bool products_start_rows = false;
+  /// Whether a unit of kind Rows may have rows that do not fit in the registers.
+  bool takes_long_rows = false;
+};
+
+struct Read {
+  ValueId value;
+  DType dtype;
+  IndexMap map;
+};
+
+/// A position goes through `maps` in turn. So a task can write straight into a concatenation or a transpose.
+struct Write {
+  plan::Operand source;
+  ValueId value;
+  std::vector<IndexMap> maps = {};
+};
+
+/// Who computes an anchor.
+enum class Maker : std::uint8_t { Generated, Cublas, Cudnn, Host };
+
+/// An anchor or none, and the elementwise work at each of `count` positions. Several tasks may write parts of a value.
+struct Task {
+  ValueId anchor = kNoValue;
+  Maker maker = Maker::Generated;
+  /// The anchor's, with strides for its operands' shapes. Only a generated MatMul and what `reads_views` take others
+  /// than dense ones.
+  std::vector<plan::Load> operands;
+  std::int64_t count = 0;
+  std::vector<Read> reads;
+  std::vector<plan::Instruction> code;
+  std::vector<Write> writes;
+  KernelInfo info;
+
+  bool is_copy() const { return anchor == kNoValue && code.empty(); }
+  std::vector<ValueId> inputs() const;
+};
+
+/// Tasks that become one kernel.
+struct Unit {
+  enum Kind : std::uint8_t {
+    Single,
+    Reduction,  ///< Elementwise work, then the Reduce that alone reads it.
+    Rows,       ///< Work on `rows` by `columns` and reductions along the rows, in registers. A MatMul may come first.
+    Chain,      ///< Tasks in which each of `rows` depends on itself alone: the steps of a recurrent layer.
+    Batch,      ///< Elementwise tasks that do not depend on each other.
+  } kind = Single;
+  std::vector<Task> tasks;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+};
+
+struct Lowering {
+  Graph graph;
+  /// As in `plan::Schedule`.
+  std::vector<ValueId> storage;
+  DeviceTraits device;
+  std::vector<bool> is_output;
+  /// In an order in which they can run.
+  std::vector<Unit> units;
+
+  const GraphNode* anchor_of(const Task& task) const { return task.anchor != kNoValue ? &graph[task.anchor] : nullptr; }
+  bool is_anchored(const Task& task, Prim prim) const { return task.anchor != kNoValue && graph[task.anchor].is(prim); }
+  std::int64_t elements(ValueId value) const { return graph[value].type.elements(); }
+  bool takes_binding(ValueId value) const {
+    return !graph[value].is_leaf() || elements(value) > device.uniform_elements;
+  }
+};
+
+/// Which units write and read each value, each unit once and in order.
+struct Links {
+  explicit Links(const Lowering& lowering);
+
+  std::vector<std::vector<int>> writers;
+  std::vector<std::vector<int>> readers;
+  /// For each unit, the others that write what it reads, and that read what it writes.
+  std::vector<std::vector<int>> producers;
+  std::vector<std::vector<int>> consumers;
+};
+
+/// The input and the output of the convolution that `node` is, or is a gradient of.
+std::pair<Shape, Shape> convolution_images(const Graph& graph, const GraphNode& node);
+
+}  // namespace weft::gpu

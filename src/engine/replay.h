@@ -1,0 +1,63 @@
+// A page cannot block for its GPU, and C++ cannot be suspended there. So a job that needs a value from the device gives
+// up, and starts again once JavaScript has fetched it. Each run that an earlier attempt has made gives the same buffers
+// again, among them the fetched one, so the device does nothing twice and each attempt gets further.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/backend.h"
+#include "weft/tensor.h"
+
+namespace weft {
+
+/// Whether its values should be awaited. Its own plans never read one, and so are given no Host nodes.
+inline bool awaits_reads(const Backend& backend) { return backend.name() == "webgpu"; }
+
+/// What the attempts at one job have done so far.
+class Replay {
+ public:
+  /// Makes a replay this thread's.
+  class Attempt {
+   public:
+    explicit Attempt(Replay& replay);
+    Attempt(const Attempt&) = delete;
+    Attempt& operator=(const Attempt&) = delete;
+    ~Attempt();
+  };
+
+  /// Null outside an attempt, and from the moment that it has changed state, after which it cannot start again.
+  static Replay* current();
+  static void note_effect();
+
+  /// Runs a plan, unless an earlier attempt has done so on these inputs. It is one that `choose` gave, or part of one.
+  static void run(const Plan& plan, std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs,
+                  const RunContext& context);
+
+  int attempts() const { return attempts_; }
+  /// Plans improve from run to run, but each attempt has to take the same. `chooser` is never reused.
+  std::shared_ptr<const Plan> choose(std::uint64_t chooser, std::span<const BufferPtr> inputs,
+                                     const std::function<std::shared_ptr<const Plan>()>& choose_anew);
+  /// Each attempt draws the same keys.
+  Tensor random_key(Tensor (*draw)());
+
+ private:
+  template <class Value>
+  using Table = std::unordered_map<Fingerprint, Value, Fingerprint::Hash>;
+
+  Fingerprint key_of(std::uint64_t subject, std::span<const BufferPtr> inputs) const;
+  bool is_recording() const;
+
+  /// Buffers with a lower id were there before the job.
+  std::uint64_t first_buffer_ = Buffer::allocate(0)->id();
+  int attempts_ = 0;
+  Table<std::shared_ptr<const Plan>> plans_;
+  Table<std::vector<BufferPtr>> results_;
+  std::unordered_set<std::uint64_t> result_ids_;
+  std::size_t result_bytes_ = 0;
+  Tensors random_keys_;
+  std::size_t keys_drawn_ = 0;
+};
+
+}  // namespace weft

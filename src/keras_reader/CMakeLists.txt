@@ -1,0 +1,15 @@
+option(WEFT_KERAS_FILES "Read .keras and .h5 files, with minizip and HDF5" ON)
+if(NOT WEFT_KERAS_FILES)
+  return()
+endif()
+
+weft_library(keras_reader DEPENDS weft_core)
+find_path(WEFT_HDF5_INCLUDE_DIR hdf5_hl.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_path(WEFT_MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
+target_include_directories(weft_keras_reader SYSTEM PRIVATE ${WEFT_HDF5_INCLUDE_DIR} ${WEFT_MINIZIP_INCLUDE_DIR})
+# Static where possible: the shared HDF5 loads libcurl and OpenSSL at each start, for a driver that weft never calls.
+foreach(name hdf5_hl hdf5 sz aec minizip z)
+  find_library(WEFT_LIBRARY_${name} NAMES lib${name}.a ${name} PATH_SUFFIXES hdf5/serial REQUIRED)
+  target_link_libraries(weft_keras_reader PRIVATE ${WEFT_LIBRARY_${name}})
+endforeach()
+target_link_libraries(weft_keras_reader PRIVATE ${CMAKE_DL_LIBS} $<$<BOOL:${WIN32}>:shlwapi>)

@@ -1,0 +1,138 @@
+// The child's side of protocol.h. Its input is a .keras archive or an HDF5 file.
+#include <algorithm>
+#include <cctype>
+
+#include "keras_reader/hdf5_file.h"
+#include "keras_reader/protocol.h"
+#include "keras_reader/require.h"
+#include "keras_reader/zip.h"
+#include "platform/child_process.h"
+#include "platform/machine.h"
+#include "weft/limits.h"
+
+namespace weft::keras_reader {
+namespace {
+
+class Answer {
+ public:
+  explicit Answer(const platform::ToParent& write) : write_(write) {}
+
+  void text(std::string_view name, std::string_view contents) {
+    begin(Record::Text, name);
+    string(contents);
+  }
+
+  void array(std::string_view name, const Hdf5Array& array) {
+    begin(array.doubles.empty() ? Record::Floats : Record::Doubles, name);
+    number(array.shape.rank());
+    for (const std::int64_t size : array.shape) number(size);
+    bytes(array.values.data(), array.values.size() * sizeof(float));
+    bytes(array.doubles.data(), array.doubles.size() * sizeof(double));
+  }
+
+  void begin(Record kind, std::string_view first_text) {
+    number(static_cast<std::int64_t>(kind));
+    string(first_text);
+  }
+
+ private:
+  void bytes(const void* data, std::size_t size) { write_({static_cast<const char*>(data), size}); }
+  void number(std::int64_t value) { bytes(&value, sizeof value); }
+  void string(std::string_view value) {
+    number(std::ssize(value));
+    write_(value);
+  }
+
+  const platform::ToParent& write_;
+};
+
+bool is_training_state(std::string_view path) {
+  std::string key;
+  for (const char c : std::string(path) + '/') {
+    if (c != '/' && c != '\\') {
+      if (c != '_') key += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+      continue;
+    }
+    if (key == "optimizer" || key.ends_with("metrics") || key == "losstracker" || key == "seedgenerator") return true;
+    key.clear();
+  }
+  return false;
+}
+
+void send_weights_by_folder(Hdf5File& file, Answer& answer) {
+  for (const std::string& path : file.datasets()) {
+    if (!is_training_state(path)) answer.array(path, file.read(path));
+  }
+}
+
+// Keras splits a list that outgrows an attribute over several with numbers.
+std::vector<std::string> long_list(Hdf5File& file, const std::string& group, const std::string& name) {
+  std::vector<std::string> values = file.strings(group, name);
+  for (int part = 0;; ++part) {
+    const std::vector<std::string> more = file.strings(group, name + std::to_string(part));
+    if (more.empty()) return values;
+    values.insert(values.end(), more.begin(), more.end());
+  }
+}
+
+void limit_for_hdf5(std::int64_t file_bytes) {
+  constexpr std::int64_t kLibraryBytes = 256 << 20;
+  const std::int64_t largest_dataset =
+      std::min(limits().tensor_bytes, file_bytes * std::int64_t{kBestCompression * sizeof(float)});
+  platform::limit_this_process(seconds_to_read(file_bytes), kLibraryBytes + 4 * (file_bytes + largest_dataset));
+}
+
+void send_h5(std::string_view bytes, Answer& answer) {
+  limit_for_hdf5(std::ssize(bytes));
+  Hdf5File file(bytes);
+  for (const char* name : {"keras_version", "model_config", "training_config"}) {
+    const std::vector<std::string> values = file.strings(".", name);
+    if (!values.empty() && !values[0].empty()) answer.text(name, values[0]);
+  }
+  // The older layout has a group for each layer, which lists its weights by name.
+  const std::string root = file.has_group("model_weights") ? "model_weights" : ".";
+  const std::vector<std::string> layers = long_list(file, root, "layer_names");
+  if (layers.empty()) send_weights_by_folder(file, answer);
+  for (const std::string& layer : layers) {
+    const std::string group = root + "/" + layer;
+    for (const std::string& name : long_list(file, group, "weight_names")) {
+      answer.array(layer + "/" + name.substr(0, name.rfind(':')), file.read(group + "/" + name));
+    }
+  }
+}
+
+void send_archive(std::string_view bytes, Answer& answer) {
+  require(bytes.starts_with("PK"), "this is neither a zip archive nor an HDF5 file{}",
+          bytes.empty() ? ": it is empty" : "");
+  const std::initializer_list<std::string_view> names = {"config.json", "metadata.json", kWeightsFile};
+  const std::map<std::string, std::string> entries = read_zip(bytes, names);
+  for (const std::string_view name : names) {
+    require(entries.contains(std::string(name)), "this is not a Keras model: the archive has no {}", name);
+    if (name != kWeightsFile) answer.text(name, entries.at(std::string(name)));
+  }
+  const std::string& weights = entries.at(std::string(kWeightsFile));
+  limit_for_hdf5(std::ssize(weights));
+  Hdf5File file(weights);
+  send_weights_by_folder(file, answer);
+}
+
+void answer_parent(std::string_view input, const platform::ToParent& write) {
+  Answer answer(write);
+  try {
+    input.starts_with("\x89HDF\r\n\x1a\n") ? send_h5(input, answer) : send_archive(input, answer);
+    answer.begin(Record::End, "");
+  } catch (const Error& error) {
+    answer.begin(Record::Failure, error.what());
+  }
+}
+
+/// Before the program's own constructors, none of which may run in the child.
+[[gnu::constructor(101)]] void take_over_in_child() {
+  if (platform::environment(kChildVariable)) platform::serve_parent(answer_parent);
+}
+
+}  // namespace
+
+void link_into_program() {}
+
+}  // namespace weft::keras_reader

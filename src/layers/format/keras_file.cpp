@@ -1,0 +1,175 @@
+#include "layers/format/keras_file.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "core/parse_limits.h"
+#include "engine/record.h"
+#include "engine/thread_state.h"
+#include "io/file.h"
+#include "io/url.h"
+#include "keras_reader/protocol.h"
+#include "layers/layer_state.h"
+#include "platform/child_process.h"
+#include "platform/paths.h"
+
+namespace weft::layer_impl {
+namespace {
+
+using keras_reader::Record;
+
+constexpr std::string_view kReaderFailure =
+    "the HDF5 data is damaged: the HDF5 library crashed on it, or ran out of time or memory";
+
+/// The reader's records, as they come.
+class KerasAnswer {
+ public:
+  /// Gives how many bytes it has read, and 0 at the end.
+  using Source = std::function<std::size_t(char* out, std::size_t bytes)>;
+
+  explicit KerasAnswer(Source source) : source_(std::move(source)) {
+    for (auto kind = static_cast<Record>(number()); kind != Record::End; kind = static_cast<Record>(number())) {
+      std::string name = text();
+      require(kind != Record::Failure, "{}", name);
+      if (kind == Record::Text) {
+        texts[name] = text();
+      } else {
+        weights.push_back({std::move(name), array(kind == Record::Floats ? DType::Float32 : DType::Float64)});
+      }
+    }
+  }
+
+  std::map<std::string, std::string> texts;
+  std::vector<io::Weight> weights;
+
+ private:
+  void fill(void* out, std::size_t bytes) {
+    for (std::size_t done = 0; done < bytes;) {
+      const std::size_t count = source_(static_cast<char*>(out) + done, bytes - done);
+      require(count > 0, "{}", kReaderFailure);
+      done += count;
+    }
+  }
+
+  std::int64_t number() {
+    std::int64_t value = 0;
+    fill(&value, sizeof value);
+    return value;
+  }
+
+  std::string text() {
+    // It grows block by block, so a size that a confused reader claims takes no memory.
+    constexpr std::uint64_t kBlockBytes = 1 << 16;
+    std::string text;
+    for (const std::uint64_t size = number(); text.size() < size;) {
+      const std::size_t start = text.size();
+      text.resize(std::min(size, start + kBlockBytes));
+      fill(&text[start], text.size() - start);
+    }
+    return text;
+  }
+
+  Tensor array(DType dtype) {
+    TensorType type{.dtype = dtype};
+    for (std::int64_t axes = number(); axes > 0; --axes) type.shape.push_back(number());
+    BufferPtr buffer = Buffer::allocate(type.bytes());
+    fill(buffer->data(), buffer->bytes());
+    return from_buffer(std::move(type), std::move(buffer));
+  }
+
+  Source source_;
+};
+
+KerasAnswer ask_keras_reader([[maybe_unused]] std::string_view bytes) {
+#ifdef WEFT_KERAS_FILES
+  using namespace std::chrono_literals;
+  keras_reader::link_into_program();
+  const std::int64_t seconds = keras_reader::seconds_to_read(std::ssize(bytes));
+  platform::ChildProcess child({{keras_reader::kChildVariable, "1"}, {"WEFT_LIMITS", limits_text(limits())}}, bytes,
+                               seconds);
+  return KerasAnswer([&](char* out, std::size_t wanted) -> std::size_t {
+    // A child that is blocked uses no CPU time. A busy machine must not look like that, hence the wide margin.
+    for (auto left = 60'000ms * seconds; left > 0ms; left -= 100ms) {
+      thread_state.run.throw_if_cancelled();
+      if (const std::optional<std::size_t> count = child.read(out, wanted, 100ms)) return *count;
+    }
+    return 0;
+  });
+#else
+  fail("this build of weft does not read .keras and .h5 files; turn it into a model.json with weft convert");
+#endif
+}
+
+io::ModelArtifacts keras_artifacts(KerasAnswer answer) {
+  std::map<std::string, std::string>& texts = answer.texts;
+  const auto json = [&](const std::string& name) { return Json::parse(texts[name], name); };
+  io::ModelArtifacts artifacts{.format = "layers-model"};
+  artifacts.weights = std::move(answer.weights);
+  if (texts.contains("config.json")) {
+    Json model = json("config.json");
+    artifacts.topology.set("keras_version", json("metadata.json").get_string("keras_version"));
+    if (Json training = model["compile_config"]; !training["optimizer"].is_null()) {
+      training.set("optimizer_config", training["optimizer"]).erase("optimizer");
+      artifacts.topology.set("training_config", std::move(training));
+    }
+    artifacts.topology.set("model_config", std::move(model));
+  } else if (texts.contains("model_config")) {
+    artifacts.topology.set("keras_version", texts["keras_version"]).set("model_config", json("model_config"));
+    if (texts.contains("training_config")) artifacts.topology.set("training_config", json("training_config"));
+  }
+  return artifacts;
+}
+
+template <class Read>
+io::ModelArtifacts keras_artifacts_of(std::string_view source, const Read& read) {
+  try {
+    return keras_artifacts(read());
+  } catch (const Error& error) {
+    Check{source}.fail("{}", error.what());
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> unpacked_keras_folder(std::string_view url) {
+  const std::optional<std::string> path = io::local_path(url);
+  const auto holds = [&](std::string_view name) {
+    return platform::file_status(platform::join_path(*path, name)).exists();
+  };
+  return path && holds(keras_reader::kWeightsFile) && holds("config.json") && !holds("model.json") ? path
+                                                                                                   : std::nullopt;
+}
+
+io::ModelArtifacts read_keras_file(std::string_view url, const io::LoadOptions& options) {
+  const std::string_view source = io::without_query(url);
+  const std::optional<std::string> folder = unpacked_keras_folder(url);
+  const io::Bytes bytes = io::fetch(folder ? platform::join_path(*folder, keras_reader::kWeightsFile) : url,
+                                    options.http, options.on_progress);
+  io::refuse_placeholder(bytes.view, source);
+  return keras_artifacts_of(source, [&] {
+    KerasAnswer answer = ask_keras_reader(bytes.view);
+    for (const char* name : {"config.json", "metadata.json"}) {
+      if (folder) answer.texts[name] = io::read_bytes(platform::join_path(*folder, name));
+    }
+    return answer;
+  });
+}
+
+io::ModelArtifacts read_keras_answer(std::string_view answer, std::string_view source) {
+  return keras_artifacts_of(source, [&] {
+    return KerasAnswer([&](char* out, std::size_t wanted) {
+      const std::size_t count = answer.copy(out, wanted);
+      answer.remove_prefix(count);
+      return count;
+    });
+  });
+}
+
+io::ModelArtifacts require_keras_topology(io::ModelArtifacts artifacts, std::string_view source) {
+  Check{source}(!artifacts.topology.is_null(),
+                "the file holds only weights; load them into a model with load_weights, or save the whole model");
+  return artifacts;
+}
+
+}  // namespace weft::layer_impl
