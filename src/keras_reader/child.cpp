@@ -108,7 +108,9 @@ void send_archive(std::string_view bytes, Answer& answer) {
   const std::map<std::string, std::string> entries = read_zip(bytes, names);
   for (const std::string_view name : names) {
     require(entries.contains(std::string(name)), "this is not a Keras model: the archive has no {}", name);
-    if (name != kWeightsFile) answer.text(name, entries.at(std::string(name)));
+  }
+  for (const auto& [name, contents] : entries) {
+    if (name != kWeightsFile) answer.text(name, contents);
   }
   const std::string& weights = entries.at(std::string(kWeightsFile));
   limit_for_hdf5(std::ssize(weights));

@@ -10,6 +10,8 @@ namespace weft::keras_reader {
 /// Set in the child's environment.
 inline constexpr const char* kChildVariable = "WEFT_READS_KERAS_FILE";
 inline constexpr std::string_view kWeightsFile = "model.weights.h5";
+inline constexpr std::string_view kAssetsFolder = "assets/";
+inline constexpr std::string_view kVocabularyFile = "vocabulary.txt";
 
 enum class Record : std::uint8_t {
   /// The name and the contents of a file in the archive, or of an attribute of an .h5 file.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "keras_reader/protocol.h"
 #include "keras_reader/require.h"
 #include "weft/limits.h"
 
@@ -66,6 +67,7 @@ std::map<std::string, std::string> read_zip(std::string_view archive, std::initi
   const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);
   require(zip != nullptr, "the zip archive is truncated or damaged: its {} bytes hold no directory", archive.size());
   std::map<std::string, std::string> entries;
+  std::size_t room = archive.size();
   for (int status = unzGoToFirstFile(zip.get()); status != UNZ_END_OF_LIST_OF_FILE;
        status = unzGoToNextFile(zip.get())) {
     unz_file_info64 info{};
@@ -73,9 +75,16 @@ std::map<std::string, std::string> read_zip(std::string_view archive, std::initi
     require(status == UNZ_OK &&
                 unzGetCurrentFileInfo64(zip.get(), &info, path, sizeof path - 1, nullptr, 0, nullptr, 0) == UNZ_OK,
             "the directory of the zip archive is damaged");
-    const std::string name(path + (std::string_view(path).find_last_of("/\\") + 1));
-    if (std::find(names.begin(), names.end(), name) == names.end() || entries.contains(name)) continue;
-    entries[name] = read_zip_entry(zip.get(), info, name, archive.size());
+    std::replace(std::begin(path), std::end(path), '\\', '/');
+    const std::string_view whole = path;
+    std::string name(whole.substr(whole.rfind('/') + 1));
+    const bool is_vocabulary = name == kVocabularyFile && whole.find(kAssetsFolder) != whole.npos;
+    if (is_vocabulary) name = whole.substr(whole.rfind(kAssetsFolder));
+    if ((!is_vocabulary && std::find(names.begin(), names.end(), name) == names.end()) || entries.contains(name))
+      continue;
+    entries[name] = read_zip_entry(zip.get(), info, name, room);
+    // Entries do not overlap, so together they fit in the archive.
+    room -= info.uncompressed_size / kBestCompression;
   }
   return entries;
 }

@@ -16,19 +16,30 @@ Layer empty_sequential(std::string name) {
   return layer_impl::make_model_layer(std::move(network), std::move(name));
 }
 
+/// The results of the steps that read text may follow the inputs.
+ForwardPass run_whole(const layer_impl::Network& network, LayerCall call) {
+  Tensors text_results;
+  if (call.inputs.size() == network.inputs.size() + network.text.steps.size()) {
+    text_results.assign(call.inputs.begin() + std::ssize(network.inputs), call.inputs.end());
+    call.inputs.resize(network.inputs.size());
+  }
+  return layer_impl::run_network(network, call, network.outputs, {}, text_results);
+}
+
 }  // namespace
 
 ForwardPass LayersModel::State::forward(const Tensors& inputs, bool training) const {
   const layer_impl::Network& network = layer_impl::network_of(layer);
-  const LayerCall call{.inputs = inputs, .training = training, .wants_losses = training || origin != Library::Tfjs};
-  return layer_impl::run_network(network, call, network.outputs);
+  return run_whole(network,
+                   {.inputs = inputs, .training = training, .wants_losses = training || origin != Library::Tfjs});
 }
 
 void LayersModel::State::build(const Tensors& inputs) const {
   const layer_impl::Network& network = layer_impl::network_of(layer);
   LayerCall call{.shapes_only = true};
-  for (const Tensor& input : inputs) call.inputs.push_back(layer_impl::placeholder(input.shape(), input.dtype()));
-  layer_impl::run_network(network, call, network.outputs);
+  for (const Tensor& input : inputs)
+    call.inputs.push_back(input.defined() ? layer_impl::placeholder(input.shape(), input.dtype()) : input);
+  run_whole(network, std::move(call));
   layer_impl::carried_states_of(layer, true);
 }
 

@@ -2,8 +2,10 @@
 
 #include <charconv>
 
+#include "layers/text_steps.h"
 #include "weft/limits.h"
 #include "weft/ops/math.h"
+#include "weft/ops/shape.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -57,17 +59,25 @@ void bind_keywords(LayerCall& call) {
   call.inputs.resize(positional);
 }
 
-std::vector<bool> needed_steps(const Network& network, const std::vector<Port>& wanted) {
-  std::vector<bool> needed(network.steps.size());
+/// As in Keras, a list of texts stands for a column of them, and the reverse.
+Tensor with_declared_rank(const TensorInfo& expected, const Tensor& input) {
+  if (!expected.shape || input.dtype() != DType::String) return input;
+  if (input.rank() == 1 && expected.shape->rank() == 2 && (*expected.shape)[1] == 1) return expand_dims(input, 1);
+  return input.rank() == 2 && expected.shape->rank() == 1 && input.dim(1) == 1 ? squeeze(input, 1) : input;
+}
+
+}  // namespace
+
+std::vector<bool> needed_steps(const Network& network, const std::vector<Port>& wanted, const Tensors& text_results) {
+  std::vector<bool> needed(network.steps.size()), has_run(network.steps.size());
   for (const Port& port : wanted) needed[port.step] = true;
+  for (std::size_t k = 0; k < text_results.size(); ++k) has_run[network.text.steps[k]] = text_results[k].defined();
   for (std::size_t i = needed.size(); i-- > 0;) {
-    if (!needed[i]) continue;
+    if (!needed[i] || has_run[i]) continue;
     for (const Port& port : network.steps[i].inputs) needed[port.step] = true;
   }
   return needed;
 }
-
-}  // namespace
 
 std::optional<std::size_t> masked_input(std::string_view argument) {
   if (argument == "mask") return 0;
@@ -97,6 +107,7 @@ Port Network::add_step(Step step) {
   list(step.layer);
   expanded_size = size;
   steps.push_back(std::move(step));
+  note_text_step(*this, steps.back());
   return {steps.size() - 1};
 }
 
@@ -122,13 +133,16 @@ TensorInfo Network::declared_input(std::size_t index) const {
 TensorInfo Network::known_input(std::size_t index) const {
   TensorInfo info = declared_input(index);
   const std::lock_guard lock(mutex_);
+  if (!info.shape && has_seen_strings_) info.dtype = DType::String;
   if (!info.shape) info.shape = seen_input_;
   return info;
 }
 
-void Network::note_input(const Shape& shape) const {
+void Network::note_input(const Tensor& input) const {
+  const Shape& shape = input.shape();
   if (shape.empty()) return;
   const std::lock_guard lock(mutex_);
+  has_seen_strings_ = input.dtype() == DType::String;
   if (!seen_input_ || seen_input_->size() != shape.size()) seen_input_ = shape.with(0, -1);
   for (std::size_t i = 1; i < shape.size(); ++i) {
     if ((*seen_input_)[i] != shape[i]) (*seen_input_)[i] = -1;
@@ -199,20 +213,23 @@ Tensors invoke_with(const Layer& layer, const Json& arguments, LayerCall& call) 
 }
 
 ForwardPass run_network(const Network& network, const LayerCall& call, const std::vector<Port>& wanted,
-                        const StepObserver& observer) {
+                        const StepObserver& observer, const Tensors& text_results) {
   require(!network.steps.empty(), "the model has no layers");
   require(call.inputs.size() == network.inputs.size(), "the model takes {} inputs, but was given {}",
           network.inputs.size(), call.inputs.size());
-  const std::vector<bool> needed = needed_steps(network, wanted);
+  const std::vector<bool> needed = needed_steps(network, wanted, text_results);
   std::vector<StepResult> results(network.steps.size());
+  for (std::size_t k = 0; k < text_results.size(); ++k) {
+    if (text_results[k].defined()) results[network.text.steps[k]] = {{text_results[k]}, Tensors(1)};
+  }
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     const std::size_t step = network.inputs[i];
     if (!needed[step]) continue;
     const TensorInfo expected = network.declared_input(i);
-    const Tensor& input = call.inputs[i];
-    require(input.defined(), "no value was given for input {}", expected.name);
+    require(call.inputs[i].defined(), "no value was given for input {}", expected.name);
+    const Tensor input = with_declared_rank(expected, call.inputs[i]);
     check_input(expected, input);
-    if (!expected.shape) network.note_input(input.shape());
+    if (!expected.shape) network.note_input(input);
     results[step] = {{expected.shape ? cast(input, expected.dtype) : input},
                      {i < call.masks.size() ? call.masks[i] : Tensor()}};
     if (observer) observer(step, {}, results[step].values);

@@ -44,6 +44,15 @@ struct Network {
   std::int64_t depth = 0;
   /// The names of `layers`.
   std::unordered_set<std::string_view> names;
+  /// See text_steps.h.
+  struct Text {
+    /// Those that may read strings, ascending.
+    std::vector<std::size_t> steps;
+    /// For each step of the network: whether it, or one that it depends on, has weights.
+    std::vector<bool> follow_weights;
+    /// They cannot run apart from the others, so each call records the whole model anew.
+    bool needs_interpreting = false;
+  } text;
 
   /// Adds a layer to `layers`, unless it is there. Throws if another has its name.
   void list(const Layer& layer);
@@ -55,7 +64,7 @@ struct Network {
   TensorInfo declared_input(std::size_t index) const;
   /// The same, or for an input of no declared shape, what it has been given so far.
   TensorInfo known_input(std::size_t index) const;
-  void note_input(const Shape& shape) const;
+  void note_input(const Tensor& input) const;
   std::vector<std::string> output_layer_names() const;
   std::vector<std::string> output_names() const { return output_keys.empty() ? output_layer_names() : output_keys; }
   /// The output of the first application of the layer with this name.
@@ -64,6 +73,7 @@ struct Network {
  private:
   mutable std::mutex mutex_;
   mutable std::optional<Shape> seen_input_;
+  mutable bool has_seen_strings_ = false;
 };
 
 /// The config of an input layer.
@@ -79,9 +89,13 @@ Tensors invoke_with(const Layer& layer, const Json& arguments, LayerCall& call);
 /// Sees each step after it has run.
 using StepObserver = std::function<void(std::size_t step, const LayerCall& call, const Tensors& outputs)>;
 
+/// For each step, whether `wanted` depends on it. `text_results` is empty, or has for each of `network.text.steps` its
+/// output, or an undefined tensor if it has yet to run.
+std::vector<bool> needed_steps(const Network& network, const std::vector<Port>& wanted, const Tensors& text_results);
+
 /// Runs the steps that `wanted` depends on, in the mode of `call`. An input that they do not need may be undefined.
 ForwardPass run_network(const Network& network, const LayerCall& call, const std::vector<Port>& wanted,
-                        const StepObserver& observer = {});
+                        const StepObserver& observer = {}, const Tensors& text_results = {});
 
 /// Throws if the input has the wrong shape or cannot be converted to the right type.
 void check_input(const TensorInfo& expected, const Tensor& input);

@@ -1,7 +1,8 @@
 // Inference, through one compiled function for each choice of inputs and outputs.
 #include <algorithm>
 
-#include "layers/network.h"
+#include "engine/record.h"
+#include "layers/text_steps.h"
 #include "weft/engine.h"
 #include "weft/ops/shape.h"
 
@@ -53,21 +54,41 @@ Port output_named(const Network& network, const std::string& name) {
   return *port;
 }
 
+std::vector<Port> wanted_ports(const Network& network, const std::vector<std::string>& outputs) {
+  std::vector<Port> wanted;
+  for (const std::string& name : outputs) wanted.push_back(output_named(network, name));
+  return wanted.empty() ? network.outputs : wanted;
+}
+
+/// One for each input of the model.
+Tensors placed_inputs(const Network& network, const std::vector<std::size_t>& positions, const Tensors& values) {
+  Tensors inputs(network.inputs.size());
+  for (std::size_t i = 0; i < positions.size(); ++i) inputs[positions[i]] = values[i];
+  return inputs;
+}
+
+/// Appends the results of the steps that read text to the values. False if no plan can hold the other steps.
+bool prepare_for_plan(const Network& network, Request& request, const std::vector<std::string>& outputs) {
+  if (network.text.steps.empty()) return run_text_steps(network, request.values, {}, false).fit_a_plan;
+  Tensors inputs = placed_inputs(network, request.positions, request.values);
+  const TextResults text = run_text_steps(network, inputs, wanted_ports(network, outputs), false);
+  if (!text.fit_a_plan) return false;
+  for (std::size_t i = 0; i < request.values.size(); ++i) request.values[i] = inputs[request.positions[i]];
+  request.values.insert(request.values.end(), text.values.begin(), text.values.end());
+  return true;
+}
+
 CompiledFunction plan_for(const LayersModel::State& model, const Request& request,
                           const std::vector<std::string>& outputs) {
   const std::lock_guard lock(model.mutex);
   auto key = std::pair(request.positions, outputs);
   if (const auto found = model.plans.find(key); found != model.plans.end()) return found->second;
 
-  const Network& network = network_of(model.layer);
-  std::vector<Port> wanted;
-  for (const std::string& name : outputs) wanted.push_back(output_named(network, name));
-  if (wanted.empty()) wanted = network.outputs;
+  const std::vector<Port> wanted = wanted_ports(network_of(model.layer), outputs);
   const CompiledFunction function([layer = model.layer, positions = request.positions, wanted](const Tensors& values) {
     const Network& graph = network_of(layer);
-    LayerCall call{.inputs = Tensors(graph.inputs.size())};
-    for (std::size_t i = 0; i < values.size(); ++i) call.inputs[positions[i]] = values[i];
-    return run_network(graph, call, wanted).outputs;
+    const Tensors text_results(values.begin() + std::ssize(positions), values.end());
+    return run_network(graph, {.inputs = placed_inputs(graph, positions, values)}, wanted, {}, text_results).outputs;
   });
   constexpr std::size_t kMostPlans = 64;
   if (model.plans.size() >= kMostPlans) model.plans.clear();
@@ -75,8 +96,13 @@ CompiledFunction plan_for(const LayersModel::State& model, const Request& reques
   return function;
 }
 
-Tensors answer(const LayersModel::State& model, const Request& request, const std::vector<std::string>& outputs) {
-  return plan_for(model, request, outputs)(request.values);
+Tensors answer(const LayersModel::State& model, Request request, const std::vector<std::string>& outputs) {
+  const Network& network = network_of(model.layer);
+  if (prepare_for_plan(network, request, outputs)) return plan_for(model, request, outputs)(request.values);
+  const LayerCall call{.inputs = placed_inputs(network, request.positions, request.values)};
+  Tensors results = run_network(network, call, wanted_ports(network, outputs)).outputs;
+  if (std::none_of(results.begin(), results.end(), is_traced)) evaluate(results);
+  return results;
 }
 
 }  // namespace
@@ -93,7 +119,7 @@ Tensors LayersModel::predict(const Tensors& inputs) const {
   Check{name()}(inputs.size() == count, "the model takes {} inputs, but was given {}", count, inputs.size());
   layer_impl::Request request{.values = inputs};
   for (std::size_t i = 0; i < count; ++i) request.positions.push_back(i);
-  return layer_impl::answer(*state_, request, {});
+  return layer_impl::answer(*state_, std::move(request), {});
 }
 
 Tensor LayersModel::predict(const Tensor& input) const {
@@ -132,7 +158,10 @@ Tensors LayersModel::execute(const NamedTensors& inputs, const std::vector<std::
 
 std::string LayersModel::describe_plan(const NamedTensors& inputs, const std::vector<std::string>& outputs,
                                        PlanFormat format) const {
-  const layer_impl::Request request = layer_impl::request_of(layer_impl::network_of(state_->layer), inputs);
+  const layer_impl::Network& network = layer_impl::network_of(state_->layer);
+  layer_impl::Request request = layer_impl::request_of(network, inputs);
+  if (!layer_impl::prepare_for_plan(network, request, outputs))
+    throw TraceError("the model works on strings amid its other layers, so it has no single plan");
   return layer_impl::plan_for(*state_, request, outputs).describe(request.values, format);
 }
 

@@ -19,6 +19,7 @@ struct LayerClass {
 std::span<const LayerClass> activation_classes();
 std::span<const LayerClass> attention_classes();
 std::span<const LayerClass> augmentation_classes();
+std::span<const LayerClass> category_classes();
 std::span<const LayerClass> convolution_classes();
 std::span<const LayerClass> dense_classes();
 std::span<const LayerClass> merge_classes();
@@ -29,6 +30,7 @@ std::span<const LayerClass> pooling_classes();
 std::span<const LayerClass> preprocessing_classes();
 std::span<const LayerClass> recurrent_classes();
 std::span<const LayerClass> reshaping_classes();
+std::span<const LayerClass> text_classes();
 std::span<const LayerClass> wrapper_classes();
 
 /// Before a class, this says that the layer is the own of the front end which hosts the model.

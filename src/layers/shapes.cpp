@@ -1,6 +1,7 @@
 #include "layers/shapes.h"
 
 #include "engine/record.h"
+#include "weft/ops/creation.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -61,6 +62,7 @@ std::int64_t stand_in_size(const Network& network) { return most_open_axes(netwo
 Tensor placeholder(const Shape& shape, DType dtype) {
   const TensorType type{.shape = shape, .dtype = dtype};
   type.bytes();  // Layers count on the sizes of a tensor being within the limit.
+  if (dtype == DType::String) return zeros(shape, dtype);  // Ops on strings run at once.
   Tensor tensor = Node::pending({.prim = Prim::Input, .type = type}, {});
   Node::of(tensor).trace = 1;
   return tensor;

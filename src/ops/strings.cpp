@@ -1,11 +1,10 @@
 #include "weft/ops/strings.h"
 
-#include <farmhash.h>
-
 #include "core/text_budget.h"
 #include "ops/arguments.h"
 #include "ops/regex_replacer.h"
 #include "ops/sorted_ids.h"
+#include "ops/text_hash.h"
 
 namespace weft::strings {
 namespace {
@@ -111,9 +110,7 @@ Tensor to_hash_bucket_fast(const Tensor& x, std::int64_t buckets) {
   const Check check{"strings::to_hash_bucket_fast"};
   check(buckets > 0, "the number of buckets must be positive, got {}", buckets);
   const auto texts = read_texts(check, x);
-  const auto bucket = [&](std::int64_t i) {
-    return ::util::Fingerprint64(texts[i].data(), texts[i].size()) % static_cast<std::uint64_t>(buckets);
-  };
+  const auto bucket = [&](std::int64_t i) { return fingerprint64(texts[i]) % static_cast<std::uint64_t>(buckets); };
   return buckets - 1 <= INT32_MAX ? generate<std::int32_t>(x.shape(), bucket)
                                   : generate<std::int64_t>(x.shape(), bucket);
 }

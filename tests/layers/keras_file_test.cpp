@@ -47,6 +47,34 @@ TEST_F(KerasFile, LoadsWeightsAsKeras213NumbersThem) {
   expect_model(load_layers_model(archive));
 }
 
+TEST_F(KerasFile, ReadsVocabulariesFromTheAssets) {
+  const auto lookup = [](const std::string& name, const std::string& options) {
+    return "{'class_name': 'IntegerLookup', 'config': {'name': '" + name + "', " + options + "}}";
+  };
+  const std::string topology =
+      keras_chain("3.4.1", "[null, 1], 'dtype': 'string'",
+                  "{'class_name': 'TextVectorization', 'config': {'split': 'character', 'vocabulary_size': 5}}, " +
+                      lookup("listed", "'vocabulary': [4, 3, 2]") + ", " +
+                      lookup("adapted", "'vocabulary_size': 3, 'output_mode': 'tf_idf'"));
+  H5Writer(weights).dataset("layers/integer_lookup_1/vars/idf_weights", {3}, {1, 10, 100});
+  entries = {entries[0],
+             {"config.json", json(topology)["model_config"].dump()},
+             {"model.weights.h5", io::read_bytes(weights)},
+             {"assets/layers/text_vectorization/vocabulary.txt", "\n[UNK]\na\n\n\nb"},
+             {"assets/layers/integer_lookup_1/vocabulary.txt", "-1\r\n3\r\n2"}};
+  write_zip(archive, entries);
+  load_layers_model(archive).save(dir / "saved");
+  for (const std::string& path : {archive, dir / "saved"})
+    EXPECT_TRUE(are({load_layers_model(path).predict(tensor<std::string>({"aa\nbz"}))}, "[[2.0, 20, 100]]"));
+
+  entries[4].second = "-1\n3";
+  write_zip(archive, entries);
+  EXPECT_TRUE(throws([&] { load_layers_model(archive); }, "layer adapted has 2 lines for 3 tokens"));
+  entries.pop_back();
+  write_zip(archive, entries);
+  EXPECT_TRUE(throws([&] { load_layers_model(archive); }, "adapted (IntegerLookup): its config has no list of tokens"));
+}
+
 TEST_F(KerasFile, LoadsAnArchiveInEachForm) {
   expect_model(load_layers_model(archive));
   for (auto& [name, bytes] : entries) dir.write(name = "unpacked/" + name, bytes);

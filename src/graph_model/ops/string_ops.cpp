@@ -4,9 +4,9 @@
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/letter_case.h"
 #include "graph_model/ops/re2_replacer.h"
-#include "graph_model/ops/sip_hash.h"
 #include "graph_model/ops/text.h"
 #include "graph_model/run/op_call.h"
+#include "ops/text_hash.h"
 #include "weft/ops/strings.h"
 
 namespace weft::tf {

@@ -10,6 +10,7 @@
 #include "io/file.h"
 #include "io/url.h"
 #include "keras_reader/protocol.h"
+#include "layers/format/keras_assets.h"
 #include "layers/layer_state.h"
 #include "platform/child_process.h"
 #include "platform/paths.h"
@@ -108,6 +109,7 @@ io::ModelArtifacts keras_artifacts(KerasAnswer answer) {
   artifacts.weights = std::move(answer.weights);
   if (texts.contains("config.json")) {
     Json model = json("config.json");
+    adopt_keras_assets(model, texts, artifacts.weights);
     artifacts.topology.set("keras_version", json("metadata.json").get_string("keras_version"));
     if (Json training = model["compile_config"]; !training["optimizer"].is_null()) {
       training.set("optimizer_config", training["optimizer"]).erase("optimizer");
@@ -152,6 +154,7 @@ io::ModelArtifacts read_keras_file(std::string_view url, const io::LoadOptions& 
     for (const char* name : {"config.json", "metadata.json"}) {
       if (folder) answer.texts[name] = io::read_bytes(platform::join_path(*folder, name));
     }
+    if (folder) read_keras_assets(*folder, answer.texts);
     return answer;
   });
 }

@@ -1,4 +1,5 @@
 #include "layers/format/keras.h"
+#include "layers/format/keras_assets.h"
 #include "layers/format/topology.h"
 #include "layers/layer_state.h"
 #include "layers/registry.h"
@@ -88,6 +89,8 @@ std::string nearest_dtype(const Json& keras_dtype) {
 }
 
 void import_keras_layer(Json& description, Library origin) {
+  if (description["class_name"] == Json("FeatureSpace") && !description.contains("inbound_nodes"))
+    expand_feature_space(description);
   Json* config = description.find("config");
   require(config != nullptr, "a layer has no config: {}", description.brief());
   // A registered name may start with a package, as in "Custom>Scale".
@@ -95,6 +98,9 @@ void import_keras_layer(Json& description, Library origin) {
   if (!is_registered(class_name)) class_name = std::string(split_name(class_name, ">").back());
   if (!is_registered(class_name) && config->contains("output_layers")) class_name = "Functional";
   if (class_name == "GroupQueryAttention") class_name = "GroupedQueryAttention";
+  // The parts of a FeatureSpace.
+  if (class_name == "TFDConcat") class_name = "Concatenate";
+  if (class_name == "TFDIdentity") class_name = "Identity";
   if (!is_registered(class_name) && class_name != "Functional" && is_users_class(description) &&
       find_definition(class_name)) {
     class_name = "Custom>" + class_name;

@@ -1,7 +1,6 @@
 // A `.weights.h5` file has a folder for each layer, named after its class and numbered within its model, and in that a
 // folder "vars" with the weights by number. A layer that occurs twice is kept only at its first place.
 // Versions of Keras skip different numbers, so only their order counts.
-#include <charconv>
 #include <map>
 #include <set>
 #include <unordered_set>
@@ -11,15 +10,6 @@
 
 namespace weft::layer_impl {
 namespace {
-
-// Versions of Keras differ in the underscores of these names.
-std::string folder_key(std::string_view path) {
-  std::string key;
-  for (const std::string_view part : split_name(path, "/\\")) {
-    if (!part.empty()) key += "/" + (part == "_layer_checkpoint_dependencies" ? "layers" : name_key(part));
-  }
-  return key;
-}
 
 class FolderMatcher {
  public:
@@ -47,10 +37,8 @@ class FolderMatcher {
     for (const Layer& inner : state.network->layers) {
       if (!lacks_weights(inner)) continue;
       const std::string stem = fmt::format("{}/layers/{}", folder, split_name(inner.class_name(), ">").back());
-      if (!numbers.contains(stem)) numbers[stem] = numbers_after(folder_key(stem));
-      std::set<std::uint64_t>& left = numbers[stem];
-      const std::uint64_t number = left.empty() ? 0 : left.extract(left.begin()).value();
-      visit(inner, number > 0 ? stem + std::to_string(number) : stem);
+      if (!numbers.contains(stem)) numbers[stem] = folder_numbers(unused_, folder_key(stem));
+      visit(inner, next_folder(stem, numbers[stem]));
     }
   }
 
@@ -69,24 +57,26 @@ class FolderMatcher {
     });
   }
 
-  /// Of the folders with weights whose name is `stem` and a number, or 0 for the stem alone.
-  std::set<std::uint64_t> numbers_after(const std::string& stem) const {
-    std::set<std::uint64_t> numbers;
-    for (auto entry = unused_.lower_bound(stem); entry != unused_.end() && entry->first.starts_with(stem); ++entry) {
-      const std::string& key = entry->first;
-      std::uint64_t number = 0;
-      if (*std::from_chars(key.data() + stem.size(), key.data() + key.size(), number).ptr == '/')
-        numbers.insert(number);
-    }
-    return numbers;
-  }
-
   std::map<std::string, const io::Weight*> unused_;
   std::unordered_set<const void*> visited_;
   std::vector<WeightMatch> matches_;
 };
 
 }  // namespace
+
+// Versions of Keras differ in the underscores of these names.
+std::string folder_key(std::string_view path) {
+  std::string key;
+  for (const std::string_view part : split_name(path, "/\\")) {
+    if (!part.empty()) key += "/" + (part == "_layer_checkpoint_dependencies" ? "layers" : name_key(part));
+  }
+  return key;
+}
+
+std::string next_folder(const std::string& stem, std::set<std::uint64_t>& numbers) {
+  const std::uint64_t number = numbers.empty() ? 0 : numbers.extract(numbers.begin()).value();
+  return number > 0 ? stem + std::to_string(number) : stem;
+}
 
 std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights) {
   FolderMatcher matcher(weights);

@@ -1,6 +1,10 @@
 // Which weight of a file is which weight of a model.
 #pragma once
 
+#include <charconv>
+#include <map>
+#include <set>
+
 #include "layers/layer_state.h"
 #include "weft/io.h"
 
@@ -16,6 +20,22 @@ struct WeightMatch {
 std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io::Weight>& weights, bool strict = true);
 /// The same, for weights that are named by their place in a `.weights.h5` file: "layers/dense_1/vars/0".
 std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights);
+
+/// A path in such a file, in the one spelling that all versions of Keras come to.
+std::string folder_key(std::string_view path);
+/// The numbers of the folders that are named `stem` and a number, or 0 for the stem alone. All are such keys.
+template <class Value>
+std::set<std::uint64_t> folder_numbers(const std::map<std::string, Value>& files, const std::string& stem) {
+  std::set<std::uint64_t> numbers;
+  for (auto entry = files.lower_bound(stem); entry != files.end() && entry->first.starts_with(stem); ++entry) {
+    const std::string& key = entry->first;
+    std::uint64_t number = 0;
+    if (*std::from_chars(key.data() + stem.size(), key.data() + key.size(), number).ptr == '/') numbers.insert(number);
+  }
+  return numbers;
+}
+/// Takes the least of those numbers, and gives its folder.
+std::string next_folder(const std::string& stem, std::set<std::uint64_t>& numbers);
 
 /// Each weight once, under the name that TF.js gives it. Where that is taken, the names of the models around it come
 /// first.

@@ -120,8 +120,11 @@ Tensor extreme_with_shared_ties(Tensor (*reduce)(const Tensor&, const Ints&, boo
   return where(is_finite(y), fixed + (y - fixed) / ties, y);
 }
 
-IndexCheck::IndexCheck(LayerSetup& setup)
-    : subject_(fmt::format("layer {} ({})", Layer::State::of(setup).name, Layer::State::of(setup).class_name)) {}
+std::string layer_subject(LayerSetup& setup) {
+  return fmt::format("layer {} ({})", Layer::State::of(setup).name, Layer::State::of(setup).class_name);
+}
+
+IndexCheck::IndexCheck(LayerSetup& setup) : subject_(layer_subject(setup)) {}
 
 Tensor IndexCheck::operator()(const Tensor& indices, std::int64_t limit, std::int64_t low) const {
   return in_range({subject_}, is_integer(indices.dtype()) ? indices : cast(indices, DType::Int32), limit, low);

@@ -46,6 +46,9 @@ Tensor step_mask(const LayerCall& call);
 /// Either may be undefined.
 Tensor both_masks(const Tensor& a, const Tensor& b);
 
+/// Begins a message that comes while a plan runs, where nothing else names the layer.
+std::string layer_subject(LayerSetup& setup);
+
 /// `in_range`, with a message that names the layer. The indices are cast to int32.
 class IndexCheck {
  public:

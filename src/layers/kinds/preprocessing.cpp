@@ -89,52 +89,6 @@ LayerFunction define_center_crop(LayerSetup& setup, int) {
   });
 }
 
-enum Encoding : std::uint8_t { kMultiHot, kOneHot, kCount, kIndex };
-
-/// `weights`, which may be undefined, say how much each token counts. Keras 3 adds up along axis 1 at any rank.
-Tensor encode_tokens(const Tensor& x, std::int64_t tokens, int mode, const Tensor& weights = {},
-                     bool along_first = true) {
-  if (mode == kIndex) return x;
-  Tensor hot = one_hot(x, tokens, {.dtype = DType::Float32});
-  if (weights.defined()) hot *= expand_dims(weights, -1);
-  if (x.rank() == 0 || (mode == kOneHot && (x.rank() == 1 || x.dim(-1) != 1))) return hot;
-  const int axis = along_first && mode != kOneHot && x.rank() > 2 ? 1 : -2;
-  return mode == kCount ? sum(hot, axis) : max(hot, axis);
-}
-
-LayerFunction define_category_encoding(LayerSetup& setup, int) {
-  const ConfigReader& config = options_of(setup);
-  const std::int64_t tokens = size_option(config, "num_tokens");
-  const int mode = choice_option(config, "output_mode", {"multi_hot", "one_hot", "count"});
-  const bool lenient = config.get_bool("drops_unknown_tokens", false);
-  config.ignore("sparse");  // The same values, in another form.
-  if (mode == kCount) accept_arguments(setup, "count_weights");
-  return [=, among_tokens = IndexCheck(setup)](LayerCall& call) -> Tensors {
-    // Keras 3 refuses only negative tokens, and only where it counts them with TensorFlow's kernel.
-    const bool checks = !lenient || (mode != kOneHot && call.input().rank() <= 2);
-    const Tensor x = checks ? among_tokens(call.input(), lenient ? INT32_MAX : tokens) : as_positions(call.input());
-    return {encode_tokens(x, tokens, mode, keyword(call, "count_weights"), lenient)};
-  };
-}
-
-LayerFunction define_discretization(LayerSetup& setup, int) {
-  const ConfigReader& config = options_of(setup);
-  const int mode = config["output_mode"].is_null()
-                       ? kIndex
-                       : choice_option(config, "output_mode", {"multi_hot", "one_hot", "count", "int"});
-  // The first two are for `adapt`, which has found the boundaries.
-  config.ignore("num_bins epsilon sparse");
-  const Tensor boundaries = cast(io::tensor_from_json(config.at("bin_boundaries"), DType::Float64), DType::Float32);
-  return [=](LayerCall& call) {
-    // TensorFlow's kernel keeps the boundaries as float32, and compares in the input's type.
-    const Tensor& given = call.input();
-    const DType exact = given.dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
-    // So that NaN falls in the last bin.
-    const Tensor bins = boundaries.size() - sum(expand_dims(cast(given, exact), -1) < cast(boundaries, exact), -1);
-    return Tensors{encode_tokens(bins, boundaries.size() + 1, mode)};
-  };
-}
-
 }  // namespace
 
 std::string interpolation_option(const ConfigReader& config, std::string_view fallback) {
@@ -165,9 +119,9 @@ Tensor crop_to_aspect(const Tensor& images, const Ints& size) {
 
 std::span<const LayerClass> preprocessing_classes() {
   static constexpr LayerClass kClasses[] = {
-      {"Rescaling", define_rescaling},           {"Resizing", define_resizing},
-      {"CenterCrop", define_center_crop},        {"CategoryEncoding", define_category_encoding},
-      {"Discretization", define_discretization},
+      {"Rescaling", define_rescaling},
+      {"Resizing", define_resizing},
+      {"CenterCrop", define_center_crop},
   };
   return kClasses;
 }

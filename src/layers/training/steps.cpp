@@ -4,7 +4,7 @@
 
 #include "core/check.h"
 #include "distributed/job.h"
-#include "layers/layer_state.h"
+#include "layers/text_steps.h"
 #include "train/logit_finder.h"
 #include "weft/ops/math.h"
 
@@ -96,9 +96,31 @@ bool Steps::is_current() const {
          (traced_for_.empty() || traced_for_ == trainable_among(model.layer.weights()));
 }
 
-Tensors Steps::train(Batch batch) const { return run_step(train_alone_, train_together_, std::move(batch)); }
+bool Steps::prepare_for_plan(Batch& batch, bool training) const {
+  const layer_impl::Network& network = layer_impl::network_of(model.layer);
+  const layer_impl::TextResults text =
+      layer_impl::run_text_steps(network, std::span(batch.tensors).first(input_count_), network.outputs, training);
+  batch.tensors.insert(batch.tensors.begin() + static_cast<std::ptrdiff_t>(input_count_), text.values.begin(),
+                       text.values.end());
+  Check{model.layer.name()}(text.fit_a_plan || !batch.fraction,
+                            "several ranks cannot train a model that works on strings amid its other layers");
+  return text.fit_a_plan;
+}
 
-Tensors Steps::test(Batch batch) const { return run_step(test_alone_, test_together_, std::move(batch)); }
+Tensors Steps::train(Batch batch) const {
+  if (!prepare_for_plan(batch, true)) return record_training(batch.tensors, nullptr);
+  return run_step(train_alone_, train_together_, std::move(batch));
+}
+
+Tensors Steps::test(Batch batch) const {
+  if (!prepare_for_plan(batch, false)) return record_test(batch.tensors, nullptr);
+  return run_step(test_alone_, test_together_, std::move(batch));
+}
+
+Tensors Steps::prepared_inputs_of(const Tensors& arguments) const {
+  const std::size_t count = input_count_ + layer_impl::network_of(model.layer).text.steps.size();
+  return {arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(count)};
+}
 
 Tensors Steps::inputs_of(const Tensors& batch) const {
   return {batch.begin(), batch.begin() + static_cast<std::ptrdiff_t>(input_count_)};
@@ -109,13 +131,14 @@ BatchFormat Steps::format(std::string_view subject, bool data_parallel) const {
 }
 
 Tensors Steps::record_figures(const Tensors& arguments, distributed::RankSums* sums, bool training) const {
-  const auto first_target = arguments.begin() + static_cast<std::ptrdiff_t>(input_count_);
+  const Tensors inputs = prepared_inputs_of(arguments);
+  const auto first_target = arguments.begin() + std::ssize(inputs);
   const auto first_weight = first_target + static_cast<std::ptrdiff_t>(objective.output_count());
   Targets targets{{first_target, first_weight}, {first_weight, arguments.end() - (sums != nullptr ? 1 : 0)}};
   if (sums != nullptr) targets.share.emplace(RankShare{arguments.back(), *sums});
 
   const train::LogitFinder logits;
-  const ForwardPass pass = model.forward(inputs_of(arguments), training);
+  const ForwardPass pass = model.forward(inputs, training);
   Tensors penalties = pass.losses;
   // TF.js leaves the regularizers out of a test loss, and Keras does not.
   if (training || model.origin != Library::Tfjs) {
@@ -135,7 +158,7 @@ Tensors Steps::record_training(const Tensors& arguments, distributed::RankSums* 
   const Check check{model.layer.name()};
   check(optimizer.defined(), "it was compiled without an optimizer, so it cannot be trained");
   if (sums != nullptr) refuse_synchronized_statistics(model.layer);
-  model.build(inputs_of(arguments));
+  model.build(prepared_inputs_of(arguments));
   const std::vector<ModelWeight> weights = model.weights();
   const std::vector<Variable> trainable = trainable_among(model.layer.weights());
   check(!trainable.empty(), "it has no trainable weights");

@@ -26,6 +26,10 @@ class Steps {
   const Objective objective;
 
  private:
+  /// Runs the steps that read text, and puts their results after the inputs. False if no plan can hold the others.
+  bool prepare_for_plan(Batch& batch, bool training) const;
+  /// The inputs of such a batch, with those results.
+  Tensors prepared_inputs_of(const Tensors& arguments) const;
   /// `sums` is null in a single process. If not, the last argument is the rank's fraction of the batch.
   Tensors record_training(const Tensors& arguments, distributed::RankSums* sums) const;
   Tensors record_test(const Tensors& arguments, distributed::RankSums* sums) const;

@@ -19,6 +19,7 @@ capi::Rows capi::file_services() { return {}; }
 platform::FileStatus platform::file_status(const std::string&) { refuse_files(); }
 platform::FileStatus platform::link_status(const std::string&) { refuse_files(); }
 std::optional<std::string> platform::real_path(const std::string&) { refuse_files(); }
+std::error_code platform::list_folder(const std::string&, std::vector<std::string>&) { refuse_files(); }
 std::error_code platform::File::open(const std::string&, Mode, unsigned) { refuse_files(); }
 std::error_code platform::File::status(FileStatus&) const { refuse_files(); }
 std::error_code platform::File::read(void*, std::size_t&, std::optional<std::uint64_t>) const { refuse_files(); }

@@ -1,10 +1,14 @@
-#include "graph_model/ops/sip_hash.h"
+#include "ops/text_hash.h"
+
+#include <farmhash.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
-namespace weft::tf {
+namespace weft {
+
+std::uint64_t fingerprint64(std::string_view text) { return ::util::Fingerprint64(text.data(), text.size()); }
 
 std::uint64_t sip_hash(std::string_view text, std::uint64_t key0, std::uint64_t key1) {
   std::uint64_t v[] = {key0 ^ 0x736f6d6570736575U, key1 ^ 0x646f72616e646f6dU, key0 ^ 0x6c7967656e657261U,
@@ -36,4 +40,4 @@ std::uint64_t sip_hash(std::string_view text, std::uint64_t key0, std::uint64_t 
   return v[0] ^ v[1] ^ v[2] ^ v[3];
 }
 
-}  // namespace weft::tf
+}  // namespace weft
