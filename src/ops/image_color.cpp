@@ -1,6 +1,7 @@
 #include "weft/ops/image.h"
 
 #include "ops/arguments.h"
+#include "ops/hsv.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
@@ -32,6 +33,27 @@ Tensor otsu_level(const Tensor& grey) {
 }
 
 }  // namespace
+
+Tensors three_channels(const Tensor& x) {
+  if (x.dim(-1) != 3) fail("the image must have 3 channels, and has shape {}", x.shape());
+  return split(x, 3, -1);
+}
+
+Tensors to_hsv(const Tensor& rgb) {
+  const Tensors c = three_channels(rgb);
+  const Tensor value = max(rgb, -1, true);
+  const Tensor spread = value - min(rgb, -1, true);
+  const Tensor sixths = where(equal(c[0], value), c[1] - c[2],
+                              where(equal(c[1], value), c[2] - c[0] + spread * 2, c[0] - c[1] + spread * 4));
+  const Tensor hue = div_no_nan(sixths, spread * 6);
+  return {where(hue < 0.0F, hue + 1, hue), where(value > 0.0F, spread / value, 0.0F), value};
+}
+
+Tensor from_hsv(const Tensor& hue, const Tensor& chroma, const Tensor& value) {
+  const Tensor distance = abs(hue * 6 - tensor({3.0F, 2.0F, 4.0F}));
+  const Tensor share = clip_by_value(distance * tensor({1.0F, -1.0F, -1.0F}) + tensor({-1.0F, 2.0F, 2.0F}), 0, 1);
+  return value + chroma * (share - 1);
+}
 
 Tensor grayscale_to_rgb(const Tensor& images) {
   require_channels({"grayscale_to_rgb"}, images, 1);

@@ -1,7 +1,9 @@
 #include "layers/kinds/common.h"
+#include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/nn.h"
 #include "weft/ops/reduce.h"
+#include "weft/ops/search.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -11,6 +13,13 @@ using X = const Tensor&;
 Tensor gated_linear_unit(X x) {
   const Tensors halves = split(x, 2, -1);
   return halves[0] * sigmoid(halves[1]);
+}
+
+/// The nearest point whose entries are not negative and add up to 1.
+Tensor sparse_softmax(X x) {
+  const Tensor sorted = topk(x, x.dim(-1)).values;
+  const Tensor kept = sorted * range(1, static_cast<double>(x.dim(-1) + 1)) > cumsum(sorted, -1) - 1.0F;
+  return relu(x - (sum(where(kept, sorted, 0.0F), -1, true) - 1.0F) / sum(kept, -1, true));
 }
 
 struct NamedActivation {
@@ -50,6 +59,7 @@ const NamedActivation kActivations[] = {
     {"tanhshrink", [](X x) { return x - tanh(x); }},
     {"squareplus", [](X x) { return (x + sqrt(square(x) + 4.0F)) * 0.5F; }},
     {"sparseplus", [](X x) { return where(x < 1.0F, square(relu(x + 1.0F)) * 0.25F, x); }},
+    {"sparsemax", sparse_softmax},
     {"glu", gated_linear_unit},
 };
 

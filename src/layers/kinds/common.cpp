@@ -134,10 +134,10 @@ void accept_arguments(LayerSetup& setup, std::string_view names) {
   Layer::State::of(setup).read_arguments = [names](const ConfigReader& arguments) { arguments.ignore(names); };
 }
 
-AdaptedWeight::AdaptedWeight(LayerSetup& setup, const std::string& name, const char* initializer)
+AdaptedWeight::AdaptedWeight(LayerSetup& setup, const std::string& name, const char* initializer, bool trainable)
     : rank_(options_of(setup).get_int("lora_rank", 0)) {
   const ConfigReader& config = options_of(setup);
-  base_ = setup.weight(name, initializer, rank_ == 0);
+  base_ = setup.weight(name, initializer, trainable && rank_ == 0);
   const double alpha = config.get_number("lora_alpha", static_cast<double>(rank_));
   if (rank_ == 0) return;
   check_size("lora_rank", rank_);
@@ -152,10 +152,15 @@ AdaptedWeight::AdaptedWeight(LayerSetup& setup, const std::string& name, const c
   up_ = adapter("_b", "zeros");
 }
 
-Tensor AdaptedWeight::operator()(const Shape& shape) const {
-  if (rank_ == 0) return base_(shape);
+Tensor AdaptedWeight::update(const Shape& shape) const {
+  if (rank_ == 0) return {};
   const Tensor down = reshape(down_(shape.with(-1, rank_)), {-1, rank_});
-  return base_(shape) + reshape(matmul(down, up_({rank_, shape.dim(-1)})), shape) * scale_;
+  return reshape(matmul(down, up_({rank_, shape.dim(-1)})), shape) * scale_;
+}
+
+Tensor AdaptedWeight::operator()(const Shape& shape) const {
+  const Tensor change = update(shape);
+  return add_if_defined(base_(shape), change);
 }
 
 Bias::Bias(LayerSetup& setup) {

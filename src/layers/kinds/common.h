@@ -81,18 +81,23 @@ TensorMap activation_option(LayerSetup& setup, const ConfigReader& config, const
 /// A weight, plus the low-rank update that "lora_rank" asks for. With one, only the update is trained.
 class AdaptedWeight {
  public:
-  AdaptedWeight(LayerSetup& setup, const std::string& name, const char* initializer);
+  AdaptedWeight() = default;
+  AdaptedWeight(LayerSetup& setup, const std::string& name, const char* initializer, bool trainable = true);
   Tensor operator()(const Shape& shape) const;
+  const Parameter& base() const { return base_; }
+  /// Undefined if there is none.
+  Tensor update(const Shape& shape) const;
 
  private:
   Parameter base_, down_, up_;
-  std::int64_t rank_;
+  std::int64_t rank_ = 0;
   double scale_ = 1;
 };
 
 /// What follows a product: a bias along the last axis, unless "use_bias" is false.
 class Bias {
  public:
+  Bias() = default;
   explicit Bias(LayerSetup& setup);
   Tensor operator()(const Tensor& x) const;
 
@@ -107,10 +112,14 @@ Tensor convolve(const Tensor& x, const Tensor& filter, const Ints& strides, Padd
                 const Ints& dilations);
 /// The option "interpolation", as `resize_images` takes it.
 std::string interpolation_option(const ConfigReader& config, std::string_view fallback);
-/// Channels-last images. `interpolation` is "bilinear", "nearest", "bicubic" or "area".
+/// Channels-last images. `interpolation` is a method of `tf.image.resize`.
 Tensor resize_images(const Tensor& images, const Ints& size, std::string_view interpolation, bool half_pixel_centers,
-                     bool align_corners = false);
+                     bool align_corners = false, bool antialias = false);
+/// Adds as much on both sides as gives the images about the proportions of `size`.
+Tensor pad_to_aspect(const Tensor& images, const Ints& size, float fill_value);
 /// Cuts the largest central part that has the proportions of `size`.
 Tensor crop_to_aspect(const Tensor& images, const Ints& size);
+/// The maxima or the means of windows that cover a channels-last input, and are `size` in number.
+Tensor adaptive_pool(const Tensor& x, const Ints& size, bool takes_max);
 
 }  // namespace weft::layer_impl

@@ -1,4 +1,7 @@
 #include "layers/kinds/common.h"
+#include "ops/arguments.h"
+#include "weft/ops/indexing.h"
+#include "weft/ops/logic.h"
 #include "weft/ops/pool.h"
 #include "weft/ops/reduce.h"
 
@@ -42,7 +45,48 @@ LayerFunction define_global_pool(LayerSetup& setup, int rank, Tensor (*reduce)(c
 LayerFunction define_global_max(LayerSetup& setup, int rank) { return define_global_pool(setup, rank, max); }
 LayerFunction define_global_average(LayerSetup& setup, int rank) { return define_global_pool(setup, rank, mean); }
 
+/// Window i covers [floor(i * length / count), ceil((i + 1) * length / count)).
+Tensor pool_axis_adaptively(const Tensor& x, int axis, std::int64_t count, bool takes_max) {
+  const std::int64_t length = x.dim(axis);
+  require(length > 0 && count > 0, "it cannot pool axis {} of {} to the size {}", axis, x.shape(), count);
+  if (length % count == 0) {
+    Shape shape = x.shape().with(axis, length / count);
+    shape.insert(axis, count);
+    return (takes_max ? max : mean)(reshape(x, shape), axis + 1, false);
+  }
+  const std::int64_t widest = length / count + 2;
+  const auto first = [&](std::int64_t i) { return i * length / count; };
+  const auto end = [&](std::int64_t i) { return ((i + 1) * length + count - 1) / count; };
+  // A shorter window repeats its last entry for a maximum, and reads zeros for a mean.
+  const Tensor positions = generate<std::int32_t>({count, widest}, [&](std::int64_t i) {
+    const std::int64_t window = i / widest, position = first(window) + i % widest;
+    return position < end(window) ? position : takes_max ? end(window) - 1 : -1;
+  });
+  const Tensor windows = gather(x, positions, axis, 0, OutOfRange::Zero);
+  if (takes_max) return max(windows, axis + 1);
+  const Tensor sums = sum(windows, axis + 1);
+  return sums / generate<float>(kept_shape(sums.shape(), axis), [&](std::int64_t i) { return end(i) - first(i); });
+}
+
+LayerFunction define_adaptive_pool(LayerSetup& setup, int rank, bool takes_max) {
+  const Ints size = spatial_option(options_of(setup), "output_size", rank);
+  return [=, channels_first = is_channels_first(options_of(setup))](LayerCall& call) -> Tensors {
+    const Tensor x = to_channels_last(float_input(call, rank + 2), channels_first);
+    return {from_channels_last(adaptive_pool(x, size, takes_max), channels_first)};
+  };
+}
+
+LayerFunction define_adaptive_max(LayerSetup& setup, int rank) { return define_adaptive_pool(setup, rank, true); }
+LayerFunction define_adaptive_average(LayerSetup& setup, int rank) { return define_adaptive_pool(setup, rank, false); }
+
 }  // namespace
+
+Tensor adaptive_pool(const Tensor& x, const Ints& size, bool takes_max) {
+  Tensor y = x;
+  for (int axis = 1; axis <= static_cast<int>(size.size()); ++axis)
+    y = pool_axis_adaptively(y, axis, size[axis - 1], takes_max);
+  return y;
+}
 
 std::span<const LayerClass> pooling_classes() {
   static constexpr LayerClass kClasses[] = {
@@ -58,6 +102,12 @@ std::span<const LayerClass> pooling_classes() {
       {"GlobalAveragePooling1D", define_global_average, 1},
       {"GlobalAveragePooling2D", define_global_average, 2},
       {"GlobalAveragePooling3D", define_global_average, 3},
+      {"AdaptiveMaxPooling1D", define_adaptive_max, 1},
+      {"AdaptiveMaxPooling2D", define_adaptive_max, 2},
+      {"AdaptiveMaxPooling3D", define_adaptive_max, 3},
+      {"AdaptiveAveragePooling1D", define_adaptive_average, 1},
+      {"AdaptiveAveragePooling2D", define_adaptive_average, 2},
+      {"AdaptiveAveragePooling3D", define_adaptive_average, 3},
   };
   return kClasses;
 }

@@ -2,6 +2,7 @@
 
 #include "core/dtype_traits.h"
 #include "layers/kinds/common.h"
+#include "ops/resampling.h"
 #include "weft/io.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/image.h"
@@ -43,15 +44,15 @@ Tensor saturated(const Tensor& x, DType dtype) {
 // Without "half_pixel_centers" this is TF.js's layer, where "crop_to_aspect_ratio" only stops the corners aligning.
 LayerFunction define_resizing(LayerSetup& setup, int) {
   const ConfigReader& config = options_of(setup);
-  config.ignore_at("antialias", false);
-  config.ignore_at("pad_to_aspect_ratio", false);
-  config.ignore("fill_mode fill_value");  // Of that padding.
+  config.ignore_at("fill_mode", "constant");
+  const bool antialias = config.get_bool("antialias", false), pads = config.get_bool("pad_to_aspect_ratio", false);
+  const float fill_value = float_option(config, "fill_value", 0);
   const std::string interpolation = interpolation_option(config, "bilinear");
   const bool crop = config.get_bool("crop_to_aspect_ratio", false);
   const bool half_pixel = config.get_bool("half_pixel_centers", false);
   const LayerFunction resize = image_layer(config, [=](const Tensor& x, const Ints& size) {
-    return resize_images(half_pixel && crop ? crop_to_aspect(x, size) : x, size, interpolation, half_pixel,
-                         !half_pixel && !crop);
+    const Tensor fitted = half_pixel && crop ? crop_to_aspect(x, size) : pads ? pad_to_aspect(x, size, fill_value) : x;
+    return resize_images(fitted, size, interpolation, half_pixel, !half_pixel && !crop, antialias);
   });
   return [resize, keeps_integers = config.get_bool("keeps_integers", false)](LayerCall& call) {
     const Tensor y = resize(call)[0];
@@ -89,24 +90,52 @@ LayerFunction define_center_crop(LayerSetup& setup, int) {
   });
 }
 
+struct ResizeMethod {
+  std::string_view name;
+  /// The first four have kernels of their own, and the first two never use a filter.
+  image::SamplingKernel filter;
+};
+
+constexpr ResizeMethod kResizeMethods[] = {
+    {"nearest", image::SamplingKernel::Box},       {"area", image::SamplingKernel::Box},
+    {"bilinear", image::SamplingKernel::Triangle}, {"bicubic", image::SamplingKernel::KeysCubic},
+    {"lanczos3", image::SamplingKernel::Lanczos3}, {"lanczos5", image::SamplingKernel::Lanczos5},
+    {"gaussian", image::SamplingKernel::Gaussian}, {"mitchellcubic", image::SamplingKernel::MitchellCubic},
+};
+
+image::SamplingKernel filter_of_method(std::string_view name) {
+  for (const ResizeMethod& method : kResizeMethods) {
+    if (method.name == name) return method.filter;
+  }
+  refuse_option("interpolation", name);
+}
+
 }  // namespace
 
 std::string interpolation_option(const ConfigReader& config, std::string_view fallback) {
   std::string name = config.get_string("interpolation", fallback);
-  if (name != "bilinear" && name != "nearest" && name != "bicubic" && name != "area")
-    refuse_option("interpolation", name);
+  filter_of_method(name);
   return name;
 }
 
 Tensor resize_images(const Tensor& images, const Ints& size, std::string_view interpolation, bool half_pixel_centers,
-                     bool align_corners) {
+                     bool align_corners, bool antialias) {
   const image::ResizeOptions options{align_corners, half_pixel_centers};
-  if (interpolation == "bilinear") return image::resize_bilinear(images, size, options);
   if (interpolation == "nearest") return image::resize_nearest_neighbor(images, size, options);
-  if (interpolation == "bicubic") return image::resize_bicubic(images, size, options);
-  require(interpolation == "area", "interpolation is {}, but must be bilinear, nearest, bicubic or area",
-          interpolation);
-  return image::resize_area(images, size, align_corners);
+  if (interpolation == "area") return image::resize_area(images, size, align_corners);
+  if (interpolation == "bilinear" && !antialias) return image::resize_bilinear(images, size, options);
+  if (interpolation == "bicubic" && !antialias) return image::resize_bicubic(images, size, options);
+  require(images.rank() == 4 && size.size() == 2, "it cannot resize {} to {}", images.shape(), size);
+  const float shift[] = {0, 0}, scale[] = {static_cast<float>(size[0]) / static_cast<float>(images.dim(1)),
+                                           static_cast<float>(size[1]) / static_cast<float>(images.dim(2))};
+  return image::scale_and_translate(cast(images, DType::Float32), size, scale, shift, filter_of_method(interpolation),
+                                    antialias);
+}
+
+Tensor pad_to_aspect(const Tensor& images, const Ints& size, float fill_value) {
+  const std::int64_t rows = std::max<std::int64_t>(images.dim(2) * size[0] / size[1] - images.dim(1), 0) / 2;
+  const std::int64_t columns = std::max<std::int64_t>(images.dim(1) * size[1] / size[0] - images.dim(2), 0) / 2;
+  return pad(images, {{0, 0}, {rows, rows}, {columns, columns}, {0, 0}}, cast(fill_value, images.dtype()));
 }
 
 Tensor crop_to_aspect(const Tensor& images, const Ints& size) {
