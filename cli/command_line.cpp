@@ -305,7 +305,8 @@ void declare(CLI::App& app, ConvertCommand& command) {
       ->check(above_zero());
   app.add_flag("--no-optimizer", command.no_optimizer, "Leave out the training config and the optimizer's state");
   app.add_flag("--initialize", command.initialize, "If the model has no weights, give it untrained ones");
-  app.add_flag("--weft-only", command.weft_only, "Keep layers and ops that TF.js lacks, without complaint");
+  app.add_flag("--graph", command.graph, "Write a graph model anew, whatever form the model has");
+  app.add_flag("--weft-only", command.weft_only, "Keep layers and ops that TF.js lacks")->excludes("--graph");
   app.footer("Example:\n  weft convert model.keras web_model --quantize float16");
 }
 

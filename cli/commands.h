@@ -103,6 +103,7 @@ struct ConvertCommand {
   std::int64_t shard_bytes = io::SaveOptions{}.shard_bytes;
   bool no_optimizer = false;
   bool weft_only = false;
+  bool graph = false;
   bool initialize = false;
 
   void operator()() const;

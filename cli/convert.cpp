@@ -1,3 +1,4 @@
+#include "weft/convert.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/model_files.h"
@@ -11,12 +12,90 @@
 namespace weft::cli {
 namespace {
 
-void warn_of_ops_that_tfjs_lacks(const Model& graph) {
+std::vector<std::string> ops_that_tfjs_lacks(const Model& graph) {
   std::vector<std::string> lacking;
   for (const OpCount& op : graph.overview().ops) {
     if (kTfjsOps.find(" " + op.name + " ") == std::string_view::npos) lacking.push_back(op.name);
   }
-  if (!lacking.empty()) warn(fmt::format("TF.js lacks these ops, and needs tf.registerOp for each: {}", join(lacking)));
+  return lacking;
+}
+
+/// Where sizes cannot stay free, those of --shape or --input take their place: first all but the batch's.
+io::ModelArtifacts traced_graph(const Model& model, const CallArguments& sample) {
+  std::vector<TensorInfo> inputs = model.inputs();
+  const bool is_given = !sample.inputs.empty() || !sample.shapes.empty();
+  const auto has_rank = [](const TensorInfo& input) { return input.shape.has_value(); };
+  try {
+    if (!is_given || std::all_of(inputs.begin(), inputs.end(), has_rank)) return to_graph_model(model);
+  } catch (const FreeSizeError& error) {
+    if (!is_given) fail_data("{}. --shape NAME=SIZE,SIZE,... fixes them", error.what());
+  }
+  std::vector<TensorInfo> batches = inputs;
+  for (const NamedTensor& given : read_or_invent_inputs(model, sample)) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].name != model.input_info(given.name).name) continue;
+      const bool has_batch = given.value.rank() > 0 && (!inputs[i].shape || (*inputs[i].shape)[0] < 0);
+      inputs[i].shape = given.value.shape();
+      batches[i].shape = has_batch ? given.value.shape().with(0, -1) : given.value.shape();
+    }
+  }
+  try {
+    return to_graph_model(model, batches);
+  } catch (const FreeSizeError&) {
+    return to_graph_model(model, inputs);
+  }
+}
+
+io::ModelArtifacts layers_for_tfjs(const LayersModel& model, const ConvertCommand& command) {
+  std::string objections;
+  try {
+    return model.to_artifacts({.portable = !command.weft_only, .include_optimizer = !command.no_optimizer});
+  } catch (const Error& error) {
+    if (command.weft_only) throw;
+    objections = error.what();
+  }
+  try {
+    io::ModelArtifacts graph = traced_graph(model, command.sample);
+    print_line("Writing a graph model, as {}", objections);
+    return graph;
+  } catch (const Error& error) {
+    fail_data("{}\nand {}", objections, error.what());
+  }
+}
+
+io::ModelArtifacts graph_for_tfjs(const GraphModel& model, const ConvertCommand& command) {
+  const std::vector<std::string> lacking = ops_that_tfjs_lacks(model);
+  if (lacking.empty() || command.weft_only) return model.to_artifacts();
+  try {
+    io::ModelArtifacts rewritten = traced_graph(model, command.sample);
+    warn(fmt::format("TF.js lacks these ops, so the graph is written anew with others: {}", join(lacking)));
+    return rewritten;
+  } catch (const Error& error) {
+    warn(fmt::format("{}. TF.js lacks these ops, and needs tf.registerOp for each: {}", error.what(), join(lacking)));
+    return model.to_artifacts();
+  }
+}
+
+io::ModelArtifacts converted(const Model& model, const ConvertCommand& command) {
+  const auto* layers = dynamic_cast<const LayersModel*>(&model);
+  const auto* graph = dynamic_cast<const GraphModel*>(&model);
+  if (layers != nullptr && !command.graph) return layers_for_tfjs(*layers, command);
+  if (graph != nullptr && !command.graph && model.overview().kind != "SavedModel")
+    return graph_for_tfjs(*graph, command);
+  return traced_graph(model, command.sample);
+}
+
+/// How to call a graph model that has been written anew.
+void print_usage(const io::ModelArtifacts& artifacts) {
+  const GraphModel graph(artifacts);
+  const std::vector<OpCount> ops = graph.overview().ops;
+  const bool waits = std::any_of(ops.begin(), ops.end(), [](const OpCount& op) {
+    return op.name == "StatelessWhile" || op.name == "LookupTableFindV2";
+  });
+  std::vector<std::string> inputs;
+  for (const TensorInfo& input : graph.inputs()) inputs.push_back(fmt::format("{} ({})", input.name, type_text(input)));
+  print_line("Load it with tf.loadGraphModel, and call {} with {}", waits ? "predictAsync" : "predict",
+             brief_list(inputs));
 }
 
 void print_movement(const std::string& name, const Tensor& before, const Tensor& after) {
@@ -26,7 +105,8 @@ void print_movement(const std::string& name, const Tensor& before, const Tensor&
   if (before.size() == 0 || before.dtype() == DType::String || before.dtype() == DType::Complex64) return;
   if (!is_floating(before.dtype())) {
     return print_line("  {}: {} of {} values changed", name,
-                      sum(cast(before != after, DType::Int32)).item<std::int32_t>(), before.size());
+                      sum(cast(before != cast(after, before.dtype()), DType::Int32)).item<std::int32_t>(),
+                      before.size());
   }
   const Tensor old = cast(before, DType::Float32), change = cast(after, DType::Float32) - old;
   print_line("  {}: by {:.2g}% of its length, and at most {:.3g} among values up to {:.3g}", name,
@@ -37,8 +117,13 @@ void print_movement(const std::string& name, const Tensor& before, const Tensor&
 /// Runs what was saved, so that the figures are those of the file.
 void report_movement(const Model& original, const std::string& saved, const CallArguments& call) {
   const NamedTensors inputs = read_or_invent_inputs(original, call);
-  const Tensors before = original.execute(inputs, call.outputs),
-                after = open_model({.url = saved})->execute(inputs, call.outputs);
+  const std::shared_ptr<Model> copy = open_model({.url = saved});
+  NamedTensors narrowed;
+  for (const auto& [name, value] : inputs) {
+    const std::string own = original.input_info(name).name;
+    narrowed.push_back({own, cast(value, copy->input_info(own).dtype)});
+  }
+  const Tensors before = original.execute(inputs, call.outputs), after = copy->execute(narrowed, call.outputs);
   evaluate(before);
   evaluate(after);
   print_line("On {}, the outputs moved:",
@@ -63,17 +148,13 @@ void ConvertCommand::operator()() const {
   if (!initialize && lacks_weights(*loaded)) {
     fail_data("{} has no weights. Give them with --weights FILE, or add --initialize for untrained ones", model.url);
   }
-  const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
-  const auto* graph = dynamic_cast<const GraphModel*>(loaded.get());
-  if (layers == nullptr && graph == nullptr) {
-    fail_data("{}: TF.js has no form for this kind of model ({})", model.url, loaded->overview().kind);
-  }
-  const io::ModelInfo saved =
-      layers != nullptr ? layers->save(out, saving, {.portable = !weft_only, .include_optimizer = !no_optimizer})
-                        : graph->save(out, saving);
+  const io::ModelArtifacts artifacts = converted(*loaded, *this);
+  const bool is_traced = artifacts.format == "graph-model" && artifacts.converted_by == "weft";
+  if (is_traced) refuse_to_replace({model.url}, out, "OUT");
+  const io::ModelInfo saved = io::save(artifacts, out, saving);
   print_line("Saved {}: {} of topology and {} of weights", io::without_secrets(out), size_text(saved.topology_bytes),
              size_text(saved.weight_bytes));
-  if (layers == nullptr && !weft_only) warn_of_ops_that_tfjs_lacks(*loaded);
+  if (is_traced) print_usage(artifacts);
   const bool has_blocks = quantize == "int8" || quantize == "int4";
   if (has_blocks && !weft_only)
     warn(fmt::format("TF.js does not read {} weights. It reads float16, uint8 and uint16", quantize));

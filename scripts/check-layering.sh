@@ -21,6 +21,7 @@ layers=(
   distributed
   runner
   'graph_model layers onnx tflite'
+  converter
   model_loader
   capi
   wasm

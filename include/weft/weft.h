@@ -3,6 +3,7 @@
 
 #include "weft/autodiff.h"
 #include "weft/compile.h"
+#include "weft/convert.h"
 #include "weft/data.h"
 #include "weft/distributed.h"
 #include "weft/engine.h"

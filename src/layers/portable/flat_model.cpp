@@ -116,7 +116,7 @@ std::shared_ptr<Network> FlatModel::finish(const FlatValues& outputs) const {
     for (Port& port : step.inputs) port.step = positions[port.step];
     positions[i] = network->add_step(std::move(step)).step;
   }
-  require(objections.empty(), "the model has no TF.js form:\n  {}", join_names(objections, "\n  "));
+  require(objections.empty(), "the model has no form in TF.js's layers:\n  {}", join_names(objections, "\n  "));
   for (const std::size_t step : inputs_) network->inputs.push_back(positions[step]);
   for (const FlatValue& output : outputs) network->outputs.push_back({positions[output.port.step], output.port.output});
   return network;

@@ -206,7 +206,8 @@ Layer portable_form(const Layer& model, bool always_rebuild) {
   Flattener flattener(always_rebuild, false);
   const Layer flat = flattener.flatten(model);
   const std::string repeated = repeated_weight_name(flat);
-  require(repeated.empty(), "the model has no TF.js form: two weights within its wrappers are named {}", repeated);
+  require(repeated.empty(), "the model has no form in TF.js's layers: two weights within its wrappers are named {}",
+          repeated);
   return always_rebuild || flattener.has_changed() || !repeated_weight_name(model).empty() ? flat : model;
 }
 

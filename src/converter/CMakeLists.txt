@@ -1,0 +1,1 @@
+weft_library(converter DEPENDS weft_graph_model weft_layers)
