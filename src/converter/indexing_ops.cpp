@@ -35,16 +35,27 @@ Value scatter_densely(Builder& graph, ScatterOp op, const Value& base, const Val
 
 }  // namespace
 
+Value gather_strings(Builder& graph, const Value& x, const Value& indices) {
+  const Size count = product(indices.shape);
+  return reshape(graph, graph.add("GatherNd", {x, reshape(graph, indices, {count, 1})}, x.dtype, {count}),
+                 indices.shape);
+}
+
 Value gather(Builder& graph, const Value& x, const Value& indices) {
   const Size &batch = x.shape[0], &count = x.shape[2], &picks = indices.shape[1];
   const Sizes shape = {batch, x.shape[1], picks, x.shape[3]};
+  if (x.dtype == DType::String) {
+    if (product(x.shape) != count) fail("TF.js gathers strings only from a vector");
+    const Value table = concat(graph, {reshape(graph, x, {count}), constant(tensor({std::string()}))}, 0);
+    const Value places = select(graph, is_inside(graph, indices, count), indices, graph.size(count));
+    return reshape(graph, gather_strings(graph, table, places), shape);
+  }
   // TF.js throws for an index outside the axis.
   if (!lie_below(indices, count)) {
     const Value inside = is_inside(graph, indices, count);
     Value safe = select(graph, inside, indices, graph.size(0));
     safe.limit = count;
-    return select(graph, reshape(graph, inside, {batch, 1, picks, 1}), gather(graph, x, safe),
-                  x.dtype == DType::String ? x : number(0, x.dtype));
+    return select(graph, reshape(graph, inside, {batch, 1, picks, 1}), gather(graph, x, safe), number(0, x.dtype));
   }
   if (batch != 1)
     return graph.add("GatherV2", {x, indices, graph.size(2)}, x.dtype, shape, {int_attr("batch_dims", 1)});

@@ -27,6 +27,24 @@ struct TracedNode {
   Sizes shape() const;
 };
 
+/// The function of a Host kernel that stands for some of TF.js's nodes, and never runs.
+struct SpelledOp {
+  using Spell = std::function<Value(Builder& graph, const Value& input, const Sizes& shape)>;
+
+  Spell spell;
+  /// The largest value that it gives.
+  std::int64_t highest;
+
+  void operator()(std::span<const ArrayView>, const TensorType&, void*) const {
+    throw TraceError("a value was read that only TF.js computes");
+  }
+};
+
+/// Null for any other operation.
+inline const SpelledOp* spelled_op(const Operation& op) {
+  return op.is(Prim::Host) ? op.as<HostAttrs>().kernel->run.target<SpelledOp>() : nullptr;
+}
+
 /// Gives the values of the `wanted` nodes. Throws `SizeError` unless the traces differ only in sizes.
 Values lower(Builder& graph, const Traces& traces, const Values& inputs, const std::vector<ValueId>& wanted);
 

@@ -36,6 +36,23 @@ Size run_length(const Size& room, const Size& count, std::int64_t step) {
   return (room - margin + (step - 1)) / step == count ? room - margin : shortest;
 }
 
+/// As x[:3] or x[-3:] on a free axis, which may be shorter than that. Absent for any other slice.
+std::optional<Value> clipped_slice(Builder& graph, const Value& x, const Sizes& begin, const Sizes& shape) {
+  Sizes from, to;
+  std::int64_t to_the_end = 0;
+  bool clips = false;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Size end = begin[axis] + shape[axis];
+    from.push_back(begin[axis].is_fixed() ? begin[axis] : begin[axis] - x.shape[axis]);
+    to.push_back(end.is_fixed() ? end : end - x.shape[axis]);
+    if (end == x.shape[axis]) to_the_end |= std::int64_t{1} << axis;
+    clips = clips || (!x.shape[axis].is_fixed() && shape[axis].is_fixed() && shape[axis] != 1);
+  }
+  if (!clips || !fixed_shape(from) || !fixed_shape(to) || x.dtype == DType::String) return std::nullopt;
+  return graph.add("StridedSlice", {x, graph.sizes(from), graph.sizes(to), graph.sizes(Sizes(shape.size(), 1))},
+                   x.dtype, shape, {int_attr("end_mask", to_the_end)});
+}
+
 Value pad_ends(Builder& graph, const Value& x, const Value& fill, const Sizes& before, const Sizes& shape) {
   if (shape == x.shape) return x;
   refuse_strings(x, "pad");
@@ -115,6 +132,8 @@ Value slice(Builder& graph, const Value& x, Sizes begin, const Sizes& shape, Int
   }
   if (runs != x.shape) {
     const std::optional<Shape> start = fixed_shape(begin), size = fixed_shape(runs);
+    if (const std::optional<Value> clipped = clipped_slice(graph, result, begin, runs); clipped && runs == shape)
+      return *clipped;
     result = result.constant.defined() && start && size
                  ? constant(weft::slice(result.constant, *start, *size))
                  : moved(graph, "Slice", {result, graph.sizes(begin), graph.sizes(spelled)}, runs);

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "converter/tokens.h"
 #include "core/check.h"
 #include "engine/record.h"
 #include "engine/trace.h"
@@ -91,6 +92,7 @@ Graph record_function(const CompiledFunction::Body& function, const std::vector<
   for (const TensorType& type : inputs)
     placeholders.push_back(trace.argument(placeholders.size(), Node::pending({Prim::Input, type}, {})));
   Recorder recorder;
+  TokenRecorder tokens;
   Tensors outputs;
   try {
     outputs = function(placeholders);

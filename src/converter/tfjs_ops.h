@@ -35,6 +35,8 @@ Value concat(Builder& graph, const Values& parts, int axis);
 // Indexing, reductions and products.
 
 Value gather(Builder& graph, const Value& x, const Value& indices);
+/// From a vector, within which the indices lie.
+Value gather_strings(Builder& graph, const Value& x, const Value& indices);
 Value scatter(Builder& graph, ScatterOp op, const Value& base, const Value& indices, const Value& updates);
 Value reduce(Builder& graph, ReduceOp op, const Value& x, const Ints& axes);
 Value normalize(Builder& graph, const Value& x, float epsilon);

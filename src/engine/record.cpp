@@ -33,7 +33,14 @@ Tensor record_pending(Operation op, std::span<const Tensor> inputs) {
   return result;
 }
 
+/// No plan holds strings, but a listener such as the converter may want to see what is done with traced ones.
+bool moves_traced_strings(const Operation& op, std::span<const Tensor> inputs) {
+  return op.dtype() == DType::String && !RecordListener::active().empty() &&
+         std::any_of(inputs.begin(), inputs.end(), is_traced);
+}
+
 Tensor record_node(Operation op, std::span<const Tensor> inputs) {
+  if (moves_traced_strings(op, inputs)) return record_pending(std::move(op), inputs);
   BufferPtr value;
   if (op.type.bytes() == 0) {
     value = Buffer::allocate(0);

@@ -22,6 +22,23 @@ bool is_of_keras1(const std::string& version, const Json& description) {
   });
 }
 
+/// Up to 3.15, Keras 3 records the default of a call's `training`, and overrides it in both `fit` and `predict`.
+bool overrides_training(const std::string& version) {
+  const std::vector<std::string_view> parts = split_name(version, ".");
+  return parts[0] == "3" && (parts.size() < 2 || parts[1].size() < 2 || parts[1] < "16");
+}
+
+void drop_training_arguments(Json& description) {
+  if (description.is_array()) {
+    for (Json& item : description.mutable_items()) drop_training_arguments(item);
+  }
+  if (!description.is_object()) return;
+  for (auto& [key, value] : description.mutable_members()) {
+    if (key == "kwargs" && value.contains("training")) value.erase("training");
+    drop_training_arguments(value);
+  }
+}
+
 void count_classes_in(const Json& description, std::map<std::string, std::int64_t>& counts,
                       std::set<std::string>& lacking) {
   if (describes_model(description)) {
@@ -59,6 +76,7 @@ ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
     if (generated_by.empty()) generated_by = "keras v" + version;
     unwrap_python_values(description);
     unwrap_python_values(training_config);
+    if (overrides_training(version)) drop_training_arguments(description);
     import_keras_layer(description, origin);
   }
   if (!describes_model(description)) {

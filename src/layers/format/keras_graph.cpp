@@ -99,8 +99,7 @@ class NodeImporter {
         for (std::size_t i = 0; i < value.size(); ++i) pass(mask_argument(i), value[i]);
       } else if (name == "query_mask" || name == "value_mask" || name == "key_mask") {
         pass(mask_argument(name[0] == 'q' ? 0 : name[0] == 'v' ? 1 : 2), value);
-      } else if (name != "training" || origin_ == Library::Keras2) {
-        // Keras 3 records the default of `training`, and overrides it in both `fit` and `predict`.
+      } else {
         pass(name, value);
       }
     }

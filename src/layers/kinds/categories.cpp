@@ -48,7 +48,8 @@ LayerFunction define_lookup(LayerSetup& setup, int of_strings) {
       return {gather(tokens, where(x < 0, last, minimum(x, last)), 0, 0, OutOfRange::Zero)};
     };
   }
-  const TokenMap look_up([vocabulary](std::span<const Token> tokens) { return vocabulary->position(tokens[0]); });
+  const TokenMap look_up([vocabulary](std::span<const Token> tokens) { return vocabulary->position(tokens[0]); },
+                         [=] { return vocabulary->rule(of_strings != 0); });
   return [=](LayerCall& call) -> Tensors {
     require((call.input().dtype() == DType::String) == (of_strings != 0), "it takes {}, but got {}",
             of_strings != 0 ? "strings" : "integers", call.input().dtype());
@@ -70,9 +71,13 @@ LayerFunction define_hashing(LayerSetup& setup, int) {
   // The masked value has bin 0 to itself.
   const bool masks = !config["mask_value"].is_null() && bins > 1;
   const Tensor masked = masks ? io::tensor_from_json(config["mask_value"]) : Tensor();
-  const TokenMap to_bins([first = masks ? 1 : 0, bins, hash = TextHash(config)](std::span<const Token> tokens) {
-    return first + hash.bucket(tokens[0].text(), bins - first);
-  });
+  const int first = masks ? 1 : 0;
+  const TextHash hash(config);
+  const TokenMap to_bins(
+      [=](std::span<const Token> tokens) { return first + hash.bucket(tokens[0].text(), bins - first); },
+      [=] {
+        return TokenRule{{}, first, bins - first, hash.kind()};
+      });
   return [=](LayerCall& call) -> Tensors {
     Tensor x = call.input();
     if (mode == kOneHot && x.rank() > 2 && x.dim(-1) == 1) x = squeeze(x, -1);
@@ -159,8 +164,9 @@ Tensor encode_tokens(const Tensor& x, std::int64_t depth, int mode, const Tensor
   return mode == kCount || hot.dim(axis) == 0 ? sum(hot, axis) : max(hot, axis);
 }
 
-TokenMap::TokenMap(Function function)
+TokenMap::TokenMap(Function function, std::function<TokenRule()> rule)
     : function_(std::move(function)),
+      rule_(std::move(rule)),
       of_integers_(host_op("MapTokens", [function = function_](std::span<const HostArray> inputs, HostArray& output) {
         std::vector<TokenColumn> columns;
         for (const HostArray& input : inputs) columns.push_back({.integers = input.data<std::int64_t>().data()});
@@ -176,6 +182,7 @@ Tensor TokenMap::operator()(Tensors inputs, bool shapes_only) const {
     if (x.dtype() != DType::String) x = cast(x, DType::Int64);
   }
   if (shapes_only) return placeholder(shape, DType::Int32);
+  if (token_tracer != nullptr) return token_tracer->map(inputs, function_, rule_ ? rule_() : TokenRule());
   if (!has_strings) return of_integers_(inputs, shape, DType::Int32);
   std::vector<TokenColumn> columns;
   for (const Tensor& x : inputs) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "layers/kinds/common.h"
+#include "layers/kinds/token_tracer.h"
 #include "weft/ops/host_op.h"
 
 namespace weft::layer_impl {
@@ -30,13 +31,15 @@ struct Token {
 /// which are truncated, this is an op that a plan can hold.
 class TokenMap {
  public:
-  using Function = std::function<std::int32_t(std::span<const Token>)>;
+  using Function = TokenFunction;
 
-  explicit TokenMap(Function function);
+  /// `rule` says what the function does, where that is known.
+  explicit TokenMap(Function function, std::function<TokenRule()> rule = {});
   Tensor operator()(Tensors inputs, bool shapes_only) const;
 
  private:
   Function function_;
+  std::function<TokenRule()> rule_;
   HostOp of_integers_;
 };
 
@@ -45,6 +48,7 @@ class TextHash {
  public:
   explicit TextHash(const ConfigReader& config);
   std::int32_t bucket(std::string_view text, std::int64_t buckets) const;
+  TokenRule::Hash kind() const { return salt_.empty() ? TokenRule::Hash::Farm : TokenRule::Hash::Other; }
 
  private:
   Ints salt_;
@@ -64,6 +68,7 @@ class Vocabulary {
   Tensor encode(const Tensor& positions) const;
   /// The token for each position, and after those the one for all other positions.
   Json tokens() const;
+  TokenRule rule(bool of_strings) const;
 
  private:
   void read_idf_weights(const ConfigReader& config, bool lists_special_tokens);

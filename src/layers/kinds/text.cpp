@@ -34,6 +34,12 @@ class Tokenizer {
 
   bool splits() const { return split_ >= 0; }
 
+  TextRule rule(std::int64_t length, std::int32_t padding) const {
+    Ints widths = widths_;
+    for (std::int64_t width = 1; width <= widest_; ++width) widths.push_back(width);
+    return {lowers(), strips(), static_cast<TextRule::Split>(split_ + 1), widths, length, padding};
+  }
+
   /// Of the texts of one sample: its tokens, or their n-grams.
   void for_each_token(std::span<const std::string> texts, const std::function<void(const std::string&)>& visit) const {
     std::vector<std::string> words;
@@ -55,14 +61,15 @@ class Tokenizer {
   enum : std::uint8_t { kLowerAndStrip, kLower, kStrip };
   enum : std::uint8_t { kWhitespace, kCharacter };
 
+  bool lowers() const { return standardize_ == kLowerAndStrip || standardize_ == kLower; }
+  bool strips() const { return standardize_ == kLowerAndStrip || standardize_ == kStrip; }
+
   std::string standardized(const std::string& text) const {
     constexpr std::string_view kPunctuation = R"(!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)";
-    const bool lowers = standardize_ == kLowerAndStrip || standardize_ == kLower;
-    const bool strips = standardize_ == kLowerAndStrip || standardize_ == kStrip;
     std::string result;
     for (const char c : text) {
-      if (strips && kPunctuation.find(c) != kPunctuation.npos) continue;
-      result += lowers && c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      if (strips() && kPunctuation.find(c) != kPunctuation.npos) continue;
+      result += lowers() && c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
     }
     return result;
   }
@@ -119,6 +126,12 @@ LayerFunction define_text_vectorization(LayerSetup& setup, int) {
       // The length follows from the texts. Shapes are traced for two batch sizes, and what differs is left open.
       if (!is_cut) length = samples.elements() % 2 == 0 ? 256 : 512;
       return {vocabulary->encode(placeholder(samples.append(length), DType::Int32))};
+    }
+    if (token_tracer != nullptr && !call.shapes_only) {
+      const Tensor positions = token_tracer->tokenize(
+          reshape(x, {samples.elements(), -1}), tokenizer.rule(length, vocabulary->padding()),
+          [&](std::span<const Token> tokens) { return vocabulary->position(tokens[0]); }, vocabulary->rule(true));
+      return {vocabulary->encode(reshape(positions, samples.append(positions.dim(1))))};
     }
     std::vector<std::vector<std::int32_t>> rows(samples.elements());
     for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -81,6 +81,13 @@ Tensor Vocabulary::encode(const Tensor& positions) const {
   return cast(encode_tokens(x, depth_, mode_), dtype_);
 }
 
+TokenRule Vocabulary::rule(bool of_strings) const {
+  TokenRule rule{known_, first_unknown_, unknown_count_,
+                 of_strings || hashes_integers_ ? hash_.kind() : TokenRule::Hash::Remainder};
+  if (!mask_.is_null() && !positions_.contains(mask_text_)) rule.listed.push_back(mask_);
+  return rule;
+}
+
 Json Vocabulary::tokens() const {
   Json::Array all(first_unknown_ + unknown_count_, unknown_);
   if (first_unknown_ > 0) all[0] = mask_;

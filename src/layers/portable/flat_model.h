@@ -39,7 +39,6 @@ class FlatModel {
   FlatValues apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments = {});
   /// For a layer with one input and one output.
   FlatValue apply(LayerSpec spec, const FlatValue& input) { return apply(std::move(spec), FlatValues{input})[0]; }
-  bool is_input(const FlatValue& value) const { return steps_[value.port.step].inputs.empty(); }
   /// Counts only if the model's outputs depend on this value.
   void object(const FlatValue& value, std::string objection);
 

@@ -88,7 +88,15 @@ class Flattener {
     FlatValues inputs;
     for (std::size_t i = 0; i < stand_ins.size(); ++i)
       inputs.push_back(flat_.add_input(network.known_input(i), stand_ins[i]));
-    const std::shared_ptr<Network> flat = flat_.finish(walk(network, inputs, {}));
+    FlatValues outputs = walk(network, inputs, {});
+    // TF.js knows an output only by the name of its layer.
+    const std::vector<std::string> names = network.output_layer_names();
+    for (std::size_t i = 0; i < network.output_keys.size(); ++i) {
+      if (network.output_keys[i] == names[i]) continue;
+      outputs[i] =
+          flat_.apply({"Activation", network.output_keys[i], Json::object({{"activation", "linear"}})}, outputs[i]);
+    }
+    const std::shared_ptr<Network> flat = flat_.finish(outputs);
     flat->input_keys = network.input_keys;
     flat->output_keys = network.output_keys;
     return make_model_layer(flat, model.name());
@@ -158,13 +166,14 @@ class Flattener {
 
   void prepare_inputs(const Layer::State& layer, FlatValues& inputs) {
     // TF.js's CategoryEncoding overwrites the shape of its input, and its Concatenate casts to the first type.
-    const bool shields = layer.class_name == "CategoryEncoding" && flat_.is_input(inputs[0]);
+    const bool shields = layer.class_name == "CategoryEncoding" && inputs[0].stand_in.rank() == 2 &&
+                         layer.config["output_mode"] != Json("one_hot");
     const auto is_float = [](const FlatValue& x) { return x.stand_in.dtype() == DType::Float32; };
     const bool casts = layer.class_name == "Concatenate" && !is_float(inputs[0]) &&
                        std::any_of(inputs.begin(), inputs.end(), is_float);
     if (shields)
-      inputs[0] =
-          flat_.apply({"Activation", layer.name + "_source", Json::object({{"activation", "linear"}})}, inputs[0]);
+      inputs[0] = flat_.apply({"Reshape", layer.name + "_source", Json::object({{"target_shape", Json::array({-1})}})},
+                              inputs[0]);
     if (casts) inputs[0] = flat_.apply({"Rescaling", layer.name + "_cast", Json::object({{"scale", 1}})}, inputs[0]);
     corrected_ |= casts;
     tidied_ |= shields;
@@ -200,11 +209,21 @@ std::string repeated_weight_name(const Layer& model) {
   return {};
 }
 
+void refuse_flattening_free_sizes(const Network& flat) {
+  const std::vector<StepShapes> shapes = try_trace_shapes(flat);
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const Layer& layer = flat.steps[i].layer;
+    require(layer.class_name() != "Flatten" || shapes[i].outputs[0].shape.back() >= 0,
+            "the model has no form in TF.js's layers: layer {} flattens sizes that are free", layer.name());
+  }
+}
+
 }  // namespace
 
 Layer portable_form(const Layer& model, bool always_rebuild) {
   Flattener flattener(always_rebuild, false);
   const Layer flat = flattener.flatten(model);
+  refuse_flattening_free_sizes(network_of(flat));
   const std::string repeated = repeated_weight_name(flat);
   require(repeated.empty(), "the model has no form in TF.js's layers: two weights within its wrappers are named {}",
           repeated);

@@ -77,8 +77,10 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
       differs_from(config["dilation_rate"], 1)) {
     return "dilation_rate";
   }
-  if (class_name == "Conv3DTranspose" && config["padding"] == Json("same")) {
-    const Ints strides = config.get_ints("strides", 1), window = config.get_ints("kernel_size");
+  if (class_name.find("3D") != std::string::npos && config["padding"] == Json("same")) {
+    const Ints strides = config.get_ints("strides", 1), window = config.contains("kernel_size")
+                                                                     ? config.get_ints("kernel_size")
+                                                                     : config.get_ints("pool_size", 2);
     if (*std::max_element(strides.begin(), strides.end()) > *std::min_element(window.begin(), window.end()))
       return "strides";
   }
