@@ -1,60 +1,15 @@
-// Models that weft saves must load in official TF.js and predict the same there. Nothing here registers weft's back end.
+// Models that weft saves must load in official TF.js and predict the same there.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, test } from 'node:test';
+import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
-import { nativeFile } from '../src/node/native_files';
+import { assertSameAsWeft, folder, type LayerRow, savedFiles, weft, writeChain } from './exports';
 
-tf.env().set('PROD', true);
-const folder = mkdtempSync(join(tmpdir(), 'weft-'));
-after(() => rmSync(folder, { recursive: true }));
+const loadInTfjs = (name: string) => tf.loadLayersModel(savedFiles(name));
 
-const weft = (...args: string[]) => execFileSync(nativeFile('weft'), args, { cwd: folder, stdio: 'pipe' });
-
-type LayerRow = [className: string, config?: object];
-
-const spread = { class_name: 'RandomUniform', config: { minval: 0.1, maxval: 0.6 } };
-
-/** A model without weights. Loading it initializes them, and no bias or statistic keeps its neutral value. */
-function writeChain(version: string, shape: number[], rows: LayerRow[]): void {
-  const initializers = Object.fromEntries(
-    ['bias', 'beta', 'moving_mean', 'mean', 'variance'].map((name) => [`${name}_initializer`, spread]),
-  );
-  const layers = [
-    { class_name: 'InputLayer', config: { name: 'x', batch_input_shape: [null, ...shape] } },
-    ...rows.map(([class_name, config]) => ({ class_name, config: { ...initializers, ...config } })),
-  ];
-  const modelTopology = { keras_version: version, class_name: 'Sequential', config: { name: 'net', layers } };
-  writeFileSync(join(folder, 'bare.json'), JSON.stringify({ modelTopology, weightsManifest: [] }));
-}
-
-function loadInTfjs(name: string): Promise<tf.LayersModel> {
-  const saved = JSON.parse(readFileSync(join(folder, name, 'model.json'), 'utf8')) as tf.io.ModelJSON;
-  const shards = saved.weightsManifest.flatMap((group) =>
-    group.paths.map((path) => readFileSync(join(folder, name, path))),
-  );
-  const weightSpecs = saved.weightsManifest.flatMap((group) => group.weights);
-  return tf.loadLayersModel(
-    tf.io.fromMemory({ ...saved, weightSpecs, weightData: new Uint8Array(Buffer.concat(shards)).buffer }),
-  );
-}
-
-function predictInWeft(name: string, x: tf.Tensor): tf.Tensor {
-  writeFileSync(join(folder, 'x.json'), JSON.stringify(x.arraySync()));
-  weft('run', name, '--input', 'x.json', '--out-dir', 'out');
-  const bytes = readFileSync(join(folder, 'out', '0.npy'));
-  return tf.tensor1d(new Float32Array(new Uint8Array(bytes.subarray(10 + bytes.readUInt16LE(8))).buffer));
-}
-
-async function assertSameInTfjs(saved: string, source: string, x: tf.Tensor, tolerance = 1e-5): Promise<void> {
-  const expected = predictInWeft(source, x);
-  const actual = ((await loadInTfjs(saved)).predict(x) as tf.Tensor).flatten();
-  assert.equal(actual.size, expected.size);
-  const error = actual.sub(expected).abs().div(expected.abs().maximum(1)).max().dataSync()[0];
-  assert.ok(error <= tolerance, `the predictions differ by ${error}`);
+async function assertSameInTfjs(saved: string, source: string, x: tf.Tensor, tolerance?: number): Promise<void> {
+  assertSameAsWeft((await loadInTfjs(saved)).predict(x) as tf.Tensor, source, x, tolerance);
 }
 
 const images = tf.randomUniform([2, 8, 8, 4], -1, 1, 'float32', 1);
@@ -150,10 +105,8 @@ test('TF.js loads a model that weft trained, with its optimizer, and a quantized
   await assertSameInTfjs('small', 'small', images);
 });
 
-test('a conversion names the layer that has no TF.js form', () => {
-  writeChain('2.15.0', [6, 4], [['GRU', { name: 'reader', units: 2, reset_after: true }]]);
-  assert.throws(
-    () => weft('convert', 'bare.json', 'refused', '--initialize'),
-    /layer reader \(GRU\): TF.js lacks reset_after true/,
-  );
+test('TF.js can call a model that starts with CategoryEncoding', async () => {
+  writeChain('3.15.0', [3], [['CategoryEncoding', { num_tokens: 5 }]], 'int32');
+  weft('convert', 'bare.json', 'encoder');
+  await assertSameInTfjs('encoder', 'bare.json', tf.tensor2d([[0, 4, 4]], [1, 3], 'int32'));
 });

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "weft/layers.h"
+#include "weft/ops.h"
 
 namespace weft::test {
 namespace {
@@ -46,20 +47,42 @@ TEST_F(ConvertCommand, KeepsAGraphModel) {
   EXPECT_TRUE(is_close(tensor_in("o/0.npy"), x, 0));
 }
 
-TEST_F(ConvertCommand, WarnsOfGraphOpsThatTfjsLacks) {
-  save_graph("g", placeholder("x", "[2]") + R"(, {"name": "y", "op": "Erfc", "input": ["x"]})");
-  EXPECT_TRUE(fails("convert g web", 0, {"warning: TF.js lacks", ": Erfc\n"}));
-  EXPECT_TRUE(exists("web/model.json"));
+TEST_F(ConvertCommand, NamesGraphOpsThatTfjsLacks) {
+  save_graph("g", placeholder("x", "[-1, 20]") + R"(, {"name": "y", "op": "Erfc", "input": ["x"]})");
+  EXPECT_TRUE(fails("convert g web", 0, {"warning: TF.js lacks", "written anew", ": Erfc\n"}));
+  EXPECT_EQ(text_in("web/model.json").find("Erfc"), std::string::npos);
+  ASSERT_TRUE(prints("run web -i x.npy --out-dir o"));
+  EXPECT_TRUE(is_close(tensor_in("o/0.npy"), 1 - erf(x)));
+  EXPECT_TRUE(fails("convert g g", 2, {"would replace"}));
   EXPECT_TRUE(prints("convert g web --weft-only"));
+
+  save_graph("h", placeholder("x", "[2]") + R"(, {"name": "y", "op": "AsString", "input": ["x"]})");
+  EXPECT_TRUE(fails("convert h kept", 0, {"tf.registerOp", ": AsString\n"}));
+  EXPECT_TRUE(exists("kept/model.json"));
 }
 
-TEST_F(ConvertCommand, NamesALayerThatTfjsLacks) {
-  const SymbolicTensor tokens = input({.shape = {4, 6}});
+TEST_F(ConvertCommand, WritesAGraphModelOfALayerThatTfjsLacks) {
+  const SymbolicTensor tokens = input({.shape = {-1, 5}, .name = "tokens"});
   const Layer attention = layers::multi_head_attention({.num_heads = 2, .key_dim = 3, .name = "looker"});
-  LayersModel({tokens}, {attention(SymbolicTensors{tokens, tokens})}).save(dir / "a");
-  EXPECT_TRUE(fails("convert a web", 1, {"looker", "TF.js"}));
+  const LayersModel looker({tokens}, {attention(SymbolicTensors{tokens, tokens})});
+  looker.save(dir / "a");
+  EXPECT_TRUE(prints("convert a web", {"layer looker", "tf.loadGraphModel", "tokens (float32 [?,?,5])"}));
+  const Tensor given = reshape(x, {2, 4, 5});
+  io::save_tensor(given, dir / "tokens.npy");
+  ASSERT_TRUE(prints("run web -i tokens.npy --output looker --out-dir o"));
+  EXPECT_TRUE(is_close(tensor_in("o/0.npy"), looker.predict(given)));
+  EXPECT_TRUE(prints("convert m graph --graph", {"tf.loadGraphModel"}));
+  ASSERT_TRUE(prints("convert a kept --weft-only"));
+  EXPECT_TRUE(prints("inspect kept", {"MultiHeadAttention"}));
+}
+
+TEST_F(ConvertCommand, FixesSizesThatCannotStayFree) {
+  Sequential{layers::input({.shape = {-1, -1, 1}, .name = "x"}),
+             Layer("CenterCrop", Json::object({{"height", 4}, {"width", 4}, {"exact_window", true}}))}
+      .save(dir / "crop");
+  EXPECT_TRUE(fails("convert crop web", 1, {"free sizes", "--shape"}));
   EXPECT_FALSE(exists("web"));
-  EXPECT_TRUE(prints("convert a web --weft-only"));
+  EXPECT_TRUE(prints("convert crop web --shape x=1,8,6,1", {"x (float32 [?,8,6,1])"}));
 }
 
 TEST_F(ConvertCommand, InspectListsLayersThatWeftLacks) {

@@ -15,7 +15,9 @@ TEST_F(OnnxCommand, RunsInspectsAndTimesAModel) {
   EXPECT_TRUE(are({tensor_in("o/0.npy")}, "[2.0, 2, 0.5]"));
   EXPECT_TRUE(prints("inspect m.onnx", {"ONNX model, 2 parameters", "Gather", "Unsupported: none"}));
   EXPECT_TRUE(prints("bench m.onnx --json --runs 2", {"median_ms"}));
-  EXPECT_TRUE(fails("convert m.onnx web", 1, {"TF.js has no form for this kind of model (ONNX model)"}));
+  ASSERT_TRUE(prints("convert m.onnx web", {"ids (int32 [?])"}));
+  ASSERT_TRUE(prints("run web --input ids.json --out-dir w"));
+  EXPECT_TRUE(are({tensor_in("w/0.npy")}, "[2.0, 2, 0.5]"));
 
   dir.write("odd.onnx", graph.node("Odd", "y", "a").node("Even", "a", "b").bytes());
   EXPECT_TRUE(prints("inspect odd.onnx", {"Unsupported: Even, Odd"}));

@@ -1,0 +1,1 @@
+weft_test(converter DEPENDS weft_converter)
