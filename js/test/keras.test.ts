@@ -470,3 +470,38 @@ test('the weights may fix a size that the input leaves open', async () => {
   const model = await tf.loadLayersModel(await fromMemory(topology, weights));
   assertClose(valuesOf(model.predict(tf.tensor2d([[3, 8]]))), [1, 3]);
 });
+
+test('a model that takes strings predicts and trains as on their positions', async () => {
+  const vocabulary = ['snake_case', 'the', 'cat'];
+  const text = chain(
+    '3.16.0',
+    [],
+    [['TextVectorization', { vocabulary, standardize: 'lower', output_sequence_length: 2 }]],
+  );
+  const numbers = chain('3.16.0', [2], []);
+  Object.assign(text.model_config.config.layers[0].config, { dtype: 'string' });
+  const texts = tf.tensor(['The cat', 'snake_case', 'a cat', '', 'cat the end']);
+  const positions = tf.tensor([3, 4, 2, 0, 1, 4, 0, 0, 4, 3], [5, 2]);
+  const y = tf.tensor([[1], [2], [3], [4], [5]]);
+  const results = [];
+  for (const [topology, x] of [
+    [text, texts],
+    [numbers, positions],
+  ] as const) {
+    const dense = { name: 'dense', units: 1, bias_initializer: spread };
+    topology.model_config.config.layers.push({ class_name: 'Dense', config: dense });
+    const weights = { 'dense/kernel': tf.tensor([[0.1], [0.2]]), 'dense/bias': tf.zeros([1]) };
+    const model = await tf.loadLayersModel(await fromMemory(topology, weights));
+    model.compile({ optimizer: tf.train.sgd(0.01), loss: 'meanSquaredError' });
+    const { history } = await model.fit(x, y, {
+      epochs: 2,
+      batchSize: 2,
+      shuffle: false,
+      validationData: [x, y],
+      verbose: 0,
+    });
+    const outputs = [model.predict(x, { batchSize: 3 }), model.evaluate(x, y)] as tf.Tensor[];
+    results.push([...outputs.flatMap((each) => [...each.dataSync()]), ...(history.val_loss as number[])]);
+  }
+  assertClose(results[0], results[1]);
+});

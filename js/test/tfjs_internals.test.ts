@@ -36,6 +36,18 @@ test('the engine has its scopes, tape, variables and owners in its state', () =>
   assert.equal(typeof (tf.findBackend('cpu') as Loose).firstUse, 'boolean');
 });
 
+test('a model checks inputs against feedInputShapes, and executes what retrieveSymbolicTensors gives', (t) => {
+  const model = compiled();
+  const [x, y] = [tf.ones([2, 3]), [tf.ones([2, 1]), tf.ones([2, 1])]];
+  assert.throws(() => model.standardizeUserDataXY(x, y));
+  model.feedInputShapes = [[null, 3]];
+  assert.deepEqual(model.standardizeUserDataXY(x, y)[0], [x]);
+  t.mock.method(model, 'predictLoop', () => 'looped');
+  assert.equal(model.predict(x), 'looped');
+  t.mock.method(model, 'retrieveSymbolicTensors', () => model.outputs);
+  assert.equal(model.execute([y[0]], ['any']).length, 2);
+});
+
 test('the engine makes variables and takes gradients, and a variable’s value is its dataId', (t) => {
   const [made, taken] = [callsOf(t, engine, 'makeVariable'), callsOf(t, engine, 'gradients')];
   const [variable, other] = [tf.variable(tf.scalar(1)), tf.scalar(2)];

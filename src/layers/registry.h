@@ -15,13 +15,15 @@ struct LayerClass {
   int variant = 0;
 };
 
-// One table for each file in kinds/.
+// The tables of the files in kinds/.
 std::span<const LayerClass> activation_classes();
 std::span<const LayerClass> attention_classes();
+std::span<const LayerClass> audio_classes();
 std::span<const LayerClass> augmentation_classes();
 std::span<const LayerClass> category_classes();
 std::span<const LayerClass> convolution_classes();
 std::span<const LayerClass> dense_classes();
+std::span<const LayerClass> histogram_classes();
 std::span<const LayerClass> merge_classes();
 std::span<const LayerClass> noise_classes();
 std::span<const LayerClass> normalization_classes();

@@ -9,6 +9,17 @@
 
 namespace weft::image {
 
+/// Interpolates between what `at` gives for the four whole positions around each. That has a further axis.
+template <class Read>
+Tensor blend_neighbours(const Tensor& y, const Tensor& x, const Read& at) {
+  const Tensor top = floor(y), left = floor(x);
+  const auto blend = [](const Tensor& a, const Tensor& b, const Tensor& weight) {
+    return a + (b - a) * expand_dims(weight, -1);
+  };
+  const auto row = [&](const Tensor& number) { return blend(at(number, left), at(number, left + 1.0F), x - left); };
+  return blend(row(top), row(top + 1.0F), y - top);
+}
+
 /// Reads images at coordinates. `image_numbers` and the coordinates broadcast to [n, height, width].
 struct PixelReader {
   /// [batch, height, width, channels].
@@ -33,12 +44,7 @@ struct PixelReader {
 
   Tensor sample(const Tensor& y, const Tensor& x, Interpolation interpolation) const {
     if (interpolation == Interpolation::Nearest) return at(floor(y + 0.5F), floor(x + 0.5F));
-    const Tensor top = floor(y), left = floor(x);
-    const auto blend = [](const Tensor& a, const Tensor& b, const Tensor& weight) {
-      return a + (b - a) * expand_dims(weight, -1);
-    };
-    const auto row = [&](const Tensor& number) { return blend(at(number, left), at(number, left + 1.0F), x - left); };
-    return blend(row(top), row(top + 1.0F), y - top);
+    return blend_neighbours(y, x, [this](const Tensor& row, const Tensor& column) { return at(row, column); });
   }
 };
 

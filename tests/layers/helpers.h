@@ -74,7 +74,8 @@ inline Tensor wave(const Shape& shape, int phase, float amplitude = 1) {
 }
 
 /// A chain from Keras 2 or 3 for inputs like `x`. `layers` is as in "Dense 'units': 2; Flatten". Weight k is a wave of
-/// phase k + 1 and amplitude 0.5, around 1 if it is a variance. `training` has the members of a training config.
+/// phase k + 1 and amplitude 0.5, around 1 if it is a variance or a deviation. `training` has the members of a training
+/// config.
 inline LayersModel keras_model(int major, std::string_view layers, const Tensor& x, const std::string& training = {}) {
   std::string list;
   for (std::size_t start = 0, end = 0; start < layers.size(); start = end + 2) {
@@ -91,7 +92,8 @@ inline LayersModel keras_model(int major, std::string_view layers, const Tensor&
   const LayersModel model = model_of(topology);
   int phase = 0;
   for (const Variable& weight : model.weights()) {
-    weight.assign(wave(weight.shape(), ++phase, 0.5F) + (weight.name().ends_with("variance") ? 1.0F : 0.0F));
+    weight.assign(wave(weight.shape(), ++phase, 0.5F) +
+                  (weight.name().ends_with("variance") || weight.name().ends_with("stddev") ? 1.0F : 0.0F));
   }
   return model;
 }

@@ -12,9 +12,9 @@ TEST(Options, ALayerRefusesWhatItDoesNotRead) {
       {"Dense", "'units': 1, 'kernal_regularizer': 'l2'", "kernal_regularizer"},
       {"Dense", "'units': 1, 'dtype': 'int8_from_float32'", "dtype = \"int8_from_float32\""},
       {"BatchNormalization", "'virtual_batch_size': 2", "virtual_batch_size = 2"},
-      {"BatchNormalization", "'renorm': true", "renorm = true"},
+      {"Conv1D", "'filters': 1, 'kernel_size': 1, 'quantization': 'int8'", "quantization = \"int8\""},
       {"DepthwiseConv2D", "'kernel_size': 1, 'groups': 2", "groups = 2"},
-      {"UpSampling2D", "'interpolation': 'lanczos3'", "interpolation = \"lanczos3\""},
+      {"UpSampling2D", "'interpolation': 'lanczos7'", "interpolation = \"lanczos7\""},
       {"RNN", "'cell': {'class_name': 'GRUCell', 'config': {'units': 1, 'peep': 1}}",
        "GRUCell: weft lacks the option peep"},
       {"Bidirectional", "'layer': {'class_name': 'GRU', 'config': {'units': 1, 'peep': 1}}", "peep = 1"},
@@ -100,10 +100,10 @@ TEST(Inspect, ListsAllThatWouldStopARun) {
            "}, 'inbound_nodes': [[['x', 0, 0, {" + arguments + "}]]]}";
   };
   const std::vector<std::string> expected = {
-      "Lambda", "layer a (BatchNormalization): weft lacks the option renorm = true",
+      "Lambda", "layer a (BatchNormalization): weft lacks the option virtual_batch_size = 2",
       "layer b (Activation): there is no activation named wobble", "layer y (Op): weft lacks the option step = 2"};
   EXPECT_EQ(obstacles_in(keras_graph("2.19.0", step("l", "Lambda", "") + "," +
-                                                   step("a", "BatchNormalization", "'renorm': true") + "," +
+                                                   step("a", "BatchNormalization", "'virtual_batch_size': 2") + "," +
                                                    step("b", "Activation", "'activation': 'wobble'") + "," +
                                                    step("y", "TFOpLambda", "'function': 'math.cumsum'", "'step': 2"))),
             expected);

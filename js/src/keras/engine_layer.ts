@@ -69,6 +69,8 @@ export class EngineLayer extends tf.layers.Layer {
   #config: Config;
   /** The arguments that make an op what it is, which serve for any later call too. */
   #usualArguments: Config = {};
+  /** Of its last call in a graph. TF.js asks for the shapes within a nested model without saying them. */
+  #inputDtypes: string[] = [];
   /** Of the call that is being added to a graph. */
   #outputs: ValueType[] = [];
 
@@ -129,6 +131,7 @@ export class EngineLayer extends tf.layers.Layer {
       arguments: { ...this.#usualArguments, ...(training != null && { training }) },
       dtypes: [],
     };
+    this.#inputDtypes = inputs.map(({ dtype }) => dtype);
     if (this.getClassName() === 'Op') this.#usualArguments = call.arguments;
     const types = call.outputs ?? this.#inferOutputs(inputs, call);
     this.#outputs = [...types];
@@ -142,7 +145,10 @@ export class EngineLayer extends tf.layers.Layer {
 
   override computeOutputShape(given: tf.Shape | tf.Shape[]): tf.Shape | tf.Shape[] {
     const shapes = (Array.isArray(given[0]) ? given : [given]) as tf.Shape[];
-    const inputs = shapes.map((shape) => ({ shape, dtype: 'float32' }));
+    const inputs = shapes.map((shape, i) => ({
+      shape,
+      dtype: this.#inputDtypes[i] === 'string' ? 'string' : 'float32',
+    }));
     const outputs = this.#outputs.splice(0);
     const types =
       outputs.length > 0 ? outputs : this.#inferOutputs(inputs, { arguments: this.#usualArguments, dtypes: [] });

@@ -6,6 +6,7 @@ import { setIterations } from '../tfjs/optimizers';
 import { override } from '../tfjs/patch';
 import type { Purpose } from '../tfjs/snapshot';
 import { correctSteps, isOptimizerReady, readBy, type Step } from '../tfjs/steps';
+import { holdsStrings } from '../tfjs/text_inputs';
 import { generalObstacle, notePath } from './paths';
 import { Replay } from './replay';
 
@@ -56,7 +57,8 @@ function replayTrainingStep({ optimizer }: LayersModel, replay: Replay, batch: T
 function runStep(model: LayersModel, purpose: Purpose, batch: Tensor[], step: Step): Tensor[] {
   let obstacle = generalObstacle();
   let results;
-  if (batch.some((tensor) => tensor?.dtype === 'string')) obstacle ??= 'an input is a string';
+  if (batch.some(holdsStrings)) obstacle ??= 'an input is a string';
+  if (model.outputs.some(holdsStrings)) obstacle ??= 'an output is a string';
   if (obstacle === undefined) {
     const replay = replayOf(model, purpose, batch);
     obstacle = replay.findObstacle(purpose === 'train');

@@ -6,6 +6,7 @@ import { countOwners, hasStateFor } from './optimizers';
 import { override, standIn } from './patch';
 import { collectingActivity } from './penalties';
 import type { Purpose } from './snapshot';
+import { acceptTextInputs, holdsStrings, predictWhole, withDeclaredInputs } from './text_inputs';
 
 type Tensor = tf.Tensor;
 export type Measure = (target: Tensor, output: Tensor) => Tensor;
@@ -216,10 +217,16 @@ export function correctSteps(run: StepRunner): void {
   const runner =
     (model: Compiled, purpose: Purpose, step: Step): Step =>
     (batch) =>
-      run(model as unknown as tf.LayersModel, purpose, batch, step);
+      withDeclaredInputs(model as unknown as tf.LayersModel, batch, (given) =>
+        run(model as unknown as tf.LayersModel, purpose, given, step),
+      );
 
+  acceptTextInputs();
   override(prototype, 'predictLoop', function (loop, inputs, batchSize = 32, verbose = false) {
-    const step: Step = (batch) => [loop.call(this, batch, batchSize, verbose)].flat();
+    const step: Step = (batch) =>
+      batch.some(holdsStrings)
+        ? predictWhole(this as unknown as tf.LayersModel, batch)
+        : [loop.call(this, batch, batchSize, verbose)].flat();
     const outputs = inBatches(Array.isArray(inputs) ? inputs : [inputs], batchSize, runner(this, 'predict', step));
     return outputs.length === 1 ? outputs[0] : outputs;
   });

@@ -52,6 +52,8 @@ void count_classes_in(const Json& description, std::map<std::string, std::int64_
   ++counts[name];
   if (is_op ? !has_op(name) : !find_definition(name)) lacking.insert(name);
   if (config["layer"].contains("class_name")) count_classes_in(config["layer"], counts, lacking);
+  if (class_name != "Pipeline") return;
+  for (const Json& layer : described_layers(description)) count_classes_in(layer, counts, lacking);
 }
 
 }  // namespace

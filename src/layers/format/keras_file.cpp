@@ -110,6 +110,7 @@ io::ModelArtifacts keras_artifacts(KerasAnswer answer) {
   if (texts.contains("config.json")) {
     Json model = json("config.json");
     adopt_keras_assets(model, texts, artifacts.weights);
+    if (model["class_name"] == Json("FeatureSpace")) expand_feature_space(model);
     artifacts.topology.set("keras_version", json("metadata.json").get_string("keras_version"));
     if (Json training = model["compile_config"]; !training["optimizer"].is_null()) {
       training.set("optimizer_config", training["optimizer"]).erase("optimizer");

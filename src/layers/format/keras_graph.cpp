@@ -77,10 +77,11 @@ class NodeImporter {
   }
 
   Json for_layer(const std::string& class_name, bool is_recurrent, PythonCall call) {
-    const char* second = class_name == "Softmax"            ? "mask"
-                         : class_name == "CategoryEncoding" ? "count_weights"
-                         : is_recurrent                     ? "initial_state"
-                                                            : nullptr;
+    const char* second = class_name == "Softmax"               ? "mask"
+                         : class_name == "CategoryEncoding"    ? "count_weights"
+                         : class_name == "ReversibleEmbedding" ? "reverse"
+                         : is_recurrent                        ? "initial_state"
+                                                               : nullptr;
     if (second != nullptr && call.positional.size() == 2) {
       call.keywords.set(second, call.positional.at(1));
       call.positional.mutable_items().pop_back();

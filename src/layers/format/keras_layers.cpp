@@ -1,5 +1,4 @@
 #include "layers/format/keras.h"
-#include "layers/format/keras_assets.h"
 #include "layers/format/topology.h"
 #include "layers/layer_state.h"
 #include "layers/registry.h"
@@ -83,14 +82,11 @@ void unwrap_python_values(Json& value) {
 std::string nearest_dtype(const Json& keras_dtype) {
   const std::string name =
       keras_dtype.is_object() ? keras_dtype["config"].get_string("name", "float32") : keras_dtype.as_string();
-  // A quantized layer is refused when it is made.
-  const bool stays = name.find("_from_") != name.npos || name == "float64" || name.find("float") == name.npos;
+  const bool stays = name == "float64" || name.find("float") == name.npos;
   return stays ? name : "float32";
 }
 
 void import_keras_layer(Json& description, Library origin) {
-  if (description["class_name"] == Json("FeatureSpace") && !description.contains("inbound_nodes"))
-    expand_feature_space(description);
   Json* config = description.find("config");
   require(config != nullptr, "a layer has no config: {}", description.brief());
   // A registered name may start with a package, as in "Custom>Scale".

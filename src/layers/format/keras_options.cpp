@@ -24,12 +24,14 @@ const KerasBehaviour kKerasBehaviours[] = {
     {"Dot", "epsilon", Library::Keras2, 1e-12},
     {"Dot", "epsilon", Library::Keras3, 1e-14},
     {"Embedding", "negative_indices", Library::Keras3},
+    {"ReversibleEmbedding", "negative_indices", Library::Keras3},
     {"CategoryEncoding", "drops_unknown_tokens", Library::Keras3},
     {"StringLookup", "encodes_as_float", Library::Keras2},
     {"IntegerLookup", "encodes_as_float", Library::Keras2},
     {"TextVectorization", "encodes_as_float", Library::Keras2},
     {"TimeDistributed", "steps_of", Library::Keras2, "keras2"},
     {"TimeDistributed", "steps_of", Library::Keras3, "keras3"},
+    {"RandomFlip", "flips_together", Library::Keras3},
     {"RandomHeight", "half_pixel_centers"},
     {"RandomWidth", "half_pixel_centers"},
     {"UpSampling2D", "half_pixel_centers"},
@@ -95,6 +97,15 @@ void import_activation(Json& activation, Library origin) {
   if (activation == Json("softmax_v2")) activation = "softmax";
 }
 
+/// The mode of a quantized policy becomes an option, so that a class without a quantized form refuses it.
+void import_quantization(Json& config) {
+  const Json policy = config["dtype"];
+  const Json& name = policy.is_object() ? policy["config"]["name"] : policy;
+  const std::size_t end = name.is_string() ? name.as_string().find("_from_") : std::string::npos;
+  const Json mode = end != std::string::npos ? Json(name.as_string().substr(0, end)) : policy["config"]["mode"];
+  if (!mode.is_null()) config.set("quantization", mode).set("dtype", "float32");
+}
+
 void mark_frozen_cell(Json& config) {
   if (!config.get_bool("trainable", true) && !config.contains("cells")) config.set("frozen_cell", true);
 }
@@ -143,9 +154,10 @@ bool has_keras_behaviour(const std::string& class_name, const Json& config) {
 }
 
 void import_keras_options(const std::string& class_name, Json& config, Library origin) {
+  import_quantization(config);
   for (auto& [key, value] : config.mutable_members()) {
     if (key == "activation" || key == "recurrent_activation") import_activation(value, origin);
-    if (key == "cells") {
+    if (key == "cells" || (key == "layers" && class_name == "Pipeline")) {
       for (Json& cell : value.mutable_items()) import_keras_layer(cell, origin);
     }
     if (key == "dtype" && !value.is_null()) value = nearest_dtype(value);

@@ -45,7 +45,12 @@ class FolderMatcher {
   std::vector<WeightMatch> result() const {
     std::vector<std::string> extra;
     for (const auto& [key, weight] : unused_) extra.push_back(weight->name);
-    require(extra.empty(), "no layer of the model takes the weights {}", join_names(extra));
+    const auto is_scale = [](const std::string& name) { return name.ends_with("query_dense/vars/2"); };
+    require(extra.empty(), "no layer of the model takes the weights {}{}", join_names(extra),
+            std::any_of(extra.begin(), extra.end(), is_scale)
+                ? ". The file does not say how its attention layers were quantized, so Keras cannot load it either; "
+                  "leave them out with the filters of quantize"
+                : "");
     return matches_;
   }
 

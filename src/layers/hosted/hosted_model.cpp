@@ -20,7 +20,10 @@ namespace {
 
 bool is_hosts(const Layer& layer) { return layer.class_name().starts_with(kHostsClass); }
 
-bool makes_masks(const Layer& layer) { return tfjs_gives_mask(layer.class_name(), state_of(layer).config, false); }
+bool makes_masks(const Layer& layer) {
+  const Json& config = state_of(layer).config;
+  return config["mask_zero"] == Json(true) || tfjs_gives_mask(layer.class_name(), config, false);
+}
 
 /// Whether the host would lose something in holding a value of this type.
 bool is_wide(DType dtype) { return is_extended(dtype) && element_bytes(dtype) >= 4; }

@@ -130,6 +130,9 @@ LayerFunction define_discretization(LayerSetup& setup, int) {
   const ConfigReader& config = options_of(setup);
   const Encoding mode = bins_encoding(config);
   config.ignore("num_bins epsilon");  // For `adapt`, which has found the boundaries.
+  if (config["bin_boundaries"].is_null())
+    throw Unsupported(
+        "its config has no bin_boundaries, which Keras 2 does not write after adapt; pass them to the layer");
   const Tensor boundaries = cast(io::tensor_from_json(config.at("bin_boundaries"), DType::Float64), DType::Float32);
   return [=](LayerCall& call) {
     // TensorFlow's kernel keeps the boundaries as float32, and compares in the input's type.

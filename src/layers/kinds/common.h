@@ -97,7 +97,6 @@ class AdaptedWeight {
 /// What follows a product: a bias along the last axis, unless "use_bias" is false.
 class Bias {
  public:
-  Bias() = default;
   explicit Bias(LayerSetup& setup);
   Tensor operator()(const Tensor& x) const;
 

@@ -1,4 +1,8 @@
+#include <cmath>
+#include <limits>
+
 #include "layers/kinds/common.h"
+#include "weft/autodiff.h"
 #include "weft/io.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/nn.h"
@@ -61,10 +65,51 @@ Moments moments_where(const Tensor& mask, const Tensor& x, const Ints& axes) {
   return {center, sum(square(where(mask, x - center, 0.0F)), axes, true) / count};
 }
 
+/// Batch renormalization corrects a batch's statistics toward running ones, by factors that have no gradient.
+class Renormalization {
+ public:
+  explicit Renormalization(LayerSetup& setup)
+      : moving_stddev_(setup.weight("moving_stddev", "ones", false)),
+        mean_(setup.weight("renorm_mean", "zeros", false)),
+        stddev_(setup.weight("renorm_stddev", "ones", false)),
+        clipping_(options_of(setup)["renorm_clipping"]),
+        decay_(1 - options_of(setup).get_number("renorm_momentum", 0.99)) {}
+
+  void make_weights(const WeightAxes& along) const {
+    for (const Parameter& weight : {moving_stddev_, mean_, stddev_}) along.read(weight);
+  }
+
+  /// Gives `x`, normalized and corrected. It moves its own statistics and `moving_variance`.
+  Tensor train(const Tensor& x, const Moments& batch, const WeightAxes& along, const Parameter& moving_variance,
+               double decay, float epsilon) const {
+    constexpr double kUnbounded = std::numeric_limits<float>::max();
+    const Tensor center = reshape(batch.mean, along.broadcast);
+    const Tensor deviation = sqrt(reshape(batch.variance, along.broadcast) + epsilon);
+    const Tensor usual = maximum(along.read(stddev_), std::sqrt(epsilon));
+    const double most_shift = clipping_.get_number("dmax", kUnbounded);
+    const Tensor ratio =
+        clip_by_value(deviation / usual, clipping_.get_number("rmin", 0), clipping_.get_number("rmax", kUnbounded));
+    const Tensor shift = clip_by_value((center - along.read(mean_)) / usual, -most_shift, most_shift);
+    const auto track = [&](const Parameter& moving, const Tensor& seen, double rate) {
+      Tensor value = reshape(along.read(moving) + (seen - along.read(moving)) * rate, along.stored);
+      moving.assign(value);
+      return value;
+    };
+    track(mean_, center, decay_);
+    track(stddev_, deviation, decay_);
+    moving_variance.assign(relu(square(track(moving_stddev_, deviation, decay)) - epsilon));
+    return (x - center) / deviation * stop_gradient(ratio) + stop_gradient(shift);
+  }
+
+ private:
+  Parameter moving_stddev_, mean_, stddev_;
+  Json clipping_;
+  double decay_;
+};
+
 LayerFunction define_batch_normalization(LayerSetup& setup, int) {
   setup.keep_mask();
   const ConfigReader& config = options_of(setup);
-  config.ignore_at("renorm", false);
   // `fit` reads "synchronized", which means nothing to one process.
   config.ignore("renorm_clipping renorm_momentum synchronized");
   const bool masked = config.get_bool("masked_statistics", false);
@@ -76,11 +121,14 @@ LayerFunction define_batch_normalization(LayerSetup& setup, int) {
   const ScaleAndOffset affine(setup);
   const Parameter moving_mean = setup.weight("moving_mean", "zeros", false);
   const Parameter moving_variance = setup.weight("moving_variance", "ones", false);
+  std::optional<Renormalization> renormalization;
+  if (config.get_bool("renorm", false)) renormalization.emplace(setup);
   return [=](LayerCall& call) -> Tensors {
     const Tensor x = float_input(call);
     WeightAxes along(x, axes);
     if (axes.size() > 1) along.stored = kept_shape(x.shape(), along.axes);
     Moments statistics{along.read(moving_mean), along.read(moving_variance)};
+    if (renormalization) renormalization->make_weights(along);
     if (call.training && !call.shapes_only && (call.trainable || !still_when_frozen)) {
       // TensorFlow's fused kernel knows no mask, and tracks the variance with Bessel's correction.
       const bool fused = fusable && (x.rank() == 4 || x.rank() == 5) && axes.size() == 1 &&
@@ -94,6 +142,8 @@ LayerFunction define_batch_normalization(LayerSetup& setup, int) {
         value = current;
       };
       track(moving_mean, statistics.mean, batch.mean, 1);
+      if (renormalization)
+        return {affine(renormalization->train(x, batch, along, moving_variance, decay, epsilon), along)};
       track(moving_variance, statistics.variance, batch.variance, fused && count > 1 ? count / (count - 1) : 1);
     }
     return {batch_norm(x, statistics.mean, statistics.variance, along.read(affine.beta), along.read(affine.gamma),

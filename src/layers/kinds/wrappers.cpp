@@ -1,6 +1,12 @@
 // Layers that apply another.
+#include <map>
+
 #include "layers/format/topology.h"
 #include "layers/kinds/common.h"
+#include "weft/autodiff.h"
+#include "weft/ops/linalg.h"
+#include "weft/ops/logic.h"
+#include "weft/ops/nn.h"
 #include "weft/ops/reduce.h"
 
 namespace weft::layer_impl {
@@ -139,12 +145,71 @@ LayerFunction define_bidirectional(LayerSetup& setup, int) {
   };
 }
 
+LayerFunction define_pipeline(LayerSetup& setup, int) {
+  Layer::State& state = Layer::State::of(setup);
+  std::vector<Layer> layers;
+  std::map<std::string, int> counts;
+  Json described = Json::array();
+  for (const Json& description : options_of(setup).at("layers").items()) {
+    layers.push_back(read_layer(description));
+    std::string folder = "layers/" + snake_case(split_name(layers.back().class_name(), ">").back());
+    if (const int number = counts[folder]++; number > 0) folder += fmt::format("_{}", number);
+    state.sublayers.push_back({layers.back(), "", folder});
+    described.push_back(write_layer(layers.back()));
+  }
+  // The weights are named after the layers, so a save must hold the names that they were given.
+  state.config.set("layers", std::move(described));
+  return [layers](LayerCall& call) {
+    Tensors values = call.inputs, masks = call.masks;
+    for (const Layer& layer : layers) {
+      call.output_masks.clear();
+      values = invoke_within(call, layer, std::move(values), std::move(masks));
+      masks = call.output_masks;
+    }
+    return values;
+  };
+}
+
+// In training, this divides the kernel of its layer by an estimate of its largest singular value.
+LayerFunction define_spectral_normalization(LayerSetup& setup, int) {
+  constexpr std::int64_t kMostIterations = 1000;
+  const std::int64_t iterations = size_option(options_of(setup), "power_iterations", 1);
+  require(iterations <= kMostIterations, "power_iterations must be at most {}, got {}", kMostIterations, iterations);
+  const Layer layer = declare_sublayer(setup, "layer");
+  const auto& weights = state_of(layer).parameters;
+  require(!weights.empty() && (weights[0]->name == "kernel" || weights[0]->name == "embeddings"),
+          "its {} has neither a kernel nor embeddings", layer.class_name());
+  // As in Keras, the kernel is also the wrapper's first weight.
+  Layer::State::of(setup).parameters.push_back(weights[0]);
+  const Parameter kernel = Parameter::State::handle(weights[0]);
+  const Parameter vector = setup.weight("vector_u", initializers::truncated_normal({.stddev = 0.02F}), false);
+  return [=](LayerCall& call) -> Tensors {
+    const auto variable = [&] { return Parameter::State::of(kernel)->variable(); };
+    if (call.training && !call.shapes_only && variable().defined()) {
+      const Tensor before = stop_gradient(variable()), matrix = reshape(before, {-1, before.dim(-1)});
+      const Tensor start = vector({1, matrix.dim(1)}), is_zero = all(before == 0.0F);
+      Tensor u = start, product;
+      for (std::int64_t i = 0; i < iterations; ++i) {
+        product = matmul(l2_normalize(matmul(u, matrix, false, true), -1, 1e-14F), matrix);
+        u = l2_normalize(product, -1, 1e-14F);
+      }
+      vector.assign(where(is_zero, start, u));
+      kernel.assign(where(is_zero, before, before / sum(product * u)));
+    }
+    const Tensor y = invoke_within(call, layer, call.inputs, call.masks)[0];
+    vector({1, variable().shape().dim(-1)});
+    return {cast(y, call.inputs[0].dtype())};
+  };
+}
+
 }  // namespace
 
 std::span<const LayerClass> wrapper_classes() {
   static constexpr LayerClass kClasses[] = {
       {"TimeDistributed", define_time_distributed},
       {"Bidirectional", define_bidirectional},
+      {"Pipeline", define_pipeline},
+      {"SpectralNormalization", define_spectral_normalization},
   };
   return kClasses;
 }

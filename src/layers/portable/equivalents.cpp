@@ -302,7 +302,8 @@ bool only_acts_in_training(std::string_view kind, const Json& config) {
   if (kind == "RandomCrop") return !config.get_bool("resize_in_inference", false);
   return kind == "Identity" || kind == "ActivityRegularization" || kind == "StochasticDepth" ||
          kind.starts_with("SpatialDropout") || kind.starts_with("Rand") || kind == "AugMix" || kind == "CutMix" ||
-         kind == "MixUp";
+         kind == "MixUp" || kind == "Mosaic" || kind == "Solarization" || kind == "Equalization" ||
+         kind == "MaxNumBoundingBoxes";
 }
 
 FlatValue apply_batch_statistics(FlatModel& model, const LayerSpec& spec, const FlatValue& x) {

@@ -58,7 +58,8 @@ std::string inner_objection(const Json& description, int rank) {
 
 /// The option whose value TF.js lacks, if there is one.
 std::string_view foreign_option(const std::string& class_name, const Json& config, int rank) {
-  for (const char* flag : {"reset_after", "keepdims", "time_major", "rms_scaling", "exact_window"}) {
+  for (const char* flag : {"reset_after", "keepdims", "time_major", "rms_scaling", "exact_window", "renorm",
+                           "antialias", "pad_to_aspect_ratio"}) {
     if (config.get_bool(flag, false)) return flag;
   }
   for (const char* key : {"activation", "recurrent_activation"}) {
@@ -66,6 +67,7 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
   }
   const bool transposed = class_name.ends_with("Transpose");
   if (config["dtype"] == Json("float64") && class_name == "Rescaling") return "dtype";
+  if (!config["quantization"].is_null()) return "quantization";
   if (config["padding"] == Json("causal")) return "padding";
   if (differs_from(config["lora_rank"], 0)) return "lora_rank";
   if (class_name == "Dot" && config.get_bool("normalize", false) && !config["epsilon"].is_null()) return "epsilon";
