@@ -78,6 +78,22 @@ bool holds_scores(const Tensor& output, const std::vector<std::string>& labels) 
   return output.dim(-1) == std::ssize(labels) || (output.dim(-1) == 1 && labels.size() == 2);
 }
 
+std::string outputs_text(const std::vector<std::string>& names, const Tensors& outputs) {
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    items.push_back(fmt::format("{} ({})", names[i], type_text(outputs[i])));
+  return join(items);
+}
+
+void require_scores(const Tensors& outputs, const std::vector<std::string>& names,
+                    const std::vector<std::string>& classes, const std::string& labels_file, int top) {
+  const auto has_scores = [&](const Tensor& output) { return holds_scores(output, classes); };
+  if ((top == 0 && labels_file.empty()) || std::any_of(outputs.begin(), outputs.end(), has_scores)) return;
+  if (labels_file.empty()) fail_data("--top: no output holds scores: {}", outputs_text(names, outputs));
+  fail_data("{} has {} labels, but no output has as many classes: {}", labels_file, classes.size(),
+            outputs_text(names, outputs));
+}
+
 void print_top_classes(const Tensor& scores, std::int64_t count, const std::vector<std::string>& labels) {
   count = std::min(count, scores.dim(-1));
   const auto [values, indices] = topk(cast(scores, DType::Float32), count);

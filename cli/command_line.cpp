@@ -49,11 +49,14 @@ void add_engine_options(CLI::App& app, EngineOptions& options) {
       ->group(group);
 }
 
-void add_model_options(CLI::App& app, ModelOptions& options, const char* name = "MODEL") {
+void add_model_options(CLI::App& app, ModelOptions& options, const char* name = "MODEL", bool required = true) {
   app.add_option(name, options.url, "A model file, its folder, an http(s):// URL or store://NAME")
       ->type_name("")
-      ->required();
+      ->required(required);
   const char* group = "Loading";
+  app.add_option("--signature", options.signature, "For a SavedModel: which one to use (serving_default)")
+      ->type_name("NAME")
+      ->group(group);
   app.add_option("--weights", options.weights, "For a layers model: a .weights.h5 file, or a saved model")
       ->type_name("FILE")
       ->group(group);
@@ -107,7 +110,7 @@ void add_table_options(CLI::App& app, TableOptions& table, CLI::Option* file) {
 
 CLI::Option* add_call_options(CLI::App& app, CallArguments& call) {
   CLI::Option* input = add_repeated(app, "-i,--input", call.inputs, "[NAME=]FILE",
-                                    "A .npy, .json or .csv file, or a picture, for a signature key, node or layer");
+                                    "A .npy, .json or .csv file or a picture, for a signature key, node or layer");
   add_repeated(app, "-o,--output", call.outputs, "NAME", "What to compute; the model's own outputs by default");
   add_picture_options(app, call.picture);
   add_table_options(app, call.table, input);
@@ -130,18 +133,9 @@ CLI::Option* add_tensor_files(CLI::App& app, std::vector<std::string>& x, std::v
   return features->type_name("FILE")->group(group)->needs(targets);
 }
 
-void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_t& batch_size) {
-  const char* group = "Training";
+void add_loss_options(CLI::App& app, ObjectiveOptions& options, std::int64_t& batch_size, const char* group) {
   app.add_option("--batch-size", batch_size, "Samples in each step (32)")
       ->type_name("N")
-      ->check(above_zero())
-      ->group(group);
-  app.add_option("--optimizer", options.optimizer,
-                 "adam, adamw, adamax, nadam, sgd, momentum, rmsprop, adagrad or adadelta")
-      ->type_name("NAME")
-      ->group(group);
-  app.add_option("--learning-rate,--lr", options.learning_rate, "Replaces the optimizer's own")
-      ->type_name("RATE")
       ->check(above_zero())
       ->group(group);
   CLI::Option* loss = add_repeated(app, "--loss", options.losses, "NAME",
@@ -153,12 +147,25 @@ void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_
   add_repeated(app, "--metric,--metrics", options.metrics, "NAME", "Such as accuracy")->delimiter(',')->group(group);
 }
 
+void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_t& batch_size) {
+  const char* group = "Training";
+  add_loss_options(app, options, batch_size, group);
+  app.add_option("--optimizer", options.optimizer,
+                 "adam, adamw, adamax, nadam, sgd, momentum, rmsprop, adagrad or adadelta")
+      ->type_name("NAME")
+      ->group(group);
+  app.add_option("--learning-rate,--lr", options.learning_rate, "Replaces the optimizer's own")
+      ->type_name("RATE")
+      ->check(above_zero())
+      ->group(group);
+}
+
 CLI::Option* add_csv_options(CLI::App& app, DataSources& data) {
   CLI::Option* csv =
       app.add_option("--csv", data.csv, "A table with one example in each row")->type_name("FILE")->group(kTableGroup);
-  csv->needs(add_repeated(app, "--label", data.labels, "COLUMN", "What to predict: numbers, or names of classes")
-                 ->needs(csv)
-                 ->group(kTableGroup));
+  add_repeated(app, "--label", data.labels, "COLUMN", "What to predict: numbers, or names of classes")
+      ->needs(csv)
+      ->group(kTableGroup);
   add_table_options(app, data.table, csv);
   return csv;
 }
@@ -166,28 +173,53 @@ CLI::Option* add_csv_options(CLI::App& app, DataSources& data) {
 void add_data_options(CLI::App& app, DataSources& data) {
   CLI::Option* x = add_tensor_files(app, data.x, data.y, "--", "Tensor data");
   CLI::Option* csv = add_csv_options(app, data)->excludes(x);
-  CLI::Option* images = app.add_option("--images", data.images, "A folder with a folder of pictures for each class")
-                            ->type_name("DIR")
-                            ->excludes(x, csv)
-                            ->group("Pictures");
+  app.add_option("--images", data.images, "A folder with a folder of pictures for each class")
+      ->type_name("DIR")
+      ->excludes(x, csv)
+      ->group("Pictures");
   add_picture_options(app, data.picture);
+}
 
+void add_validation_options(CLI::App& app, DataSources& data) {
   const char* group = "Validation";
   CLI::Option* split = app.add_option("--validation-split", data.validation_split, "Hold out this part of the data")
                            ->type_name("FRACTION")
                            ->check(CLI::Range(0.0, 0.99).description(""))
                            ->group(group);
-  add_tensor_files(app, data.validation_x, data.validation_y, "--val-", group)->needs(x)->excludes(split);
+  add_tensor_files(app, data.validation_x, data.validation_y, "--val-", group)->needs("--x")->excludes(split);
   app.add_option("--val-csv", data.validation_csv, "A second table")
       ->type_name("FILE")
-      ->needs(csv)
+      ->needs("--csv")
       ->excludes(split)
       ->group(group);
   app.add_option("--val-images", data.validation_images, "A second folder")
       ->type_name("DIR")
-      ->needs(images)
+      ->needs("--images")
       ->excludes(split)
       ->group(group);
+}
+
+void add_adaptation_options(CLI::App& app, TrainCommand& command) {
+  CLI::Option* csv = app.get_option("--csv")->needs("--label");
+  add_repeated(app, "--categorical", command.data.table.categorical, "COLUMN", "Its numbers or text are categories")
+      ->needs(csv)
+      ->group(kTableGroup);
+  const auto add_scaling = [&](const char* name, bool scales, const char* help) {
+    return app
+        .add_flag_callback(
+            name, [&command, scales] { command.normalize = scales; }, help)
+        ->needs(csv)
+        ->group(kTableGroup);
+  };
+  add_scaling("--normalize", true, "Scale the numbers, even for a model that comes with weights");
+  add_scaling("--no-normalize", false, "Leave them as they are")->excludes("--normalize");
+  app.add_flag("--new-head", command.new_head, "Freeze the model, and train a new classifier on its features")
+      ->needs("--images")
+      ->group("Pictures");
+  app.add_option("--base-output", command.base_output, "The layer or node that gives those; found by default")
+      ->type_name("NAME")
+      ->needs("--new-head")
+      ->group("Pictures");
 }
 
 void declare(CLI::App& app, RunCommand& command) {
@@ -195,6 +227,9 @@ void declare(CLI::App& app, RunCommand& command) {
   add_call_options(app, command.call);
   app.add_option("--out-dir", command.out_dir, "Write output i to DIR/<i>.npy, or DIR/<i>.json for strings")
       ->type_name("DIR");
+  app.add_option("--predictions", command.predictions, "Write a row for each sample as CSV; - is stdout")
+      ->type_name("FILE");
+  app.add_flag("-q,--quiet", command.quiet, "Show no progress");
   app.add_option("--top", command.top, "List the K highest classes")->type_name("K")->check(above_zero());
   app.add_option("--labels", command.labels, "The names of the classes: one on each line, or JSON")->type_name("FILE");
   app.add_option("--image", command.image, "Save the first image-shaped output")->type_name("FILE.png");
@@ -206,7 +241,8 @@ void declare(CLI::App& app, RunCommand& command) {
   app.footer(R"(Examples:
   weft run model.json --input x.npy --out-dir out
   weft run mobilenet --input cat.jpg --top 5 --labels labels.txt
-  weft run trained --input rows.csv
+  weft run trained --input rows.csv --predictions predicted.csv
+  weft run trained --input folder_of_pictures --predictions predicted.csv
   weft run segmenter --input image=me.png --output mask --image mask.png)");
 }
 
@@ -243,15 +279,20 @@ void declare(CLI::App& app, BenchCommand& command) {
 }
 
 void declare(CLI::App& app, TrainCommand& command) {
-  add_model_options(app, command.model);
+  add_model_options(app, command.model, "MODEL", false);
   add_data_options(app, command.data);
+  add_validation_options(app, command.data);
+  add_adaptation_options(app, command);
 
   const char* group = "Training";
-  app.add_option("--epochs", command.epochs, "Passes over the data (1)")
+  app.add_option("--epochs", command.epochs, "Passes over the data (1; with no MODEL or a new head, as many as help)")
       ->type_name("N")
       ->check(above_zero())
       ->group(group);
   add_objective_options(app, command.objective, command.batch_size);
+  add_repeated(app, "--class-weight", command.class_weights, "CLASS=WEIGHT",
+               "How much a class counts in the loss; or 'balanced'")
+      ->group(group);
   app.add_flag("--no-shuffle", command.no_shuffle, "Keep the order of the data")->group(group);
   app.add_option("--seed", command.seed, "For new weights, shuffling and dropout (0)")->type_name("N")->group(group);
   app.add_option("--patience", command.patience, "Stop after N epochs with no lower loss, and keep the best weights")
@@ -284,11 +325,28 @@ void declare(CLI::App& app, TrainCommand& command) {
   app.add_option("--tensorboard", command.tensorboard, "Keep them for TensorBoard")->type_name("FOLDER")->group(group);
   app.add_flag("-q,--quiet", command.quiet, "Show no progress")->group(group);
   app.footer(R"(The model's training config gives the loss, optimizer and metrics, unless flags do.
+With no MODEL, weft makes one for the table.
 
 Examples:
+  weft train --csv penguins.csv --label species --save trained
+  weft train mobilenet --images photos --new-head --save trained
   weft train model.json --x x.npy --y y.npy --epochs 10 --save trained
   weft train model.keras --csv iris.csv --label species --validation-split 0.2 --save trained
   weft train model.json --images photos --loss categorical_crossentropy --metric accuracy --save trained)");
+}
+
+void declare(CLI::App& app, EvaluateCommand& command) {
+  add_model_options(app, command.model);
+  add_data_options(app, command.data);
+  add_loss_options(app, command.objective, command.batch_size, "Scoring");
+  app.add_option("--labels", command.labels, "The names of the model's classes, if it does not know them")
+      ->type_name("FILE");
+  app.add_option("--report", command.report, "Write an HTML page with the confusion matrix")->type_name("FILE");
+  app.add_flag("--json", command.json, "Print one line of JSON");
+  app.add_flag("-q,--quiet", command.quiet, "Show no progress");
+  app.footer(R"(Examples:
+  weft evaluate trained --csv test.csv --report scores.html
+  weft evaluate trained --images test_photos --json)");
 }
 
 void declare(CLI::App& app, ConvertCommand& command) {
@@ -374,7 +432,8 @@ void run_command_line(int argc, char** argv) {
   add_command<RunCommand>(app, "run", "Run a model on tensors, a CSV file or pictures");
   add_command<InspectCommand>(app, "inspect", "Show a model's inputs, outputs and ops, or its plan");
   add_command<BenchCommand>(app, "bench", "Time a model, or a step of its training");
-  add_command<TrainCommand>(app, "train", "Train a layers model on tensors, a CSV file or pictures");
+  add_command<TrainCommand>(app, "train", "Train a model on tensors, a CSV file or pictures");
+  add_command<EvaluateCommand>(app, "evaluate", "Score a model on data with labels");
   add_command<ConvertCommand>(app, "convert", "Write a model in the form that TF.js loads");
   add_store_commands(app);
   app.add_subcommand("devices", "List the devices to compute on")->callback(list_devices);

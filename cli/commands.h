@@ -19,6 +19,9 @@ struct RunCommand {
   bool show = false;
   /// Empty, or the values that become black and white.
   std::vector<float> image_range;
+  /// A CSV file, or "-" for stdout.
+  std::string predictions;
+  bool quiet = false;
 
   void operator()() const;
 };
@@ -63,7 +66,7 @@ struct DataSources {
   std::string images;
   PictureOptions picture;
 
-  double validation_split = 0;
+  std::optional<double> validation_split;
   std::vector<std::string> validation_x;
   std::vector<std::string> validation_y;
   std::string validation_csv;
@@ -71,10 +74,16 @@ struct DataSources {
 };
 
 struct TrainCommand {
+  /// With no URL, a model is made for the table.
   ModelOptions model;
   DataSources data;
   ObjectiveOptions objective;
-  std::int64_t epochs = 1;
+  /// Whether a table's numbers are scaled. By default they are for a model that has yet to learn.
+  std::optional<bool> normalize;
+  bool new_head = false;
+  std::string base_output;
+  std::vector<std::string> class_weights;
+  std::optional<std::int64_t> epochs;
   std::int64_t batch_size = 32;
   bool no_shuffle = false;
   std::uint64_t seed = 0;
@@ -89,6 +98,19 @@ struct TrainCommand {
   std::string report;
   std::string log;
   std::string tensorboard;
+  bool quiet = false;
+
+  void operator()() const;
+};
+
+struct EvaluateCommand {
+  ModelOptions model;
+  DataSources data;
+  ObjectiveOptions objective;
+  std::int64_t batch_size = 32;
+  std::string labels;
+  std::string report;
+  bool json = false;
   bool quiet = false;
 
   void operator()() const;

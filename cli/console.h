@@ -55,6 +55,8 @@ std::string join(const std::vector<std::string>& items, std::string_view separat
 std::string brief_list(const std::vector<std::string>& items);
 /// Such as "1,234,567".
 std::string with_commas(std::int64_t count);
+/// Such as "1 row" and "1,234 rows".
+std::string counted(std::int64_t count, std::string_view noun);
 /// Such as "3.4 MB".
 std::string size_text(std::int64_t bytes);
 /// Such as "float32 [?,224,224,3]".

@@ -17,13 +17,26 @@ struct DataNames {
   std::vector<std::string> classes;
   /// Set if it learnt from pictures.
   std::optional<PictureOptions> pictures;
+  /// The columns that it predicts.
+  std::vector<std::string> labels;
+  /// If it has several inputs, each one's name and how many of the features it takes.
+  std::vector<std::pair<std::string, std::int64_t>> inputs;
+  /// Empty, or for each feature those that the model's own layers look up.
+  std::vector<std::vector<std::string>> categories;
+  /// Whether the model starts with the layers of an `Encoding`, which take NaN for a missing number.
+  bool fills_missing = false;
+  bool is_scaled = false;
+  /// Whether rows were held out class by class. More training must hold out the same ones.
+  bool splits_by_class = false;
 
   /// Empty for a model that `weft train` did not save.
   static DataNames of(const Model& model);
+  /// `metadata`, which is a model's "userDefinedMetadata", with these added.
+  Json stored_in(Json metadata) const;
   void store_in(const LayersModel& model) const;
 
-  /// The known classes if they include all that were found, and else those.
-  std::vector<std::string> classes_among(const std::vector<std::string>& found) const;
+  /// With only the features of these inputs, in their order.
+  DataNames for_inputs(const std::vector<TensorInfo>& wanted) const;
   /// `given`, with the known settings where it is silent. Another scale drops the known offset.
   PictureOptions pictures_for(PictureOptions given) const;
 };

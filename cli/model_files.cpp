@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "platform/paths.h"
+#include "weft/graph_model.h"
 #include "weft/layers/model.h"
 
 namespace weft::cli {
@@ -15,10 +16,31 @@ std::filesystem::path file_behind(const std::filesystem::path& path) {
   return std::filesystem::exists(path / "model.json", ignored) ? path / "model.json" : path;
 }
 
+std::shared_ptr<Model> load_signature(const ModelOptions& options) {
+  if (!is_saved_model(options.url)) fail_usage("--signature is for SavedModels, and {} is not one", options.url);
+  const GraphModel model = load_saved_model(*path_of(options.url), {.signature = options.signature});
+  return std::make_shared<GraphModel>(model);
+}
+
 }  // namespace
 
+bool is_saved_model(const std::string& url) {
+  const std::filesystem::path path = path_of(url).value_or("");
+  std::error_code ignored;
+  return !path.empty() &&
+         std::filesystem::exists(path.filename() == "saved_model.pb" ? path : path / "saved_model.pb", ignored);
+}
+
+std::int64_t batch_size_for(const Model& model, std::int64_t wanted) {
+  const std::vector<TensorInfo> inputs = model.inputs();
+  // The batch size that a layers model declares does not bind it.
+  if (dynamic_cast<const LayersModel*>(&model) != nullptr || inputs.empty()) return wanted;
+  const Shape shape = inputs[0].shape.value_or(Shape());
+  return !shape.empty() && shape[0] > 0 ? shape[0] : wanted;
+}
+
 std::shared_ptr<Model> open_model(const ModelOptions& options, const io::LoadOptions& loading) {
-  std::shared_ptr<Model> model = load_model(options.url, loading);
+  std::shared_ptr<Model> model = options.signature.empty() ? load_model(options.url, loading) : load_signature(options);
   if (options.weights.empty()) return model;
   const auto* layers = dynamic_cast<const LayersModel*>(model.get());
   if (layers == nullptr) fail_usage("--weights is for layers models, and {} is not one", options.url);

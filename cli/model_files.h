@@ -17,6 +17,10 @@ inline std::shared_ptr<Model> open_model(const ModelOptions& options) {
   return open_model(options, options.load_options());
 }
 
+bool is_saved_model(const std::string& url);
+/// `wanted`, unless the model takes batches of only one size.
+std::int64_t batch_size_for(const Model& model, std::int64_t wanted);
+
 /// Whether the model has weights that came from no file. One that does not know its input has none until it has run.
 bool lacks_weights(const Model& model);
 void require_weights(const Model& model, const ModelOptions& options);

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "cli/console.h"
 #include "cli/data_names.h"
 #include "cli/pictures.h"
-#include "cli/tables.h"
+#include "cli/table/feed.h"
 #include "weft/image_io.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
@@ -51,6 +52,28 @@ Assignment parse_assignment(const Model& model, const std::string& argument, std
   }
 }
 
+/// A table without a name feeds all inputs that get nothing else.
+std::vector<Assignment> parse_inputs(const Model& model, const CallArguments& call) {
+  std::vector<Assignment> given;
+  const auto is_given = [&](const TensorInfo& input) {
+    return std::any_of(given.begin(), given.end(), [&](const Assignment& x) { return x.input.name == input.name; });
+  };
+  std::string table;
+  for (const std::string& argument : call.inputs) {
+    if (table.empty() && is_table_file(argument) && !has_name(argument) && model.inputs().size() > 1) {
+      table = argument;
+      continue;
+    }
+    Assignment next = parse_assignment(model, argument, "--input");
+    if (is_given(next.input)) fail_usage("input '{}' is given twice", next.input.name);
+    given.push_back(std::move(next));
+  }
+  for (const TensorInfo& input : table.empty() ? std::vector<TensorInfo>() : model.inputs()) {
+    if (!is_given(input)) given.push_back({input, table});
+  }
+  return given;
+}
+
 /// A picture waits for its scale, which can only be settled once the model has all its inputs.
 struct WaitingPicture {
   std::size_t index;
@@ -90,16 +113,31 @@ Tensor invent_input(const TensorInfo& input, const Shape& shape) {
 
 }  // namespace
 
-NamedTensors read_inputs(const Model& model, const CallArguments& call) {
+TensorInfo given_input(const Model& model, const std::string& argument) {
+  return parse_assignment(model, argument, "--input").input;
+}
+
+NamedTensors read_inputs(const Model& model, const CallArguments& call, TableUse* use) {
   call.picture.check();
   if (call.inputs.empty() && call.outputs.empty() && !model.inputs().empty()) {
     fail_usage("--input is missing: the model takes {}", inputs_text(model));
   }
   const DataNames known = DataNames::of(model);
+  const std::vector<Assignment> given = parse_inputs(model, call);
+  std::map<std::string, std::vector<TensorInfo>> fed_by_table;
+  for (const auto& [input, file] : given) {
+    if (is_table_file(file)) fed_by_table[file].push_back(input);
+  }
+  std::map<std::string, Tensor> from_tables;
+  for (const auto& [file, inputs] : fed_by_table) {
+    const TableInputs table = table_inputs(file, call.table, inputs, known);
+    for (std::size_t i = 0; i < inputs.size(); ++i) from_tables[inputs[i].name] = table.tensors[i];
+    if (use != nullptr) *use = {file, table.columns};
+  }
   NamedTensors tensors;
   std::vector<WaitingPicture> pictures;
   const auto read = [&](const TensorInfo& input, const std::string& file) {
-    if (is_table_file(file)) return table_input(file, call.table, input, known.features);
+    if (is_table_file(file)) return from_tables.at(input.name);
     if (file.ends_with(".npy") || file.ends_with(".json")) return io::load_tensor(file, input.dtype);
     // Any other file goes by its contents. It is read once, since it may be a pipe.
     const std::string bytes = io::read_bytes(file);
@@ -107,22 +145,13 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call) {
     // Such a model decodes the file itself.
     if (input.dtype == DType::String) return tensor({bytes}, Ints::filled(input.shape ? input.shape->size() : 0, 1));
     const PictureFeed feed(input, known.pictures_for(call.picture), file + " is a picture");
-    data::PictureOptions unscaled = feed.preparation();
-    unscaled.scale = 1;
-    unscaled.offset = 0;
-    pictures.push_back({tensors.size(), feed, expand_dims(data::picture(bytes, unscaled, file))});
+    pictures.push_back({tensors.size(), feed, feed.unscaled(bytes, file)});
     return feed.arrange(pictures.back().pixels);
   };
-  for (const std::string& argument : call.inputs) {
-    const Assignment given = parse_assignment(model, argument, "--input");
-    for (const NamedTensor& earlier : tensors) {
-      if (earlier.name == given.input.name) fail_usage("input '{}' is given twice", earlier.name);
-    }
-    tensors.push_back({given.input.name, read(given.input, given.value)});
-  }
+  for (const auto& [input, file] : given) tensors.push_back({input.name, read(input, file)});
   for (auto& [index, feed, pixels] : pictures) {
     feed.settle_scale(model, tensors, index, call.outputs);
-    tensors[index].value = feed.arrange(pixels * feed.preparation().scale + feed.preparation().offset);
+    tensors[index].value = feed.scaled(pixels);
   }
   return tensors;
 }

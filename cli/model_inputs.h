@@ -6,8 +6,16 @@
 
 namespace weft::cli {
 
+/// A table among the inputs, and the columns that were taken from it.
+struct TableUse {
+  std::string file;
+  std::vector<std::string> columns;
+};
+
+/// The input that a value of --input is for.
+TensorInfo given_input(const Model& model, const std::string& argument);
 /// The tensors in the files, in the types that the model takes.
-NamedTensors read_inputs(const Model& model, const CallArguments& call);
+NamedTensors read_inputs(const Model& model, const CallArguments& call, TableUse* use = nullptr);
 /// The same, but with no --input, random values stand in for all inputs.
 NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call);
 

@@ -75,6 +75,8 @@ void PictureOptions::check() const {
   scale_value();
 }
 
+std::optional<float> parse_float(std::string_view text) { return parse_whole_text<float>(text); }
+
 Shape parse_sizes(std::string_view text, std::string_view option) {
   Shape sizes;
   for (std::size_t start = 0; start <= text.size();) {

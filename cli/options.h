@@ -25,6 +25,8 @@ struct ModelOptions {
   bool allow_outside_shards = false;
   /// A file whose weights replace the model's own.
   std::string weights;
+  /// Of a SavedModel.
+  std::string signature;
 
   io::LoadOptions load_options() const;
 };
@@ -51,6 +53,8 @@ struct PictureOptions {
 struct TableOptions {
   std::vector<std::string> features;
   std::vector<std::string> ignored;
+  /// Columns whose numbers are categories.
+  std::vector<std::string> categorical;
   bool no_header = false;
   /// These two are found from the file if they are empty.
   std::string delimiter;
@@ -78,6 +82,8 @@ struct ObjectiveOptions {
   std::vector<std::string> metrics;
 };
 
+/// Nothing unless the whole text is a number.
+std::optional<float> parse_float(std::string_view text);
 /// Positive whole numbers between commas or x's, such as "1,224,224,3". Messages name `option`.
 Shape parse_sizes(std::string_view text, std::string_view option);
 

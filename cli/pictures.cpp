@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "cli/console.h"
+#include "weft/ops/creation.h"
 #include "weft/ops/image.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
@@ -67,6 +68,18 @@ data::PictureOptions PictureFeed::preparation() const {
           .antialias = !options_.no_antialias};
 }
 
+Tensor PictureFeed::unscaled(std::string_view bytes, const std::string& file) const {
+  data::PictureOptions form = preparation();
+  form.scale = 1;
+  form.offset = 0;
+  return expand_dims(data::picture(bytes, form, file));
+}
+
+Tensor PictureFeed::scaled(const Tensor& pixels) const {
+  const data::PictureOptions form = preparation();
+  return arrange(pixels * form.scale + form.offset);
+}
+
 Tensor PictureFeed::arrange(Tensor pictures) const {
   if (input_.dtype == DType::Int8) pictures = clip_by_value(pictures, INT8_MIN, INT8_MAX);
   if (input_.dtype == DType::UInt8) pictures = clip_by_value(pictures, 0, UINT8_MAX);
@@ -81,6 +94,22 @@ void PictureFeed::settle_scale(const Model& model, const NamedTensors& inputs, s
   if (!options_.scale.empty()) return;
   const bool takes_bytes = !is_floating(input_.dtype) || rescales_pixels(model, inputs, index, outputs);
   options_.scale = takes_bytes ? "1" : "1/255";
+}
+
+PictureFeed batch_feed(const Model& model, const PictureOptions& options, std::string_view option) {
+  if (model.inputs().size() != 1) fail_usage("a model with several inputs needs --x and --y");
+  const TensorInfo input = model.inputs()[0];
+  PictureFeed feed(input, options, fmt::format("{} gives pictures", option));
+  if (!feed.is_batched() || input.dtype == DType::String) {
+    fail_data("{} gives batches of pixels, but input '{}' takes {}", option, input.name, type_text(input));
+  }
+  const data::PictureOptions form = feed.preparation();
+  if (form.height == 0 || form.width == 0) {
+    fail_usage("input '{}' takes pictures of any size, so {} needs --resize", input.name, option);
+  }
+  const std::int64_t batch = input.shape ? std::max<std::int64_t>((*input.shape)[0], 1) : 1;
+  feed.settle_scale(model, {{input.name, feed.arrange(zeros({batch, form.height, form.width, form.channels}))}}, 0);
+  return feed;
 }
 
 std::optional<Tensor> output_picture(const Tensor& output, const std::vector<float>& range) {

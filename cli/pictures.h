@@ -32,6 +32,9 @@ class PictureFeed {
   /// With the scale, once that is settled.
   const PictureOptions& options() const { return options_; }
   data::PictureOptions preparation() const;
+  /// A picture from 0 to 255, in a batch of one. `scaled` takes it to the input once the scale is settled.
+  Tensor unscaled(std::string_view bytes, const std::string& file) const;
+  Tensor scaled(const Tensor& pixels) const;
   /// Takes a batch of what `preparation` gives to the input's layout and type.
   Tensor arrange(Tensor pictures) const;
   /// Chooses the scale, unless the options name one. `inputs[index]` is a sample for this input.
@@ -43,6 +46,9 @@ class PictureFeed {
   PictureOptions options_;
   PictureLayout layout_;
 };
+
+/// For batches of pictures of one size, as `option` gives them, with the scale settled.
+PictureFeed batch_feed(const Model& model, const PictureOptions& options, std::string_view option);
 
 /// The first picture in `output` as [height, width, channels] from 0 to 255, if it has such a shape.
 /// `range` is empty, or holds the values that become 0 and 255.

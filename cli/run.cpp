@@ -8,6 +8,8 @@
 #include "cli/model_files.h"
 #include "cli/model_inputs.h"
 #include "cli/pictures.h"
+#include "cli/run_folder.h"
+#include "cli/train/setup.h"
 #include "weft/engine.h"
 #include "weft/image_io.h"
 #include "weft/ops/math.h"
@@ -38,18 +40,32 @@ void save_outputs(const Tensors& outputs, const std::string& folder, const std::
   for (std::size_t i = 0; i < outputs.size(); ++i) io::save_tensor(outputs[i], files[i]);
 }
 
-std::string outputs_text(const std::vector<std::string>& names, const Tensors& outputs) {
-  std::vector<std::string> items;
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    items.push_back(fmt::format("{} ({})", names[i], type_text(outputs[i])));
-  return join(items);
-}
-
 Tensor first_picture(const std::vector<std::string>& names, const Tensors& outputs, const std::vector<float>& range) {
   for (const Tensor& output : outputs) {
     if (const std::optional<Tensor> picture = output_picture(output, range)) return *picture;
   }
   fail_data("no output has the shape of a picture: {}", outputs_text(names, outputs));
+}
+
+PredictionColumns prediction_columns(const Model& model, const RunCommand& command, std::vector<std::string> classes) {
+  PredictionColumns columns{.output_names = output_names(model, command.call), .are_logits = gives_logits(model)};
+  if (command.call.outputs.empty() && columns.output_names.size() == 1) {
+    const DataNames known = DataNames::of(model);
+    if (classes.empty()) classes = known.classes;
+    const std::optional<Shape> shape = model.outputs()[0].shape;
+    if (known.labels.size() == 1 && shape && shape->rank() == 2 && shape->back() == 1)
+      columns.output_names = known.labels;
+  }
+  columns.top = command.top > 0 || classes.empty() ? command.top : 1;
+  columns.classes = std::move(classes);
+  return columns;
+}
+
+SampleNames sample_names(const CallArguments& call, const TableUse& table, const Tensor& output) {
+  if (!table.file.empty()) return row_names(table.file, call.table, table.columns);
+  SampleNames samples{"sample"};
+  for (std::int64_t i = 0; i < (output.rank() > 0 ? output.dim(0) : 1); ++i) samples.names.push_back(std::to_string(i));
+  return samples;
 }
 
 }  // namespace
@@ -63,9 +79,12 @@ void RunCommand::operator()() const {
   std::vector<std::string> files = input_files(call);
   files.insert(files.end(), {model.url, model.weights, labels});
   refuse_to_replace(files, image, "--image");
+  refuse_to_replace(files, predictions, "--predictions");
   const auto loaded = open_model(model);
   require_weights(*loaded, model);
-  const Tensors outputs = loaded->execute(read_inputs(*loaded, call), call.outputs);
+  if (runs_on_folder(call)) return run_on_folder(*loaded, *this, prediction_columns(*loaded, *this, classes));
+  TableUse table;
+  const Tensors outputs = loaded->execute(read_inputs(*loaded, call, &table), call.outputs);
   require_weights(*loaded, model);
   evaluate(outputs);
   const std::vector<std::string> names = output_names(*loaded, call);
@@ -76,14 +95,16 @@ void RunCommand::operator()() const {
   }
   const bool lists_classes = top > 0 || !classes.empty();
   const auto is_listed = [&](const Tensor& output) { return lists_classes && holds_scores(output, classes); };
-  if (lists_classes && std::none_of(outputs.begin(), outputs.end(), is_listed)) {
-    if (classes.empty()) fail_data("--top: no output holds scores: {}", outputs_text(names, outputs));
-    fail_data("{} has {} labels, but no output has as many classes: {}", labels, classes.size(),
-              outputs_text(names, outputs));
-  }
+  require_scores(outputs, names, classes, labels, top);
   if (!image.empty()) io::save_image(first_picture(names, outputs, image_range), image);
   if (show) draw_in_terminal(first_picture(names, outputs, image_range));
   if (!out_dir.empty()) save_outputs(outputs, out_dir, files);
+  if (!predictions.empty()) {
+    const PredictionColumns columns = prediction_columns(*loaded, *this, classes);
+    const SampleNames samples = sample_names(call, table, outputs.at(0));
+    return write_predictions(columns.header(samples.heading, outputs) + columns.rows(samples.names, outputs),
+                             predictions);
+  }
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (is_listed(outputs[i])) {

@@ -11,12 +11,12 @@ namespace {
 
 constexpr std::string_view kReportStyle = R"(
 :root { color-scheme: light dark; --text: #1d2430; --soft: #5d6878; --rule: #dde2ea; --page: #fff; }
-.training { --ink: #1f66c1; }
-.validation { --ink: #c8570b; }
+.training, .right { --ink: #1f66c1; }
+.validation, .wrong { --ink: #c8570b; }
 @media (prefers-color-scheme: dark) {
   :root { --text: #e4e8ef; --soft: #9aa5b5; --rule: #343c49; --page: #14181f; }
-  .training { --ink: #6aaaf5; }
-  .validation { --ink: #f5a05c; }
+  .training, .right { --ink: #6aaaf5; }
+  .validation, .wrong { --ink: #f5a05c; }
 }
 body { font: 15px/1.5 system-ui, sans-serif; color: var(--text); background: var(--page); max-width: 1000px;
        margin: 32px auto; padding: 0 20px; }
@@ -37,6 +37,8 @@ svg circle { fill: var(--ink); }
 .scroll, pre { overflow: auto; max-height: 520px; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { text-align: right; padding: 3px 14px; border-bottom: 1px solid var(--rule); }
+th:first-child, .words td { text-align: left; }
+.matrix td { background: color-mix(in srgb, var(--ink) var(--share), transparent); }
 pre { font-size: 13px; }
 )";
 
@@ -84,12 +86,54 @@ std::string history_html(const train::History& history) {
   return html + "</tr>\n</table></div>\n";
 }
 
+/// The first cell of each row is its heading, and with `has_heading` the first row holds those of the columns.
+std::string table_html(const Table& rows, std::string_view style, bool has_heading = true) {
+  std::string html = fmt::format("<div class=\"scroll\"><table class=\"{}\">\n", style);
+  for (const std::vector<std::string>& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row) {
+      const bool is_heading = &cell == row.data() || (has_heading && &row == rows.data());
+      html += fmt::format("<{0}>{1}</{0}>", is_heading ? "th" : "td", html_text(cell));
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table></div>\n";
+}
+
+/// A cell is shaded by its share of the examples of its true class.
+std::string matrix_html(const Table& matrix) {
+  std::string html = "<div class=\"scroll\"><table class=\"matrix\">\n<tr>";
+  for (const std::string& name : matrix[0]) html += fmt::format("<th>{}</th>", html_text(name));
+  for (std::size_t i = 1; i < matrix.size(); ++i) {
+    double total = 0;
+    for (std::size_t k = 1; k < matrix.size(); ++k) total += std::stod(matrix[i][k]);
+    html += fmt::format("</tr>\n<tr><th>{}</th>", html_text(matrix[i][0]));
+    for (std::size_t k = 1; k < matrix.size(); ++k) {
+      html += fmt::format("<td class=\"{}\" style=\"--share: {:.0f}%\">{}</td>", i == k ? "right" : "wrong",
+                          50 * std::sqrt(std::stod(matrix[i][k]) / std::max(total, 1.0)), matrix[i][k]);
+    }
+  }
+  return html + "</tr>\n</table></div>\n";
+}
+
+std::string confusion_html(const Confusion& confusion) {
+  constexpr std::size_t kMostClasses = 50;
+  const Table matrix = confusion.matrix(kMostClasses);
+  return (matrix.empty() ? "<h2>Most frequent mistakes</h2>\n" + table_html(confusion.mistakes(), "")
+                         : "<h2>Confusion matrix</h2>\n" + matrix_html(matrix)) +
+         "<h2>Classes</h2>\n" + table_html(confusion.by_class(), "");
+}
+
 }  // namespace
 
-std::string TrainingReport::html() const {
+std::string Report::html() const {
   std::string settings;
   for (const auto& [name, value] : facts)
     settings += fmt::format("<dt>{}</dt><dd>{}</dd>\n", html_text(name), html_text(value));
+  std::string parts = history ? history_html(*history) : "";
+  if (confusion) parts += confusion_html(*confusion);
+  if (!encoding.empty()) parts += "<h2>Columns</h2>\n" + table_html(encoding, "words", false);
+  if (!model_summary.empty()) parts += fmt::format("<h2>Model</h2>\n<pre>{}</pre>\n", html_text(model_summary));
   return fmt::format(R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -99,11 +143,9 @@ std::string TrainingReport::html() const {
 <h1>{0}</h1>
 <dl>
 {2}</dl>
-{3}<h2>Model</h2>
-<pre>{4}</pre>
-</html>
+{3}</html>
 )",
-                     html_text(title), kReportStyle, settings, history_html(history), html_text(model_summary));
+                     html_text(title), kReportStyle, settings, parts);
 }
 
 }  // namespace weft::cli

@@ -4,16 +4,20 @@
 #include <utility>
 #include <vector>
 
+#include "cli/confusion.h"
 #include "weft/train/fit.h"
 
 namespace weft::cli {
 
-struct TrainingReport {
+struct Report {
   std::string title;
   /// A name and a value for each setting.
   std::vector<std::pair<std::string, std::string>> facts;
-  train::History history;
-  std::string model_summary;
+  /// The page has a part for each of these that is there.
+  std::optional<train::History> history = {};
+  std::optional<Confusion> confusion = {};
+  Table encoding = {};
+  std::string model_summary = {};
 
   /// A page that needs no other file, no network and no script.
   std::string html() const;

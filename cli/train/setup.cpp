@@ -4,7 +4,7 @@
 
 #include "cli/console.h"
 #include "cli/model_files.h"
-#include "cli/tables.h"
+#include "cli/table/columns.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
 #include "weft/ops/shape.h"
@@ -16,9 +16,7 @@ void override_objective(train::CompileOptions& options, const ObjectiveOptions& 
   try {
     if (!flags.optimizer.empty()) options.optimizer = train::Optimizer(flags.optimizer);
     if (!flags.losses.empty()) options.loss.clear();
-    for (const std::string& name : flags.losses) {
-      options.loss.emplace_back(name, train::LossOptions{.from_logits = flags.from_logits});
-    }
+    for (const std::string& name : flags.losses) options.loss.push_back(parse_loss(name, flags));
     if (!flags.metrics.empty()) {
       options.metrics.clear();
       options.output_metrics.clear();
@@ -47,6 +45,14 @@ train::CompileOptions options_not_replaced(const ModelOptions& model, const Obje
   }
 }
 
+train::CompileOptions own_options(const LayersModel& layers, const ModelOptions& model, const ObjectiveOptions& flags) {
+  try {
+    return layers.compile_options();
+  } catch (const Error&) {
+    return options_not_replaced(model, flags);
+  }
+}
+
 void require_file_for_each(const std::vector<TensorInfo>& infos, const std::vector<std::string>& files,
                            std::string_view option, std::string_view role) {
   if (files.size() == infos.size()) return;
@@ -64,27 +70,88 @@ Tensor read_samples(const std::string& file, DType dtype) {
 
 }  // namespace
 
-LayersModel load_for_training(const ModelOptions& model, const ObjectiveOptions& objective) {
-  // Frozen weights are saved again hours later, when their file may have changed.
+train::Loss parse_loss(const std::string& name, const ObjectiveOptions& flags) {
+  try {
+    return {name, train::LossOptions{.from_logits = flags.from_logits}};
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+void compile_with_flags(const LayersModel& model, train::CompileOptions options, const ObjectiveOptions& flags) {
+  override_objective(options, flags);
+  model.compile(options);
+}
+
+std::shared_ptr<Model> open_model_to_train(const ModelOptions& model) {
   io::LoadOptions loading = model.load_options();
   loading.map_files = false;
-  const std::shared_ptr<Model> loaded = open_model(model, loading);
-  const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
-  if (layers == nullptr) fail_data("{} is a graph model, and only layers models can be trained", model.url);
+  return open_model(model, loading);
+}
 
-  train::CompileOptions options;
-  try {
-    options = layers->compile_options();
-  } catch (const Error&) {
-    options = options_not_replaced(model, objective);
+LayersModel compiled_for_training(const Model& loaded, const ModelOptions& model, const ObjectiveOptions& objective) {
+  const auto* layers = dynamic_cast<const LayersModel*>(&loaded);
+  if (layers == nullptr) {
+    fail_data("{} is a graph model, and only layers models can be trained. With --images it gets a new head",
+              model.url);
   }
-  override_objective(options, objective);
-  if (options.loss.empty()) fail_usage("{} has no training config, so it needs --loss", model.url);
-  layers->compile(options);
+  const train::CompileOptions options = own_options(*layers, model, objective);
+  if (options.loss.empty() && objective.losses.empty())
+    fail_usage("{} has no training config, so it needs --loss", model.url);
+  compile_with_flags(*layers, options, objective);
   return *layers;
 }
 
-Tensors read_features(const LayersModel& model, const std::vector<std::string>& files, std::string_view option) {
+LayersModel load_for_training(const ModelOptions& model, const ObjectiveOptions& objective) {
+  return compiled_for_training(*open_model_to_train(model), model, objective);
+}
+
+std::shared_ptr<Model> load_for_scoring(const ModelOptions& model, const ObjectiveOptions& objective) {
+  std::shared_ptr<Model> loaded = open_model(model);
+  const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
+  ObjectiveOptions flags = objective;
+  flags.optimizer = "sgd";  // It takes no step, so the model's own need not be one that weft has.
+  const train::CompileOptions options =
+      layers != nullptr ? own_options(*layers, model, flags) : train::CompileOptions();
+  if (layers != nullptr && !(options.loss.empty() && flags.losses.empty())) {
+    compile_with_flags(*layers, options, flags);
+  } else if (!flags.losses.empty()) {
+    fail_usage("--loss is for layers models, and {} is not one", model.url);
+  } else if (!flags.metrics.empty()) {
+    fail_usage("--metric needs a layers model with a training config, or with --loss");
+  }
+  return loaded;
+}
+
+std::vector<train::Loss> losses_of(const Model& model) {
+  const auto* layers = dynamic_cast<const LayersModel*>(&model);
+  try {
+    return layers != nullptr ? layers->compile_options().loss : std::vector<train::Loss>();
+  } catch (const Error&) {
+    return {};  // Only training needs the config, and it reports this.
+  }
+}
+
+bool takes_classes(const train::Loss& loss) {
+  return loss.name.ends_with("crossentropy") || loss.name.starts_with("categorical");
+}
+
+bool gives_logits(const Model& model) {
+  const std::vector<train::Loss> losses = losses_of(model);
+  return losses.size() == 1 && losses[0].config["config"]["from_logits"] == Json(true);
+}
+
+std::optional<std::int64_t> class_count(const Model& model) {
+  const std::vector<TensorInfo> outputs = model.outputs();
+  if (outputs.size() != 1 || !outputs[0].shape || outputs[0].shape->rank() != 2) return std::nullopt;
+  const std::int64_t width = outputs[0].shape->back();
+  const std::vector<train::Loss> losses = losses_of(model);
+  if (losses.empty()) return width > 1 ? std::optional(width) : std::nullopt;
+  if (width < 1 || !takes_classes(losses[0]) || losses[0].ignored_class) return std::nullopt;
+  return std::max<std::int64_t>(width, 2);
+}
+
+Tensors read_features(const Model& model, const std::vector<std::string>& files, std::string_view option) {
   const std::vector<TensorInfo> inputs = model.inputs();
   require_file_for_each(inputs, files, option, "input");
   Tensors features;
@@ -92,7 +159,7 @@ Tensors read_features(const LayersModel& model, const std::vector<std::string>& 
   return features;
 }
 
-Tensors read_targets(const LayersModel& model, const std::vector<std::string>& files, std::string_view option) {
+Tensors read_targets(const Model& model, const std::vector<std::string>& files, std::string_view option) {
   require_file_for_each(model.outputs(), files, option, "output");
   Tensors targets;
   for (std::size_t i = 0; i < files.size(); ++i) {
@@ -112,10 +179,11 @@ Tensor one_hot_targets(const Tensor& classes, std::int64_t width, const std::str
   return cast(one_hot(cast(numbers, DType::Int32), width), DType::Float32);
 }
 
-std::optional<std::int64_t> one_hot_width(const LayersModel& model, std::size_t output, bool named) {
+std::optional<std::int64_t> one_hot_width(const Model& model, std::size_t output, bool named) {
   const std::optional<Shape> shape = model.outputs()[output].shape;
   if (!shape || shape->rank() != 2 || shape->back() < 2) return std::nullopt;
-  const std::vector<train::Loss> losses = model.compile_options().loss;
+  const std::vector<train::Loss> losses = losses_of(model);
+  if (losses.empty()) return std::nullopt;
   const std::string& loss = losses[losses.size() == 1 ? 0 : output].name;
   if (loss.starts_with("sparse") || !(named || loss.starts_with("categorical"))) return std::nullopt;
   return shape->back();

@@ -54,7 +54,7 @@ TrainingFiles::TrainingFiles(const TrainCommand& command) : checkpoint(command.c
   // Several models in one folder each have their own files.
   const std::string stem = names_file && path.filename() != "model.json" ? path.stem().string() + "." : "";
   const std::string start = ((names_file ? path.parent_path() : path) / stem).string();
-  if (checkpoint.empty()) checkpoint = start + "checkpoint";
+  if (checkpoint.empty() && !command.new_head) checkpoint = start + "checkpoint";
   if (report.empty()) report = start + "report.html";
   labels = start + "labels.txt";
 }

@@ -5,6 +5,7 @@
 #include "weft/compile.h"
 #include "weft/convert.h"
 #include "weft/data.h"
+#include "weft/data_files.h"
 #include "weft/distributed.h"
 #include "weft/engine.h"
 #include "weft/graph_model.h"
@@ -20,4 +21,5 @@
 #include "weft/summary_writer.h"
 #include "weft/tensor.h"
 #include "weft/train.h"
+#include "weft/transfer.h"
 #include "weft/variable.h"

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "data/text.h"
+#include "weft/data_files.h"
 
 namespace weft::data {
 namespace {
@@ -31,11 +32,6 @@ std::string with_narrow_letters(const std::string& name) {
     if (wide) i += 2;
   }
   return narrow;
-}
-
-std::string folded(const std::string& name) {
-  const std::string narrow = with_narrow_letters(name);
-  return lower_case(narrow.substr(0, narrow.find_last_not_of('.') + 1));
 }
 
 struct Accent {
@@ -90,9 +86,14 @@ std::string with_composed_accents(std::string_view name) {
   return composed;
 }
 
+std::string folded_name(const std::string& name) {
+  const std::string narrow = with_narrow_letters(name);
+  return lower_case(narrow.substr(0, narrow.find_last_not_of('.') + 1));
+}
+
 const std::string* ClassNames::add(const std::string& cell) {
   const std::string name = with_composed_accents(cell);
-  const std::string& known = names_.emplace(folded(name), name).first->second;
+  const std::string& known = names_.emplace(folded_name(name), name).first->second;
   return known == name ? nullptr : &known;
 }
 

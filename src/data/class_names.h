@@ -8,12 +8,6 @@
 
 namespace weft::data {
 
-/// Whether these are mostly different numbers with one unit or sign, such as "12 kg" or "$5": amounts, not classes.
-bool are_amounts(const std::vector<std::string>& cells);
-
-/// With one character for each Latin letter that a combining accent follows, as in names that macOS has stored.
-std::string with_composed_accents(std::string_view name);
-
 /// Collects distinct names.
 class ClassNames {
  public:

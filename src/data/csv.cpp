@@ -20,20 +20,24 @@ std::string quoted_list(const std::vector<std::string>& names) {
 
 bool is_numeric(const std::string& cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
 
-std::optional<float> parse_truth(const std::string& cell) {
+std::optional<double> parse_truth(const std::string& cell) {
   const std::string word = lower_case(cell);
   if (word != "true" && word != "false") return std::nullopt;
-  return word == "true" ? 1.0F : 0.0F;
+  return word == "true" ? 1 : 0;
 }
 
+}  // namespace
+
 /// The columns of a file that the options choose, and how their cells become numbers.
-class CsvTable {
+class CsvFile::Table {
  public:
-  CsvTable(std::string path, CsvOptions options)
-      : path_(std::move(path)), options_(std::move(options)), layout_(find_layout(path_, options_)) {
-    const ColumnIndex index(columns());
-    for (const std::string& name : options_.labels) labels_.push_back(column(index, name));
-    for (const std::string& name : options_.features) features_.push_back(column(index, name));
+  Table(std::string path, CsvOptions options)
+      : path_(std::move(path)),
+        options_(std::move(options)),
+        layout_(find_layout(path_, options_)),
+        index_(layout_.columns) {
+    for (const std::string& name : options_.labels) labels_.push_back(column(name));
+    for (const std::string& name : options_.features) features_.push_back(column(name));
     const std::unordered_set<std::size_t> is_label(labels_.begin(), labels_.end());
     for (std::size_t i = 0; i < columns().size() && options_.features.empty(); ++i) {
       if (!columns()[i].empty() && !is_label.contains(i)) features_.push_back(i);
@@ -77,21 +81,21 @@ class CsvTable {
     return example;
   }
 
-  std::vector<std::string> classes() const {
+  std::vector<std::string> classes(bool skips_missing) const {
     check()(labels_.size() == 1, "classes need one label column, got {}", labels_.size());
     std::vector<std::string> first_cells;
     for (const CsvRecord& row : layout_.sample)
       first_cells.push_back(labels_[0] < row.cells.size() ? row.cells[labels_[0]] : "");
+    if (skips_missing) std::erase_if(first_cells, is_missing);
     // A stray word among numbers is a mistake, as are units. Reading the numbers will report both.
-    if (2 * std::count_if(first_cells.begin(), first_cells.end(), is_numeric) >= std::ssize(first_cells) ||
-        are_amounts(first_cells)) {
-      return {};
-    }
+    const std::int64_t numeric = std::count_if(first_cells.begin(), first_cells.end(), is_numeric);
+    if (2 * numeric >= std::ssize(first_cells) || are_amounts(first_cells)) return {};
     ClassNames names;
     const auto next_row = rows();
     while (const std::optional<CsvText> text = next_row()) {
       const CsvRecord row = split(*text);
       const std::string& name = row.cells[labels_[0]];
+      if (skips_missing && is_missing(name)) continue;
       if (name.empty()) refuse(row, labels_[0], "is empty");
       if (const std::string* known = names.add(name)) {
         refuse(row, labels_[0],
@@ -104,16 +108,18 @@ class CsvTable {
   }
 
  private:
+  friend class CsvFile;
+
   Check check() const { return {path_}; }
 
   [[noreturn]] void refuse(const CsvRecord& row, std::size_t column, std::string_view problem) const {
     check().fail("line {}, column '{}': '{:.60}' {}", row.line, columns()[column], row.cells[column], problem);
   }
 
-  std::size_t column(const ColumnIndex& index, const std::string& name) const {
-    const std::optional<std::size_t> position = index.find(name);
+  std::size_t column(const std::string& name) const {
+    const std::optional<std::size_t> position = index_.find(name);
     if (!position) check().fail("there is no column '{}'. The columns are {}", name, quoted_list(columns()));
-    check()(!index.is_repeated(columns()[*position]), "two columns are named '{}'", name);
+    check()(!index_.is_repeated(columns()[*position]), "two columns are named '{}'", name);
     return *position;
   }
 
@@ -131,25 +137,28 @@ class CsvTable {
     return for_point > 0 ? '.' : for_point < 0 ? ',' : '\0';
   }
 
-  std::optional<float> number_with_either_mark(const CsvRecord& row, std::size_t column) const {
+  std::optional<double> number_with_either_mark(const CsvRecord& row, std::size_t column) const {
     const std::string& cell = row.cells[column];
-    const std::optional<float> with_point = parse_number(cell, '.');
+    const std::optional<double> with_point = parse_number(cell, '.');
     // Semicolons are the sign of a spreadsheet that writes a decimal comma. Elsewhere a point is just a point.
     if (with_point && cell.find_first_of(layout_.delimiter == ';' ? ".," : ",") == std::string::npos) return with_point;
-    const std::optional<float> with_comma = parse_number(cell, ',');
+    const std::optional<double> with_comma = parse_number(cell, ',');
     if (with_point && with_comma) {
       refuse(row, column, fmt::format("could be {} or {}. Say which with decimal_mark", *with_point, *with_comma));
     }
     return with_point ? with_point : with_comma;
   }
 
-  float number(const CsvRecord& row, std::size_t column) const {
+  std::optional<double> find_number(const CsvRecord& row, std::size_t column) const {
     const std::string& cell = row.cells[column];
-    const std::optional<float> value =
+    const std::optional<double> value =
         decimal_mark_ != 0 ? parse_number(cell, decimal_mark_) : number_with_either_mark(row, column);
-    if (value) return *value;
-    if (const std::optional<float> truth = parse_truth(cell)) return *truth;
-    if (!is_missing(cell)) {
+    return value ? value : parse_truth(cell);
+  }
+
+  double number(const CsvRecord& row, std::size_t column) const {
+    if (const std::optional<double> value = find_number(row, column)) return *value;
+    if (!is_missing_number(row.cells[column])) {
       const bool could_go =
           options_.features.empty() && std::find(labels_.begin(), labels_.end(), column) == labels_.end();
       refuse(row, column,
@@ -163,38 +172,70 @@ class CsvTable {
   Tensor numbers(const CsvRecord& row, const std::vector<std::size_t>& chosen) const {
     std::vector<float> values;
     values.reserve(chosen.size());
-    for (const std::size_t i : chosen) values.push_back(number(row, i));
+    for (const std::size_t i : chosen) values.push_back(static_cast<float>(number(row, i)));
     return tensor(values);
   }
 
   const std::string path_;
   const CsvOptions options_;
   const CsvLayout layout_;
+  const ColumnIndex index_;
   std::vector<std::size_t> features_;
   std::vector<std::size_t> labels_;
   std::map<std::string, std::size_t> class_numbers_;
   char decimal_mark_ = 0;
 };
 
-Dataset stream_table(const std::string& path, const CsvOptions& options,
-                     Example (*convert)(const CsvTable&, const CsvRecord&)) {
-  return generator([table = std::make_shared<const CsvTable>(path, options), convert]() -> Reader {
-    return reader_of([table, convert, next_row = table->rows()](const Demand&) -> std::optional<PendingExample> {
+namespace {
+
+Dataset stream_table(std::shared_ptr<const CsvFile::Table> table, std::function<Example(const CsvRecord&)> convert) {
+  const auto decode = std::make_shared<const std::function<Example(const CsvText&)>>(
+      [table, convert = std::move(convert)](const CsvText& row) { return convert(table->split(row)); });
+  return generator([table = std::move(table), decode]() -> Reader {
+    return reader_of([decode, next_row = table->rows()](const Demand&) -> std::optional<PendingExample> {
       std::optional<CsvText> row = next_row();
       if (!row) return std::nullopt;
-      return PendingExample{[table, convert, row = std::move(*row)] { return convert(*table, table->split(row)); }};
+      return PendingExample{[decode, row = std::move(*row)] { return (*decode)(row); }};
     });
   });
 }
 
 }  // namespace
 
+CsvFile::CsvFile(std::string path, CsvOptions options)
+    : table_(std::make_shared<const Table>(std::move(path), std::move(options))) {}
+
+const std::string& CsvFile::path() const { return table_->path_; }
+const CsvOptions& CsvFile::options() const { return table_->options_; }
+const std::vector<std::string>& CsvFile::columns() const { return table_->columns(); }
+std::size_t CsvFile::column(const std::string& name) const { return table_->column(name); }
+std::vector<std::string> CsvFile::classes() const { return table_->classes(true); }
+double CsvFile::number(const CsvRecord& row, std::size_t column) const { return table_->number(row, column); }
+
+std::optional<double> CsvFile::find_number(const CsvRecord& row, std::size_t column) const {
+  return table_->find_number(row, column);
+}
+
+void CsvFile::refuse(const CsvRecord& row, std::size_t column, std::string_view problem) const {
+  table_->refuse(row, column, problem);
+}
+
+void CsvFile::for_each_row(const std::function<void(const CsvRecord&)>& visit) const {
+  const auto next_row = table_->rows();
+  while (const std::optional<CsvText> text = next_row()) visit(table_->split(*text));
+}
+
+Dataset CsvFile::examples(std::function<Example(const CsvRecord&)> convert) const {
+  return stream_table(table_, std::move(convert));
+}
+
 Dataset csv(const std::string& path, const CsvOptions& options) {
-  return stream_table(path, options, [](const CsvTable& table, const CsvRecord& row) { return table.example(row); });
+  const auto table = std::make_shared<const CsvFile::Table>(path, options);
+  return stream_table(table, [table](const CsvRecord& row) { return table->example(row); });
 }
 
 Dataset csv_rows(const std::string& path, const CsvOptions& options) {
-  return stream_table(path, options, [](const CsvTable&, const CsvRecord& row) { return Example{tensor(row.cells)}; });
+  return CsvFile(path, options).examples([](const CsvRecord& row) { return Example{tensor(row.cells)}; });
 }
 
 std::vector<std::string> csv_columns(const std::string& path, const CsvOptions& options) {
@@ -214,7 +255,7 @@ std::vector<std::string> csv_text_columns(const std::string& path, const CsvOpti
 }
 
 std::vector<std::string> csv_classes(const std::string& path, const CsvOptions& options) {
-  return CsvTable(path, options).classes();
+  return CsvFile::Table(path, options).classes(false);
 }
 
 }  // namespace weft::data

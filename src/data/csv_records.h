@@ -7,19 +7,9 @@
 #include <vector>
 
 #include "data/input_file.h"
-#include "weft/data.h"
+#include "weft/data_files.h"
 
 namespace weft::data {
-
-struct CsvRecord {
-  /// Where it starts, from 1.
-  std::int64_t line = 0;
-  /// Trimmed, and without their quotes.
-  std::vector<std::string> cells;
-
-  /// The number of cells up to the last one that is not empty.
-  std::size_t extent() const;
-};
 
 /// A record that is not yet split into cells.
 struct CsvText {

@@ -8,7 +8,7 @@
 #include "data/stream.h"
 #include "data/text.h"
 #include "io/file.h"
-#include "weft/data.h"
+#include "weft/data_files.h"
 
 namespace weft::data {
 namespace {
@@ -32,22 +32,6 @@ bool is_image_name(const fs::path& path) {
          extension == ".gif";
 }
 
-std::vector<std::string> images_under(const fs::path& folder) {
-  std::vector<std::string> paths;
-  std::error_code error;
-  for (fs::recursive_directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
-    if (is_clutter(it->path())) {
-      it.disable_recursion_pending();
-    } else if (is_image_name(it->path()) && !it->is_directory()) {
-      paths.push_back(it->path().string());
-    }
-  }
-  if (error) fail("{}: {}", folder.string(), error.message());
-  if (paths.empty()) fail("{}: this class has no JPEG, PNG, BMP or GIF images", folder.string());
-  std::sort(paths.begin(), paths.end());
-  return paths;
-}
-
 Example load_example(const LabelledImage& image, std::size_t classes, const ImageFolderOptions& options) {
   const PictureOptions preparing{options.height, options.width, options.channels, options.scale,
                                  options.offset, options.crop,  options.antialias};
@@ -57,6 +41,21 @@ Example load_example(const LabelledImage& image, std::size_t classes, const Imag
 }
 
 }  // namespace
+
+std::vector<std::string> image_files(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    if (is_clutter(it->path())) {
+      it.disable_recursion_pending();
+    } else if (is_image_name(it->path()) && !it->is_directory()) {
+      paths.push_back(it->path().string());
+    }
+  }
+  if (error) fail("{}: {}", folder, error.message());
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
 
 std::vector<std::string> image_classes(const std::string& folder) {
   std::vector<std::string> classes;
@@ -77,8 +76,10 @@ Dataset image_folder(const std::string& folder, const ImageFolderOptions& option
   const std::vector<std::string> classes = image_classes(folder);
   const auto images = std::make_shared<std::vector<LabelledImage>>();
   for (std::int32_t label = 0; label < std::ssize(classes); ++label) {
-    for (std::string& path : images_under(fs::path(folder) / classes[label]))
-      images->push_back({std::move(path), label});
+    const std::string own = (fs::path(folder) / classes[label]).string();
+    std::vector<std::string> paths = image_files(own);
+    if (paths.empty()) fail("{}: this class has no JPEG, PNG, BMP or GIF images", own);
+    for (std::string& path : paths) images->push_back({std::move(path), label});
   }
   const auto open = [images, options, count = classes.size()](std::uint64_t pass) -> Reader {
     std::vector<std::int32_t> order;

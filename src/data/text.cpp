@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "weft/data_files.h"
+
 namespace weft::data {
 namespace {
 
@@ -51,7 +53,7 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::optional<float> parse_number(std::string_view text, char decimal_mark) {
+std::optional<double> parse_number(std::string_view text, char decimal_mark) {
   const bool negative = consume(text, "-") || consume(text, "\u2212");
   if (!negative) consume(text, "+");
   if (text.empty() || !(is_digit(text[0]) || text[0] == decimal_mark)) return std::nullopt;
@@ -71,15 +73,26 @@ std::optional<float> parse_number(std::string_view text, char decimal_mark) {
 
   double value = 0;
   const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
-  const auto result = static_cast<float>(negative ? -value : value);
-  if (error != std::errc() || end != number.data() + number.size() || !std::isfinite(result)) return std::nullopt;
-  return result;
+  if (error != std::errc() || end != number.data() + number.size()) return std::nullopt;
+  if (!std::isfinite(static_cast<float>(value))) return std::nullopt;
+  return negative ? -value : value;
 }
 
 bool is_missing(std::string_view cell) {
-  const std::string word = lower_case(cell);
-  return word.empty() || word == "?" || word == "na" || word == "n/a" || word == "#n/a" || word == "nan" ||
-         word == "null";
+  constexpr std::string_view kWords[] = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "\\n"};
+  return std::find(std::begin(kWords), std::end(kWords), lower_case(cell)) != std::end(kWords);
+}
+
+bool is_missing_number(std::string_view cell) {
+  constexpr std::string_view kWords[] = {"none", "nil", "missing", "unknown", "n.a.",
+                                         ".",    "-",   "--",      "\u2013",  "\u2014"};
+  return is_missing(cell) || std::find(std::begin(kWords), std::end(kWords), lower_case(cell)) != std::end(kWords);
+}
+
+std::string csv_cell(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return text.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
 }
 
 }  // namespace weft::data

@@ -12,9 +12,8 @@ std::string_view trim(std::string_view text);
 /// Only ASCII letters change.
 std::string lower_case(std::string_view text);
 
-/// A finite number with this decimal mark. The other mark, or spaces, may set off groups of three digits.
-std::optional<float> parse_number(std::string_view text, char decimal_mark);
-/// Whether a cell is empty, or one of the usual words for a missing value.
-bool is_missing(std::string_view cell);
+/// A number that float32 can hold, with this decimal mark. The other mark, or spaces, may set off groups of three
+/// digits.
+std::optional<double> parse_number(std::string_view text, char decimal_mark);
 
 }  // namespace weft::data

@@ -7,6 +7,7 @@
 
 #include "core/check.h"
 #include "train/names.h"
+#include "weft/data_files.h"
 #include "weft/io.h"
 #include "weft/summary_writer.h"
 #include "weft/train/fit.h"
@@ -34,13 +35,6 @@ std::int64_t epochs_since_best(const History& history, const EarlyStoppingOption
     since = improved ? 0 : since + 1;
   }
   return since;
-}
-
-/// Quoted where that is needed, and never read as a formula.
-std::string csv_cell(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return text.find_first_of(",\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
 }
 
 }  // namespace
@@ -101,7 +95,7 @@ Callback csv_logger(const std::string& path) {
     const History& history = run.history();
     const Logs& columns = history.logs.back();
     std::string text = "epoch";
-    for (const auto& [name, value] : columns) text += "," + csv_cell(name);
+    for (const auto& [name, value] : columns) text += "," + data::csv_cell(name);
     for (std::size_t i = 0; i < history.epochs.size(); ++i) {
       text += fmt::format("\n{}", history.epochs[i]);
       for (const auto& column : columns) {

@@ -1,5 +1,5 @@
 #include "support/harness.h"
-#include "weft/data.h"
+#include "weft/data_files.h"
 
 namespace weft::data {
 namespace {
@@ -84,6 +84,29 @@ TEST(Csv, TellsClassesFromAmountsAndMisspellings) {
   EXPECT_EQ(drinks, (std::vector<std::string>{"caf\u00e9", "\u010Daj"}));
   const Dataset rows = csv(folder / "t.csv", {.labels = {"y"}, .classes = drinks});
   EXPECT_EQ(rows.batch(3).to_vector()[0][1].to_vector(), (std::vector<float>{0, 1, 0}));
+}
+
+TEST(Csv, AFileGivesItsRowsAndSaysWhereACellIs) {
+  const test::TempDir folder;
+  const CsvFile file(folder.write("t.csv", "Id;Size;Kind\n\n16777217;1,5;NA\n2;-;b\n3;big;a\n"), {.labels = {"kind"}});
+  std::vector<CsvRecord> rows;
+  file.for_each_row([&](const CsvRecord& row) { rows.push_back(row); });
+  ASSERT_EQ(rows.size(), 3);
+  const std::size_t size = file.column("size");
+  EXPECT_EQ(file.number(rows[0], 0), 16777217);
+  EXPECT_EQ(file.find_number(rows[0], size), 1.5);
+  EXPECT_EQ(file.find_number(rows[1], size), std::nullopt);
+  EXPECT_TRUE(throws([&] { file.number(rows[1], size); }, "line 4, column 'Size': '-' is a missing value"));
+  EXPECT_TRUE(throws([&] { file.number(rows[2], size); }, "line 5, column 'Size': 'big' is not a finite number"));
+  EXPECT_EQ(file.classes(), (std::vector<std::string>{"a", "b"}));
+  const Dataset lines = file.examples([](const CsvRecord& row) { return Example{Tensor(row.line)}; });
+  EXPECT_TRUE(has_values(lines.batch(3).to_vector()[0][0], {3}, {3, 4, 5}));
+}
+
+TEST(Csv, TextIsWrittenAsText) {
+  EXPECT_EQ(csv_cell("plain text"), "plain text");
+  EXPECT_EQ(csv_cell("=1+1"), "'=1+1");
+  EXPECT_EQ(csv_cell("@a,\"b\""), "\"'@a,\"\"b\"\"\"");
 }
 
 TEST(Csv, KeepsText) {

@@ -68,7 +68,7 @@ void write_samples() {
   io::save_image(picture, "me.png");
   std::string labels;
   for (const std::string& animal : kAnimals) {
-    io::save_image(picture, "photos/" + animal + "/1.png");
+    io::save_image(abs(random_tensor({12, 16, 3}, labels.size())) * 255, "photos/" + animal + "/1.png");
     labels += animal + "\n";
   }
   io::write_bytes("labels.txt", labels);
@@ -76,6 +76,9 @@ void write_samples() {
   std::string flowers = "length,width,species\n";
   for (int i = 0; i < 5; ++i) flowers += "1.4,0.2,setosa\n5.1,1.9,virginica\n";
   io::write_bytes("iris.csv", flowers);
+  std::string penguins = "species,island,body_mass_g\n";
+  for (int i = 0; i < 5; ++i) penguins += "Adelie,Dream,3700\nGentoo,Biscoe,5100\n";
+  io::write_bytes("penguins.csv", penguins);
   io::write_bytes("rows.csv", "length,width\n1.3,0.3\n");
   io::write_bytes("houses.csv", "rooms,area,price\n3,80,250\n5,140,410\n");
 }

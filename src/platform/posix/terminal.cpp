@@ -8,6 +8,7 @@ namespace weft::platform {
 void prepare_terminal() {}
 
 bool output_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
+bool error_output_is_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 void on_first_interrupt(void (*handler)()) {
   static void (*chosen)();

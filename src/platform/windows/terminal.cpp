@@ -27,6 +27,11 @@ bool output_is_terminal() {
   return GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &mode);
 }
 
+bool error_output_is_terminal() {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode);
+}
+
 void on_first_interrupt(void (*handler)()) {
   static std::atomic<void (*)()> waiting;
   waiting = handler;

@@ -1,0 +1,47 @@
+// Which columns of a CSV file go to which input of a model.
+#pragma once
+
+#include <functional>
+
+#include "cli/data_names.h"
+#include "cli/options.h"
+#include "weft/data_files.h"
+#include "weft/model.h"
+
+namespace weft::cli {
+
+using ColumnNames = std::vector<std::string>;
+
+struct InputColumns {
+  TensorInfo input;
+  ColumnNames columns;
+};
+using Binding = std::vector<InputColumns>;
+
+bool is_table_file(std::string_view file);
+/// Columns match in any letter case, and without spaces at their ends.
+std::string column_key(std::string name);
+bool has_column(const ColumnNames& columns, const std::string& name);
+/// A name for the input that takes a column. TF.js allows few signs in those.
+std::string input_name_for(std::string column);
+/// Such as "Id", "user_id" and "PassengerId", but not "paid".
+bool names_identifier(const std::string& name);
+/// How many values a sample has, or -1 for any number.
+std::int64_t sample_width(const TensorInfo& input);
+
+/// An input takes the columns that the model learnt from, or else the one of its own name. One input may take the
+/// rest. The number of those is not checked, and the flag `--feature` replaces the file's columns in all this.
+Binding bind_columns(const std::string& file, const TableOptions& flags, const ColumnNames& labels,
+                     const std::vector<TensorInfo>& inputs, const DataNames& known);
+/// Gives each input as many columns as it takes, by leaving out those of text, or those of numbers for strings.
+Binding fit_widths(Binding binding, const std::string& file, const TableOptions& flags, const ColumnNames& labels);
+/// Those of all inputs, in their order.
+ColumnNames columns_of(const Binding& binding);
+
+data::CsvFile open_table(const std::string& file, const TableOptions& flags, const ColumnNames& labels,
+                         const Binding& binding);
+
+/// Runs `read`. Where its error names a field of `CsvOptions`, this names the flag instead.
+void naming_table_flags(const std::function<void()>& read);
+
+}  // namespace weft::cli

@@ -1,0 +1,52 @@
+// Examples from a table or a folder of pictures, before they are batched.
+#pragma once
+
+#include <map>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/data_names.h"
+#include "weft/data.h"
+
+namespace weft::cli {
+
+struct Examples {
+  /// The last tensor of each is its label.
+  data::Dataset training;
+  std::optional<data::Dataset> validation;
+  DataNames names;
+  /// Takes a batch to the model's inputs.
+  std::function<Tensors(const data::Example&)> inputs;
+  std::string source;
+  /// How many training examples each class has, if the labels may be classes.
+  std::map<std::int32_t, std::int64_t> class_counts = {};
+  /// What became of the columns.
+  Table encoding = {};
+};
+
+struct Sampling {
+  /// The part that is held out.
+  double split = 0;
+  /// Whether the user asked for that. Otherwise too few examples are all trained on.
+  bool must_split = false;
+  /// Of the order. With none, it is that of the files.
+  std::optional<std::uint64_t> shuffle_seed = {};
+  /// Of the pictures that are held out.
+  std::uint64_t split_seed = 0;
+  /// The model is not to learn, so the data must have its classes.
+  bool only_known_classes = false;
+};
+
+std::int64_t held_out_count(std::int64_t count, double fraction);
+/// Throws if there are no examples, or if a split that was asked for leaves a part without any.
+void require_both_parts(std::int64_t count, std::int64_t held, const Sampling& sampling, const std::string& source);
+
+/// For a model that takes the table as it is.
+Examples table_examples(const Model& model, const DataSources& from, const Sampling& sampling, const DataNames& known);
+/// Puts the layers that the table needs before `model`, or makes a model if there is none. That is then compiled.
+Examples fit_to_table(std::optional<LayersModel>& model, const TrainCommand& command, const Sampling& sampling);
+
+Examples picture_examples(const Model& model, const DataSources& from, const Sampling& sampling,
+                          const DataNames& known);
+
+}  // namespace weft::cli

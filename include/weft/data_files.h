@@ -1,0 +1,66 @@
+// The files behind datasets, for programs that decide for themselves what a cell or a picture becomes.
+#pragma once
+
+#include <memory>
+
+#include "weft/data.h"
+
+namespace weft::data {
+
+struct CsvRecord {
+  /// Where it starts, from 1.
+  std::int64_t line = 0;
+  /// Trimmed, and without their quotes.
+  std::vector<std::string> cells;
+
+  /// The number of cells up to the last one that is not empty.
+  std::size_t extent() const;
+};
+
+/// A file that is read as `csv` reads it. Each row has a cell for each column, and errors name the line and column.
+class CsvFile {
+ public:
+  class Table;
+
+  explicit CsvFile(std::string path, CsvOptions options = {});
+
+  const std::string& path() const;
+  const CsvOptions& options() const;
+  const std::vector<std::string>& columns() const;
+  /// The position of the column with this name, in any letter case. Throws if there is none, or more than one.
+  std::size_t column(const std::string& name) const;
+  /// As `csv_classes`, but passes over the cells that are missing.
+  std::vector<std::string> classes() const;
+
+  void for_each_row(const std::function<void(const CsvRecord&)>& visit) const;
+  /// An example for each row. `convert` is called only when a step needs the values.
+  Dataset examples(std::function<Example(const CsvRecord&)> convert) const;
+
+  /// Nothing if the cell is missing or is text. "true" and "false" are 1 and 0.
+  std::optional<double> find_number(const CsvRecord& row, std::size_t column) const;
+  /// The same, but a missing cell is `missing_value`, and any other throws.
+  double number(const CsvRecord& row, std::size_t column) const;
+  /// Throws an error that names the cell, and ends with `problem`.
+  [[noreturn]] void refuse(const CsvRecord& row, std::size_t column, std::string_view problem) const;
+
+ private:
+  std::shared_ptr<const Table> table_;
+};
+
+/// Whether a cell is empty, or one of the usual words for a missing value, such as "NA".
+bool is_missing(std::string_view cell);
+/// The same, with the words and signs that could also name a category, such as "None" and "-".
+bool is_missing_number(std::string_view cell);
+/// Whether these are mostly different numbers with one unit or sign, such as "12 kg" or "$5": amounts, not classes.
+bool are_amounts(const std::vector<std::string>& cells);
+/// With one character for each Latin letter that a combining accent follows, as in names that macOS has stored.
+std::string with_composed_accents(std::string_view name);
+/// The same for names that differ only in the case or width of their Latin letters, or in a final full stop.
+std::string folded_name(const std::string& name);
+/// Text for a CSV file: quoted where that is needed, and after an apostrophe if a spreadsheet would see a formula.
+std::string csv_cell(std::string_view text);
+
+/// The sorted paths of the JPEG, PNG, BMP and GIF files in a folder and in those within it, but for hidden ones.
+std::vector<std::string> image_files(const std::string& folder);
+
+}  // namespace weft::data
