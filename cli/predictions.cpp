@@ -78,7 +78,8 @@ std::string PredictionColumns::header(const std::string& heading, const Tensors&
     }
     const std::int64_t width = listed > 0 || outputs[i].rank() == 0 ? 0 : outputs[i].shape().drop_first(1).elements();
     for (std::int64_t k = 0; k < width; ++k) {
-      line += "," + data::csv_cell(width > 1 ? fmt::format("{}_{}", output_names[i], k) : output_names[i]);
+      const std::string own = width > 1 ? fmt::format("{}_{}", output_names[i], k) : output_names[i];
+      line += "," + data::csv_cell(width == std::ssize(value_names) ? value_names[k] : own);
     }
   }
   return line + "\n";

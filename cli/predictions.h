@@ -18,6 +18,8 @@ SampleNames row_names(const std::string& file, const TableOptions& flags, const 
 struct PredictionColumns {
   std::vector<std::string> output_names;
   std::vector<std::string> classes;
+  /// Empty, or the columns that the one output has learnt to predict.
+  std::vector<std::string> value_names;
   /// How many classes are listed for an output of scores. 0 lists all values.
   std::int64_t top = 0;
   /// Whether a single score for two classes is a logit, and not a probability.

@@ -52,9 +52,7 @@ PredictionColumns prediction_columns(const Model& model, const RunCommand& comma
   if (command.call.outputs.empty() && columns.output_names.size() == 1) {
     const DataNames known = DataNames::of(model);
     if (classes.empty()) classes = known.classes;
-    const std::optional<Shape> shape = model.outputs()[0].shape;
-    if (known.labels.size() == 1 && shape && shape->rank() == 2 && shape->back() == 1)
-      columns.output_names = known.labels;
+    columns.value_names = known.labels;
   }
   columns.top = command.top > 0 || classes.empty() ? command.top : 1;
   columns.classes = std::move(classes);
