@@ -185,6 +185,7 @@ std::optional<std::int64_t> one_hot_width(const Model& model, std::size_t output
   const std::vector<train::Loss> losses = losses_of(model);
   if (losses.empty()) return std::nullopt;
   const std::string& loss = losses[losses.size() == 1 ? 0 : output].name;
+  if (loss == "circle" || loss == "categorical_generalized_cross_entropy") return std::nullopt;
   if (loss.starts_with("sparse") || !(named || loss.starts_with("categorical"))) return std::nullopt;
   return shape->back();
 }

@@ -61,7 +61,7 @@ bool is_training_state(std::string_view path) {
 
 void send_weights_by_folder(Hdf5File& file, Answer& answer) {
   for (const std::string& path : file.datasets()) {
-    if (!is_training_state(path)) answer.array(path, file.read(path));
+    if (path.starts_with("optimizer/vars/") || !is_training_state(path)) answer.array(path, file.read(path));
   }
 }
 
@@ -99,6 +99,11 @@ void send_h5(std::string_view bytes, Answer& answer) {
       answer.array(layer + "/" + name.substr(0, name.rfind(':')), file.read(group + "/" + name));
     }
   }
+  if (!file.has_group("optimizer_weights")) return;
+  // Under the names that a .keras file gives them.
+  int number = 0;
+  for (const std::string& name : long_list(file, "optimizer_weights", "weight_names"))
+    answer.array("optimizer/vars/" + std::to_string(number++), file.read("optimizer_weights/" + name));
 }
 
 void send_archive(std::string_view bytes, Answer& answer) {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "train/losses.h"
+#include "train/metric_sums.h"
 #include "train/names.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/linalg.h"
@@ -22,8 +23,6 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 /// What a prediction outside the top k counts as.
 constexpr float kOutsideTop = -1e10f;
 
-double fraction_of(double part, double whole) { return whole == 0 ? 0 : part / whole; }
-
 /// The counts at one of several thresholds. The sums are all positives and all negatives, and then the true and the
 /// false positives for each threshold in turn.
 struct Confusion {
@@ -37,6 +36,7 @@ struct Confusion {
   double predicted() const { return true_positives + false_positives; }
   double precision() const { return fraction_of(true_positives, predicted()); }
   double recall() const { return fraction_of(true_positives, positives()); }
+  double specificity() const { return fraction_of(true_negatives, false_positives + true_negatives); }
   double fallout() const { return fraction_of(false_positives, false_positives + true_negatives); }
   /// Of precision or recall over guessing, given its kind of error.
   double gain(double errors) const {
@@ -58,7 +58,7 @@ struct Counting {
   Tensor operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& weights) const {
     const Check check{"metric"};
     auto [t, p] = align(check, y_true, y_pred);
-    Tensor weight = weights.defined() ? spread_weights(check, weights, t.shape()) : ones(t.shape());
+    Tensor weight = weights_for(weights, t.shape());
     if (from_logits) p = sigmoid(p);
     if (top_k) p = where(sum(one_hot(topk(p, *top_k).indices, p.dim(-1)), -2) > 0, p, kOutsideTop);
     if (!label_weights.empty()) weight *= tensor(label_weights);
@@ -159,6 +159,41 @@ void define_auc(Metric& metric, const ConfigReader& config) {
   metric.sums = std::move(counting);
 }
 
+/// The best of one figure, over the thresholds at which another reaches a given value.
+struct BestMetric {
+  std::string_view key;
+  double (Confusion::*best)() const;
+  std::string_view option;
+  double (Confusion::*bounded)() const;
+};
+
+constexpr BestMetric kBestMetrics[] = {
+    {"sensitivityatspecificity", &Confusion::recall, "specificity", &Confusion::specificity},
+    {"specificityatsensitivity", &Confusion::specificity, "sensitivity", &Confusion::recall},
+    {"precisionatrecall", &Confusion::precision, "recall", &Confusion::recall},
+    {"recallatprecision", &Confusion::recall, "precision", &Confusion::precision},
+};
+
+void define_best(Metric& metric, const BestMetric& entry, const ConfigReader& config) {
+  const std::int64_t count = config.get_int("num_thresholds", 200);
+  Check{metric.name}(count >= 1 && count <= 10'000, "num_thresholds must be from 1 to 10000, got {}", count);
+  Counting counting;
+  for (std::int64_t i = 0; i < count; ++i)
+    counting.thresholds.push_back(count == 1 ? 0.5f : static_cast<float>(i) / static_cast<float>(count - 1));
+  if (!config["class_id"].is_null()) counting.class_id = config.get_int("class_id");
+  metric.sums = std::move(counting);
+  // In float32, as Keras compares them.
+  metric.result = [&entry,
+                   least = static_cast<float>(config.get_number(entry.option))](std::span<const double> totals) {
+    double best = 0;
+    for (std::size_t i = 0; i + 1 < totals.size() / 2; ++i) {
+      const Confusion counts(totals, i);
+      if (static_cast<float>((counts.*entry.bounded)()) >= least) best = std::max(best, (counts.*entry.best)());
+    }
+    return best;
+  };
+}
+
 struct CountMetric {
   std::string_view key;
   double (*of)(const Confusion&);
@@ -178,6 +213,11 @@ constexpr CountMetric kCountMetrics[] = {
 bool define_confusion_metric(Metric& metric, std::string_view key, const ConfigReader& config) {
   if (key == "auc") {
     define_auc(metric, config);
+    return true;
+  }
+  for (const BestMetric& entry : kBestMetrics) {
+    if (entry.key != key) continue;
+    define_best(metric, entry, config);
     return true;
   }
   for (const CountMetric& entry : kCountMetrics) {

@@ -1,4 +1,5 @@
-// The metrics that follow from counts of true and false positives: those counts, precision, recall and AUC.
+// The metrics that follow from counts of true and false positives: those counts, precision, recall, AUC and
+// the best points of its curves.
 #pragma once
 
 #include <string_view>

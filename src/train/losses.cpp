@@ -7,6 +7,7 @@
 
 #include "ops/index_check.h"
 #include "train/config_reader.h"
+#include "train/joint_losses.h"
 #include "train/logit_finder.h"
 #include "train/names.h"
 #include "weft/autodiff.h"
@@ -37,6 +38,8 @@ struct LossSettings : LossOptions {
   int axis = -1;
   std::optional<std::int64_t> ignored_class;
   Reduction reduction = Reduction::Mean;
+  /// For the options that only one loss has.
+  Json config;
 
   // These follow from the tensors of one call.
   /// False where Keras changes the predictions before it looks for their logits.
@@ -84,7 +87,12 @@ Tensor categorical_entropy(const Tensor& t, const Tensor& p, const LossSettings&
 Tensor sparse_entropy(const Tensor& t, const Tensor& p, const LossSettings& settings) {
   const bool renormalizes =
       settings.library != Library::Tfjs && !logits_behind(p, Activation::Softmax, settings).defined();
-  return -sum(t * (renormalizes ? log_softmax(log(clip_probabilities(p))) : log_probabilities(p, settings)), -1);
+  const Tensor losses =
+      -sum(t * (renormalizes ? log_softmax(log(clip_probabilities(p))) : log_probabilities(p, settings)), -1);
+  if (settings.label_smoothing == 0) return losses;
+  LossSettings plain = settings;
+  plain.finds_logits = false;
+  return losses * (1 - settings.label_smoothing) - mean(log_probabilities(p, plain), -1) * settings.label_smoothing;
 }
 
 Tensor class_factors(const LossSettings& settings) {
@@ -156,6 +164,48 @@ Tensor huber(const Tensor& t, const Tensor& p, const LossSettings& settings) {
   return mean(where(error <= settings.delta, square(error) * 0.5f, (error - settings.delta / 2) * settings.delta), -1);
 }
 
+Tensor overlap_loss(const Tensor& t, const Tensor& p, const LossSettings& settings, double alpha, double beta,
+                    double epsilon) {
+  const Ints axes = settings.config.get_ints("axis", {});
+  const Tensor shared = sum(t * p, axes);
+  return 1.0f - shared / (shared + sum((1.0f - t) * p, axes) * alpha + sum(t * (1.0f - p), axes) * beta + epsilon);
+}
+
+Tensor dice(const Tensor& t, const Tensor& p, const LossSettings& settings) {
+  return overlap_loss(t, p, settings, 0.5, 0.5, kEpsilon / 2);
+}
+
+Tensor tversky(const Tensor& t, const Tensor& p, const LossSettings& settings) {
+  return overlap_loss(t, p, settings, settings.config.get_number("alpha", 0.5), settings.config.get_number("beta", 0.5),
+                      kEpsilon);
+}
+
+Tensor generalized_entropy(const Tensor& t, const Tensor& p, const LossSettings& settings) {
+  const double q = settings.config.get_number("q", 0.5);
+  return (1.0f - pow(sum(t * p, -1), q)) / q;
+}
+
+/// Class 0 is the blank, and pads the targets.
+Tensor padded_ctc(const Tensor& t, const Tensor& p, const LossSettings&) {
+  return ctc_loss(t, p, sum(t != 0, -1), p.dim(1), 0);
+}
+
+Tensor circle(const Tensor& t, const Tensor& p, const LossSettings& settings) {
+  const Json& config = settings.config;
+  const Tensor values = circle_loss(t, p, config.get_number("gamma", 80), config.get_number("margin", 0.4),
+                                    config.get_bool("remove_diagonal", true));
+  if (config.is_null() || settings.reduction != Reduction::Mean) return values;
+  // The mean is over the samples that have a loss.
+  return values / maximum(mean(values > 0.0f), kEpsilon);
+}
+
+enum class TargetForm : std::uint8_t {
+  LikePredictions,
+  ClassNumbers,
+  /// The loss checks them itself.
+  Own,
+};
+
 struct LossDefinition {
   std::string_view name;
   /// Other names, as lookup keys.
@@ -164,8 +214,9 @@ struct LossDefinition {
   /// The keys of Keras's config that it reads, between spaces.
   std::string_view options = {};
   bool in_tfjs = true;
-  /// The targets are class numbers.
-  bool sparse = false;
+  TargetForm targets = TargetForm::LikePredictions;
+  /// Whether its "axis" is the one of the classes.
+  bool has_class_axis = true;
 };
 
 using Given = const Tensor&;
@@ -191,7 +242,12 @@ constexpr LossDefinition kLosses[] = {
     {"poisson", {}, [](Given t, Given p, const LossSettings&) { return mean(p - t * log(p + kEpsilon), -1); }},
     {"logcosh", {"logcosherror"}, log_cosh},
     {"categorical_crossentropy", {"cce"}, categorical_entropy, "from_logits label_smoothing axis"},
-    {"sparse_categorical_crossentropy", {}, sparse_entropy, "from_logits ignore_class axis", true, true},
+    {"sparse_categorical_crossentropy",
+     {},
+     sparse_entropy,
+     "from_logits ignore_class axis label_smoothing",
+     true,
+     TargetForm::ClassNumbers},
     {"binary_crossentropy", {"bce"}, binary_entropy, "from_logits label_smoothing axis"},
     {"kullback_leibler_divergence", {"kld", "kldivergence"}, divergence},
     {"cosine_proximity", {"cosine", "cosinesimilarity"}, negative_cosine, "axis"},
@@ -206,6 +262,17 @@ constexpr LossDefinition kLosses[] = {
      [](Given t, Given p, const LossSettings& s) { return categorical_focal_entropy(t, p, s); },
      "from_logits label_smoothing axis alpha gamma",
      false},
+    {"sparse_categorical_focal_crossentropy",
+     {},
+     [](Given t, Given p, const LossSettings& s) { return categorical_focal_entropy(t, p, s); },
+     "from_logits ignore_class axis alpha gamma",
+     false,
+     TargetForm::ClassNumbers},
+    {"categorical_generalized_cross_entropy", {}, generalized_entropy, "q", false, TargetForm::ClassNumbers},
+    {"dice", {}, dice, "axis", false, TargetForm::LikePredictions, false},
+    {"tversky", {}, tversky, "axis alpha beta", false, TargetForm::LikePredictions, false},
+    {"ctc", {}, padded_ctc, "", false, TargetForm::Own},
+    {"circle", {}, circle, "gamma margin remove_diagonal", false, TargetForm::Own},
 };
 
 const LossDefinition* find_loss_definition(std::string_view name) {
@@ -244,7 +311,9 @@ LossSettings read_loss_settings(const LossDefinition& definition, const Json& co
   if (!reader["alpha"].is_null()) settings.alpha = reader.get_numbers("alpha");
   settings.gamma = reader.get_number("gamma", settings.gamma);
   settings.balance_classes = reader.get_bool("apply_class_balancing", false);
-  settings.axis = static_cast<int>(std::clamp<std::int64_t>(reader.get_int("axis", -1), -99, 99));
+  settings.config = config;
+  if (definition.has_class_axis)
+    settings.axis = static_cast<int>(std::clamp<std::int64_t>(reader.get_int("axis", -1), -99, 99));
   if (!reader["ignore_class"].is_null()) settings.ignored_class = reader.get_int("ignore_class");
   return settings;
 }
@@ -268,7 +337,9 @@ struct BuiltinLoss {
     LossSettings now = settings;
     const bool squeezed = y_true.rank() > 1 && y_true.shape().append(1) == y_pred.shape();
     now.finds_logits = !squeezed && !(now.ignored_class && now.library == Library::Keras3);
-    if (!definition->sparse) {
+    if (definition->targets == TargetForm::Own)
+      return definition->compute(cast(y_true, DType::Int32), cast(y_pred, DType::Float32), now);
+    if (definition->targets == TargetForm::LikePredictions) {
       const auto [t, p] = align(check, y_true, y_pred);
       now.smoothed_classes = t.rank() == 0 ? 1 : t.dim(now.library == Library::Keras3 ? -1 : now.axis);
       return definition->compute(classes_last(t), classes_last(p), now);

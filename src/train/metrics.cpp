@@ -1,7 +1,9 @@
 #include <cmath>
 
+#include "train/class_metrics.h"
 #include "train/confusion_metrics.h"
 #include "train/losses.h"
+#include "train/metric_sums.h"
 #include "train/names.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
@@ -18,17 +20,9 @@ constexpr Check kMetricCheck{"metric"};
 
 Tensor indicator(const Tensor& condition) { return cast(condition, DType::Float32); }
 
-double ratio(double part, double whole) { return whole == 0 ? 0 : part / whole; }
-
 struct MeanOfTotals {
-  double operator()(Totals totals) const { return ratio(totals[0], totals[1]); }
+  double operator()(Totals totals) const { return fraction_of(totals[0], totals[1]); }
 };
-
-Tensor weights_for(const Tensor& weights, const Shape& shape) {
-  return weights.defined() ? spread_weights(kMetricCheck, weights, shape) : ones(shape);
-}
-
-bool holds_class_numbers(const Tensor& y_true, const Tensor& y_pred) { return y_true.size() < y_pred.size(); }
 
 Tensor thresholded_accuracy(const Tensor& y_true, const Tensor& y_pred, double threshold) {
   const auto [t, p] = align(Check{"binary_accuracy"}, y_true, y_pred);
@@ -66,6 +60,17 @@ SampleFunction top_k_accuracy(std::int64_t k) {
   };
 }
 
+SampleFunction correlation(bool concordance, std::int64_t given_axis) {
+  return [=](const Tensor& y_true, const Tensor& y_pred) {
+    const auto [t, p] = align(Check{"correlation"}, y_true, y_pred);
+    const int axis = kMetricCheck.axis(given_axis, t.rank());
+    const Moments of_t = moments(t, axis, true), of_p = moments(p, axis, true);
+    const Tensor products = (t - of_t.mean) * (p - of_p.mean);
+    if (!concordance) return mean(products / (sqrt(of_t.variance) * sqrt(of_p.variance)), axis);
+    return mean(products * 2.0f / (of_t.variance + of_p.variance + square(of_t.mean - of_p.mean) + 1e-7f), axis);
+  };
+}
+
 /// The metrics, other than losses, that are the mean of one value for each sample. Null if `key` is none of them.
 SampleFunction sample_metric(const std::string& key, const ConfigReader& config, Library library) {
   if (key == "accuracy" && !config.json().is_null()) return exact_accuracy;  // Keras's class of that name.
@@ -89,6 +94,8 @@ SampleFunction sample_metric(const std::string& key, const ConfigReader& config,
       return thresholded_accuracy(y_true, y_pred, threshold);
     };
   }
+  if (key == "pearsoncorrelation" || key == "concordancecorrelation")
+    return correlation(key[0] == 'c', config.get_int("axis", -1));
   // The loss of this name, which has a reduction, is the negative.
   if (key == "cosinesimilarity" && !config.json().contains("reduction")) {
     return [library, axis = config.get_int("axis", -1)](const Tensor& y_true, const Tensor& y_pred) {
@@ -101,7 +108,8 @@ SampleFunction sample_metric(const std::string& key, const ConfigReader& config,
 
 /// The weighted sum of the values, and the sum of the weights.
 Tensor mean_sums(const Tensor& given, const Tensor& weights, Library library) {
-  const Tensor values = cast(given, DType::Float32);
+  Tensor values = cast(given, DType::Float32);
+  if (values.rank() == 0 && weights.defined()) values = broadcast_to(values, weights.shape());
   const Tensor weight = weights.defined() ? weights_for(weights, values.shape()) : Tensor();
   const Tensor sums = weights.defined() ? stack({sum(values * weight), sum(weight)})
                                         : stack({sum(values), static_cast<float>(values.size())});
@@ -187,12 +195,12 @@ Metric known_metric(std::string_view name, const Json& json, Library library = L
     define_loss_metric(metric, *loss, json.contains("reduction"), library);
   } else if (key == "rootmeansquarederror" || key == "rmse") {
     define_mean(metric, metrics::mean_squared_error, library);
-    metric.result = [](Totals totals) { return std::sqrt(ratio(totals[0], totals[1])); };
+    metric.result = [](Totals totals) { return std::sqrt(fraction_of(totals[0], totals[1])); };
     is_mean = false;
   } else {
     if (key == "r2score") {
       define_r2(metric, config);
-    } else if (!define_confusion_metric(metric, key, config)) {
+    } else if (!define_confusion_metric(metric, key, config) && !define_class_metric(metric, key, config)) {
       fail("unknown metric '{}'", name);
     }
     is_mean = false;

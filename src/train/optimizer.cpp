@@ -31,12 +31,21 @@ Tensor all_finite(const std::vector<Stepped>& entries) {
 /// Takes the gradients in, and turns them into the means so far. Gives whether this step completes an update.
 Tensor accumulate(std::vector<Stepped>& entries, std::int64_t steps, const Tensor& count, const Tensor& finite) {
   const Tensor completes = (count + 1) % steps == 0;
-  for (auto& [value, grad, slots] : entries) {
+  for (auto& [value, grad, slots, name] : entries) {
     const Tensor total = slots.back() + grad;
     replace_if(finite, slots.back(), where(completes, 0.0f, total));
     grad = total / static_cast<float>(steps);
   }
   return finite.defined() ? logical_and(completes, finite) : completes;
+}
+
+/// `updates` is the number of updates before this step.
+void follow_average(const Averaging& averaging, const Tensor& updates, const Tensor& finite, Tensor& value,
+                    Tensor& average) {
+  const Tensor moved = average * averaging.momentum + value * (1 - averaging.momentum);
+  replace_if(finite, average, averaging.keeps_start ? moved : where(updates == 0, value, moved));
+  if (averaging.overwrite_every == 0) return;
+  replace_if(finite, value, where((updates + 1) % averaging.overwrite_every == 0, average, value));
 }
 
 Variable bookkeeping(const Tensor& value) { return Variable(value, {.trainable = false}); }
@@ -91,7 +100,8 @@ std::vector<Tensors> Optimizer::State::claim(const std::vector<Variable>& variab
                       variable.name(), variable.shape(), to_string(type_of(value)));
     }
     if (!starts[i].empty()) continue;
-    for (const SlotSpec& slot : rule.slots) starts[i].push_back(fill(variable.shape(), slot.initial_value));
+    for (const SlotSpec& slot : rule.slots)
+      starts[i].push_back(slot.starts_as_weight ? variable.value() : fill(variable.shape(), slot.initial_value));
   }
   std::erase_if(saved, [](const SavedSlots& entry) { return entry.values.empty(); });
   return starts;
@@ -131,18 +141,20 @@ Tensor Optimizer::State::advance(std::vector<Stepped>& entries, const Tensor& ba
   // A schedule counts all steps, and a rule only those that update.
   const Tensor step = cast(count, DType::Float32);
   const Tensor step_rate = schedule.function ? schedule.function(base_rate, step) : base_rate;
-  const Update update =
-      rule.begin_step(step_rate, accumulates ? cast(floor_div(count, rule.accumulation_steps), DType::Float32) : step);
+  const Tensor updates_so_far = accumulates ? floor_div(count, rule.accumulation_steps) : count;
+  const Update update = rule.begin_step(step_rate, cast(updates_so_far, DType::Float32));
   const Tensor kept = rule.weight_decay == 0 ? Tensor() : 1.0f - step_rate * rule.weight_decay;
   std::vector<VariableGrad> grads;
   for (const Stepped& entry : entries) grads.push_back({{}, entry.grad});
   grads = clip_gradients(std::move(grads), clip);
   for (std::size_t k = 0; k < entries.size(); ++k) {
-    auto& [value, unclipped, slots] = entries[k];
-    Tensors values(slots.begin(), slots.end() - (accumulates ? 1 : 0));
-    const Tensor change = update(grads[k].grad, values);
+    auto& [value, unclipped, slots, name] = entries[k];
+    Tensors values(slots.begin(), slots.begin() + static_cast<std::ptrdiff_t>(rule.own_slots));
+    const Tensor decayed = kept.defined() ? value * kept : value;
+    const Tensor change = update(grads[k].grad, values, {name, decayed});
     for (std::size_t i = 0; i < values.size(); ++i) replace_if(updates, slots[i], values[i]);
-    replace_if(updates, value, (kept.defined() ? value * kept : value) - change);
+    replace_if(updates, value, decayed - change);
+    if (rule.averaging) follow_average(*rule.averaging, updates_so_far, finite, value, slots[rule.own_slots]);
   }
   Tensor next = count;
   replace_if(finite, next, count + 1);
@@ -165,7 +177,7 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
   const auto slots_of = [&](const Variable& variable) -> auto& { return slots_[positions_.at(variable.id())].values; };
   std::vector<Stepped> entries;
   for (const auto& [variable, grad] : grads) {
-    entries.push_back({variable, grad, Tensors(slots_of(variable).begin(), slots_of(variable).end())});
+    entries.push_back({variable, grad, Tensors(slots_of(variable).begin(), slots_of(variable).end()), variable.name()});
   }
   iterations.assign(advance(entries, rate, iterations));
   for (std::size_t k = 0; k < entries.size(); ++k) {
@@ -174,6 +186,13 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
     variable.assign(entries[k].value);
   }
   together.commit();
+}
+
+void Optimizer::State::assign_averages(const std::vector<Variable>& variables) {
+  if (!rule.averaging) return;
+  adopt(variables);
+  for (const Variable& variable : variables)
+    variable.assign(slots_[positions_.at(variable.id())].values[rule.own_slots]);
 }
 
 NamedTensors Optimizer::State::weights() const {

@@ -61,7 +61,11 @@ Optimizer from_keras(std::string class_name, const Json& json, Json config) {
   }
 
   keras.ignore("name jit_compile is_legacy_optimizer loss_scale_factor ema_momentum ema_overwrite_frequency");
-  keras.ignore_at("use_ema", false);
+  if (keras.get_bool("use_ema", false)) {
+    config.set("emaMomentum", keras.get_number("ema_momentum", 0.99))
+        .set("emaOverwriteFrequency", keras.get_int("ema_overwrite_frequency", 0))
+        .set("emaKeepsStart", json.contains("is_legacy_optimizer"));
+  }
   if (key == "sgd" && keras.get_number("momentum", 0) > 0) class_name = "Momentum";
   config.set("asKeras", true);
   const std::pair<std::string_view, std::string_view> renamed[] = {
@@ -80,6 +84,11 @@ Optimizer from_keras(std::string class_name, const Json& json, Json config) {
   for (const auto& [from, to] : renamed) {
     if (!keras[from].is_null()) config.set(to, keras[from]);
   }
+  // None switches these off, where Muon's defaults are not 0.
+  if (key == "muon" && keras.is_none("weight_decay")) config.set("weightDecay", 0);
+  for (const char* option : {"adam_weight_decay", "rms_rate"}) {
+    if (keras.is_none(option)) config.set(option, 0);
+  }
   Clip clip = read_clip(keras, "clipvalue", "clipnorm", "global_clipnorm");
   const bool is_legacy = json.contains("decay") || json.contains("schedule_decay");
   const auto decay = static_cast<float>(is_legacy ? read_legacy_settings(key, keras, config, clip) : 0);
@@ -93,9 +102,9 @@ Optimizer from_keras(std::string class_name, const Json& json, Json config) {
     config.set("learningRate", rate);
     if (decay > 0) schedule = inverse_time_decay({.steps = 1, .rate = decay});
   }
-  Optimizer optimizer = assemble(class_name, std::move(config), std::move(schedule), clip);
-  keras.finish();
-  return optimizer;
+  // The options of the rules that TF.js lacks keep their names. A rule refuses any that it does not know.
+  for (const std::string& option : keras.unread()) config.set(option, json[option]);
+  return assemble(class_name, std::move(config), std::move(schedule), clip);
 }
 
 }  // namespace

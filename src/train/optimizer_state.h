@@ -13,6 +13,7 @@ struct Stepped {
   Tensor value;
   Tensor grad;
   Tensors slots;
+  std::string name = {};
 };
 
 class Optimizer::State {
@@ -29,6 +30,8 @@ class Optimizer::State {
   void apply(std::vector<VariableGrad> grads);
   /// The arithmetic of `apply`, on state that the caller keeps. Replaces each value and slot, and gives the next count.
   Tensor advance(std::vector<Stepped>& entries, const Tensor& base_rate, const Tensor& count) const;
+  /// Gives these variables their moving averages, if the rule keeps any.
+  void assign_averages(const std::vector<Variable>& variables);
   NamedTensors weights() const;
   void set_weights(const NamedTensors& weights);
 

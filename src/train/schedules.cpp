@@ -1,6 +1,7 @@
 #include "train/schedules.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include "core/check.h"
@@ -39,6 +40,22 @@ RateFunction cosine_rate(const Check& check, const ConfigReader& config) {
   };
 }
 
+/// Each period is `growth` times as long as the one before, and starts from `shrink` times its rate.
+RateFunction restarting_rate(const Check& check, const ConfigReader& config) {
+  const double first = config.get_number("first_decay_steps"), growth = config.get_number("t_mul", 2);
+  check(first > 0 && growth > 0, "first_decay_steps and t_mul must be positive, got {} and {}", first, growth);
+  return [=, shrink = config.get_number("m_mul", 1), alpha = config.get_number("alpha", 0)](const Tensor& rate,
+                                                                                            const Tensor& step) {
+    // Rounding must not put the first step of a period at the end of the one before.
+    constexpr double kMargin = 1 + 5e-7;
+    const Tensor done = step / first;
+    const Tensor restarts = floor((growth == 1 ? done : log1p(done * (growth - 1)) / std::log(growth)) * kMargin);
+    const Tensor length = pow(growth, restarts);
+    const Tensor within = growth == 1 ? done - restarts : (done - (length - 1.0f) / (growth - 1)) / length;
+    return rate * ((cos(within * std::numbers::pi) + 1.0f) * pow(shrink, restarts) * ((1 - alpha) / 2) + alpha);
+  };
+}
+
 RateFunction polynomial_rate(const Check& check, const ConfigReader& config) {
   return [steps = decay_steps(check, config), end = config.get_number("end_learning_rate", 1e-4),
           power = config.get_number("power", 1),
@@ -69,6 +86,7 @@ RateFunction rate_function(std::string_view class_name, const ConfigReader& conf
   if (class_name == "ExponentialDecay") return periodic_decay(check, config, true);
   if (class_name == "InverseTimeDecay") return periodic_decay(check, config, false);
   if (class_name == "CosineDecay") return cosine_rate(check, config);
+  if (class_name == "CosineDecayRestarts") return restarting_rate(check, config);
   if (class_name == "PolynomialDecay") return polynomial_rate(check, config);
   if (class_name == "PiecewiseConstantDecay") return piecewise_rate(check, config);
   fail("the learning-rate schedule '{}' is not supported", class_name);

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/check.h"
-#include "train/config_reader.h"
 #include "train/names.h"
+#include "train/rule_settings.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
@@ -13,39 +12,6 @@
 
 namespace weft::train {
 namespace {
-
-/// Reads the settings of a rule, and writes back the defaults that it used.
-class RuleSettings {
- public:
-  explicit RuleSettings(UpdateRule& rule) : rule_(rule), reader_(rule.config, rule.class_name) {}
-
-  const ConfigReader& reader() const { return reader_; }
-
-  double number(std::string_view key, double fallback) const {
-    const double value = reader_.get_number(key, fallback);
-    Check{rule_.class_name}(std::isfinite(value) && value >= 0, "{} must be finite and not negative, got {}", key,
-                            value);
-    rule_.config.set(key, value);
-    reader_.ignore(key);
-    return value;
-  }
-  double fraction(std::string_view key, double fallback) const {
-    const double value = number(key, fallback);
-    Check{rule_.class_name}(value < 1, "{} must be below 1, got {}", key, value);
-    return value;
-  }
-  double epsilon() const { return number("epsilon", 1e-7); }
-  bool flag(std::string_view key) const { return reader_.get_bool(key, false); }
-
- private:
-  UpdateRule& rule_;
-  ConfigReader reader_;
-};
-
-Tensor blend(const Tensor& average, const Tensor& value, double decay) { return average * decay + value * (1 - decay); }
-
-/// 1 - beta ^ (step + 1), without the cancellation of the plain formula.
-Tensor bias_correction(double beta, const Tensor& step) { return -expm1((step + 1.0f) * std::log(beta)); }
 
 /// `sqrt(x + epsilon)`, or with epsilon outside the root, as in some of Keras 2's legacy optimizers.
 Tensor safe_root(const Tensor& x, double epsilon, bool outside) {
@@ -56,7 +22,7 @@ void define_sgd(UpdateRule& rule, const RuleSettings& settings) {
   settings.reader().ignore_at("momentum", 0);
   settings.reader().ignore("useNesterov");
   rule.begin_step = [](const Tensor& rate, const Tensor&) -> Update {
-    return [rate](const Tensor& gradient, Tensors&) { return gradient * rate; };
+    return [rate](const Tensor& gradient, Tensors&, const NamedTensor&) { return gradient * rate; };
   };
 }
 
@@ -67,7 +33,7 @@ void define_momentum(UpdateRule& rule, const RuleSettings& settings) {
   const bool rate_first = settings.flag("asKeras");
   rule.slots = {{"momentum"}};
   rule.begin_step = [=](const Tensor& rate, const Tensor&) -> Update {
-    return [=](const Tensor& gradient, Tensors& slots) {
+    return [=](const Tensor& gradient, Tensors& slots, const NamedTensor&) {
       const Tensor push = rate_first ? gradient * rate : gradient;
       slots[0] = slots[0] * momentum + push;
       Tensor velocity = nesterov ? slots[0] * momentum + push : slots[0];
@@ -80,7 +46,7 @@ void define_adagrad(UpdateRule& rule, const RuleSettings& settings) {
   rule.slots = {{"accumulator", static_cast<float>(settings.number("initialAccumulatorValue", 0.1))}};
   const bool outside = settings.flag("epsilonOutsideRoot");
   rule.begin_step = [outside, epsilon = settings.epsilon()](const Tensor& rate, const Tensor&) -> Update {
-    return [=](const Tensor& gradient, Tensors& slots) {
+    return [=](const Tensor& gradient, Tensors& slots, const NamedTensor&) {
       slots[0] += square(gradient);
       return gradient * rate / safe_root(slots[0], epsilon, outside);
     };
@@ -91,7 +57,7 @@ void define_adadelta(UpdateRule& rule, const RuleSettings& settings) {
   const double rho = settings.fraction("rho", 0.95);
   rule.slots = {{"accum_grad"}, {"accum_var"}};
   rule.begin_step = [rho, epsilon = settings.epsilon()](const Tensor& rate, const Tensor&) -> Update {
-    return [=](const Tensor& gradient, Tensors& slots) {
+    return [=](const Tensor& gradient, Tensors& slots, const NamedTensor&) {
       slots[0] = blend(slots[0], square(gradient), rho);
       const Tensor change = gradient * sqrt((slots[1] + epsilon) / (slots[0] + epsilon));
       slots[1] = blend(slots[1], square(change), rho);
@@ -109,7 +75,7 @@ void define_rmsprop(UpdateRule& rule, const RuleSettings& settings) {
   rule.slots = {{"rms"}, {"momentum"}};
   if (centered) rule.slots.push_back({"mg"});
   rule.begin_step = [=](const Tensor& rate, const Tensor&) -> Update {
-    return [=](const Tensor& gradient, Tensors& slots) {
+    return [=](const Tensor& gradient, Tensors& slots, const NamedTensor&) {
       Tensor spread = slots[0] = blend(slots[0], square(gradient), decay);
       if (centered) {
         slots[2] = blend(slots[2], gradient, decay);
@@ -134,7 +100,7 @@ void define_adam(UpdateRule& rule, const RuleSettings& settings) {
     const Tensor root = sqrt(bias_correction(beta2, step));
     const Tensor scale = rate * root / bias_correction(beta1, step);
     const Tensor least = epsilon_first ? Tensor(epsilon) : root * epsilon;
-    return [=](const Tensor& gradient, Tensors& slots) {
+    return [=](const Tensor& gradient, Tensors& slots, const NamedTensor&) {
       slots[0] = blend(slots[0], gradient, beta1);
       slots[1] = blend(slots[1], square(gradient), beta2);
       if (amsgrad) slots[2] = maximum(slots[2], slots[1]);
@@ -144,7 +110,7 @@ void define_adam(UpdateRule& rule, const RuleSettings& settings) {
 }
 
 void define_adamw(UpdateRule& rule, const RuleSettings& settings) {
-  settings.number("weightDecay", 0.004);
+  rule.weight_decay = settings.number("weightDecay", 0.004);
   define_adam(rule, settings);
 }
 
@@ -156,7 +122,7 @@ void define_adamax(UpdateRule& rule, const RuleSettings& settings) {
   rule.slots = {{"m"}, {"v"}};
   rule.begin_step = [=](const Tensor& rate, const Tensor& step) -> Update {
     const Tensor scale = rate / ((step * decay + 1.0f) * bias_correction(beta1, step));
-    return [=](const Tensor& gradient, Tensors& slots) {
+    return [=](const Tensor& gradient, Tensors& slots, const NamedTensor&) {
       slots[0] = blend(slots[0], gradient, beta1);
       slots[1] = maximum(slots[1] * beta2, abs(gradient));
       return slots[0] * scale / (slots[1] + epsilon);
@@ -181,7 +147,7 @@ void define_nadam(UpdateRule& rule, const RuleSettings& settings) {
     const Tensor of_average = rate * next / (1.0f - product * next);
     const Tensor of_gradient = rate * (1.0f - momentum_at(step + 1.0f)) / (1.0f - product);
     const Tensor correction = bias_correction(beta2, step);
-    return [=](const Tensor& gradient, Tensors& slots) {
+    return [=](const Tensor& gradient, Tensors& slots, const NamedTensor&) {
       slots[0] = blend(slots[0], gradient, beta1);
       slots[1] = blend(slots[1], square(gradient), beta2);
       return (slots[0] * of_average + gradient * of_gradient) / (sqrt(slots[1] / correction) + epsilon);
@@ -196,10 +162,33 @@ struct RuleDefinition {
 };
 
 constexpr RuleDefinition kRuleDefinitions[] = {
-    {"SGD", 0.01, define_sgd},        {"Momentum", 0.01, define_momentum}, {"Adagrad", 0.01, define_adagrad},
-    {"Adadelta", 1, define_adadelta}, {"RMSProp", 0.001, define_rmsprop},  {"Adam", 0.001, define_adam},
-    {"AdamW", 0.001, define_adamw},   {"Adamax", 0.002, define_adamax},    {"Nadam", 0.001, define_nadam},
+    {"SGD", 0.01, define_sgd},
+    {"Momentum", 0.01, define_momentum},
+    {"Adagrad", 0.01, define_adagrad},
+    {"Adadelta", 1, define_adadelta},
+    {"RMSProp", 0.001, define_rmsprop},
+    {"Adam", 0.001, define_adam},
+    {"AdamW", 0.001, define_adamw},
+    {"Adamax", 0.002, define_adamax},
+    {"Nadam", 0.001, define_nadam},
+    {"Adafactor", 0.001, define_adafactor},
+    {"Ftrl", 0.001, define_ftrl},
+    {"Lamb", 0.001, define_lamb},
+    {"Lion", 0.001, define_lion},
+    {"Muon", 0.001, define_muon},
+    {"ScheduleFreeAdamW", 0.0025, define_schedule_free},
 };
+
+void read_averaging(UpdateRule& rule, const RuleSettings& settings) {
+  const ConfigReader& reader = settings.reader();
+  if (reader["emaMomentum"].is_null()) return;
+  rule.averaging = {settings.number("emaMomentum", 0), reader.get_int("emaOverwriteFrequency", 0),
+                    settings.flag("emaKeepsStart")};
+  Check{rule.class_name}(rule.averaging->momentum <= 1 && rule.averaging->overwrite_every >= 0,
+                         "the moving average needs a momentum of at most 1 and a positive frequency, got {} and {}",
+                         rule.averaging->momentum, rule.averaging->overwrite_every);
+  rule.slots.push_back({.suffix = "average", .starts_as_weight = true});
+}
 
 }  // namespace
 
@@ -209,9 +198,11 @@ UpdateRule make_update_rule(std::string_view class_name, Json config) {
     UpdateRule rule{std::string(definition.class_name), std::move(config)};
     const RuleSettings settings(rule);
     settings.number("learningRate", definition.learning_rate);
-    definition.define(rule, settings);
     const ConfigReader& reader = settings.reader();
     rule.weight_decay = reader.get_number("weightDecay", 0);
+    definition.define(rule, settings);
+    rule.own_slots = rule.slots.size();
+    read_averaging(rule, settings);
     rule.accumulation_steps = reader.get_int("accumulationSteps", 1);
     Check{rule.class_name}(rule.accumulation_steps > 0 && rule.accumulation_steps <= INT32_MAX,
                            "the steps of gradient accumulation must be positive, got {}", rule.accumulation_steps);
@@ -222,10 +213,10 @@ UpdateRule make_update_rule(std::string_view class_name, Json config) {
     reader.finish();
     return rule;
   }
-  fail(
-      "unknown optimizer '{}'. The optimizers are sgd, momentum, adagrad, adadelta, rmsprop, adam, adamw, adamax and "
-      "nadam",
-      class_name);
+  std::string names;
+  for (const RuleDefinition& definition : kRuleDefinitions)
+    names += (names.empty() ? "" : ", ") + lookup_key(definition.class_name);
+  fail("unknown optimizer '{}'. The optimizers are {}", class_name, names);
 }
 
 }  // namespace weft::train

@@ -138,10 +138,11 @@ TEST_F(TrainCommand, OneScoreIsThatOfTheSecondClass) {
 
 TEST_F(TrainCommand, AFlagReplacesOnlyThePartOfAConfigThatIsUnknown) {
   io::ModelArtifacts artifacts = model.to_artifacts();
-  artifacts.training_config.set("optimizer_config", Json::object({{"class_name", "Ftrl"}, {"config", Json::object()}}));
-  io::save(artifacts, dir / "ftrl");
-  EXPECT_TRUE(fails("train ftrl --x x.npy --y y.npy", 1, {"Ftrl", "--optimizer"}));
-  ASSERT_TRUE(prints("train ftrl --x x.npy --y y.npy --optimizer nadam --save t", {"accuracy"}));
+  artifacts.training_config.set("optimizer_config",
+                                Json::object({{"class_name", "Sophia"}, {"config", Json::object()}}));
+  io::save(artifacts, dir / "sophia");
+  EXPECT_TRUE(fails("train sophia --x x.npy --y y.npy", 1, {"Sophia", "--optimizer"}));
+  ASSERT_TRUE(prints("train sophia --x x.npy --y y.npy --optimizer nadam --save t", {"accuracy"}));
   // TF.js would refuse the whole model if it met this optimizer.
   EXPECT_TRUE(io::load(dir / "t").training_config.is_null());
   EXPECT_TRUE(prints("train t --x x.npy --y y.npy", {"accuracy", "will not be kept"}));

@@ -93,6 +93,27 @@ TEST_F(KerasFile, LoadsWeightsIntoAModel) {
   EXPECT_TRUE(throws([&] { smaller.load_weights(weights); }, "takes the weights layers/dense_1/vars/0"));
 }
 
+TEST_F(KerasFile, ReadsTheStateOfTheOptimizer) {
+  H5Writer(weights)
+      .dataset("layers/dense/vars/0", {1, 1}, {2})
+      .dataset("layers/dense/vars/1", {1}, {1})
+      .dataset("layers/dense_1/vars/0", {1, 1}, {10})
+      .dataset("optimizer/vars/0", {}, {7})
+      .dataset("optimizer/vars/1", {}, {0.25})
+      .dataset("optimizer/vars/2", {1, 1}, {3})
+      .dataset("optimizer/vars/3", {1}, {4})
+      .dataset("optimizer/vars/4", {1, 1}, {5});
+  const std::string compiled =
+      Json::parse(config).set("compile_config", json("{'optimizer': 'adagrad', 'loss': 'mse'}")).dump();
+  write_zip(archive, {entries[0], {"config.json", compiled}, {"model.weights.h5", io::read_bytes(weights)}});
+  const train::Optimizer optimizer = load_layers_model(archive).compile_options().optimizer;
+  EXPECT_EQ(optimizer.iterations(), 7);
+  EXPECT_EQ(optimizer.learning_rate(), 0.25F);
+  const NamedTensor last = optimizer.weights().at(3);
+  EXPECT_EQ(last.name, "a/kernel/accumulator");
+  EXPECT_TRUE(are({last.value}, "[[5.0]]"));
+}
+
 TEST_F(KerasFile, LoadsTheOlderLayout) {
   // Layer z has weights that were named after a layer "a".
   H5Writer(dir / "old.h5")

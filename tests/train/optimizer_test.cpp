@@ -243,7 +243,7 @@ TEST(Optimizer, ClipsGradients) {
 }
 
 TEST(Optimizer, ExplainsMisuse) {
-  EXPECT_TRUE(throws([] { Optimizer("ftrl").iterations(); }, "unknown optimizer 'ftrl'"));
+  EXPECT_TRUE(throws([] { Optimizer("sophia").iterations(); }, "unknown optimizer 'sophia'"));
   EXPECT_TRUE(throws([] { adam({.beta1 = 1}); }, "Adam: beta1 must be below 1"));
   EXPECT_TRUE(throws([] { sgd({-1}); }, "learningRate must be finite and not negative"));
   EXPECT_TRUE(throws([] { piecewise_constant({1}, {1}); }, "1 boundaries need 2 rates"));

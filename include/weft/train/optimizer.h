@@ -72,7 +72,7 @@ class Optimizer {
 
   /// No optimizer.
   Optimizer() = default;
-  /// One with its defaults: "sgd", "momentum", "adagrad", "adadelta", "rmsprop", "adam", "adamax", "adamw" or "nadam".
+  /// One with its defaults: "sgd", "adam", "rmsprop", or any other that docs/training.md lists.
   Optimizer(std::string_view name);
   Optimizer(const char* name) : Optimizer(std::string_view(name)) {}
   /// Reads `{"class_name": ..., "config": ...}` as TF.js, Keras 2 or Keras 3 writes it.

@@ -14,6 +14,8 @@
 #include "layers/layer_state.h"
 #include "platform/child_process.h"
 #include "platform/paths.h"
+#include "train/keras_state.h"
+#include "weft/ops/math.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -102,18 +104,34 @@ KerasAnswer ask_keras_reader([[maybe_unused]] std::string_view bytes) {
 #endif
 }
 
+/// An optimizer that was saved as a name has Keras's defaults, but for the rate among its variables in Keras 3.
+Json optimizer_config(const Json& saved, const io::ModelArtifacts& artifacts) {
+  if (!saved.is_string()) return saved;
+  Json config = Json::object({{"name", saved}, {"learning_rate", name_key(saved.as_string()) == "sgd" ? 0.01 : 0.001}});
+  if (artifacts.topology.get_string("keras_version") < "3")
+    return class_json(saved.as_string(), std::move(config.set("is_legacy_optimizer", false)));
+  for (const io::Weight& weight : artifacts.weights) {
+    if (weight.name == std::string(train::kKerasStatePrefix) + "1" && weight.value.rank() == 0)
+      config.set("learning_rate", cast(weight.value, DType::Float32).item());
+  }
+  return class_json(saved.as_string(), std::move(config));
+}
+
 io::ModelArtifacts keras_artifacts(KerasAnswer answer) {
   std::map<std::string, std::string>& texts = answer.texts;
   const auto json = [&](const std::string& name) { return Json::parse(texts[name], name); };
   io::ModelArtifacts artifacts{.format = "layers-model"};
   artifacts.weights = std::move(answer.weights);
+  for (io::Weight& weight : artifacts.weights) {
+    if (weight.name.starts_with(train::kKerasStatePrefix)) weight.group = "optimizer";
+  }
   if (texts.contains("config.json")) {
     Json model = json("config.json");
     adopt_keras_assets(model, texts, artifacts.weights);
     if (model["class_name"] == Json("FeatureSpace")) expand_feature_space(model);
     artifacts.topology.set("keras_version", json("metadata.json").get_string("keras_version"));
     if (Json training = model["compile_config"]; !training["optimizer"].is_null()) {
-      training.set("optimizer_config", training["optimizer"]).erase("optimizer");
+      training.set("optimizer_config", optimizer_config(training["optimizer"], artifacts)).erase("optimizer");
       artifacts.topology.set("training_config", std::move(training));
     }
     artifacts.topology.set("model_config", std::move(model));

@@ -9,6 +9,7 @@
 #include "layers/format/topology.h"
 #include "layers/format/weight_names.h"
 #include "layers/shapes.h"
+#include "layers/training/training_config.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
 
@@ -75,6 +76,7 @@ LayersModel load_layers_model(io::ModelArtifacts artifacts) {
   state->loaded_without_weights = artifacts.weights.empty();
   if (!artifacts.weights.empty()) layer_impl::assign_weights(*state, artifacts.weights);
   layer_impl::try_trace_shapes(layer_impl::network_of(state->layer));
+  training::import_keras_state(*state);
   return LayersModel::State::handle(state);
 }
 

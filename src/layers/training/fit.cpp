@@ -32,6 +32,7 @@ class FitRun final : public train::Run {
       if (progress_.history.interrupted) break;
       end_epoch();
     }
+    if (options_.epochs > 0 && !progress_.history.interrupted) steps_.assign_averages();
     notify(&train::Callback::on_train_end);
     // Rank 0 may still be writing a checkpoint that the others will go on to read.
     if (data_.shared) distributed::require_agreement("the end of fit");

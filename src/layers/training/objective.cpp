@@ -88,6 +88,9 @@ Tensor Objective::output_loss(std::size_t output, const ForwardPass& pass, const
   Tensor values = cast(loss(output)(targets.values[output], pass.outputs[output]), DType::Float32);
   // What each value adds to the divisor of the mean. Undefined for one each.
   Tensor counts = counted_steps(output, pass, targets, true);
+  // A loss of the whole batch, such as Dice's, counts for each sample alike.
+  if (values.rank() == 0 && (counts.defined() || !targets.weights.empty()))
+    values = broadcast_to(values, (counts.defined() ? counts : targets.weights[output]).shape());
   if (counts.defined()) {
     counts = train::spread_weights(Check{"mask"}, counts, values.shape());
     values *= counts;

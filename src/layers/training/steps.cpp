@@ -6,6 +6,7 @@
 #include "distributed/job.h"
 #include "layers/text_steps.h"
 #include "train/logit_finder.h"
+#include "train/optimizer_state.h"
 #include "weft/ops/math.h"
 
 namespace weft::training {
@@ -120,6 +121,10 @@ Tensors Steps::test(Batch batch) const {
 Tensors Steps::prepared_inputs_of(const Tensors& arguments) const {
   const std::size_t count = input_count_ + layer_impl::network_of(model.layer).text.steps.size();
   return {arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(count)};
+}
+
+void Steps::assign_averages() const {
+  train::Optimizer::State::of(optimizer).assign_averages(trainable_among(model.layer.weights()));
 }
 
 Tensors Steps::inputs_of(const Tensors& batch) const {

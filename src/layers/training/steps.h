@@ -17,6 +17,8 @@ class Steps {
 
   Tensors train(Batch batch) const;
   Tensors test(Batch batch) const;
+  /// Gives the trainable weights their moving averages, if the optimizer keeps any.
+  void assign_averages() const;
   /// The inputs of a batch.
   Tensors inputs_of(const Tensors& batch) const;
   BatchFormat format(std::string_view subject, bool data_parallel) const;

@@ -33,9 +33,12 @@ bool all_are_known(const Json& names, bool (*is_known)(std::string_view)) {
                      [&](const Json::Member& entry) { return is_known_name(entry.second); });
 }
 
-bool is_tfjs_optimizer(const Json& settings) {
+bool is_tfjs_optimizer(const Json& optimizer) {
+  constexpr std::string_view kClasses[] = {"SGD", "Momentum", "Adagrad", "Adadelta", "RMSProp", "Adam", "Adamax"};
+  if (std::count(std::begin(kClasses), std::end(kClasses), optimizer.get_string("class_name", "")) == 0) return false;
+  const Json& settings = optimizer["config"];
   for (const std::string_view key : {"schedule", "clipValue", "clipNorm", "globalClipNorm", "weightDecay", "asKeras",
-                                     "accumulationSteps", "skipsNonFinite"}) {
+                                     "accumulationSteps", "skipsNonFinite", "emaMomentum"}) {
     if (settings.contains(key)) return false;
   }
   return settings.contains("learningRate") && settings["amsgrad"] != Json(true);
@@ -44,9 +47,7 @@ bool is_tfjs_optimizer(const Json& settings) {
 }  // namespace
 
 bool tfjs_compiles(const Json& config) {
-  return config["optimizer_config"]["class_name"] != Json("Nadam") &&
-         is_tfjs_optimizer(config["optimizer_config"]["config"]) &&
-         all_are_known(config["loss"], train::is_tfjs_loss) &&
+  return is_tfjs_optimizer(config["optimizer_config"]) && all_are_known(config["loss"], train::is_tfjs_loss) &&
          (config["metrics"].is_null() || all_are_known(config["metrics"], is_tfjs_metric)) &&
          !config.get_bool("skip_masked_steps", false) && config["loss_weights"].is_null() &&
          config["weighted_metrics"].is_null();

@@ -1,10 +1,12 @@
 #include "layers/training/training_config.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/check.h"
 #include "layers/network.h"
 #include "train/config_reader.h"
+#include "train/keras_state.h"
 #include "train/losses.h"
 
 namespace weft::training {
@@ -139,6 +141,34 @@ train::CompileOptions read_training_config(const Json& json, Library origin, con
   read_metrics(without_tuple(config["weighted_metrics"]), true, outputs, writer, options);
   config.finish();
   return options;
+}
+
+NamedTensors keras_trainable_weights(const Layer& model) {
+  std::vector<layer_impl::WeightSlot> slots = layer_impl::weight_slots(model);
+  // Keras makes the factors of a low-rank update after the layer's other weights.
+  for (auto first = slots.begin(); first != slots.end();) {
+    const auto last = std::find_if(first, slots.end(), [&](const auto& slot) { return slot.scopes != first->scopes; });
+    std::stable_partition(first, last, [](const auto& slot) { return !slot.parameter->is_adapter; });
+    first = last;
+  }
+  NamedTensors weights;
+  std::unordered_set<const void*> seen;
+  for (const layer_impl::WeightSlot& slot : slots) {
+    const Variable variable = slot.parameter->variable();
+    if (variable.defined() && variable.trainable() && seen.insert(slot.parameter).second)
+      weights.push_back({variable.name(), variable.value()});
+  }
+  return weights;
+}
+
+void import_keras_state(LayersModel::State& model) {
+  std::vector<io::Weight>& weights = model.optimizer_weights;
+  if (weights.empty() || !weights[0].name.starts_with(train::kKerasStatePrefix)) return;
+  NamedTensors variables;
+  for (const io::Weight& weight : std::exchange(weights, {})) variables.push_back({weight.name, weight.value});
+  const Json& config = model.training_config["optimizer_config"];
+  for (NamedTensor& weight : train::state_from_keras(config, keras_trainable_weights(model.layer), variables))
+    weights.push_back({std::move(weight.name), std::move(weight.value), "optimizer"});
 }
 
 void write_training(const train::CompileOptions& options, io::ModelArtifacts& artifacts) {

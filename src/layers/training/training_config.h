@@ -17,6 +17,11 @@ struct OutputNames {
 train::CompileOptions read_training_config(const Json& json, const LayersModel::State& model);
 train::CompileOptions read_training_config(const Json& json, Library origin, const OutputNames& outputs);
 
+/// The weights that Keras trains, in the order in which its optimizer keeps their state.
+NamedTensors keras_trainable_weights(const Layer& model);
+/// Turns the variables of a Keras optimizer, if the model was loaded with those, into weft's optimizer weights.
+void import_keras_state(LayersModel::State& model);
+
 /// Adds the config and the optimizer's weights.
 void write_training(const train::CompileOptions& options, io::ModelArtifacts& artifacts);
 
