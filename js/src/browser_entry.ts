@@ -14,6 +14,7 @@ import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
 
 export { setThreadsCount } from './browser/platform';
 export { loadLayersModel } from './models/loading';
+export { kerasLayer } from './keras/keras_layer';
 export { explain, type Path, type Paths } from './models/paths';
 export { WEFT_VERSION as version } from './version';
 export type { EngineInfo } from './backend/backend';

@@ -18,6 +18,7 @@ export * from '@tensorflow/tfjs';
 export type { EngineInfo } from './backend/backend';
 export type { LossWeights } from './tfjs/compile';
 export { loadLayersModel } from './models/loading';
+export { kerasLayer } from './keras/keras_layer';
 export { explain, type Path, type Paths } from './models/paths';
 export { EarlyStopping } from './tfjs/callbacks';
 export { io } from './node/io';

@@ -166,6 +166,26 @@ const cases: [title: string, topology: object, x: tf.Tensor, y: tf.Tensor][] = [
     words.mod(3),
   ],
   [
+    'Muon with a moving average',
+    chain(
+      '3.16.0',
+      [4],
+      [
+        ['Dense', { units: 3 }],
+        ['Dense', { units: 1 }],
+      ],
+      {
+        loss: 'mse',
+        optimizer_config: {
+          class_name: 'Muon',
+          config: { learning_rate: 0.05, use_ema: true, ema_momentum: 0.5, exclude_layers: ['layer_1'] },
+        },
+      },
+    ),
+    features,
+    labels,
+  ],
+  [
     'dropout with a seed',
     chain(
       '3.9.0',
@@ -371,6 +391,62 @@ test('a class of the program’s runs among the engine’s layers', async () => 
   const topology = chain('2.15.0', [2], [['Gain'], ['ReLU', { negative_slope: 0.25 }]]);
   const model = await tf.loadLayersModel(await fromMemory(topology, { 'net/layer_0/gain': tf.tensor1d([2]) }));
   assert.deepEqual([...valuesOf(model.predict(tf.tensor2d([[-8, 3]])))], [-4, 6]);
+});
+
+class Block extends tf.layers.Layer {
+  static className = 'Block';
+  readonly att = tf.kerasLayer('MultiHeadAttention', { numHeads: 1, keyDim: 1, useBias: false });
+  readonly lastDense = tf.layers.dense({ units: 1 });
+  override call([x]: tf.Tensor[]) {
+    return this.lastDense.apply(this.att.apply([x, x], { useCausalMask: true })) as tf.Tensor;
+  }
+}
+
+test('a class of the program’s holds layers, which get the file’s weights and optimizer state', async (t) => {
+  tf.serialization.registerClass(Block);
+  const training = {
+    loss: 'mse',
+    optimizer_config: { class_name: 'SGD', config: { learning_rate: 0, momentum: 0.5 } },
+  };
+  const topology = chain('3.16.0', [2, 1], [['Block']], training);
+  const projections = ['query', 'key', 'value', 'output'];
+  const values = [...[0, 1, 2, 3].map((value) => tf.fill([1, 1, 1], value)), tf.tensor2d([[10]]), tf.tensor1d([1])];
+  // With a rate of 0, a step adds half of the saved momentum: 2 to the bias.
+  const state = [tf.scalar(5), tf.scalar(0), ...values.slice(0, 5).map((each) => tf.zerosLike(each)), tf.tensor1d([4])];
+  for (const names of [
+    [...projections.map((each) => `att/${each}_dense/vars/0`), 'last_dense/vars/0', 'last_dense/vars/1'].map(
+      (each) => `layers/block/${each}`,
+    ),
+    [...projections.map((each) => `multi_head_attention_3/${each}/kernel`), 'dense_7/kernel', 'dense_7/bias'].map(
+      (each) => `layer_0/${each}`,
+    ),
+  ]) {
+    const own = await tf.io.encodeWeights(values.map((tensor, i) => ({ name: names[i], tensor })));
+    const saved = await tf.io.encodeWeights(
+      state.map((tensor, i) => ({ name: `optimizer/vars/${i}`, tensor })),
+      'optimizer',
+    );
+    const model = await tf.loadLayersModel(
+      tf.io.fromMemory({
+        modelTopology: topology,
+        weightSpecs: [...own.specs, ...saved.specs],
+        weightData: [own.data, saved.data],
+      }),
+    );
+    // Each step gets the mean of the steps so far, times 2 * 3 * 10, plus 1.
+    const x = tf.tensor3d([[[1], [3]]]);
+    assertClose(valuesOf(model.predict(x)), [61, 121]);
+    assert.equal(model.optimizer.iterations, 5);
+    await model.fit(x, x, { verbose: 0 });
+    assertClose(valuesOf(model.predict(x)), [63, 123]);
+
+    const url = `file://${scratchFolder(t)}`;
+    await model.save(url);
+    assertClose(valuesOf((await tf.loadLayersModel(url)).predict(x)), [63, 123]);
+    assert.equal(model.trainableWeights.length, 6);
+    model.trainable = false;
+    assert.equal(model.trainableWeights.length, 0);
+  }
 });
 
 test('TF.js’s own loadLayersModel gives Keras’s numbers, and the artifacts stay as they were', async () => {

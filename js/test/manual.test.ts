@@ -16,7 +16,7 @@ test("the manual's examples run", async (t) => {
   writeFileSync(join(cwd, 'model/axes.bin'), MEAN_COLOUR_WEIGHTS);
   writeFileSync(join(cwd, 'cat.jpg'), await tf.node.encodeJpeg(tf.fill([8, 8, 3], 255, 'int32')));
 
-  const printed = ['README.md', 'docs/node.md'].flatMap(examplesOn).map((example) => {
+  const printed = ['README.md', 'docs/node.md', 'docs/custom-layers.md'].flatMap(examplesOn).map((example) => {
     const program = example.replace("require('weft')", requireText('../src'));
     const { status, stdout, stderr } = spawnSync(process.execPath, ['--eval', program], { cwd, encoding: 'utf8' });
     assert.equal(status, 0, stderr);

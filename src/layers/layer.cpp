@@ -1,3 +1,4 @@
+#include <map>
 #include <unordered_set>
 
 #include "layers/format/topology.h"
@@ -20,6 +21,23 @@ namespace {
   throw Error(message);
 }
 
+// Names the weights of a held layer as a `.keras` file names their folders.
+void collect_held_slots(const Layer& layer, const WeightSlot& place, std::vector<WeightSlot>& slots) {
+  const Layer::State& state = state_of(layer);
+  const auto enter = [&](const Layer& inner, const std::string& folder) {
+    collect_held_slots(inner, {nullptr, place.name + "/" + folder, place.scopes, place.own_scopes}, slots);
+  };
+  for (const auto& parameter : state.parameters)
+    slots.push_back({parameter.get(), place.name + "/" + parameter->name, place.scopes, place.own_scopes});
+  for (const Sublayer& inner : state.sublayers) enter(inner.layer, inner.folder);
+  if (!state.network) return;
+  std::map<std::string, int> counts;
+  for (const Layer& inner : state.network->layers) {
+    const int earlier = counts[inner.class_name()]++;
+    enter(inner, "layers/" + snake_case(inner.class_name()) + (earlier > 0 ? fmt::format("_{}", earlier) : ""));
+  }
+}
+
 // `place` has the scopes around `layer`, and the name that its weights' names start with.
 void collect_slots(const Layer& layer, WeightSlot place, bool enter_models, std::vector<WeightSlot>& slots) {
   const Layer::State& state = state_of(layer);
@@ -39,8 +57,9 @@ void collect_slots(const Layer& layer, WeightSlot place, bool enter_models, std:
   }
   for (const Sublayer& inner : state.sublayers) {
     WeightSlot within = place;
-    if (inner.named) within.name += "/" + inner.layer.name();
-    collect_slots(inner.layer, std::move(within), enter_models, slots);
+    if (inner.named) within.name += "/" + (inner.is_held ? inner.folder : inner.layer.name());
+    inner.is_held ? collect_held_slots(inner.layer, within, slots)
+                  : collect_slots(inner.layer, std::move(within), enter_models, slots);
   }
 }
 
@@ -48,6 +67,7 @@ void run_definition(const LayerDefinition& definition, Layer::State& layer, cons
   LayerSetup setup = layer.setup();
   const Json& dtype = layer.config["dtype"];
   if (dtype.is_string() && dtype.as_string().find("_from_") != std::string::npos) refuse_option("dtype", dtype);
+  const InnerNumbers numbers(layer.config);
   layer.reader = &config;
   layer.function = definition(setup);
   layer.reader = nullptr;
@@ -113,6 +133,7 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   } else {
     reserve_name(class_name, state->name);
   }
+  InnerNumbers::apply_to(class_name, config);
   state->config = std::move(config);
   state->sublayers = std::move(sublayers);
   try {

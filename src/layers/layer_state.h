@@ -9,6 +9,7 @@
 #include "core/check.h"
 #include "layers/names.h"
 #include "train/config_reader.h"
+#include "train/library.h"
 #include "weft/layers/layer.h"
 
 namespace weft {
@@ -53,6 +54,8 @@ struct Sublayer {
   std::string folder;
   /// Whether its name is part of its weights' names.
   bool named = true;
+  /// A custom layer holds it. Its own name may differ from run to run, so its weights are named after its folder.
+  bool is_held = false;
 };
 
 }  // namespace layer_impl
@@ -128,6 +131,21 @@ Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::str
                          WeightDeclaration declaration);
 /// The layer that the config describes under `key`.
 Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named = true);
+
+/// While a layer's definition runs: the library whose numbers the layers that it makes are to give.
+class InnerNumbers {
+ public:
+  explicit InnerNumbers(const Json& config);
+  InnerNumbers(const InnerNumbers&) = delete;
+  InnerNumbers& operator=(const InnerNumbers&) = delete;
+  ~InnerNumbers();
+
+  /// Adds the options that make a new layer do so.
+  static void apply_to(std::string_view class_name, Json& config);
+
+ private:
+  Library outer_;
+};
 
 /// Calls the layer's function, and leaves one entry in `call.output_masks` for each output.
 Tensors invoke(const Layer& layer, LayerCall& call, bool with_activity_penalty = true);

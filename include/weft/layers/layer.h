@@ -121,6 +121,12 @@ struct LayerCall {
 
   /// The one input. Throws if there are more.
   const Tensor& input() const;
+  /// Applies a layer that this one holds, in the same mode, and takes on its losses. A mask follows its tensor from one
+  /// such call to the next. `arguments` are options of the call, such as `{"use_causal_mask": true}`.
+  Tensors apply(const Layer& layer, const Tensors& values, const Json& arguments = {});
+
+  /// The tensors that `apply` has seen, with their masks.
+  std::vector<std::pair<Tensor, Tensor>> masked_tensors = {};
 };
 
 /// Computes a layer's outputs with ops. Several threads may call it at once.
@@ -133,6 +139,9 @@ class LayerSetup {
   /// The config's "<name>_initializer", "<name>_regularizer" and "<name>_constraint" apply to the weight.
   /// `initializer` is for a config that has none.
   Parameter weight(std::string_view name, const Initializer& initializer, bool trainable = true);
+  /// Makes `layer` part of this one, with its weights, and gives it back. `attribute` is its name in the Python class,
+  /// by which a Keras file keeps those. In a model from Keras, the layers that a definition makes give Keras's numbers.
+  Layer hold(std::string_view attribute, Layer layer);
   /// Hands the mask of the first input on to the first output, unless the function sets masks itself.
   void keep_mask();
 

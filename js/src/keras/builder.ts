@@ -8,6 +8,7 @@ import { extendChain, startChain } from '../tfjs/sequential';
 import { inCamelCase, makeLayer, verbatim } from '../tfjs/serialization';
 import { dtypeOf, type Config, type GraphDescription, type StepDescription } from './description';
 import { EngineLayer, tfjsName, type Source } from './engine_layer';
+import { adoptHeldLayers } from './held_layers';
 import { withoutHostMarks } from './own_layers';
 
 export interface BuildOptions {
@@ -36,6 +37,19 @@ export class Builder {
       Object.assign(this.source.weights[id] ?? {}, { originalName: parts.join('/') });
     });
     return model;
+  }
+
+  /** Those that Keras would train, in the order in which its optimizer keeps their state. */
+  trainedWeights(id = 0): tf.LayerVariable[] {
+    const { description, weights } = this.source;
+    const { graph, holdsHosts, weights: ids } = description.layers[id];
+    if (graph) return [...new Set(graph.layers.flatMap((inner) => this.trainedWeights(inner)))];
+    if (holdsHosts) return this.layerFor(id).trainableWeights;
+    // Keras makes the factors of a low-rank update last.
+    const rank = (each: number) => Number(description.weights[each].adapter);
+    return [...ids]
+      .sort((a, b) => rank(a) - rank(b))
+      .flatMap((each) => (weights[each]?.trainable ? weights[each] : []));
   }
 
   /** After a failure. */
@@ -113,6 +127,7 @@ export class Builder {
       values[at] = chain
         ? extendChain(chain, layer, apply)
         : apply(step.inputs.map(([from, output]) => values[from][output]));
+      if (isNew && layers[step.layer].holdsHosts) adoptHeldLayers(layer, values[at][0].inputs);
       if (isNew && !(layer instanceof EngineLayer) && !layers[step.layer].graph) this.adoptWeights(layer, step.layer);
     });
     const ends = {

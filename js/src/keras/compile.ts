@@ -29,6 +29,7 @@ interface Compiling extends Pick<tf.LayersModel, 'compile' | 'outputs' | 'weight
   feedOutputShapes: unknown[];
   loadTrainingConfig(config: Config): void;
   standardizeUserDataXY(...given: unknown[]): unknown;
+  fit(...given: unknown[]): Promise<unknown>;
   fitDataset(...given: unknown[]): Promise<unknown>;
 }
 
@@ -42,11 +43,19 @@ function withPlaces(choice: unknown): unknown {
   return Object.fromEntries(Object.entries(choice).map(([output, each]) => [output, withPlaces(each)]));
 }
 
-function makeOptimizer(model: Pick<tf.LayersModel, 'weights'>, loaded: Loaded, config: unknown): EngineOptimizer {
+function makeOptimizer(
+  model: Pick<tf.LayersModel, 'weights'>,
+  loaded: Loaded,
+  config: unknown,
+  saved?: unknown,
+): EngineOptimizer {
   const weights = () => [
     ...new Set([...loaded.weights.filter((each) => model.weights.includes(each)), ...model.weights]),
   ];
-  return new EngineOptimizer(loaded.source.backend, config, typeof config === 'string', weights);
+  return new EngineOptimizer(loaded.source.backend, config, typeof config === 'string', weights, {
+    config: saved,
+    trained: loaded.trained,
+  });
 }
 
 /** A model must still predict if its settings cannot be used, so that fault waits until it is to train. */
@@ -68,7 +77,7 @@ export function compileAsSaved(model: tf.LayersModel, config: Config): void {
     file.metrics[i].map((choice) => placeFor('metric', choice)),
   ]);
   model.compile({
-    optimizer: makeOptimizer(model, loaded, file.optimizer),
+    optimizer: makeOptimizer(model, loaded, file.optimizer, config.optimizer_config),
     loss: file.losses.map((each) => placeFor('loss', { config: each })),
     metrics: Object.fromEntries(metrics),
     lossWeights: file.lossWeights.length > 0 ? file.lossWeights : undefined,
@@ -116,6 +125,14 @@ export function compileByKerasRules(): void {
       const fault = (this as Compiling).optimizer ? undefined : loadedOf(this)?.trainingFault;
       if (fault) throw fault;
       return run.apply(this, given);
+    });
+  }
+  for (const name of ['fit', 'fitDataset'] as const) {
+    override(prototype, name, async function (fit, ...given) {
+      const history = await fit.apply(this, given);
+      // TF.js takes any optimizer for an instance of any class of optimizer.
+      (this.optimizer as Partial<EngineOptimizer> | undefined)?.assignAverages?.();
+      return history;
     });
   }
 }

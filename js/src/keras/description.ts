@@ -23,6 +23,8 @@ export interface StepDescription {
 
 export interface GraphDescription {
   sequential: boolean;
+  /** In the order of the file. */
+  layers: number[];
   steps: StepDescription[];
   inputs: number[];
   outputs: Port[];

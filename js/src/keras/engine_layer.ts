@@ -133,7 +133,7 @@ export class EngineLayer extends tf.layers.Layer {
     };
     this.#inputDtypes = inputs.map(({ dtype }) => dtype);
     if (this.getClassName() === 'Op') this.#usualArguments = call.arguments;
-    const types = call.outputs ?? this.#inferOutputs(inputs, call);
+    const types = call.outputs ?? this.inferOutputs(inputs, call);
     this.#outputs = [...types];
     const outputs = asList(
       super.apply(oneOrAll(inputs as tf.SymbolicTensor[]), verbatim(call.arguments)) as tf.SymbolicTensor[],
@@ -151,7 +151,7 @@ export class EngineLayer extends tf.layers.Layer {
     }));
     const outputs = this.#outputs.splice(0);
     const types =
-      outputs.length > 0 ? outputs : this.#inferOutputs(inputs, { arguments: this.#usualArguments, dtypes: [] });
+      outputs.length > 0 ? outputs : this.inferOutputs(inputs, { arguments: this.#usualArguments, dtypes: [] });
     return oneOrAll(types.map(shapeOf));
   }
 
@@ -260,7 +260,7 @@ export class EngineLayer extends tf.layers.Layer {
     return this._trainableWeights.length > 0 && this._trainableWeights.every((weight) => !weight.trainable);
   }
 
-  #inferOutputs(inputs: { shape: tf.Shape; dtype: string }[], call: FileCall): ValueType[] {
+  protected inferOutputs(inputs: { shape: tf.Shape; dtype: string }[], call: FileCall): ValueType[] {
     const types = inputs.map(({ shape, dtype }, i) => ({ shape, dtype: call.dtypes[i] ?? dtype }));
     return this.#ask('InferOutputTypes', { arguments: Bytes.json(call.arguments), types: Bytes.json(types) });
   }

@@ -61,7 +61,8 @@ function buildModel({ topology, specs }: MarkedFile, weightsFollow: boolean): tf
         ...source.weights.flatMap((weight) => weight ?? []),
         ...builder.hosts.flatMap((layer) => layer.weights),
       ],
-      loadWeights: (weights, strict) => loadFileWeights(source, builder.hosts, weights, strict),
+      trained: builder.trainedWeights(),
+      loadWeights: (weights, strict) => loadFileWeights(source, model, builder.hosts, weights, strict),
     };
     Object.assign(model, { [LOADED]: loaded });
     if (followsLibrary && description.trainingConfig) compileAsSaved(model, description.trainingConfig);

@@ -11,6 +11,8 @@ export interface Loaded {
   trainingFault?: Error;
   /** In the order of the file. */
   weights: LayerVariable[];
+  /** Those that the file had trainable, in the order of the state of a Keras optimizer. */
+  trained: LayerVariable[];
   loadWeights(weights: NamedWeight[], strict: boolean): void;
 }
 

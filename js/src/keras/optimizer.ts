@@ -10,7 +10,8 @@ import type { NamedWeight } from './file_weights';
 interface Settings {
   class_name: string;
   config: Config;
-  slots: { suffix: string; start: number }[];
+  /** A slot that starts as null starts as its weight. */
+  slots: { suffix: string; start: number | null }[];
 }
 
 /** What is kept for one variable. State that has been loaded has no owner until a gradient claims it. */
@@ -18,6 +19,12 @@ interface State {
   name: string;
   owner?: tf.Variable;
   slots: tf.Variable[];
+}
+
+/** The optimizer of a Keras file, and the weights that it trained. */
+export interface KerasOrigin {
+  config: unknown;
+  trained: tf.LayerVariable[];
 }
 
 export class EngineOptimizer extends tf.Optimizer {
@@ -29,10 +36,18 @@ export class EngineOptimizer extends tf.Optimizer {
   readonly #optimizer: NativeObject;
   readonly #settings: Settings;
   readonly #weights: () => tf.LayerVariable[];
+  readonly #origin?: KerasOrigin;
 
   /** `weights` gives the model's, in the order of its file, since a save names the state after them. */
-  constructor(backend: WeftBackend, config: unknown, followsKeras: boolean, weights: () => tf.LayerVariable[]) {
+  constructor(
+    backend: WeftBackend,
+    config: unknown,
+    followsKeras: boolean,
+    weights: () => tf.LayerVariable[],
+    origin?: KerasOrigin,
+  ) {
     super();
+    this.#origin = origin;
     const { object, tensors } = backend.invoke('MakeOptimizer', { config: Bytes.json(config), followsKeras });
     this.count = tf.tidy(() => tf.variable(tf.scalar(0, 'int32'), false));
     [this.#backend, this.#optimizer, this.#weights] = [backend, object as NativeObject, weights];
@@ -75,13 +90,20 @@ export class EngineOptimizer extends tf.Optimizer {
         count: this.count,
       };
       backend.scheduler.record(states.length);
-      const results = backend.toTensors(
-        backend.invoke('ApplyGradients', { optimizer: this.#optimizer }, operands).tensors,
-      );
+      const attributes = { optimizer: this.#optimizer, names: Bytes.json(states.map(({ name }) => name)) };
+      const results = backend.toTensors(backend.invoke('ApplyGradients', attributes, operands).tensors);
       const targets = [this.count, ...states.flatMap(({ owner, slots }) => [owner as tf.Variable, ...slots])];
       targets.forEach((variable, i) => variable.assign(results[i]));
     });
     this.incrementIterations();
+  }
+
+  /** Gives the trainable weights their moving averages, if there are any. */
+  assignAverages(): void {
+    const kind = this.#settings.slots.findIndex(({ suffix }) => suffix === 'average');
+    for (const { owner, slots } of kind < 0 ? [] : this.states) {
+      if (owner?.trainable && !owner.isDisposed) owner.assign(slots[kind]);
+    }
   }
 
   override async getWeights(): Promise<NamedWeight[]> {
@@ -91,6 +113,7 @@ export class EngineOptimizer extends tf.Optimizer {
   }
 
   override async setWeights([count, ...given]: NamedWeight[]): Promise<void> {
+    if (count.name.startsWith('optimizer/vars/')) return this.#setKerasVariables([count, ...given]);
     const kinds = this.#settings.slots;
     const length = given.length === 0 ? 0 : given.length / kinds.length;
     if (!Number.isInteger(length)) {
@@ -118,6 +141,27 @@ export class EngineOptimizer extends tf.Optimizer {
     this.#optimizer.release();
   }
 
+  async #setKerasVariables(variables: NamedWeight[]): Promise<void> {
+    const { config = null, trained = [] } = this.#origin ?? {};
+    const backend = this.#backend;
+    const [json, ...results] = backend.invoke(
+      'ImportKerasState',
+      {
+        config: Bytes.json(config),
+        names: Bytes.json(trained.map(({ originalName }) => originalName)),
+        variableNames: Bytes.json(variables.map(({ name }) => name)),
+      },
+      { values: trained.map((weight) => weight.read()), variables: variables.map(({ tensor }) => tensor) },
+    ).tensors;
+    const names = backend.takeJson<string[]>(json);
+    const tensors = backend.toTensors(results);
+    try {
+      if (names.length > 0) await this.setWeights(names.map((name, i) => ({ name, tensor: tensors[i] })));
+    } finally {
+      tf.dispose(tensors);
+    }
+  }
+
   #drop(states: State[]): void {
     tf.dispose(states.flatMap(({ slots }) => slots));
     this.states = this.states.filter((state) => !states.includes(state));
@@ -136,7 +180,7 @@ export class EngineOptimizer extends tf.Optimizer {
       const loaded = this.states.find((state) => !state.owner && state.name === name);
       if (loaded) return Object.assign(loaded, { owner });
       const slots = this.#settings.slots.map(({ start }) =>
-        tf.tidy(() => tf.variable(tf.fill(owner.shape, start, 'float32'), false)),
+        tf.tidy(() => tf.variable(start === null ? owner.clone() : tf.fill(owner.shape, start, 'float32'), false)),
       );
       this.states.push({ name, owner, slots });
       return this.states[this.states.length - 1];

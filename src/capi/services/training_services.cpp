@@ -3,6 +3,7 @@
 #include "capi/services/hosted_objects.h"
 #include "layers/training/objective.h"
 #include "layers/training/training_config.h"
+#include "train/keras_state.h"
 #include "train/logit_finder.h"
 #include "train/optimizer_state.h"
 #include "weft/ops/math.h"
@@ -110,9 +111,30 @@ Results make_optimizer(const Call& c) {
   train::Optimizer::State& state = train::Optimizer::State::of(made->optimizer);
   if (c.flag("followsKeras")) state.follow_keras();
   Json slots = Json::array();
-  for (const auto& [suffix, start] : state.rule.slots)
-    slots.push_back(Json::object({{"suffix", suffix}, {"start", start}}));
+  for (const auto& [suffix, start, as_weight] : state.rule.slots)
+    slots.push_back(Json::object({{"suffix", suffix}, {"start", as_weight ? Json() : Json(start)}}));
   return {made, {json_tensor(made->optimizer.to_json().set("slots", std::move(slots)))}};
+}
+
+NamedTensors named_tensors(const Call& c, const char* tensors, const char* names) {
+  const Tensors values = c.tensors(tensors);
+  const Json given = c.json(names);
+  NamedTensors named;
+  for (std::size_t i = 0; i < values.size(); ++i) named.push_back({given.at(i).as_string(), values[i]});
+  return named;
+}
+
+/// Gives the names of the optimizer's weights, and then those.
+Results import_keras_state(const Call& c) {
+  Json names = Json::array();
+  Tensors results(1);
+  for (NamedTensor& weight : train::state_from_keras(c.json("config"), named_tensors(c, "values", "names"),
+                                                     named_tensors(c, "variables", "variableNames"))) {
+    names.push_back(weight.name);
+    results.push_back(std::move(weight.value));
+  }
+  results[0] = json_tensor(names);
+  return results;
 }
 
 /// The slots of each variable lie together. Gives the next count, and then each variable's value and slots.
@@ -122,11 +144,13 @@ Results apply_gradients(const Call& c) {
   const std::ptrdiff_t each = std::ssize(state.rule.slots);
   c.check()(gradients.size() == values.size() && slots.size() == values.size() * each,
             "got {} gradients and {} slots for {} variables", gradients.size(), slots.size(), values.size());
+  const Json names = c.json("names");
   std::vector<train::Stepped> entries;
   for (std::ptrdiff_t i = 0; i < std::ssize(values); ++i) {
     c.check()(gradients[i].shape() == values[i].shape(), "a variable has shape {}, but its gradient has {}",
               values[i].shape(), gradients[i].shape());
-    entries.push_back({values[i], gradients[i], {slots.begin() + i * each, slots.begin() + (i + 1) * each}});
+    entries.push_back(
+        {values[i], gradients[i], {slots.begin() + i * each, slots.begin() + (i + 1) * each}, names.at(i).as_string()});
   }
   Tensors results = {state.advance(entries, c["rate"], c["count"])};
   for (const train::Stepped& entry : entries) {
@@ -143,7 +167,8 @@ constexpr Row kTrainingRows[] = {
      judge_batch},
     {"ConcludeFigures", "sums", "objective", conclude_figures},
     {"MakeOptimizer", "", "config followsKeras", make_optimizer},
-    {"ApplyGradients", "values gradients slots rate count", "optimizer", apply_gradients},
+    {"ApplyGradients", "values gradients slots rate count", "optimizer names", apply_gradients},
+    {"ImportKerasState", "values variables", "config names variableNames", import_keras_state},
 };
 
 }  // namespace

@@ -56,6 +56,20 @@ void count_classes_in(const Json& description, std::map<std::string, std::int64_
   for (const Json& layer : described_layers(description)) count_classes_in(layer, counts, lacking);
 }
 
+std::string remedies_for(const std::vector<std::string>& lacking) {
+  const auto is_class = [](const std::string& name) { return name != "Lambda" && name != snake_case(name); };
+  std::string text;
+  if (std::count(lacking.begin(), lacking.end(), "Lambda") > 0) {
+    text += "A Lambda layer holds Python code: call keras.ops on the tensors in its place, which weft runs. ";
+  }
+  if (std::any_of(lacking.begin(), lacking.end(), is_class)) {
+    text +=
+        "The code of a custom class is not in the file: define one of that name with register_layer in C++, or "
+        "serialization.registerClass in JavaScript, and it gets the file's weights. ";
+  }
+  return text + "For prediction alone, write a SavedModel with model.export(folder) in Keras, and load that";
+}
+
 }  // namespace
 
 ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
@@ -90,10 +104,8 @@ ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
 
 Layer ImportedTopology::read() const {
   const std::vector<std::string> unsupported = count_described_classes(*this).unsupported;
-  require(unsupported.empty(), "the model uses layers or ops that weft lacks: {}{}", join_names(unsupported),
-          std::count(unsupported.begin(), unsupported.end(), "Lambda") > 0
-              ? ". A Lambda layer holds Python code; export the model as a SavedModel or a graph model"
-              : ". register_layer, or in JavaScript serialization.registerClass, adds a class of layer");
+  require(unsupported.empty(), "the model uses layers or ops that weft lacks: {}. {}", join_names(unsupported),
+          remedies_for(unsupported));
   return read_layer(description);
 }
 

@@ -2,6 +2,7 @@
 
 #include "layers/format/keras.h"
 #include "layers/layer_state.h"
+#include "layers/registry.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -168,6 +169,8 @@ void import_keras_options(const std::string& class_name, Json& config, Library o
   }
   rename_option(config, "batch_shape", "batch_input_shape");
   set_keras_behaviours(class_name, config, origin);
+  if (is_registered(class_name) && !class_name.starts_with(kHostsClass))
+    config.set("inner_layers_of_keras", origin == Library::Keras2 ? 2 : 3);
   // A cell has no switch of its own.
   if (config.get_bool("trainable", true) && config["cell"].contains("config")) {
     Json& cell = *config.find("cell")->find("config");

@@ -42,7 +42,8 @@ class FolderMatcher {
     }
   }
 
-  std::vector<WeightMatch> result() const {
+  std::vector<WeightMatch> result(bool strict) const {
+    if (!strict) return matches_;
     std::vector<std::string> extra;
     for (const auto& [key, weight] : unused_) extra.push_back(weight->name);
     const auto is_scale = [](const std::string& name) { return name.ends_with("query_dense/vars/2"); };
@@ -83,10 +84,11 @@ std::string next_folder(const std::string& stem, std::set<std::uint64_t>& number
   return number > 0 ? stem + std::to_string(number) : stem;
 }
 
-std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights) {
+std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights,
+                                                 bool strict) {
   FolderMatcher matcher(weights);
   matcher.visit(model, "");
-  return matcher.result();
+  return matcher.result(strict);
 }
 
 }  // namespace weft::layer_impl

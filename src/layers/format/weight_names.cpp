@@ -34,6 +34,11 @@ class NameMatcher {
         by_layer_[last_part(slots_[i].scopes[scope])].push_back(i);
       }
     }
+    // An .h5 file lists a layer's trainable weights first.
+    for (auto& [name, candidates] : by_layer_) {
+      std::stable_partition(candidates.begin(), candidates.end(),
+                            [&](std::size_t i) { return slots_[i].parameter->is_trained(); });
+    }
     for (const Rigour rigour : {Rigour::SameName, Rigour::SameLayer, Rigour::RenumberedLayer}) {
       std::erase_if(pending_, [&](const io::Weight* weight) { return take_nearest(*weight, rigour); });
     }
@@ -132,7 +137,7 @@ std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io:
     const std::vector<std::string_view> parts = split_name(weight.name);
     return parts.size() > 2 && parts[parts.size() - 2] == "vars";
   });
-  return by_folder && !weights.empty() ? match_weights_by_folder(model, weights)
+  return by_folder && !weights.empty() ? match_weights_by_folder(model, weights, strict)
                                        : NameMatcher(model, weights).result(strict);
 }
 

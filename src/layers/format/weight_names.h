@@ -19,7 +19,8 @@ struct WeightMatch {
 /// if `strict` is set.
 std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io::Weight>& weights, bool strict = true);
 /// The same, for weights that are named by their place in a `.weights.h5` file: "layers/dense_1/vars/0".
-std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights);
+std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights,
+                                                 bool strict);
 
 /// A path in such a file, in the one spelling that all versions of Keras come to.
 std::string folder_key(std::string_view path);

@@ -101,7 +101,10 @@ struct HostedModel::Survey {
       steps.push_back(std::move(described));
     }
     if (passes_wide_values) return {};
+    Ints listed;
+    for (const Layer& layer : network.layers) listed.push_back(static_cast<std::int64_t>(ids.at(&state_of(layer))));
     return Json::object({{"sequential", network.sequential},
+                         {"layers", Json::ints(listed)},
                          {"steps", std::move(steps)},
                          {"inputs", Json::array({network.inputs.begin(), network.inputs.end()})},
                          {"outputs", ports_json(network.outputs)}});
