@@ -108,7 +108,7 @@ TEST(KerasJson, RunsKerasOps) {
     EXPECT_TRUE(are({model_of(graph(class_name, config, args)).predict(literal("[[1.0, -2, 3]]"))}, expected))
         << class_name;
   }
-  EXPECT_TRUE(throws([&] { model_of(graph("Slogdet", "", x)); }, "that weft lacks: slogdet"));
+  EXPECT_TRUE(throws([&] { model_of(graph("Eig", "", x)); }, "that weft lacks: eig"));
 }
 
 TEST(KerasJson, CountsTheApplicationsOfANestedModelAsKeras3Does) {

@@ -18,7 +18,7 @@ TEST(Options, ALayerRefusesWhatItDoesNotRead) {
       {"RNN", "'cell': {'class_name': 'GRUCell', 'config': {'units': 1, 'peep': 1}}",
        "GRUCell: weft lacks the option peep"},
       {"Bidirectional", "'layer': {'class_name': 'GRU', 'config': {'units': 1, 'peep': 1}}", "peep = 1"},
-      {"Op", "'function': 'resize', 'size': [1, 1], 'antialias': true", "antialias = true"},
+      {"Op", "'function': 'resize', 'size': [1, 1], 'preserve_aspect_ratio': true", "preserve_aspect_ratio = true"},
       {"Op", "'function': 'relu', 'alpha': 0.1", "alpha = 0.1"},
       {"Sequential", "'name': 's', 'layers': [], 'depth': 2", "model s: weft lacks the option depth"},
   };
@@ -37,7 +37,7 @@ TEST(Options, ACallRefusesWhatItsLayerDoesNotTake) {
                                        "'}, 'inbound_nodes': [['x', 0, 0, {" + arguments + "}]]}"));
   };
   EXPECT_TRUE(throws([&] { op("math.cumsum", "'step': 2"); }, "step = 2"));
-  EXPECT_TRUE(throws([&] { op("norm", "'ord': 2, 'axis': [0, 1]"); }, "ord of a matrix = 2"));
+  EXPECT_TRUE(throws([&] { op("norm", "'ord': 3, 'axis': [0, 1]"); }, "ord of a matrix = 3"));
   EXPECT_TRUE(throws([&] { op("image.transpose", ""); }, "weft lacks: image.transpose"));
 }
 
@@ -53,8 +53,8 @@ TEST(Options, ThePartsOfTrainingRefuseWhatTheyDoNotRead) {
   EXPECT_TRUE(
       throws([&] { train::Metric::from_json(of("AUC", "'smooth': true")); }, "AUC: weft lacks the option smooth"));
   EXPECT_TRUE(throws([&] { train::Metric::from_json(of("Recall", "'thresholds': [0.1, 0.2]")); }, "thresholds"));
-  EXPECT_TRUE(throws([&] { train::Optimizer::from_json(of("Adam", "'learning_rate': 1, 'use_ema': true")); },
-                     "use_ema = true"));
+  EXPECT_TRUE(throws([&] { train::Optimizer::from_json(of("Adam", "'learning_rate': 1, 'use_sophia': true")); },
+                     "use_sophia = true"));
   EXPECT_TRUE(throws([&] { train::Optimizer::from_json(of("Adam", "'learningRate': 1, 'rho': 0.5")); }, "rho = 0.5"));
   EXPECT_TRUE(
       throws([&] { train::Optimizer::from_json(of("Addons>AdamW", "'learning_rate': 1")); }, "unknown optimizer"));

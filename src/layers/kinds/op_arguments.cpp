@@ -19,10 +19,15 @@ bool holds_tensor(const Json& value) {
 OpArguments::OpArguments(std::string_view signature, const ConfigReader& arguments, const ConfigReader& config,
                          const Tensors& inputs)
     : positional_(arguments["args"]),
+      keywords_(arguments.json()),
       inputs_(inputs),
       of_tensorflow_(config.get_bool("of_tensorflow", false)),
       real_constants_(config.get_bool("real_constants", false)) {
   for (const std::string_view entry : split_name(signature, " ")) {
+    if (entry == "**") {
+      for (const Json::Member& keyword : keywords_.members()) arguments.ignore(keyword.first);
+      continue;
+    }
     const std::vector<std::string_view> sides = split_name(entry, "="), names = split_name(sides[0], "|");
     if (sides.size() > 1) {
       for (const ConfigReader* source : {&arguments, &config}) source->ignore_at(names[0], Json::parse(sides[1]));

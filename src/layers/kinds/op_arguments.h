@@ -9,7 +9,8 @@ namespace weft::layer_impl {
 /// `{"tensor": i}` stands for input i. Any that the step lacks is looked up in the layer's config.
 ///
 /// A signature lists the parameters between spaces. Each has the names that the two libraries give it, as in
-/// "axis|dim", and is asked for by the first. "conjugate=false" is one that weft has only at that value.
+/// "axis|dim", and is asked for by the first. "conjugate=false" is one that weft has only at that value. "**"
+/// allows any further keywords.
 class OpArguments {
  public:
   /// The JSON and the inputs must outlive this. A parameter that is bound counts as read.
@@ -26,6 +27,8 @@ class OpArguments {
   /// Keras was given None, where that is not the default.
   bool is_none(std::string_view name) const { return parameter(name).none && !of_tensorflow_; }
   const Json::Array& positional() const { return positional_.items(); }
+
+  const Json& keywords() const { return keywords_; }
 
   Tensor tensor(std::string_view name) const;
   /// The first two parameters.
@@ -58,6 +61,7 @@ class OpArguments {
   Tensor to_constant(const Json& value) const;
 
   const Json& positional_;
+  const Json& keywords_;
   const Tensors& inputs_;
   bool of_tensorflow_;
   bool real_constants_;

@@ -4,15 +4,13 @@
 #include <limits>
 
 #include "core/dtype_traits.h"
+#include "layers/kinds/op_tables.h"
 #include "train/logit_finder.h"
 #include "weft/autodiff.h"
 #include "weft/ops.h"
 
 namespace weft::layer_impl {
 namespace {
-
-/// Without an axis, Keras works on the flattened tensor.
-Tensor flat_unless_axis(Args a) { return a.has("axis") ? a.x() : flatten(a.x()); }
 
 Tensor vector_norm_of(const Tensor& x, double order, const Ints& axes, bool keep_dims) {
   if (order == 0) return sum(as_real(x != 0.0F), axes, keep_dims);
@@ -22,6 +20,8 @@ Tensor vector_norm_of(const Tensor& x, double order, const Ints& axes, bool keep
 }
 
 }  // namespace
+
+Tensor flat_unless_axis(Args a) { return a.has("axis") ? a.x() : flatten(a.x()); }
 
 Tensor as_real(const Tensor& x) { return x.dtype() == DType::Float64 ? x : cast(x, DType::Float32); }
 
@@ -67,11 +67,16 @@ Tensor norm_op(Args a, bool keep_dims) {
   const Json& given = a.get("ord");
   Ints axes = a.ints("axis");
   if (given.is_null() || given == Json("fro") || given == Json("euclidean")) return euclidean_norm(x, axes, keep_dims);
-  if (given.is_string()) refuse_option("ord", given);
-  const double order = a.number("ord", 2);
   if (axes.empty() && !a.of_tensorflow()) axes = Ints::sequence(x.rank());
+  const bool nuclear = given == Json("nuc") && axes.size() == 2;
+  if (given.is_string() && !nuclear) refuse_option("ord", given);
+  const double order = nuclear ? 2 : a.number("ord", 2);
   if (axes.size() != 2) return vector_norm_of(x, order, axes, keep_dims);
-  // The orders 2 and -2 of a matrix are singular values.
+  if (std::abs(order) == 2) {
+    const Tensor values = singular_values(x, static_cast<int>(axes[0]), static_cast<int>(axes[1]));
+    const Tensor y = (nuclear ? sum : order > 0 ? max : min)(values, -1, false);
+    return keep_dims ? reshape(y, x.shape().with(static_cast<int>(axes[0]), 1).with(static_cast<int>(axes[1]), 1)) : y;
+  }
   if (std::abs(order) != 1 && !std::isinf(order)) refuse_option("ord of a matrix", given);
   const Tensor sums = sum(abs(x), axes[std::isinf(order) ? 1 : 0], true);
   return (order > 0 ? max : min)(sums, axes, keep_dims);
@@ -168,19 +173,6 @@ Tensor bias_add_op(Args a) {
   return x + (channels_first ? mask_for(a.y(), x.rank() - 1) : a.y());
 }
 
-Tensor resize_op(Args a) {
-  const bool channels_first = a.text("data_format", "") == "channels_first";
-  const Ints size = a.ints("size");
-  require(size.size() == 2 && size[0] > 0 && size[1] > 0, "size needs a height and a width, got {}", size);
-  const bool single = a.x().rank() == 3;
-  const Tensor x = to_channels_last(single ? expand_dims(a.x()) : a.x(), channels_first);
-  const Json method = Json::object({{"interpolation", a.get("method")}});
-  const Tensor y = from_channels_last(resize_images(a.flag("crop_to_aspect_ratio") ? crop_to_aspect(x, size) : x, size,
-                                                    interpolation_option(ConfigReader(method), "bilinear"), true),
-                                      channels_first);
-  return single ? squeeze(y, 0) : y;
-}
-
 Tensor pad_op(Args a) {
   const Tensor x = a.x();
   const Ints amounts = a.ints("paddings");
@@ -263,10 +255,20 @@ Tensor tile_op(Args a) {
   return tile(x, repeats);
 }
 
+Tensor select_op(Args a) {
+  // TensorFlow 1's `where`, whose condition may pick whole rows.
+  if (a.of_tensorflow()) return where(mask_for(a.x(), a.y().rank()), a.y(), a.tensor("y"));
+  const Tensors conditions = a.list("condition"), choices = a.list("x");
+  require(conditions.size() == choices.size(), "there are {} conditions for {} choices", conditions.size(),
+          choices.size());
+  Tensor chosen = a.has("y") ? a.tensor("y") : 0;
+  for (std::size_t i = choices.size(); i-- > 0;) chosen = where(as_bool(conditions[i]), choices[i], chosen);
+  return chosen;
+}
+
 // A list holds the sizes of the parts in TensorFlow, and the positions between them in Keras.
-Tensors split_op(Args a) {
+Tensors split_op(Args a, int axis) {
   const Tensor x = a.x();
-  const int axis = a.integer("axis", 0);
   if (a.get("parts").is_number()) return split(x, a.integer("parts", 1), axis);
   Ints ends = a.ints("parts");
   if (a.of_tensorflow()) return split_sizes(x, ends, axis);

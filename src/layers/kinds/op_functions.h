@@ -9,6 +9,8 @@ namespace weft::layer_impl {
 using Args = const OpArguments&;
 using Reducer = Tensor(const Tensor& x, const Ints& axes, bool keep_dims);
 
+/// Without an axis, Keras works on the flattened tensor.
+Tensor flat_unless_axis(Args a);
 /// Over "axis", where an empty list means no axis and None means all.
 Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce);
 /// Float64 stays so, and all else becomes float32.
@@ -38,7 +40,8 @@ Tensor roll_op(Args a);
 Tensor repeat_op(Args a);
 Tensor take_op(Args a);
 Tensor tile_op(Args a);
-Tensors split_op(Args a);
+Tensor select_op(Args a);
+Tensors split_op(Args a, int axis);
 DataFormat block_format(Args a);
 
 }  // namespace weft::layer_impl

@@ -1,9 +1,8 @@
 // The functions that an "Op" layer can stand for, under the names that TensorFlow and `keras.ops` give them.
 #include <cmath>
-#include <numbers>
 
 #include "core/dtype_traits.h"
-#include "layers/kinds/op_functions.h"
+#include "layers/kinds/op_tables.h"
 #include "train/logit_finder.h"
 #include "weft/autodiff.h"
 #include "weft/ops.h"
@@ -11,86 +10,6 @@
 namespace weft::layer_impl {
 namespace {
 
-using In = const Tensor&;
-
-Tensor as_bool(In x) { return cast(x, DType::Bool); }
-
-/// `names` holds each name that the function has, between bars and without underscores.
-template <class Function>
-struct NamedOp {
-  std::string_view names;
-  Function* function;
-  /// See `OpArguments`. The functions of one or two tensors have none of their own.
-  std::string_view signature = {};
-};
-
-const NamedOp<Tensor(In)> kUnaryOps[] = {
-    {"abs|absolute|fabs", abs},
-    {"negative|neg", neg},
-    {"sign", sign},
-    {"square", square},
-    {"sqrt", sqrt},
-    {"rsqrt", rsqrt},
-    {"reciprocal", reciprocal},
-    {"ceil", ceil},
-    {"floor", floor},
-    {"exp", exp},
-    {"expm1", expm1},
-    {"log", log},
-    {"log1p", log1p},
-    {"sin", sin},
-    {"cos", cos},
-    {"tan", tan},
-    {"asin|arcsin", asin},
-    {"acos|arccos", acos},
-    {"atan|arctan", atan},
-    {"sinh", sinh},
-    {"cosh", cosh},
-    {"asinh|arcsinh", asinh},
-    {"acosh|arccosh", acosh},
-    {"atanh|arctanh", atanh},
-    {"erf", erf},
-    {"erfc", erfc},
-    {"isnan", is_nan},
-    {"isinf", is_inf},
-    {"isfinite", is_finite},
-    {"ravel", flatten},
-    {"stopgradient", stop_gradient},
-    {"identity|copy", [](In x) { return x; }},
-    {"logicalnot", [](In x) { return logical_not(as_bool(x)); }},
-    {"log2", [](In x) { return log(x) * std::numbers::log2e; }},
-    {"log10", [](In x) { return log(x) * std::numbers::log10e; }},
-    {"exp2", [](In x) { return exp(x * std::numbers::ln2); }},
-};
-
-const NamedOp<Tensor(In, In)> kBinaryOps[] = {
-    {"add|addv2", add},
-    {"subtract", sub},
-    {"multiply", mul},
-    {"floordiv|floordivide", floor_div},
-    {"mod|floormod", mod},
-    {"pow|power", pow},
-    {"maximum", maximum},
-    {"minimum", minimum},
-    {"squareddifference", squared_difference},
-    {"atan2|arctan2", atan2, "y|x1 x|x2"},
-    {"dividenonan", div_no_nan},
-    {"multiplynonan", mul_no_nan},
-    {"equal|eq", equal},
-    {"notequal|ne", not_equal},
-    {"less", less},
-    {"lessequal", less_equal},
-    {"greater", greater},
-    {"greaterequal", greater_equal},
-    {"outer", [](In a, In b) { return outer_product(flatten(a), flatten(b)); }},
-    {"realdiv", [](In a, In b) { return is_floating(a.dtype()) ? div(a, b) : truncate_div(a, b); }},
-    {"logicaland", [](In a, In b) { return logical_and(as_bool(a), as_bool(b)); }},
-    {"logicalor", [](In a, In b) { return logical_or(as_bool(a), as_bool(b)); }},
-    {"logicalxor", [](In a, In b) { return logical_xor(as_bool(a), as_bool(b)); }},
-    {"logaddexp", [](In a, In b) { return maximum(a, b) + softplus(-abs(as_real(a - b))); }},
-};
-
-constexpr std::string_view kReduction = "x|input_tensor|input axis|reduction_indices keepdims|keep_dims";
 constexpr std::string_view kTypedReduction = "x|input_tensor|input axis|reduction_indices keepdims|keep_dims dtype";
 constexpr std::string_view kExtreme = "x|input_tensor axis|reduction_indices keepdims|keep_dims initial";
 constexpr std::string_view kPosition = "x|input axis|dimension keepdims dtype|output_type";
@@ -120,10 +39,11 @@ Tensor extreme_op(Args a, Tensor (*combine)(In, In)) {
   return a.has("initial") ? combine(y, a.tensor("initial")) : y;
 }
 
-const NamedOp<Tensor(Args)> kOtherOps[] = {
+const OneOutputOp kOtherOps[] = {
     {"sum|reducesum", [](Args a) { return reduce_op(a, accumulable(a), sum); }, kReduction},
     {"mean|reducemean", mean_op, kReduction},
-    {"prod|reduceprod", [](Args a) { return reduce_op(a, accumulable(a), prod); }, kReduction},
+    // On TensorFlow, Keras ignores its dtype.
+    {"prod|reduceprod", [](Args a) { return reduce_op(a, accumulable(a), prod); }, kTypedReduction},
     {"max|amax|reducemax", [](Args a) { return extreme_op<max>(a, maximum); }, kExtreme},
     {"min|amin|reducemin", [](Args a) { return extreme_op<min>(a, minimum); }, kExtreme},
     {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_real(a.x()), log_sum_exp); }, kReduction},
@@ -154,8 +74,7 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"addn", [](Args a) { return add_n(a.list("inputs")); }, "inputs"},
     {"biasadd", bias_add_op, "value bias data_format"},
     {"where", [](Args a) { return where(as_bool(a.x()), a.tensor("x"), a.tensor("y")); }, "condition x|x1 y|x2"},
-    // TensorFlow 1's `where`, whose condition may pick whole rows.
-    {"select", [](Args a) { return where(mask_for(a.x(), a.y().rank()), a.y(), a.tensor("y")); }, "condition x y"},
+    {"select", select_op, "condition|condlist x|choicelist y|default"},
     {"clip|clipbyvalue", clip_op, "x|t min|x_min|clip_value_min max|x_max|clip_value_max"},
     {"round", round_op, "x decimals"},
 
@@ -194,12 +113,12 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
      },
      "x|input dtype|out_type"},
     {"size", [](Args a) { return cast(a.x().size(), a.dtype(DType::Int32)); }, "x|input dtype|out_type"},
-    {"zeroslike", [](Args a) { return zeros(a.x().shape(), a.dtype(a.x().dtype())); }, kLike},
+    {"zeroslike|emptylike", [](Args a) { return zeros(a.x().shape(), a.dtype(a.x().dtype())); }, kLike},
     {"oneslike", [](Args a) { return ones(a.x().shape(), a.dtype(a.x().dtype())); }, kLike},
     {"zeros", [](Args a) { return zeros(a.ints("shape"), a.dtype(DType::Float32)); }, "shape dtype"},
     {"ones", [](Args a) { return ones(a.ints("shape"), a.dtype(DType::Float32)); }, "shape dtype"},
     {"fill", [](Args a) { return fill(a.ints("dims"), a.y()); }, "dims value"},
-    {"range", range_op, "start limit delta dtype"},
+    {"range|arange", range_op, "start limit|stop delta|step dtype"},
     {"onehot", one_hot_op, "x|indices depth|num_classes on_value off_value axis dtype sparse"},
 
     {"reshape", [](Args a) { return reshape(a.x(), a.ints("shape")); }, "x|tensor shape|newshape"},
@@ -232,8 +151,8 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
     {"spacetodepth", [](Args a) { return space_to_depth(a.x(), a.integer("block_size", 1), block_format(a)); },
      kBlocks},
     {"resize", resize_op,
-     "images size method|interpolation crop_to_aspect_ratio data_format fill_mode fill_value antialias=false "
-     "preserve_aspect_ratio=false pad_to_aspect_ratio=false"},
+     "images size method|interpolation antialias crop_to_aspect_ratio pad_to_aspect_ratio data_format fill_mode "
+     "fill_value preserve_aspect_ratio=false"},
 
     {"getitem", [](Args a) { return index_tensor(a, a.x(), a.get("key")); }, "x|tensor key|slice_spec"},
     {"slice", [](Args a) { return slice(a.x(), a.ints("begin"), a.ints("size")); },
@@ -255,15 +174,16 @@ const NamedOp<Tensor(Args)> kOtherOps[] = {
 
 // Where these have "num", it repeats what the shape says. Unsorted results may come in any order. `fit` reads
 // "synchronized".
-const NamedOp<Tensors(Args)> kOpsWithManyOutputs[] = {
-    {"split", split_op, "x|value parts|num_or_size_splits|indices_or_sections axis num"},
+const ManyOutputsOp kOpsWithManyOutputs[] = {
+    {"split", [](Args a) { return split_op(a, a.integer("axis", 0)); },
+     "x|value parts|num_or_size_splits|indices_or_sections axis num"},
     {"unstack", [](Args a) { return unstack(a.x(), a.integer("axis", 0)); }, "x|value num axis"},
     {"topk",
      [](Args a) {
        const auto [values, indices] = topk(a.x(), a.integer("k", 1));
        return Tensors{values, cast(indices, a.dtype(DType::Int32))};
      },
-     "x|input k sorted dtype|index_type"},
+     "x|input k sorted dtype|index_type is_stable"},
     {"moments",
      [](Args a) {
        return Tensors{reduce_op(a, a.x(), mean), reduce_op(a, a.x(), variance_of)};
@@ -277,9 +197,10 @@ const NamedOp<Tensors(Args)> kOpsWithManyOutputs[] = {
      "tensor ord axis"},
 };
 
-template <class Function, std::size_t N>
-const NamedOp<Function>* find_named_op(const NamedOp<Function> (&table)[N], std::string_view key) {
+template <class Function>
+const NamedOp<Function>* find_named_op(std::span<const NamedOp<Function>> table, std::string_view key) {
   for (const NamedOp<Function>& entry : table) {
+    if (entry.names.find(key) == std::string_view::npos) continue;
     for (const std::string_view name : split_name(entry.names, "|")) {
       if (name == key) return &entry;
     }
@@ -290,20 +211,27 @@ const NamedOp<Function>* find_named_op(const NamedOp<Function> (&table)[N], std:
 struct FoundOp {
   std::function<Tensors(Args)> function;
   std::string_view signature;
+  bool only_in_keras = false;
 };
 
 FoundOp find_op(std::string_view name) {
   constexpr std::string_view kUnary = "x|input|features|variable", kBinary = "x|x1 y|x2|other";
   const std::string key = name_key(name);
-  if (const auto* op = find_named_op(kBinaryOps, key)) {
+  if (const auto* op = find_named_op(binary_ops(), key)) {
     return {[op](Args a) { return Tensors{op->function(a.operand(0), a.operand(1))}; },
             op->signature.empty() ? kBinary : op->signature};
   }
-  if (const auto* op = find_named_op(kUnaryOps, key))
+  if (const auto* op = find_named_op(unary_ops(), key))
     return {[op](Args a) { return Tensors{op->function(a.x())}; }, kUnary};
-  if (const auto* op = find_named_op(kOtherOps, key))
-    return {[op](Args a) { return Tensors{op->function(a)}; }, op->signature};
-  if (const auto* op = find_named_op(kOpsWithManyOutputs, key)) return {op->function, op->signature};
+  bool only_in_keras = false;
+  for (const OpTable& table : {OpTable{kOtherOps, kOpsWithManyOutputs}, array_ops(), statistics_ops(), nn_ops(),
+                               image_ops(), signal_ops(), linalg_ops()}) {
+    if (const auto* op = find_named_op(table.with_one_output, key))
+      return {[op](Args a) { return Tensors{op->function(a)}; }, op->signature, only_in_keras};
+    if (const auto* op = find_named_op(table.with_many_outputs, key))
+      return {op->function, op->signature, only_in_keras};
+    only_in_keras = true;
+  }
   if (auto* activation = find_activation(key)) {
     return {[activation](Args a) {
               const Tensor y = activation(as_real(a.x()));
@@ -319,6 +247,8 @@ LayerFunction define_op(LayerSetup& setup, int) {
   const std::string& name = options_of(setup).get_string("function");
   const FoundOp op = find_op(name);
   require(op.function != nullptr, "there is no op named {}", name);
+  if (op.only_in_keras && setup.config().get_bool("of_tensorflow", false))
+    throw Unsupported(fmt::format("weft lacks TensorFlow's function {}", name));
   // Binding reads the keys.
   const auto read = [signature = op.signature](const ConfigReader& arguments, const ConfigReader& config) {
     OpArguments(signature, arguments, config, {});
