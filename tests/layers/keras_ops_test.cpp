@@ -10,7 +10,7 @@ Tensors call_op(const std::string& function, const Tensors& values, const std::s
   Json arguments = json("{" + options + "}"), positional = Json::array();
   for (std::size_t i = 0; i < values.size(); ++i) positional.push_back(Json::object({{"tensor", i}}));
   if (!arguments.contains("args")) arguments.set("args", positional);
-  LayerCall call;
+  LayerCall call{.training = true};
   return call.apply(Layer("Op", Json::object({{"function", function}})), values, arguments);
 }
 
@@ -301,11 +301,15 @@ TEST(KerasOps, CausalAttentionCountsFromTheFirstKey) {
                   "[5.0, 4]@1x2x1x1"));
 }
 
-TEST(KerasOps, GradientsReachEachPatchAndAvoidSingularPoints) {
+TEST(KerasOps, HaveKerassGradients) {
   const auto slope = [](const char* function, const Tensor& x, const char* options) {
     return grad([&](const Tensor& given) { return sum(call_op(function, {given}, options)[0]); })(x);
   };
   EXPECT_TRUE(are({slope("ExtractPatches", ones({2, 3, 1}), "'size': 2, 'strides': 1")}, "[1.0, 2, 1, 1, 2, 1]@2x3x1"));
+  EXPECT_TRUE(are({slope("Nanmax", literal("[2.0, nan, 2]"), "")}, "[0.5, 0, 0.5]"));
+  // The windows have two, three and two entries.
+  EXPECT_TRUE(are({slope("AdaptiveMaxPool", literal("[1.0, 2, 3, 4, 5]@1x5x1"), "'output_size': 3")},
+                  "[0.0, 1, 0, 1, 1]@1x5x1"));
   EXPECT_TRUE(are({slope("Sinc", zeros({1}), "")}, "[0.0]"));
 }
 

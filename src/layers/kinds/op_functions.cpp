@@ -38,6 +38,17 @@ Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce) {
   return a.has("axis") && axes.empty() ? reduce(expand_dims(x, -1), -1, false) : reduce(x, axes, a.flag("keepdims"));
 }
 
+Tensor extreme_over_axis(Args a, const Tensor& x, bool largest) {
+  if (!a.differentiated || x.dtype() != DType::Float32) return reduce_op(a, x, largest ? max : min);
+  Reducer* const shared_max = [](In y, const Ints& axes, bool keep) {
+    return extreme_with_shared_ties(max, y, axes, keep);
+  };
+  Reducer* const shared_min = [](In y, const Ints& axes, bool keep) {
+    return extreme_with_shared_ties(min, y, axes, keep);
+  };
+  return reduce_op(a, x, largest ? shared_max : shared_min);
+}
+
 Tensor mean_op(Args a) {
   const Tensor x = a.x();
   if (!a.of_tensorflow() || !is_integer(x.dtype())) return reduce_op(a, x, mean);

@@ -13,6 +13,8 @@ using Reducer = Tensor(const Tensor& x, const Ints& axes, bool keep_dims);
 Tensor flat_unless_axis(Args a);
 /// Over "axis", where an empty list means no axis and None means all.
 Tensor reduce_op(Args a, const Tensor& x, Reducer* reduce);
+/// The same for a maximum or a minimum, whose gradient equal values share.
+Tensor extreme_over_axis(Args a, const Tensor& x, bool largest);
 /// Float64 stays so, and all else becomes float32.
 Tensor as_real(const Tensor& x);
 Tensor divide_op(Args a);

@@ -10,19 +10,19 @@ namespace weft::layer_impl {
 namespace {
 
 Tensor without_nans(In x, double value) { return is_floating(x.dtype()) ? where(is_nan(x), value, x) : x; }
-Tensor count_of_numbers(In x, const Ints& axes, bool keep) { return sum(x == x, axes, keep); }
+Tensor count_of_numbers(In x, const Ints& axes, bool keep) { return sum(logical_not(is_nan(x)), axes, keep); }
 
 Tensor mean_of_numbers(In x, const Ints& axes, bool keep) {
   return sum(without_nans(as_real(x), 0), axes, keep) / count_of_numbers(x, axes, keep);
 }
 
 Tensor variance_of_numbers(In x, const Ints& axes, bool keep) {
-  return sum(square(where(x == x, x - mean_of_numbers(x, axes, true), 0)), axes, keep) /
+  return sum(square(where(is_nan(x), 0, x - mean_of_numbers(x, axes, true))), axes, keep) /
          count_of_numbers(x, axes, keep);
 }
 
-Tensor extreme_of_numbers(Args a, Reducer* reduce, double worst) {
-  const Tensor x = a.x(), y = reduce_op(a, without_nans(x, worst), reduce);
+Tensor extreme_of_numbers(Args a, bool largest) {
+  const Tensor x = a.x(), y = extreme_over_axis(a, without_nans(x, largest ? -INFINITY : INFINITY), largest);
   return is_floating(x.dtype()) ? where(reduce_op(a, is_nan(x), all), NAN, y) : y;
 }
 
@@ -131,7 +131,7 @@ Tensor closeness_op(Args a) {
   if (!is_floating(x.dtype()) && !is_floating(y.dtype())) return x == y;
   const Tensor near = abs(x - y) <= abs(y) * a.number("rtol", 1e-5) + a.number("atol", 1e-8);
   const Tensor close = logical_or(x == y, logical_and(near, is_finite(x - y)));
-  return a.flag("equal_nan") ? logical_or(close, logical_and(x != x, y != y)) : close;
+  return a.flag("equal_nan") ? logical_or(close, logical_and(is_nan(x), is_nan(y))) : close;
 }
 
 Tensor membership_op(Args a) {
@@ -189,8 +189,8 @@ const OneOutputOp kStatisticsOps[] = {
     {"nanmean", [](Args a) { return reduce_op(a, a.x(), mean_of_numbers); }, kReduction},
     {"nanvar", [](Args a) { return reduce_op(a, a.x(), variance_of_numbers); }, kReduction},
     {"nanstd", [](Args a) { return sqrt(reduce_op(a, a.x(), variance_of_numbers)); }, kReduction},
-    {"nanmax", [](Args a) { return extreme_of_numbers(a, max, -INFINITY); }, kReduction},
-    {"nanmin", [](Args a) { return extreme_of_numbers(a, min, INFINITY); }, kReduction},
+    {"nanmax", [](Args a) { return extreme_of_numbers(a, true); }, kReduction},
+    {"nanmin", [](Args a) { return extreme_of_numbers(a, false); }, kReduction},
     {"nanargmax", [](Args a) { return position_among_numbers(a, arg_max, -INFINITY); }, kReduction},
     {"nanargmin", [](Args a) { return position_among_numbers(a, arg_min, INFINITY); }, kReduction},
     {"nancumsum", [](Args a) { return scan_of_numbers(a, cumsum, 0); }, "x axis dtype"},
@@ -205,7 +205,7 @@ const OneOutputOp kStatisticsOps[] = {
     {"nanpercentile", [](Args a) { return quantile_op(a, 100, true); }, kQuantile},
 
     {"average", average_op, "x weights axis"},
-    {"ptp", [](Args a) { return reduce_op(a, a.x(), max) - reduce_op(a, a.x(), min); }, kReduction},
+    {"ptp", [](Args a) { return extreme_over_axis(a, a.x(), true) - extreme_over_axis(a, a.x(), false); }, kReduction},
     {"diff", diff_op, "a n axis"},
     {"trapezoid", trapezoid_op, "y x dx axis"},
     {"cov", [](Args a) { return covariance_op(a, false); }, "x"},

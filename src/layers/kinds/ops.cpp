@@ -30,13 +30,9 @@ Tensor accumulable(Args a) {
   return cast(x, traits.kind == NumberKind::Unsigned ? DType::UInt32 : DType::Int32);
 }
 
-template <Reducer* reduce>
-Tensor extreme_op(Args a, Tensor (*combine)(In, In)) {
-  Reducer* const sharing = [](In x, const Ints& axes, bool keep) {
-    return extreme_with_shared_ties(reduce, x, axes, keep);
-  };
-  const Tensor y = reduce_op(a, a.x(), a.differentiated && a.x().dtype() == DType::Float32 ? sharing : reduce);
-  return a.has("initial") ? combine(y, a.tensor("initial")) : y;
+Tensor extreme_op(Args a, bool largest) {
+  const Tensor y = extreme_over_axis(a, a.x(), largest);
+  return a.has("initial") ? (largest ? maximum : minimum)(y, a.tensor("initial")) : y;
 }
 
 const OneOutputOp kOtherOps[] = {
@@ -44,8 +40,8 @@ const OneOutputOp kOtherOps[] = {
     {"mean|reducemean", mean_op, kReduction},
     // On TensorFlow, Keras ignores its dtype.
     {"prod|reduceprod", [](Args a) { return reduce_op(a, accumulable(a), prod); }, kTypedReduction},
-    {"max|amax|reducemax", [](Args a) { return extreme_op<max>(a, maximum); }, kExtreme},
-    {"min|amin|reducemin", [](Args a) { return extreme_op<min>(a, minimum); }, kExtreme},
+    {"max|amax|reducemax", [](Args a) { return extreme_op(a, true); }, kExtreme},
+    {"min|amin|reducemin", [](Args a) { return extreme_op(a, false); }, kExtreme},
     {"logsumexp|reducelogsumexp", [](Args a) { return reduce_op(a, as_real(a.x()), log_sum_exp); }, kReduction},
     {"reduceeuclideannorm", [](Args a) { return cast(reduce_op(a, as_real(a.x()), euclidean_norm), a.x().dtype()); },
      kReduction},

@@ -63,7 +63,11 @@ Tensor pool_axis_adaptively(const Tensor& x, int axis, std::int64_t count, bool 
     return position < end(window) ? position : takes_max ? end(window) - 1 : -1;
   });
   const Tensor windows = gather(x, positions, axis, 0, OutOfRange::Zero);
-  if (takes_max) return max(windows, axis + 1);
+  if (takes_max) {
+    // The gradient of `max` would reach a position once for each time that its window repeats it.
+    const Tensor best = expand_dims(arg_max(windows, axis + 1), axis + 1);
+    return squeeze(take_along_axis(windows, best, axis + 1, OutOfRange::Zero), axis + 1);
+  }
   const Tensor sums = sum(windows, axis + 1);
   return sums / generate<float>(kept_shape(sums.shape(), axis), [&](std::int64_t i) { return end(i) - first(i); });
 }
