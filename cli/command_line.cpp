@@ -351,7 +351,7 @@ void declare(CLI::App& app, EvaluateCommand& command) {
 
 void declare(CLI::App& app, ConvertCommand& command) {
   add_model_options(app, command.model, "IN");
-  app.add_option("OUT", command.out, "A folder, a .json file, an http(s):// URL or store://NAME")
+  app.add_option("OUT", command.out, "A folder, a .json, .keras or .weights.h5 file, a URL or store://NAME")
       ->type_name("")
       ->required();
   app.add_option("--quantize", command.quantize, "Store float weights in fewer bytes")
@@ -434,7 +434,7 @@ void run_command_line(int argc, char** argv) {
   add_command<BenchCommand>(app, "bench", "Time a model, or a step of its training");
   add_command<TrainCommand>(app, "train", "Train a model on tensors, a CSV file or pictures");
   add_command<EvaluateCommand>(app, "evaluate", "Score a model on data with labels");
-  add_command<ConvertCommand>(app, "convert", "Write a model in the form that TF.js loads");
+  add_command<ConvertCommand>(app, "convert", "Write a model for TF.js, or for Keras");
   add_store_commands(app);
   app.add_subcommand("devices", "List the devices to compute on")->callback(list_devices);
   app.footer(

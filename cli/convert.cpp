@@ -135,8 +135,9 @@ void report_movement(const Model& original, const std::string& saved, const Call
 }  // namespace
 
 void ConvertCommand::operator()() const {
-  if (is_keras_file(out)) fail_usage("OUT is a folder, a .json file or a URL; weft does not write Keras files");
-  if (quantize != "none" || no_optimizer || !model.weights.empty()) {
+  if (is_keras_file(out) && (quantize != "none" || graph))
+    fail_usage("--quantize and --graph are not for Keras's files");
+  if (is_keras_file(out) || quantize != "none" || no_optimizer || !model.weights.empty()) {
     refuse_to_replace({model.url, model.weights}, out, "OUT");
   }
   const bool is_given = !sample.inputs.empty() || !sample.shapes.empty(),
@@ -147,6 +148,13 @@ void ConvertCommand::operator()() const {
   const std::shared_ptr<Model> loaded = open_model(model);
   if (!initialize && lacks_weights(*loaded)) {
     fail_data("{} has no weights. Give them with --weights FILE, or add --initialize for untrained ones", model.url);
+  }
+  if (is_keras_file(out)) {
+    const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
+    if (layers == nullptr)
+      fail_data("{}: Keras has no file for this kind of model ({})", model.url, loaded->overview().kind);
+    const io::ModelInfo saved = layers->save(out, {}, {.include_optimizer = !no_optimizer});
+    return print_line("Saved {}: {}", out, size_text(saved.weight_bytes));
   }
   const io::ModelArtifacts artifacts = converted(*loaded, *this);
   const bool is_traced = artifacts.format == "graph-model" && artifacts.converted_by == "weft";

@@ -2,5 +2,6 @@
 namespace weft::keras_reader {
 
 void link_into_program() {}
+void link_writer_into_program() {}
 
 }  // namespace weft::keras_reader

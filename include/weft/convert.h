@@ -1,4 +1,4 @@
-// Any model, or any function of tensors, as a graph model that official TF.js runs.
+// Models for other libraries: graph models that official TF.js runs, and Keras's files.
 #pragma once
 
 #include <functional>
@@ -9,6 +9,8 @@
 #include "weft/model.h"
 
 namespace weft {
+
+class LayersModel;
 
 /// Thrown by `to_graph_model` where fixing the free sizes of the inputs may help.
 class FreeSizeError : public Error {
@@ -24,5 +26,8 @@ io::ModelArtifacts to_graph_model(const std::function<Tensors(const Tensors&)>& 
 
 /// The same for a model of any format. The shapes of `inputs` take the place of those that it declares.
 io::ModelArtifacts to_graph_model(const Model& model, const std::vector<TensorInfo>& inputs = {});
+
+/// What `LayersModel::save` writes to a file of this name, which ends in `.keras` or `.weights.h5`.
+std::string encode_keras_file(const LayersModel& model, std::string_view name, bool include_optimizer = true);
 
 }  // namespace weft

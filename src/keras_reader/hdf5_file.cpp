@@ -7,31 +7,12 @@
 #include <bit>
 #include <cstring>
 
-#include "keras_reader/require.h"
+#include "keras_reader/hdf5_handle.h"
 #include "keras_reader/zip.h"
 #include "weft/limits.h"
 
 namespace weft::keras_reader {
 namespace {
-
-/// Passes a result of the library on, unless it stands for a failure.
-template <class T>
-T sound(T result, std::string_view what) {
-  require(result >= 0, "the HDF5 data is damaged: {} cannot be read", what);
-  return result;
-}
-
-class Hdf5Handle {
- public:
-  Hdf5Handle(hid_t id, std::string_view what) : id_(sound(id, what)) {}
-  Hdf5Handle(const Hdf5Handle&) = delete;
-  Hdf5Handle& operator=(const Hdf5Handle&) = delete;
-  ~Hdf5Handle() { H5Idec_ref(id_); }
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
 
 /// Reading a string of variable length as this type gives its `HeapReference`, as it is stored.
 hid_t heap_reference_type() {

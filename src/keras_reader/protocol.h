@@ -9,6 +9,9 @@ namespace weft::keras_reader {
 
 /// Set in the child's environment.
 inline constexpr const char* kChildVariable = "WEFT_READS_KERAS_FILE";
+/// Set instead for a child that is to write an HDF5 file, and answer with that as a Text. Its input has, for each
+/// dataset, the path, the dtype, the rank, the sizes, and the values as a text.
+inline constexpr const char* kWriterVariable = "WEFT_WRITES_KERAS_FILE";
 inline constexpr std::string_view kWeightsFile = "model.weights.h5";
 inline constexpr std::string_view kAssetsFolder = "assets/";
 inline constexpr std::string_view kVocabularyFile = "vocabulary.txt";
@@ -29,5 +32,6 @@ constexpr std::int64_t seconds_to_read(std::int64_t file_bytes) { return 5 + 4 *
 
 /// Does nothing. A program that calls it has the reader linked in, and so can be its own child.
 void link_into_program();
+void link_writer_into_program();
 
 }  // namespace weft::keras_reader

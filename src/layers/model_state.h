@@ -51,6 +51,8 @@ struct LayersModel::State {
   const Layer layer;
   Library origin = Library::Tfjs;
   std::string generated_by;
+  /// Of a model from Keras: its "version", and as "config" the text that it wrote. A save keeps this.
+  Json keras_source;
   Json user_defined_metadata;
   bool loaded_without_weights = false;
 

@@ -66,6 +66,8 @@ export interface ModelDescription {
   sharedLayers: string[];
   outputNames: string[];
   outputKeys: string[];
+  /** What Keras wrote, from which a `.keras` file is saved. */
+  kerasSource: Config | null;
   trainingConfig: Config | null;
 }
 

@@ -44,8 +44,9 @@ function markSharedLayers(model: tf.LayersModel, description: Config): void {
 
 function storedTopology(model: tf.LayersModel, description: Config): Config {
   const loaded = loadedOf(model);
-  const { library = 'tfjs', outputKeys = [] } = loaded?.followsLibrary ? loaded.source.description : {};
+  const { library = 'tfjs', outputKeys = [], kerasSource } = loaded?.followsLibrary ? loaded.source.description : {};
   if (outputKeys.length > 0) Object.assign(description.config as Config, { output_keys: outputKeys });
+  if (kerasSource) description.keras_source = kerasSource;
   markSharedLayers(model, description);
   const stamps = { backend: 'weft', weft_format: 2, numbers_of: library === 'tfjs' ? undefined : library };
   return weftBackend().ask('StoreLayers', {

@@ -5,8 +5,10 @@ import { Bytes } from '../backend/calls';
 import { artifactsOf, takeModel, toByteArtifacts, type TensorArtifacts } from '../models/weights';
 import { plainUrlOf } from '../tfjs/handlers';
 
+export const isKerasFile = (path: string) => /\.(keras|h5|hdf5)$/i.test(path);
+
 /** Keras's files and TensorFlow's, which the engine turns into TF.js's form. */
-export const isForeign = (path: string) => /\.(keras|h5|hdf5|pb)$/i.test(path);
+export const isForeign = (path: string) => isKerasFile(path) || /\.pb$/i.test(path);
 
 /** Each weight goes straight into its tensor. */
 export async function readTensors(path: string, foreign = isForeign(path)): Promise<TensorArtifacts> {

@@ -1,11 +1,11 @@
 import { existsSync, type Stats } from 'node:fs';
 import { mkdir, stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { io } from '@tensorflow/tfjs';
 import { activeBackend } from '../backend/active';
 import { markForEngine } from '../keras/load';
 import { LOAD_TENSORS, type TensorArtifacts } from '../models/weights';
-import { isForeign, readBytes, readTensors, writeModel } from './engine_files';
+import { isForeign, isKerasFile, readBytes, readTensors, writeModel } from './engine_files';
 
 const SCHEME = 'file://';
 const MODEL_FILE = 'model.json';
@@ -38,7 +38,7 @@ export class NodeFileSystem implements io.IOHandler {
   static readonly URL_SCHEME = SCHEME;
   protected readonly path: string | string[];
 
-  /** To load: a `model.json` or its folder, a Keras file, or a binary topology and its manifest. To save: a folder. */
+  /** To load: a `model.json` or its folder, a Keras file, or a binary topology and its manifest. To save: a folder or a Keras file. */
   constructor(path: string | string[]) {
     if (Array.isArray(path) && path.length !== 2) {
       throw new Error(`file paths must have a length of 2, (actual length is ${path.length}).`);
@@ -64,7 +64,7 @@ export class NodeFileSystem implements io.IOHandler {
     if (ArrayBuffer.isView(fields.modelTopology) || fields.modelTopology instanceof ArrayBuffer) {
       throw new Error('A model whose topology is binary cannot be saved.');
     }
-    await mkdir(folder, { recursive: true }).catch((error: NodeJS.ErrnoException) => {
+    await mkdir(isKerasFile(folder) ? dirname(folder) : folder, { recursive: true }).catch((error: NodeJS.ErrnoException) => {
       throw error.code === 'EEXIST' ? new Error(`Path ${folder} exists as a file, and must be a directory.`) : error;
     });
     const data = new Uint8Array(io.CompositeArrayBuffer.join(weightData ?? []));

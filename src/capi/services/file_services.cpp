@@ -98,7 +98,11 @@ Results read_model_bytes(const Call& c) {
 /// With one shard, as tfjs-node writes it.
 Results write_model(const Call& c) {
   const io::PackedModel model{c.json("fields"), {c.json("specs"), c.bytes("data")}};
-  io::write_folder(model, c.text("folder") + "/model.json", {.shard_bytes = INT64_MAX});
+  if (const std::string folder = c.text("folder"); is_keras_file(folder)) {
+    load_layers_model(io::unpack(model)).save(folder);
+  } else {
+    io::write_folder(model, folder + "/model.json", {.shard_bytes = INT64_MAX});
+  }
   return {};
 }
 

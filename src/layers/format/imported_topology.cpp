@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "io/json_text.h"
 #include "layers/format/keras.h"
 #include "layers/format/stored_format.h"
 #include "layers/format/topology.h"
@@ -87,9 +88,11 @@ ImportedTopology::ImportedTopology(Json topology, std::string file_generated_by)
   }
   if (version.empty() || version.starts_with("tfjs")) {
     origin = from_stored_topology(description);
+    keras_source = description["keras_source"];
   } else {
     origin = version[0] < '3' ? Library::Keras2 : Library::Keras3;
     if (generated_by.empty()) generated_by = "keras v" + version;
+    keras_source = Json::object({{"version", version}, {"config", io::dump_json(description, io::NonFinite::Python)}});
     unwrap_python_values(description);
     unwrap_python_values(training_config);
     if (overrides_training(version)) drop_training_arguments(description);

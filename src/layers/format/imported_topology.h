@@ -18,6 +18,8 @@ struct ImportedTopology {
   Library origin = Library::Tfjs;
   Json training_config;
   std::string generated_by;
+  /// As in `LayersModel::State`.
+  Json keras_source;
 };
 
 /// Counts the classes of layer, and lists as unsupported those that weft lacks.

@@ -20,6 +20,8 @@ void import_keras_options(const std::string& class_name, Json& config, Library o
 void set_keras_behaviours(const std::string& class_name, Json& config, Library origin);
 /// Whether a config has any of those.
 bool has_keras_behaviour(const std::string& class_name, const Json& config);
+/// Whether this is `[layer, application, output]`, perhaps with the arguments of the call after that.
+bool is_keras_reference(const Json& value);
 /// Rewrites the "inbound_nodes", "input_layers" and "output_layers" of a functional model whose layers are rewritten.
 void import_keras_graph(Json& config, Library origin);
 

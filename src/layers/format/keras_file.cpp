@@ -84,13 +84,13 @@ class KerasAnswer {
   Source source_;
 };
 
-KerasAnswer ask_keras_reader([[maybe_unused]] std::string_view bytes) {
+KerasAnswer ask_keras_reader([[maybe_unused]] std::string_view bytes,
+                             [[maybe_unused]] const char* role = keras_reader::kChildVariable) {
 #ifdef WEFT_KERAS_FILES
   using namespace std::chrono_literals;
   keras_reader::link_into_program();
   const std::int64_t seconds = keras_reader::seconds_to_read(std::ssize(bytes));
-  platform::ChildProcess child({{keras_reader::kChildVariable, "1"}, {"WEFT_LIMITS", limits_text(limits())}}, bytes,
-                               seconds);
+  platform::ChildProcess child({{role, "1"}, {"WEFT_LIMITS", limits_text(limits())}}, bytes, seconds);
   return KerasAnswer([&](char* out, std::size_t wanted) -> std::size_t {
     // A child that is blocked uses no CPU time. A busy machine must not look like that, hence the wide margin.
     for (auto left = 60'000ms * seconds; left > 0ms; left -= 100ms) {
@@ -100,7 +100,7 @@ KerasAnswer ask_keras_reader([[maybe_unused]] std::string_view bytes) {
     return 0;
   });
 #else
-  fail("this build of weft does not read .keras and .h5 files; turn it into a model.json with weft convert");
+  fail("this build of weft has no HDF5 library for .keras and .h5 files; turn one into a model.json with weft convert");
 #endif
 }
 
@@ -186,6 +186,20 @@ io::ModelArtifacts read_keras_answer(std::string_view answer, std::string_view s
       return count;
     });
   });
+}
+
+std::string ask_keras_writer(std::string_view request) {
+#ifdef WEFT_KERAS_FILES
+  keras_reader::link_writer_into_program();
+#endif
+  try {
+    return std::move(
+        ask_keras_reader(request, keras_reader::kWriterVariable).texts[std::string(keras_reader::kWeightsFile)]);
+  } catch (const Error& error) {
+    require(error.what() != kReaderFailure,
+            "the HDF5 library ran out of memory, or this is weft's WebAssembly build, which only reads HDF5");
+    throw;
+  }
 }
 
 io::ModelArtifacts require_keras_topology(io::ModelArtifacts artifacts, std::string_view source) {

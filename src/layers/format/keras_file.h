@@ -11,6 +11,8 @@ std::optional<std::string> unpacked_keras_folder(std::string_view url);
 io::ModelArtifacts read_keras_file(std::string_view url, const io::LoadOptions& options);
 /// The same from all that the reader has answered, for a page, which runs the reader itself.
 io::ModelArtifacts read_keras_answer(std::string_view answer, std::string_view source);
+/// The bytes of an HDF5 file. keras_reader/protocol.h describes the request.
+std::string ask_keras_writer(std::string_view request);
 /// Throws if the file held only weights.
 io::ModelArtifacts require_keras_topology(io::ModelArtifacts artifacts, std::string_view source);
 

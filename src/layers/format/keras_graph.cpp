@@ -11,11 +11,6 @@
 namespace weft::layer_impl {
 namespace {
 
-bool is_reference(const Json& value) {
-  return value.is_array() && (value.size() == 3 || value.size() == 4) && value.at(0).is_string() &&
-         value.at(1).is_integer() && (value.at(2).is_integer() || value.at(1).as_int() == -1);
-}
-
 // Keras 2 writes a constant first argument as ["_CONSTANT_VALUE", -1, value].
 bool is_constant(const Json& reference) { return reference.at(1).as_int() == -1; }
 
@@ -35,7 +30,7 @@ std::vector<const Json*> parts_in_order(const Json& structure) {
 
 const Json* reference_in(const Json& value) {
   if (value["class_name"] == Json("__keras_tensor__")) return &value["config"].at("keras_history");
-  return is_reference(value) && !is_constant(value) ? &value : nullptr;
+  return is_keras_reference(value) && !is_constant(value) ? &value : nullptr;
 }
 
 void collect_references(const Json& structure, Json::Array& references) {
@@ -59,7 +54,7 @@ struct PythonCall {
     // In Keras 2 the node is the first argument, and each of its tensors carries all the others.
     positional = Json::array({node});
     const Json* first = &node;
-    while (!is_reference(*first) && first->size() > 0) first = parts_in_order(*first)[0];
+    while (!is_keras_reference(*first) && first->size() > 0) first = parts_in_order(*first)[0];
     keywords = (*first)[std::size_t{3}];
   }
 };
@@ -96,7 +91,7 @@ class NodeImporter {
       if (call.keywords.contains(name)) call.keywords.erase(name);
     }
     for (const auto& [name, value] : call.keywords.members()) {
-      if (name == "mask" && value.is_array() && !is_reference(value)) {
+      if (name == "mask" && value.is_array() && !is_keras_reference(value)) {
         for (std::size_t i = 0; i < value.size(); ++i) pass(mask_argument(i), value[i]);
       } else if (name == "query_mask" || name == "value_mask" || name == "key_mask") {
         pass(mask_argument(name[0] == 'q' ? 0 : name[0] == 'v' ? 1 : 2), value);
@@ -126,7 +121,7 @@ class NodeImporter {
       collect_references(value, sources_);
       return Json::object({{"tensor", sources_.size() - 1}});
     }
-    if (is_reference(value)) return value.at(2);
+    if (is_keras_reference(value)) return value.at(2);
     Json copy = value.is_array() ? Json::array() : value.is_object() ? Json::object() : value;
     if (value.is_array()) {
       for (const Json& item : value.items()) copy.push_back(with_markers(item));
@@ -175,6 +170,11 @@ void mark_real_constants(Json::Array& layers) {
 }
 
 }  // namespace
+
+bool is_keras_reference(const Json& value) {
+  return value.is_array() && (value.size() == 3 || value.size() == 4) && value.at(0).is_string() &&
+         value.at(1).is_integer() && (value.at(2).is_integer() || value.at(1).as_int() == -1);
+}
 
 void import_keras_graph(Json& config, Library origin) {
   if (origin == Library::Keras3) mark_real_constants(config.find("layers")->mutable_items());

@@ -70,6 +70,7 @@ LayersModel load_layers_model(io::ModelArtifacts artifacts) {
   const auto state = std::make_shared<LayersModel::State>(topology.read());
   state->origin = topology.origin;
   state->generated_by = topology.generated_by;
+  state->keras_source = topology.keras_source;
   state->user_defined_metadata = std::move(artifacts.user_defined_metadata);
   state->training_config = artifacts.training_config.is_null() ? topology.training_config : artifacts.training_config;
   state->optimizer_weights = layer_impl::take_optimizer_weights(artifacts.weights);

@@ -1,10 +1,14 @@
 #include <algorithm>
 
+#include "io/atomic_file.h"
+#include "io/packed_model.h"
+#include "io/url.h"
 #include "layers/format/stored_format.h"
 #include "layers/format/topology.h"
 #include "layers/format/weight_names.h"
 #include "layers/portable/portable.h"
 #include "layers/shapes.h"
+#include "weft/convert.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
@@ -43,6 +47,8 @@ io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const
       .format = "layers-model",
       .generated_by = "weft",
       .user_defined_metadata = state_->user_defined_metadata};
+  if (numbers_of != Library::Tfjs && !state_->keras_source.is_null())
+    artifacts.topology.set("keras_source", state_->keras_source);
   // An optimizer's state does not fit weights that were rewritten.
   if (!options.include_optimizer || model != state_->layer) return artifacts;
   if (state_->save_training) {
@@ -63,9 +69,17 @@ io::ModelArtifacts LayersModel::to_artifacts(const ExportOptions& options) const
 
 io::ModelInfo LayersModel::save(std::string_view url, const io::SaveOptions& options,
                                 const ExportOptions& contents) const {
-  Check{url}(!is_keras_file(url), "weft reads Keras's files, but saves only TF.js's format; name a folder");
   if (state_->is_replica) return {};
-  return io::save(to_artifacts(contents), url, options);
+  if (!is_keras_file(url)) return io::save(to_artifacts(contents), url, options);
+  const std::optional<std::string> path = io::local_path(url);
+  const Check check{io::without_query(url)};
+  check(path.has_value(), "a Keras file is saved only to a path");
+  check(options.quantization == io::Quantization::None, "quantized weights are saved only in TF.js's format");
+  const std::string bytes = encode_keras_file(*this, *path, contents.include_optimizer);
+  io::AtomicFile file(*path);
+  file.write(bytes);
+  file.commit();
+  return io::model_info(std::time(nullptr), 0, bytes.size());
 }
 
 }  // namespace weft

@@ -154,6 +154,7 @@ HostedModel::HostedModel(Json topology, const Json& specs) {
   const ImportedTopology imported(std::move(topology), {});
   origin_ = imported.origin;
   training_config_ = imported.training_config;
+  keras_source_ = imported.keras_source;
   layers_ = layers_within(imported.read());
   weights_ = named_slots(layers_[0]);
   std::vector<io::Weight> coming;
@@ -215,6 +216,7 @@ Json HostedModel::describe() const {
                        {"sharedLayers", Json::strings(shared)},
                        {"outputNames", Json::strings(network().output_names())},
                        {"outputKeys", Json::strings(network().output_keys)},
+                       {"kerasSource", keras_source_},
                        {"trainingConfig", training_config_}});
 }
 

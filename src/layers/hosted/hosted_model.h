@@ -40,6 +40,7 @@ class HostedModel {
 
   Library origin_;
   Json training_config_;
+  Json keras_source_;
   /// The model comes first.
   std::vector<Layer> layers_;
   /// The layers that `reconfigure` has made.

@@ -153,11 +153,13 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
   const std::int64_t value_size = size_option(config, "value_dim", key_size);
   const Shape output_shape = config.get_ints("output_shape", {});
   const Ints chosen_axes = config.get_ints("attention_axes", {});
-  const Projection to_query(setup, "query", "query_dense"), to_key(setup, "key", "key_dense");
-  const Projection to_value(setup, "value", "value_dense");
+  // Keras hides the projections of this class, and so those have other folders.
+  const std::string mark = grouped ? "_" : "";
+  const Projection to_query(setup, "query", mark + "query_dense"), to_key(setup, "key", mark + "key_dense");
+  const Projection to_value(setup, "value", mark + "value_dense");
   std::optional<Projection> to_gate;
-  if (config.get_bool("use_gate", false)) to_gate.emplace(setup, "gate", "gate_dense");
-  const Projection to_output(setup, "attention_output", "output_dense");
+  if (config.get_bool("use_gate", false)) to_gate.emplace(setup, "gate", "_gate_dense");
+  const Projection to_output(setup, "attention_output", mark + "output_dense");
   const Json penalty = config["projection_regularizer"];
   return [=, settings = Weighing(setup)](LayerCall& call) {
     const auto noted = [&](const Tensor& projection) {

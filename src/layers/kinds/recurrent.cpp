@@ -55,11 +55,11 @@ std::vector<Cell> declare_cells(LayerSetup& setup, const std::string& kind, cons
     const std::string& class_name = cell.get_string("class_name");
     const int earlier = counts[class_name]++;
     const ConfigReader options(cell["config"], class_name);
-    cells.push_back(
-        declare_cell(setup, class_name, options,
-                     {.prefix = fmt::format("RNNCell_{}/", cells.size()),
-                      .folder = folder + "/cells/" + class_name + (earlier > 0 ? std::to_string(earlier) : ""),
-                      .alias = cell["config"].get_string("name", "")}));
+    cells.push_back(declare_cell(
+        setup, class_name, options,
+        {.prefix = fmt::format("RNNCell_{}/", cells.size()),
+         .folder = folder + "/cells/" + snake_case(class_name) + (earlier > 0 ? fmt::format("_{}", earlier) : ""),
+         .alias = cell["config"].get_string("name", "")}));
     ignore_common_options(options);
     options.finish();
   }

@@ -4,6 +4,7 @@
 
 #include "layers/kinds/op_arguments.h"
 #include "layers/portable/flat_model.h"
+#include "layers/portable/portable.h"
 #include "layers/portable/tfjs_support.h"
 #include "weft/io.h"
 #include "weft/ops/creation.h"
@@ -118,10 +119,8 @@ class Equivalent {
   // The weights are the kernel, its two adapters and perhaps a bias.
   FlatValue with_merged_adapters() {
     LayerSpec plain = spec_;
-    const double rank = config_.get_number("lora_rank");
     Tensors& weights = plain.weights;
-    const Tensor update = matmul(reshape(weights[1], {-1, weights[2].dim(0)}), weights[2]);
-    weights[0] += reshape(update, weights[0].shape()) * (config_.get_number("lora_alpha", rank) / rank);
+    weights[0] = with_low_rank_update(config_, weights[0], weights[1], weights[2]);
     weights.erase(weights.begin() + 1, weights.begin() + 3);
     for (const char* key : {"lora_rank", "lora_alpha"}) plain.config.erase(key);
     return model_.apply(std::move(plain), x_);
@@ -297,6 +296,12 @@ class Equivalent {
 };
 
 }  // namespace
+
+Tensor with_low_rank_update(const Json& config, const Tensor& kernel, const Tensor& a, const Tensor& b) {
+  const double rank = config.get_number("lora_rank");
+  const Tensor update = reshape(matmul(reshape(a, {-1, b.dim(0)}), b), kernel.shape());
+  return kernel + update * (config.get_number("lora_alpha", rank) / rank);
+}
 
 bool only_acts_in_training(std::string_view kind, const Json& config) {
   if (kind == "RandomCrop") return !config.get_bool("resize_in_inference", false);

@@ -11,6 +11,9 @@ Layer portable_form(const Layer& model, bool always_rebuild);
 /// Whether TF.js, if it loads the model as it is, also predicts what weft does.
 bool tfjs_predicts_the_same(const Layer& model);
 
+/// The kernel of a layer with the option "lora_rank", with the product of its two adapters added.
+Tensor with_low_rank_update(const Json& config, const Tensor& kernel, const Tensor& a, const Tensor& b);
+
 /// Whether TF.js knows the optimizer, the losses, the metrics and the options of a training config.
 bool tfjs_compiles(const Json& training_config);
 
