@@ -150,8 +150,7 @@ void add_loss_options(CLI::App& app, ObjectiveOptions& options, std::int64_t& ba
 void add_objective_options(CLI::App& app, ObjectiveOptions& options, std::int64_t& batch_size) {
   const char* group = "Training";
   add_loss_options(app, options, batch_size, group);
-  app.add_option("--optimizer", options.optimizer,
-                 "Such as adam, adamw, sgd, momentum, rmsprop, adagrad, lion or muon")
+  app.add_option("--optimizer", options.optimizer, "Such as adam, adamw, sgd, momentum, rmsprop, adagrad, lion or muon")
       ->type_name("NAME")
       ->group(group);
   app.add_option("--learning-rate,--lr", options.learning_rate, "Replaces the optimizer's own")

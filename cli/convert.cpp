@@ -3,7 +3,6 @@
 #include "cli/console.h"
 #include "cli/model_files.h"
 #include "cli/model_inputs.h"
-#include "cli/tfjs_ops.h"
 #include "weft/engine.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
@@ -12,21 +11,12 @@
 namespace weft::cli {
 namespace {
 
-std::vector<std::string> ops_that_tfjs_lacks(const Model& graph) {
-  std::vector<std::string> lacking;
-  for (const OpCount& op : graph.overview().ops) {
-    if (kTfjsOps.find(" " + op.name + " ") == std::string_view::npos) lacking.push_back(op.name);
-  }
-  return lacking;
-}
-
 /// Where sizes cannot stay free, those of --shape or --input take their place: first all but the batch's.
 io::ModelArtifacts traced_graph(const Model& model, const CallArguments& sample) {
   std::vector<TensorInfo> inputs = model.inputs();
   const bool is_given = !sample.inputs.empty() || !sample.shapes.empty();
-  const auto has_rank = [](const TensorInfo& input) { return input.shape.has_value(); };
   try {
-    if (!is_given || std::all_of(inputs.begin(), inputs.end(), has_rank)) return to_graph_model(model);
+    return to_graph_model(model);
   } catch (const FreeSizeError& error) {
     if (!is_given) fail_data("{}. --shape NAME=SIZE,SIZE,... fixes them", error.what());
   }
@@ -64,14 +54,16 @@ io::ModelArtifacts layers_for_tfjs(const LayersModel& model, const ConvertComman
 }
 
 io::ModelArtifacts graph_for_tfjs(const GraphModel& model, const ConvertCommand& command) {
-  const std::vector<std::string> lacking = ops_that_tfjs_lacks(model);
-  if (lacking.empty() || command.weft_only) return model.to_artifacts();
+  const auto [lacking, wrong] = tfjs_objections(model);
+  if ((lacking.empty() && wrong.empty()) || command.weft_only) return model.to_artifacts();
   try {
     io::ModelArtifacts rewritten = traced_graph(model, command.sample);
-    warn(fmt::format("TF.js lacks these ops, so the graph is written anew with others: {}", join(lacking)));
+    if (!lacking.empty()) warn(fmt::format("TF.js lacks these ops, so the graph is written anew: {}", join(lacking)));
+    if (!wrong.empty()) warn(fmt::format("TF.js gets these ops wrong, so the graph is written anew: {}", join(wrong)));
     return rewritten;
   } catch (const Error& error) {
-    warn(fmt::format("{}. TF.js lacks these ops, and needs tf.registerOp for each: {}", error.what(), join(lacking)));
+    if (!wrong.empty()) fail_data("TF.js gets these ops wrong: {}. And {}", join(wrong), error.what());
+    warn(fmt::format("TF.js lacks these ops, and needs tf.registerOp for each: {}", join(lacking)));
     return model.to_artifacts();
   }
 }
@@ -90,7 +82,9 @@ void print_usage(const io::ModelArtifacts& artifacts) {
   const GraphModel graph(artifacts);
   const std::vector<OpCount> ops = graph.overview().ops;
   const bool waits = std::any_of(ops.begin(), ops.end(), [](const OpCount& op) {
-    return op.name == "StatelessWhile" || op.name == "LookupTableFindV2";
+    return op.name == "StatelessWhile" || op.name == "Switch" || op.name == "Where" || op.name == "ListDiff" ||
+           op.name.starts_with("LookupTable") || op.name.starts_with("NonMaxSuppression") ||
+           op.name.starts_with("TensorList");
   });
   std::vector<std::string> inputs;
   for (const TensorInfo& input : graph.inputs()) inputs.push_back(fmt::format("{} ({})", input.name, type_text(input)));

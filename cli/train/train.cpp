@@ -12,6 +12,7 @@
 #include "cli/train/setup.h"
 #include "cli/train/training_files.h"
 #include "platform/terminal.h"
+#include "weft/convert.h"
 #include "weft/distributed.h"
 #include "weft/engine.h"
 
@@ -139,7 +140,7 @@ void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
   if (command.new_head && (command.resume || !command.checkpoint.empty() || command.checkpoint_every > 0)) {
     fail_usage("a new head is trained without checkpoints");
   }
-  if (is_keras_file(command.save)) fail_usage("--save takes a folder or a URL; weft does not write Keras files");
+  if (is_keras_file(command.save) && !path_of(command.save)) fail_usage("--save: a Keras file needs a path");
   if (files.checkpoint.empty() && (command.resume || command.checkpoint_every > 0)) {
     fail_usage("checkpoints need a folder: give --checkpoint DIR, or a folder for --save");
   }
@@ -178,8 +179,20 @@ void print_assumptions(const TrainCommand& command, const TrainingJob& job, cons
   if (command.save.empty()) print_line("The trained model will not be kept: --save DIR keeps it");
 }
 
+/// A model that Keras could not load should not cost the time of its training.
+void require_keras_form(const TrainCommand& command, const TrainingJob& job, const Model* loaded) {
+  const auto* given = dynamic_cast<const LayersModel*>(loaded);
+  if (command.new_head || given == nullptr || given->as_layer() != job.learner.as_layer()) {
+    fail_usage(
+        "--save {}: weft has added layers or made the model, so Keras has no model for these weights. Give a folder",
+        command.save);
+  }
+  encode_keras_file(job.learner, command.save);
+}
+
 void train_model(const TrainCommand& command, const std::shared_ptr<Model>& loaded, const TrainingFiles& files) {
   const TrainingJob job = make_job(command, loaded);
+  if (is_keras_file(command.save)) require_keras_form(command, job, loaded.get());
   const TrainingData& examples = job.data;
   const train::FitOptions options = fit_options(command, job, files);
   if (distributed::rank() == 0) {

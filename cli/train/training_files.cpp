@@ -5,6 +5,7 @@
 
 #include "cli/console.h"
 #include "cli/model_files.h"
+#include "weft/layers/model.h"
 
 namespace weft::cli {
 namespace {
@@ -16,7 +17,8 @@ std::string labels_text(const std::vector<std::string>& classes) { return join(c
 bool holds_model(const std::string& url) {
   std::error_code ignored;
   if (const std::optional<std::string> path = path_of(url)) {
-    return std::filesystem::exists(path->ends_with(".json") ? *path : *path + "/model.json", ignored);
+    return std::filesystem::exists(path->ends_with(".json") || is_keras_file(url) ? *path : *path + "/model.json",
+                                   ignored);
   }
   const std::vector<io::StoredModel> stored =
       url.starts_with("store://") ? io::list_models() : std::vector<io::StoredModel>();
@@ -50,7 +52,7 @@ TrainingFiles::TrainingFiles(const TrainCommand& command) : checkpoint(command.c
   if (checkpoint.empty()) checkpoint = command.resume.value_or("");
   const std::filesystem::path path = path_of(command.save).value_or("");
   if (path.empty()) return;
-  const bool names_file = path.extension() == ".json";
+  const bool names_file = path.extension() == ".json" || is_keras_file(command.save);
   // Several models in one folder each have their own files.
   const std::string stem = names_file && path.filename() != "model.json" ? path.stem().string() + "." : "";
   const std::string start = ((names_file ? path.parent_path() : path) / stem).string();

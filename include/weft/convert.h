@@ -10,6 +10,7 @@
 
 namespace weft {
 
+class GraphModel;
 class LayersModel;
 
 /// Thrown by `to_graph_model` where fixing the free sizes of the inputs may help.
@@ -26,6 +27,16 @@ io::ModelArtifacts to_graph_model(const std::function<Tensors(const Tensors&)>& 
 
 /// The same for a model of any format. The shapes of `inputs` take the place of those that it declares.
 io::ModelArtifacts to_graph_model(const Model& model, const std::vector<TensorInfo>& inputs = {});
+
+struct TfjsObjections {
+  /// Ops that TF.js would have to be given with `registerOp`.
+  std::vector<std::string> lacking;
+  /// Uses of ops that it is known to get wrong, such as "AvgPool with channels first".
+  std::vector<std::string> wrong;
+};
+
+/// What stands against running a graph model on official TF.js as it is.
+TfjsObjections tfjs_objections(const GraphModel& model);
 
 /// What `LayersModel::save` writes to a file of this name, which ends in `.keras` or `.weights.h5`.
 std::string encode_keras_file(const LayersModel& model, std::string_view name, bool include_optimizer = true);

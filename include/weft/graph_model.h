@@ -52,6 +52,7 @@ class GraphModel : public Model {
  private:
   friend GraphModel load_graph_model(std::string_view url, const io::LoadOptions& options);
   friend GraphModel load_saved_model(std::string_view path, const SavedModelOptions& options);
+  friend struct GraphInternals;
   class Impl;
   explicit GraphModel(std::shared_ptr<const Impl> impl);
 

@@ -1,8 +1,10 @@
 // The graph models that `weft convert` writes must predict the same in official TF.js, at any free size.
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
-import { assertSameAsWeft, type LayerRow, savedFiles, weft, writeChain } from './exports';
+import { assertSameAsWeft, folder, type LayerRow, savedFiles, weft, writeChain } from './exports';
 
 async function assertConverts(inputs: tf.Tensor[], ...flags: string[]): Promise<void> {
   weft('convert', 'bare.json', 'source', '--initialize', '--weft-only');
@@ -85,4 +87,52 @@ for (const [x, ...row] of tokens) {
 test('a conversion says why the model has neither form', () => {
   writeChain('3.15.0', [1], [['Hashing', { name: 'mixer', num_bins: 7, salt: 3 }]], 'string');
   assert.throws(() => weft('convert', 'bare.json', 'refused'), /layer mixer \(Hashing\)[^]*no salted hash/);
+});
+
+test('TF.js runs a loop that depends on the data, and fills a list', async () => {
+  const node = (name: string, op: string, input: string[], attr = {}) => ({ name, op, input, attr });
+  const float = { type: 'DT_FLOAT' };
+  const constant = (name: string, dtype: string, values: object) =>
+    node(name, 'Const', [], { value: { tensor: { dtype, tensorShape: {}, ...values } } });
+  const define = (name: string, nodeDef: object[], ret: Record<string, string>) => ({
+    signature: {
+      name,
+      inputArg: [{ name: 'v' }, { name: 'list' }],
+      outputArg: Object.keys(ret).map((key) => ({ name: key })),
+    },
+    nodeDef,
+    ret,
+  });
+  const modelTopology = {
+    node: [
+      node('x', 'Placeholder', [], { dtype: float, shape: { shape: {} } }),
+      constant('any', 'DT_INT32', { intVal: [-1] }),
+      node('empty', 'EmptyTensorList', ['any', 'any'], { element_dtype: float }),
+      node('loop', 'While', ['x', 'empty'], { cond: { func: { name: 'small' } }, body: { func: { name: 'grow' } } }),
+      node('y', 'TensorListStack', ['loop:1', 'any'], { element_dtype: float }),
+    ],
+    library: {
+      function: [
+        define('small', [constant('top', 'DT_FLOAT', { floatVal: [99] }), node('less', 'Less', ['v', 'top'])], {
+          a: 'less',
+        }),
+        define(
+          'grow',
+          [
+            node('next', 'AddV2', ['v', 'v']),
+            node('longer', 'TensorListPushBack', ['list', 'next'], { element_dtype: float }),
+          ],
+          { a: 'next', b: 'longer' },
+        ),
+      ],
+    },
+    versions: { producer: 27 },
+  };
+  writeFileSync(
+    join(folder, 'loop.json'),
+    JSON.stringify({ format: 'graph-model', modelTopology, weightsManifest: [] }),
+  );
+  weft('convert', 'loop.json', 'loop');
+  const model = await tf.loadGraphModel(savedFiles('loop'));
+  assert.deepEqual(((await model.predictAsync(tf.scalar(20))) as tf.Tensor).arraySync(), [40, 80, 160]);
 });

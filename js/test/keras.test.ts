@@ -581,3 +581,16 @@ test('a model that takes strings predicts and trains as on their positions', asy
   }
   assertClose(results[0], results[1]);
 });
+
+test('a model from Keras saves as Keras’s files', async (t) => {
+  const training = { loss: 'mse', optimizer_config: sgd };
+  const shop = workshop(t, chain('3.15.0', [3], [['Dense', { units: 2 }]], training));
+  const model = await shop.load('start');
+  const x = random([4, 3], 1);
+  await model.fit(x, random([4, 2], 2), { verbose: 0 });
+  await model.save(`file://${shop.folder}/back/trained.keras`);
+  assertClose(shop.predict('back/trained.keras', x), valuesOf(model.predict(x) as tf.Tensor));
+  await model.save(`file://${shop.folder}/trained.weights.h5`);
+  assert.equal(readFileSync(join(shop.folder, 'trained.weights.h5')).toString('latin1', 1, 4), 'HDF');
+  await assert.rejects(model.save(`file://${shop.folder}/trained.h5`), /weights\.h5/);
+});

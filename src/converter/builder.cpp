@@ -53,14 +53,12 @@ Value constant(const Tensor& value) {
 
 Value number(double value, DType dtype) { return constant(cast(tensor({value}, Shape{}), dtype)); }
 
-std::string ModelParts::claim(std::string wanted) {
-  // These two mark an output and a control input.
-  std::replace(wanted.begin(), wanted.end(), ':', '_');
-  std::replace(wanted.begin(), wanted.end(), '^', '_');
-  std::string name = wanted;
-  for (std::size_t number = names.size(); !names.insert(name).second; ++number)
-    name = fmt::format("{}_{}", wanted, number);
-  return name;
+Attributes constant_attributes(const Value& value) {
+  tf::Attr held = type_attr("value", value.dtype);
+  held.kind = AttrKind::Tensor;
+  held.shapes = {value.constant.shape()};
+  held.tensor = value.constant;
+  return {type_attr("dtype", value.dtype), held};
 }
 
 std::string Builder::push(const std::string& name, std::string op, std::vector<std::string> inputs,
@@ -78,13 +76,7 @@ std::string Builder::node_of(const Value& value) {
   key.insert(key.end(), {static_cast<std::int64_t>(value.dtype), static_cast<std::int64_t>(print.low),
                          static_cast<std::int64_t>(print.high)});
   std::string& node = constants_[key];
-  if (node.empty()) {
-    tf::Attr held = type_attr("value", value.dtype);
-    held.kind = AttrKind::Tensor;
-    held.shapes = {values.shape()};
-    held.tensor = values;
-    node = push("graph/Const", "Const", {}, {type_attr("dtype", value.dtype), held});
-  }
+  if (node.empty()) node = push("graph/Const", "Const", {}, constant_attributes(value));
   return node;
 }
 
@@ -110,10 +102,12 @@ Value Builder::output(const Value& first, int index, DType dtype, Sizes shape) {
 }
 
 Value Builder::placeholder(const std::string& name, DType dtype, Sizes shape) {
-  Shape declared;
-  for (const Size& size : shape) declared.push_back(size.is_fixed() ? size[0] : -1);
-  const tf::Attr shape_attr{.name = "shape", .kind = AttrKind::Shape, .shapes = {declared}};
+  const tf::Attr shape_attr{.name = "shape", .kind = AttrKind::Shape, .shapes = {declared_shape(shape)}};
   return noted({push(name, "Placeholder", {}, {type_attr("dtype", dtype), shape_attr}), dtype, std::move(shape)});
+}
+
+Value Builder::table(const Tensor& keys, const Tensor& values) {
+  return {nodes_.emplace_back(add_table(parts_, constant(keys), constant(values))).name};
 }
 
 Value Builder::argument(const Value& like) {
@@ -165,16 +159,9 @@ Value Builder::sizes(const Sizes& sizes) {
 }
 
 std::vector<tf::NodeDef> Builder::finish(const Values& outputs) {
-  std::unordered_set<std::string> needed;
-  for (const Value& output : outputs) needed.insert(output.node);
-  std::vector<tf::NodeDef> kept;
-  for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-    if (!needed.contains(node->name) && node->op != "Placeholder") continue;
-    for (const std::string& input : node->inputs) needed.emplace(tf::parse_output_name(input).node);
-    kept.push_back(std::move(*node));
-  }
-  std::reverse(kept.begin(), kept.end());
-  return kept;
+  std::vector<std::string> roots;
+  for (const Value& output : outputs) roots.push_back(output.node);
+  return nodes_needed_for(std::move(nodes_), std::move(roots));
 }
 
 tf::Attr Builder::finish_function(std::string attribute, const Values& results) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include <unordered_set>
 
+#include "converter/model_parts.h"
 #include "converter/size.h"
 #include "core/buffer.h"
 #include "graph_model/format/graph_def.h"
@@ -48,17 +48,8 @@ tf::Attr type_attr(std::string name, DType dtype);
 /// Throws if TF.js's types cannot hold it.
 Value constant(const Tensor& value);
 Value number(double value, DType dtype);
-
-/// What a graph and its functions share.
-struct ModelParts {
-  std::unordered_map<std::string, tf::FunctionDef> functions;
-  /// The nodes that fill the lookup tables.
-  std::vector<tf::NodeDef> initializer;
-  std::unordered_set<std::string> names;
-
-  /// A name that no other node has.
-  std::string claim(std::string wanted);
-};
+/// Of the Const that holds it.
+Attributes constant_attributes(const Value& value);
 
 class Builder {
  public:
@@ -70,6 +61,7 @@ class Builder {
   /// A further output of the node of `first`.
   Value output(const Value& first, int index, DType dtype, Sizes shape);
   Value placeholder(const std::string& name, DType dtype, Sizes shape);
+  Value table(const Tensor& keys, const Tensor& values);
   /// For a function.
   Value argument(const Value& like);
   /// An Identity, as a graph or a function gives its results.

@@ -49,8 +49,14 @@ std::string difference(const CompiledFunction::Body& function, const GraphModel&
   try {
     const Tensors actual = converted.predict(narrow);
     for (std::size_t i = 0; i < actual.size(); ++i) {
-      if (actual[i].shape() != expected[i].shape() || (!is_random && !are_close(expected[i], actual[i])))
-        return fmt::format("for inputs of shape {}, the graph would give other values for output {}", shapes, i);
+      if (actual[i].shape() != expected[i].shape())
+        return fmt::format("for inputs of shape {}, the graph would give output {} another shape", shapes, i);
+      if (is_random || are_close(expected[i], actual[i])) continue;
+      const std::string text =
+          fmt::format("for inputs of shape {}, the graph would give other values for output {}", shapes, i);
+      if (actual[i].dtype() == DType::String) return text;
+      const Tensor a = cast(expected[i], DType::Float32), change = abs(cast(actual[i], DType::Float32) - a);
+      return fmt::format("{}, by up to {:.3g} among values up to {:.3g}", text, max(change).item(), max(abs(a)).item());
     }
   } catch (const Error& error) {
     return fmt::format("for inputs of shape {}, the graph would fail: {}", shapes, error.what());

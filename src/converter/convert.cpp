@@ -1,34 +1,24 @@
 #include "weft/convert.h"
 
 #include "converter/comparison.h"
+#include "converter/freezing.h"
 #include "converter/lowering.h"
 #include "converter/recorder.h"
 #include "core/check.h"
 #include "engine/record.h"
-#include "graph_model/format/graph_json.h"
 #include "layers/network.h"
+#include "plan/constants.h"
+#include "plan/rewriter.h"
 
 namespace weft {
 namespace converter {
 namespace {
-
-/// From this version on, a Placeholder with an empty shape is a scalar.
-constexpr std::int64_t kGraphVersion = 27;
 
 struct Function {
   const CompiledFunction::Body& body;
   const std::vector<TensorInfo>& inputs;
   const std::vector<std::string>& output_names;
 };
-
-Json signature_entry(const Value& value) {
-  Json dims = Json::array();
-  for (const Size& size : value.shape)
-    dims.push_back(Json::object({{"size", std::to_string(size.is_fixed() ? size[0] : -1)}}));
-  return Json::object({{"name", value.node + ":0"},
-                       {"dtype", tf::name_of(type_attr("", value.dtype).type())},
-                       {"tensorShape", Json::object({{"dim", std::move(dims)}})}});
-}
 
 io::ModelArtifacts write_graph(const Function& function, const std::vector<Graph>& graphs) {
   Traces traces;
@@ -37,33 +27,40 @@ io::ModelArtifacts write_graph(const Function& function, const std::vector<Graph
   require_narrow_arithmetic(first);
   ModelParts parts;
   Builder builder(parts);
-  Json inputs_json = Json::object(), outputs_json = Json::object();
+  Signatures signatures;
   Values inputs;
   for (const TensorInfo& input : function.inputs) {
     if (input.dtype == DType::Complex64) fail("input {} is complex", input.name);
     const Sizes shape = TracedNode{traces, first.inputs[inputs.size()]}.shape();
     inputs.push_back(builder.placeholder(input.name, tfjs_dtype(input.dtype), shape));
-    inputs_json.set(input.name, signature_entry(inputs.back()));
+    signatures.inputs.push_back({input.name, inputs.back().node, declared_shape(shape), input.dtype});
   }
   Values outputs = lower(builder, traces, inputs, first.outputs);
+  std::unordered_set<std::string> keys;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     std::string key = function.output_names[i];
     if (first[first.outputs[i]].dtype() == DType::Complex64) fail("output {} is complex", key);
-    for (int number = 1; outputs_json.contains(key); ++number)
+    for (int number = 1; !keys.insert(key).second; ++number)
       key = fmt::format("{}_{}", function.output_names[i], number);
     outputs[i] = builder.named(key, outputs[i]);
-    outputs_json.set(key, signature_entry(outputs[i]));
+    signatures.outputs.push_back({key, outputs[i].node, declared_shape(outputs[i].shape), outputs[i].dtype});
   }
-  io::ModelArtifacts artifacts =
-      tf::graph_to_artifacts({tf::NodeList(builder.finish(outputs)), std::move(parts.functions), kGraphVersion});
-  artifacts.generated_by = artifacts.converted_by = "weft";
-  artifacts.signature = Json::object({{"inputs", std::move(inputs_json)}, {"outputs", std::move(outputs_json)}});
-  if (!parts.initializer.empty()) {
-    io::ModelArtifacts tables = tf::graph_to_artifacts({tf::NodeList(std::move(parts.initializer)), {}, kGraphVersion});
-    artifacts.model_initializer = std::move(tables.topology);
-    artifacts.weights.insert(artifacts.weights.end(), tables.weights.begin(), tables.weights.end());
+  return graph_artifacts(builder.finish(outputs), std::move(parts), signatures);
+}
+
+/// An op on a channels-first image has a transpose on each side, and most of those cancel.
+io::ModelArtifacts write_tidy_graph(const Function& function, const std::vector<Graph>& graphs) {
+  if (!plan::has_channels_first_images(graphs[0])) return write_graph(function, graphs);
+  std::vector<Graph> tidy = graphs;
+  for (Graph& graph : tidy) {
+    plan::Rewriter::rewrite(graph, plan::channels_first_rules(), {});
+    plan::remove_dead_nodes(graph);
   }
-  return artifacts;
+  try {
+    return write_graph(function, tidy);
+  } catch (const SizeError&) {
+    return write_graph(function, graphs);  // A rule has applied at only some sizes.
+  }
 }
 
 bool draws_random_numbers(const Graph& graph) {
@@ -104,7 +101,7 @@ io::ModelArtifacts convert_function(const Function& function) {
     if (graphs.empty()) continue;
     std::optional<io::ModelArtifacts> artifacts;
     try {
-      artifacts = write_graph(function, graphs);
+      artifacts = write_tidy_graph(function, graphs);
     } catch (const SizeError& error) {
       size_objection = error.what();
       break;
@@ -120,6 +117,59 @@ io::ModelArtifacts convert_function(const Function& function) {
   throw FreeSizeError(reason);
 }
 
+io::ModelArtifacts checked_frozen_graph(const GraphModel& model) {
+  io::ModelArtifacts artifacts = frozen_graph(model);
+  const GraphModel frozen(artifacts);
+  const std::vector<TensorInfo> inputs = model.inputs();
+  if (std::any_of(inputs.begin(), inputs.end(), [](const TensorInfo& input) { return !input.shape; })) return artifacts;
+  const std::vector<OpCount> ops = frozen.overview().ops;
+  const bool is_random = std::any_of(ops.begin(), ops.end(), [](const OpCount& op) {
+    return op.name.starts_with("Random") || op.name == "TruncatedNormal" || op.name == "Multinomial";
+  });
+  const std::vector<SampleSet> sets = sample_sets(inputs);
+  for (const Sample& sample : sets[0].checked) {
+    const std::string objection =
+        difference([&](const Tensors& x) { return model.predict(x); }, frozen, sample, is_random);
+    if (!objection.empty()) fail("{}", objection);
+  }
+  return artifacts;
+}
+
+/// A TensorFlow graph that cannot be traced may still keep its own ops.
+io::ModelArtifacts convert_model(const Model& model, const std::vector<TensorInfo>& inputs) {
+  std::vector<std::string> output_names;
+  for (const TensorInfo& output : model.outputs()) output_names.push_back(output.name);
+  try {
+    return to_graph_model([&](const Tensors& values) { return model.predict(values); }, inputs, output_names);
+  } catch (const Error& untraced) {
+    const auto* graph = dynamic_cast<const GraphModel*>(&model);
+    const bool has_free_sizes = dynamic_cast<const FreeSizeError*>(&untraced) != nullptr;
+    if (graph == nullptr || (!has_free_sizes && dynamic_cast<const TraceError*>(&untraced) == nullptr)) throw;
+    try {
+      return checked_frozen_graph(*graph);
+    } catch (const Error& unfrozen) {
+      const std::string both = fmt::format("{}. Nor can it keep its own ops: {}", untraced.what(), unfrozen.what());
+      if (has_free_sizes) throw FreeSizeError(both);
+      throw Error(both);
+    }
+  }
+}
+
+/// A declared batch size does not bind a layers model, unless its ops need that size.
+io::ModelArtifacts convert_for_any_batch(const Model& model, const std::vector<TensorInfo>& declared) {
+  std::vector<TensorInfo> inputs = declared;
+  bool has_freed = false;
+  for (TensorInfo& input : inputs) {
+    if (input.shape && !input.shape->empty()) has_freed |= std::exchange((*input.shape)[0], -1) >= 0;
+  }
+  try {
+    return convert_model(model, inputs);
+  } catch (const FreeSizeError&) {
+    if (!has_freed) throw;
+    return convert_model(model, declared);
+  }
+}
+
 }  // namespace
 }  // namespace converter
 
@@ -129,6 +179,8 @@ io::ModelArtifacts to_graph_model(const std::function<Tensors(const Tensors&)>& 
     return converter::convert_function({function, inputs, output_names});
   } catch (const FreeSizeError& error) {
     throw FreeSizeError(fmt::format("the model has no TF.js graph with free sizes: {}", error.what()));
+  } catch (const TraceError& error) {
+    throw TraceError(fmt::format("the model has no TF.js graph: {}", error.what()));
   } catch (const Error& error) {
     fail("the model has no TF.js graph: {}", error.what());
   }
@@ -136,16 +188,13 @@ io::ModelArtifacts to_graph_model(const std::function<Tensors(const Tensors&)>& 
 
 io::ModelArtifacts to_graph_model(const Model& model, const std::vector<TensorInfo>& inputs) {
   std::vector<TensorInfo> taken = model.inputs();
-  std::vector<std::string> output_names;
-  for (const TensorInfo& output : model.outputs()) output_names.push_back(output.name);
   Json metadata;
-  if (const auto* layers = dynamic_cast<const LayersModel*>(&model)) {
+  const auto* layers = dynamic_cast<const LayersModel*>(&model);
+  if (layers != nullptr) {
     const layer_impl::Network& network = layer_impl::network_of(LayersModel::State::of(*layers).layer);
     for (std::size_t i = 0; i < taken.size(); ++i) {
       taken[i] = network.known_input(i);
       if (!network.input_keys.empty()) taken[i].name = network.input_keys[i];
-      // A declared batch size does not bind a layers model.
-      if (taken[i].shape && !taken[i].shape->empty()) (*taken[i].shape)[0] = -1;
     }
     metadata = layers->user_defined_metadata();
   } else if (const auto* graph = dynamic_cast<const GraphModel*>(&model)) {
@@ -156,8 +205,8 @@ io::ModelArtifacts to_graph_model(const Model& model, const std::vector<TensorIn
   Check{"to_graph_model"}(inputs.empty() || inputs.size() == taken.size(),
                           "the model takes {} inputs, but {} are given", taken.size(), inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) taken[i].shape = inputs[i].shape;
-  io::ModelArtifacts artifacts =
-      to_graph_model([&](const Tensors& values) { return model.predict(values); }, taken, output_names);
+  io::ModelArtifacts artifacts = layers != nullptr && inputs.empty() ? converter::convert_for_any_batch(model, taken)
+                                                                     : converter::convert_model(model, taken);
   artifacts.user_defined_metadata = std::move(metadata);
   return artifacts;
 }

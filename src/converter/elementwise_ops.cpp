@@ -41,14 +41,25 @@ Value hard_sigmoid(Builder& graph, const Value& x, double slope, double offset) 
   return clamped(graph, with(graph, "AddV2", scaled(graph, x, slope), offset), 0, 1);
 }
 
-// TF.js's Abs, Square and BitwiseAnd are right only for floats, or for operands of one shape.
+// TF.js's Abs is exact only for floats.
 Value magnitude(Builder& graph, const Value& x) {
   return x.dtype == DType::Float32 ? apply(graph, "Abs", {x}) : apply(graph, "Maximum", {x, apply(graph, "Neg", {x})});
 }
 
+// TF.js fails on a BitwiseAnd in a graph, so this takes the numbers apart.
 Value common_bits(Builder& graph, const Value& a, const Value& b) {
-  const Sizes shape = joint_shape({a, b});
-  return apply(graph, "BitwiseAnd", {broadcast(graph, a, shape), broadcast(graph, b, shape)});
+  std::vector<std::int32_t> powers = {1};
+  while (powers.size() < 31) powers.push_back(powers.back() * 2);
+  const Value places = constant(tensor(powers));
+  const auto bits = [&](const Value& x) {
+    Sizes shape = x.shape;
+    shape.emplace_back(1);
+    return with(graph, "FloorMod", apply(graph, "FloorDiv", {reshape(graph, x, shape), places}), 2);
+  };
+  const Value terms = apply(graph, "Mul", {apply(graph, "Mul", {bits(a), places}), bits(b)});
+  const Value low = reshape(graph, reduce(graph, ReduceOp::Sum, terms, terms.rank() - 1), joint_shape({a, b}));
+  const Value are_negative = compare(graph, CompareOp::Less, apply(graph, "Maximum", {a, b}), number(0, a.dtype));
+  return select(graph, are_negative, with(graph, "AddV2", low, INT32_MIN), low);
 }
 
 Value logical(Builder& graph, BinaryOp op, const Value& a, const Value& b) {

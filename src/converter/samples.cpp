@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/check.h"
+#include "weft/convert.h"
 
 namespace weft::converter {
 namespace {
@@ -74,7 +75,7 @@ SampleSet make_set(const std::vector<TensorInfo>& inputs, Ties ties, const SizeR
 
 std::vector<SampleSet> sample_sets(const std::vector<TensorInfo>& inputs) {
   for (const TensorInfo& input : inputs) {
-    if (!input.shape) fail("the rank of input {} is not known", input.name);
+    if (!input.shape) throw FreeSizeError(fmt::format("the rank of input {} is not known", input.name));
   }
   std::vector<SampleSet> sets;
   for (const SizeRange& range : kRanges) {

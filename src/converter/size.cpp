@@ -89,6 +89,12 @@ Size product(std::span<const Size> sizes) {
 
 Sizes sizes_of(const Ints& values) { return {values.begin(), values.end()}; }
 
+Shape declared_shape(const Sizes& sizes) {
+  Shape shape;
+  for (const Size& size : sizes) shape.push_back(size.is_fixed() ? size[0] : -1);
+  return shape;
+}
+
 std::optional<Shape> fixed_shape(const Sizes& sizes) {
   Shape shape;
   for (const Size& size : sizes) {

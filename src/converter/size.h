@@ -39,6 +39,8 @@ Size larger(const Size& a, const Size& b);
 Size product(std::span<const Size> sizes);
 
 Sizes sizes_of(const Ints& values);
+/// With -1 for those that are not fixed.
+Shape declared_shape(const Sizes& sizes);
 /// Absent if one is not fixed.
 std::optional<Shape> fixed_shape(const Sizes& sizes);
 

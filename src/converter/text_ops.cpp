@@ -17,20 +17,6 @@ struct Ragged {
 
 Value text_constant(const std::string& text, const Shape& shape = {}) { return constant(tensor({text}, shape)); }
 
-Value new_table(Builder& graph, const StringTable& table) {
-  const Attributes types = {type_attr("key_dtype", DType::String), type_attr("value_dtype", DType::Int32)};
-  Value handle = graph.add("HashTableV2", {}, DType::Int32, {}, types);
-  // The node of the same name in the initializer is the same table.
-  Builder filler(graph.parts());
-  const Value filled =
-      filler.add("LookupTableImportV2", {handle, constant(tensor(table.keys)), constant(tensor(table.positions))},
-                 DType::Int32, {});
-  std::vector<tf::NodeDef>& nodes = graph.parts().initializer;
-  nodes.push_back({handle.node, "HashTableV2", {}, types});
-  for (tf::NodeDef& node : filler.finish({filled})) nodes.push_back(std::move(node));
-  return handle;
-}
-
 Value replaced(Builder& graph, const Value& x, std::string pattern, std::string rewrite) {
   return graph.add("StaticRegexReplace", {x}, x.dtype, x.shape,
                    {text_attr("pattern", std::move(pattern)), text_attr("rewrite", std::move(rewrite)),
@@ -77,8 +63,9 @@ Ragged words(Builder& graph, const Value& texts, std::int64_t least) {
 
 Value look_up(Builder& graph, const Value& strings, const StringTable& table) {
   const auto find = [&](std::int64_t otherwise) {
-    return graph.add("LookupTableFindV2", {new_table(graph, table), strings, graph.size(otherwise)}, DType::Int32,
-                     strings.shape);
+    return graph.add("LookupTableFindV2",
+                     {graph.table(tensor(table.keys), tensor(table.positions)), strings, graph.size(otherwise)},
+                     DType::Int32, strings.shape);
   };
   if (table.buckets <= 1 && !table.keys.empty()) return find(table.buckets == 1 ? table.first_bucket : -1);
   const Value bucket = graph.add("StringToHashBucketFast", {strings}, DType::Int32, strings.shape,

@@ -19,6 +19,8 @@ bool is_small_constant(const GraphNode& node) {
 void require_narrow_arithmetic(const Graph& trace) {
   // Of each value: whether it still has the precision of a float64 input, and whether it may be a large integer.
   std::vector<bool> is_precise(trace.size()), is_large(trace.size());
+  // Whether it depends on the inputs, and whether float32 would round it otherwise.
+  std::vector<bool> is_data(trace.size()), is_inexact(trace.size());
   for (ValueId id = 0; id < trace.size(); ++id) {
     const GraphNode& node = trace[id];
     const auto count = [&](const std::vector<bool>& flags) {
@@ -27,6 +29,11 @@ void require_narrow_arithmetic(const Graph& trace) {
     is_precise[id] = node.dtype() == DType::Float64 && (node.is(Prim::Input) || count(is_precise) > 0);
     if (is_precise[id] && (node.is(Prim::Binary) || node.is(Prim::Unary) || node.is(Prim::MatMul)))
       fail("it computes with its inputs in float64, which TF.js lacks");
+    is_data[id] = node.is(Prim::Input) || count(is_data) > 0;
+    is_inexact[id] =
+        node.dtype() == DType::Float64 && (count(is_inexact) > 0 || (is_data[id] && node.is(Prim::Binary)));
+    if (count(is_inexact) > 0 && (node.is(UnaryOp::Floor) || node.is(UnaryOp::Ceil) || is_integer(node.dtype())))
+      fail("it rounds what it has computed in float64, which TF.js lacks");
     if (!is_integer(node.dtype()) || element_bytes(node.dtype()) < 4) continue;
     is_large[id] = node.is(Prim::Constant)                       ? !is_small_constant(node)
                    : node.is(Prim::Input) || node.is(Prim::Host) ? true

@@ -7,7 +7,7 @@
 #include "engine/record.h"
 #include "graph_model/format/graph_json.h"
 #include "graph_model/format/tensor_bundle.h"
-#include "graph_model/interface.h"
+#include "graph_model/internals.h"
 #include "graph_model/model_source.h"
 #include "graph_model/obstacles.h"
 #include "graph_model/ops/conversions.h"
@@ -66,6 +66,11 @@ class GraphModel::Impl {
     std::shared_ptr<const Entry> made = make_entry(key.first, outputs);
     if (entries_.size() >= kMostEntries) entries_.clear();
     return entries_[std::move(key)] = std::move(made);
+  }
+
+  void fill_tables() const {
+    const std::lock_guard lock(mutex_);
+    if (!initialized_) initialize();
   }
 
   /// A SavedModel also holds the nodes that save and train it, which do not count.
@@ -265,8 +270,7 @@ TensorInfo GraphModel::input_info(std::string_view name) const { return impl_->i
 ModelOverview GraphModel::overview() const {
   ModelOverview summary{.kind = impl_->source.kind, .generated_by = impl_->source.generated_by};
   for (const NamedTensor& weight : weights()) summary.parameters += weight.value.size();
-  std::vector<const tf::NodeDef*> nodes = impl_->nodes();
-  for (const tf::NodeDef* node : impl_->initializer_nodes()) nodes.push_back(node);
+  const std::vector<const tf::NodeDef*> nodes = GraphInternals::nodes_of(*this);
   std::map<std::string_view, std::int64_t> counts;
   for (const tf::NodeDef* node : nodes) ++counts[node->op];
   for (const auto& [op, count] : counts) summary.ops.push_back({std::string(op), count});
@@ -327,8 +331,20 @@ NamedTensors GraphModel::weights() const {
   return weights;
 }
 
+GraphInternals GraphInternals::of(const GraphModel& model) {
+  model.impl_->fill_tables();
+  return {model.impl_->library.graph(), model.impl_->interface, model.impl_->state};
+}
+
+std::vector<const tf::NodeDef*> GraphInternals::nodes_of(const GraphModel& model) {
+  std::vector<const tf::NodeDef*> nodes = model.impl_->nodes();
+  for (const tf::NodeDef* node : model.impl_->initializer_nodes()) nodes.push_back(node);
+  return nodes;
+}
+
 io::ModelArtifacts GraphModel::to_artifacts() const {
-  if (impl_->is_saved_model()) fail("a SavedModel cannot be saved as model.json: copy its folder instead");
+  if (impl_->is_saved_model())
+    fail("a SavedModel cannot be saved as model.json as it is: copy its folder, or convert it with to_graph_model");
   return impl_->source.artifacts ? *impl_->source.artifacts : tf::graph_to_artifacts(impl_->library.graph());
 }
 

@@ -24,7 +24,7 @@ TEST_F(ConvertCommand, QuantizesALayersModel) {
   }
   EXPECT_TRUE(prints("inspect small", {"layers model, 210 parameters", "head", "Unsupported: none"}));
   EXPECT_TRUE(fails("convert m small --quantize int3", 2, {"float16"}));
-  EXPECT_TRUE(fails("convert m m.keras", 2, {"does not write Keras files"}));
+  EXPECT_TRUE(fails("convert m m.keras --quantize uint8", 2, {"not for Keras's files"}));
 }
 
 TEST_F(ConvertCommand, SaysHowFarBlocksOfFewBitsMoveTheOutputs) {

@@ -1,14 +1,14 @@
 // One node at a time, against the values that TensorFlow 2.19 gives. Attributes left out must have its defaults.
 #include <sstream>
 
-#include "cli/tfjs_ops.h"
+#include "converter/known_ops.h"
 #include "graph_model/op_rows.h"
 
 namespace weft::test {
 namespace {
 
 TEST(GraphOps, EveryOpThatTensorFlowJsLoadsIsBuiltIn) {
-  std::istringstream wanted{std::string(cli::kTfjsOps)};
+  std::istringstream wanted{std::string(converter::kTfjsOps)};
   const std::vector<std::string> names = graph_op_names();
   for (std::string name; wanted >> name;) EXPECT_TRUE(std::binary_search(names.begin(), names.end(), name)) << name;
 }

@@ -21,7 +21,7 @@ TEST(Saving, WritesTheNamesOfTfjs) {
   model.save(dir / "small", {.quantization = io::Quantization::Float16});
   EXPECT_TRUE(is_close(load_layers_model(dir / "plain").predict(x), model.predict(x), 0));
   EXPECT_TRUE(is_close(load_layers_model(dir / "small").predict(x), model.predict(x), 5e-3));
-  EXPECT_TRUE(throws([&] { model.save(dir / "model.keras"); }, "saves only TF.js's format"));
+  EXPECT_TRUE(throws([&] { model.save(dir / "model.keras"); }, "came from Keras"));
 }
 
 TEST(Saving, KeepsNestedModelsApartAndSharedLayersShared) {

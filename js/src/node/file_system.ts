@@ -64,9 +64,11 @@ export class NodeFileSystem implements io.IOHandler {
     if (ArrayBuffer.isView(fields.modelTopology) || fields.modelTopology instanceof ArrayBuffer) {
       throw new Error('A model whose topology is binary cannot be saved.');
     }
-    await mkdir(isKerasFile(folder) ? dirname(folder) : folder, { recursive: true }).catch((error: NodeJS.ErrnoException) => {
-      throw error.code === 'EEXIST' ? new Error(`Path ${folder} exists as a file, and must be a directory.`) : error;
-    });
+    await mkdir(isKerasFile(folder) ? dirname(folder) : folder, { recursive: true }).catch(
+      (error: NodeJS.ErrnoException) => {
+        throw error.code === 'EEXIST' ? new Error(`Path ${folder} exists as a file, and must be a directory.`) : error;
+      },
+    );
     const data = new Uint8Array(io.CompositeArrayBuffer.join(weightData ?? []));
     await writeModel(folder, fields, weightSpecs, data);
     return { modelArtifactsInfo: io.getModelArtifactsInfoForJSON(artifacts) };

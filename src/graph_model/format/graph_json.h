@@ -10,6 +10,7 @@ namespace weft::tf {
 GraphDef graph_from_json(const Json& topology);
 Signature signature_from_json(const Json& signature);
 
+Json shape_to_json(const PartialShape& shape);
 /// The values of constants become weights.
 io::ModelArtifacts graph_to_artifacts(const GraphDef& graph);
 

@@ -11,13 +11,6 @@
 namespace weft::tf {
 namespace {
 
-Json shape_to_json(const PartialShape& shape) {
-  if (!shape) return Json::object({{"unknownRank", true}});
-  Json dims = Json::array();
-  for (const std::int64_t size : *shape) dims.push_back(Json::object({{"size", std::to_string(size)}}));
-  return Json::object({{"dim", std::move(dims)}});
-}
-
 Json float_to_json(float value) {
   if (std::isfinite(value)) return value;
   return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
@@ -113,6 +106,13 @@ class GraphWriter {
 };
 
 }  // namespace
+
+Json shape_to_json(const PartialShape& shape) {
+  if (!shape) return Json::object({{"unknownRank", true}});
+  Json dims = Json::array();
+  for (const std::int64_t size : *shape) dims.push_back(Json::object({{"size", std::to_string(size)}}));
+  return Json::object({{"dim", std::move(dims)}});
+}
 
 io::ModelArtifacts graph_to_artifacts(const GraphDef& graph) {
   io::ModelArtifacts artifacts{.format = "graph-model"};

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "core/numbers.h"
+#include "graph_model/internals.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/resources.h"
 #include "graph_model/run/op_call.h"
@@ -127,12 +128,8 @@ Tensor table_find_op(OpCall& call) {
 }
 
 Values table_export_op(OpCall& call) {
-  const TableHandle& table = call.handle<TableHandle>(0);
-  const auto contents = table.contents();
-  std::vector<std::string> keys(contents->rows.size());
-  for (const auto& [key, row] : contents->rows) keys[row] = key;
-  if (table.key_dtype == DType::String) return {tensor(keys), contents->values};
-  return {tensor_from_bytes(DataType::Int64, {std::ssize(keys)}, join(keys, "")), contents->values};
+  const auto [keys, values] = table_contents(call.handle<TableHandle>(0));
+  return {keys, values};
 }
 
 std::string_view line_field(std::string_view line, std::int64_t column, std::string_view delimiter) {
@@ -181,6 +178,15 @@ Values table_from_file_op(OpCall& call) {
 }
 
 }  // namespace
+
+std::pair<Tensor, Tensor> table_contents(const Handle& handle) {
+  const auto& table = dynamic_cast<const TableHandle&>(handle);
+  const auto contents = table.contents();
+  std::vector<std::string> keys(contents->rows.size());
+  for (const auto& [key, row] : contents->rows) keys[row] = key;
+  if (table.key_dtype == DType::String) return {tensor(keys), contents->values};
+  return {tensor_from_bytes(DataType::Int64, {std::ssize(keys)}, join(keys, "")), contents->values};
+}
 
 OpDefs table_ops() {
   static constexpr OpDef kOps[] = {

@@ -36,8 +36,6 @@ Json keras_config(const LayersModel::State& model) {
           "only a model that came from Keras, with the same layers, has a config for a .keras file. Save a .weights.h5 "
           "file, and load that into the same layers in Keras");
   Json description = Json::parse(model.keras_source.get_string("config"), "the model's config from Keras");
-  require(describes_model(description), "a {} has no weights that training changes, so keep its own file",
-          description.get_string("class_name"));
   try {
     upgrade_for_archive(description, model.origin);
   } catch (const Error& error) {

@@ -30,27 +30,36 @@ std::string hdf5_file_of(const NamedTensors& datasets) {
   return ask_keras_writer(request);
 }
 
-std::string keras_archive(const LayersModel::State& model) {
-  const Json config = keras_config(model);
-  const NamedTensors datasets = keras_datasets(model.layer);
+std::string weights_file(const LayersModel::State& model, Json& config) {
+  NamedTensors datasets = keras_datasets(model.layer);
+  if (config["compile_config"].contains("optimizer")) {
+    for (NamedTensor& dataset : keras_optimizer_datasets(model, *config.find("compile_config")->find("optimizer")))
+      datasets.push_back(std::move(dataset));
+  }
+  return hdf5_file_of(datasets);
+}
+
+std::string keras_file_of(const LayersModel::State& model, bool is_archive, bool include_optimizer) {
+  ensure_built(model.layer);
+  Json config = is_archive ? keras_config(model) : Json::parse(model.keras_source.get_string("config", "{}"));
+  if (!include_optimizer) config.erase("compile_config");
+  std::string weights = weights_file(model, config);
+  if (!is_archive) return weights;
   const std::string version = model.origin == Library::Keras3 ? model.keras_source.get_string("version") : "3.0.0";
   return stored_zip({{"metadata.json", Json::object({{"keras_version", version}}).dump()},
                      {"config.json", io::dump_json(config, io::NonFinite::Python)},
-                     {keras_reader::kWeightsFile, hdf5_file_of(datasets)}});
+                     {keras_reader::kWeightsFile, weights}});
 }
 
 }  // namespace
 }  // namespace layer_impl
 
-std::string encode_keras_file(const LayersModel& model, std::string_view name, bool) {
+std::string encode_keras_file(const LayersModel& model, std::string_view name, bool include_optimizer) {
   const Check check{name};
   const bool is_archive = io::has_extension(name, ".keras");
   check(is_archive || io::has_extension(name, ".weights.h5"), "of Keras's files, weft writes *.keras and *.weights.h5");
-  const LayersModel::State& state = LayersModel::State::of(model);
   try {
-    layer_impl::ensure_built(state.layer);
-    return is_archive ? layer_impl::keras_archive(state)
-                      : layer_impl::hdf5_file_of(layer_impl::keras_datasets(state.layer));
+    return layer_impl::keras_file_of(LayersModel::State::of(model), is_archive, include_optimizer);
   } catch (const Error& error) {
     check.fail("{}", error.what());
   }

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace weft::cli {
+namespace weft::converter {
 
 /// The ops of graph models that TF.js 4.22 runs, each between spaces.
 inline constexpr std::string_view kTfjsOps =
@@ -32,4 +32,4 @@ inline constexpr std::string_view kTfjsOps =
     "Transpose TruncatedNormal Unique UniqueV2 Unpack UpperBound Where While Zeros ZerosLike _FusedConv2D "
     "_FusedMatMul ";
 
-}  // namespace weft::cli
+}  // namespace weft::converter
