@@ -21,7 +21,8 @@ include(cmake/targets.cmake)
 
 # In dependency order: a folder uses only those before it. Each declares itself with weft_library.
 foreach(folder platform core keras_reader plan backend/reference backend/cpu backend/gpu backend/cuda backend/webgpu
-               engine ops autodiff io data train distributed runner graph_model layers onnx tflite converter model_loader capi)
+               backend/webgl engine ops autodiff io data train distributed runner graph_model layers onnx tflite converter
+               model_loader capi)
   add_subdirectory(src/${folder})
 endforeach()
 

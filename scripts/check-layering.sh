@@ -11,7 +11,7 @@ layers=(
   plan
   backend/reference
   'backend/cpu backend/gpu'
-  'backend/cuda backend/webgpu'
+  'backend/cuda backend/webgpu backend/webgl'
   engine
   ops
   autodiff

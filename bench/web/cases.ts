@@ -8,7 +8,7 @@ const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
 const MAGIC = '\x93NUMPY\x01\x00';
 
 /** Version 1 of NumPy's format. */
-function readNpy(path: string): Values {
+export function readNpy(path: string): Values {
   const file = readFileSync(path);
   const start = MAGIC.length + 2 + file.readUInt16LE(MAGIC.length);
   const header = file.toString('latin1', MAGIC.length + 2, start);

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
-import { launchChromium } from '../../web/tools/chromium';
+import { launchChromium } from '../../web/tools/browsers';
 import { serve } from '../../web/tools/server';
 import type { PageApi } from './page';
 
@@ -20,26 +20,26 @@ export async function openSession(models: string) {
     files: { '/index.html': '<meta charset="utf-8"><script src="page.js"></script>', '/page.js': outputFiles[0].text },
     isolated: true,
   });
-  const browser = await launchChromium();
   return {
-    /** Calls a function of the page's, in a new page. */
-    async call<Name extends 'infer' | 'train'>(
+    /** Calls a function of the page's, in a new browser, so that no shader is cached. */
+    async call<Name extends Exclude<keyof PageApi, 'start'>>(
       backend: string,
       threads: number,
       name: Name,
       ...args: Parameters<PageApi[Name]>
     ) {
-      const page = await browser.newPage();
+      const browser = await launchChromium();
       try {
+        const page = await browser.newPage();
         await page.goto(`${server.url}/index.html`);
         await page.evaluate(([backend, threads]) => api.start(backend, threads), [backend, threads] as const);
         const call = { name: name as string, args: args as unknown[] };
         const result = await page.evaluate(({ name, args }) => Reflect.apply(Reflect.get(api, name), api, args), call);
         return result as Awaited<ReturnType<PageApi[Name]>>;
       } finally {
-        await page.close();
+        await browser.close();
       }
     },
-    close: () => browser.close().finally(server.close),
+    close: server.close,
   };
 }

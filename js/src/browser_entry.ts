@@ -1,4 +1,4 @@
-// `weft/browser`: registers the back ends `weft` (WebAssembly) and `weft-webgpu`.
+// `weft/browser`: registers the back ends `weft` (WebAssembly), `weft-webgpu` and `weft-webgl`.
 import { io } from '@tensorflow/tfjs-core';
 import { WeftBackend } from './backend/backend';
 import { BACKEND_NAME, startEngine } from './backend/active';
@@ -10,8 +10,11 @@ import { markForEngine, needsEngine } from './keras/load';
 import { installModels } from './models/install';
 import { adaptLoads, storeHandlers } from './tfjs/handlers';
 import { WasmEngine } from './wasm/wasm_engine';
+import { WebGlDevice } from './webgl/device';
+import { WEBGL_BACKEND_NAME, WebGlBackend } from './webgl/webgl_backend';
 import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
 
+export { chooseBackend } from './browser/choose_backend';
 export { setThreadsCount } from './browser/platform';
 export { loadLayersModel } from './models/loading';
 export { kerasLayer } from './keras/keras_layer';
@@ -19,11 +22,12 @@ export { explain, type Path, type Paths } from './models/paths';
 export { WEFT_VERSION as version } from './version';
 export type { EngineInfo } from './backend/backend';
 export type { LossWeights } from './tfjs/compile';
-export { WebGpuBackend, WeftBackend };
+export { WebGlBackend, WebGpuBackend, WeftBackend };
 
 /** `tf.ready()` takes WebAssembly, which runs everywhere and has no shaders to wait for. TF.js's own go up to 3. */
 const WASM_PRIORITY = 5;
 const WEBGPU_PRIORITY = 4;
+const WEBGL_PRIORITY = 3.5;
 
 registerLater(BACKEND_NAME, WASM_PRIORITY, async () => {
   const platform = browserPlatform(claimThreads());
@@ -32,6 +36,10 @@ registerLater(BACKEND_NAME, WASM_PRIORITY, async () => {
 registerLater(WEBGPU_BACKEND_NAME, WEBGPU_PRIORITY, async () => {
   const [program, device] = await Promise.all([loadProgram(), openPageDevice()]);
   return WebGpuBackend.start(program, browserPlatform(1), device);
+});
+registerLater(WEBGL_BACKEND_NAME, WEBGL_PRIORITY, async () => {
+  const device = new WebGlDevice();
+  return WebGlBackend.start(await loadProgram(), browserPlatform(1), device);
 });
 installModels();
 const stores = storeHandlers();

@@ -41,6 +41,8 @@ struct Capabilities {
   bool extended_dtypes = false;
   /// It has `Precision::Float16`. Any other is given `Precision::Float32` in its place.
   bool float16_products = false;
+  /// Its values should be awaited; see `Replay`. Its own plans never read one, and so are given no Host nodes.
+  bool awaits_reads = false;
   /// The composites that it runs, whatever the dtypes of their operands. Rewrites look only for these.
   PrimSet composites = {};
 

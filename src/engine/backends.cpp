@@ -2,8 +2,8 @@
 
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cuda/cuda_backend.h"
+#include "backend/gpu/web/attached.h"
 #include "backend/reference/reference_backend.h"
-#include "backend/webgpu/webgpu_backend.h"
 #include "core/check.h"
 
 namespace weft {
@@ -17,7 +17,8 @@ struct BackendEntry {
 constexpr BackendEntry kBackends[] = {
     {"cpu", cpu::backend},
 #ifdef __EMSCRIPTEN__
-    {"webgpu", webgpu::backend},
+    {"webgpu", []() -> const Backend& { return gpu::attached_backend("webgpu"); }},
+    {"webgl", []() -> const Backend& { return gpu::attached_backend("webgl"); }},
 #else
     {"cuda", cuda::backend},
 #endif

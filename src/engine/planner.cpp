@@ -3,7 +3,6 @@
 #include "engine/appending_plan.h"
 #include "engine/backends.h"
 #include "engine/checks.h"
-#include "engine/replay.h"
 #include "engine/shared_plan.h"
 #include "plan/loops.h"
 #include "plan/optimize.h"
@@ -42,7 +41,7 @@ std::unique_ptr<Plan> make_plan(Graph graph, const Backend& backend, const PlanO
   if (!options.backend.loops) plan::unroll_loops(graph);
   if (options.optimize) graph = plan::optimize(std::move(graph), options, host_backend());
   const auto is_special = [&](const GraphNode& node) {
-    return is_extended(node.dtype()) || (node.is(Prim::Host) && awaits_reads(backend)) ||
+    return is_extended(node.dtype()) || (node.is(Prim::Host) && options.backend.awaits_reads) ||
            (node.is(PrimKind::Composite) && !options.backend.composites.has(node.prim));
   };
   if (!options.backend.extended_dtypes && std::any_of(graph.nodes.begin(), graph.nodes.end(), is_special)) {

@@ -12,9 +12,6 @@
 
 namespace weft {
 
-/// Whether its values should be awaited. Its own plans never read one, and so are given no Host nodes.
-inline bool awaits_reads(const Backend& backend) { return backend.name() == "webgpu"; }
-
 /// What the attempts at one job have done so far.
 class Replay {
  public:

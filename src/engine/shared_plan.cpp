@@ -20,9 +20,10 @@ class SharedPlan final : public Plan {
       if (graph[id].is_leaf()) continue;
       int turn = 0;
       for (const ValueId input : graph[id].inputs) turn = std::max(turn, turn_of[input]);
-      const bool on_host = graph[id].is(PrimKind::Composite)
-                               ? !options.backend.composites.has(graph[id].prim)
-                               : graph.touches_extended(id) || (graph[id].is(Prim::Host) && awaits_reads(device));
+      const bool on_host =
+          graph[id].is(PrimKind::Composite)
+              ? !options.backend.composites.has(graph[id].prim)
+              : graph.touches_extended(id) || (graph[id].is(Prim::Host) && options.backend.awaits_reads);
       turn_of[id] = turn + ((turn % 2 == 0) != on_host);
       turns[turn_of[id]].push_back(id);
       for (const ValueId input : graph[id].inputs) last_read[input] = std::max(last_read[input], turn_of[id]);

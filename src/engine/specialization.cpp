@@ -144,7 +144,7 @@ Tensors Specialization::call_later(const std::shared_ptr<Specialization>& functi
   const Tensors operands = function->operands(std::move(arguments));
   // A check that would stop for the device is left to the run, whose caller may be able to await it.
   const auto is_at_hand = [](const Tensor& x) { return Node::of(x).is_stored() && Node::of(x).buffer()->on_host(); };
-  const bool checks_now = !function->assigned_.empty() || !awaits_reads(*settings().backend) ||
+  const bool checks_now = !function->assigned_.empty() || !settings().backend->capabilities().awaits_reads ||
                           std::all_of(operands.begin(), operands.end(), is_at_hand);
   if (checks_now) function->check(operands);
   // A variable takes only a value that has been computed.

@@ -62,6 +62,7 @@ weft_part(reference backend/reference -Os)
 weft_part(cpu backend/cpu -O2 WITHOUT "_simd")
 weft_part(gpu backend/gpu -Oz)
 weft_part(webgpu backend/webgpu -Oz)
+weft_part(webgl backend/webgl -Oz)
 weft_part(engine engine -Os)
 weft_part(ops ops -Oz WITHOUT "^regex_replacer")
 weft_part(ops_regex ops -Oz ONLY "^regex_replacer")
@@ -80,17 +81,17 @@ weft_part(capi_onnx capi -Oz ONLY "onnx_services")
 weft_part(capi_files capi -Oz ONLY "file_services")
 target_compile_definitions(cpu PRIVATE WEFT_BUILDS_BASELINE)
 
-add_library(entries OBJECT gpu_buffers.cpp gpu_waits.cpp host_device.cpp single_process.cpp)
+add_library(entries OBJECT gpu_buffers.cpp gpu_waits.cpp host_device.cpp webgpu_device.cpp single_process.cpp)
 add_library(node_entries OBJECT node/background.cpp node/http_transport.cpp ${PROJECT_SOURCE_DIR}/cmake/without_keras_reader.cpp)
 add_library(page_entries OBJECT page/refusals.cpp page/regex_replacer.cpp)
-add_library(tfjs_rows OBJECT page/tfjs_rows.cpp)
+add_library(tfjs_rows OBJECT page/tfjs_rows.cpp page/webgl_device.cpp)
 add_library(onnx_rows OBJECT page/onnx_rows.cpp)
 set_target_properties(entries node_entries page_entries tfjs_rows onnx_rows PROPERTIES COMPILE_FLAGS -Oz)
 
 set(shared entries capi runner io train autodiff ops engine webgpu gpu cpu reference plan core platform numbers farmhash)
 set(node_parts node_entries capi_tfjs capi_onnx capi_files layers graph_model onnx io_rest ops_regex platform_files
                platform_child jpeg png gif z pcre2-8)
-set(tfjs_parts page_entries tfjs_rows capi_tfjs layers graph_model)
+set(tfjs_parts page_entries tfjs_rows webgl capi_tfjs layers graph_model)
 set(onnx_parts page_entries onnx_rows capi_onnx onnx)
 
 set(exports malloc free weft_create weft_error weft_table weft_call weft_write weft_read weft_release weft_flush

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "backend/webgpu/memory.h"
+#include "backend/gpu/web/memory.h"
 #include "capi/context.h"
 #include "core/value_on_device.h"
 #include "engine/evaluate.h"
@@ -18,7 +18,7 @@ constexpr int kMostAttemptsInVain = 16;
 
 /// What JavaScript has to fetch. No buffer has the id 0.
 struct Wanted {
-  webgpu::BufferId buffer = 0;
+  gpu::BufferId buffer = 0;
   std::uint32_t bytes = 0;
 };
 
@@ -26,7 +26,7 @@ struct Wait {
   /// The job that `replay` is for.
   std::uint64_t ticket = 0;
   std::optional<Replay> replay;
-  std::shared_ptr<const webgpu::GpuMemory> memory;
+  std::shared_ptr<const gpu::GpuMemory> memory;
   /// Attempts in a row that did not take what had been fetched for them.
   int attempts_in_vain = 0;
 };
@@ -44,7 +44,7 @@ bool attempt(Wait& wait, std::uint64_t ticket, Wanted& wanted, Work work) {
     return true;
   } catch (const ValueOnDevice& missing) {
     wait.attempts_in_vain = wait.memory != nullptr && wait.memory->has_arrived() ? wait.attempts_in_vain + 1 : 0;
-    wait.memory = std::static_pointer_cast<const webgpu::GpuMemory>(missing.memory);
+    wait.memory = std::static_pointer_cast<const gpu::GpuMemory>(missing.memory);
     wanted = {wait.memory->id(), wait.memory->bytes()};
     return false;
   }

@@ -15,11 +15,12 @@ import { readTable, type Row } from '../engine/table';
 import { makeTensor } from '../tfjs/engine';
 import { Calls, type Attributes, type Inputs, type Results } from './calls';
 import { Journal } from './journal';
+import type { Picture } from './pixels';
 import { KERNELS_PER_JOB, Scheduler } from './scheduler';
 import { Storage } from './storage';
 
 export interface EngineInfo {
-  /** "cpu", "cuda" or "webgpu". */
+  /** "cpu", "cuda", "webgpu" or "webgl". */
   device: string;
   threads: number;
   /** This and all below count the whole process, with every worker. */
@@ -85,6 +86,11 @@ export class WeftBackend extends KernelBackend {
     this.journal = new Journal(this.storage, (tensors) => this.invoke('Compute', {}, { tensors }));
     this.scheduler = new Scheduler(engine, this.journal);
   }
+
+  /** @internal Makes a tensor of a picture without reading that back, if the device can. */
+  uploadPicture?(picture: Picture, channels: number): TensorInfo | undefined;
+  /** @internal Draws int32 RGBA values without reading them, if the device can. */
+  renderPicture?(rgba: TensorInfo): CanvasImageSource | undefined;
 
   /** @internal One instance answers to several names, so that switching among them moves no data. Each disposes it once. */
   acquire(): this {

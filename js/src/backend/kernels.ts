@@ -74,7 +74,7 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
     NonMaxSuppressionV3: suppression('NonMaxSuppressionV3'),
     NonMaxSuppressionV4: suppression('NonMaxSuppressionV4'),
     NonMaxSuppressionV5: suppression('NonMaxSuppressionV5'),
-    FromPixels: fromPixels(native.FromPixels),
+    FromPixels: fromPixels(native.FromPixels, backend),
     Draw: draw(native.Draw, backend),
   };
 }

@@ -4,22 +4,31 @@ import type { WeftBackend } from './backend';
 import { Bytes } from './calls';
 import type { Kernel } from './kernels';
 
-type Pixels = Pick<ImageData, 'width' | 'height'> & { data: Uint8Array | Uint8ClampedArray };
+export type Picture = FromPixelsInputs['pixels'];
 
-function pixelsOf(source: FromPixelsInputs['pixels']): Pixels {
-  if ('data' in source) return source;
-  const [width, height] =
-    'videoWidth' in source ? [source.videoWidth, source.videoHeight] : [source.width, source.height];
-  const drawn = 'getContext' in source ? source.getContext('2d') : null;
-  if (drawn !== null) return { width, height, data: drawn.getImageData(0, 0, width, height).data };
+export const sizeOfPicture = (picture: Picture): [height: number, width: number] =>
+  'videoWidth' in picture ? [picture.videoHeight, picture.videoWidth] : [picture.height, picture.width];
+
+export function drawnAtItsSize(picture: Picture & CanvasImageSource): OffscreenCanvasRenderingContext2D {
+  const [height, width] = sizeOfPicture(picture);
   const context = new OffscreenCanvas(width, height).getContext('2d') as OffscreenCanvasRenderingContext2D;
-  context.drawImage(source, 0, 0, width, height);
-  return context.getImageData(0, 0, width, height);
+  context.drawImage(picture, 0, 0, width, height);
+  return context;
 }
 
-export function fromPixels(native: Kernel): Kernel<FromPixelsInputs, FromPixelsAttrs> {
+function bytesOf(picture: Picture): Uint8Array | Uint8ClampedArray {
+  if ('data' in picture) return picture.data;
+  const [height, width] = sizeOfPicture(picture);
+  const drawn = 'getContext' in picture ? picture.getContext('2d') : null;
+  return (drawn ?? drawnAtItsSize(picture)).getImageData(0, 0, width, height).data;
+}
+
+export function fromPixels(native: Kernel, backend: WeftBackend): Kernel<FromPixelsInputs, FromPixelsAttrs> {
   return ({ pixels }, { numChannels }) => {
-    const { data, width, height } = pixelsOf(pixels);
+    const uploaded = backend.uploadPicture?.(pixels, numChannels);
+    if (uploaded !== undefined) return uploaded;
+    const data = bytesOf(pixels);
+    const [height, width] = sizeOfPicture(pixels);
     const rgba = new Bytes(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
     return native({}, { rgba, width, height, numChannels });
   };
@@ -32,11 +41,16 @@ export function draw(native: Kernel, backend: WeftBackend): Kernel<{ image: Tens
       throw new Error(`Context type ${contextType} is not supported: weft draws on a 2d context.`);
     const context = canvas.getContext('2d', contextAttributes) as CanvasRenderingContext2D | null;
     if (context === null) throw new Error('Could not get the context with 2d type.');
-    const { dataId, shape } = native({ image }, { alpha: options?.imageOptions?.alpha || 1 }) as TensorInfo;
-    const rgba = new Uint8ClampedArray(backend.readSync(dataId) as Int32Array);
-    backend.disposeData(dataId);
-    [canvas.height, canvas.width] = shape;
-    context.putImageData(new ImageData(rgba, canvas.width, canvas.height), 0, 0);
+    const rgba = native({ image }, { alpha: options?.imageOptions?.alpha || 1 }) as TensorInfo;
+    try {
+      const rendered = 'drawImage' in context ? backend.renderPicture?.(rgba) : undefined;
+      const values = rendered ? undefined : new Uint8ClampedArray(backend.readSync(rgba.dataId) as Int32Array);
+      [canvas.height, canvas.width] = rgba.shape;
+      if (rendered) context.drawImage(rendered, 0, 0);
+      if (values) context.putImageData(new ImageData(values, canvas.width, canvas.height), 0, 0);
+    } finally {
+      backend.disposeData(rgba.dataId);
+    }
     return image;
   };
 }

@@ -16,7 +16,9 @@ export interface Exports {
   weft_drain(context: number, ticket: number): void;
 
   // src/wasm
-  weft_attach_gpu(bufferBytes: number, storageBuffers: number, float16: boolean): void;
+  weft_attach_webgpu(bufferBytes: number, storageBuffers: number, float16: boolean): void;
+  /** Only in the module for TF.js in a page. */
+  weft_attach_webgl?(textureSize: number, textureUnits: number, targets: number): void;
   weft_locate(context: number, handle: number, buffer: number): number;
   weft_create_on_gpu(context: number, type: number, elements: number, results: number): number;
   weft_begin_wait(context: number, wait: number): number;

@@ -1,6 +1,6 @@
 // The other side of src/wasm/gpu_waits.cpp and gpu_buffers.cpp.
-import type { DeviceClient } from '../webgpu/device';
 import type { Exports } from './exports';
+import type { GpuHost } from './gpu_host';
 import type { Heap } from './heap';
 
 export interface Instance {
@@ -15,7 +15,7 @@ export interface Instance {
 export class GpuTransfers {
   constructor(
     private readonly instance: Instance,
-    private readonly device: DeviceClient,
+    private readonly device: GpuHost,
   ) {}
 
   /** Runs the jobs up to a ticket, and awaits what they need from the device. */

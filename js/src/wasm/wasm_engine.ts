@@ -1,7 +1,6 @@
 import type { Engine } from '../engine/engine';
-import type { DeviceClient, GpuCounts } from '../webgpu/device';
 import type { Exports } from './exports';
-import { gpuFunctions } from './gpu_functions';
+import type { GpuHost } from './gpu_host';
 import { GpuTransfers } from './gpu_transfers';
 import { Heap } from './heap';
 import { Reply, type Host } from './host';
@@ -28,7 +27,6 @@ export class WasmEngine implements Engine {
   fetch?: (handle: number) => Promise<void>;
   /** Only with a device. */
   transfers?: GpuTransfers;
-  readonly gpuCounts: GpuCounts = { submissions: 0, dispatches: 0 };
   private readonly heap = new Heap(createMemory());
   private readonly surroundings: Surroundings;
   /** By their tokens. */
@@ -47,21 +45,23 @@ export class WasmEngine implements Engine {
     return engine.initialize(instantiate(program, engine.surroundings));
   }
 
-  static async startAsync(program: Program, platform: Platform, device?: DeviceClient): Promise<WasmEngine> {
+  static async startAsync(program: Program, platform: Platform, device?: GpuHost): Promise<WasmEngine> {
     const engine = new WasmEngine(platform, device);
     return engine.initialize(await instantiateAsync(program, engine.surroundings));
   }
 
   private constructor(
     private readonly platform: Platform,
-    private readonly device: DeviceClient | undefined,
+    private readonly device: GpuHost | undefined,
   ) {
     const { heap } = this;
     const reply = new Reply(heap);
     const host = {
       ...reply.functions(),
       ...platform.functions(heap, reply),
-      ...(device && gpuFunctions(heap, reply, device, this.gpuCounts)),
+      ...device?.functions(heap),
+      readBuffer: (buffer: number, data: number, size: number) =>
+        reply.attempt(() => device && heap.bytes(data, size).set(device.readSync(buffer, size))),
       finishDrain: (token: number) => this.drains.get(token)?.(),
     };
     this.surroundings = { ...platform, memory: heap.memory, host };
@@ -157,9 +157,9 @@ export class WasmEngine implements Engine {
     return this;
   }
 
-  private attach(device: DeviceClient): void {
+  private attach(device: GpuHost): void {
     const { exports, heap, context } = this;
-    exports.weft_attach_gpu(device.limits.bufferBytes, device.limits.storageBuffers, device.limits.float16);
+    device.attach(exports);
     const instance = { exports, heap, context, results: this.frame + RESULT, check: this.check.bind(this) };
     const transfers = (this.transfers = new GpuTransfers(instance, device));
     this.fetch = (handle) => transfers.fetch(handle);

@@ -30,11 +30,6 @@ export interface DeviceFacts {
   limits: { bufferBytes: number; storageBuffers: number; float16: boolean };
 }
 
-export interface GpuCounts {
-  submissions: number;
-  dispatches: number;
-}
-
 export interface LocalDevice {
   readonly device: GPUDevice;
   /** Submits all that waits, and then a copy between the engine's buffers, by their ids, and the program's. */

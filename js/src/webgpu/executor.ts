@@ -8,6 +8,15 @@ const LARGEST_KEPT_STAGING = 2 ** 24;
 
 type Queued = Exclude<Command, DispatchCommand> | { kind: 'call'; call: () => void };
 
+export async function requestAdapter(gpu: GPU): Promise<GPUAdapter | null> {
+  const powerPreference = 'high-performance';
+  // Compatibility mode is for GPUs that have only OpenGL ES or Direct3D 11. Every shader keeps to its rules.
+  return (
+    (await gpu.requestAdapter({ powerPreference })) ??
+    (await gpu.requestAdapter({ powerPreference, featureLevel: 'compatibility' }))
+  );
+}
+
 /** Runs the engine's commands on a GPUDevice, in order. They wait in a queue while a plan's shaders compile. */
 export class Executor implements DeviceFacts, LocalDevice {
   readonly limits: DeviceFacts['limits'];
@@ -21,11 +30,7 @@ export class Executor implements DeviceFacts, LocalDevice {
   private reads = 0;
 
   static async open(gpu: GPU): Promise<Executor> {
-    const powerPreference = 'high-performance';
-    // Compatibility mode is for GPUs that have only OpenGL ES or Direct3D 11. Every shader keeps to its rules.
-    const adapter =
-      (await gpu.requestAdapter({ powerPreference })) ??
-      (await gpu.requestAdapter({ powerPreference, featureLevel: 'compatibility' }));
+    const adapter = await requestAdapter(gpu);
     if (adapter === null) throw new Error('WebGPU has no adapter here.');
     const { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } = adapter.limits;
     const requiredLimits = { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage };

@@ -1,41 +1,30 @@
 import { util, type DataType, type GPUData, type Tensor, type WebGLData, type WebGPUData } from '@tensorflow/tfjs-core';
-import { WeftBackend } from '../backend/backend';
-import { DTYPES } from '../engine/elements';
-import { makeTensor, shapeOfData } from '../tfjs/engine';
-import type { GpuTransfers } from '../wasm/gpu_transfers';
+import { GpuBackend } from '../backend/gpu_backend';
+import { makeTensor } from '../tfjs/engine';
+import type { GpuHost } from '../wasm/gpu_host';
 import type { Program } from '../wasm/instantiate';
 import { WasmEngine, type Platform } from '../wasm/wasm_engine';
-import type { DeviceClient, GpuCounts, LocalDevice } from './device';
+import type { DeviceClient, LocalDevice } from './device';
+import { webGpuHost } from './host';
 
 export const WEBGPU_BACKEND_NAME = 'weft-webgpu';
 
 /** Even for a bool. */
 const ELEMENT_BYTES = 4;
 
-/** An engine of its own, which plans in WebAssembly and computes on the device. */
-export class WebGpuBackend extends WeftBackend {
-  /** The GPU, in words. */
-  override readonly adapter: string;
-  private readonly transfers: GpuTransfers;
-
+export class WebGpuBackend extends GpuBackend {
   /** @internal */
   static async start(program: Program, platform: Platform, device: DeviceClient): Promise<WebGpuBackend> {
-    return new WebGpuBackend(await WasmEngine.startAsync(program, platform, device), device);
+    const host = webGpuHost(device);
+    return new WebGpuBackend(await WasmEngine.startAsync(program, platform, host), host, device);
   }
 
   private constructor(
-    private readonly planner: WasmEngine,
+    planner: WasmEngine,
+    host: GpuHost,
     private readonly client: DeviceClient,
   ) {
-    super(planner);
-    this.adapter = client.adapter;
-    this.transfers = planner.transfers as GpuTransfers;
-    this.invoke('SetDevice', { name: 'webgpu' });
-  }
-
-  /** What has been sent to the device so far. */
-  override get counts(): Readonly<GpuCounts> {
-    return { ...this.planner.gpuCounts };
+    super(planner, host, 'webgpu', client.adapter);
   }
 
   /** For the program's own buffers and shaders. Undefined under Node, where it lives on another thread. */
@@ -56,19 +45,12 @@ export class WebGpuBackend extends WeftBackend {
   /** A copy, which is destroyed with `tensorRef`. */
   override readToGPU(dataId: object): GPUData {
     const local = this.localDevice('dataToGPU');
-    const data = this.calls.dataOf(dataId);
-    const { dtype } = data;
-    if (dtype === 'complex64' || dtype === 'string') throw new Error(`dataToGPU: a GPUBuffer cannot hold ${dtype}.`);
-    if (data.pending) this.scheduler.prepareRead();
-    const shape = shapeOfData(dataId);
-    const size = util.sizeFromShape(shape) * ELEMENT_BYTES;
-    const source = size > 0 ? this.transfers.locate(data.handle) : undefined;
+    const source = this.locate(dataId);
+    const size = source.size * ELEMENT_BYTES;
     const { STORAGE, VERTEX, COPY_SRC, COPY_DST } = GPUBufferUsage;
     const buffer = local.device.createBuffer({ size, usage: STORAGE | VERTEX | COPY_SRC | COPY_DST });
-    if (source !== undefined) local.copyNow(source, buffer, size);
-    const [copy] = this.invoke('Share', {}, { x: { dataId, shape, dtype } }).tensors;
-    this.calls.dataOf(copy.dataId).watchers = new Set([() => buffer.destroy()]);
-    return { tensorRef: makeTensor(copy, this), buffer };
+    if (source.buffer !== undefined) local.copyNow(source.buffer, buffer, size);
+    return { tensorRef: this.ownerOf(source, () => buffer.destroy()), buffer };
   }
 
   /** Tensors never change, so this takes the value that the buffer has now, even with `zeroCopy`. */
@@ -86,11 +68,10 @@ export class WebGpuBackend extends WeftBackend {
     const limit = this.client.limits.bufferBytes;
     if (size > limit)
       throw new Error(`[${shape}] needs a buffer of ${size} bytes, but the adapter's limit is ${limit}.`);
-    if (size === 0)
-      return makeTensor({ dataId: this.write(util.getArrayFromDType(dtype, 0), shape, dtype), shape, dtype }, this);
-    const [handle, target] = this.transfers.create(DTYPES.indexOf(dtype), size / ELEMENT_BYTES);
-    local.copyNow(buffer, target, size);
-    return makeTensor({ dataId: this.storage.adopt(handle, dtype, false), shape, dtype }, this);
+    return makeTensor(
+      this.filled(shape, dtype, (target) => local.copyNow(buffer, target, size)),
+      this,
+    );
   }
 
   private localDevice(subject: string): LocalDevice {
@@ -104,8 +85,6 @@ export class WebGpuBackend extends WeftBackend {
 // Only `weft-webgpu` has these.
 declare module '@tensorflow/tfjs-core/dist/backends/backend' {
   interface KernelBackend {
-    readonly adapter: string;
-    readonly counts: Readonly<GpuCounts>;
     readonly device: GPUDevice | undefined;
     setPrecision(precision: 'float32' | 'float16'): 'float32' | 'float16';
   }

@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { after, before, test, type TestContext } from 'node:test';
 import type { Browser } from 'playwright-core';
-import { launchChromium, SOFTWARE_CANVAS_FLAGS } from '../../../web/tools/chromium';
+import { launchChromium, SOFTWARE_CANVAS_FLAGS } from '../../../web/tools/browsers';
 import { serve } from '../../../web/tools/server';
 import type * as Ort from '../../src/onnx_browser_entry';
 import { externalWeight, input, model, node, output } from '../onnx_models';

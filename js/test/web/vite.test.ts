@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } fr
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { launchChromium } from '../../../web/tools/chromium';
+import { launchChromium } from '../../../web/tools/browsers';
 import { KERAS_FILE } from '../keras_file';
 import { examplesOn, MEAN_COLOUR, MEAN_COLOUR_WEIGHTS } from '../manual';
 import { root } from './support';

@@ -4,13 +4,11 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { before, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
-import { softwareVulkan } from '../../../web/tools/chromium';
+import { softwareVulkan } from '../../../web/tools/browsers';
 import type { WebGpuBackend } from '../../src/webgpu_entry';
 import { examplesOn } from '../manual';
 import { dist, root } from './support';
-import { CASES } from './webgpu_cases';
-
-const TOLERANCE = 5e-5;
+import { assertSame, CASES, checkCase, checkExactDivision, random, TOLERANCE, valuesOn } from './gpu_cases';
 
 before(async () => {
   process.env.VK_ICD_FILENAMES ??= softwareVulkan();
@@ -19,53 +17,11 @@ before(async () => {
   await import(join(dist, 'webgpu_entry.js'));
 });
 
-async function valuesOn(backend: string, compute: () => tf.Tensor | tf.Tensor[]) {
-  assert.ok(await tf.setBackend(backend));
-  const results = [tf.tidy(compute)].flat();
-  return Promise.all(results.map((result) => result.data())).finally(() => tf.dispose(results));
-}
-
-function assertSame(actual: ArrayLike<number>[], expected: ArrayLike<number>[]): void {
-  expected.forEach((values, output) => {
-    assert.equal(actual[output].length, values.length);
-    for (let i = 0; i < values.length; i++) {
-      const [got, wanted] = [actual[output][i], values[i]];
-      const close = Object.is(got, wanted) || Math.abs(got - wanted) / (1 + Math.abs(wanted)) <= TOLERANCE;
-      assert.ok(close, `element ${i} of output ${output} is ${got}, not ${wanted}`);
-    }
-  });
-}
-
-const random = (shape: number[], seed: number) => tf.randomUniform(shape, -1, 1, 'float32', seed + 1);
 const counts = () => (tf.backend() as WebGpuBackend).counts;
 
-for (const [name, shapes, compute] of CASES) {
-  test(name, async () => {
-    const run = () => compute(...(shapes.map(random) as never[]));
-    const expected = await valuesOn('weft', run);
-    // Node by node, and then fused.
-    assertSame(await valuesOn('weft-webgpu', run), expected);
-    const before = counts().dispatches;
-    assertSame(await valuesOn('weft-webgpu', run), expected);
-    assert.ok(counts().dispatches > before);
-  });
-}
+for (const each of CASES) test(each[0], () => checkCase('weft-webgpu', each));
 
-test('mod and floorDiv are exact', async () => {
-  const sizes = [1e9, 7, 0.1, 3, 16777215, 49, 1e-20, 3e38, 0.7, 6.3, 1];
-  const values = [0, ...sizes.flatMap((size) => [size, -size]), Infinity, NaN];
-  // These quotients lie within a rounding of a whole number.
-  const divisors = Float32Array.from({ length: 4000 }, (_, i) => 0.01 + Math.abs(Math.sin(i)));
-  const operands: tf.TensorLike[][] = [
-    [values.map((value) => [value]), values.slice(1)],
-    [divisors.map((size, i) => size * (i - 2000) * 37), divisors],
-  ];
-  const divide = () => operands.flatMap(([a, b]) => [tf.mod(a, b), tf.floorDiv(a, b)]);
-  const expected = await valuesOn('weft', divide);
-  assert.equal(expected[0][values.length - 1 + 2], 6);
-  const withoutSignOfZero = (results: ArrayLike<number>[]) => results.map((each) => Array.from(each, (x) => x + 0));
-  assert.deepEqual(withoutSignOfZero(await valuesOn('weft-webgpu', divide)), withoutSignOfZero(expected));
-});
+test('mod and floorDiv are exact', () => checkExactDivision('weft-webgpu'));
 
 test('a softmax with the work around it, and a concatenation of results, take no dispatches of their own', async () => {
   const run = () => {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { before, test, type TestContext } from 'node:test';
-import { softwareVulkan } from '../../../web/tools/chromium';
+import { softwareVulkan } from '../../../web/tools/browsers';
 import type { RemoteDevice } from '../../src/node/remote_device';
 import type * as Ort from '../../src/onnx_entry';
 import type { Command } from '../../src/webgpu/device';

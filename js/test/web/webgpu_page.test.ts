@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { after, before, test, type TestContext } from 'node:test';
 import type * as Tfjs from '@tensorflow/tfjs';
 import type { Browser, Page } from 'playwright-core';
-import { launchChromium, SOFTWARE_CANVAS_FLAGS } from '../../../web/tools/chromium';
+import { launchChromium, SOFTWARE_CANVAS_FLAGS } from '../../../web/tools/browsers';
 import { serve } from '../../../web/tools/server';
 import type * as Weft from '../../src/browser_entry';
 import type * as Ort from '../../src/onnx_browser_entry';

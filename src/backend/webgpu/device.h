@@ -1,14 +1,18 @@
-// What the back end needs of WebGPU. JavaScript implements it, so everything is named by a number.
+// What the back end needs of WebGPU.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <algorithm>
+#include <bit>
 #include <span>
 #include <string_view>
 
+#include "backend/gpu/web/device.h"
+#include "core/rounding.h"
+
 namespace weft::webgpu {
 
-using BufferId = std::uint32_t;
+using namespace gpu;  // NOLINT(google-build-using-namespace): this back end is built of that layer's parts.
+
 using ProgramId = std::uint32_t;
 
 /// The defaults are what every adapter has.
@@ -18,17 +22,18 @@ struct DeviceLimits {
   bool float16 = false;     ///< Whether shaders may use it.
 };
 
-/// Commands take effect in order. Only `read` waits, and only it throws.
-class Device {
+class Device : public WebDevice {
  public:
-  virtual ~Device() = default;
-  virtual DeviceLimits limits() const = 0;
+  explicit Device(const DeviceLimits& adapter = {}) : limits(adapter) {}
 
-  virtual void create_buffer(BufferId buffer, std::size_t bytes) = 0;
-  virtual void destroy_buffer(BufferId buffer) = 0;
-  virtual void write(BufferId buffer, const void* data, std::size_t bytes) = 0;
-  /// False if the caller would rather await the bytes.
-  virtual bool read(BufferId buffer, void* data, std::size_t bytes) = 0;
+  const DeviceLimits limits;
+
+  /// Eight sizes between one power of two and the next.
+  Extent extent_for(std::size_t bytes) const final {
+    const auto unit = static_cast<std::int64_t>(std::max<std::size_t>(std::bit_floor(bytes) / 8, 256));
+    const std::int64_t rounded = std::max(round_up(static_cast<std::int64_t>(bytes), unit), unit);
+    return {static_cast<std::uint32_t>(std::min(rounded, limits.buffer_bytes) / kVectorBytes)};
+  }
   /// From the start of `from`.
   virtual void copy(BufferId from, BufferId to, std::size_t offset, std::size_t bytes) = 0;
 

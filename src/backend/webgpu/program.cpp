@@ -44,8 +44,8 @@ void ShaderEmitter::emit_task(const Task& task) {
   const Kernel kernel{*this, task};
   // clang-format off
   switch (kernel.node().prim) {
-    case Prim::Scatter: return lower_scatter(kernel);
-    case Prim::TopK: return lower_top_k(kernel);
+    case Prim::Scatter: return emit_sorting_scatter(*this, task);
+    case Prim::TopK: return emit_sorting_top_k(*this, task);
     case Prim::MatMul: return lower_matmul(kernel);
     case Prim::Conv: case Prim::ConvGradInput: case Prim::ConvGradFilter: return lower_convolution(kernel);
     case Prim::Attention: return lower_attention(kernel);

@@ -10,11 +10,6 @@
 
 namespace weft::webgpu {
 
-/// Every element takes a word on the device, even a bool.
-inline constexpr std::size_t kWordBytes = 4;
-/// The unit of a buffer's size, and the room that a small leaf has among the uniforms.
-inline constexpr std::size_t kVectorBytes = 16;
-
 struct Value {
   DType dtype;
   std::int64_t elements;

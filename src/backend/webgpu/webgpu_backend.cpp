@@ -3,9 +3,7 @@
 #include <deque>
 
 #include "backend/webgpu/kernels/composites.h"
-#include "backend/webgpu/memory.h"
 #include "backend/webgpu/slots.h"
-#include "core/check.h"
 #include "core/rounding.h"
 
 namespace weft::webgpu {
@@ -18,15 +16,15 @@ ProgramId next_program_id = 1;
 
 class WebGpuPlan final : public Plan {
  public:
-  WebGpuPlan(std::shared_ptr<BufferPool> pool, Program program)
-      : pool_(std::move(pool)), program_(std::move(program)), slots_(assign_slots(program_)) {
+  WebGpuPlan(Device& device, std::shared_ptr<BufferPool> pool, Program program)
+      : device_(device), pool_(std::move(pool)), program_(std::move(program)), slots_(assign_slots(program_)) {
     for (const Dispatch& dispatch : program_.dispatches) define(dispatch);
     for (const std::size_t bytes : slots_.arena_bytes) arena_.emplace_back(pool_, bytes);
     arena_.emplace_back(pool_, uniform_bytes_);
   }
   WebGpuPlan(const WebGpuPlan&) = delete;
   WebGpuPlan& operator=(const WebGpuPlan&) = delete;
-  ~WebGpuPlan() override { pool_->device().destroy_program(id_); }
+  ~WebGpuPlan() override { device_.destroy_program(id_); }
 
   void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const override {
     context.throw_if_cancelled();
@@ -40,7 +38,7 @@ class WebGpuPlan final : public Plan {
     for (const Dispatch& dispatch : program_.dispatches) {
       for (const ValueId id : dispatch.buffers) bind(id, state);
     }
-    if (!program_.dispatches.empty()) pool_->device().run(id_, state.buffers);
+    if (!program_.dispatches.empty()) device_.run(id_, state.buffers);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       outputs[i] = state.values[program_.storage[graph().outputs[i]]];
     }
@@ -78,8 +76,7 @@ class WebGpuPlan final : public Plan {
     for (const ValueId id : dispatch.buffers) slots.push_back(slots_.of_value[id]);
     const std::size_t bytes = dispatch.uniforms.size() * kVectorBytes;
     if (bytes > 0) slots.push_back(slots_.count);
-    pool_->device().add_dispatch(id_, dispatch.source, dispatch.groups_x, dispatch.groups_y, slots, uniform_bytes_,
-                                 bytes);
+    device_.add_dispatch(id_, dispatch.source, dispatch.groups_x, dispatch.groups_y, slots, uniform_bytes_, bytes);
     for (std::size_t i = 0; i < dispatch.uniforms.size(); ++i) {
       uniforms_.push_back({dispatch.uniforms[i], uniform_bytes_ + i * kVectorBytes});
     }
@@ -94,12 +91,11 @@ class WebGpuPlan final : public Plan {
       const Buffer& buffer = *state.values[value];
       if (buffer.on_host()) copy_as_words(buffer, program_.values[value].dtype, &words[offset / kWordBytes]);
     }
-    pool_->device().write(state.buffers.back(), words.data(), uniform_bytes_);
+    device_.write(state.buffers.back(), words.data(), uniform_bytes_);
     for (const auto& [value, offset] : uniforms_) {
       const Buffer& buffer = *state.values[value];
       if (buffer.on_host()) continue;
-      pool_->device().copy(upload(pool_, buffer, program_.values[value].dtype), state.buffers.back(), offset,
-                           kVectorBytes);
+      device_.copy(upload(pool_, buffer, program_.values[value].dtype), state.buffers.back(), offset, kVectorBytes);
     }
     uniforms_are_final_ = std::all_of(uniforms_.begin(), uniforms_.end(), is_constant);
   }
@@ -108,15 +104,11 @@ class WebGpuPlan final : public Plan {
     BufferId& buffer = state.buffers[slots_.of_value[id]];
     if (buffer != 0) return;
     const Value& value = program_.values[id];
-    if (state.values[id] == nullptr) {
-      const auto elements = static_cast<std::size_t>(value.elements);
-      state.values[id] =
-          Buffer::on_device(std::make_shared<GpuMemory>(pool_, elements * kWordBytes, value.dtype == DType::Bool),
-                            elements * element_bytes(value.dtype));
-    }
+    if (state.values[id] == nullptr) state.values[id] = device_buffer(pool_, value.elements, value.dtype);
     buffer = upload(pool_, *state.values[id], value.dtype);
   }
 
+  Device& device_;
   std::shared_ptr<BufferPool> pool_;
   Program program_;
   Slots slots_;
@@ -128,39 +120,25 @@ class WebGpuPlan final : public Plan {
   std::deque<GpuMemory> arena_;
 };
 
-class WebGpuBackend final : public Backend {
+class WebGpuBackend final : public WebBackend {
  public:
-  explicit WebGpuBackend(Device& device) : pool_(std::make_shared<BufferPool>(device)) {}
+  explicit WebGpuBackend(Device& device) : WebBackend(device), device_(device) {}
 
-  const std::shared_ptr<BufferPool>& pool() const { return pool_; }
   std::string_view name() const override { return "webgpu"; }
   std::string description() const override { return "the WebGPU adapter"; }
   Capabilities capabilities() const override {
-    return {.float16_products = pool_->limits().float16, .composites = kComposites};
+    return {.float16_products = device_.limits.float16, .awaits_reads = true, .composites = kComposites};
   }
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
-    return std::make_unique<WebGpuPlan>(pool_, make_program(std::move(graph), options, pool_->limits()));
+    return std::make_unique<WebGpuPlan>(device_, pool(), make_program(std::move(graph), options, device_.limits));
   }
 
  private:
-  std::shared_ptr<BufferPool> pool_;
+  Device& device_;
 };
-
-const WebGpuBackend* attached_backend = nullptr;
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(Device& device) { return std::make_unique<WebGpuBackend>(device); }
-
-void attach(Device& device) {
-  if (attached_backend == nullptr) attached_backend = new WebGpuBackend(device);
-}
-
-const Backend& backend() {
-  if (attached_backend == nullptr) fail("WebGPU has no device; select the back end 'weft-webgpu' from JavaScript");
-  return *attached_backend;
-}
-
-const std::shared_ptr<BufferPool>& buffer_pool() { return static_cast<const WebGpuBackend&>(backend()).pool(); }
+std::unique_ptr<WebBackend> make_backend(Device& device) { return std::make_unique<WebGpuBackend>(device); }
 
 }  // namespace weft::webgpu

@@ -1,20 +1,10 @@
 #pragma once
 
-#include <memory>
-
-#include "backend/webgpu/memory.h"
-#include "core/backend.h"
+#include "backend/gpu/web/attached.h"
+#include "backend/webgpu/device.h"
 
 namespace weft::webgpu {
 
-/// The device must outlive the back end, its plans and their results. One thread uses them all.
-std::unique_ptr<Backend> make_backend(Device& device);
-
-/// Gives the process its device, once.
-void attach(Device& device);
-/// Throws until a device is attached.
-const Backend& backend();
-/// The buffers of that back end.
-const std::shared_ptr<BufferPool>& buffer_pool();
+std::unique_ptr<WebBackend> make_backend(Device& device);
 
 }  // namespace weft::webgpu

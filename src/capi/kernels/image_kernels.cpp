@@ -1,5 +1,6 @@
 // Kernels on images and boxes.
 #include "capi/call.h"
+#include "engine/settings.h"
 #include "runner/suppression.h"
 #include "weft/engine.h"
 #include "weft/ops/image.h"
@@ -123,10 +124,15 @@ Results run_draw(const Call& c) {
   const DType dtype = c["image"].dtype();
   const float top = dtype == DType::Float32 ? 1 : 255;
   Tensor pixels = cast(reshape(c["image"], {c["image"].dim(0), c["image"].dim(1), -1}), DType::Float32);
-  for (const Tensor& extreme : {min(pixels), max(pixels)}) {
-    const float value = extreme.item();
-    c.check()(value >= 0 && value <= top,
-              "Tensor values for a {} Tensor must be in the range [0 - {}] but encountered {}.", dtype, top, value);
+  // Like TF.js's, the GPU back ends of a page do not stop for the range.
+  if (settings().backend->capabilities().awaits_reads) {
+    pixels = clip_by_value(pixels, 0, top);
+  } else {
+    for (const Tensor& extreme : {min(pixels), max(pixels)}) {
+      const float value = extreme.item();
+      c.check()(value >= 0 && value <= top,
+                "Tensor values for a {} Tensor must be in the range [0 - {}] but encountered {}.", dtype, top, value);
+    }
   }
   pixels = pixels * (255 / top);
   if (pixels.dim(-1) == 1) pixels = tile(pixels, {1, 1, 3});

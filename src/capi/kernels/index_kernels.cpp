@@ -4,7 +4,6 @@
 #include "capi/call.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
-#include "engine/replay.h"
 #include "engine/settings.h"
 #include "ops/index_check.h"
 #include "weft/ops/indexing.h"
@@ -14,9 +13,9 @@
 namespace weft::capi {
 namespace {
 
-/// In TF.js, a bad index throws at the call. On WebGPU it throws at the read, which can await the check.
+/// In TF.js, a bad index throws at the call. On the GPU of a page it throws at the read, which can await the check.
 const Tensor& stored_if_possible(const Tensor& indices) {
-  if (awaits_reads(*settings().backend)) return indices;
+  if (settings().backend->capabilities().awaits_reads) return indices;
   if (!is_traced(indices) && !Node::of(indices).is_stored()) evaluate(std::span(&indices, 1), {.store_held = false});
   return indices;
 }

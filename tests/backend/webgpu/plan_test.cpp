@@ -16,8 +16,7 @@ using test::Inputs;
 
 class RecordingDevice final : public Device {
  public:
-  DeviceLimits limits() const override { return {}; }
-  void create_buffer(BufferId buffer, std::size_t bytes) override { buffers[buffer] = bytes; }
+  void create_buffer(BufferId buffer, Extent extent) override { buffers[buffer] = extent.bytes(); }
   void destroy_buffer(BufferId buffer) override { EXPECT_EQ(buffers.erase(buffer), 1); }
   void write(BufferId buffer, const void*, std::size_t bytes) override {
     EXPECT_LE(bytes, buffers.at(buffer));

@@ -1,54 +1,18 @@
 // Prints the language of `KernelSource` as CUDA. device/common.cuh has its types and functions.
-#include <cctype>
-
 #include "backend/cuda/codegen/device_headers.h"
 #include "backend/cuda/codegen/program.h"
+#include "backend/gpu/codegen/declarations.h"
 #include "backend/gpu/codegen/scalar_forms.h"
 #include "core/check.h"
 
 namespace weft::cuda {
 namespace {
 
-// Takes all before the first of `marks`.
-std::string_view take_until(std::string_view& text, std::string_view marks) {
-  const std::size_t end = text.find_first_of(marks);
-  if (end == std::string_view::npos) fail("internal error: a kernel lacks one of \"{}\" after \"{}\"", marks, text);
-  const std::string_view taken = text.substr(0, end);
-  text.remove_prefix(end);
-  return taken;
-}
-
-// Turns `name: type` around.
-std::string take_declaration(std::string_view& text, std::string_view ends) {
-  const std::string_view name = take_until(text, ":=;");
-  if (text[0] != ':') fail("internal error: a kernel declares {} without a type", name);
-  text.remove_prefix(1);
-  return fmt::format("{} {}", take_until(text, ends), name);
-}
-
-// A function becomes a lambda, since it uses the kernel's parameters.
-std::string take_function_head(std::string_view& text) {
-  std::string head = fmt::format("const auto {} = [&](", take_until(text, "("));
-  for (text.remove_prefix(1); text[0] != ')';) {
-    head += take_declaration(text, ",)");
-    if (text[0] != ',') continue;
-    head += ',';
-    text.remove_prefix(1);
-  }
-  return head;
-}
-
 std::string translate(std::string_view text) {
   std::string result;
   int depth = 0;
   int function_depth = -1;
-  const auto take = [&](std::string_view word) {
-    const bool starts_word =
-        result.empty() || (std::isalnum(static_cast<unsigned char>(result.back())) == 0 && result.back() != '_');
-    if (!starts_word || !text.starts_with(word)) return false;
-    text.remove_prefix(word.size());
-    return true;
-  };
+  const auto take = [&](std::string_view word) { return take_keyword(text, result, word); };
   while (!text.empty()) {
     if (take("let ")) {
       result += "const " + take_declaration(text, "=");
@@ -57,7 +21,9 @@ std::string translate(std::string_view text) {
     } else if (take("var<workgroup> ")) {
       result += "__shared__ " + take_declaration(text, ";");
     } else if (take("fn ")) {
-      result += take_function_head(text);
+      // A function becomes a lambda, since it uses the kernel's parameters.
+      result += fmt::format("const auto {} = [&]", take_until(text, "("));
+      result += take_parameters(text);
       function_depth = depth;
     } else if (take("/*unroll")) {
       result += fmt::format("\n#pragma unroll{}\n", take_until(text, "*"));

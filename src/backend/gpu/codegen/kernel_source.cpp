@@ -36,14 +36,15 @@ std::string KernelSource::expand(std::string_view text) const {
   std::string result;
   result.reserve(text.size());
   for (std::size_t mark = text.find('$'); mark != std::string_view::npos; mark = text.find('$')) {
-    std::size_t end = mark + 1;
+    const std::size_t braces = text.substr(mark).starts_with("${") ? 1 : 0, start = mark + 1 + braces;
+    std::size_t end = start;
     while (end < text.size() && is_in_name(text[end])) ++end;
-    const std::string_view name = text.substr(mark + 1, end - mark - 1);
+    const std::string_view name = text.substr(start, end - start);
     const auto found =
         std::find_if(holes_.rbegin(), holes_.rend(), [&](const auto& hole) { return hole.first == name; });
     if (found == holes_.rend()) fail("internal error: a kernel uses ${}, which is not set", name);
     result.append(text.substr(0, mark)).append(found->second);
-    text.remove_prefix(end);
+    text.remove_prefix(end + braces);
   }
   result.append(text);
   return result;

@@ -59,7 +59,7 @@ class KernelSource {
  public:
   explicit KernelSource(const Emitter& out) : out_(out) {}
 
-  /// `$name` stands for the value in the text that follows.
+  /// `$name` or `${name}` stands for the value in the text that follows.
   KernelSource& set(std::string_view name, std::string value);
   KernelSource& set(std::string_view name, std::int64_t value) { return set(name, literal(value)); }
   KernelSource& set_size(std::string_view name, std::int64_t value) { return set(name, size(value)); }

@@ -124,14 +124,14 @@ constexpr std::string_view kSharedFunctions[] = {
     // The formulas of core/sampling.h. A cosine is most accurate around zero.
     R"(random_normal(key: vec4<i32>, i: u32, bound: f32) -> f32 {
   for (var draw: u32 = 0u; ; draw += 2u) {
-    let radius: f32 = sqrt(max(0.0f, -2.0f * log(random_uniform(key, i, draw) + 0x1p-24f)));
+    let radius: f32 = sqrt(max(0.0f, -2.0f * log(random_uniform(key, i, draw) + 5.9604644775390625e-8f)));
     let value: f32 = -radius * cos(6.283185307f * (random_uniform(key, i, draw + 1u) - 0.5f));
     if (abs(value) <= bound) { return value; }
   }
 })",
     R"(random_uniform(key: vec4<i32>, i: u32, draw: u32) -> f32 {
   let bits: u32 = mix_bits(mix_bits(mix_bits(i + u32(key[0])) ^ u32(key[1])) + u32(key[2]) + draw * 0x9e3779b9u);
-  return f32((bits ^ u32(key[3])) >> 8u) * 0x1p-24f;
+  return f32((bits ^ u32(key[3])) >> 8u) * 5.9604644775390625e-8f;
 })",
     R"(mix_bits(x: u32) -> u32 {
   let a: u32 = (x ^ (x >> 16u)) * 0x7feb352du;

@@ -12,6 +12,8 @@ void emit_random(Emitter& out, const Task& task);
 void emit_pad(Emitter& out, const Task& task);
 void emit_gather(Emitter& out, const Task& task);
 void emit_search(Emitter& out, const Task& task);
+void emit_sorting_top_k(Emitter& out, const Task& task);
+void emit_sorting_scatter(Emitter& out, const Task& task);
 void emit_fft(Emitter& out, const Task& task);
 void emit_resize(Emitter& out, const Task& task);
 void emit_resize_gradient(Emitter& out, const Task& task);

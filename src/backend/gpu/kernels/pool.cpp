@@ -98,15 +98,15 @@ void emit_pool_gradient(Emitter& out, const Task& task) {
   source.set_element(DType::Float32, width);
   if (attrs.op == PoolOp::Average) {
     define_share(source, window, x, y, facts.padded);
-    source.set("add", source.expand("let share: f32 = share_of(output); $each { total$e += dy$e * share; }"));
+    source.set("add", source.expand("let share: f32 = share_of(reader); $each { total$e += dy$e * share; }"));
   } else if (task.operands[1].dtype == DType::Int32) {
     // A rewrite has put the image's ArgMax pool in its place.
     source.set("positions", source.reader(task.operands[1].value, width)).set("I", type_name(DType::Int32, width));
-    source.set("add", source.expand(R"(let best: $I = $positions(output * $channels + i % $channels);
+    source.set("add", source.expand(R"(let best: $I = $positions(reader * $channels + i % $channels);
     $each { total$e += select(0.0f, dy$e, best$e == i32(pixel % $x_pixels)); })"));
   } else {
     define_first_maximum(source, task.operands[1].value, width);
-    source.set("add", source.expand(R"(let best: $I = first_maximum(output, i % $channels);
+    source.set("add", source.expand(R"(let best: $I = first_maximum(reader, i % $channels);
     $each { total$e += select(0.0f, dy$e, best$e == i32(tap)); })"));
   }
   // The taps that reach an input are a stride apart, unless they are dilated.
@@ -128,8 +128,8 @@ void emit_pool_gradient(Emitter& out, const Task& task) {
   $loops
     let tap: u32 = $tap;
     if (!tap_has_reader(pixel, tap)) { continue; }
-    let output: usize = tap_reader(pixel, tap);
-    let dy: $V = $dy(output * $channels + i % $channels);
+    let reader: usize = tap_reader(pixel, tap);
+    let dy: $V = $dy(reader * $channels + i % $channels);
     $add
   $ends
   return total;)");

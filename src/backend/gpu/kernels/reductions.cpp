@@ -9,6 +9,8 @@ namespace {
 
 // A thread adds at least this many packs before more threads are called in.
 constexpr std::int64_t kTermsPerThread = 8;
+// A draw costs more than a launch.
+constexpr std::int64_t kTermsPerFragment = 32;
 // More parts would make the second pass the slow one.
 constexpr std::int64_t kMostReductionSplits = 1024;
 // The threads whose loads the hardware merges.
@@ -41,12 +43,16 @@ ReductionGrid reduction_grid(const Emitter& out, const Reduction& work) {
   } else {
     const bool is_small = outputs * kNeighbours <= out.device.busy_threads;
     lanes = static_cast<int>(is_general && is_small ? kNeighbours : std::min(power_of_two_from(terms), kNeighbours));
+    lanes = std::min(lanes, threads);
   }
   const std::int64_t groups = ceil_div(outputs, threads / lanes);
-  const std::int64_t most = std::min(terms / (lanes * kTermsPerThread), kMostReductionSplits);
+  const std::int64_t fewest_terms = out.device.gathers_only ? kTermsPerFragment : lanes * kTermsPerThread;
+  const std::int64_t most = std::min(terms / fewest_terms, kMostReductionSplits);
   const std::int64_t splits = std::min(ceil_div(out.device.busy_threads / threads, groups), most);
   // A second launch costs as much as several more terms for each thread.
-  return {{lanes, work.along_outputs ? threads / lanes : 1}, groups, most >= 4 ? splits : 1};
+  return {{lanes, work.along_outputs ? threads / lanes : 1},
+          groups,
+          std::max(most >= 4 ? splits : 1, ceil_div(terms / lanes, out.device.longest_loop))};
 }
 
 // Sets `$lane`, and `$side` to the thread's place among those of its group that have the same lane.
@@ -72,15 +78,21 @@ void emit_pass(Emitter& out, const Task& task, const Reduction& work, const Redu
   describe_lanes(source, grid.lanes, out.device.group_size);
   source.set_size("outputs", work.outputs).set_size("terms", work.terms).set_size("splits", grid.splits);
   source.set("term_step", term_step).set_size("part", ceil_div(work.terms / term_step, grid.splits) * term_step);
+  if (out.device.gathers_only) {
+    source.set_size("groups", grid.groups).set("split", source.expand("group / $groups"));
+    source.set("block", source.expand("group % $groups"));
+  } else {
+    source.set("split", source.expand("group % $splits")).set("block", source.expand("group / $splits"));
+  }
   source.set("divide", "");
   if (divisor != 0) {
     source.set_size("divisor", divisor)
         .set("divide", source.expand("$each { total$e = divide(total$e, f32($divisor)); }"));
   }
   out.launch(source, task.info, grid.groups * grid.splits, out.device.group_size, source.expand(R"(
-  let split: usize = group % $splits;
+  let split: usize = $split;
   let lane: u32 = $lane;
-  let o: usize = (group / $splits * $sides + $side) * $width;
+  let o: usize = ($block * $sides + $side) * $width;
   let end: usize = select(usize(0), min($terms, (split + 1u) * $part), o < $outputs);
   var sums: $W;
   $clear

@@ -28,9 +28,9 @@ WindowFacts define_window(KernelSource& source, const Window& window, const Shap
     source.set("scaled", source.expand("(pixel / $x_inner % $x_size + $pad - $shift)"));
     corner += source.expand(" + $start * $x_inner");
     step += source.expand(" + $shift * $x_inner");
-    if (padded) inside += source.expand(" & ($start + $shift < $x_size)");
+    if (padded) inside += source.expand(" & u32($start + $shift < $x_size)");
     reader += source.expand(" + $scaled / $stride * $y_inner");
-    has_reader += source.expand(" & ($scaled % $stride == 0u) & ($scaled < $y_size * $stride)");
+    has_reader += source.expand(" & u32($scaled % $stride == 0u) & u32($scaled < $y_size * $stride)");
     facts = {facts.taps * window.size[axis], facts.padded || padded};
     x_inner *= x[axis + 1];
     y_inner *= y[axis + 1];
@@ -43,9 +43,9 @@ WindowFacts define_window(KernelSource& source, const Window& window, const Shap
   source.add(R"(fn tap_source(pixel: usize, tap: usize) -> usize {
   return (pixel / $y_pixels * $x_pixels$corner) + (0u$step);
 }
-fn tap_is_inside(pixel: usize, tap: usize) -> bool { return true$inside; }
+fn tap_is_inside(pixel: usize, tap: usize) -> bool { return bool(1u$inside); }
 fn tap_reader(pixel: usize, tap: usize) -> usize { return pixel / $x_pixels * $y_pixels$reader; }
-fn tap_has_reader(pixel: usize, tap: usize) -> bool { return true$has_reader; })");
+fn tap_has_reader(pixel: usize, tap: usize) -> bool { return bool(1u$has_reader); })");
   return facts;
 }
 

@@ -28,7 +28,8 @@ void add_parts(Lowering& lowering, ValueId whole) {
 
 void add_step(Lowering& lowering, plan::Step& step) {
   const Graph& graph = lowering.graph;
-  if (step.anchor != kNoValue && only_places_operands(graph, step.anchor)) return add_parts(lowering, step.anchor);
+  if (step.anchor != kNoValue && only_places_operands(graph, step.anchor) && !lowering.device.gathers_only)
+    return add_parts(lowering, step.anchor);
   Task& task = lowering.units.emplace_back().tasks.emplace_back();
   task.anchor = step.anchor;
   task.count = step.region.shape.elements();

@@ -9,7 +9,8 @@ namespace weft::gpu {
 /// and pointwise convolutions as products.
 Graph simplify_graph(Graph graph, const PlanOptions& options);
 
-/// A unit for each step of the schedule, or for each part of a concatenation. This completes `policy`.
+/// A unit for each step of the schedule, or for each part of a concatenation if threads can write anywhere. This
+/// completes `policy`.
 Lowering make_tasks(Graph graph, const PlanOptions& options, const DeviceTraits& device,
                     plan::FusionPolicy policy = {});
 

@@ -24,6 +24,10 @@ struct DeviceTraits {
   bool products_start_rows = false;
   /// Whether a unit of kind Rows may have rows that do not fit in the registers.
   bool takes_long_rows = false;
+  /// Whether a thread can write only its own place, as a fragment does. Its groups are then single threads.
+  bool gathers_only = false;
+  /// The most steps that the loop of a sum may take in one thread.
+  std::int64_t longest_loop = INT32_MAX;
 };
 
 struct Read {

@@ -5,8 +5,6 @@
 
 namespace weft::webgpu {
 
-void lower_scatter(const Kernel& kernel);
-void lower_top_k(const Kernel& kernel);
 void lower_matmul(const Kernel& kernel);
 void lower_convolution(const Kernel& kernel);
 

@@ -1,33 +1,11 @@
 #include "backend/webgpu/wgsl/shader.h"
 
-#include "backend/gpu/codegen/scalar_forms.h"
-#include "backend/webgpu/wgsl/library.h"
+#include "backend/gpu/web/shader_text.h"
 
 namespace weft::webgpu {
 namespace {
 
 constexpr std::int64_t kMostGroupsPerAxis = 65535;
-
-// A vector whose index is not a constant may be put into memory.
-std::string with_unrolled_lanes(std::string_view text) {
-  constexpr std::string_view kMark = "for_lanes {";
-  std::string result;
-  for (std::size_t mark = text.find(kMark); mark != std::string_view::npos; mark = text.find(kMark)) {
-    result += text.substr(0, mark);
-    text.remove_prefix(mark + kMark.size());
-    std::size_t end = 0;
-    for (int depth = 1; depth > 0; ++end) depth += text[end] == '{' ? 1 : text[end] == '}' ? -1 : 0;
-    for (int lane = 0; lane < 4; ++lane) result += fmt::format("{{ const e = {}u; {}\n", lane, text.substr(0, end));
-    text.remove_prefix(end);
-  }
-  return result.append(text);
-}
-
-std::uint32_t position_in(std::vector<ValueId>& values, ValueId value) {
-  const auto position = std::find(values.begin(), values.end(), value) - values.begin();
-  if (position == std::ssize(values)) values.push_back(value);
-  return static_cast<std::uint32_t>(position);
-}
 
 // Declares one binding's accessors, and the buffer if it is the first to use that.
 void declare_binding(KernelSource& source, std::size_t number, bool is_uniform, Dispatch& dispatch) {
@@ -99,9 +77,7 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
   let thread = group * $threads + local;
   $body
 })");
-  const std::string shared = functions_called_by(source.text(), shared_functions());
-  const std::string own = functions_called_by(source.text() + shared, library_functions());
-  dispatch.source = with_unrolled_lanes(source.text()) + shared + own;
+  dispatch.source = complete_shader_text(source.text(), "const");
   dispatches.push_back(std::move(dispatch));
 }
 

@@ -6,8 +6,6 @@
 
 namespace weft::webgpu {
 
-using namespace gpu;  // NOLINT(google-build-using-namespace): this back end is built of that layer's parts.
-
 /// The largest workgroup that every adapter allows, even in compatibility mode.
 inline constexpr std::int64_t kGroupSize = 128;
 /// Work is split until there are about this many threads, which keeps a large GPU busy.

@@ -1,17 +1,19 @@
-// The device of src/wasm/host_device.cpp.
-import type { DeviceClient, GpuCounts } from '../webgpu/device';
-import type { Heap } from './heap';
-import type { Host, Reply } from './host';
+// The device of src/wasm/webgpu_device.cpp.
+import type { GpuCounts, GpuHost } from '../wasm/gpu_host';
+import type { Heap } from '../wasm/heap';
+import type { Host } from '../wasm/host';
+import type { DeviceClient } from './device';
 
-export function gpuFunctions(heap: Heap, reply: Reply, device: DeviceClient, counts: GpuCounts): Host {
+const VECTOR_BYTES = 16;
+
+function functionsOf(device: DeviceClient, heap: Heap, counts: GpuCounts): Host {
   const lengths = new Map<number, number>();
   return {
-    createBuffer: (buffer: number, size: number) => device.send({ kind: 'createBuffer', buffer, size }),
+    createBuffer: (buffer: number, vectors: number) =>
+      device.send({ kind: 'createBuffer', buffer, size: vectors * VECTOR_BYTES }),
     destroyBuffer: (buffer: number) => device.send({ kind: 'destroyBuffer', buffer }),
     writeBuffer: (buffer: number, data: number, size: number) =>
       device.send({ kind: 'write', buffer, data: heap.copy(data, size) }),
-    readBuffer: (buffer: number, data: number, size: number) =>
-      reply.attempt(() => heap.bytes(data, size).set(device.readSync(buffer, size))),
     copyBuffer: (from: number, to: number, offset: number, size: number) =>
       device.send({ kind: 'copy', from, to, offset, size }),
     addDispatch: (
@@ -36,5 +38,17 @@ export function gpuFunctions(heap: Heap, reply: Reply, device: DeviceClient, cou
       lengths.delete(program);
       device.send({ kind: 'destroyProgram', program });
     },
+  };
+}
+
+export function webGpuHost(device: DeviceClient): GpuHost {
+  const counts = { submissions: 0, dispatches: 0 };
+  const { bufferBytes, storageBuffers, float16 } = device.limits;
+  return {
+    counts,
+    attach: (exports) => exports.weft_attach_webgpu(bufferBytes, storageBuffers, float16),
+    functions: (heap) => functionsOf(device, heap, counts),
+    read: (buffer, size) => device.read(buffer, size),
+    readSync: (buffer, size) => device.readSync(buffer, size),
   };
 }

@@ -5,40 +5,39 @@
 #include <memory>
 #include <vector>
 
-#include "backend/webgpu/device.h"
+#include "backend/gpu/web/device.h"
 #include "core/buffer.h"
 #include "weft/dtype.h"
 
-namespace weft::webgpu {
+namespace weft::gpu {
 
-/// Hands the same few buffers out again and again, which lets the device keep its bind groups. A buffer may come back
-/// as soon as its last use is submitted, since commands take effect in order.
+/// Hands the same few buffers out again and again, which lets the device keep its bind groups and framebuffers. A
+/// buffer may come back as soon as its last use is submitted, since commands take effect in order.
 class BufferPool {
  public:
-  explicit BufferPool(Device& device) : device_(device), limits_(device.limits()) {}
+  explicit BufferPool(WebDevice& device) : device_(device) {}
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();
 
-  Device& device() const { return device_; }
-  const DeviceLimits& limits() const { return limits_; }
-  BufferId take(std::size_t bytes);
-  void give_back(BufferId buffer, std::size_t bytes);
+  WebDevice& device() const { return device_; }
+  BufferId take(Extent extent);
+  void give_back(BufferId buffer, Extent extent);
 
  private:
-  std::size_t capacity_for(std::size_t bytes) const;
   void destroy_spares();
 
-  Device& device_;
-  DeviceLimits limits_;
-  std::map<std::size_t, std::vector<BufferId>> spares_;
+  WebDevice& device_;
+  std::map<Extent, std::vector<BufferId>> spares_;
   std::size_t spare_bytes_ = 0;
   BufferId next_id_ = 1;
 };
 
 class GpuMemory final : public DeviceMemory, public std::enable_shared_from_this<GpuMemory> {
  public:
-  GpuMemory(std::shared_ptr<BufferPool> pool, std::size_t bytes, bool holds_bools = false);
+  GpuMemory(const std::shared_ptr<BufferPool>& pool, std::size_t bytes, bool holds_bools = false);
+  /// For a plan's own values, which are never read.
+  GpuMemory(std::shared_ptr<BufferPool> pool, Extent extent);
   GpuMemory(const GpuMemory&) = delete;
   GpuMemory& operator=(const GpuMemory&) = delete;
   ~GpuMemory() override;
@@ -53,17 +52,18 @@ class GpuMemory final : public DeviceMemory, public std::enable_shared_from_this
 
  private:
   std::shared_ptr<BufferPool> pool_;
+  Extent extent_;
   std::size_t bytes_;
-  bool holds_bools_;
+  bool holds_bools_ = false;
   BufferId id_;
   mutable std::vector<std::uint32_t> arrived_;
 };
 
-/// Null unless the buffer has a copy on a WebGPU device.
-std::shared_ptr<GpuMemory> gpu_memory_of(const Buffer& buffer);
-/// The buffer's copy on the device, which is made the first time.
+/// A buffer for a result, which lies only on the device.
+BufferPtr device_buffer(const std::shared_ptr<BufferPool>& pool, std::int64_t elements, DType dtype);
+/// The buffer's copy on the device, which is made the first time, and again if the device has lost it.
 BufferId upload(const std::shared_ptr<BufferPool>& pool, const Buffer& buffer, DType dtype);
 /// Writes a buffer's elements as words.
 void copy_as_words(const Buffer& buffer, DType dtype, std::uint32_t* words);
 
-}  // namespace weft::webgpu
+}  // namespace weft::gpu

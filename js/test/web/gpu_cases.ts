@@ -1,4 +1,4 @@
-// Every kind of WebGPU kernel, on shapes that take each of its paths. Inputs are too large to be computed at once.
+// Every kind of WebGPU and WebGL kernel, on shapes that take each of its paths. Inputs are too large to be computed at once.
 import * as tf from '@tensorflow/tfjs';
 
 type Compute = (...inputs: never[]) => tf.Tensor | tf.Tensor[];
@@ -38,6 +38,56 @@ const heads = (x: T) => tf.transpose(x.reshape([2, -1, 3, 8]), [0, 2, 1, 3]);
 const isPast = ({ shape }: { shape: number[] }) =>
   tf.greaterEqual(tf.range(0, shape[1]).reshape([-1, 1]).mul(20), tf.range(1, shape[2] + 1));
 
+export const TOLERANCE = 5e-5;
+export const random = (shape: number[], seed: number) => tf.randomUniform(shape, -1, 1, 'float32', seed + 1);
+
+export async function valuesOn(backend: string, compute: () => tf.Tensor | tf.Tensor[]) {
+  if (!(await tf.setBackend(backend))) throw new Error(`${backend} did not start`);
+  const results = [tf.tidy(compute)].flat();
+  return Promise.all(results.map((result) => result.data())).finally(() => tf.dispose(results));
+}
+
+export function assertSame(actual: ArrayLike<number>[], expected: ArrayLike<number>[]): void {
+  expected.forEach((values, output) => {
+    if (actual[output].length !== values.length) throw new Error(`output ${output} has another length`);
+    const tolerance = values instanceof Float32Array ? TOLERANCE : 0;
+    for (let i = 0; i < values.length; i++) {
+      const [got, wanted] = [actual[output][i], values[i]];
+      const close = Object.is(got, wanted) || Math.abs(got - wanted) / (1 + Math.abs(wanted)) <= tolerance;
+      if (!close) throw new Error(`element ${i} of output ${output} is ${got}, not ${wanted}`);
+    }
+  });
+}
+
+/** Compares a case with the CPU: node by node, and then fused. */
+export async function checkCase(backend: string, [, shapes, compute]: Case): Promise<void> {
+  const run = () => compute(...(shapes.map(random) as never[]));
+  const expected = await valuesOn('weft', run);
+  assertSame(await valuesOn(backend, run), expected);
+  const before = tf.backend().counts.dispatches;
+  assertSame(await valuesOn(backend, run), expected);
+  if (tf.backend().counts.dispatches === before) throw new Error('the GPU did nothing');
+}
+
+export async function checkExactDivision(backend: string): Promise<void> {
+  const sizes = [1e9, 7, 0.1, 3, 16777215, 49, 1e-20, 3e38, 0.7, 6.3, 1];
+  const values = [0, ...sizes.flatMap((size) => [size, -size]), Infinity, NaN];
+  // These quotients lie within a rounding of a whole number.
+  const divisors = Float32Array.from({ length: 4000 }, (_, i) => 0.01 + Math.abs(Math.sin(i)));
+  const operands: tf.TensorLike[][] = [
+    [values.map((value) => [value]), values.slice(1)],
+    [divisors.map((size, i) => size * (i - 2000) * 37), divisors],
+  ];
+  const divide = () => operands.flatMap(([a, b]) => [tf.mod(a, b), tf.floorDiv(a, b)]);
+  const expected = await valuesOn('weft', divide);
+  if (expected[0][values.length - 1 + 2] !== 6) throw new Error('1e9 mod 7 is not 6');
+  // Lists are compared exactly.
+  assertSame(
+    await valuesOn(backend, divide),
+    expected.map((each) => Array.from(each)),
+  );
+}
+
 // prettier-ignore
 export const CASES: Case[] = [
   ['unary ops', [[37]], (x: T) => applyAll(UNARY, withSpecial(x))],
@@ -57,6 +107,9 @@ export const CASES: Case[] = [
     [tf.pad(a, [[1, 0], [0, 2], [4, 4]], 7), tf.pad(b, [[0, 0], [1, 1], [2, 1]]), tf.concat([a, tf.zeros([3, 5, 0]), b], 2)]],
   ['gather, with few updates', [[9, 8]], withGradients((x: T) => tf.gather(x, [3, 0, 3, 8, 1, 3]))],
   ['scatter, with many updates', [[300, 3], [300]], (x: T, at: T) => tf.scatterND(tf.abs(ints(at, 20)).reshape([-1, 1]), x, [23, 3])],
+  ['scatter, with more updates of one place than a loop takes', [[9000, 4]], (x: T) =>
+    tf.scatterND(tf.range(0, 9000, 1, 'int32').floorDiv(tf.scalar(8500, 'int32')).reshape([-1, 1]), ints(x, 99), [3, 4])],
+  ['joining many parts', [[70, 6]], (x: T) => [tf.stack(tf.unstack(x).reverse(), 1), tf.concat(tf.split(x.reshape([5, -1]), 21, 1).reverse(), 1)]],
   ['top k', [[3, 333]], (x: T) => [tf.topk(tf.round(tf.mul(x, 30)), 200).indices, tf.topk(ints(x, 50).slice([0, 0], [3, 50]), 5).indices]],
   ['search', [[200]], (x: T) => [tf.lowerBound(tf.range(-9, 9), tf.round(tf.mul(x, 12))), tf.upperBound(tf.range(-9, 9), tf.round(tf.mul(x, 12)))]],
   ['reductions of rows', [[7, 301]], reductions(1)],
@@ -64,6 +117,7 @@ export const CASES: Case[] = [
   ['long reductions', [[40001, 2]], (x: T) => [tf.mean(x), tf.mean(x, 0), tf.min(ints(x, 1e6))]],
   ['positions of extremes', [[70, 130]], (x: T) => [tf.argMax(tf.round(tf.mul(x, 9)), 1), tf.argMin(ints(x, 9), 0)]],
   ['scans', [[3, 211]], (x: T) => [tf.cumsum(x, 1), tf.cumsum(ints(x, 9), 1, true, true), tf.cumprod(x, 0, true)]],
+  ['a long scan of vectors', [[300, 8]], (x: T) => [tf.cumsum(x, 0, true), tf.cumsum(x, 0, false, true)]],
   ['softmax and normalization', [[5, 203]], (x: T) => {
     const { mean, variance } = tf.moments(x, -1, true);
     return [tf.softmax(x), tf.logSoftmax(x), tf.mul(tf.sub(x, mean), tf.rsqrt(tf.add(variance, 1e-3)))];
@@ -71,6 +125,12 @@ export const CASES: Case[] = [
   ['an odd product', [[7, 33], [33, 17]], product],
   ['an aligned product of batches', [[3, 1, 12, 8], [2, 8, 20]], (a: T, b: T) => tf.matMul(a, b).add(1).relu()],
   ['a deep product', [[2, 9000], [9000, 4]], withGradients((a: T, b: T) => tf.matMul(a, b).div(30))],
+  ['a chain of products, with a residual', [[50, 12], [12, 12]], (x: T, w: T) => {
+    const hidden = tf.matMul(x, w).tanh();
+    return [tf.matMul(hidden, w).add(hidden).sum(0), tf.matMul(hidden.reshape([-1, 8]), w.reshape([8, -1])), hidden.transpose().slice([1, 3])];
+  }],
+  ['products of transposes', [[2, 6, 9], [2, 7, 6]], (a: T, b: T) => [tf.matMul(a, b, true, true), tf.matMul(a, a, true), tf.matMul(b, b, false, true)]],
+  ['a product of integers', [[9, 30], [30, 7]], (a: T, b: T) => [tf.matMul(ints(a, 1e6), ints(b, 1e5)), tf.matMul(ints(b, 9), ints(a, 9), true, true)]],
   ['a wide product', [[1030, 4], [4, 1028]], (a: T, b: T) => tf.matMul(a, b).slice([1020, 1000])],
   ['a product of nothing', [[7, 0], [0, 9]], (a: T, b: T) => tf.matMul(a, b).add(2)],
   ['attention on odd sizes', [[2, 7, 5], [2, 301, 5], [2, 301, 3]], attention()],
@@ -85,10 +145,23 @@ export const CASES: Case[] = [
   ['attention with its gradient', [[2, 7, 4], [2, 9, 4], [2, 9, 4]], withGradients(attention())],
   ['an odd convolution', [[2, 9, 7, 3], [3, 2, 3, 5]], conv(2, 'same')],
   ['an aligned convolution', [[1, 8, 9, 8], [3, 3, 8, 12]], conv(1, 'same')],
+  ['a deep strided convolution of a batch', [[5, 7, 6, 64], [3, 3, 64, 8]], withGradients((x: T4, w: T4) => tf.conv2d(x, w, 2, 'same').div(9))],
+  ['transposed convolutions', [[1, 5, 4, 8], [4, 4, 12, 8]], (x: T4, w: T4) =>
+    [tf.conv2dTranspose(x, w, [1, 10, 8, 12], 2, 'same').relu(), tf.conv2dTranspose(x, w, [1, 16, 13, 12], 3, 'valid')]],
+  ...[[2, 16, 5, 8], [1, 13, 9, 8]].map((shape): Case => [`convolutions in a chain, on [${shape}]`, [shape, [1, 1, 8, 12], [3, 3, 12, 1], [3, 3, 12, 8]],
+    withGradients((x: T4, expand: T4, each: T4, project: T4) =>
+      tf.conv2d(tf.depthwiseConv2d(tf.conv2d(x, expand, 1, 'same').tanh() as T4, each, 2, 'same'), project, 1, 'same').div(4))]),
+  ['a strided convolution of a picture', [[1, 15, 6, 3], [3, 3, 3, 8]], conv(2, 'same')],
+  ['a convolution of one channel', [[3, 12, 11, 1], [3, 5, 1, 16]], conv(1, 'same')],
+  ['a NaN stays in the windows that read it', [[1, 6, 6, 4], [3, 3, 4, 4]], (x: T4, w: T4) => {
+    const spoilt = x.add(tf.pad([NaN], [[0, 143]]).reshape(x.shape)) as T4;
+    return [tf.conv2d(spoilt, w, 1, 'same'), tf.depthwiseConv2d(spoilt, w.slice([0, 0, 0, 0], [3, 3, 4, 1]), 1, 'same')];
+  }],
   ['a pointwise convolution', [[2, 5, 5, 8], [1, 1, 8, 4]], conv(1, 'valid')],
   ['a dilated convolution', [[1, 9, 9, 2], [3, 3, 2, 2]], (x: T4, w: T4) => tf.conv2d(x, w, 1, 'same', 'NHWC', 2)],
   ['a convolution of volumes', [[1, 5, 4, 6, 2], [2, 3, 2, 2, 3]], withGradients((x: tf.Tensor5D, w: tf.Tensor5D) => tf.conv3d(x, w, 2, 'same'))],
   ['a depthwise convolution', [[2, 7, 8, 8], [3, 3, 8, 1]], depthwise(2)],
+  ['a depthwise convolution of odd channels', [[1, 9, 8, 7], [5, 5, 7, 1]], depthwise(1)],
   ['a depthwise convolution with a multiplier', [[1, 6, 5, 3], [2, 3, 3, 2]], depthwise(1)],
   ['max pooling', [[2, 7, 8, 4]], withGradients((x: T4) => tf.maxPool(x, 3, 2, 'same'))],
   ['average pooling', [[2, 7, 8, 3]], withGradients((x: T4) => tf.avgPool(x, [2, 3], 1, 'same'))],

@@ -1,61 +1,52 @@
-#include "backend/webgpu/memory.h"
+#include "backend/gpu/web/memory.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <utility>
 
-#include "backend/webgpu/program.h"
 #include "core/rounding.h"
 #include "core/value_on_device.h"
 
-namespace weft::webgpu {
-namespace {
-
-constexpr std::size_t kMostSpareBytes = std::size_t{256} << 20;
-constexpr std::size_t kSmallestCapacity = 256;
-
-}  // namespace
+namespace weft::gpu {
 
 BufferPool::~BufferPool() { destroy_spares(); }
 
-// Eight sizes between one power of two and the next.
-std::size_t BufferPool::capacity_for(std::size_t bytes) const {
-  const std::size_t unit = std::max(std::bit_floor(bytes) / 8, kSmallestCapacity);
-  return std::min(std::max((bytes + unit - 1) / unit * unit, unit), static_cast<std::size_t>(limits_.buffer_bytes));
-}
-
-BufferId BufferPool::take(std::size_t bytes) {
-  const std::size_t capacity = capacity_for(bytes);
-  std::vector<BufferId>& spares = spares_[capacity];
-  if (spares.empty()) {
-    device_.create_buffer(next_id_, capacity);
-    return next_id_++;
+BufferId BufferPool::take(Extent extent) {
+  for (std::vector<BufferId>& spares = spares_[extent]; !spares.empty();) {
+    const BufferId buffer = spares.back();
+    spares.pop_back();
+    spare_bytes_ -= extent.bytes();
+    if (!device_.is_lost(buffer)) return buffer;
   }
-  const BufferId buffer = spares.back();
-  spares.pop_back();
-  spare_bytes_ -= capacity;
-  return buffer;
+  device_.create_buffer(next_id_, extent);
+  return next_id_++;
 }
 
-void BufferPool::give_back(BufferId buffer, std::size_t bytes) {
+void BufferPool::give_back(BufferId buffer, Extent extent) {
+  constexpr std::size_t kMostSpareBytes = std::size_t{256} << 20;
   if (spare_bytes_ > kMostSpareBytes) destroy_spares();
-  spares_[capacity_for(bytes)].push_back(buffer);
-  spare_bytes_ += capacity_for(bytes);
+  spares_[extent].push_back(buffer);
+  spare_bytes_ += extent.bytes();
 }
 
 void BufferPool::destroy_spares() {
-  for (const auto& [capacity, spares] : spares_) {
+  for (const auto& [extent, spares] : spares_) {
     for (const BufferId buffer : spares) device_.destroy_buffer(buffer);
   }
   spares_.clear();
   spare_bytes_ = 0;
 }
 
-GpuMemory::GpuMemory(std::shared_ptr<BufferPool> pool, std::size_t bytes, bool holds_bools)
-    : pool_(std::move(pool)), bytes_(bytes), holds_bools_(holds_bools), id_(pool_->take(bytes)) {}
+GpuMemory::GpuMemory(std::shared_ptr<BufferPool> pool, Extent extent)
+    : pool_(std::move(pool)), extent_(extent), bytes_(extent.bytes()), id_(pool_->take(extent)) {}
 
-GpuMemory::~GpuMemory() { pool_->give_back(id_, bytes_); }
+GpuMemory::GpuMemory(const std::shared_ptr<BufferPool>& pool, std::size_t bytes, bool holds_bools)
+    : GpuMemory(pool, pool->device().extent_for(bytes)) {
+  bytes_ = bytes;
+  holds_bools_ = holds_bools;
+}
+
+GpuMemory::~GpuMemory() { pool_->give_back(id_, extent_); }
 
 void GpuMemory::download(void* host, std::size_t bytes) const {
   std::vector<std::uint32_t> words = std::exchange(arrived_, {});
@@ -73,8 +64,10 @@ void* GpuMemory::make_room_for_arrival() const {
   return arrived_.data();
 }
 
-std::shared_ptr<GpuMemory> gpu_memory_of(const Buffer& buffer) {
-  return std::dynamic_pointer_cast<GpuMemory>(buffer.device());
+BufferPtr device_buffer(const std::shared_ptr<BufferPool>& pool, std::int64_t elements, DType dtype) {
+  const auto count = static_cast<std::size_t>(elements);
+  return Buffer::on_device(std::make_shared<GpuMemory>(pool, count * kWordBytes, dtype == DType::Bool),
+                           count * element_bytes(dtype));
 }
 
 void copy_as_words(const Buffer& buffer, DType dtype, std::uint32_t* words) {
@@ -86,7 +79,8 @@ void copy_as_words(const Buffer& buffer, DType dtype, std::uint32_t* words) {
 }
 
 BufferId upload(const std::shared_ptr<BufferPool>& pool, const Buffer& buffer, DType dtype) {
-  if (const std::shared_ptr<GpuMemory> known = gpu_memory_of(buffer)) return known->id();
+  const auto known = std::dynamic_pointer_cast<GpuMemory>(buffer.device());
+  if (known != nullptr && !pool->device().is_lost(known->id())) return known->id();
   const bool bools = dtype == DType::Bool;
   const auto memory = std::make_shared<GpuMemory>(
       pool, bools ? buffer.bytes() * kWordBytes : round_up(buffer.bytes(), kWordBytes), bools);
@@ -97,4 +91,4 @@ BufferId upload(const std::shared_ptr<BufferPool>& pool, const Buffer& buffer, D
   return memory->id();
 }
 
-}  // namespace weft::webgpu
+}  // namespace weft::gpu

@@ -1,0 +1,1 @@
+weft_library(backend_webgl DEPENDS weft_backend_gpu weft_backend_cpu)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "backend/webgl/program.h"
+
+namespace weft::webgl {
+
+/// A plan's own textures. Values whose lifetimes do not overlap share one.
+struct TextureSlots {
+  static constexpr int kNone = -1;
+
+  /// For each value. Leaves and outputs have none, as their textures change from run to run.
+  std::vector<int> of_value;
+  std::vector<Extent> extents;
+};
+
+TextureSlots assign_textures(const Program& program);
+
+}  // namespace weft::webgl
