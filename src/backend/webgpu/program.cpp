@@ -1,5 +1,6 @@
 #include "backend/webgpu/program.h"
 
+#include "backend/gpu/codegen/repeats.h"
 #include "backend/gpu/lowering/passes.h"
 #include "backend/webgpu/kernels/composites.h"
 
@@ -19,7 +20,19 @@ Program lower(Graph graph, const PlanOptions& options, const plan::FusionPolicy&
     if (options.allows("batch_elementwise")) batch_elementwise(lowering);
   }
   ShaderEmitter out(lowering, options, limits);
-  for (int index = 0; index < std::ssize(lowering.units); ++index) out.emit_unit(index);
+  // In float16, a product has a table of its own weights.
+  const auto may_repeat = [&](const Unit& unit) {
+    const GraphNode* anchor = lowering.anchor_of(unit.tasks[0]);
+    const bool multiplies = anchor != nullptr && (anchor->is(Prim::MatMul) || anchor->is(PrimKind::Convolution));
+    return !multiplies || options.precision != Precision::Float16;
+  };
+  const auto copy = [&](std::size_t index, const auto& rename) {
+    Dispatch dispatch = out.dispatches[index];
+    for (ValueId& value : dispatch.buffers) rename(value);
+    for (ValueId& value : dispatch.uniforms) rename(value);
+    out.dispatches.push_back(std::move(dispatch));
+  };
+  emit_units(out, lowering.units, {may_repeat, [&] { return out.dispatches.size(); }, copy});
   out.add_values_to(lowering.graph);
   Program program{std::move(lowering.graph), std::move(lowering.storage), {}, std::move(out.dispatches)};
   for (const GraphNode& node : program.graph.nodes) program.values.push_back(value_of(node));

@@ -1,9 +1,9 @@
 #include <span>
 #include "backend/cuda/codegen/decoding.h"
 #include "backend/cuda/codegen/emitter.h"
-#include "backend/cuda/codegen/repeats.h"
 #include "backend/cuda/codegen/shape_family.h"
 #include "backend/cuda/lowering/passes.h"
+#include "backend/gpu/codegen/repeats.h"
 
 namespace weft::cuda {
 namespace {
@@ -110,7 +110,20 @@ Program make_program(Graph graph, const PlanOptions& options, const Target& targ
   Emitter out(lowering, target, usable_precision(options, target));
   const auto family = sizes == Sizes::AsSeen ? ShapeFamily::of(lowering.graph, variant ^ options.optimize) : nullptr;
   if (family != nullptr) out.varying_axes = family->add(lowering.graph);
-  emit_units(out, lowering.units);
+  // The others name a node of the graph in their launches, or look beyond their own tasks.
+  const auto may_repeat = [&](const Unit& unit) {
+    const Task& first = unit.tasks[0];
+    return unit.kind != Unit::Chain && first.maker == Maker::Generated &&
+           !lowering.is_anchored(first, Prim::AttentionGrad);
+  };
+  const auto copy = [&](std::size_t index, const auto& rename) {
+    out.launches[index].text_key = key_of_text(out.launches[index]);
+    Launch launch = out.launches[index];
+    for (Argument& argument : launch.arguments) rename(argument.value);
+    out.launches.push_back(std::move(launch));
+  };
+  out.launches.reserve(2 * lowering.units.size());
+  emit_units(out, lowering.units, {may_repeat, [&] { return out.launches.size(); }, copy});
   const bool is_general = !out.varying_axes.empty();
   if (family != nullptr) choose_arguments(out.launches, *family, is_general);
   out.add_values_to(lowering.graph);

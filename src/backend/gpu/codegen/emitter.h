@@ -32,6 +32,7 @@ class Emitter {
   const GraphNode& operator[](ValueId id) const { return id < graph.size() ? graph[id] : added_[id - graph.size()]; }
   const GraphNode& node(const Task& task) const { return graph[task.anchor]; }
   const Shape& operand_shape(const Task& task, int index) const { return graph[node(task).inputs[index]].shape(); }
+  bool takes_binding(ValueId value) const { return lowering_.takes_binding(value); }
   /// A negative axis counts from the end.
   bool varies(ValueId value, int axis) const;
   /// The width for work on any order of the task's elements. One that suits every length saves a kernel.

@@ -1,8 +1,10 @@
-#include "backend/cuda/codegen/repeats.h"
+#include "backend/gpu/codegen/repeats.h"
 
 #include <unordered_map>
 
-namespace weft::cuda {
+#include "backend/gpu/kernels/kernels.h"
+
+namespace weft::gpu {
 namespace {
 
 // All that a unit's kernels depend on, with its values numbered in the order in which they come up.
@@ -47,8 +49,8 @@ class UnitForm {
                                  out_.varying_axes.empty() ? 0 : std::int64_t{out_.varying_axes[value]},
                                  is_inlined ? std::int64_t{*node.constant->data<std::uint32_t>()} : -1});
     add_list(node.shape());
-    // A kernel may compute positions that count up, and not load them.
-    words_.push_back(node.is(Prim::Iota));
+    // A kernel may compute positions that count up, and take a small leaf as a uniform.
+    words_.insert(words_.end(), {node.is(Prim::Iota), !out_.takes_binding(value)});
     if (node.is(Prim::Constant) && node.dtype() == DType::Int32) key.add(node.constant->fingerprint());
   }
 
@@ -85,55 +87,44 @@ class UnitForm {
   std::vector<std::int64_t> words_;
 };
 
-// The others name a node of the graph in their launches, look beyond their own tasks, or seldom repeat.
-bool may_repeat(const Emitter& out, const Unit& unit) {
-  const Task& first = unit.tasks[0];
-  return unit.kind != Unit::Chain && unit.kind != Unit::Batch && first.maker == Maker::Generated &&
-         (first.anchor == kNoValue || !out.node(first).is(Prim::AttentionGrad));
-}
-
 struct EmittedUnit {
   std::vector<ValueId> values;
   std::size_t first_launch, end;
 };
 
-void copy_launches(Emitter& out, const EmittedUnit& earlier, const std::vector<ValueId>& values) {
+void copy_launches(Emitter& out, const LaunchList& launches, const EmittedUnit& earlier,
+                   const std::vector<ValueId>& values) {
   std::map<ValueId, ValueId> scratch;
-  for (std::size_t index = earlier.first_launch; index < earlier.end; ++index) {
-    Launch launch = out.launches[index];
-    for (Argument& argument : launch.arguments) {
-      ValueId& value = argument.value;
-      if (value < out.graph.size()) {
-        value = values.at(std::find(earlier.values.begin(), earlier.values.end(), value) - earlier.values.begin());
-      } else if (!out[value].is(Prim::Constant)) {
-        if (!scratch.contains(value)) scratch[value] = out.scratch(out[value].type.elements(), out[value].dtype());
-        value = scratch[value];
-      }
+  const auto rename = [&](ValueId& value) {
+    if (value < out.graph.size()) {
+      value = values.at(std::find(earlier.values.begin(), earlier.values.end(), value) - earlier.values.begin());
+    } else if (!out[value].is(Prim::Constant)) {
+      if (!scratch.contains(value)) scratch[value] = out.scratch(out[value].type.elements(), out[value].dtype());
+      value = scratch[value];
     }
-    out.launches.push_back(std::move(launch));
-  }
+  };
+  for (std::size_t index = earlier.first_launch; index < earlier.end; ++index) launches.copy(index, rename);
 }
 
 }  // namespace
 
-void emit_units(Emitter& out, const std::vector<Unit>& units) {
+void emit_units(Emitter& out, const std::vector<Unit>& units, const LaunchList& launches) {
   std::unordered_map<Fingerprint, EmittedUnit, Fingerprint::Hash> emitted;
-  out.launches.reserve(2 * units.size());
   for (int index = 0; index < std::ssize(units); ++index) {
-    if (!may_repeat(out, units[index])) {
+    // A batch seldom repeats.
+    if (units[index].kind == Unit::Batch || !launches.may_repeat(units[index])) {
       out.emit_unit(index);
       continue;
     }
     UnitForm form(out, units[index], index);
     if (const auto earlier = emitted.find(form.key); earlier != emitted.end()) {
-      copy_launches(out, earlier->second, form.values);
+      copy_launches(out, launches, earlier->second, form.values);
       continue;
     }
-    const std::size_t first = out.launches.size();
+    const std::size_t first = launches.size();
     out.emit_unit(index);
-    for (Launch& launch : std::span(out.launches).subspan(first)) launch.text_key = key_of_text(launch);
-    emitted[form.key] = {std::move(form.values), first, out.launches.size()};
+    emitted[form.key] = {std::move(form.values), first, launches.size()};
   }
 }
 
-}  // namespace weft::cuda
+}  // namespace weft::gpu
