@@ -72,8 +72,8 @@ web: node-packages
 
 # After `make npm`.
 test-web:
-	scripts/install-packages.sh chromium libvulkan1
-	npm run test:web
+	scripts/install-packages.sh chromium libvulkan1 firefox-esr libegl1 libgl1 libgl1-mesa-dri libpci3 xauth xvfb
+	xvfb-run --auto-servernum npm run test:web
 
 packages:
 	scripts/install-packages.sh

@@ -54,7 +54,8 @@ export abstract class GpuBackend extends WeftBackend {
   /** @internal A new tensor, whose buffer `fill` writes. */
   protected filled(shape: number[], dtype: DataType, fill: (buffer: number) => void): TensorInfo {
     const size = util.sizeFromShape(shape);
-    if (size === 0) return { dataId: this.write(util.getArrayFromDType(dtype, 0), shape, dtype), shape, dtype };
+    if (size === 0)
+      return { dataId: this.write(new (dtype === 'int32' ? Int32Array : Float32Array)(), shape, dtype), shape, dtype };
     const [handle, buffer] = this.transfers.create(DTYPES.indexOf(dtype), size);
     const dataId = this.storage.adopt(handle, dtype, false);
     try {

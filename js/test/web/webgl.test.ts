@@ -248,10 +248,10 @@ for (const [name, launch, limits] of BROWSERS) {
         for (const size of sizes) {
           await cases.valuesOn('weft-webgl', () => {
             const filter = cases.random([3, 3, 8, 8], 2) as Tfjs.Tensor4D;
-            let x = cases.random([1, size, size, 8], 1) as Tfjs.Tensor4D;
+            let x = cases.random([1, size, size, 8], 1);
             for (let layer = 0; layer < 5; layer++)
               x = tf
-                .conv2d(x, filter, 1, 'same')
+                .conv2d(x as Tfjs.Tensor4D, filter, 1, 'same')
                 .add(cases.random([8], layer))
                 .tanh();
             return x;
@@ -315,7 +315,7 @@ for (const [name, launch, limits] of BROWSERS) {
         if (device.renderer === undefined) return weft.chooseBackend();
         reported.RENDERER = device.renderer;
         HTMLCanvasElement.prototype.getContext = function (this: HTMLCanvasElement, kind: string) {
-          return getContext.call(this, kind);
+          return getContext.call(this, kind as never);
         } as never;
         prototype.getExtension = function (this: WebGL2RenderingContext, name: string) {
           return name === 'EXT_color_buffer_float' && !device.floats ? null : getExtension.call(this, name as never);
