@@ -5,6 +5,7 @@
 #include "core/sampling.h"
 #include "ops/arguments.h"
 #include "ops/primitives.h"
+#include "weft/ops/creation.h"
 #include "weft/ops/indexing.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
