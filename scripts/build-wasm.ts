@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { brotliCompressSync, constants, gzipSync } from 'node:zlib';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { dist, outputOf, root, run } from './run';
@@ -17,7 +17,9 @@ const PASSES = ['--duplicate-function-elimination', '--remove-unused-module-elem
 const XZ = ['--stdout', '--check=crc32', '--lzma2=preset=9e,dict=8MiB,lc=4,pb=0'];
 const BROTLI = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };
 const TFJS = ['@tensorflow/tfjs', '@tensorflow/tfjs-core'];
-const KERAS_BUNDLE = 'weft-keras.mjs';
+const FORMS = ['baseline', 'relaxed'];
+/** What pages load on demand, by the name of its source in js/src/browser. */
+const ON_DEMAND: Record<string, string> = { keras_bundle: 'weft-keras.mjs', layers_bundle: 'weft-layers.mjs' };
 
 const withXz = (input: Buffer) => execFileSync('xz', XZ, { input, maxBuffer: input.length }).toString('base64');
 const withBrotli = (input: Buffer) => brotliCompressSync(input, { params: BROTLI }).toString('base64');
@@ -40,9 +42,37 @@ function binaryOf(tools: string, target: string): Buffer {
 }
 
 /** Both forms of a module, as `binaryForThisEngine` takes them. One runtime serves both. */
-function bothForms(tools: string, module: string, pack: (input: Buffer) => string): Constants {
-  const [baseline, relaxed] = ['baseline', 'relaxed'].map((simd) => binaryOf(tools, `${module}_${simd}`));
+function bothForms(binaryFor: (simd: string) => Buffer, pack: (input: Buffer) => string): Constants {
+  const [baseline, relaxed] = FORMS.map(binaryFor);
   return { WEFT_MODULES: pack(Buffer.concat([baseline, relaxed])), WEFT_BASELINE_BYTES: baseline.length };
+}
+
+/** Each function of a module, with those that it calls by name. */
+function callGraphOf(tools: string, target: string): Map<string, string[]> {
+  const args = [join(LINKED, `${target}.wasm`), '--print-call-graph', '--quiet'];
+  const dot = execFileSync(join(tools, 'wasm-opt'), args, { encoding: 'utf8', maxBuffer: Infinity });
+  const graph = new Map(Array.from(dot.matchAll(/^ {2}"([^"]*)" \[/gm), ([, name]) => [name, [] as string[]]));
+  for (const [, caller, callee] of dot.matchAll(/^ {2}"(.*)" -> "(.*)";/gm)) graph.get(caller)?.push(callee);
+  return graph;
+}
+
+/** Makes `tfjs_first_FORM` and `tfjs_layers_FORM`. The second has the functions that only Keras's layers reach. */
+function splitOffKerasLayers(tools: string): void {
+  // Binaryen numbers functions that have the same name.
+  const plain = (name: string) => name.replace(/\.\d+$/, '');
+  const core = new Set(Array.from(callGraphOf(tools, 'tfjs_core').keys(), plain));
+  const whole = callGraphOf(tools, 'tfjs_baseline');
+  const kept = new Set([...whole.keys()].filter((name) => core.has(plain(name))));
+  // The linker may take a template from the layers' object files, where it has inlined less. Constructors run at once.
+  for (const name of kept) for (const callee of whole.get(name) ?? []) kept.add(callee);
+  const list = join(LINKED, 'keras_functions.txt');
+  writeFileSync(list, [...whole.keys()].filter((name) => !kept.has(name)).join('\n'));
+  for (const simd of FORMS) {
+    const [linked, first, layers] = ['tfjs', 'tfjs_first', 'tfjs_layers'].map((name) =>
+      join(LINKED, `${name}_${simd}.wasm`),
+    );
+    run(join(tools, 'wasm-split'), linked, `--split-funcs=@${list}`, '-o1', first, '-o2', layers);
+  }
 }
 
 /** A script tag finds TF.js in the global `tf`. */
@@ -65,10 +95,13 @@ const withoutNodeStreams: Plugin = {
   },
 };
 
-const kerasBundleApart: Plugin = {
-  name: 'keras-bundle-apart',
+const bundlesApart: Plugin = {
+  name: 'bundles-apart',
   setup(bundler) {
-    bundler.onResolve({ filter: /keras_bundle\.js$/ }, () => ({ path: `./${KERAS_BUNDLE}`, external: true }));
+    bundler.onResolve({ filter: /_bundle\.js$/ }, ({ path }) => ({
+      path: `./${ON_DEMAND[basename(path, '.js')]}`,
+      external: true,
+    }));
   },
 };
 
@@ -93,7 +126,7 @@ async function bundle(
     ...options,
     alias: { 'emscripten-runtime': runtime },
     define: Object.fromEntries(Object.entries(all).map(([name, value]) => [name, JSON.stringify(value)])),
-    plugins: [withoutNodeStreams, kerasBundleApart, ...(options.plugins ?? [])],
+    plugins: [withoutNodeStreams, bundlesApart, ...(options.plugins ?? [])],
     logOverride: { 'commonjs-variable-in-esm': 'silent' },
     write: false,
   });
@@ -108,6 +141,8 @@ function emit(file: string, text: string): void {
 /** A module for pages, and what dist/ gets of it. */
 interface PageModule {
   module: string;
+  /** The module's binaries, or the part of them that loads at once. */
+  binary: string;
   entry: string;
   script: string;
   scriptOptions: BuildOptions;
@@ -120,6 +155,7 @@ interface PageModule {
 const PAGE_MODULES: PageModule[] = [
   {
     module: 'tfjs',
+    binary: 'tfjs_first',
     entry: 'browser_entry.ts',
     script: 'weft.min.js',
     scriptOptions: { globalName: 'weft', plugins: [globalTfjs] },
@@ -129,6 +165,7 @@ const PAGE_MODULES: PageModule[] = [
   },
   {
     module: 'onnx',
+    binary: 'onnx',
     entry: 'onnx_browser_entry.ts',
     script: 'weft-onnx.min.js',
     scriptOptions: {
@@ -142,9 +179,10 @@ const PAGE_MODULES: PageModule[] = [
 ];
 
 async function packForPages(tools: string, page: PageModule): Promise<void> {
-  const { module, entry, external, mostGzippedBytes } = page;
+  const { module, binary, entry, external, mostGzippedBytes } = page;
   const target = `${module}_baseline`;
-  const values = { ...bothForms(tools, module, withXz), WEFT_THREAD_SCRIPT: await bundle(undefined, target, {}, {}) };
+  const binaries = bothForms((simd) => binaryOf(tools, `${binary}_${simd}`), withXz);
+  const values = { ...binaries, WEFT_THREAD_SCRIPT: await bundle(undefined, target, {}, {}) };
   const script = await bundle(entry, target, { ...values, WEFT_IS_SCRIPT: true }, page.scriptOptions);
   emit(page.script, script);
   emit(page.esModule, await bundle(entry, target, { ...values, WEFT_IS_SCRIPT: false }, { format: 'esm', external }));
@@ -157,13 +195,18 @@ async function packForPages(tools: string, page: PageModule): Promise<void> {
 async function packKerasReader(reader: Buffer): Promise<void> {
   const WEFT_KERAS_WORKER = await bundle('browser/keras_worker.ts', 'keras_reader', {}, { platform: 'node' });
   const values = { WEFT_KERAS_READER: withXz(reader), WEFT_KERAS_WORKER };
-  emit(KERAS_BUNDLE, await bundle('browser/keras_bundle.ts', 'keras_reader', values, { format: 'esm' }));
+  emit(ON_DEMAND.keras_bundle, await bundle('browser/keras_bundle.ts', 'keras_reader', values, { format: 'esm' }));
+}
+
+async function packKerasLayers(): Promise<void> {
+  const values = bothForms((simd) => readFileSync(join(LINKED, `tfjs_layers_${simd}.wasm`)), withXz);
+  emit(ON_DEMAND.layers_bundle, await bundle('browser/layers_bundle.ts', 'tfjs_baseline', values, { format: 'esm' }));
 }
 
 async function packForNode(tools: string, reader: Buffer): Promise<void> {
   const options: BuildOptions = { platform: 'node', format: 'cjs' };
   const values = {
-    ...bothForms(tools, 'node', withBrotli),
+    ...bothForms((simd) => binaryOf(tools, `node_${simd}`), withBrotli),
     WEFT_THREAD_SCRIPT: await bundle('node/wasm/thread_worker.ts', 'node_baseline', {}, options),
     WEFT_TASK_SCRIPT: await bundle(
       'node/wasm/task_worker.ts',
@@ -180,6 +223,8 @@ export async function buildWasm(): Promise<void> {
   const reader = binaryOf(tools, 'keras_reader');
   await packForNode(tools, reader);
   await packKerasReader(reader);
+  splitOffKerasLayers(tools);
+  await packKerasLayers();
   for (const page of PAGE_MODULES) await packForPages(tools, page);
 }
 

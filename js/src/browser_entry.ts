@@ -4,6 +4,7 @@ import { WeftBackend } from './backend/backend';
 import { BACKEND_NAME, startEngine } from './backend/active';
 import { registerLater } from './backend/register';
 import { loadIfKerasFile } from './browser/keras_files';
+import { loadKerasLayers } from './browser/keras_layers';
 import { openPageDevice } from './browser/page_device';
 import { browserPlatform, claimThreads, loadProgram } from './browser/platform';
 import { markForEngine, needsEngine } from './keras/load';
@@ -29,17 +30,19 @@ const WASM_PRIORITY = 5;
 const WEBGPU_PRIORITY = 4;
 const WEBGL_PRIORITY = 3.5;
 
+const platformWith = (threads: number) => ({ ...browserPlatform(threads), loadKerasLayers });
+
 registerLater(BACKEND_NAME, WASM_PRIORITY, async () => {
-  const platform = browserPlatform(claimThreads());
+  const platform = platformWith(claimThreads());
   return new WeftBackend(await WasmEngine.startAsync(await loadProgram(), platform));
 });
 registerLater(WEBGPU_BACKEND_NAME, WEBGPU_PRIORITY, async () => {
   const [program, device] = await Promise.all([loadProgram(), openPageDevice()]);
-  return WebGpuBackend.start(program, browserPlatform(1), device);
+  return WebGpuBackend.start(program, platformWith(1), device);
 });
 registerLater(WEBGL_BACKEND_NAME, WEBGL_PRIORITY, async () => {
   const device = new WebGlDevice();
-  return WebGlBackend.start(await loadProgram(), browserPlatform(1), device);
+  return WebGlBackend.start(await loadProgram(), platformWith(1), device);
 });
 installModels();
 const stores = storeHandlers();

@@ -2,9 +2,10 @@
 #
 #   node          all that the addon has
 #   tfjs, onnx    what a page needs for TF.js or for `weft/onnx`: no files, codecs or HTTP
+#   tfjs_core     tfjs without Keras's layers. It is never run: scripts/build-wasm.ts splits off the functions it lacks.
 #   keras_reader  src/keras_reader, which is loaded for each Keras file
 #
-# The first three are linked twice. Relaxed SIMD makes products much quicker, but an engine without it refuses the module.
+# node, tfjs and onnx are linked twice. Relaxed SIMD makes products much quicker, but an engine without it refuses the module.
 # WEFT_LIBRARIES is the folder that `scripts/build-libraries.sh wasm` prints.
 
 set(CMAKE_CXX_STANDARD 20)
@@ -28,6 +29,10 @@ file(CONFIGURE OUTPUT host.js CONTENT [[
 var Worker = Module['Worker'];
 var host;
 var weftHost = () => (host ??= (Module['createHost'] ?? globalThis.createWeftHost)(wasmMemory));
+// A split module imports a placeholder for each function that it has lost.
+var importsOfTheRuntime = getWasmImports;
+var placeholder = () => { throw new Error("internal error: weft has not loaded Keras's layers"); };
+getWasmImports = () => ({ ...importsOfTheRuntime(), placeholder: new Proxy({}, { get: () => placeholder }) });
 ]])
 # -O1 leaves Binaryen to scripts/build-wasm.ts. Names stay for profiles.
 add_link_options(
@@ -76,7 +81,8 @@ weft_part(layers layers -Oz WITHOUT "^training/(batches|checkpoint|fit|model_tra
 weft_part(onnx onnx -Oz)
 set(capi_shared "^([a-z_]+|services/engine_services)[.]")
 weft_part(capi capi -Oz ONLY "${capi_shared}")
-weft_part(capi_tfjs capi -Oz WITHOUT "${capi_shared}|file_services|onnx_services")
+weft_part(capi_tfjs capi -Oz WITHOUT "${capi_shared}|(file|layers|onnx|training)_services")
+weft_part(capi_keras capi -Oz ONLY "(layers|training)_services")
 weft_part(capi_onnx capi -Oz ONLY "onnx_services")
 weft_part(capi_files capi -Oz ONLY "file_services")
 target_compile_definitions(cpu PRIVATE WEFT_BUILDS_BASELINE)
@@ -89,9 +95,10 @@ add_library(onnx_rows OBJECT page/onnx_rows.cpp)
 set_target_properties(entries node_entries page_entries tfjs_rows onnx_rows PROPERTIES COMPILE_FLAGS -Oz)
 
 set(shared entries capi runner io train autodiff ops engine webgpu gpu cpu reference plan core platform numbers farmhash)
-set(node_parts node_entries capi_tfjs capi_onnx capi_files layers graph_model onnx io_rest ops_regex platform_files
+set(node_parts node_entries capi_keras capi_tfjs capi_onnx capi_files layers graph_model onnx io_rest ops_regex platform_files
                platform_child jpeg png gif z pcre2-8)
-set(tfjs_parts page_entries tfjs_rows webgl capi_tfjs layers graph_model)
+set(core_parts page_entries tfjs_rows webgl capi_tfjs graph_model)
+set(tfjs_parts capi_keras layers ${core_parts})
 set(onnx_parts page_entries onnx_rows capi_onnx onnx)
 
 set(exports malloc free weft_create weft_error weft_table weft_call weft_write weft_read weft_release weft_flush
@@ -111,6 +118,10 @@ foreach(simd baseline relaxed)
                         -sENVIRONMENT=$<IF:$<STREQUAL:${module},node>,node,web$<COMMA>worker>)
   endforeach()
 endforeach()
+
+add_executable(tfjs_core page/without_keras.cpp)
+target_link_libraries(tfjs_core PRIVATE ${core_parts} ${shared} simd_baseline)
+target_link_options(tfjs_core PRIVATE -sEXPORTED_FUNCTIONS=${exports})
 
 add_executable(keras_reader keras_reader.cpp)
 target_link_libraries(keras_reader PRIVATE reader core platform platform_child numbers hdf5_hl hdf5 sz aec minizip z)

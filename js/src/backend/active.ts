@@ -24,12 +24,14 @@ export function weftBackend(): WeftBackend {
   return found;
 }
 
-/** In a page it starts only when it is asked for. Another back end that is in use stays so. */
+/** In a page it starts, and loads Keras's layers, only when it is asked to. Another back end that is in use stays so. */
 export async function startEngine(): Promise<void> {
   await ready();
-  if (startedBackend() !== undefined) return;
-  // Only `setBackend` waits for one to start.
-  const inUse = getBackend();
-  await setBackend(BACKEND_NAME);
-  await setBackend(inUse);
+  if (startedBackend() === undefined) {
+    // Only `setBackend` waits for one to start.
+    const inUse = getBackend();
+    await setBackend(BACKEND_NAME);
+    await setBackend(inUse);
+  }
+  await startedBackend()?.engine.loadKerasLayers?.();
 }

@@ -77,7 +77,7 @@ export class WeftBackend extends KernelBackend {
   private users = 0;
 
   /** @internal */
-  constructor(engine: Engine) {
+  constructor(/** @internal */ readonly engine: Engine) {
     super();
     this.readsFromDevice = engine.fetch !== undefined;
     this.table = readTable(engine);

@@ -1,5 +1,12 @@
-// Binaries and workers that travel inside a script.
+// Binaries and workers that travel inside a script, or beside it.
 import { XzReadableStream } from 'xz-decompress';
+
+/** True in the bundle for a script tag. */
+declare const WEFT_IS_SCRIPT: boolean;
+
+const OWN_URL = WEFT_IS_SCRIPT ? (globalThis.document?.currentScript as HTMLScriptElement)?.src || location.href : '';
+
+export const besideThisScript = (file: string) => new URL(file, OWN_URL).href;
 
 /** From xz in base64. */
 export async function unpack(base64: string): Promise<Uint8Array<ArrayBuffer>> {

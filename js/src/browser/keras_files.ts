@@ -1,16 +1,15 @@
-// `.keras` and `.h5` files in a page. Their reader is a second script, which loads when the first such file does.
+// `.keras` and `.h5` files in a page. Their reader is a script of its own, which loads when the first such file does.
 import type { io } from '@tensorflow/tfjs-core';
 import { startEngine, weftBackend } from '../backend/active';
 import { Bytes } from '../backend/calls';
 import { takeModel, toByteArtifacts } from '../models/weights';
 import { sourceOf } from '../tfjs/handlers';
 import type { KerasRequest } from '../wasm/keras_reader';
-import { unpack, workerFrom } from './embedded';
+import { besideThisScript, unpack, workerFrom } from './embedded';
 
 /** True in the bundle for a script tag. */
 declare const WEFT_IS_SCRIPT: boolean;
 
-const OWN_URL = WEFT_IS_SCRIPT ? (globalThis.document?.currentScript as HTMLScriptElement)?.src || location.href : '';
 /** Far more than a sound file needs, as in src/keras_reader/protocol.h. */
 const patienceMs = (bytes: number) => 30_000 + (24_000 * bytes) / 2 ** 20;
 
@@ -18,7 +17,7 @@ const isKerasFile = (name: string) => /\.(keras|h5|hdf5)$/i.test(name.replace(/[
 
 async function runReader(file: Uint8Array): Promise<Uint8Array> {
   const reader: typeof import('./keras_bundle') = await (WEFT_IS_SCRIPT
-    ? import(new URL('weft-keras.mjs', OWN_URL).href)
+    ? import(besideThisScript('weft-keras.mjs'))
     : import('./keras_bundle.js'));
   const request: KerasRequest = {
     binary: await unpack(reader.binary),

@@ -20,4 +20,6 @@ export interface Engine {
   drain(ticket: number): void;
   /** The same on another thread, if there is one. */
   drainAsync(ticket: number): Promise<void>;
+  /** Present for as long as it lacks them, as in a page. */
+  loadKerasLayers?(): Promise<void>;
 }

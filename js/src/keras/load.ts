@@ -1,6 +1,6 @@
 // Has the engine read the layers models that TF.js cannot, or would give other numbers than their maker for.
 import * as tf from '@tensorflow/tfjs';
-import { activeBackend, startedBackend } from '../backend/active';
+import { activeBackend, startedBackend, startEngine } from '../backend/active';
 import { Bytes } from '../backend/calls';
 import type { NativeObject } from '../engine/native_object';
 import { markClassBuiltIn } from '../tfjs/classes';
@@ -33,6 +33,12 @@ export function markForEngine(artifacts: tf.io.ModelArtifacts): tf.io.ModelArtif
   if (!needsEngine(artifacts)) return artifacts;
   const specs = artifacts.weightSpecs?.filter(({ group }) => group !== 'optimizer') ?? [];
   return { ...artifacts, modelTopology: withSource(artifacts.modelTopology as Config, specs) };
+}
+
+/** The same at once, unless a page has first to load Keras's layers. */
+export function markWhenReady(artifacts: tf.io.ModelArtifacts): tf.io.ModelArtifacts | Promise<tf.io.ModelArtifacts> {
+  const waits = needsEngine(artifacts) && startedBackend()?.engine.loadKerasLayers !== undefined;
+  return waits ? startEngine().then(() => markForEngine(artifacts)) : markForEngine(artifacts);
 }
 
 function buildModel({ topology, specs }: MarkedFile, weightsFollow: boolean): tf.LayersModel | undefined {

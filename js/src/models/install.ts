@@ -1,5 +1,5 @@
 import { LayersModel, registerCallbackConstructor } from '@tensorflow/tfjs';
-import { markForEngine, readModelsWithEngine } from '../keras/load';
+import { markWhenReady, readModelsWithEngine } from '../keras/load';
 import { correctCallbacks } from '../tfjs/callbacks';
 import { markStockClasses } from '../tfjs/classes';
 import { correctCompiling } from '../tfjs/compile';
@@ -41,7 +41,7 @@ export function installModels(): void {
   drawDropoutNatively();
   tallyFigures();
   readModelsWithEngine();
-  adaptLoadsFromMemory(markForEngine);
+  adaptLoadsFromMemory(markWhenReady);
   holdWeightsOnce();
   registerCallbackConstructor(EVERY_VERBOSITY, EpochFigures);
   registerCallbackConstructor(EVERY_VERBOSITY, BackgroundFit);

@@ -45,11 +45,11 @@ export function adaptLoads(
 }
 
 /** The same for `fromMemory`, which loads at once. */
-export function adaptLoadsFromMemory(adapt: (artifacts: Artifacts) => Artifacts): void {
-  const prototype = Object.getPrototypeOf(io.fromMemorySync({ modelTopology: {} })) as { load(): Artifacts };
+export function adaptLoadsFromMemory(adapt: (artifacts: Artifacts) => Artifacts | Promise<Artifacts>): void {
+  const prototype = Object.getPrototypeOf(io.fromMemorySync({ modelTopology: {} })) as Loader;
   if (!isFirst(prototype, 'load')) return;
   override(prototype, 'load', function (load) {
-    return adapt(load.call(this));
+    return adapt(load.call(this) as Artifacts);
   });
 }
 

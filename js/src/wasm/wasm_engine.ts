@@ -11,6 +11,8 @@ export interface Platform extends Pick<Surroundings, 'environment' | 'startWorke
   functions(heap: Heap, reply: Reply): Host;
   /** A page's workers start only when it returns to its event loop, which a loop of `await`s would never do. */
   awaitThreads?(): Promise<unknown>;
+  /** The functions that have been split from the module, if any. */
+  loadKerasLayers?(): Promise<WebAssembly.Module>;
 }
 
 /** Offsets in the frame, where calls have their structs and results. */
@@ -25,6 +27,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** An instance of the WebAssembly module. With a device, its plans run there. */
 export class WasmEngine implements Engine {
   fetch?: (handle: number) => Promise<void>;
+  loadKerasLayers?: () => Promise<void>;
   /** Only with a device. */
   transfers?: GpuTransfers;
   private readonly heap = new Heap(createMemory());
@@ -154,6 +157,13 @@ export class WasmEngine implements Engine {
     this.context = this.exports.weft_create();
     this.frame = this.allocate(FRAME_BYTES);
     if (this.device !== undefined) this.attach(this.device);
+    const { loadKerasLayers } = this.platform;
+    if (loadKerasLayers === undefined) return this;
+    this.loadKerasLayers = async () => {
+      // It puts its functions into the table.
+      await WebAssembly.instantiate(await loadKerasLayers(), { primary: exports });
+      this.loadKerasLayers = undefined;
+    };
     return this;
   }
 

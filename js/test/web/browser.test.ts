@@ -226,3 +226,28 @@ test('a .keras file loads from a URL or a file input, with a reader that comes o
   await assert.rejects(predictFrom('/cut.keras'), /cut\.keras: the zip archive is truncated/);
   assert.equal(readers.length, 1);
 });
+
+test("Keras's layers come with the first model that needs them, even one in memory, and may fail to", async () => {
+  const page = await open(plain.url);
+  let requests = 0;
+  await page.route('**/weft-layers.mjs', (route) => (requests++, route.continue()));
+  await choose(page, 'weft');
+  assert.equal(await page.evaluate(meanOfProduct), 300);
+  assert.equal(requests, 0);
+  const predict = async ({ json, weights, input }: typeof KERAS_3) => {
+    const { modelTopology, weightsManifest } = JSON.parse(json);
+    const artifacts = { modelTopology, weightSpecs: weightsManifest[0].weights, weightData: weights.buffer };
+    const loaded = await tf.loadLayersModel(tf.io.fromMemory(artifacts));
+    return (loaded.predict(tf.tensor(input)) as Tfjs.Tensor).array();
+  };
+  for (const backend of ['weft', 'weft-webgl']) {
+    await choose(page, backend);
+    assert.deepEqual(await page.evaluate(predict, KERAS_3), KERAS_3.output);
+  }
+  assert.equal(requests, 1);
+
+  const offline = await open(plain.url);
+  await offline.route('**/weft-layers.mjs', (route) => route.abort());
+  await choose(offline, 'weft');
+  await assert.rejects(offline.evaluate(predict, KERAS_3), /needs weft-layers\.mjs, which did not load/);
+});

@@ -24,7 +24,7 @@ const MANUAL_PAGE = `<img src="red.svg"><script type="module">${examplesOn('docs
 test('it loads from the development server, which bundles dependencies apart from their files', async (t) => {
   const project = mkdtempSync(join(tmpdir(), 'weft-'));
   mkdirSync(join(project, 'node_modules'));
-  for (const file of ['package.json', 'dist/browser.mjs', 'dist/weft-keras.mjs'])
+  for (const file of ['package.json', 'dist/browser.mjs', 'dist/weft-keras.mjs', 'dist/weft-layers.mjs'])
     cpSync(join(root, file), join(project, 'node_modules/weft', file));
   symlinkSync(join(root, 'node_modules/@tensorflow'), join(project, 'node_modules/@tensorflow'));
   const files = {
