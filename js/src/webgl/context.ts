@@ -136,17 +136,22 @@ export class Context {
     for (let unit = 0; unit < this.facts.textureUnits; unit++) gl.bindSampler(unit, null);
   }
 
-  /** Asking for errors waits for the GPU's process, so it is done only when there is something new to fail. */
-  private isSound(): boolean {
-    const { gl, textures } = this;
-    if (textures.isUnchecked) {
-      // Commands that still wait will set it again.
-      textures.isUnchecked = this.queue.length > 0;
-      for (let error = gl.getError(); error !== gl.NO_ERROR && this.failure === undefined; error = gl.getError()) {
-        if (error === gl.OUT_OF_MEMORY) this.fail('the GPU is out of memory');
-        else if (!this.isShared) this.fail(`WebGL reports error 0x${error.toString(16)}`);
-      }
+  /** Gives those that may be the page's own. Asking waits for the GPU's process. */
+  takeErrors(): number[] {
+    const { gl } = this;
+    const errors = [];
+    // Commands that still wait may set it again.
+    this.textures.isUnchecked = this.queue.length > 0;
+    for (let error = gl.getError(); error !== gl.NO_ERROR && this.failure === undefined; error = gl.getError()) {
+      if (error === gl.OUT_OF_MEMORY) this.fail('the GPU is out of memory');
+      else if (this.isShared) errors.push(error);
+      else this.fail(`WebGL reports error 0x${error.toString(16)}`);
     }
+    return errors;
+  }
+
+  private isSound(): boolean {
+    if (this.textures.isUnchecked) this.takeErrors();
     return this.failure === undefined;
   }
 

@@ -83,14 +83,15 @@ export function importTexture(
   const context = device.contextOf(buffer);
   const { gl } = context;
   const draw = drawImport(device, source, buffer, size, kindOf(dtype));
-  let error = 0;
+  let errors: number[] = [];
   context.now(() => {
     // What the page has left is not this draw's.
-    while (gl.getError() !== gl.NO_ERROR && !gl.isContextLost());
+    context.takeErrors();
     draw();
-    error = gl.getError();
+    errors = context.takeErrors();
   });
-  if (error === gl.INVALID_OPERATION) throw new Error('The texture of a tensor must be 2D, and hold floats or bytes.');
+  if (errors.includes(gl.INVALID_OPERATION))
+    throw new Error('The texture of a tensor must be 2D, and hold floats or bytes.');
 }
 
 /** `picture` has this size, which a texture can have. */

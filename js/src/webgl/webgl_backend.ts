@@ -10,7 +10,7 @@ import {
 } from '@tensorflow/tfjs-core';
 import { GpuBackend } from '../backend/gpu_backend';
 import { drawnAtItsSize, sizeOfPicture, type Picture } from '../backend/pixels';
-import { makeTensor } from '../tfjs/engine';
+import { makeTensor, shapeOfData } from '../tfjs/engine';
 import type { Program } from '../wasm/instantiate';
 import { WasmEngine, type Platform } from '../wasm/wasm_engine';
 import { exportTexture, importPicture, importTexture, showPicture } from './conversions';
@@ -61,12 +61,13 @@ export class WebGlBackend extends GpuBackend {
 
   /** A copy, which is deleted with `tensorRef`. */
   override readToGPU(dataId: object, { customTexShape }: DataToGPUOptions = {}): GPUData {
-    const source = this.locate(dataId);
-    const texShape = customTexShape ?? util.sizeToSquarishShape(Math.max(Math.ceil(source.size / 4), 1));
+    const size = util.sizeFromShape(shapeOfData(dataId));
+    const texShape = customTexShape ?? util.sizeToSquarishShape(Math.max(Math.ceil(size / 4), 1));
     this.checkTextureShape('dataToGPU', texShape);
-    if (texShape[0] * texShape[1] * 4 < source.size) {
-      throw new Error(`customTexShape is too small: [${texShape}] texels cannot hold ${source.size} elements.`);
+    if (texShape[0] * texShape[1] * 4 < size) {
+      throw new Error(`customTexShape is too small: [${texShape}] texels cannot hold ${size} elements.`);
     }
+    const source = this.locate(dataId);
     const { gl } = this;
     const texture = exportTexture(this.webgl, source, texShape);
     return { tensorRef: this.ownerOf(source, () => gl.deleteTexture(texture)), texture, texShape };

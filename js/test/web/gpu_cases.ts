@@ -38,6 +38,33 @@ const heads = (x: T) => tf.transpose(x.reshape([2, -1, 3, 8]), [0, 2, 1, 3]);
 const isPast = ({ shape }: { shape: number[] }) =>
   tf.greaterEqual(tf.range(0, shape[1]).reshape([-1, 1]).mul(20), tf.range(1, shape[2] + 1));
 
+/** A product or a convolution of random sizes, after a pointwise one, whose result a GPU may keep in a form of its own. */
+export function randomCase(seed: number): Case {
+  let state = Math.imul(seed + 1, 0x9e3779b1);
+  const pick = <Choice>(...choices: Choice[]) =>
+    choices[((state = Math.imul(state, 1664525) + 1013904223) >>> 16) % choices.length];
+  const [channels, filters] = [pick(1, 3, 4, 8, 20), pick(1, 4, 6, 16)];
+  const image = [pick(1, 1, 2, 5), pick(5, 7, 8, 13, 16), pick(5, 6, 11), 4];
+  const window = [pick(1, 2, 3, 3, 5), pick(1, 3, 4)];
+  const [strides, pad] = [[pick(1, 1, 2, 3), pick(1, 2)] as [number, number], pick('same' as const, 'valid' as const)];
+  const groups = channels % 8 === 0 && filters % 2 === 0 ? 2 : 1;
+  const dilations = pad === 'same' && strides[0] * strides[1] === 1 ? pick(1, 2) : 1;
+  const attributes = { strides, pad, dilations, dataFormat: 'NHWC' };
+  const [kind, weights, apply] = pick<[string, number[], (x: T4, w: T4) => T]>(
+    // `conv2d` itself refuses groups.
+    [
+      'convolution',
+      [...window, channels / groups, filters],
+      (x, filter) => tf.engine().runKernel(tf.Conv2D, { x, filter }, attributes) as T,
+    ],
+    ['depthwise', [...window, channels, 1], (x, w) => tf.depthwiseConv2d(x, w, strides, pad)],
+    ['product', [image[0], image[1], filters, channels], (x, w) => tf.matMul(x, w, false, true)],
+  );
+  const compute = (x: T4, first: T4, w: T4) => apply(tf.conv2d(x, first, 1, 'same'), w).div(4);
+  const shapes = [image, [1, 1, 4, channels], weights];
+  return [`${kind} ${JSON.stringify({ shapes, ...attributes })}`, shapes, withGradients(compute)];
+}
+
 export const TOLERANCE = 5e-5;
 export const random = (shape: number[], seed: number) => tf.randomUniform(shape, -1, 1, 'float32', seed + 1);
 
@@ -163,6 +190,7 @@ export const CASES: Case[] = [
   ['a depthwise convolution', [[2, 7, 8, 8], [3, 3, 8, 1]], depthwise(2)],
   ['a depthwise convolution of odd channels', [[1, 9, 8, 7], [5, 5, 7, 1]], depthwise(1)],
   ['a depthwise convolution with a multiplier', [[1, 6, 5, 3], [2, 3, 3, 2]], depthwise(1)],
+  ...Array.from({ length: 12 }, (_, seed) => randomCase(seed)),
   ['max pooling', [[2, 7, 8, 4]], withGradients((x: T4) => tf.maxPool(x, 3, 2, 'same'))],
   ['average pooling', [[2, 7, 8, 3]], withGradients((x: T4) => tf.avgPool(x, [2, 3], 1, 'same'))],
   ['positions in pooling', [[2, 16, 16, 3]], (x: T4) => tf.maxPoolWithArgmax(x, 2, 2, 'same').indexes],

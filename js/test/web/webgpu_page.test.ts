@@ -174,6 +174,28 @@ test('an asynchronous caller needs no canvas', async (t) => {
   assert.equal((await page.evaluate(loop, 1000)).first, -500);
 });
 
+test('nor does training, although an embedding checks its ids', async (t) => {
+  const page = await open(t, withCanvasNoise(''));
+  const train = async (highest: number) => {
+    const embedding = tf.layers.embedding({ inputDim: 50, outputDim: 4, inputLength: 20 });
+    const model = tf.sequential({ layers: [embedding, tf.layers.flatten(), tf.layers.dense({ units: 1 })] });
+    model.compile({ optimizer: 'adam', loss: 'meanSquaredError' });
+    const [x, y] = [
+      tf
+        .range(0, 1280)
+        .mod(highest + 1)
+        .reshape([64, 20]),
+      tf.ones([64, 1]),
+    ];
+    const { history } = await model.fit(x, y, { epochs: 3, batchSize: 16, validationSplit: 0.25, verbose: 0 });
+    return [...(history.loss as number[]), (await model.trainOnBatch(x, y)) as number];
+  };
+  const losses = await page.evaluate(train, 49);
+  assert.ok(losses[3] < losses[0], `the losses are ${losses}`);
+  assert.equal(await page.evaluate(() => seen.canvasReads), 0);
+  await assert.rejects(page.evaluate(train, 50), /50 is not in \[0, 49\]/);
+});
+
 test('tensors go to and from a GPUBuffer', async (t) => {
   const page = await open(t, BLANK_CANVAS);
   const results = await page.evaluate(async () => {

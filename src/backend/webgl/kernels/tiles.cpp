@@ -8,8 +8,9 @@ constexpr std::int64_t kFewestStepsInAPart = 32;
 constexpr std::int64_t kFewestParts = 3;
 /// More would make that draw the slow one.
 constexpr std::int64_t kMostParts = 128;
-/// What it costs to copy a texel, with its share of the draw.
-constexpr std::int64_t kStepsOfACopy = 4;
+/// What it costs to copy a texel, and to draw at all, in steps of one texel's sum.
+constexpr std::int64_t kStepsOfACopy = 3;
+constexpr std::int64_t kStepsOfADraw = 16384;
 
 }  // namespace
 
@@ -36,8 +37,9 @@ Tiles::Tiles(DrawEmitter& out, const Task& task, const ProductSizes& sizes)
 std::int64_t Tiles::choose_spacing() const {
   const std::int64_t line = out_.wanted_block(task_.writes[0].value) * 4;
   if (line == 0 || line % sizes_.columns != 0 || sizes_.batches > 1) return 1;
-  const std::int64_t spare_rows = padded_rows(line / sizes_.columns) - padded_rows(1);
-  return spare_rows * sizes_.depth * sizes_.taps <= kStepsOfACopy * sizes_.rows ? line / sizes_.columns : 1;
+  const std::int64_t width = line / sizes_.columns, across = sizes_.columns / 4;
+  const std::int64_t spare_steps = (padded_rows(width) - padded_rows(1)) * across * sizes_.depth * sizes_.taps;
+  return spare_steps <= kStepsOfACopy * sizes_.rows * across + kStepsOfADraw ? width : 1;
 }
 
 std::string Tiles::repeat(int count, const std::function<std::string(int)>& part) {
