@@ -118,7 +118,10 @@ Json fields_of(const ModelArtifacts& artifacts) {
 }
 
 PackedModel pack(const ModelArtifacts& artifacts, Quantization quantization) {
-  return {.fields = fields_of(artifacts), .weights = encode_weights(artifacts.weights, quantization)};
+  // The small constants of a graph that weft has written include options, such as means and the edges of bins.
+  const bool has_options = artifacts.format == "graph-model" && artifacts.converted_by == "weft";
+  return {.fields = fields_of(artifacts),
+          .weights = encode_weights(artifacts.weights, quantization, has_options ? 256 : 0)};
 }
 
 ModelArtifacts unpack(const PackedModel& model) {

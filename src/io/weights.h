@@ -33,6 +33,8 @@ struct WeightSpec {
 /// Checks the specs, and refuses sizes past the limits. Messages start with `source`.
 std::vector<WeightSpec> parse_specs(const Json& specs, std::string_view source);
 void read_weights(const std::vector<WeightSpec>& specs, ShardStream& stream, std::vector<Weight>& out);
+/// Weights with fewer values than `least_quantized` stay exact.
+EncodedWeights encode_weights(std::span<const Weight> weights, Quantization quantization, std::int64_t least_quantized);
 /// Without quantization.
 Json spec_of(const Weight& weight);
 /// The bytes that these values were decoded from, or others that decode to the same.

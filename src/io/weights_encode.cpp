@@ -161,6 +161,11 @@ std::string encode_as_specified(const std::vector<WeightSpec>& specs, const Tens
 }
 
 EncodedWeights encode_weights(std::span<const Weight> weights, Quantization quantization) {
+  return encode_weights(weights, quantization, 0);
+}
+
+EncodedWeights encode_weights(std::span<const Weight> weights, Quantization quantization,
+                              std::int64_t least_quantized) {
   Tensors values;
   std::size_t bytes = 0;
   for (const Weight& weight : weights) {
@@ -176,8 +181,8 @@ EncodedWeights encode_weights(std::span<const Weight> weights, Quantization quan
     const Tensor& value = weight.value;
     Json spec = spec_of(weight);
     // An optimizer divides by its state, which is too small for any of the formats.
-    const bool quantize =
-        quantization != Quantization::None && value.dtype() == DType::Float32 && weight.group != "optimizer";
+    const bool quantize = quantization != Quantization::None && value.dtype() == DType::Float32 &&
+                          weight.group != "optimizer" && value.size() >= least_quantized;
     const HostBytes plain = quantize ? buffer_of(value)->read_once() : HostBytes{};
     const std::span values(plain.as<float>(), quantize ? value.size() : 0);
     Json how = quantize ? append_quantized(value.shape(), values, quantization, encoded.data) : Json();

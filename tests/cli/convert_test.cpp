@@ -76,6 +76,17 @@ TEST_F(ConvertCommand, WritesAGraphModelOfALayerThatTfjsLacks) {
   EXPECT_TRUE(prints("inspect kept", {"MultiHeadAttention"}));
 }
 
+TEST_F(ConvertCommand, LeavesTheSmallConstantsOfAGraphExact) {
+  const Json statistics = Json::parse(R"({"mean": [2007.5, 0.3, 50000], "variance": [0.25, 0.01, 1e8]})");
+  const Sequential scaler{layers::input({.shape = {3}}), Layer("Normalization", statistics)};
+  scaler.save(dir / "scaler");
+  ASSERT_TRUE(prints("convert scaler web --graph --quantize uint8"));
+  const Tensor row = tensor({2008.0F, 0.5F, 60000.0F}, {1, 3});
+  io::save_tensor(row, dir / "row.npy");
+  ASSERT_TRUE(prints("run web -i row.npy --out-dir o"));
+  EXPECT_TRUE(is_close(tensor_in("o/0.npy"), scaler.predict(row), 1e-3));
+}
+
 TEST_F(ConvertCommand, FixesSizesThatCannotStayFree) {
   Sequential{layers::input({.shape = {-1, -1, 1}, .name = "x"}),
              Layer("CenterCrop", Json::object({{"height", 4}, {"width", 4}, {"exact_window", true}}))}
