@@ -547,6 +547,13 @@ test('the weights may fix a size that the input leaves open', async () => {
   assertClose(valuesOf(model.predict(tf.tensor2d([[3, 8]]))), [1, 3]);
 });
 
+test('a model that takes any size may have many channels', async () => {
+  const topology = chain('2.15.0', [null, null, 2048] as number[], [['UpSampling2D', { size: [2, 2] }]]);
+  const model = await tf.loadLayersModel(await fromMemory(topology));
+  assert.deepEqual(model.outputs[0].shape, [null, null, null, 2048]);
+  assert.deepEqual((model.predict(tf.ones([1, 2, 3, 2048])) as tf.Tensor).shape, [1, 4, 6, 2048]);
+});
+
 test('a model that takes strings predicts and trains as on their positions', async () => {
   const vocabulary = ['snake_case', 'the', 'cat'];
   const text = chain(

@@ -1,6 +1,9 @@
 #include "layers/hosted/hosted_call.h"
 
+#include <array>
+#include <exception>
 #include <set>
+#include <span>
 
 #include "engine/variable_state.h"
 #include "layers/shapes.h"
@@ -26,18 +29,31 @@ std::vector<TensorType> output_types_at(const Layer& layer, const Json& argument
 
 // Sizes that differ between two runs on different inputs depend on those inputs.
 std::vector<TensorType> output_types_twice(const Layer& layer, const Json& arguments,
-                                           const std::vector<TensorType>& inputs) {
-  const PauseListeners pause;
-  const auto is_volume = [](const TensorType& type) {
-    return std::count(type.shape.begin(), type.shape.end(), -1) > 3;
-  };
-  // Many sizes divide it.
-  const std::int64_t size = std::any_of(inputs.begin(), inputs.end(), is_volume) ? 48 : 480;
+                                           const std::vector<TensorType>& inputs, std::int64_t size) {
   std::vector<TensorType> types = output_types_at(layer, arguments, inputs, 2, size);
   const std::vector<TensorType> others = output_types_at(layer, arguments, inputs, 3, size * 2);
   for (std::size_t i = 0; i < std::min(types.size(), others.size()); ++i)
     open_what_differs(types[i].shape, others[i].shape);
   return types;
+}
+
+std::vector<TensorType> open_output_types(const Layer& layer, const Json& arguments,
+                                          const std::vector<TensorType>& inputs) {
+  const PauseListeners pause;
+  const bool has_volume = std::any_of(inputs.begin(), inputs.end(), [](const TensorType& type) {
+    return std::count(type.shape.begin(), type.shape.end(), -1) > 3;
+  });
+  // Many sizes divide these. With many channels, the larger ones pass the limit on a tensor's bytes.
+  constexpr std::array<std::int64_t, 3> kSizes = {480, 48, 12};
+  std::exception_ptr first_failure;
+  for (const std::int64_t size : std::span(kSizes).subspan(has_volume ? 1 : 0)) {
+    try {
+      return output_types_twice(layer, arguments, inputs, size);
+    } catch (const Error&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_failure);
 }
 
 }  // namespace
@@ -87,7 +103,7 @@ std::vector<TensorType> hosted_output_types(const Layer& layer, const Json& argu
   }
   for (;; first = first.with(-1, sizes.extract(sizes.begin()).value())) {
     try {
-      return output_types_twice(layer, arguments, inputs);
+      return open_output_types(layer, arguments, inputs);
     } catch (const Error&) {
       if (sizes.empty()) throw;
     }
