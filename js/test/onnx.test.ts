@@ -9,6 +9,7 @@ import { Services } from '../src/onnx/services';
 import { env, InferenceSession, listSupportedBackends, Tensor } from '../src/onnx_entry';
 import { dataType, externalWeight, input, model, node, output } from './onnx_models';
 import { requireText } from './programs';
+import { TFLITE_FILE } from './tflite_file';
 
 const floats = (values: number[], dims?: number[]) => new Tensor('float32', values, dims);
 
@@ -220,4 +221,13 @@ test('bad models and feeds are errors that name their cause, and the session goe
   await assert.rejects(session.run({ ...FEEDS, b: new Tensor('int32', [1, 2]) }), /'b'.*int32/);
   await assert.rejects(session.run({ ...FEEDS, b: [1, 2] as never }), /'b' must be a Tensor/);
   assert.equal((await session.run(FEEDS)).sum.data[0], 11);
+});
+
+test('a TFLite file opens too, by its path or from its bytes', async (t) => {
+  const path = join(inFolder(t, { 'colour.tflite': TFLITE_FILE }), 'colour.tflite');
+  const pixels = floats(Array(16 * 16 * 3).fill(2), [1, 16, 16, 3]);
+  for (const session of [await InferenceSession.create(path), await InferenceSession.create(TFLITE_FILE)]) {
+    assert.deepEqual((await session.run({ pixels })).Identity.data, Float32Array.of(2, 4, 6));
+  }
+  await assert.rejects(InferenceSession.create(TFLITE_FILE.subarray(0, 500)), /TFLite model: truncated/);
 });

@@ -26,22 +26,31 @@ void require_identifier(ModelBytes& bytes, std::string_view url) {
   check.fail("this is not a TFLite model: it lacks the identifier TFL3");
 }
 
-}  // namespace
-
-bool is_model_url(std::string_view url) { return io::has_extension(url, ".tflite") || io::has_extension(url, ".lite"); }
-
-std::shared_ptr<runner::DataflowModel> read_model(std::string_view url, const io::LoadOptions& options) {
-  ModelBytes bytes = open_bytes(url, options);
-  const std::string source(io::without_query(url));
+std::shared_ptr<runner::DataflowModel> model_named(std::string_view source, ModelBytes bytes) {
   require_identifier(bytes, source);
   try {
     runner::ModelDefinition definition = import_model(std::make_shared<const ModelDef>(read_model_def(bytes)));
     definition.source = source;
-    if (options.on_progress) options.on_progress(1);
     return std::make_shared<runner::DataflowModel>(std::move(definition));
   } catch (const Error& error) {
     Check{source}.fail("{}", error.what());
   }
+}
+
+}  // namespace
+
+bool is_model_url(std::string_view url) { return io::has_extension(url, ".tflite") || io::has_extension(url, ".lite"); }
+
+bool is_model(std::string_view bytes) { return has_identifier(bytes); }
+
+std::shared_ptr<runner::DataflowModel> read_model(std::string_view url, const io::LoadOptions& options) {
+  auto model = model_named(io::without_query(url), open_bytes(url, options));
+  if (options.on_progress) options.on_progress(1);
+  return model;
+}
+
+std::shared_ptr<runner::DataflowModel> model_from_bytes(std::string_view bytes) {
+  return model_named("TFLite model", ModelBytes(io::Bytes{bytes, nullptr}));
 }
 
 }  // namespace weft::tflite

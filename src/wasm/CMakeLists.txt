@@ -79,6 +79,7 @@ weft_part(runner runner -Oz)
 weft_part(graph_model graph_model -Oz)
 weft_part(layers layers -Oz WITHOUT "^training/(batches|checkpoint|fit|model_training|progress|steps)")
 weft_part(onnx onnx -Oz)
+weft_part(tflite tflite -Oz)
 set(capi_shared "^([a-z_]+|services/engine_services)[.]")
 weft_part(capi capi -Oz ONLY "${capi_shared}")
 weft_part(capi_tfjs capi -Oz WITHOUT "${capi_shared}|(file|layers|onnx|training)_services")
@@ -95,11 +96,11 @@ add_library(onnx_rows OBJECT page/onnx_rows.cpp)
 set_target_properties(entries node_entries page_entries tfjs_rows onnx_rows PROPERTIES COMPILE_FLAGS -Oz)
 
 set(shared entries capi runner io train autodiff ops engine webgpu gpu cpu reference plan core platform numbers farmhash)
-set(node_parts node_entries capi_keras capi_tfjs capi_onnx capi_files layers graph_model onnx io_rest ops_regex platform_files
-               platform_child jpeg png gif z pcre2-8)
+set(node_parts node_entries capi_keras capi_tfjs capi_onnx capi_files layers graph_model onnx tflite io_rest ops_regex
+               platform_files platform_child jpeg png gif z pcre2-8)
 set(core_parts page_entries tfjs_rows webgl capi_tfjs graph_model)
 set(tfjs_parts capi_keras layers ${core_parts})
-set(onnx_parts page_entries onnx_rows capi_onnx onnx)
+set(onnx_parts page_entries onnx_rows capi_onnx onnx tflite)
 
 set(exports malloc free weft_create weft_error weft_table weft_call weft_write weft_read weft_release weft_flush
             weft_call_later weft_drain)

@@ -8,6 +8,7 @@ import { launchChromium, SOFTWARE_CANVAS_FLAGS } from '../../../web/tools/browse
 import { serve } from '../../../web/tools/server';
 import type * as Ort from '../../src/onnx_browser_entry';
 import { externalWeight, input, model, node, output } from '../onnx_models';
+import { TFLITE_FILE } from '../tflite_file';
 import { dist, root } from './support';
 
 declare const ort: typeof Ort;
@@ -50,6 +51,7 @@ async function openPage(t: TestContext, prepare = '') {
     '/index.html': '<script src="/weft/weft-onnx.min.js"></script>',
     '/model.onnx': DECODER,
     '/table.bin': TABLE,
+    '/colour.tflite': TFLITE_FILE,
   };
   const server = await serve({ folders: { weft: dist }, files, isolated: true });
   t.after(() => server.close());
@@ -79,6 +81,18 @@ test('a page runs a model on WebAssembly, and on WebGPU', async (t) => {
   assert.notEqual(await page.evaluate('submissions'), 0);
   await assert.rejects(page.evaluate(decode, ['missing.onnx', {}] as [string, object]), /missing\.onnx.*404/);
   await assert.rejects(page.evaluate(decode, run({ externalData: [] })), /table\.bin/);
+});
+
+test('a page runs a TFLite file on both', async (t) => {
+  const page = await openPage(t);
+  for (const provider of ['wasm', 'webgpu']) {
+    const colour = await page.evaluate(async (provider) => {
+      const session = await ort.InferenceSession.create('colour.tflite', { executionProviders: [provider] });
+      const pixels = new ort.Tensor(new Float32Array(16 * 16 * 3).fill(2), [1, 16, 16, 3]);
+      return String((await session.run({ pixels })).Identity.data);
+    }, provider);
+    assert.equal(colour, '2,4,6');
+  }
 });
 
 test('without WebGPU, the next provider runs, or the reason is given', async (t) => {

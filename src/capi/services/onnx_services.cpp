@@ -1,6 +1,7 @@
-// ONNX models, for `weft/onnx`.
+// ONNX and TFLite models, for `weft/onnx`.
 #include "capi/call.h"
 #include "onnx/onnx_model.h"
+#include "tflite/tflite_model.h"
 #include "weft/json.h"
 
 namespace weft::capi {
@@ -31,14 +32,23 @@ Json ports_json(const std::vector<runner::Port>& ports) {
   return list;
 }
 
-Results open_onnx(const Call& c) {
+std::shared_ptr<runner::DataflowModel> read_onnx_or_tflite(const Call& c) {
+  if (c.has("path")) {
+    const std::string path(c.text("path"));
+    return tflite::is_model_url(path) ? tflite::read_model(path, {}) : onnx::read_model(path, {});
+  }
+  const std::string_view bytes = file_in(c["bytes"]);
+  if (tflite::is_model(bytes)) return tflite::model_from_bytes(bytes);
   const std::span<const std::string> names = c["externalNames"].data<std::string>();
   const Tensors files = c.tensors("externalData");
   c.check()(names.size() == files.size(), "there are {} names for {} files", names.size(), files.size());
   OnnxExternalData external;
   for (std::size_t i = 0; i < names.size(); ++i) external.emplace(names[i], file_in(files[i]));
-  const auto model =
-      c.has("path") ? onnx::read_model(c.text("path"), {}) : onnx::model_from_bytes(file_in(c["bytes"]), external);
+  return onnx::model_from_bytes(bytes, external);
+}
+
+Results open_onnx(const Call& c) {
+  const auto model = read_onnx_or_tflite(c);
   model->require_runnable();
   const runner::ModelDefinition& definition = model->definition();
   return {std::make_shared<LoadedOnnx>(model),
