@@ -7,15 +7,7 @@ weft=${WEFT:-build/weft}
 folder=build/demo
 package=$folder/package
 
-if [ ! -d $package ]; then
-  echo "Fetching the model and the photo from npm (4 MB)"
-  mkdir -p $folder
-  download=$(mktemp -d $folder/download.XXXXXX)
-  trap 'rm -rf "$download"' EXIT
-  npm pack --loglevel error --pack-destination "$download" @upscalerjs/esrgan-slim@1.0.0 > /dev/null
-  tar -xzf "$download"/*.tgz -C "$download"
-  mv "$download/package" $package
-fi
+scripts/fetch-demo-model.sh
 
 # This model takes and gives pixels from 0 to 255.
 command=("$weft" run "$package/models/x4" --input "$package/assets/fixture.png" --scale 1 --image "$folder/flower.png")

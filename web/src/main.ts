@@ -1,33 +1,30 @@
-import * as tf from '@tensorflow/tfjs';
-import { WebGpuBackend, type WeftBackend } from 'weft/browser';
-import { byId, runTask } from './page';
-import { setUpRace } from './race';
-import { runModel, setUpRun } from './run';
-import { setUpTrain } from './train';
+import { messageOf, type BackendName } from './messages';
+import { call } from './page/calls';
+import { byId } from './page/elements';
+import { setUpRace } from './page/race';
+import { runAgain, setUpRun } from './page/run';
+import { runTask } from './page/tasks';
+import { setUpTrain } from './page/train';
 
 const choices = [...document.querySelectorAll<HTMLInputElement>('[name=backend]')];
 
-function describeEngine(): string {
-  const backend = tf.backend() as WeftBackend;
-  if (backend instanceof WebGpuBackend) return backend.adapter;
-  const { threads } = backend.engineInfo();
-  return `SIMD, ${threads} ${threads === 1 ? 'thread' : 'threads'}`;
-}
-
-function chooseBackend(name: string): Promise<void> {
-  return runTask(byId('engine-status'), async (report) => {
-    const started = await tf.setBackend(name);
-    if (!started) await tf.setBackend('weft');
-    for (const choice of choices) choice.checked = choice.value === tf.getBackend();
-    if (!started) throw new Error('This browser cannot run that back end.');
-    report(describeEngine());
+/** Without a name, weft chooses. */
+function switchBackend(wanted?: BackendName): Promise<void> {
+  return runTask('the change of back end', byId('engine-status'), async (report) => {
+    report('Starting…');
+    let backend = await call('switchBackend', [wanted]).catch(messageOf);
+    const failure = typeof backend === 'string' ? backend : undefined;
+    if (typeof backend === 'string') backend = await call('switchBackend', ['weft']);
+    for (const choice of choices) choice.checked = choice.value === backend.name;
+    if (failure !== undefined) throw new Error(failure);
+    report(backend.device);
   });
 }
 
-void chooseBackend('weft').then(() => {
-  setUpRun();
-  setUpTrain();
-  setUpRace();
-  for (const choice of choices) choice.onchange = () => chooseBackend(choice.value).then(() => runModel());
-  return runModel();
-});
+for (const choice of choices) {
+  choice.onchange = () => Promise.all([switchBackend(choice.value as BackendName), runAgain()]);
+}
+void switchBackend();
+setUpRun();
+setUpTrain();
+setUpRace();
