@@ -1,4 +1,6 @@
 // The way back to Keras. weft's reader stands in for Keras here.
+#include <fmt/format.h>
+
 #include "cli/command.h"
 #include "weft/layers.h"
 
@@ -51,6 +53,32 @@ TEST_F(KerasOutput, HasKerasNamesAndTheOptimizersState) {
   EXPECT_EQ(load_layers_model(dir / "trained.keras").compile_options().optimizer.iterations(), 3);
   ASSERT_TRUE(prints("convert trained.keras plain.keras --no-optimizer"));
   EXPECT_FALSE(load_layers_model(dir / "plain.keras").compile_options().optimizer.defined());
+}
+
+TEST_F(KerasOutput, HasTheStateOfAnOptimizerWhoseLossIsScaled) {
+  const std::string adam = R"({"class_name": "Adam", "config": {"learning_rate": 0.05}})";
+  const std::string wrapper =
+      R"({"class_name": "LossScaleOptimizer", "config": {"initial_scale": 8, "inner_optimizer": )" + adam + "}}";
+  for (const auto& [policy, optimizer, scale] :
+       {std::tuple("float32", wrapper, 8.0F), std::tuple("mixed_float16", adam, 32768.0F)}) {
+    SCOPED_TRACE(policy);
+    dir.write("scaled.json", R"({"weightsManifest": [], "modelTopology": {"keras_version": "3.15.0", "model_config": {
+      "module": "keras", "class_name": "Sequential", "config": {"name": "net", "dtype": ")" +
+                                 std::string(policy) + R"(", "layers": [
+        {"class_name": "InputLayer", "config": {"name": "x", "batch_shape": [null, 3]}},
+        {"class_name": "Dense", "config": {"name": "last", "units": 1}}]},
+      "compile_config": {"loss": "mse", "optimizer": )" +
+                                 optimizer + "}}}}");
+    const std::string start = std::string(policy) + ".keras", trained = "trained_" + start;
+    ASSERT_TRUE(prints("convert scaled.json " + start + " --initialize"));
+    ASSERT_TRUE(prints(fmt::format("train {}{}{}", start, train, trained)));
+    EXPECT_EQ(load_layers_model(dir / trained).compile_options().optimizer.iterations(), 3);
+    const std::vector<io::Weight> weights = load_layers_artifacts(dir / trained).weights;
+    const auto stored = std::find_if(weights.begin(), weights.end(),
+                                     [](const io::Weight& weight) { return weight.name == "optimizer/vars/3"; });
+    ASSERT_NE(stored, weights.end());
+    EXPECT_TRUE(is_close(stored->value, Tensor(scale), 0));
+  }
 }
 
 TEST_F(KerasOutput, UpgradesKeras2) {

@@ -22,6 +22,8 @@ Json settings_but_the_rate(const Optimizer& optimizer) {
   Optimizer::State::of(optimizer).follow_keras();
   Json settings = optimizer.to_json();
   settings.find("config")->erase("learningRate");
+  // That is the doing of a LossScaleOptimizer around it.
+  settings.find("config")->erase("skipsNonFinite");
   return settings;
 }
 
@@ -50,16 +52,14 @@ std::vector<Tensors> slots_of(const NamedTensors& weights, const train::UpdateRu
   return slots;
 }
 
-}  // namespace
-
-NamedTensors keras_optimizer_datasets(const LayersModel::State& model, Json& saved) {
+/// Those of an optimizer that no other wraps.
+Tensors variables_of(const LayersModel::State& model, Json& saved) {
   io::ModelArtifacts now{.weights = model.optimizer_weights, .training_config = model.training_config};
   if (model.save_training) {
     now.weights.clear();
     model.save_training(now);
   }
-  const bool is_wrapped = saved["config"].contains("inner_optimizer");
-  if (model.origin != Library::Keras3 || saved.is_null() || is_wrapped || now.weights.empty()) return {};
+  if (model.origin != Library::Keras3 || saved.is_null() || now.weights.empty()) return {};
   Json config =
       saved.is_string() ? class_json(saved.as_string(), Json::object({{"name", saved}, {"learning_rate", 1}})) : saved;
   unwrap_python_values(config);
@@ -90,9 +90,40 @@ NamedTensors keras_optimizer_datasets(const LayersModel::State& model, Json& sav
             ? Tensor(0.0F)
             : Tensor(nadam_momentum_product(config["config"].get_number("beta_1", 0.9), steps.item<std::int64_t>())));
   }
+  return values;
+}
+
+bool is_mixed_float16(const Json& layer) {
+  const Json& policy = layer["config"]["dtype"];
+  if (!policy.is_null()) return (policy.is_string() ? policy : policy["config"]["name"]) == Json("mixed_float16");
+  // A functional model does not record its policy.
+  const Json& layers = layer["config"]["layers"];
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (is_mixed_float16(layers[i])) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+NamedTensors keras_optimizer_datasets(const LayersModel::State& model, Json& config) {
+  Json& compiled = *config.find("compile_config");
+  Json& saved = *compiled.find("optimizer");
+  const bool names_wrapper = saved["config"].contains("inner_optimizer");
+  Tensors values = variables_of(model, names_wrapper ? *saved.find("config")->find("inner_optimizer") : saved);
   NamedTensors datasets;
-  for (const Tensor& value : values)
-    datasets.push_back({fmt::format("{}{}", train::kKerasStatePrefix, datasets.size()), value});
+  const auto add_values = [&](std::string_view prefix) {
+    for (std::size_t i = 0; i < values.size(); ++i) datasets.push_back({fmt::format("{}{}", prefix, i), values[i]});
+  };
+  // With mixed precision, Keras's `compile` adds a LossScaleOptimizer that the config does not name.
+  if (!values.empty() && (names_wrapper || (compiled.get_bool("auto_scale_loss", true) && is_mixed_float16(config)))) {
+    add_values("optimizer/inner_optimizer/vars/");
+    // The wrapper's unused step count and rate, the steps since its scale changed, and that scale.
+    const Tensor none = zeros({}, DType::Int64);
+    const auto scale = static_cast<float>(saved["config"].get_number("initial_scale", 0x1p15));
+    values.insert(values.begin(), {none, Tensor(0.0F), none, Tensor(scale)});
+  }
+  add_values(train::kKerasStatePrefix);
   return datasets;
 }
 

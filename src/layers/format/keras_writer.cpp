@@ -33,8 +33,7 @@ std::string hdf5_file_of(const NamedTensors& datasets) {
 std::string weights_file(const LayersModel::State& model, Json& config) {
   NamedTensors datasets = keras_datasets(model.layer);
   if (config["compile_config"].contains("optimizer")) {
-    for (NamedTensor& dataset : keras_optimizer_datasets(model, *config.find("compile_config")->find("optimizer")))
-      datasets.push_back(std::move(dataset));
+    for (NamedTensor& dataset : keras_optimizer_datasets(model, config)) datasets.push_back(std::move(dataset));
   }
   return hdf5_file_of(datasets);
 }

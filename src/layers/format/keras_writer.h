@@ -8,9 +8,9 @@ namespace weft::layer_impl {
 /// The datasets of a `.weights.h5` file, by their paths.
 NamedTensors keras_datasets(const Layer& model);
 
-/// Those of the optimizer's state. `saved` is the optimizer of the model's config, which gets the present learning
-/// rate. Empty if the model has been trained with another one since.
-NamedTensors keras_optimizer_datasets(const LayersModel::State& model, Json& saved);
+/// Those of the optimizer's state. The optimizer that the model's `config` is compiled with gets the present
+/// learning rate. Empty if the model has been trained with another one since.
+NamedTensors keras_optimizer_datasets(const LayersModel::State& model, Json& config);
 
 /// The `config.json` of a model that came from Keras, with the layers frozen as they are now. Throws if Keras 3 could
 /// not build the same model from it.
