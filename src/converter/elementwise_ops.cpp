@@ -178,6 +178,21 @@ Value binary(Builder& graph, BinaryOp op, const Value& a, const Value& b) {
   __builtin_unreachable();
 }
 
+Value wrapped_quotient(Builder& graph, const Value& wrapped, const Value& rough, const Value& divisor) {
+  const auto remainder = [&](const Value& quotient) {
+    return apply(graph, "Sub", {wrapped, apply(graph, "Mul", {quotient, divisor})});
+  };
+  const Value ratio = apply(graph, "RealDiv", {rough, convert(graph, divisor, DType::Float32)});
+  const Value estimate = convert(graph, ratio, DType::Int32);
+  // What the estimate leaves over is small, so the wrapping cancels in it.
+  const Value down = apply(graph, "AddV2", {estimate, apply(graph, "FloorDiv", {remainder(estimate), divisor})});
+  const Value zero = number(0, DType::Int32);
+  const Value rounds_up =
+      apply(graph, "LogicalAnd",
+            {compare(graph, CompareOp::Less, down, zero), compare(graph, CompareOp::NotEqual, remainder(down), zero)});
+  return select(graph, rounds_up, with(graph, "AddV2", down, 1), down);
+}
+
 Value compare(Builder& graph, CompareOp op, const Value& a, const Value& b) {
   return graph.add(name_of({Prim::Compare, {}, op}), {a, b}, DType::Bool, joint_shape({a, b}));
 }

@@ -172,6 +172,14 @@ class Lowering {
     return indices;
   }
 
+  /// The sum in a mean of integers, which may pass int32 although the mean does not. Null for any other node.
+  const GraphNode* wide_sum_divided_by(const GraphNode& node) const {
+    if (!node.is(BinaryOp::Div) || !is_integer(node.dtype()) || element_bytes(node.dtype()) < 8) return nullptr;
+    const GraphNode* dividend = &first_[node.inputs[0]];
+    while (dividend->is(Prim::Reshape)) dividend = &first_[dividend->inputs[0]];
+    return dividend->is(Prim::Reduce) && dividend->is(ReduceOp::Sum) ? dividend : nullptr;
+  }
+
   Value lower_node(const TracedNode& node) {
     const Values in = operands(node);
     const Sizes shape = node.shape();
@@ -190,6 +198,11 @@ class Lowering {
       case Prim::Unary:
         return unary(graph_, node->as<UnaryAttrs>(), in[0]);
       case Prim::Binary:
+        if (const GraphNode* sum = wide_sum_divided_by(node.in(0))) {
+          const Value terms = convert(graph_, value(sum->inputs[0]), DType::Float32);
+          const Value rough = reduce(graph_, ReduceOp::Sum, terms, sum->as<ReduceAttrs>().axes);
+          return wrapped_quotient(graph_, in[0], reshape(graph_, rough, in[0].shape), in[1]);
+        }
         return binary(graph_, node->as<BinaryOp>(), in[0], in[1]);
       case Prim::Compare:
         return compare(graph_, node->as<CompareOp>(), in[0], in[1]);

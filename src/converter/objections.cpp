@@ -55,7 +55,7 @@ const char* misreading_of(const tf::NodeDef& node) {
   if (op == "MaxPool" && options.text("padding") == "EXPLICIT") return "with explicit padding";
   if (op == "OneHot" && options.largest("axis", -1) != -1) return "along another axis than the last";
   if (op == "Einsum" && options.text("equation").find("...") != std::string::npos) return "with an ellipsis";
-  if ((op == "Div" || op == "Mod") && of_integers) return "of integers";
+  if ((op == "Div" || op == "Mod" || op == "Mean") && of_integers) return "of integers";
   if (op == "FloorDiv" && type == DataType::Float) return "of floats";
   if (op == "BitwiseAnd") return "on which it fails";
   if (op == "FakeQuantWithMinMaxVars") return "which it skips";

@@ -12,6 +12,8 @@ namespace weft::converter {
 Value apply(Builder& graph, const char* op, const Values& operands);
 Value unary(Builder& graph, const UnaryAttrs& attrs, const Value& x);
 Value binary(Builder& graph, BinaryOp op, const Value& a, const Value& b);
+/// Divides an integer that may have wrapped around int32. `rough` is its true value as a float.
+Value wrapped_quotient(Builder& graph, const Value& wrapped, const Value& rough, const Value& divisor);
 Value compare(Builder& graph, CompareOp op, const Value& a, const Value& b);
 Value select(Builder& graph, const Value& condition, const Value& a, const Value& b);
 Value convert(Builder& graph, const Value& x, DType dtype);

@@ -14,6 +14,13 @@ bool is_small_constant(const GraphNode& node) {
   return true;
 }
 
+/// Whether a float is clipped to bounds that int32 does not hold, as `saturate_cast` does for a wider type.
+bool clips_past_int32(const GraphNode& node) {
+  if (!node.is(UnaryOp::Clamp)) return false;
+  const auto [op, low, high] = node.as<UnaryAttrs>();
+  return (std::isfinite(low) && low < -0x1p31F) || (std::isfinite(high) && high > 0x1p31F);
+}
+
 }  // namespace
 
 void require_narrow_arithmetic(const Graph& trace) {
@@ -35,6 +42,8 @@ void require_narrow_arithmetic(const Graph& trace) {
     if (count(is_inexact) > 0 && (node.is(UnaryOp::Floor) || node.is(UnaryOp::Ceil) || is_integer(node.dtype())))
       fail("it rounds what it has computed in float64, which TF.js lacks");
     if (!is_integer(node.dtype()) || element_bytes(node.dtype()) < 4) continue;
+    if (node.is(Prim::Cast) && node.dtype() != DType::Int32 && clips_past_int32(trace[node.inputs[0]]))
+      fail("it saturates a cast to {} past the range of int32, TF.js's widest", node.dtype());
     is_large[id] = node.is(Prim::Constant)                       ? !is_small_constant(node)
                    : node.is(Prim::Input) || node.is(Prim::Host) ? true
                    : node.is(Prim::Cast) ? is_large[node.inputs[0]] || is_floating(trace[node.inputs[0]].dtype())

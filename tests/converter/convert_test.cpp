@@ -69,6 +69,8 @@ TEST(ToGraphModel, RefusesWhatTfjsWouldGetWrong) {
   EXPECT_TRUE(throws([] { converted([](const Tensor& x) { return x * sum(x).item(); }, {2}); }, "reads values"));
   EXPECT_TRUE(throws([] { converted([](const Tensor& x) { return x - 1e9; }, {2}, DType::Float64); }, "float64"));
   EXPECT_TRUE(throws([] { converted([](const Tensor& x) { return x * x; }, {2}, DType::Int64); }, "overflow"));
+  const Function saturated = [](const Tensor& x) { return cast(clip_by_value(x, 0, 4e9), DType::UInt32); };
+  EXPECT_TRUE(throws([&] { converted(saturated, {2}); }, "saturates a cast to uint32"));
   const Function long_only = [](const Tensor& x) { return x.dim(1) > 1000 ? -x : x; };
   EXPECT_THROW(converted(long_only, {1, -1}), FreeSizeError);
   const Function short_only = [](const Tensor& x) { return x.dim(1) < 3 ? -x : x; };

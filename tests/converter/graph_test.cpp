@@ -58,6 +58,22 @@ TEST(ConvertGraph, NamesWhatTfjsLacksOrGetsWrong) {
   EXPECT_TRUE(throws([&] { to_graph_model(text); }, "TF.js lacks the ops StringLower"));
 }
 
+TEST(ConvertGraph, TakesTheMeanOfIntegersWhoseSumPassesInt32) {
+  const GraphModel model = graph_of(R"(
+    x = Placeholder() {"dtype": "DT_INT32", "shape": "<-1,-1>"}
+    axis = 1
+    y = Mean(x, axis) {"T": "DT_INT32"}
+  )");
+  EXPECT_EQ(tfjs_objections(model).wrong, std::vector<std::string>{"Mean of integers"});
+  constexpr std::int32_t kMost = INT32_MAX, kLeast = INT32_MIN;
+  const std::vector<std::int32_t> rows = {kMost,  kMost,  kMost,  kMost,  kMost,      kMost - 1, kLeast,
+                                          kLeast, kLeast, kLeast, kLeast, kLeast + 1, -1,        -1,
+                                          0,      -3,     -4,     -4,     3,          4,         4};
+  const GraphModel rewritten(to_graph_model(model));
+  EXPECT_EQ(rewritten(reshape(tensor(rows), {-1, 3})).to_vector<std::int32_t>(),
+            (std::vector<std::int32_t>{kMost, kMost - 1, kLeast, kLeast + 1, 0, -3, 3}));
+}
+
 TEST(ConvertGraph, FoldsWhatFollowsAProductIntoIt) {
   const GraphModel model = graph_of(R"(
     x = Placeholder() {"dtype": "DT_FLOAT", "shape": "<-1,2>"}
