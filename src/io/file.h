@@ -28,6 +28,9 @@ struct FileVersion {
 /// A file that is open for reading. It is not mapped, since a mapped file that is cut short kills the process.
 class InputFile {
  public:
+  /// For weights that are read later. A process may have as few as 256 files open.
+  static constexpr int kMostKeptOpen = 128;
+
   explicit InputFile(std::string path);
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;

@@ -68,13 +68,11 @@ void ShardStream::read(void* out, std::size_t bytes) {
 }
 
 std::vector<Shard> ShardStream::take_for_later(std::size_t bytes) {
-  // A process may have as few as 256 files open.
-  constexpr int kMostOpenFiles = 128;
   require(bytes);
   std::vector<Shard> pieces;
   std::size_t files = 0;
   for (std::size_t reach = 0; reach < offset_ + bytes; ++files) reach += shards_[index_ + files].size;
-  if (!may_defer_ || InputFile::open_count() + files > kMostOpenFiles) return pieces;
+  if (!may_defer_ || InputFile::open_count() + files > InputFile::kMostKeptOpen) return pieces;
   while (bytes > 0) {
     const Shard& shard = current();
     const std::size_t count = std::min(bytes, shard.size - offset_);

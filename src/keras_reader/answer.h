@@ -18,10 +18,15 @@ class Answer {
 
   void array(std::string_view name, const Hdf5Array& array) {
     begin(array.doubles.empty() ? Record::Floats : Record::Doubles, name);
-    number(array.shape.rank());
-    for (const std::int64_t size : array.shape) number(size);
+    sizes(array.shape);
     bytes(array.values.data(), array.values.size() * sizeof(float));
     bytes(array.doubles.data(), array.doubles.size() * sizeof(double));
+  }
+
+  void place(std::string_view name, const Shape& shape, std::uint64_t start) {
+    begin(Record::Place, name);
+    sizes(shape);
+    number(static_cast<std::int64_t>(start));
   }
 
   void begin(Record kind, std::string_view first_text) {
@@ -32,6 +37,10 @@ class Answer {
  private:
   void bytes(const void* data, std::size_t size) { write_({static_cast<const char*>(data), size}); }
   void number(std::int64_t value) { bytes(&value, sizeof value); }
+  void sizes(const Shape& shape) {
+    number(shape.rank());
+    for (const std::int64_t size : shape) number(size);
+  }
   void string(std::string_view value) {
     number(std::ssize(value));
     write_(value);

@@ -24,9 +24,18 @@ bool is_training_state(std::string_view path) {
   return false;
 }
 
-void send_weights_by_folder(Hdf5File& file, Answer& answer) {
+/// Where the HDF5 file lies in the input, unless it is compressed there.
+using FileStart = std::optional<std::uint64_t>;
+
+void send_state(const std::string& name, Hdf5File& file, const std::string& path, FileStart start, Answer& answer) {
+  const auto place = start && platform::environment(kPlacesVariable) ? file.find(path) : std::nullopt;
+  place ? answer.place(name, place->shape, *start + place->start) : answer.array(name, file.read(path));
+}
+
+void send_weights_by_folder(Hdf5File& file, FileStart start, Answer& answer) {
   for (const std::string& path : file.datasets()) {
-    if (path.starts_with("optimizer/vars/") || !is_training_state(path)) answer.array(path, file.read(path));
+    if (path.starts_with("optimizer/vars/")) send_state(path, file, path, start, answer);
+    if (!is_training_state(path)) answer.array(path, file.read(path));
   }
 }
 
@@ -57,7 +66,7 @@ void send_h5(std::string_view bytes, Answer& answer) {
   // The older layout has a group for each layer, which lists its weights by name.
   const std::string root = file.has_group("model_weights") ? "model_weights" : ".";
   const std::vector<std::string> layers = long_list(file, root, "layer_names");
-  if (layers.empty()) send_weights_by_folder(file, answer);
+  if (layers.empty()) send_weights_by_folder(file, 0, answer);
   for (const std::string& layer : layers) {
     const std::string group = root + "/" + layer;
     for (const std::string& name : long_list(file, group, "weight_names")) {
@@ -68,24 +77,24 @@ void send_h5(std::string_view bytes, Answer& answer) {
   // Under the names that a .keras file gives them.
   int number = 0;
   for (const std::string& name : long_list(file, "optimizer_weights", "weight_names"))
-    answer.array("optimizer/vars/" + std::to_string(number++), file.read("optimizer_weights/" + name));
+    send_state("optimizer/vars/" + std::to_string(number++), file, "optimizer_weights/" + name, 0, answer);
 }
 
 void send_archive(std::string_view bytes, Answer& answer) {
   require(bytes.starts_with("PK"), "this is neither a zip archive nor an HDF5 file{}",
           bytes.empty() ? ": it is empty" : "");
   const std::initializer_list<std::string_view> names = {"config.json", "metadata.json", kWeightsFile};
-  const std::map<std::string, std::string> entries = read_zip(bytes, names);
+  const std::map<std::string, ZipEntry> entries = read_zip(bytes, names);
   for (const std::string_view name : names) {
     require(entries.contains(std::string(name)), "this is not a Keras model: the archive has no {}", name);
   }
-  for (const auto& [name, contents] : entries) {
-    if (name != kWeightsFile) answer.text(name, contents);
+  for (const auto& [name, entry] : entries) {
+    if (name != kWeightsFile) answer.text(name, entry.contents);
   }
-  const std::string& weights = entries.at(std::string(kWeightsFile));
+  const auto& [weights, start] = entries.at(std::string(kWeightsFile));
   limit_for_hdf5(std::ssize(weights));
   Hdf5File file(weights);
-  send_weights_by_folder(file, answer);
+  send_weights_by_folder(file, start, answer);
 }
 
 void answer_parent(std::string_view input, const platform::ToParent& write) {

@@ -53,6 +53,16 @@ struct LinkWalk {
   }
 };
 
+Shape dataset_shape(hid_t dataset, const std::string& path) {
+  const Hdf5Handle space(H5Dget_space(dataset), path);
+  std::vector<hsize_t> dims(sound(H5Sget_simple_extent_ndims(space), path));
+  sound(H5Sget_simple_extent_dims(space, dims.data(), nullptr), path);
+  Shape shape(dims);
+  require(shape.elements() <= limits().tensor_bytes / 4, "{} has the shape {}, which exceeds limits().tensor_bytes",
+          path, shape);
+  return shape;
+}
+
 }  // namespace
 
 Hdf5File::Hdf5File(std::string_view bytes) : file_bytes_(bytes.size()), heap_(bytes) {
@@ -97,18 +107,31 @@ std::vector<std::string> Hdf5File::strings(const std::string& group, const std::
   return values;
 }
 
+std::optional<Hdf5Place> Hdf5File::find(const std::string& path) {
+  constexpr hsize_t kFewestBytes = 32 << 10;
+  const Hdf5Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), path);
+  const Hdf5Handle type(H5Dget_type(dataset), path);
+  const haddr_t start = H5Dget_offset(dataset);
+  const hsize_t bytes = H5Dget_storage_size(dataset);
+  if (H5Tequal(type, H5T_NATIVE_FLOAT) <= 0 || bytes < kFewestBytes || start > file_bytes_ ||
+      bytes > file_bytes_ - start)
+    return std::nullopt;
+  const Shape shape = dataset_shape(dataset, path);
+  // Datasets do not overlap, so together they fit in the file.
+  if (static_cast<hsize_t>(shape.elements()) * sizeof(float) != bytes || bytes_read_ + bytes > file_bytes_)
+    return std::nullopt;
+  bytes_read_ += bytes;
+  return Hdf5Place{shape, start};
+}
+
 Hdf5Array Hdf5File::read(const std::string& path) {
   const Hdf5Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT), path);
   const Hdf5Handle type(H5Dget_type(dataset), path);
-  const Hdf5Handle space(H5Dget_space(dataset), path);
   const Hdf5Handle layout(H5Dget_create_plist(dataset), path);
   require(H5Pget_external_count(layout) == 0 && H5Pget_layout(layout) != H5D_VIRTUAL, "{} is kept outside the file",
           path);
-  std::vector<hsize_t> dims(sound(H5Sget_simple_extent_ndims(space), path));
-  sound(H5Sget_simple_extent_dims(space, dims.data(), nullptr), path);
-  const Shape shape(dims);
+  const Shape shape = dataset_shape(dataset, path);
   const std::int64_t count = shape.elements();
-  require(count <= limits().tensor_bytes / 4, "{} has the shape {}, which exceeds limits().tensor_bytes", path, shape);
   // Datasets do not overlap, so together they fit in the file.
   const std::size_t stored = std::min<std::size_t>(H5Dget_storage_size(dataset), file_bytes_ + 1);
   bytes_read_ += stored;

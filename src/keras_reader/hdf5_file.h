@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,11 @@ struct Hdf5Array {
   std::vector<float> values;
   /// In place of those, if the file has doubles.
   std::vector<double> doubles;
+};
+
+struct Hdf5Place {
+  Shape shape;
+  std::uint64_t start = 0;
 };
 
 /// An HDF5 file in memory. It never follows a link to another file.
@@ -33,6 +39,8 @@ class Hdf5File {
   std::vector<std::string> strings(const std::string& group, const std::string& attribute);
   /// A dataset of numbers.
   Hdf5Array read(const std::string& path);
+  /// Where in the file a dataset lies, if it is a large and plain run of float32 values.
+  std::optional<Hdf5Place> find(const std::string& path);
 
  private:
   std::int64_t file_ = -1;

@@ -12,6 +12,8 @@ inline constexpr const char* kChildVariable = "WEFT_READS_KERAS_FILE";
 /// Set instead for a child that is to write an HDF5 file, and answer with that as a Text. Its input has, for each
 /// dataset, the path, the dtype, the rank, the sizes, and the values as a text.
 inline constexpr const char* kWriterVariable = "WEFT_WRITES_KERAS_FILE";
+/// Also set, if the parent can read the optimizer's state out of the input later.
+inline constexpr const char* kPlacesVariable = "WEFT_WANTS_PLACES";
 inline constexpr std::string_view kWeightsFile = "model.weights.h5";
 inline constexpr std::string_view kAssetsFolder = "assets/";
 inline constexpr std::string_view kVocabularyFile = "vocabulary.txt";
@@ -25,6 +27,8 @@ enum class Record : std::uint8_t {
   /// These two end the list. The first has a message.
   Failure,
   End,
+  /// As Floats, but with the position of the values in the input instead of them.
+  Place,
 };
 
 /// Far more than a sound file of this size needs, even if it is compressed.

@@ -42,12 +42,14 @@ struct ArchiveCursor {
   }
 };
 
-std::string read_zip_entry(unzFile zip, const unz_file_info64& info, std::string_view name, std::size_t archive_bytes) {
+ZipEntry read_zip_entry(unzFile zip, const unz_file_info64& info, std::string_view name, std::size_t archive_bytes) {
   require(info.uncompressed_size <= static_cast<std::uint64_t>(limits().file_bytes),
           "{} has {} bytes, which exceeds limits().file_bytes", name, info.uncompressed_size);
   require((info.flag & 1) == 0, "{} is encrypted", name);
   require(info.uncompressed_size / kBestCompression <= archive_bytes && unzOpenCurrentFile(zip) == UNZ_OK,
           "the archive is damaged: {} cannot be opened", name);
+  const auto start =
+      info.compression_method == 0 ? std::optional<std::uint64_t>(unzGetCurrentFileZStreamPos64(zip)) : std::nullopt;
   std::string contents(info.uncompressed_size, '\0');
   for (std::size_t done = 0; done < contents.size();) {
     const int count =
@@ -56,17 +58,17 @@ std::string read_zip_entry(unzFile zip, const unz_file_info64& info, std::string
     done += count;
   }
   require(unzCloseCurrentFile(zip) == UNZ_OK, "the archive is damaged: {} does not match its checksum", name);
-  return contents;
+  return {std::move(contents), start};
 }
 
 }  // namespace
 
-std::map<std::string, std::string> read_zip(std::string_view archive, std::initializer_list<std::string_view> names) {
+std::map<std::string, ZipEntry> read_zip(std::string_view archive, std::initializer_list<std::string_view> names) {
   ArchiveCursor cursor{archive};
   zlib_filefunc64_def functions = cursor.functions();
   const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);
   require(zip != nullptr, "the zip archive is truncated or damaged: its {} bytes hold no directory", archive.size());
-  std::map<std::string, std::string> entries;
+  std::map<std::string, ZipEntry> entries;
   std::size_t room = archive.size();
   for (int status = unzGoToFirstFile(zip.get()); status != UNZ_END_OF_LIST_OF_FILE;
        status = unzGoToNextFile(zip.get())) {

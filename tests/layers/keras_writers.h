@@ -27,11 +27,12 @@ class H5Writer {
 
   hid_t file() const { return file_; }
 
-  /// Stored as float64. Without `values`, the dataset is declared and never written.
-  H5Writer& dataset(const char* path, const Shape& shape, const std::vector<float>& values) {
+  /// Without `values`, the dataset is declared and never written.
+  H5Writer& dataset(const char* path, const Shape& shape, const std::vector<float>& values,
+                    hid_t type = H5T_IEEE_F64LE) {
     const std::vector<hsize_t> dims(shape.begin(), shape.end());
     const hid_t space = H5Screate_simple(shape.rank(), dims.data(), nullptr);
-    const hid_t dataset = H5Dcreate2(file_, path, H5T_IEEE_F64LE, space, links_, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t dataset = H5Dcreate2(file_, path, type, space, links_, H5P_DEFAULT, H5P_DEFAULT);
     if (!values.empty()) H5Dwrite(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data());
     H5Dclose(dataset);
     H5Sclose(space);

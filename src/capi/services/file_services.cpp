@@ -84,7 +84,9 @@ Results read_model_tensors(const Call& c) {
 /// The same for a Keras file or a binary GraphDef.
 Results import_model(const Call& c) {
   const std::string path = c.text("path");
-  return model_as_tensors(is_keras_file(path) ? load_layers_artifacts(path) : load_graph_model(path).to_artifacts());
+  // A program that only predicts never reads the optimizer's state.
+  return model_as_tensors(is_keras_file(path) ? load_layers_artifacts(path, {.map_files = true})
+                                              : load_graph_model(path).to_artifacts());
 }
 
 /// Gives a model.json with one shard, and that shard.

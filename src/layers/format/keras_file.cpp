@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "core/buffer.h"
 #include "core/parse_limits.h"
 #include "engine/record.h"
 #include "engine/thread_state.h"
@@ -25,18 +26,39 @@ using keras_reader::Record;
 constexpr std::string_view kReaderFailure =
     "the HDF5 data is damaged: the HDF5 library crashed on it, or ran out of time or memory";
 
+class FloatsInFile final : public BufferSource {
+ public:
+  FloatsInFile(std::shared_ptr<const io::InputFile> file, std::size_t start, std::size_t bytes)
+      : file_(std::move(file)), start_(start), bytes_(bytes) {}
+
+  BufferPtr make() const override {
+    BufferPtr buffer = Buffer::allocate(bytes_);
+    file_->read(start_, buffer->data(), bytes_);
+    return buffer;
+  }
+
+ private:
+  std::shared_ptr<const io::InputFile> file_;
+  std::size_t start_;
+  std::size_t bytes_;
+};
+
 /// The reader's records, as they come.
 class KerasAnswer {
  public:
   /// Gives how many bytes it has read, and 0 at the end.
   using Source = std::function<std::size_t(char* out, std::size_t bytes)>;
 
-  explicit KerasAnswer(Source source) : source_(std::move(source)) {
+  /// `file` is what the reader was given, if it was asked for places.
+  explicit KerasAnswer(Source source, const std::shared_ptr<const io::InputFile>& file = nullptr)
+      : source_(std::move(source)) {
     for (auto kind = static_cast<Record>(number()); kind != Record::End; kind = static_cast<Record>(number())) {
       std::string name = text();
       require(kind != Record::Failure, "{}", name);
       if (kind == Record::Text) {
         texts[name] = text();
+      } else if (kind == Record::Place) {
+        weights.push_back({std::move(name), array_in(file)});
       } else {
         weights.push_back({std::move(name), array(kind == Record::Floats ? DType::Float32 : DType::Float64)});
       }
@@ -73,9 +95,21 @@ class KerasAnswer {
     return text;
   }
 
-  Tensor array(DType dtype) {
+  TensorType array_type(DType dtype) {
     TensorType type{.dtype = dtype};
     for (std::int64_t axes = number(); axes > 0; --axes) type.shape.push_back(number());
+    return type;
+  }
+
+  Tensor array_in(const std::shared_ptr<const io::InputFile>& file) {
+    require(file != nullptr, "{}", kReaderFailure);
+    const TensorType type = array_type(DType::Float32);
+    return from_buffer(type,
+                       Buffer::deferred(std::make_shared<FloatsInFile>(file, number(), type.bytes()), type.bytes()));
+  }
+
+  Tensor array(DType dtype) {
+    TensorType type = array_type(dtype);
     BufferPtr buffer = Buffer::allocate(type.bytes());
     fill(buffer->data(), buffer->bytes());
     return from_buffer(std::move(type), std::move(buffer));
@@ -84,21 +118,27 @@ class KerasAnswer {
   Source source_;
 };
 
-KerasAnswer ask_keras_reader([[maybe_unused]] std::string_view bytes,
-                             [[maybe_unused]] const char* role = keras_reader::kChildVariable) {
+/// With the `file` that the bytes are from, the optimizer's state stays in that.
+KerasAnswer ask_keras_reader([[maybe_unused]] io::Bytes bytes, [[maybe_unused]] const char* role,
+                             [[maybe_unused]] const std::shared_ptr<const io::InputFile>& file = nullptr) {
 #ifdef WEFT_KERAS_FILES
   using namespace std::chrono_literals;
   keras_reader::link_into_program();
-  const std::int64_t seconds = keras_reader::seconds_to_read(std::ssize(bytes));
-  platform::ChildProcess child({{role, "1"}, {"WEFT_LIMITS", limits_text(limits())}}, bytes, seconds);
-  return KerasAnswer([&](char* out, std::size_t wanted) -> std::size_t {
-    // A child that is blocked uses no CPU time. A busy machine must not look like that, hence the wide margin.
-    for (auto left = 60'000ms * seconds; left > 0ms; left -= 100ms) {
-      thread_state.run.throw_if_cancelled();
-      if (const std::optional<std::size_t> count = child.read(out, wanted, 100ms)) return *count;
-    }
-    return 0;
-  });
+  const std::int64_t seconds = keras_reader::seconds_to_read(std::ssize(bytes.view));
+  platform::Variables variables = {{role, "1"}, {"WEFT_LIMITS", limits_text(limits())}};
+  if (file != nullptr) variables.emplace_back(keras_reader::kPlacesVariable, "1");
+  platform::ChildProcess child(variables, bytes.view, seconds);
+  bytes = {};  // The child has its own copy.
+  return KerasAnswer(
+      [&](char* out, std::size_t wanted) -> std::size_t {
+        // A child that is blocked uses no CPU time. A busy machine must not look like that, hence the wide margin.
+        for (auto left = 60'000ms * seconds; left > 0ms; left -= 100ms) {
+          thread_state.run.throw_if_cancelled();
+          if (const std::optional<std::size_t> count = child.read(out, wanted, 100ms)) return *count;
+        }
+        return 0;
+      },
+      file);
 #else
   fail("this build of weft has no HDF5 library for .keras and .h5 files; turn one into a model.json with weft convert");
 #endif
@@ -142,6 +182,13 @@ io::ModelArtifacts keras_artifacts(KerasAnswer answer) {
   return artifacts;
 }
 
+std::shared_ptr<const io::InputFile> file_to_keep_open(const std::string& url) {
+  const std::optional<std::string> path = io::local_path(url);
+  const bool may_stay = path && platform::file_status(*path).kind == platform::FileKind::Regular &&
+                        io::InputFile::open_count() < io::InputFile::kMostKeptOpen;
+  return may_stay ? std::make_shared<const io::InputFile>(*path) : nullptr;
+}
+
 template <class Read>
 io::ModelArtifacts keras_artifacts_of(std::string_view source, const Read& read) {
   try {
@@ -165,11 +212,13 @@ std::optional<std::string> unpacked_keras_folder(std::string_view url) {
 io::ModelArtifacts read_keras_file(std::string_view url, const io::LoadOptions& options) {
   const std::string_view source = io::without_query(url);
   const std::optional<std::string> folder = unpacked_keras_folder(url);
-  const io::Bytes bytes = io::fetch(folder ? platform::join_path(*folder, keras_reader::kWeightsFile) : url,
-                                    options.http, options.on_progress);
+  const std::string location = folder ? platform::join_path(*folder, keras_reader::kWeightsFile) : std::string(url);
+  const std::shared_ptr<const io::InputFile> file = options.map_files ? file_to_keep_open(location) : nullptr;
+  io::Bytes bytes =
+      file != nullptr ? file->read(0, file->size()) : io::fetch(location, options.http, options.on_progress);
   io::refuse_placeholder(bytes.view, source);
   return keras_artifacts_of(source, [&] {
-    KerasAnswer answer = ask_keras_reader(bytes.view);
+    KerasAnswer answer = ask_keras_reader(std::move(bytes), keras_reader::kChildVariable, file);
     for (const char* name : {"config.json", "metadata.json"}) {
       if (folder) answer.texts[name] = io::read_bytes(platform::join_path(*folder, name));
     }
@@ -194,7 +243,7 @@ std::string ask_keras_writer(std::string_view request) {
 #endif
   try {
     return std::move(
-        ask_keras_reader(request, keras_reader::kWriterVariable).texts[std::string(keras_reader::kWeightsFile)]);
+        ask_keras_reader({request}, keras_reader::kWriterVariable).texts[std::string(keras_reader::kWeightsFile)]);
   } catch (const Error& error) {
     require(error.what() != kReaderFailure,
             "the HDF5 library ran out of memory, or this is weft's WebAssembly build, which only reads HDF5");
