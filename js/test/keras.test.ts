@@ -449,6 +449,29 @@ test('a class of the program’s holds layers, which get the file’s weights an
   }
 });
 
+test('state that does not fit the trainable weights is reported at the first step', async (t) => {
+  const training = { loss: 'mse', optimizer_config: { class_name: 'Adagrad', config: { learning_rate: 0.5 } } };
+  const own = await tf.io.encodeWeights({ 'layer_0/kernel': tf.ones([1, 1]) });
+  const state = [tf.scalar(5), tf.scalar(0.5), tf.ones([3, 3]), tf.ones([1, 1])];
+  const saved = await tf.io.encodeWeights(
+    state.map((tensor, i) => ({ name: `optimizer/vars/${i}`, tensor })),
+    'optimizer',
+  );
+  const warn = t.mock.method(console, 'warn', () => {});
+  const model = await tf.loadLayersModel(
+    tf.io.fromMemory({
+      modelTopology: chain('3.16.0', [1], [['Dense', { units: 1, use_bias: false }]], training),
+      weightSpecs: [...own.specs, ...saved.specs],
+      weightData: [own.data, saved.data],
+    }),
+  );
+  assert.equal(warn.mock.callCount(), 0);
+  await model.fit(tf.ones([1, 1]), tf.zeros([1, 1]), { epochs: 2, verbose: 0 });
+  assert.equal(model.optimizer.iterations, 2);
+  assert.equal(warn.mock.callCount(), 1);
+  assert.match(warn.mock.calls[0].arguments[0], /starts afresh/);
+});
+
 test('TF.js’s own loadLayersModel gives Keras’s numbers, and the artifacts stay as they were', async () => {
   const topology = chain('2.15.0', [1, 2, 1], [['UpSampling2D', { size: [1, 2], interpolation: 'bilinear' }]]);
   const handler = await fromMemory(topology);

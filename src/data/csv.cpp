@@ -113,7 +113,10 @@ class CsvFile::Table {
   Check check() const { return {path_}; }
 
   [[noreturn]] void refuse(const CsvRecord& row, std::size_t column, std::string_view problem) const {
-    check().fail("line {}, column '{}': '{:.60}' {}", row.line, columns()[column], row.cells[column], problem);
+    std::string cell;
+    // A NUL would end the message.
+    for (const char c : row.cells[column]) cell += c == '\0' ? "\\x00" : std::string(1, c);
+    check().fail("line {}, column '{}': '{:.60}' {}", row.line, columns()[column], cell, problem);
   }
 
   std::size_t column(const std::string& name) const {

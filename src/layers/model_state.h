@@ -55,6 +55,7 @@ struct LayersModel::State {
   Json keras_source;
   Json user_defined_metadata;
   bool loaded_without_weights = false;
+  bool skipped_optimizer_state = false;
 
   /// As they were loaded. A save writes them back, unless `save_training` is set.
   Json training_config;

@@ -85,7 +85,8 @@ std::vector<Tensors> Optimizer::State::claim(const std::vector<Variable>& variab
   const auto named = std::count_if(variables.begin(), variables.end(),
                                    [&](const Variable& variable) { return by_name.contains(variable.name()); });
   // TF.js renames a variable whose name is taken, so a full set with only some names right also goes by position.
-  const bool names_match = named == std::ssize(variables) || (named > 0 && variables.size() != saved.size());
+  const bool names_match =
+      trusts_names_ || named == std::ssize(variables) || (named > 0 && variables.size() != saved.size());
   std::vector<Tensors> starts(variables.size());
   for (std::size_t i = 0; i < variables.size(); ++i) {
     const Variable& variable = variables[i];
@@ -205,7 +206,7 @@ NamedTensors Optimizer::State::weights() const {
   return weights;
 }
 
-void Optimizer::State::set_weights(const NamedTensors& weights) {
+void Optimizer::State::set_weights(const NamedTensors& weights, const std::unordered_set<std::string>& model_names) {
   kOptimizerCheck(!weights.empty() && weights[0].value.rank() == 0, "the first weight must be the step count");
   const std::size_t per_variable = rule.slots.size();
   const std::size_t count = per_variable == 0 ? 0 : (weights.size() - 1) / per_variable;
@@ -219,6 +220,8 @@ void Optimizer::State::set_weights(const NamedTensors& weights) {
       saved[i].values.push_back(weights[1 + slot * count + i].value);
     }
   }
+  trusts_names_ = std::all_of(saved.begin(), saved.end(),
+                              [&](const SavedSlots& entry) { return model_names.contains(entry.owner_name); });
   std::vector<Variable> owners;
   for (const Slots& slots : slots_) owners.push_back(slots.owner);
   const std::vector<Tensors> starts = claim(owners, saved);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "train/update_rules.h"
@@ -33,7 +34,8 @@ class Optimizer::State {
   /// Gives these variables their moving averages, if the rule keeps any.
   void assign_averages(const std::vector<Variable>& variables);
   NamedTensors weights() const;
-  void set_weights(const NamedTensors& weights);
+  /// `model_names` are those of all weights of the model. If the state is named after these, it never goes by position.
+  void set_weights(const NamedTensors& weights, const std::unordered_set<std::string>& model_names = {});
 
   UpdateRule rule;
   const Schedule schedule;
@@ -58,6 +60,7 @@ class Optimizer::State {
   std::unordered_map<const void*, std::size_t> positions_;
   /// Restored, for variables that this optimizer has not met yet.
   std::vector<SavedSlots> unclaimed_;
+  bool trusts_names_ = false;
 };
 
 }  // namespace weft::train

@@ -114,6 +114,65 @@ TEST_F(KerasFile, ReadsTheStateOfTheOptimizer) {
   EXPECT_TRUE(are({last.value}, "[[5.0]]"));
 }
 
+TEST_F(KerasFile, LeavesALargeStateInTheFileUntilItIsNeeded) {
+  constexpr std::int64_t kUnits = 100'000;
+  const Tensor state = wave({1, kUnits}, 0);
+  H5Writer(weights)
+      .dataset("layers/dense/vars/0", {1, kUnits}, std::vector<float>(kUnits, 1), H5T_NATIVE_FLOAT)
+      .dataset("optimizer/vars/0", {}, {7})
+      .dataset("optimizer/vars/1", {}, {0.25})
+      .dataset("optimizer/vars/2", {1, kUnits}, state.to_vector(), H5T_NATIVE_FLOAT);
+  Json wide = json(keras_chain(
+      "3.4.1", "[null, 1]",
+      "{'class_name': 'Dense', 'config': {'name': 'z', 'units': 100000, 'use_bias': false}}"))["model_config"];
+  wide.set("compile_config", json("{'optimizer': 'adagrad', 'loss': 'mse'}"));
+  for (const int method : {0, Z_DEFLATED}) {
+    write_zip(archive, {entries[0], {"config.json", wide.dump()}, {"model.weights.h5", io::read_bytes(weights)}},
+              method);
+    const std::int64_t before = memory().bytes;
+    const LayersModel model = load_layers_model(archive, {.map_files = true});
+    // What is compressed has no place to be read from.
+    EXPECT_EQ((memory().bytes - before) / (4 * kUnits), method == 0 ? 1 : 2);
+    std::filesystem::remove(archive);
+    EXPECT_TRUE(is_close(model.compile_options().optimizer.weights().at(1).value, state, 0));
+  }
+}
+
+TEST_F(KerasFile, GivesNoWeightTheStateOfAnother) {
+  H5Writer(weights)
+      .dataset("layers/dense/vars/0", {1, 1}, {2})
+      .dataset("layers/dense_1/vars/0", {1, 1}, {10})
+      .dataset("optimizer/vars/0", {}, {7})
+      .dataset("optimizer/vars/1", {}, {0})
+      .dataset("optimizer/vars/2", {1, 1}, {8});
+  const auto load = [&](const std::string& trainable) {
+    Json chain = json(keras_chain(
+        "3.4.1", "[null, 1]",
+        "{'class_name': 'Dense', 'config': {'name': 'z', 'units': 1, 'use_bias': false, 'trainable': " + trainable +
+            "}},"
+            "{'class_name': 'Dense', 'config': {'name': 'a', 'units': 1, 'use_bias': false}}"))["model_config"];
+    chain.set(
+        "compile_config",
+        json("{'optimizer': {'class_name': 'SGD', 'config': {'learning_rate': 0, 'momentum': 0.5}}, 'loss': 'mse'}"));
+    write_zip(archive, {entries[0], {"config.json", chain.dump()}, {"model.weights.h5", io::read_bytes(weights)}});
+    return load_layers_model(archive);
+  };
+  const LayersModel unfrozen = load("true");
+  EXPECT_TRUE(unfrozen.skipped_optimizer_state());
+  EXPECT_EQ(unfrozen.compile_options().optimizer.iterations(), 0);
+
+  // With a rate of 0, only saved momentum moves a weight.
+  const LayersModel model = load("false");
+  EXPECT_FALSE(model.skipped_optimizer_state());
+  for (const Layer& layer : model.layers()) layer.set_trainable(layer.name() == "z");
+  const Tensor x = literal("[[1.0]]");
+  model.train_on_batch(x, x);
+  EXPECT_TRUE(are({model.predict(x)}, "[[20.0]]"));
+  model.set_trainable(true);
+  model.train_on_batch(x, x);
+  EXPECT_TRUE(are({model.predict(x)}, "[[28.0]]"));
+}
+
 TEST_F(KerasFile, LoadsTheOlderLayout) {
   // Layer z has weights that were named after a layer "a".
   H5Writer(dir / "old.h5")

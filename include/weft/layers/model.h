@@ -83,6 +83,8 @@ class LayersModel : public Model {
   void set_user_defined_metadata(Json metadata) const;
   /// Whether its file held no weights, and `load_weights` has not given it any. Initializers then made those it has.
   bool loaded_without_weights() const;
+  /// Whether its Keras file held an optimizer's state that does not fit the trainable weights, and so was not taken.
+  bool skipped_optimizer_state() const;
 
   /// Sets the optimizer, losses and metrics. A model that was loaded with a training config needs no call.
   void compile(const train::CompileOptions& options) const;

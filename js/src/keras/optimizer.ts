@@ -37,6 +37,8 @@ export class EngineOptimizer extends tf.Optimizer {
   readonly #settings: Settings;
   readonly #weights: () => tf.LayerVariable[];
   readonly #origin?: KerasOrigin;
+  /** It matters only to a program that trains, so the first step says so. */
+  #skippedState = false;
 
   /** `weights` gives the model's, in the order of its file, since a save names the state after them. */
   constructor(
@@ -73,6 +75,10 @@ export class EngineOptimizer extends tf.Optimizer {
   }
 
   override applyGradients(given: tf.NamedTensorMap | { name: string; tensor: tf.Tensor }[]): void {
+    if (this.#skippedState) {
+      console.warn("The optimizer starts afresh, as in Keras: the file's state does not fit the trainable weights.");
+      this.#skippedState = false;
+    }
     const list = Array.isArray(given) ? given : Object.entries(given).map(([name, tensor]) => ({ name, tensor }));
     const variables = list.map(({ name }) => {
       const variable = variableNamed(name);
@@ -157,6 +163,8 @@ export class EngineOptimizer extends tf.Optimizer {
     const tensors = backend.toTensors(results);
     try {
       if (names.length > 0) await this.setWeights(names.map((name, i) => ({ name, tensor: tensors[i] })));
+      // An optimizer that has taken no step has only scalars.
+      else this.#skippedState = variables.some(({ tensor }) => tensor.rank > 0);
     } finally {
       tf.dispose(tensors);
     }

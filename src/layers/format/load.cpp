@@ -89,6 +89,8 @@ void LayersModel::set_user_defined_metadata(Json metadata) const {
 
 bool LayersModel::loaded_without_weights() const { return state_->loaded_without_weights; }
 
+bool LayersModel::skipped_optimizer_state() const { return state_->skipped_optimizer_state; }
+
 void LayersModel::load_weights(std::string_view url, const io::LoadOptions& options) const {
   std::vector<io::Weight> values =
       (is_keras_file(url) ? layer_impl::read_keras_file(url, options) : io::load(url, options)).weights;

@@ -25,7 +25,11 @@ train::CompileOptions loaded_options(const LayersModel::State& state) {
   try {
     train::CompileOptions options = read_training_config(config, state);
     const NamedTensors weights = optimizer_state_in(state.optimizer_weights);
-    if (options.optimizer.defined() && !weights.empty()) options.optimizer.set_weights(weights);
+    if (!options.optimizer.defined() || weights.empty()) return options;
+    // Other layers may be trainable by the first step.
+    std::unordered_set<std::string> names;
+    for (const ModelWeight& weight : state.weights()) names.insert(weight.variable.name());
+    train::Optimizer::State::of(options.optimizer).set_weights(weights, names);
     return options;
   } catch (const Error& error) {
     fail("{}: its saved training config cannot be used, so give it an optimizer and a loss: {}", state.layer.name(),

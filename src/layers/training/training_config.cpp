@@ -169,6 +169,10 @@ void import_keras_state(LayersModel::State& model) {
   const Json& config = model.training_config["optimizer_config"];
   for (NamedTensor& weight : train::state_from_keras(config, keras_trainable_weights(model.layer), variables))
     weights.push_back({std::move(weight.name), std::move(weight.value), "optimizer"});
+  // An optimizer that has taken no step has only scalars.
+  model.skipped_optimizer_state =
+      weights.empty() &&
+      std::any_of(variables.begin(), variables.end(), [](const NamedTensor& x) { return x.value.rank() > 0; });
 }
 
 void write_training(const train::CompileOptions& options, io::ModelArtifacts& artifacts) {
