@@ -215,6 +215,9 @@ void add_adaptation_options(CLI::App& app, TrainCommand& command) {
   app.add_flag("--new-head", command.new_head, "Freeze the model, and train a new classifier on its features")
       ->needs("--images")
       ->group("Pictures");
+  app.add_flag("--init-lora", command.init_lora, "Give LoRA factors that were loaded as zeros a random start")
+      ->excludes("--new-head")
+      ->group("Training");
   app.add_option("--base-output", command.base_output, "The layer or node that gives those; found by default")
       ->type_name("NAME")
       ->needs("--new-head")

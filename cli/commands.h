@@ -80,6 +80,7 @@ struct TrainCommand {
   ObjectiveOptions objective;
   /// Whether a table's numbers are scaled. By default they are for a model that has yet to learn.
   std::optional<bool> normalize;
+  bool init_lora = false;
   bool new_head = false;
   std::string base_output;
   std::vector<std::string> class_weights;

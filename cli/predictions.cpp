@@ -53,15 +53,20 @@ void append_values(const Tensor& values, std::vector<std::string>& lines) {
 
 }  // namespace
 
-SampleNames row_names(const std::string& file, const TableOptions& flags, const std::vector<std::string>& features) {
+SampleNames row_names(const std::string& file, const TableOptions& flags, const std::vector<std::string>& features,
+                      const std::vector<std::string>& labels) {
   const data::CsvFile table = open_table(file, flags, {}, {{{}, features}});
   const ColumnNames& columns = table.columns();
-  const auto is_key = [&](const std::string& name) { return names_identifier(name) && !has_column(features, name); };
+  const auto is_spare = [&](const std::string& name) {
+    return !has_column(features, name) && !has_column(labels, name);
+  };
+  const auto is_key = [&](const std::string& name) { return names_identifier(name) && is_spare(name); };
   auto key = std::find_if(columns.begin(), columns.end(), is_key);
-  if (key == columns.end() && !has_column(features, columns[0])) key = columns.begin();
-  SampleNames samples{key != columns.end() ? *key : "line"};
+  if (key == columns.end() && is_spare(columns[0])) key = columns.begin();
+  SampleNames samples{key != columns.end() ? *key : "row"};
   table.for_each_row([&](const data::CsvRecord& row) {
-    samples.names.push_back(key != columns.end() ? row.cells[key - columns.begin()] : std::to_string(row.line));
+    samples.names.push_back(key != columns.end() ? row.cells[key - columns.begin()]
+                                                 : std::to_string(samples.names.size() + 1));
   });
   return samples;
 }

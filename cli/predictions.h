@@ -12,8 +12,9 @@ struct SampleNames {
   std::vector<std::string> names;
 };
 
-/// A column that the model does not take: one that is named as an ID, or else the first. Otherwise each row's line.
-SampleNames row_names(const std::string& file, const TableOptions& flags, const std::vector<std::string>& features);
+/// A column that is no feature or label: one that is named as an ID, or else the first. Otherwise each row's number.
+SampleNames row_names(const std::string& file, const TableOptions& flags, const std::vector<std::string>& features,
+                      const std::vector<std::string>& labels);
 
 struct PredictionColumns {
   std::vector<std::string> output_names;

@@ -59,8 +59,8 @@ PredictionColumns prediction_columns(const Model& model, const RunCommand& comma
   return columns;
 }
 
-SampleNames sample_names(const CallArguments& call, const TableUse& table, const Tensor& output) {
-  if (!table.file.empty()) return row_names(table.file, call.table, table.columns);
+SampleNames sample_names(const Model& model, const CallArguments& call, const TableUse& table, const Tensor& output) {
+  if (!table.file.empty()) return row_names(table.file, call.table, table.columns, DataNames::of(model).labels);
   SampleNames samples{"sample"};
   for (std::int64_t i = 0; i < (output.rank() > 0 ? output.dim(0) : 1); ++i) samples.names.push_back(std::to_string(i));
   return samples;
@@ -99,7 +99,7 @@ void RunCommand::operator()() const {
   if (!out_dir.empty()) save_outputs(outputs, out_dir, files);
   if (!predictions.empty()) {
     const PredictionColumns columns = prediction_columns(*loaded, *this, classes);
-    const SampleNames samples = sample_names(call, table, outputs.at(0));
+    const SampleNames samples = sample_names(*loaded, call, table, outputs.at(0));
     return write_predictions(columns.header(samples.heading, outputs) + columns.rows(samples.names, outputs),
                              predictions);
   }

@@ -61,6 +61,11 @@ void require_file_for_each(const std::vector<TensorInfo>& infos, const std::vect
   fail_usage("{} needs one file for each {} of the model ({}), got {}", option, role, join(names), files.size());
 }
 
+bool ends_with_sigmoid(const Json& config) {
+  if (config["layers"].size() > 0) return ends_with_sigmoid(config["layers"].items().back()["config"]);
+  return config["activation"] == Json("sigmoid") || config["function"] == Json("sigmoid");
+}
+
 Tensor read_samples(const std::string& file, DType dtype) {
   if (is_table_file(file)) fail_usage("{} is a table: give it with --csv, and its targets with --label", file);
   Tensor samples = io::load_tensor(file, dtype);
@@ -138,7 +143,11 @@ bool takes_classes(const train::Loss& loss) {
 
 bool gives_logits(const Model& model) {
   const std::vector<train::Loss> losses = losses_of(model);
-  return losses.size() == 1 && losses[0].config["config"]["from_logits"] == Json(true);
+  if (losses.size() != 1) return false;
+  const bool takes_logits =
+      losses[0].config["config"]["from_logits"] == Json(true) || losses[0].name.ends_with("hinge");
+  // Keras lets `from_logits` pass after a sigmoid, and many models have both.
+  return takes_logits && !ends_with_sigmoid(dynamic_cast<const LayersModel&>(model).layers().back().config());
 }
 
 std::optional<std::int64_t> class_count(const Model& model) {

@@ -21,6 +21,7 @@ train::Loss parse_loss(const std::string& name, const ObjectiveOptions& flags);
 /// Empty for a model that has none that weft can read.
 std::vector<train::Loss> losses_of(const Model& model);
 bool takes_classes(const train::Loss& loss);
+/// Whether a single score tells two classes apart at 0, and not at 0.5.
 bool gives_logits(const Model& model);
 /// How many classes the model's one output chooses among, if its loss says that it does. With no loss, any row of
 /// several values is taken for scores.

@@ -24,6 +24,12 @@ LabelRule rule_without_model(const ObjectiveOptions& objective) {
   return {.most_classes = takes_classes(parse_loss(objective.losses[0], objective)) ? kMostAskedFor : 0};
 }
 
+bool needs_score_for_each_class(const ObjectiveOptions& objective) {
+  const std::string names = column_key(join(objective.metrics));
+  return names.find("categorical") != std::string::npos ||
+         (!objective.losses.empty() && !parse_loss(objective.losses[0], objective).name.starts_with("binary"));
+}
+
 LayersModel network_for(std::int64_t width, const TableRows& rows, const TrainCommand& command) {
   constexpr std::int64_t kUnits = 64;
   constexpr float kDropout = 0.2F;
@@ -35,9 +41,13 @@ LayersModel network_for(std::int64_t width, const TableRows& rows, const TrainCo
     network.add(layers::dense({.units = kUnits, .activation = Activation::Relu, .name = fmt::format("hidden_{}", i)}));
     if (classes > 0) network.add(layers::dropout(kDropout, fmt::format("dropout_{}", i)));
   }
+  // Precision, recall and AUC are about one class only if it has the only score.
+  const bool is_binary = classes == 2 && !needs_score_for_each_class(command.objective);
   if (classes > 0) {
-    const Activation activation = command.objective.from_logits ? Activation::Linear : Activation::Softmax;
-    network.add(layers::dense({.units = classes, .activation = activation, .name = "prediction"}));
+    const Activation activation = command.objective.from_logits ? Activation::Linear
+                                  : is_binary                   ? Activation::Sigmoid
+                                                                : Activation::Softmax;
+    network.add(layers::dense({.units = is_binary ? 1 : classes, .activation = activation, .name = "prediction"}));
   } else {
     // The last layer takes values of unit size to those of the labels.
     Json means = Json::array(), variances = Json::array();
@@ -52,7 +62,9 @@ LayersModel network_for(std::int64_t width, const TableRows& rows, const TrainCo
   }
   compile_with_flags(network,
                      {.optimizer = train::adam({.learning_rate = kLearningRate}),
-                      .loss = {classes > 0 ? "categorical_crossentropy" : "mean_squared_error"},
+                      .loss = {is_binary     ? "binary_crossentropy"
+                               : classes > 0 ? "categorical_crossentropy"
+                                             : "mean_squared_error"},
                       .metrics = {classes > 0 ? "accuracy" : "mae"}},
                      command.objective);
   return network;

@@ -10,6 +10,7 @@
 #include "cli/train/job.h"
 #include "cli/train/report.h"
 #include "cli/train/setup.h"
+#include "cli/train/starting_point.h"
 #include "cli/train/training_files.h"
 #include "platform/terminal.h"
 #include "weft/convert.h"
@@ -52,6 +53,9 @@ TrainingJob make_job(const TrainCommand& command, const std::shared_ptr<Model>& 
   if (command.new_head) return new_head_job(loaded, command, sampling);
   std::optional<LayersModel> model;
   if (loaded) model = compiled_for_training(*loaded, command.model, command.objective);
+  if (command.init_lora) initialize_lora(*model, command.model.url);
+  const std::vector<std::string> learnt = model ? DataNames::of(*model).classes : std::vector<std::string>();
+  std::string note = model && distributed::rank() == 0 ? describe_start(*model, command) : "";
   TrainingData data;
   if (!from.x.empty()) {
     data = tensor_data(*model, from);
@@ -61,8 +65,9 @@ TrainingJob make_job(const TrainCommand& command, const std::shared_ptr<Model>& 
                                                : fit_to_table(model, command, sampling);
     data = streamed_data(*model, examples, command.batch_size);
   }
+  if (distributed::rank() == 0) warn_of_other_classes(learnt, data.names.classes);
   data.names.store_in(*model);
-  return {*model, std::move(data), [model](const std::string& url) { model->save(url); }};
+  return {*model, std::move(data), [model](const std::string& url) { model->save(url); }, std::move(note)};
 }
 
 train::FitOptions fit_options(const TrainCommand& command, const TrainingJob& job, const TrainingFiles& files) {
@@ -137,6 +142,7 @@ void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
   if (command.model.url.empty() && command.data.csv.empty())
     fail_usage("MODEL is missing: weft makes one only for --csv");
   if (command.model.url.empty() && !command.model.weights.empty()) fail_usage("--weights needs a MODEL");
+  if (command.model.url.empty() && command.init_lora) fail_usage("--init-lora needs a MODEL");
   if (command.new_head && (command.resume || !command.checkpoint.empty() || command.checkpoint_every > 0)) {
     fail_usage("a new head is trained without checkpoints");
   }
@@ -172,9 +178,6 @@ void print_assumptions(const TrainCommand& command, const TrainingJob& job, cons
   }
   if (data.names.pictures) {
     print_line("Pixels: times {}, plus {}", data.names.pictures->scale, data.names.pictures->offset.value_or(0));
-  }
-  if (is_keras_file(command.model.url) && !command.resume && !command.new_head) {
-    print_line("The optimizer starts afresh, since its state is not read from Keras files");
   }
   if (command.save.empty()) print_line("The trained model will not be kept: --save DIR keeps it");
 }

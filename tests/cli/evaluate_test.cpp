@@ -77,6 +77,34 @@ TEST_F(Scores, OneLogitStandsForTheSecondClassAboveZero) {
             1);
 }
 
+TEST_F(Scores, ASigmoidIsCutAtAHalfAndAMarginAtZero) {
+  for (const bool is_margin : {false, true}) {
+    const Sequential single{
+        layers::input({.shape = {2}}),
+        layers::dense({.units = 1, .activation = is_margin ? Activation::Linear : Activation::Sigmoid})};
+    single.set_weights({tensor({-0.2F, 0.2F}, {2, 1}), zeros({1})});
+    single.save(dir / "single");
+    const Json result =
+        scores(std::string("single --csv rows.csv --label kind --loss ") + (is_margin ? "hinge" : "bce --from-logits"));
+    EXPECT_EQ(result.get_number("accuracy"), 0.75);
+    EXPECT_EQ(result["classes"][1].get_number("recall"), 1);
+  }
+}
+
+TEST_F(Scores, PrecisionAndRecallOfTwoClassesAreThoseOfTheSecond) {
+  ASSERT_TRUE(
+      prints("train --csv rows.csv --label kind --epochs 60 --class-weight balanced --metric precision --metric recall "
+             "--save t"));
+  const Json result = scores("t --csv rows.csv");
+  EXPECT_EQ(result.get_number("precision"), 0.5);
+  EXPECT_EQ(result.get_number("recall"), 1);
+  // The label is no name for a row.
+  dir.write("first.csv", "kind,u,v\nb,1,0\n");
+  EXPECT_TRUE(prints("run t -i first.csv --predictions -", {"row,class,score\n1,<a>,"}));
+  dir.write("padded.csv", std::string("u,v,kind\n1,0,b") + '\0' + "\n");
+  EXPECT_TRUE(fails("evaluate t --csv padded.csv", 1, {"line 2, column 'kind': 'b\\x00' is none of"}));
+}
+
 TEST_F(Scores, ClassWeightsAreThoseOfFit) {
   model.fit(x, y, {.class_weight = {{{0, 2.0F / 3}, {1, 2.0F}}}});
   for (const std::string options :

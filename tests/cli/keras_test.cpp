@@ -29,8 +29,8 @@ class KerasOutput : public Command {
 
 TEST_F(KerasOutput, HoldsWhatWasTrainedAlsoAfterWeftsOwnFormat) {
   ASSERT_TRUE(prints("convert bare.json start.keras --initialize"));
-  ASSERT_TRUE(prints("train start.keras" + train + "own"));
-  ASSERT_TRUE(prints("train start.keras --seed 1" + train + "out/direct.keras"));
+  ASSERT_TRUE(prints("train --init-lora start.keras" + train + "own"));
+  ASSERT_TRUE(prints("train --init-lora start.keras --seed 1" + train + "out/direct.keras"));
   ASSERT_TRUE(prints("convert own later.keras", {"Saved later.keras"}));
   EXPECT_FALSE(is_close(prediction_of("own"), prediction_of("start.keras"), 1e-3));
   EXPECT_TRUE(is_close(prediction_of("later.keras"), prediction_of("own")));
@@ -45,7 +45,7 @@ TEST_F(KerasOutput, HoldsWhatWasTrainedAlsoAfterWeftsOwnFormat) {
 
 TEST_F(KerasOutput, HasKerasNamesAndTheOptimizersState) {
   ASSERT_TRUE(prints("convert bare.json start.keras --initialize"));
-  ASSERT_TRUE(prints("train start.keras" + train + "trained.keras"));
+  ASSERT_TRUE(prints("train --init-lora start.keras" + train + "trained.keras"));
   std::vector<std::string> names;
   for (const io::Weight& weight : load_layers_artifacts(dir / "trained.keras").weights) names.push_back(weight.name);
   for (const char* name : {"layers/dense/vars/0", "layers/dense_1/vars/1", "layers/batch_normalization/vars/3"})

@@ -109,9 +109,9 @@ TEST_F(Tables, NumbersArePredictedInTheirOwnUnit) {
   dir.write("new.csv", "rooms,area\n2,100\n");
   EXPECT_NEAR(output_of("t -i new.csv").item(), 318'000, 8000);
   EXPECT_EQ(output_of("t -i new.csv").item(), output_of("u -i new.csv").item());
-  EXPECT_TRUE(prints("run t -i new.csv --predictions -", {"line,price\n2,3"}));
+  EXPECT_TRUE(prints("run t -i new.csv --predictions -", {"row,price\n1,3"}));
   ASSERT_TRUE(prints("train --csv houses.csv --label price --label area --epochs 1 --save both"));
-  EXPECT_TRUE(prints("run both -i new.csv --predictions -", {"line,price,area\n"}));
+  EXPECT_TRUE(prints("run both -i new.csv --predictions -", {"row,price,area\n"}));
   EXPECT_TRUE(prints("train --csv houses.csv --label price --categorical rooms --epochs 1", {"one-hot: 0, 1, 2, 3"}));
 }
 
