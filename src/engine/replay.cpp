@@ -18,10 +18,24 @@ Replay::Attempt::Attempt(Replay& replay) {
   current_replay = &replay;
 }
 
-Replay::Attempt::~Attempt() { current_replay = nullptr; }
+Replay::Attempt::~Attempt() {
+  keep_effects();
+  current_replay = nullptr;
+}
 
 Replay* Replay::current() { return current_replay; }
-void Replay::note_effect() { current_replay = nullptr; }
+
+void Replay::note_effect(std::function<void()> undo) {
+  if (current_replay != nullptr) current_replay->undos_.push_back(std::move(undo));
+}
+
+void Replay::keep_effects() {
+  if (current_replay != nullptr) current_replay->undos_.clear();
+}
+
+void Replay::undo_effects() {
+  for (; !undos_.empty(); undos_.pop_back()) undos_.back()();
+}
 
 bool Replay::is_recording() const { return attempts_ > 1 || result_bytes_ < kMostBytesKeptAtFirst; }
 

@@ -24,9 +24,14 @@ class Replay {
     ~Attempt();
   };
 
-  /// Null outside an attempt, and from the moment that it has changed state, after which it cannot start again.
+  /// Null outside an attempt.
   static Replay* current();
-  static void note_effect();
+  /// Says how to take back a change of state, should the attempt give up.
+  static void note_effect(std::function<void()> undo);
+  /// The changes so far are ones that the next attempt would not make again.
+  static void keep_effects();
+  /// Comes when an attempt has given up.
+  void undo_effects();
 
   /// Runs a plan, unless an earlier attempt has done so on these inputs. It is one that `choose` gave, or part of one.
   static void run(const Plan& plan, std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs,
@@ -53,6 +58,7 @@ class Replay {
   Table<std::vector<BufferPtr>> results_;
   std::unordered_set<std::uint64_t> result_ids_;
   std::size_t result_bytes_ = 0;
+  std::vector<std::function<void()>> undos_;
   Tensors random_keys_;
   std::size_t keys_drawn_ = 0;
 };

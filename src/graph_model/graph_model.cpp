@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "engine/record.h"
+#include "engine/replay.h"
 #include "graph_model/format/graph_json.h"
 #include "graph_model/format/tensor_bundle.h"
 #include "graph_model/internals.h"
@@ -187,6 +188,7 @@ class GraphModel::Impl {
       }
     }
     initialized_ = true;
+    Replay::keep_effects();
   }
 
   std::vector<std::string> output_nodes(const std::vector<std::string>& names) const {

@@ -4,7 +4,6 @@
 
 #include "core/check.h"
 #include "engine/record.h"
-#include "engine/replay.h"
 #include "weft/engine.h"
 #include "weft/limits.h"
 
@@ -40,7 +39,6 @@ Values Interpreter::call(const Program& program, Values arguments) {
 
 void Interpreter::begin_effect() const {
   if (tracing_ || roller_ != nullptr) throw TraceError("the model has effects, such as changing a variable");
-  Replay::note_effect();
 }
 
 Values Interpreter::run_program(const Program& program, Values inputs, const Observer& observer) {

@@ -43,6 +43,7 @@ bool attempt(Wait& wait, std::uint64_t ticket, Wanted& wanted, Work work) {
     work();
     return true;
   } catch (const ValueOnDevice& missing) {
+    wait.replay->undo_effects();
     wait.attempts_in_vain = wait.memory != nullptr && wait.memory->has_arrived() ? wait.attempts_in_vain + 1 : 0;
     wait.memory = std::static_pointer_cast<const gpu::GpuMemory>(missing.memory);
     wanted = {wait.memory->id(), wait.memory->bytes()};

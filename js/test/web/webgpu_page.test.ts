@@ -60,6 +60,17 @@ const LOOKUP = graph(
   op('ids', 'Placeholder', [], { dtype: { type: 'DT_INT32' } }),
   op('rows', 'GatherV2', ['table', 'ids', 'zero']),
 );
+/** Adds `x` to a variable that is set to it first if `reset` is run, and gives the positions where that passes `limit`. */
+const COUNTER = graph(
+  ...['x', 'limit'].map((name) => op(name, 'Placeholder', [], FLOAT)),
+  op('variable', 'VarHandleOp', [], FLOAT),
+  op('set', 'AssignVariableOp', ['variable', 'x']),
+  op('reset', 'Identity', ['limit', '^set']),
+  op('add', 'AssignAddVariableOp', ['variable', 'x']),
+  op('total', 'ReadVariableOp', ['variable', '^add'], FLOAT),
+  op('passes', 'Greater', ['total', 'limit']),
+  op('positions', 'Where', ['passes']),
+);
 const NON_ZERO = model(
   input('x', 'float32', ['count']),
   node('Relu', ['x'], ['positive']),
@@ -85,7 +96,13 @@ let server: Awaited<ReturnType<typeof serve>>;
 
 before(async () => {
   const folders = { weft: dist, tfjs: dirname(require.resolve('@tensorflow/tfjs')) };
-  const files = { '/index.html': PAGE, '/loop.json': LOOP, '/lookup.json': LOOKUP, '/non_zero.onnx': NON_ZERO };
+  const files = {
+    '/index.html': PAGE,
+    '/loop.json': LOOP,
+    '/lookup.json': LOOKUP,
+    '/counter.json': COUNTER,
+    '/non_zero.onnx': NON_ZERO,
+  };
   server = await serve({ folders, files, isolated: false });
   browser = await launchChromium(...SOFTWARE_CANVAS_FLAGS);
 });
@@ -172,6 +189,20 @@ test('an asynchronous caller needs no canvas', async (t) => {
 
   // So long a loop tries the canvas, which would be quicker, and goes on without it.
   assert.equal((await page.evaluate(loop, 1000)).first, -500);
+});
+
+test('nor does a model that changes a variable first, and it does so once', async (t) => {
+  const page = await open(t, BLANK_CANVAS);
+  const count = async () => {
+    const model = await tf.loadGraphModel('/counter.json');
+    const inputs = { x: tf.range(0, 200), limit: tf.scalar(300) };
+    await model.executeAsync(inputs, 'reset');
+    const found = [];
+    for (let i = 0; i < 3; i++) found.push(((await model.executeAsync(inputs, 'positions')) as Tfjs.Tensor).shape[0]);
+    return found;
+  };
+  assert.deepEqual(await page.evaluate(count), [49, 99, 124]);
+  assert.equal(await page.evaluate(() => seen.canvasReads), 0);
 });
 
 test('nor does training, although an embedding checks its ids', async (t) => {

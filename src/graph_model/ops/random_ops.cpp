@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/numbers.h"
+#include "engine/replay.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/philox.h"
 #include "graph_model/run/interpreter.h"
@@ -137,6 +138,7 @@ Tensor generator_state(OpCall& call, int input, std::uint64_t blocks) {
   const std::shared_ptr<Handle> stream =
       call.interpreter().state().resource(fmt::format("random {}", static_cast<const void*>(&call.node())),
                                           [] { return std::make_shared<RandomStream>(); });
+  Replay::note_effect([stream, blocks] { static_cast<RandomStream&>(*stream).blocks -= blocks; });
   return tensor<std::uint64_t>({seed, static_cast<RandomStream&>(*stream).blocks.fetch_add(blocks), seed2});
 }
 

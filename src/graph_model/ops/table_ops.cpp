@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "core/numbers.h"
+#include "engine/replay.h"
 #include "graph_model/internals.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/resources.h"
@@ -82,6 +83,7 @@ class TableHandle : public Handle {
     }
     next->values = gather(all, int_tensor(sources));
     evaluate({next->values});
+    Replay::note_effect([this, old = contents_] { contents_ = old; });
     contents_ = std::move(next);
   }
 

@@ -1,6 +1,9 @@
 #include "graph_model/run/model_state.h"
 
+#include <utility>
+
 #include "core/check.h"
+#include "engine/replay.h"
 
 namespace weft::tf {
 
@@ -18,7 +21,7 @@ Tensor VariableHandle::read() const {
 
 void VariableHandle::assign(const std::function<Tensor()>& next) {
   const std::lock_guard lock(mutex_);
-  value_ = next();
+  Replay::note_effect([this, old = std::exchange(value_, next())] { value_ = old; });
 }
 
 std::string resource_name(const NodeDef& node) {
