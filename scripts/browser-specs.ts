@@ -30,8 +30,8 @@ globalThis.runSpecs = async (pattern) => {
   const env = jasmine.getEnv();
   Object.assign(globalThis, jasmineRequire.interface(jasmine, env));
   jasmine.DEFAULT_TIMEOUT_INTERVAL = 60000;
-  // The specs of draw take this name for a canvas's type.
-  setTestEnvs([{ name: '2d', backendName: ${JSON.stringify(backend)}, flags: {}, isDataSync: true }]);
+  const name = ${JSON.stringify(backend)};
+  setTestEnvs([{ name, backendName: name, flags: {}, isDataSync: true }]);
   await import('${CORE}/tests');
   const results = [];
   const noteFailure = (result) => result.failedExpectations.length > 0 && results.push({ ...result, status: 'failed' });

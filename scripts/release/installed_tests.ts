@@ -26,7 +26,7 @@ export function runInstalledTests(folder: string, node: string[], environment: R
 
 /** Gives the output, by way of a file, as Node under wine cannot write to a pipe of Linux's. */
 export function runCaptured(words: string[], cwd: string, environment: Record<string, string> = {}): string {
-  const log = join(root, 'build/platforms/output.log');
+  const log = join(root, 'build/installed_tests.log');
   const file = openSync(log, 'w');
   // With that variable, Node's test runner would take itself for a part of another.
   const env = { ...process.env, NODE_TEST_CONTEXT: undefined, ...environment };

@@ -37,7 +37,8 @@ export function fromPixels(native: Kernel, backend: WeftBackend): Kernel<FromPix
 export function draw(native: Kernel, backend: WeftBackend): Kernel<{ image: TensorInfo }, DrawAttrs> {
   return ({ image }, { canvas, options }) => {
     const { contextType = '2d', contextAttributes } = options?.contextOptions ?? {};
-    if (contextType !== '2d')
+    // TF.js's own GPU back end ignores the type too.
+    if (contextType !== '2d' && !backend.readsFromDevice)
       throw new Error(`Context type ${contextType} is not supported: weft draws on a 2d context.`);
     const context = canvas.getContext('2d', contextAttributes) as CanvasRenderingContext2D | null;
     if (context === null) throw new Error('Could not get the context with 2d type.');
