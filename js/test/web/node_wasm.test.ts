@@ -50,7 +50,7 @@ test('errors cross the boundary, and the engine goes on', () => {
 test("the package's own tests pass on it", (t) => {
   const folder = mkdtempSync(join(root, 'build/package-'));
   t.after(() => rmSync(folder, { recursive: true }));
-  for (const file of ['dist', 'package.json', 'README.md'])
+  for (const file of ['dist', 'package.json', 'README.md', 'CHANGELOG.md', 'LICENSE'])
     cpSync(join(root, file), join(folder, file), { recursive: true });
   runInstalledTests(folder, [process.execPath], { WEFT_ENGINE: 'wasm' });
 });

@@ -245,8 +245,7 @@ std::string ask_keras_writer(std::string_view request) {
     return std::move(
         ask_keras_reader({request}, keras_reader::kWriterVariable).texts[std::string(keras_reader::kWeightsFile)]);
   } catch (const Error& error) {
-    require(error.what() != kReaderFailure,
-            "the HDF5 library ran out of memory, or this is weft's WebAssembly build, which only reads HDF5");
+    require(error.what() != kReaderFailure, "the HDF5 library ran out of memory");
     throw;
   }
 }
