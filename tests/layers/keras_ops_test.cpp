@@ -322,6 +322,12 @@ TEST(KerasOps, WhatWouldGiveOtherNumbersIsRefused) {
   EXPECT_TRUE(throws([&] { call_op("Bincount", {ids}, "'minlength': 3"); }, "minlength"));
   EXPECT_TRUE(throws([&] { call_op("SegmentSum", {x, ids}, ""); }, "num_segments"));
   EXPECT_TRUE(throws([&] { call_op("Rearrange", {x}, "'pattern': 'a b -> a c'"); }, "has c only on its right"));
+  const Tensor heads = wave({1, 2, 1, 2}, 1);
+  EXPECT_TRUE(throws(
+      [&] {
+        call_op("DotProductAttention", {heads, heads, heads}, "'attn_logits_soft_cap': 30");
+      },
+      "attn_logits_soft_cap is not supported"));
 }
 
 }  // namespace

@@ -117,8 +117,10 @@ Tensor multi_hot_op(Args a) {
   return cast(max(hot, a.x().rank() > 1 ? 1 : 0), a.dtype(DType::Float32));
 }
 
-// The operands are [batch, positions, heads, features]. On TensorFlow, Keras ignores attn_logits_soft_cap.
+// The operands are [batch, positions, heads, features].
 Tensor attention_op(Args a) {
+  // Keras takes a cap only with JAX on a TPU, so a model that has one has used it.
+  require(!a.has("attn_logits_soft_cap"), "attn_logits_soft_cap is not supported");
   const auto by_head = [&](const char* name) {
     const Tensor x = as_real(a.tensor(name));
     require(x.rank() == 4, "the {} must have rank 4, got {}", name, x.shape());
