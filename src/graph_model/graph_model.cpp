@@ -21,7 +21,7 @@ class GraphModel::Impl {
  public:
   /// One choice of inputs and outputs.
   struct Entry {
-    Entry(const Impl& model, std::vector<tf::Interface::Input> chosen, tf::Program program, tf::Values captured)
+    Entry(const Impl& model, std::vector<tf::Interface::Input> chosen, tf::GraphProgram program, tf::Values captured)
         : inputs(std::move(chosen)), executable(std::move(program), std::move(captured), hooks(model)) {}
 
     runner::Executable::Hooks hooks(const Impl& model) const {
@@ -107,7 +107,7 @@ class GraphModel::Impl {
       for (const auto* inputs : {&interface.inputs(), &interface.resource_inputs()}) {
         for (const tf::SignatureEntry& input : *inputs) fed.push_back(input.node);
       }
-      const tf::Program program = tf::schedule(library.graph().nodes, fed, output_nodes({}));
+      const tf::GraphProgram program = tf::schedule(library.graph().nodes, fed, output_nodes({}));
       for (std::string& fault : tf::faults_in(program, library, initialized_ ? &state : nullptr))
         found.push_back(std::move(fault));
     } catch (const Error& error) {
@@ -200,7 +200,7 @@ class GraphModel::Impl {
     return nodes;
   }
 
-  void require_all_inputs(const tf::Program& program) const {
+  void require_all_inputs(const tf::GraphProgram& program) const {
     std::vector<std::string> missing;
     for (const tf::NodeDef* node : tf::nodes_of(program)) {
       if (node->op != "Placeholder" && node->op != "PlaceholderV2") continue;
@@ -228,7 +228,7 @@ class GraphModel::Impl {
       captured.push_back(found->second);
     }
     add_assets(input_nodes, captured);
-    tf::Program program = tf::schedule(library.graph().nodes, input_nodes, output_nodes(output_names));
+    tf::GraphProgram program = tf::schedule(library.graph().nodes, input_nodes, output_nodes(output_names));
     require_all_inputs(program);
     return std::make_shared<const Entry>(*this, std::move(inputs), std::move(program), std::move(captured));
   }

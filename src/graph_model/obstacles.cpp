@@ -49,7 +49,7 @@ std::vector<std::string> refusals_among(const std::vector<const NodeDef*>& nodes
   return found;
 }
 
-std::vector<std::string> faults_in(const Program& program, const Library& library, const ModelState* state) {
+std::vector<std::string> faults_in(const GraphProgram& program, const Library& library, const ModelState* state) {
   std::set<std::string> faults;
   const std::vector<const NodeDef*> nodes = library.with_called(nodes_of(program));
   const auto try_function = [&](std::string_view name) {

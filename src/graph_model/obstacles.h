@@ -11,6 +11,6 @@ std::vector<std::string> refusals_among(const std::vector<const NodeDef*>& nodes
 
 /// Functions that are missing or malformed, and constants without values. With a `state`, also the variables and
 /// tables that neither it nor the program fills.
-std::vector<std::string> faults_in(const Program& program, const Library& library, const ModelState* state);
+std::vector<std::string> faults_in(const GraphProgram& program, const Library& library, const ModelState* state);
 
 }  // namespace weft::tf

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "onnx/op_table.h"
-#include "runner/program.h"
+#include "runner/graph_program.h"
 
 namespace weft::onnx {
 
@@ -13,7 +13,7 @@ namespace weft::onnx {
 struct Subgraph {
   std::string attribute;
   /// It takes its own inputs, and then what it reads of the graphs around it.
-  runner::Program program;
+  runner::GraphProgram program;
   int input_count = 0;
   /// Where those values start among the inputs of the step.
   int first_capture = 0;

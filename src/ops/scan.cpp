@@ -12,7 +12,7 @@ Scan::Scan(const Tensors& initial_states, const Tensors& sequences, const StepFu
   for (std::size_t index = 0; index < all_rows[0].size(); ++index) {
     Tensors rows;
     for (const Tensors& sequence : all_rows) rows.push_back(sequence[index]);
-    Step next = step(index == 0 ? initial_states : std::exchange(steps_.back().states, {}), rows);
+    StepResult next = step(index == 0 ? initial_states : std::exchange(steps_.back().states, {}), rows);
     steps_.push_back(std::move(next));
   }
 }
@@ -21,7 +21,7 @@ Scan::~Scan() = default;
 
 bool Scan::roll(const Tensors& initial_states, const Tensors& sequences, const StepFunction& step) {
   auto loop = std::make_unique<LoopTrace>();
-  Step traced;
+  StepResult traced;
   try {
     Tensors states;
     Tensors rows;
@@ -52,7 +52,7 @@ Tensor Scan::last(std::size_t output) const {
 Tensor Scan::stacked(std::size_t output, int axis) const {
   if (loop_ != nullptr) return swap_axes(loop_->stacked(steps_[0].outputs[output]), 0, axis);
   Tensors rows;
-  for (const Step& step : steps_) rows.push_back(step.outputs[output]);
+  for (const StepResult& step : steps_) rows.push_back(step.outputs[output]);
   return stack(rows, axis);
 }
 

@@ -12,12 +12,12 @@ class LoopTrace;
 
 class Scan {
  public:
-  struct Step {
+  struct StepResult {
     Tensors states;
     Tensors outputs;
   };
   /// It is called once if the loop can be one plan for any length, and otherwise for each index.
-  using StepFunction = std::function<Step(const Tensors& states, const Tensors& rows)>;
+  using StepFunction = std::function<StepResult(const Tensors& states, const Tensors& rows)>;
 
   /// The sequences are equally long, and not empty.
   Scan(const Tensors& initial_states, const Tensors& sequences, const StepFunction& step);
@@ -33,7 +33,7 @@ class Scan {
 
   /// Null if the loop is unrolled. Otherwise the one step is the traced one.
   std::unique_ptr<LoopTrace> loop_;
-  std::vector<Step> steps_;
+  std::vector<StepResult> steps_;
 };
 
 }  // namespace weft

@@ -15,15 +15,15 @@ class DataflowScheduler {
   DataflowScheduler(const Dataflow& graph, const std::map<int, bool>& answers)
       : graph_(graph), answers_(answers), slots_(graph.values_.size(), -1), is_fed_(graph.values_.size()) {}
 
-  Program schedule(const std::vector<int>& inputs, const std::vector<int>& outputs) {
+  GraphProgram schedule(const std::vector<int>& inputs, const std::vector<int>& outputs) {
     for (const int value : inputs) {
       if (is_fed_[value]) fail("two inputs stand for '{}'", graph_.name_of(value));
       is_fed_[value] = true;
       program_.inputs.push_back(slot_of(value));
     }
     const std::vector<int> order = dependency_order(
-        static_cast<int>(graph_.nodes_.size()), makers_of(outputs),
-        [this](int node) { return makers_of(graph_.nodes_[node].inputs); },
+        static_cast<int>(graph_.nodes_.size()), producers_of(outputs),
+        [this](int node) { return producers_of(graph_.nodes_[node].inputs); },
         [this](int node) { return fmt::format("node '{}'", graph_.nodes_[node].op->name()); });
     if (!missing_.empty())
       fail("the outputs need inputs that are missing: {}", join({missing_.begin(), missing_.end()}));
@@ -50,18 +50,18 @@ class DataflowScheduler {
     return value;
   }
 
-  std::vector<int> makers_of(const std::vector<int>& values) {
-    std::vector<int> makers;
+  std::vector<int> producers_of(const std::vector<int>& values) {
+    std::vector<int> producers;
     for (const int named : values) {
       const int value = chosen(named);
       if (value == Dataflow::kAbsent || is_fed_[value]) continue;
       if (graph_.is_made(value)) {
-        makers.push_back(graph_.values_[value].node);
+        producers.push_back(graph_.values_[value].node);
       } else {
         missing_.insert(graph_.name_of(value));
       }
     }
-    return makers;
+    return producers;
   }
 
   int slot_of(int value) {
@@ -73,28 +73,28 @@ class DataflowScheduler {
     if (const int value = chosen(named); value != Dataflow::kAbsent) return slot_of(value);
     if (absent_slot_ < 0) {
       absent_slot_ = program_.slot_count++;
-      steps().push_back({.op = constant_operator("", Value::token()), .outputs = {{0, absent_slot_}}});
+      instructions().push_back({.op = constant_operator("", Value::token()), .outputs = {{0, absent_slot_}}});
     }
     return absent_slot_;
   }
 
   void emit(const Dataflow::NodeDef& node) {
-    Step step{.op = node.op};
-    for (const int value : node.inputs) step.inputs.push_back({slot_to_read(value)});
+    Instruction instruction{.op = node.op};
+    for (const int value : node.inputs) instruction.inputs.push_back({slot_to_read(value)});
     for (int position = 0; position < std::ssize(node.outputs); ++position) {
       const int value = node.outputs[position];
-      if (value != Dataflow::kAbsent && !is_fed_[value]) step.outputs.push_back({position, slot_of(value)});
+      if (value != Dataflow::kAbsent && !is_fed_[value]) instruction.outputs.push_back({position, slot_of(value)});
     }
-    steps().push_back(std::move(step));
+    instructions().push_back(std::move(instruction));
   }
 
   /// Also drops the results that nothing reads, since a tensor that is held would be computed.
   void mark_last_reads() {
     std::vector<bool> is_read(program_.slot_count);
     for (const int slot : program_.outputs) is_read[slot] = true;
-    for (auto step = steps().rbegin(); step != steps().rend(); ++step) {
-      std::erase_if(step->outputs, [&](const Step::Output& output) { return !is_read[output.slot]; });
-      for (auto input = step->inputs.rbegin(); input != step->inputs.rend(); ++input) {
+    for (auto instruction = instructions().rbegin(); instruction != instructions().rend(); ++instruction) {
+      std::erase_if(instruction->outputs, [&](const Instruction::Output& output) { return !is_read[output.slot]; });
+      for (auto input = instruction->inputs.rbegin(); input != instruction->inputs.rend(); ++input) {
         input->is_last = !is_read[input->slot];
         is_read[input->slot] = true;
       }
@@ -104,7 +104,7 @@ class DataflowScheduler {
     }
   }
 
-  std::vector<Step>& steps() { return program_.frames[0].steps; }
+  std::vector<Instruction>& instructions() { return program_.frames[0].instructions; }
 
   const Dataflow& graph_;
   const std::map<int, bool>& answers_;
@@ -113,7 +113,7 @@ class DataflowScheduler {
   std::vector<bool> is_fed_;
   int absent_slot_ = -1;
   std::set<std::string> missing_;
-  Program program_;
+  GraphProgram program_;
 };
 
 int Dataflow::add_value(std::string name) {
@@ -150,8 +150,8 @@ void Dataflow::add_choice(int condition, int if_true, int if_false, int result) 
   values_[condition].is_condition = true;
 }
 
-Program Dataflow::schedule(const std::vector<int>& inputs, const std::vector<int>& outputs,
-                           const std::map<int, bool>& answers) const {
+GraphProgram Dataflow::schedule(const std::vector<int>& inputs, const std::vector<int>& outputs,
+                                const std::map<int, bool>& answers) const {
   return DataflowScheduler(*this, answers).schedule(inputs, outputs);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runner/program.h"
+#include "runner/graph_program.h"
 
 namespace weft::runner {
 
@@ -29,10 +29,10 @@ class Dataflow {
   bool is_made(int value) const { return values_[value].node >= 0 || values_[value].condition >= 0; }
   bool is_condition(int value) const { return values_[value].is_condition; }
 
-  /// The steps that give `outputs`. `inputs` may be values that nodes make, which are then not run. `answers` has
-  /// the conditions. Throws at a cycle, or if the outputs need an input that is not among these.
-  Program schedule(const std::vector<int>& inputs, const std::vector<int>& outputs,
-                   const std::map<int, bool>& answers = {}) const;
+  /// The instructions that give `outputs`. `inputs` may be values that nodes make, which are then not run. `answers`
+  /// has the conditions. Throws at a cycle, or if the outputs need an input that is not among these.
+  GraphProgram schedule(const std::vector<int>& inputs, const std::vector<int>& outputs,
+                        const std::map<int, bool>& answers = {}) const;
 
  private:
   friend class DataflowScheduler;

@@ -54,7 +54,7 @@ struct DataflowModel::Endpoint {
 
 /// One choice of inputs, outputs and branches.
 struct DataflowModel::Entry {
-  Entry(Program program, std::vector<const Port*> input_ports, std::vector<const Port*> output_ports)
+  Entry(GraphProgram program, std::vector<const Port*> input_ports, std::vector<const Port*> output_ports)
       : inputs(std::move(input_ports)),
         outputs(std::move(output_ports)),
         executable(std::move(program), {},

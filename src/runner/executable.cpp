@@ -19,17 +19,17 @@ void refuse_strings_in_plan(const Tensors& tensors) {
 
 }  // namespace
 
-Executable::Executable(Program program, Values captured, Hooks hooks)
+Executable::Executable(GraphProgram program, Values captured, Hooks hooks)
     : program_(std::move(program)), captured_(std::move(captured)), hooks_(std::move(hooks)) {}
 
-Tensors Executable::interpret(const Tensors& inputs, Stager* stager) const {
+Tensors Executable::interpret(const Tensors& inputs, PartitioningTracer* tracer) const {
   Values arguments;
   for (const Tensor& input : inputs) {
     arguments.emplace_back(hooks_.convert_input ? hooks_.convert_input(arguments.size(), input) : input);
   }
   arguments.insert(arguments.end(), captured_.begin(), captured_.end());
   Tensors outputs;
-  for (Value& value : stager != nullptr ? stager->trace(hooks_.make_interpreter, std::move(arguments))
+  for (Value& value : tracer != nullptr ? tracer->trace(hooks_.make_interpreter, std::move(arguments))
                                         : hooks_.make_interpreter(false)->run(program_, std::move(arguments))) {
     value.dereference();
     if (!value.tensor.defined()) {
@@ -38,7 +38,7 @@ Tensors Executable::interpret(const Tensors& inputs, Stager* stager) const {
     if (hooks_.convert_output) value.tensor = hooks_.convert_output(outputs.size(), value.tensor);
     outputs.push_back(std::move(value.tensor));
   }
-  if (stager != nullptr) refuse_strings_in_plan(outputs);
+  if (tracer != nullptr) refuse_strings_in_plan(outputs);
   return outputs;
 }
 
@@ -46,8 +46,8 @@ CompiledFunction Executable::compiled() const {
   Revision revision = hooks_.revision ? hooks_.revision() : Revision();
   const std::lock_guard lock(mutex_);
   if (!compiled_ || revision != compiled_revision_) {
-    const auto stager = std::make_shared<Stager>(program_, program_.inputs.size() - captured_.size());
-    compiled_.emplace([this, stager](const Tensors& inputs) { return interpret(inputs, stager.get()); });
+    const auto tracer = std::make_shared<PartitioningTracer>(program_, program_.inputs.size() - captured_.size());
+    compiled_.emplace([this, tracer](const Tensors& inputs) { return interpret(inputs, tracer.get()); });
     compiled_revision_ = std::move(revision);
   }
   return *compiled_;

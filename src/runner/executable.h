@@ -29,18 +29,18 @@ class Executable {
   };
 
   /// `captured` are the program's last inputs, which stay the same.
-  Executable(Program program, Values captured, Hooks hooks);
+  Executable(GraphProgram program, Values captured, Hooks hooks);
 
   Tensors run(const Tensors& inputs) const;
   std::string describe(const Tensors& inputs, PlanFormat format) const;
 
  private:
-  /// Traces if there is a `stager`.
-  Tensors interpret(const Tensors& inputs, Stager* stager) const;
+  /// Traces if there is a `tracer`.
+  Tensors interpret(const Tensors& inputs, PartitioningTracer* tracer) const;
   Tensors run_segments(const Tensors& inputs) const;
   CompiledFunction compiled() const;
 
-  const Program program_;
+  const GraphProgram program_;
   const Values captured_;
   const Hooks hooks_;
   SegmentCache segments_;

@@ -11,7 +11,7 @@ namespace weft::runner {
 namespace {
 
 /// Past this, an unrolled loop takes longer to plan than to interpret many times over.
-constexpr std::int64_t kMostUnrolledSteps = 20'000;
+constexpr std::int64_t kMostUnrolledInstructions = 20'000;
 
 /// Already names its node, so the calls and loops around that node pass it on as it is.
 class NodeError : public Error {
@@ -19,17 +19,17 @@ class NodeError : public Error {
   using Error::Error;
 };
 
-Value read_slot(const Step::Input& input, Values& slots) {
+Value read_slot(const Instruction::Input& input, Values& slots) {
   return input.is_last ? std::exchange(slots[input.slot], {}) : slots[input.slot];
 }
 
 }  // namespace
 
-Values Interpreter::run(const Program& program, Values inputs, const Observer& observer) {
+Values Interpreter::run(const GraphProgram& program, Values inputs, const Observer& observer) {
   return run_program(program, std::move(inputs), observer);
 }
 
-Values Interpreter::call(const Program& program, Values arguments) {
+Values Interpreter::call(const GraphProgram& program, Values arguments) {
   // Functions that each call the next twice would otherwise run for ever, from a file of a few lines.
   if (loop_depth_ == 0 && ++calls_outside_loops_ > limits().model_nodes) {
     fail("the model calls functions more than {} times (limits().model_nodes)", limits().model_nodes);
@@ -38,10 +38,10 @@ Values Interpreter::call(const Program& program, Values arguments) {
 }
 
 void Interpreter::begin_effect() const {
-  if (tracing_ || roller_ != nullptr) throw TraceError("the model has effects, such as changing a variable");
+  if (tracing_ || reroller_ != nullptr) throw TraceError("the model has effects, such as changing a variable");
 }
 
-Values Interpreter::run_program(const Program& program, Values inputs, const Observer& observer) {
+Values Interpreter::run_program(const GraphProgram& program, Values inputs, const Observer& observer) {
   Values slots(program.slot_count);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (program.inputs[i] < 0) continue;
@@ -59,35 +59,35 @@ Values Interpreter::run_program(const Program& program, Values inputs, const Obs
   return outputs;
 }
 
-void Interpreter::run_frame(const Program& program, const Frame& frame, Values& slots, const Observer& observer) {
+void Interpreter::run_frame(const GraphProgram& program, const Frame& frame, Values& slots, const Observer& observer) {
   // An attempt to roll a loop catches errors, and the interpreter goes on.
   const auto leave = [](int* depth) { --*depth; };
   const std::unique_ptr<int, decltype(leave)> at_exit(&call_depth_, leave);
   if (++call_depth_ > limits().nesting) {
     fail("function calls and loops nest deeper than {} (limits().nesting)", limits().nesting);
   }
-  if (loop_depth_ > 0) steps_in_loops_ += static_cast<std::int64_t>(frame.steps.size());
-  for (const Step& step : frame.steps) {
-    if (step.op == nullptr) {
-      run_loop(program, program.frames[step.frame], slots);
-      for (const Step::Input& outer : step.controls) slots[outer.slot] = {};
+  if (loop_depth_ > 0) instructions_in_loops_ += static_cast<std::int64_t>(frame.instructions.size());
+  for (const Instruction& instruction : frame.instructions) {
+    if (instruction.op == nullptr) {
+      run_loop(program, program.frames[instruction.frame], slots);
+      for (const Instruction::Input& outer : instruction.controls) slots[outer.slot] = {};
       continue;
     }
     try {
-      run_step(step, slots);
+      run_instruction(instruction, slots);
     } catch (const TraceError&) {
       throw;
     } catch (const NodeError&) {
       throw;
     } catch (const Error& error) {
-      throw NodeError(fmt::format("node '{}' ({}): {}", step.op->name(), step.op->type(), error.what()));
+      throw NodeError(fmt::format("node '{}' ({}): {}", instruction.op->name(), instruction.op->type(), error.what()));
     }
     if (!observer) continue;
-    for (const Step::Output& output : step.outputs) observer(output.slot, slots[output.slot]);
+    for (const Instruction::Output& output : instruction.outputs) observer(output.slot, slots[output.slot]);
   }
 }
 
-bool Interpreter::run_iteration(const Program& program, const Frame& frame, Values& slots) {
+bool Interpreter::run_iteration(const GraphProgram& program, const Frame& frame, Values& slots) {
   run_frame(program, frame, slots);
   for (const int slot : frame.initial) slots[slot] = {};
   const bool left = std::any_of(frame.exits.begin(), frame.exits.end(), [&](int slot) { return slots[slot].alive; });
@@ -102,7 +102,7 @@ bool Interpreter::run_iteration(const Program& program, const Frame& frame, Valu
   return again;
 }
 
-void Interpreter::run_loop(const Program& program, const Frame& frame, Values& slots) {
+void Interpreter::run_loop(const GraphProgram& program, const Frame& frame, Values& slots) {
   const auto take_state = [&](Values& from) {
     Values state;
     for (const Frame::Carry& carry : frame.carried) state.push_back(std::exchange(from[carry.to], {}));
@@ -125,23 +125,23 @@ void Interpreter::run_loop(const Program& program, const Frame& frame, Values& s
   }
 }
 
-void Interpreter::run_step(const Step& step, Values& slots) {
+void Interpreter::run_instruction(const Instruction& instruction, Values& slots) {
   bool all_alive = true;
   bool any_alive = false;
-  for (const Step::Input& control : step.controls) all_alive &= read_slot(control, slots).alive;
+  for (const Instruction::Input& control : instruction.controls) all_alive &= read_slot(control, slots).alive;
   Values inputs;
-  inputs.reserve(step.inputs.size());
-  for (const Step::Input& input : step.inputs) {
+  inputs.reserve(instruction.inputs.size());
+  for (const Instruction::Input& input : instruction.inputs) {
     inputs.push_back(read_slot(input, slots));
     all_alive &= inputs.back().alive;
     any_alive |= inputs.back().alive;
   }
-  if (!(step.is_merge ? any_alive : all_alive)) {
-    for (const Step::Output& output : step.outputs) slots[output.slot] = {};
+  if (!(instruction.is_merge ? any_alive : all_alive)) {
+    for (const Instruction::Output& output : instruction.outputs) slots[output.slot] = {};
     return;
   }
-  Values results = step.op->run(*this, inputs);
-  for (const Step::Output& output : step.outputs) {
+  Values results = instruction.op->run(*this, inputs);
+  for (const Instruction::Output& output : instruction.outputs) {
     if (output.position >= std::ssize(results)) {
       fail("output {} is needed, and it has {} outputs", output.position, results.size());
     }
@@ -161,7 +161,7 @@ Interpreter::Loop::~Loop() { --interpreter_.loop_depth_; }
 // The first iteration may start from other shapes than the rest. The second shows which values change.
 bool Interpreter::Loop::may_roll() const { return (iterations_ == 1 || iterations_ == 2) && LoopTrace::is_wanted(); }
 
-void Interpreter::Loop::roll(Values& state, const LoopRoller::Iterate& iterate) {
+void Interpreter::Loop::roll(Values& state, const LoopReroller::Iterate& iterate) {
   if (!may_roll()) return;
   if (iterations_ == 1) {
     for (const Value& value : state) earlier_.push_back(value.tensor);
@@ -169,18 +169,18 @@ void Interpreter::Loop::roll(Values& state, const LoopRoller::Iterate& iterate) 
   }
   const Tensors earlier = std::move(earlier_);
   if (earlier.size() != state.size()) return;
-  LoopRoller roller;
-  LoopRoller* const outer = std::exchange(interpreter_.roller_, &roller);
-  const auto restore = [&](void*) { interpreter_.roller_ = outer; };
+  LoopReroller reroller;
+  LoopReroller* const outer = std::exchange(interpreter_.reroller_, &reroller);
+  const auto restore = [&](void*) { interpreter_.reroller_ = outer; };
   const std::unique_ptr<void, decltype(restore)> at_exit(this, restore);
-  roller.roll(earlier, state, iterate);
+  reroller.roll(earlier, state, iterate);
 }
 
 void Interpreter::Loop::end_iteration() {
   if (++iterations_ > limits().loop_iterations) {
     fail("a loop has not ended after {} iterations (limits().loop_iterations)", limits().loop_iterations);
   }
-  if (interpreter_.tracing_ && interpreter_.steps_in_loops_ > kMostUnrolledSteps) {
+  if (interpreter_.tracing_ && interpreter_.instructions_in_loops_ > kMostUnrolledInstructions) {
     throw TraceError("the model has a loop that is too long to unroll");
   }
   if (!interpreter_.kept_.empty()) evaluate(std::exchange(interpreter_.kept_, {}));

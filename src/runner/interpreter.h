@@ -1,12 +1,12 @@
-// Lowers the steps of a program to lazy ops.
+// Lowers the instructions of a program to lazy ops.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <memory>
 
-#include "runner/loop_roller.h"
-#include "runner/program.h"
+#include "runner/graph_program.h"
+#include "runner/loop_reroller.h"
 
 namespace weft::runner {
 
@@ -19,14 +19,14 @@ class Interpreter {
   explicit Interpreter(bool tracing) : tracing_(tracing) {}
   virtual ~Interpreter() = default;
 
-  /// Errors name the node. `observer` is shown the inputs, and what each step of the top level gives.
-  virtual Values run(const Program& program, Values inputs, const Observer& observer = {});
+  /// Errors name the node. `observer` is shown the inputs, and what each instruction of the top level gives.
+  virtual Values run(const GraphProgram& program, Values inputs, const Observer& observer = {});
   /// For an operator that holds a program, such as a function or the body of a loop.
-  Values call(const Program& program, Values arguments);
+  Values call(const GraphProgram& program, Values arguments);
 
   bool tracing() const { return tracing_; }
   /// Null unless this is the one iteration that stands for the rest of a loop.
-  LoopRoller* roller() const { return roller_; }
+  LoopReroller* reroller() const { return reroller_; }
   /// Comes before whatever has to happen on every call.
   void begin_effect() const;
 
@@ -41,7 +41,7 @@ class Interpreter {
     /// Checks the limits. Outside a trace it computes what the iteration made, so that all iterations share one plan.
     void end_iteration();
     /// Comes between two iterations. At one point early on, it tries to make all that remain at once.
-    void roll(Values& state, const LoopRoller::Iterate& iterate);
+    void roll(Values& state, const LoopReroller::Iterate& iterate);
     /// Whether `roll` has anything to do now.
     bool may_roll() const;
 
@@ -55,20 +55,20 @@ class Interpreter {
   void keep_past_iteration(const Tensor& value);
 
  private:
-  Values run_program(const Program& program, Values inputs, const Observer& observer = {});
-  void run_frame(const Program& program, const Frame& frame, Values& slots, const Observer& observer = {});
+  Values run_program(const GraphProgram& program, Values inputs, const Observer& observer = {});
+  void run_frame(const GraphProgram& program, const Frame& frame, Values& slots, const Observer& observer = {});
   /// Returns whether there is another.
-  bool run_iteration(const Program& program, const Frame& frame, Values& slots);
-  void run_loop(const Program& program, const Frame& frame, Values& slots);
-  void run_step(const Step& step, Values& slots);
+  bool run_iteration(const GraphProgram& program, const Frame& frame, Values& slots);
+  void run_loop(const GraphProgram& program, const Frame& frame, Values& slots);
+  void run_instruction(const Instruction& instruction, Values& slots);
 
   const bool tracing_;
   int call_depth_ = 0;
   int loop_depth_ = 0;
-  std::int64_t steps_in_loops_ = 0;
+  std::int64_t instructions_in_loops_ = 0;
   std::int64_t calls_outside_loops_ = 0;
   Tensors kept_;
-  LoopRoller* roller_ = nullptr;
+  LoopReroller* reroller_ = nullptr;
 };
 
 using MakeInterpreter = std::function<std::unique_ptr<Interpreter>(bool tracing)>;

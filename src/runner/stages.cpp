@@ -11,12 +11,13 @@ namespace weft::runner {
 namespace {
 
 // With fewer, the fusions that are lost at the cuts cost more than the planning that is saved.
-constexpr std::size_t kLeastStepsForEachStage = 6;
+constexpr std::size_t kLeastInstructionsForEachStage = 6;
 
-bool has_control_flow(const Program& program) {
-  const std::vector<Step>& steps = program.frames[0].steps;
-  return std::any_of(steps.begin(), steps.end(),
-                     [](const Step& step) { return step.op == nullptr || step.is_merge || step.op->branches(); });
+bool has_control_flow(const GraphProgram& program) {
+  const std::vector<Instruction>& instructions = program.frames[0].instructions;
+  return std::any_of(instructions.begin(), instructions.end(), [](const Instruction& instruction) {
+    return instruction.op == nullptr || instruction.is_merge || instruction.op->branches();
+  });
 }
 
 /// Most models are traced once, and one whose shapes all change together shows that soon. Neither should pay for the
@@ -28,13 +29,14 @@ bool is_compared(std::int64_t trace) {
 
 }  // namespace
 
-/// Stages alternate: the even ones hold steps whose inputs stay, and the odd ones steps whose inputs change.
-class StageSplitter {
+/// Stages alternate: the even ones hold instructions whose inputs stay, and the odd ones instructions whose inputs
+/// change.
+class StagePartitioner {
  public:
-  StageSplitter(const Program& program, std::size_t fed)
+  StagePartitioner(const GraphProgram& program, std::size_t fed)
       : program_(program),
-        steps_(program.frames[0].steps),
-        maker_(program.slot_count, -1),
+        instructions_(program.frames[0].instructions),
+        producer_(program.slot_count, -1),
         stage_of_slot_(program.slot_count, kConstant),
         last_reader_(program.slot_count, kConstant) {
     for (std::size_t i = 0; i < fed; ++i) {
@@ -42,37 +44,37 @@ class StageSplitter {
     }
   }
 
-  std::unique_ptr<StagedProgram> split(const std::vector<SlotHistory>& slots) {
+  std::unique_ptr<PartitionedProgram> split(const std::vector<SlotHistory>& slots) {
     std::size_t changing = 0;
     std::size_t placed = 0;
-    std::vector<int> stage_of_step;
-    for (int index = 0; index < std::ssize(steps_); ++index) stage_of_step.push_back(place(index, slots));
-    delay_input_chains(stage_of_step);
-    for (int index = 0; index < std::ssize(steps_); ++index) {
-      const int stage = stage_of_step[index];
+    std::vector<int> stage_of_instruction;
+    for (int index = 0; index < std::ssize(instructions_); ++index) stage_of_instruction.push_back(place(index, slots));
+    delay_input_chains(stage_of_instruction);
+    for (int index = 0; index < std::ssize(instructions_); ++index) {
+      const int stage = stage_of_instruction[index];
       if (stage == kConstant) continue;
       ++placed;
       changing += stage % 2 == 1;
       stages_[stage].push_back(index);
-      for (const Step::Input& input : steps_[index].inputs)
+      for (const Instruction::Input& input : instructions_[index].inputs)
         last_reader_[input.slot] = std::max(last_reader_[input.slot], stage);
     }
-    if (2 * changing > placed || placed < kLeastStepsForEachStage * stages_.size()) return nullptr;
-    std::vector<int> constant_makers;
+    if (2 * changing > placed || placed < kLeastInstructionsForEachStage * stages_.size()) return nullptr;
+    std::vector<int> constant_producers;
     for (const int slot : program_.outputs) {
-      if (stage_of_slot_[slot] == kConstant && maker_[slot] >= 0) constant_makers.push_back(maker_[slot]);
+      if (stage_of_slot_[slot] == kConstant && producer_[slot] >= 0) constant_producers.push_back(producer_[slot]);
       last_reader_[slot] = INT_MAX;
     }
-    std::unique_ptr<StagedProgram> staged(new StagedProgram(program_));
-    staged->constant_outputs_ = make_part(kConstant, constant_makers);
+    std::unique_ptr<PartitionedProgram> partitioned(new PartitionedProgram(program_));
+    partitioned->constant_outputs_ = make_part(kConstant, constant_producers);
     std::unordered_map<Fingerprint, std::shared_ptr<const Stage>, Fingerprint::Hash> distinct;
     for (const auto& [stage, members] : stages_) {
-      StagedProgram::Part& part = staged->parts_.emplace_back(make_part(stage, members));
+      PartitionedProgram::Part& part = partitioned->parts_.emplace_back(make_part(stage, members));
       std::shared_ptr<const Stage>& shared = distinct[fingerprint_of(part)];
       if (shared == nullptr) shared = std::make_shared<Stage>();
       part.stage = shared;
     }
-    return staged;
+    return partitioned;
   }
 
  private:
@@ -80,54 +82,56 @@ class StageSplitter {
   static constexpr int kConstant = -2;
   static constexpr int kFed = -1;
 
-  /// Puts the step in the first stage of its kind that has its inputs.
+  /// Puts the instruction in the first stage of its kind that has its inputs.
   int place(int index, const std::vector<SlotHistory>& slots) {
-    const Step& step = steps_[index];
+    const Instruction& instruction = instructions_[index];
     int stage = kConstant;
     bool is_changing = false;
-    for (const Step::Input& input : step.inputs) {
+    for (const Instruction::Input& input : instruction.inputs) {
       stage = std::max(stage, stage_of_slot_[input.slot]);
       is_changing = is_changing || slots[input.slot].changes;
     }
     // What is traced although it depends on no input is drawn at random, and must be drawn once.
-    const auto is_drawn = [&](const Step::Output& output) { return slots[output.slot].is_traced; };
-    if (stage != kConstant || std::any_of(step.outputs.begin(), step.outputs.end(), is_drawn)) {
+    const auto is_drawn = [&](const Instruction::Output& output) { return slots[output.slot].is_traced; };
+    if (stage != kConstant || std::any_of(instruction.outputs.begin(), instruction.outputs.end(), is_drawn)) {
       stage = std::max(stage, 0);
       stage += (stage % 2 == 1) != is_changing;
     }
-    for (const Step::Output& output : step.outputs) {
-      maker_[output.slot] = index;
+    for (const Instruction::Output& output : instruction.outputs) {
+      producer_[output.slot] = index;
       stage_of_slot_[output.slot] = stage;
     }
     return stage;
   }
 
-  /// Moves the steps that only prepare the model's inputs for one later step into the stage of that step. There they
-  /// can be fused, so that the transposed keys of an encoder, say, are not stored for each token.
-  void delay_input_chains(std::vector<int>& stage_of_step) {
+  /// Moves the instructions that only prepare the model's inputs for one later instruction into the stage of that
+  /// instruction. There they can be fused, so that the transposed keys of an encoder, say, are not stored for each
+  /// token.
+  void delay_input_chains(std::vector<int>& stage_of_instruction) {
     constexpr int kNone = -1, kSeveral = -2;
     std::vector<int> reader(program_.slot_count, kNone);
     for (const int slot : program_.outputs) reader[slot] = kSeveral;
-    std::vector<bool> is_in_chain(steps_.size());
-    for (int index = 0; index < std::ssize(steps_); ++index) {
-      for (const Step::Input& input : steps_[index].inputs)
+    std::vector<bool> is_in_chain(instructions_.size());
+    for (int index = 0; index < std::ssize(instructions_); ++index) {
+      for (const Instruction::Input& input : instructions_[index].inputs)
         reader[input.slot] = reader[input.slot] == kNone ? index : kSeveral;
     }
-    for (int index = 0; index < std::ssize(steps_); ++index) {
-      const Step& step = steps_[index];
-      is_in_chain[index] = stage_of_step[index] == 0 && step.outputs.size() == 1 && reader[step.outputs[0].slot] >= 0 &&
-                           std::ranges::all_of(step.inputs, [&](const Step::Input& input) {
-                             return stage_of_slot_[input.slot] < 0 || is_in_chain[maker_[input.slot]];
+    for (int index = 0; index < std::ssize(instructions_); ++index) {
+      const Instruction& instruction = instructions_[index];
+      is_in_chain[index] = stage_of_instruction[index] == 0 && instruction.outputs.size() == 1 &&
+                           reader[instruction.outputs[0].slot] >= 0 &&
+                           std::ranges::all_of(instruction.inputs, [&](const Instruction::Input& input) {
+                             return stage_of_slot_[input.slot] < 0 || is_in_chain[producer_[input.slot]];
                            });
     }
-    for (int index = static_cast<int>(steps_.size()) - 1; index >= 0; --index) {
+    for (int index = static_cast<int>(instructions_.size()) - 1; index >= 0; --index) {
       if (!is_in_chain[index]) continue;
-      const int slot = steps_[index].outputs[0].slot, stage = stage_of_step[reader[slot]];
-      if (stage % 2 == 0) stage_of_slot_[slot] = stage_of_step[index] = stage;
+      const int slot = instructions_[index].outputs[0].slot, stage = stage_of_instruction[reader[slot]];
+      if (stage % 2 == 0) stage_of_slot_[slot] = stage_of_instruction[index] = stage;
     }
   }
 
-  /// The steps of a stage, each after the constants that it is the first to read.
+  /// The instructions of a stage, each after the constants that it is the first to read.
   std::vector<int> with_constants(const std::vector<int>& members) const {
     std::vector<int> order;
     std::unordered_set<int> seen;
@@ -135,10 +139,10 @@ class StageSplitter {
       if (!seen.insert(member).second) continue;
       std::vector<int> needed{member};
       for (std::size_t i = 0; i < needed.size(); ++i) {
-        for (const Step::Input& input : steps_[needed[i]].inputs) {
-          const int maker = maker_[input.slot];
-          if (stage_of_slot_[input.slot] == kConstant && maker >= 0 && seen.insert(maker).second) {
-            needed.push_back(maker);
+        for (const Instruction::Input& input : instructions_[needed[i]].inputs) {
+          const int producer = producer_[input.slot];
+          if (stage_of_slot_[input.slot] == kConstant && producer >= 0 && seen.insert(producer).second) {
+            needed.push_back(producer);
           }
         }
       }
@@ -148,28 +152,28 @@ class StageSplitter {
     return order;
   }
 
-  StagedProgram::Part make_part(int stage, const std::vector<int>& members) const {
-    StagedProgram::Part part;
-    Program& program = part.program;
-    std::vector<Step>& steps = program.frames.emplace_back().steps;
+  PartitionedProgram::Part make_part(int stage, const std::vector<int>& members) const {
+    PartitionedProgram::Part part;
+    GraphProgram& program = part.program;
+    std::vector<Instruction>& instructions = program.frames.emplace_back().instructions;
     std::unordered_map<int, int> local;
     for (const int index : with_constants(members)) {
-      Step& step = steps.emplace_back(steps_[index]);
+      Instruction& instruction = instructions.emplace_back(instructions_[index]);
       // Without branches or effects, control edges say nothing.
-      step.controls.clear();
-      std::erase_if(step.outputs, [](const Step::Output& output) { return output.position < 0; });
-      for (Step::Input& input : step.inputs) {
+      instruction.controls.clear();
+      std::erase_if(instruction.outputs, [](const Instruction::Output& output) { return output.position < 0; });
+      for (Instruction::Input& input : instruction.inputs) {
         const auto [entry, is_new] = local.emplace(input.slot, local.size());
         if (is_new) (stage_of_slot_[input.slot] == kConstant ? part.fixed : part.fed).push_back(input.slot);
         input = {entry->second};
       }
-      for (Step::Output& output : step.outputs) {
+      for (Instruction::Output& output : instruction.outputs) {
         const int slot = std::exchange(output.slot, static_cast<int>(local.size()));
         local.emplace(slot, output.slot);
         if (stage_of_slot_[slot] != stage || last_reader_[slot] <= stage) continue;
         part.results.push_back(slot);
         program.outputs.push_back(output.slot);
-        program.output_names.emplace_back(step.op->name());
+        program.output_names.emplace_back(instruction.op->name());
       }
     }
     for (const int slot : part.fed) program.inputs.push_back(local.at(slot));
@@ -178,35 +182,35 @@ class StageSplitter {
     return part;
   }
 
-  static Fingerprint fingerprint_of(const StagedProgram::Part& part) {
+  static Fingerprint fingerprint_of(const PartitionedProgram::Part& part) {
     Fingerprint print = Fingerprint::start();
     for (const std::vector<int>* slots : {&part.fixed, &part.program.inputs, &part.program.outputs}) {
       print.add_bytes(slots->data(), std::span(*slots).size_bytes());
     }
-    for (const Step& step : part.program.frames[0].steps) {
-      step.op->add_to(print);
-      print.add(std::ssize(step.inputs)).add(std::ssize(step.outputs));
-      for (const Step::Input& input : step.inputs) print.add(input.slot);
-      for (const Step::Output& output : step.outputs) print.add(output.position).add(output.slot);
+    for (const Instruction& instruction : part.program.frames[0].instructions) {
+      instruction.op->add_to(print);
+      print.add(std::ssize(instruction.inputs)).add(std::ssize(instruction.outputs));
+      for (const Instruction::Input& input : instruction.inputs) print.add(input.slot);
+      for (const Instruction::Output& output : instruction.outputs) print.add(output.position).add(output.slot);
     }
     return print;
   }
 
-  const Program& program_;
-  const std::vector<Step>& steps_;
+  const GraphProgram& program_;
+  const std::vector<Instruction>& instructions_;
   /// These three are by slot.
-  std::vector<int> maker_;
+  std::vector<int> producer_;
   std::vector<int> stage_of_slot_;
   std::vector<int> last_reader_;
   std::map<int, std::vector<int>> stages_;
 };
 
-std::unique_ptr<StagedProgram> StagedProgram::split(const Program& program, std::size_t fed,
-                                                    const std::vector<SlotHistory>& slots) {
-  return StageSplitter(program, fed).split(slots);
+std::unique_ptr<PartitionedProgram> PartitionedProgram::split(const GraphProgram& program, std::size_t fed,
+                                                              const std::vector<SlotHistory>& slots) {
+  return StagePartitioner(program, fed).split(slots);
 }
 
-Values StagedProgram::run(Interpreter& interpreter, Values inputs) const {
+Values PartitionedProgram::run(Interpreter& interpreter, Values inputs) const {
   Values slots(whole_.slot_count);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (whole_.inputs[i] >= 0) slots[whole_.inputs[i]] = std::move(inputs[i]);
@@ -235,27 +239,27 @@ Values StagedProgram::run(Interpreter& interpreter, Values inputs) const {
   return outputs;
 }
 
-Stager::Stager(const Program& program, std::size_t fed) : program_(program), fed_(fed) {
+PartitioningTracer::PartitioningTracer(const GraphProgram& program, std::size_t fed) : program_(program), fed_(fed) {
   if (has_control_flow(program)) give_up();
 }
 
-void Stager::give_up() {
+void PartitioningTracer::give_up() {
   const std::lock_guard lock(mutex_);
   has_given_up_ = true;
-  staged_ = nullptr;
+  partitioned_ = nullptr;
 }
 
-Values Stager::trace(const MakeInterpreter& make_interpreter, Values inputs) {
-  std::shared_ptr<const StagedProgram> staged;
+Values PartitioningTracer::trace(const MakeInterpreter& make_interpreter, Values inputs) {
+  std::shared_ptr<const PartitionedProgram> partitioned;
   bool compare = false;
   if (Stage::is_wanted()) {
     const std::lock_guard lock(mutex_);
-    staged = staged_;
-    compare = staged == nullptr && !has_given_up_ && is_compared(traces_++);
+    partitioned = partitioned_;
+    compare = partitioned == nullptr && !has_given_up_ && is_compared(traces_++);
   }
-  if (staged != nullptr) {
+  if (partitioned != nullptr) {
     try {
-      return staged->run(*make_interpreter(true), inputs);
+      return partitioned->run(*make_interpreter(true), inputs);
     } catch (const TraceError&) {
       // One stage needs to read what another has computed, which the whole program can.
       give_up();
@@ -265,7 +269,7 @@ Values Stager::trace(const MakeInterpreter& make_interpreter, Values inputs) {
   return compare ? trace_and_compare(*interpreter, std::move(inputs)) : interpreter->run(program_, std::move(inputs));
 }
 
-Values Stager::trace_and_compare(Interpreter& interpreter, Values inputs) {
+Values PartitioningTracer::trace_and_compare(Interpreter& interpreter, Values inputs) {
   std::vector<Fingerprint> trace(program_.slot_count, Fingerprint::start());
   std::vector<bool> is_traced_slot(program_.slot_count);
   bool has_handles = false;
@@ -285,9 +289,9 @@ Values Stager::trace_and_compare(Interpreter& interpreter, Values inputs) {
   if (!last_trace_.empty() && last_trace_ != trace && !has_given_up_) {
     std::vector<SlotHistory> history(trace.size());
     for (std::size_t i = 0; i < trace.size(); ++i) history[i] = {trace[i] != last_trace_[i], is_traced_slot[i]};
-    staged_ = StagedProgram::split(program_, fed_, history);
+    partitioned_ = PartitionedProgram::split(program_, fed_, history);
   }
-  // Only neighbours are compared, as a decoder's steps are.
+  // Only neighbours are compared, as a decoder's calls are.
   last_trace_ = is_compared(traces_) ? std::move(trace) : std::vector<Fingerprint>();
   return outputs;
 }

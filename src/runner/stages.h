@@ -15,20 +15,21 @@ struct SlotHistory {
   bool is_traced;
 };
 
-class StagedProgram {
+class PartitionedProgram {
  public:
-  /// Null unless most steps see no change. The first `fed` inputs are given on each call, and the others stay the same.
-  static std::unique_ptr<StagedProgram> split(const Program& program, std::size_t fed,
-                                              const std::vector<SlotHistory>& slots);
+  /// Null unless most instructions see no change. The first `fed` inputs are given on each call, and the others stay
+  /// the same.
+  static std::unique_ptr<PartitionedProgram> split(const GraphProgram& program, std::size_t fed,
+                                                   const std::vector<SlotHistory>& slots);
 
   /// As `Interpreter::run`, inside a trace.
   Values run(Interpreter& interpreter, Values inputs) const;
 
  private:
-  friend class StageSplitter;
+  friend class StagePartitioner;
 
   struct Part {
-    Program program;
+    GraphProgram program;
     /// Slots of the whole program. The part takes `fed`, and then `fixed`.
     std::vector<int> fed;
     std::vector<int> fixed;
@@ -37,18 +38,18 @@ class StagedProgram {
     std::shared_ptr<const Stage> stage;
   };
 
-  explicit StagedProgram(const Program& whole) : whole_(whole) {}
+  explicit PartitionedProgram(const GraphProgram& whole) : whole_(whole) {}
 
-  const Program& whole_;
+  const GraphProgram& whole_;
   std::vector<Part> parts_;
   /// Gives the outputs that depend on no input. It has no stage.
   Part constant_outputs_;
 };
 
 /// Traces a program. It compares each trace with the one before, and goes on in stages if they differ in few places.
-class Stager {
+class PartitioningTracer {
  public:
-  Stager(const Program& program, std::size_t fed);
+  PartitioningTracer(const GraphProgram& program, std::size_t fed);
 
   Values trace(const MakeInterpreter& make_interpreter, Values inputs);
 
@@ -56,7 +57,7 @@ class Stager {
   Values trace_and_compare(Interpreter& interpreter, Values inputs);
   void give_up();
 
-  const Program& program_;
+  const GraphProgram& program_;
   const std::size_t fed_;
 
   std::mutex mutex_;
@@ -64,7 +65,7 @@ class Stager {
   bool has_given_up_ = false;
   /// For each slot, what a stage would have been specialised for.
   std::vector<Fingerprint> last_trace_;
-  std::shared_ptr<const StagedProgram> staged_;
+  std::shared_ptr<const PartitionedProgram> partitioned_;
 };
 
 }  // namespace weft::runner

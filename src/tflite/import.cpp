@@ -132,7 +132,7 @@ class Importer {
     return first;
   }
 
-  std::shared_ptr<const runner::Program> program_of(int index) {
+  std::shared_ptr<const runner::GraphProgram> program_of(int index) {
     if (index < 0 || index >= std::ssize(programs_))
       fail("damaged: it refers to subgraph {}, but there are {}", index, programs_.size());
     if (programs_[index] != nullptr) return programs_[index];
@@ -143,13 +143,13 @@ class Importer {
     Dataflow graph;
     const int first = add_subgraph(graph, subgraph, "");
     open_.erase(index);
-    return programs_[index] = std::make_shared<const runner::Program>(
+    return programs_[index] = std::make_shared<const runner::GraphProgram>(
                graph.schedule(values_for(subgraph.inputs, first), values_for(subgraph.outputs, first)));
   }
 
   std::shared_ptr<const ModelDef> model_;
   runner::ModelDefinition result_;
-  std::vector<std::shared_ptr<const runner::Program>> programs_;
+  std::vector<std::shared_ptr<const runner::GraphProgram>> programs_;
   /// The subgraphs that are being imported, each for the one before.
   std::set<int> open_;
   std::int64_t parts_ = 0;

@@ -41,15 +41,15 @@ Tensor const_op(OpCall& call) {
 
 Values switch_op(OpCall& call) {
   Values outputs(2);
-  const LoopRoller* roller = call.interpreter().roller();
-  const bool goes_on = roller != nullptr && roller->is_condition(call[1]);
+  const LoopReroller* reroller = call.interpreter().reroller();
+  const bool goes_on = reroller != nullptr && reroller->is_condition(call[1]);
   outputs[goes_on || cast(call[1], DType::Bool).item<bool>() ? 1 : 0] = std::move(call.value(0));
   return outputs;
 }
 
 Values loop_cond_op(OpCall& call) {
-  LoopRoller* roller = call.interpreter().roller();
-  if (roller != nullptr && roller->varies(call[0])) roller->set_condition(call[0]);
+  LoopReroller* reroller = call.interpreter().reroller();
+  if (reroller != nullptr && reroller->varies(call[0])) reroller->set_condition(call[0]);
   return call.take_values();
 }
 
@@ -98,7 +98,7 @@ Values while_op(OpCall& call) {
     for (const Value& value : state) interpreter.keep_past_iteration(value.tensor);
     loop.end_iteration();
     loop.roll(state, [&](Values symbolic) {
-      interpreter.roller()->set_condition(verdict_on(symbolic));
+      interpreter.reroller()->set_condition(verdict_on(symbolic));
       return interpreter.call(body, std::move(symbolic));
     });
   }

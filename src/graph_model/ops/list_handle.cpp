@@ -9,17 +9,17 @@
 namespace weft::tf {
 namespace {
 
-/// The roller, if the input is an index that differs between the iterations which it stands for.
-LoopRoller* roller_of_index(OpCall& call, int input) {
-  LoopRoller* roller = call.interpreter().roller();
-  return roller != nullptr && roller->varies(call[input]) ? roller : nullptr;
+/// The reroller, if the input is an index that differs between the iterations which it stands for.
+LoopReroller* reroller_of_index(OpCall& call, int input) {
+  LoopReroller* reroller = call.interpreter().reroller();
+  return reroller != nullptr && reroller->varies(call[input]) ? reroller : nullptr;
 }
 
 }  // namespace
 
 std::shared_ptr<ListHandle> ListHandle::copy(const OpCall& call) const {
   auto other = std::make_shared<ListHandle>(*this);
-  other->copied_in_loop_from_ = call.interpreter().roller() != nullptr ? origin() : nullptr;
+  other->copied_in_loop_from_ = call.interpreter().reroller() != nullptr ? origin() : nullptr;
   return other;
 }
 
@@ -47,16 +47,16 @@ void ListHandle::set(OpCall& call, std::int64_t index, const Tensor& item) {
 }
 
 void ListHandle::set_at_input(OpCall& call, int input, const Tensor& item) {
-  LoopRoller* roller = roller_of_index(call, input);
-  if (roller == nullptr) return set(call, call.integer(input), item);
+  LoopReroller* reroller = reroller_of_index(call, input);
+  if (reroller == nullptr) return set(call, call.integer(input), item);
   require_dtype(item);
-  roller->note_write(*this, call[input], size(), item,
-                     [list = shared_from_this()](const Ints& indices, const Tensor& rows) {
-                       for (std::int64_t row = 0; row < std::ssize(indices); ++row)
-                         list->items_[indices[row]] = {rows, row};
-                       list->written_shape_ = row_shape(rows);
-                       list->copied_in_loop_from_ = nullptr;
-                     });
+  reroller->note_write(*this, call[input], size(), item,
+                       [list = shared_from_this()](const Ints& indices, const Tensor& rows) {
+                         for (std::int64_t row = 0; row < std::ssize(indices); ++row)
+                           list->items_[indices[row]] = {rows, row};
+                         list->written_shape_ = row_shape(rows);
+                         list->copied_in_loop_from_ = nullptr;
+                       });
 }
 
 void ListHandle::scatter(OpCall& call, const Ints& indices, const Tensor& rows) {
@@ -87,9 +87,9 @@ Tensor ListHandle::get(OpCall& call, std::int64_t index, const PartialShape& hin
 }
 
 Tensor ListHandle::get_at_input(OpCall& call, int input, const PartialShape& hint) const {
-  LoopRoller* roller = roller_of_index(call, input);
-  if (roller == nullptr) return get(call, call.integer(input), hint);
-  roller->note_index(call[input], size());
+  LoopReroller* reroller = reroller_of_index(call, input);
+  if (reroller == nullptr) return get(call, call.integer(input), hint);
+  reroller->note_index(call[input], size());
   return gather(stacked(call, Ints::sequence(size()), hint), reshape(call[input], Shape{}));
 }
 
@@ -147,7 +147,7 @@ void ListHandle::require_dtype(const Tensor& item) const {
 }
 
 void ListHandle::note_read(const OpCall& call) const {
-  if (LoopRoller* roller = call.interpreter().roller()) roller->note_read(*this);
+  if (LoopReroller* reroller = call.interpreter().reroller()) reroller->note_read(*this);
 }
 
 Shape ListHandle::known_shape(const PartialShape& hint) const {

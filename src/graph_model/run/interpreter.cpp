@@ -12,7 +12,7 @@ struct UnsupportedOp {};
 Interpreter::Interpreter(const Library& library, ModelState& state, bool tracing)
     : runner::Interpreter(tracing), library_(library), state_(state), registered_(registered_ops()) {}
 
-Values Interpreter::run(const Program& program, Values inputs, const Observer& observer) {
+Values Interpreter::run(const GraphProgram& program, Values inputs, const Observer& observer) {
   try {
     return runner::Interpreter::run(program, std::move(inputs), observer);
   } catch (const UnsupportedOp&) {
@@ -25,7 +25,7 @@ Values Interpreter::run(const Program& program, Values inputs, const Observer& o
 }
 
 Values Interpreter::call(std::string_view function, Values arguments) {
-  const Program& program = library_.function_program(function);
+  const GraphProgram& program = library_.function_program(function);
   if (arguments.size() != program.inputs.size()) {
     fail("function '{}' takes {} arguments, and got {}", function, program.inputs.size(), arguments.size());
   }

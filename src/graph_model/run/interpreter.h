@@ -15,7 +15,7 @@ class Interpreter final : public runner::Interpreter {
   Interpreter(const Library& library, ModelState& state, bool tracing);
 
   /// If an op is not supported, the error lists all such ops in the program.
-  Values run(const Program& program, Values inputs, const Observer& observer = {}) override;
+  Values run(const GraphProgram& program, Values inputs, const Observer& observer = {}) override;
   Values call(std::string_view function, Values arguments);
   /// A node is a registered op, a built-in one or a function, in this order.
   Values run_node(const NodeDef& node, const BoundOp& op, Values& inputs);

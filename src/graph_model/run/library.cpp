@@ -18,7 +18,7 @@ const FunctionDef* Library::find_function(std::string_view name) const {
   return found == graph_.functions.end() ? nullptr : &found->second;
 }
 
-const Program& Library::function_program(std::string_view name) const {
+const GraphProgram& Library::function_program(std::string_view name) const {
   const std::lock_guard lock(mutex_);
   if (const auto found = programs_.find(name); found != programs_.end()) return found->second;
   const FunctionDef* function = find_function(name);
@@ -55,11 +55,11 @@ std::map<std::string, std::string> Library::unsupported(const std::vector<const 
   return found;
 }
 
-std::vector<const NodeDef*> nodes_of(const Program& program) {
+std::vector<const NodeDef*> nodes_of(const GraphProgram& program) {
   std::vector<const NodeDef*> nodes;
   for (const Frame& frame : program.frames) {
-    for (const Step& step : frame.steps) {
-      if (step.op != nullptr) nodes.push_back(&static_cast<const NodeOperator&>(*step.op).node());
+    for (const Instruction& instruction : frame.instructions) {
+      if (instruction.op != nullptr) nodes.push_back(&static_cast<const NodeOperator&>(*instruction.op).node());
     }
   }
   return nodes;

@@ -21,7 +21,7 @@ class Library {
   /// Null if there is none.
   const FunctionDef* find_function(std::string_view name) const;
   /// Scheduled on first use. Throws if there is no such function.
-  const Program& function_program(std::string_view name) const;
+  const GraphProgram& function_program(std::string_view name) const;
 
   /// These nodes, and those of all functions that they may call.
   std::vector<const NodeDef*> with_called(std::vector<const NodeDef*> nodes) const;
@@ -31,9 +31,9 @@ class Library {
  private:
   GraphDef graph_;
   mutable std::mutex mutex_;
-  mutable std::unordered_map<std::string_view, Program> programs_;
+  mutable std::unordered_map<std::string_view, GraphProgram> programs_;
 };
 
-std::vector<const NodeDef*> nodes_of(const Program& program);
+std::vector<const NodeDef*> nodes_of(const GraphProgram& program);
 
 }  // namespace weft::tf

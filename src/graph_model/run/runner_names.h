@@ -1,9 +1,9 @@
 // What TensorFlow's ops use of the graph runner.
 #pragma once
 
+#include "runner/graph_program.h"
 #include "runner/join.h"
-#include "runner/loop_roller.h"
-#include "runner/program.h"
+#include "runner/loop_reroller.h"
 #include "runner/tensor_values.h"
 
 namespace weft::tf {
@@ -12,16 +12,16 @@ using runner::can_feed;
 using runner::checked;
 using runner::fits;
 using runner::Frame;
+using runner::GraphProgram;
 using runner::Handle;
+using runner::Instruction;
 using runner::integers_of;
 using runner::join;
-using runner::LoopRoller;
+using runner::LoopReroller;
 using runner::mark_as_weight;
-using runner::Program;
 using runner::range_length;
 using runner::reals_of;
 using runner::require_room;
-using runner::Step;
 using runner::Value;
 using runner::Values;
 using runner::values_of;

@@ -20,7 +20,8 @@ FlowRole flow_role(std::string_view op) {
   return op == "NextIteration" ? FlowRole::NextIteration : FlowRole::Plain;
 }
 
-/// Orders the nodes so that each loop is one step of the frame around it, and finds the last reader of each slot.
+/// Orders the nodes so that each loop is one instruction of the frame around it, and finds the last reader of each
+/// slot.
 class Scheduler {
  public:
   explicit Scheduler(const NodeList& nodes) : nodes_(nodes), plans_(nodes.size()) {}
@@ -35,7 +36,7 @@ class Scheduler {
 
   void add_argument(std::string_view name) { program_.inputs.push_back(arguments_[name] = new_slot(-1)); }
 
-  Program finish(const std::vector<std::string>& outputs, const std::vector<std::string>& effects) {
+  GraphProgram finish(const std::vector<std::string>& outputs, const std::vector<std::string>& effects) {
     for (const std::string& name : effects) roots_.push_back(locate(name, nullptr).first);
     for (const std::string& name : outputs) {
       const int slot = slot_for(name, nullptr);
@@ -56,7 +57,7 @@ class Scheduler {
 
  private:
   struct NodePlan {
-    Step step;
+    Instruction instruction;
     FlowRole role = FlowRole::Plain;
     bool is_fed = false;
     /// Where it runs, and where its readers do. They differ for Enter and Exit.
@@ -66,7 +67,7 @@ class Scheduler {
   struct Slot {
     /// -1 for an input.
     int node;
-    Step::Input* last_read = nullptr;
+    Instruction::Input* last_read = nullptr;
     int last_loop = 0;
   };
   struct Scope {
@@ -104,7 +105,7 @@ class Scheduler {
     const auto [entry, is_new] = slot_of_.emplace(slot_key(node, position), 0);
     if (is_new) {
       entry->second = new_slot(node);
-      plans_[node].step.outputs.push_back({position, entry->second});
+      plans_[node].instruction.outputs.push_back({position, entry->second});
     }
     return entry->second;
   }
@@ -118,13 +119,13 @@ class Scheduler {
     const NodeDef& def = nodes_[node];
     NodePlan& plan = plans_[node];
     plan.role = flow_role(def.op);
-    plan.step.op = std::make_shared<NodeOperator>(def);
-    plan.step.is_merge = plan.role == FlowRole::Merge;
+    plan.instruction.op = std::make_shared<NodeOperator>(def);
+    plan.instruction.is_merge = plan.role == FlowRole::Merge;
     std::vector<int> needs;
     for (const std::string& input : def.inputs) {
       const int slot = slot_for(input, &def);
       if (slot < 0) continue;
-      (input.starts_with('^') ? plan.step.controls : plan.step.inputs).push_back({slot});
+      (input.starts_with('^') ? plan.instruction.controls : plan.instruction.inputs).push_back({slot});
       const int source = slots_[slot].node;
       if (source >= 0) (is_back_edge(source, node) ? roots_ : needs).push_back(source);
     }
@@ -133,8 +134,8 @@ class Scheduler {
 
   std::vector<int> sources_of(int node) const {
     std::vector<int> sources;
-    for (const auto* list : {&plans_[node].step.inputs, &plans_[node].step.controls}) {
-      for (const Step::Input& input : *list) {
+    for (const auto* list : {&plans_[node].instruction.inputs, &plans_[node].instruction.controls}) {
+      for (const Instruction::Input& input : *list) {
         const int source = slots_[input.slot].node;
         if (source >= 0 && !is_back_edge(source, node)) sources.push_back(source);
       }
@@ -176,7 +177,7 @@ class Scheduler {
     }
   }
 
-  /// The frame whose steps may read the slot, directly or from a loop inside it.
+  /// The frame whose instructions may read the slot, directly or from a loop inside it.
   int home_of(int slot) const {
     const int node = slots_[slot].node;
     if (node < 0) return 0;
@@ -209,12 +210,12 @@ class Scheduler {
     for (const int vertex : order) {
       if (vertex >= nodes_.size()) {
         const int frame = vertex - nodes_.size();
-        program_.frames[scopes_[frame].parent].steps.push_back({.frame = frame});
+        program_.frames[scopes_[frame].parent].instructions.push_back({.frame = frame});
         continue;
       }
       NodePlan& plan = plans_[vertex];
       Frame& frame = program_.frames[plan.frame];
-      for (Step::Output& output : plan.step.outputs) {
+      for (Instruction::Output& output : plan.instruction.outputs) {
         if (plan.role == FlowRole::Exit) frame.exits.push_back(output.slot);
         if (plan.role == FlowRole::NextIteration) {
           // Its Merge may come later in this iteration, and must not see the value until the next.
@@ -227,20 +228,20 @@ class Scheduler {
           if (!stays) program_.frames[plan.output_frame].initial.push_back(output.slot);
         }
       }
-      frame.steps.push_back(std::move(plan.step));
+      frame.instructions.push_back(std::move(plan.instruction));
     }
   }
 
-  /// Visits the steps in the order in which they run.
+  /// Visits the instructions in the order in which they run.
   void note_reads(int frame) {
-    for (Step& step : program_.frames[frame].steps) {
-      if (step.op == nullptr) note_reads(step.frame);
-      for (auto* list : {&step.controls, &step.inputs}) {
-        for (Step::Input& input : *list) {
+    for (Instruction& instruction : program_.frames[frame].instructions) {
+      if (instruction.op == nullptr) note_reads(instruction.frame);
+      for (auto* list : {&instruction.controls, &instruction.inputs}) {
+        for (Instruction::Input& input : *list) {
           const int home = home_of(input.slot);
           int loop = 0;
           for (int outer = frame; outer != home; outer = scopes_[outer].parent) {
-            if (outer == 0) fail("node '{}' reads a value from inside a loop, with no Exit", step.op->name());
+            if (outer == 0) fail("node '{}' reads a value from inside a loop, with no Exit", instruction.op->name());
             loop = outer;
           }
           slots_[input.slot].last_read = &input;
@@ -258,9 +259,9 @@ class Scheduler {
       if (home_of(slot) != 0) fail("'{}' is inside a loop, so it cannot be an output", program_.output_names[i]);
       is_output[slot] = true;
     }
-    std::vector<Step*> loops(scopes_.size());
+    std::vector<Instruction*> loops(scopes_.size());
     for (Frame& frame : program_.frames) {
-      for (Step& step : frame.steps) loops[step.frame] = &step;
+      for (Instruction& instruction : frame.instructions) loops[instruction.frame] = &instruction;
     }
     for (int index = 0; index < slots_.size(); ++index) {
       const Slot& slot = slots_[index];
@@ -284,19 +285,19 @@ class Scheduler {
   std::unordered_map<std::int64_t, int> slot_of_;
   std::unordered_map<std::string_view, int> arguments_;
   std::unordered_map<std::string_view, int> frame_of_;
-  Program program_;
+  GraphProgram program_;
 };
 
 }  // namespace
 
-Program schedule(const NodeList& nodes, const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
-                 const std::vector<std::string>& effects) {
+GraphProgram schedule(const NodeList& nodes, const std::vector<std::string>& inputs,
+                      const std::vector<std::string>& outputs, const std::vector<std::string>& effects) {
   Scheduler scheduler(nodes);
   for (const std::string& name : inputs) scheduler.add_input(name);
   return scheduler.finish(outputs, effects);
 }
 
-Program schedule(const FunctionDef& function) {
+GraphProgram schedule(const FunctionDef& function) {
   Scheduler scheduler(function.nodes);
   for (const Parameter& argument : function.arguments) scheduler.add_argument(argument.name);
   std::vector<std::string> outputs;

@@ -8,8 +8,8 @@ namespace weft::tf {
 
 /// Inputs and outputs are named as a node's inputs are. `effects` are nodes that must run although nothing reads them.
 /// Throws if the outputs depend on a cycle, or on a name that the graph lacks.
-Program schedule(const NodeList& nodes, const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
-                 const std::vector<std::string>& effects = {});
-Program schedule(const FunctionDef& function);
+GraphProgram schedule(const NodeList& nodes, const std::vector<std::string>& inputs,
+                      const std::vector<std::string>& outputs, const std::vector<std::string>& effects = {});
+GraphProgram schedule(const FunctionDef& function);
 
 }  // namespace weft::tf

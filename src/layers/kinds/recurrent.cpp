@@ -185,7 +185,7 @@ class Recurrence {
     const bool repeats = mask.defined() && masked_output_ == MaskedOutput::Previous;
     if (repeats) states.push_back(zeros(sweep.state_shape));
     auto loop =
-        std::make_unique<Scan>(states, sequences, [&](const Tensors& before, const Tensors& rows) -> Scan::Step {
+        std::make_unique<Scan>(states, sequences, [&](const Tensors& before, const Tensors& rows) -> Scan::StepResult {
           const Tensors next = sweep.step(rows[0], {before.begin(), before.begin() + count});
           if (!mask.defined()) return {next, {next[0]}};
           Tensors kept;

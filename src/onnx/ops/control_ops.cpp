@@ -23,7 +23,7 @@ Values if_op(OpCall& call) {
   return call.call(call.graph_attr(is_true_now(call[0]) ? "then_branch" : "else_branch"), {});
 }
 
-/// What a loop gathers from its iterations. As a handle, it can be told apart by the roller.
+/// What a loop gathers from its iterations. As a handle, it can be told apart by the reroller.
 struct ScanOutput : runner::Handle {
   /// Each has the iterations on its first axis.
   Tensors parts;
@@ -65,11 +65,11 @@ Values loop_op(OpCall& call) {
     for (const Value& value : state) interpreter.keep_past_iteration(value.tensor);
     loop.end_iteration();
     loop.roll(state, [&](Values symbolic) {
-      runner::LoopRoller& roller = *interpreter.roller();
-      roller.set_condition(goes_on(symbolic));
+      runner::LoopReroller& reroller = *interpreter.reroller();
+      reroller.set_condition(goes_on(symbolic));
       return iterate(std::move(symbolic), [&](ScanOutput& output, const Tensor& iteration, const Tensor& item) {
-        roller.note_write(output, iteration, most, item,
-                          [&output](const Ints&, const Tensor& rows) { output.parts.push_back(rows); });
+        reroller.note_write(output, iteration, most, item,
+                            [&output](const Ints&, const Tensor& rows) { output.parts.push_back(rows); });
       });
     });
   }
@@ -115,7 +115,7 @@ Tensors scan_over(const OpCall& call, const Tensors& inputs) {
     Values arguments = runner::values_of(before);
     arguments.insert(arguments.end(), rows.begin(), rows.end());
     const Values results = call.call(body, std::move(arguments));
-    Scan::Step step;
+    Scan::StepResult step;
     for (std::size_t i = 0; i < results.size(); ++i)
       (i < before.size() ? step.states : step.outputs).push_back(tensor_result(results, i));
     return step;

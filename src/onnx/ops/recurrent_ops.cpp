@@ -190,10 +190,10 @@ class RecurrentNode {
 
     const Scan scan(states, sequences, [&](const Tensors& before, const Tensors& rows) {
       Tensors after = kind_.step(cell, rows[0], before);
-      if (rows.size() == 1) return Scan::Step{after, {after[0]}};
+      if (rows.size() == 1) return Scan::StepResult{after, {after[0]}};
       const Tensor output = where(rows[1], after[0], 0.0F);
       for (std::size_t i = 0; i < after.size(); ++i) after[i] = where(rows[1], after[i], before[i]);
-      return Scan::Step{after, {output}};
+      return Scan::StepResult{after, {output}};
     });
     Tensors results = scan.final_states();
     if (call_.has(Lengths)) {

@@ -4,7 +4,7 @@
 namespace weft::tflite {
 namespace {
 
-runner::Values call_subgraph(OpCall& call, const runner::Program& program, runner::Values arguments) {
+runner::Values call_subgraph(OpCall& call, const runner::GraphProgram& program, runner::Values arguments) {
   if (arguments.size() != program.inputs.size()) {
     fail("its subgraph takes {} inputs, and is given {}", program.inputs.size(), arguments.size());
   }
@@ -18,8 +18,8 @@ Tensors tensors_in(const runner::Values& values) {
 }
 
 Tensors if_op(OpCall& call) {
-  const runner::Program &then_branch = call.subgraph("then_subgraph_index"),
-                        &else_branch = call.subgraph("else_subgraph_index");
+  const runner::GraphProgram &then_branch = call.subgraph("then_subgraph_index"),
+                             &else_branch = call.subgraph("else_subgraph_index");
   const Tensors inputs = call.tensors();
   const bool holds = call[0].item<bool>();
   return tensors_in(call_subgraph(call, holds ? then_branch : else_branch, {inputs.begin() + 1, inputs.end()}));
@@ -27,7 +27,8 @@ Tensors if_op(OpCall& call) {
 
 Tensors while_op(OpCall& call) {
   runner::Interpreter& interpreter = call.interpreter();
-  const runner::Program &condition = call.subgraph("cond_subgraph_index"), &body = call.subgraph("body_subgraph_index");
+  const runner::GraphProgram &condition = call.subgraph("cond_subgraph_index"),
+                             &body = call.subgraph("body_subgraph_index");
   const auto verdict_on = [&](const runner::Values& values) {
     const runner::Values verdict = call_subgraph(call, condition, values);
     if (verdict.size() != 1) fail("its condition must give one tensor, and gives {}", verdict.size());
@@ -39,7 +40,7 @@ Tensors while_op(OpCall& call) {
     for (const runner::Value& value : state) interpreter.keep_past_iteration(value.tensor);
     loop.end_iteration();
     loop.roll(state, [&](runner::Values symbolic) {
-      interpreter.roller()->set_condition(verdict_on(symbolic));
+      interpreter.reroller()->set_condition(verdict_on(symbolic));
       return call_subgraph(call, body, std::move(symbolic));
     });
   }

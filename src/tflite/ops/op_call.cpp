@@ -159,7 +159,7 @@ float OpCall::float_option(std::string_view name) {
   return values.empty() ? 0 : static_cast<float>(values[0]);
 }
 
-const runner::Program& OpCall::subgraph(std::string_view option) {
+const runner::GraphProgram& OpCall::subgraph(std::string_view option) {
   find_option(option);
   const auto found = node_.subgraphs.find(option);
   if (found == node_.subgraphs.end()) fail("option {} is missing", option);

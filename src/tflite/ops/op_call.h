@@ -17,7 +17,7 @@ struct BoundNode {
   const OperatorDef& def;
   const OpDef& op;
   /// By the option that names each.
-  std::map<std::string, std::shared_ptr<const runner::Program>, std::less<>> subgraphs = {};
+  std::map<std::string, std::shared_ptr<const runner::GraphProgram>, std::less<>> subgraphs = {};
 };
 
 class OpCall {
@@ -58,7 +58,7 @@ class OpCall {
   float float_option(std::string_view name);
   std::vector<double> list_option(std::string_view name);
   Ints ints_option(std::string_view name);
-  const runner::Program& subgraph(std::string_view option);
+  const runner::GraphProgram& subgraph(std::string_view option);
   /// For a custom op, before it reads an option: they are a FlexBuffers map, or these int32 fields of a C struct.
   void unpack_custom_map();
   void unpack_custom_struct(std::initializer_list<std::string_view> fields);

@@ -83,7 +83,7 @@ Tensor sequence_lstm_op(OpCall& call) {
       if (call.has(LstmInput::ProjectionBias)) output += call[LstmInput::ProjectionBias];
       output = clipped_if_set(output, projection_clip);
     }
-    return Scan::Step{{output, cell}, {output}};
+    return Scan::StepResult{{output, cell}, {output}};
   };
   const std::int64_t cells = from_input[0].dim(-1);
   const std::int64_t outputs = call.has(LstmInput::Projection) ? call.levels(LstmInput::Projection).dim(0) : cells;
@@ -96,7 +96,7 @@ Tensor sequence_rnn_op(OpCall& call) {
   const Tensor from_input = layer.times(layer.steps(), 1) + call[3];
   const auto step = [&](const Tensors& states, const Tensors& rows) {
     const Tensor output = call.activated(rows[0] + layer.times(states[0], 2));
-    return Scan::Step{{output}, {output}};
+    return Scan::StepResult{{output}, {output}};
   };
   return layer.result(Scan({layer.first_state(4, from_input.dim(-1))}, {from_input}, step));
 }

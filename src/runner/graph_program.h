@@ -1,4 +1,4 @@
-// The part of a graph that some outputs need, as a list of steps over numbered slots.
+// The part of a graph that some outputs need, as a list of instructions over numbered slots.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,10 @@
 
 namespace weft::runner {
 
-struct Step {
+struct Instruction {
   struct Input {
     int slot;
-    /// Nothing reads the slot later, so the step takes its value. Held tensors are stored, which blocks fusion.
+    /// Nothing reads the slot later, so the instruction takes its value. Held tensors are stored, which blocks fusion.
     bool is_last = false;
   };
   struct Output {
@@ -21,13 +21,13 @@ struct Step {
     int slot;
   };
 
-  /// Null if the step runs the loop `frame`.
+  /// Null if the instruction runs the loop `frame`.
   OperatorPtr op;
   /// It runs if any of its inputs is alive, and not only if all are.
   bool is_merge = false;
   int frame = 0;
   std::vector<Input> inputs;
-  /// The step is dead if one of these is. For a loop, they are the outer slots that it is the last to read.
+  /// The instruction is dead if one of these is. For a loop, they are the outer slots that it is the last to read.
   std::vector<Input> controls;
   std::vector<Output> outputs;
 };
@@ -40,7 +40,7 @@ struct Frame {
   };
 
   std::string name;
-  std::vector<Step> steps;
+  std::vector<Instruction> instructions;
   /// Slots that are alive in the first iteration alone.
   std::vector<int> initial;
   /// From each NextIteration to its Merge.
@@ -48,7 +48,7 @@ struct Frame {
   std::vector<int> exits;
 };
 
-struct Program {
+struct GraphProgram {
   /// The first is the top level.
   std::vector<Frame> frames;
   int slot_count = 0;

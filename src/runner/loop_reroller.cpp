@@ -1,4 +1,4 @@
-#include "runner/loop_roller.h"
+#include "runner/loop_reroller.h"
 
 #include <algorithm>
 #include <cstring>
@@ -83,25 +83,25 @@ class Counters {
 
 }  // namespace
 
-void LoopRoller::set_condition(const Tensor& condition) {
+void LoopReroller::set_condition(const Tensor& condition) {
   require_rollable(!condition_.defined() && condition.rank() == 0);
   condition_ = condition;
 }
 
-bool LoopRoller::is_condition(const Tensor& value) const { return is_same_node(condition_, value); }
+bool LoopReroller::is_condition(const Tensor& value) const { return is_same_node(condition_, value); }
 
-void LoopRoller::note_read(const Handle& list) {
+void LoopReroller::note_read(const Handle& list) {
   require_rollable(!lists_written_.contains(list.origin()));
   lists_read_.insert(list.origin());
 }
 
-void LoopRoller::note_index(const Tensor& index, std::int64_t size) {
+void LoopReroller::note_index(const Tensor& index, std::int64_t size) {
   require_rollable(is_integer(index.dtype()) && index.size() == 1);
   indices_.push_back({index, size});
 }
 
-void LoopRoller::note_write(const Handle& list, const Tensor& index, std::int64_t size, const Tensor& item,
-                            Write write) {
+void LoopReroller::note_write(const Handle& list, const Tensor& index, std::int64_t size, const Tensor& item,
+                              Write write) {
   require_rollable(!lists_read_.contains(list.origin()) && lists_written_.insert(list.origin()).second &&
                    item.size() > 0 && item.dtype() != DType::String);
   note_index(index, size);
@@ -109,7 +109,7 @@ void LoopRoller::note_write(const Handle& list, const Tensor& index, std::int64_
   indices_.back().write = std::move(write);
 }
 
-Tensors LoopRoller::trace_iteration(const Tensors& earlier, const Values& state, const Iterate& iterate) {
+Tensors LoopReroller::trace_iteration(const Tensors& earlier, const Values& state, const Iterate& iterate) {
   Values symbolic = state;
   for (std::size_t i = 0; i < state.size(); ++i) {
     if (is_same_node(earlier[i], state[i].tensor)) continue;
@@ -142,7 +142,7 @@ Tensors LoopRoller::trace_iteration(const Tensors& earlier, const Values& state,
   return next_states;
 }
 
-std::int64_t LoopRoller::count_steps(Tensors& final_counters) {
+std::int64_t LoopReroller::count_steps(Tensors& final_counters) {
   Counters counters(trace_.body(), trace_.operands());
   const ValueId condition = trace_.value_of(condition_);
   require_rollable(counters.knows(condition));
@@ -165,7 +165,7 @@ std::int64_t LoopRoller::count_steps(Tensors& final_counters) {
   return steps;
 }
 
-void LoopRoller::roll(const Tensors& earlier, Values& state, const Iterate& iterate) {
+void LoopReroller::roll(const Tensors& earlier, Values& state, const Iterate& iterate) {
   Tensors next_states;
   Tensors counters;
   std::int64_t steps = 0;

@@ -10,7 +10,7 @@
 
 namespace weft::runner {
 
-class LoopRoller {
+class LoopReroller {
  public:
   /// Runs one iteration, which calls `set_condition`, and gives the next state.
   using Iterate = std::function<Values(Values state)>;
