@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "fma_peak.h"
+#include "weft/autodiff.h"
 #include "weft/compile.h"
 #include "weft/engine.h"
 #include "weft/ops.h"
@@ -82,8 +83,8 @@ void convolution_gradients(benchmark::State& state, const Shape& input, const Sh
   time_function(
       state,
       [&](const weft::Tensors& in) {
-        return weft::Tensors{weft::conv2d_transpose(in[2], in[1], input),
-                             weft::conv2d_backprop_filter(in[0], in[2], filter)};
+        // Nothing reads the convolution's value, so the plan holds only the two gradients.
+        return weft::grads([](const weft::Tensors& xs) { return weft::conv2d(xs[0], xs[1]); })({in[0], in[1]}, in[2]);
       },
       {input, filter, output}, 2 * output.elements() / filter.back() * filter.elements());
 }

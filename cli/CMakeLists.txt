@@ -3,6 +3,7 @@ find_path(WEFT_CLI11_INCLUDE_DIR CLI/App.hpp REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weft_cli ${sources})
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Of src, the command includes only what deals with the system, text and files: see scripts/check-layering.sh.
 target_include_directories(weft_cli PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(weft_cli SYSTEM PRIVATE ${WEFT_CLI11_INCLUDE_DIR} ${WEFT_FMT_INCLUDE_DIR})
 target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}")

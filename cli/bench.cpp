@@ -7,6 +7,7 @@
 #include "cli/model_inputs.h"
 #include "cli/stopwatch.h"
 #include "cli/train/setup.h"
+#include "io/atomic_file.h"
 #include "platform/machine.h"
 #include "weft/distributed.h"
 #include "weft/engine.h"

@@ -3,6 +3,9 @@
 #include "cli/console.h"
 #include "cli/model_files.h"
 #include "cli/model_inputs.h"
+#include "core/secrets.h"
+#include "io/weights.h"
+#include "layers/format/files.h"
 #include "weft/engine.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
@@ -154,7 +157,7 @@ void ConvertCommand::operator()() const {
   const bool is_traced = artifacts.format == "graph-model" && artifacts.converted_by == "weft";
   if (is_traced) refuse_to_replace({model.url}, out, "OUT");
   const io::ModelInfo saved = io::save(artifacts, out, saving);
-  print_line("Saved {}: {} of topology and {} of weights", io::without_secrets(out), size_text(saved.topology_bytes),
+  print_line("Saved {}: {} of topology and {} of weights", without_secrets(out), size_text(saved.topology_bytes),
              size_text(saved.weight_bytes));
   if (is_traced) print_usage(artifacts);
   const bool has_blocks = quantize == "int8" || quantize == "int4";

@@ -8,6 +8,8 @@
 #include "cli/train/report.h"
 #include "cli/train/setup.h"
 #include "cli/train/training_data.h"
+#include "core/secrets.h"
+#include "io/atomic_file.h"
 #include "weft/distributed.h"
 #include "weft/ops/math.h"
 
@@ -125,8 +127,8 @@ void EvaluateCommand::operator()() const {
       score_model(*loaded, scored.training_part(size), data.x.empty() ? scored.names.classes : known.classes, *this);
   if (distributed::rank() != 0) return;
 
-  Report page{.title = "Evaluation of " + io::without_secrets(model.url),
-              .facts = {{"Data", io::without_secrets(scored.description)}},
+  Report page{.title = "Evaluation of " + without_secrets(model.url),
+              .facts = {{"Data", without_secrets(scored.description)}},
               .confusion = result.confusion};
   Table rows = {{"examples", with_commas(result.examples)}};
   for (const auto& [name, value] : result.figures) {

@@ -4,6 +4,7 @@
 
 #include "cli/command_line.h"
 #include "cli/console.h"
+#include "core/secrets.h"
 #include "platform/terminal.h"
 #include "weft/distributed.h"
 
@@ -12,7 +13,7 @@ namespace {
 int report(const char* message, int status) {
   std::fflush(stdout);
   const std::string rank = weft::distributed::size() > 1 ? fmt::format("rank {}: ", weft::distributed::rank()) : "";
-  std::fprintf(stderr, "weft: %s%s\n", rank.c_str(), weft::cli::printable(weft::io::without_secrets(message)).c_str());
+  std::fprintf(stderr, "weft: %s%s\n", rank.c_str(), weft::cli::printable(weft::without_secrets(message)).c_str());
   return status;
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "layers/format/files.h"
 #include "platform/paths.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
@@ -54,7 +55,7 @@ std::shared_ptr<Model> open_model(const ModelOptions& options, const io::LoadOpt
 
 bool lacks_weights(const Model& model) {
   const auto* layers = dynamic_cast<const LayersModel*>(&model);
-  return layers != nullptr && layers->loaded_without_weights() && !layers->weights().empty();
+  return layers != nullptr && loaded_without_weights(*layers) && !layers->weights().empty();
 }
 
 void require_weights(const Model& model, const ModelOptions& options) {

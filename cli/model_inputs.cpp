@@ -8,6 +8,7 @@
 #include "cli/data_names.h"
 #include "cli/pictures.h"
 #include "cli/table/feed.h"
+#include "io/image/image_format.h"
 #include "weft/image_io.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"

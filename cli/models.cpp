@@ -1,6 +1,8 @@
 // The model store.
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "core/secrets.h"
+#include "io/store.h"
 
 namespace weft::cli {
 namespace {
@@ -29,7 +31,7 @@ void ListModelsCommand::operator()() const {
 
 void CopyModelCommand::operator()() const {
   io::copy_model(from, to);
-  print_line("Copied {} to {}", io::without_secrets(from), io::without_secrets(to));
+  print_line("Copied {} to {}", without_secrets(from), without_secrets(to));
 }
 
 void MoveModelCommand::operator()() const {
@@ -37,7 +39,7 @@ void MoveModelCommand::operator()() const {
   const bool renames = (from + to).find('/') == std::string::npos;
   const std::string target = renames ? stored_url(to) : to;
   io::move_model(stored_url(from), target);
-  print_line("Moved {} to {}", stored_url(from), io::without_secrets(target));
+  print_line("Moved {} to {}", stored_url(from), without_secrets(target));
 }
 
 void RemoveModelCommand::operator()() const {

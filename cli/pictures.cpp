@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "cli/console.h"
+#include "model_loader/pixel_range.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/image.h"
 #include "weft/ops/math.h"

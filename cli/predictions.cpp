@@ -6,6 +6,7 @@
 #include "cli/classes.h"
 #include "cli/console.h"
 #include "cli/table/columns.h"
+#include "data/text.h"
 #include "weft/ops/math.h"
 
 namespace weft::cli {

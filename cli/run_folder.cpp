@@ -10,8 +10,10 @@
 #include "cli/model_inputs.h"
 #include "cli/pictures.h"
 #include "cli/progress.h"
+#include "data/image_folder.h"
+#include "io/atomic_file.h"
 #include "platform/terminal.h"
-#include "weft/data_files.h"
+#include "weft/data.h"
 #include "weft/ops/shape.h"
 
 namespace weft::cli {

@@ -48,11 +48,16 @@ for index in "${!layers[@]}"; do
     forbid "src/$folder" support "${later[@]}"
   done
 done
-for door in include cli js examples bench; do
+for client in include js examples bench; do
   # shellcheck disable=SC2068
-  forbid "$door" ${layers[@]:1}
+  forbid "$client" ${layers[@]}
 done
-for door in include js examples bench; do forbid "$door" platform; done
+# The command shares the library's code for the system, text and files. It computes only through the public headers.
+shared_with_cli='platform|core|io|data|layers/format|model_loader'
+if git grep -n -E '#include "' -- cli | grep -v -E "#include \"(cli|weft|$shared_with_cli)/"; then
+  echo "cli must not include the headers above" >&2
+  status=1
+fi
 for folder in src/*/ src/backend/*/; do
   name=${folder#src/}
   if [[ $name != backend/ && " ${layers[*]} " != *" ${name%/} "* ]]; then

@@ -1,4 +1,5 @@
 #include "cli/table/encoding.h"
+#include "data/class_names.h"
 
 #include <algorithm>
 #include <cmath>

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "cli/console.h"
+#include "data/class_names.h"
+#include "data/text.h"
 #include "weft/ops/math.h"
 
 namespace weft::cli {

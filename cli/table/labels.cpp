@@ -5,6 +5,8 @@
 #include <set>
 
 #include "cli/console.h"
+#include "data/class_names.h"
+#include "data/text.h"
 
 namespace weft::cli {
 namespace {

@@ -1,4 +1,6 @@
 #include "cli/table/summary.h"
+#include "data/class_names.h"
+#include "data/text.h"
 
 #include <algorithm>
 #include <cctype>

@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 #include "cli/train/job.h"
 #include "cli/train/setup.h"
+#include "model_loader/picture_features.h"
 #include "weft/convert.h"
 #include "weft/engine.h"
 #include "weft/layers/builtin.h"

@@ -3,7 +3,8 @@
 
 #include "cli/pictures.h"
 #include "cli/train/examples.h"
-#include "weft/data_files.h"
+#include "data/image_folder.h"
+#include "weft/data.h"
 
 namespace weft::cli {
 namespace {

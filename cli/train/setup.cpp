@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/model_files.h"
 #include "cli/table/columns.h"
+#include "layers/format/files.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"
 #include "weft/ops/shape.h"

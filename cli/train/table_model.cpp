@@ -6,6 +6,7 @@
 #include "cli/table/encoding.h"
 #include "cli/train/setup.h"
 #include "cli/train/table_rows.h"
+#include "layers/format/files.h"
 #include "weft/distributed.h"
 #include "weft/layers/builtin.h"
 #include "weft/transfer.h"
@@ -136,7 +137,7 @@ Examples encode_table(std::optional<LayersModel>& model, const TrainCommand& com
   Encoding encoding = Encoding::fitted_to(offered, summarize_columns(file, from.table.categorical, is_for_training),
                                           takes_all, from.csv);
   encoding.scales =
-      command.normalize.value_or(!model || (model->loaded_without_weights() && !expects_raw_values(*model)));
+      command.normalize.value_or(!model || (loaded_without_weights(*model) && !expects_raw_values(*model)));
   encoding.marks_missing = !model && !from.table.missing_value;
   encoding.sorts_columns = !model;
   encoding.missing_value = from.table.missing_value;

@@ -12,6 +12,9 @@
 #include "cli/train/setup.h"
 #include "cli/train/starting_point.h"
 #include "cli/train/training_files.h"
+#include "core/secrets.h"
+#include "io/atomic_file.h"
+#include "layers/format/files.h"
 #include "platform/terminal.h"
 #include "weft/convert.h"
 #include "weft/distributed.h"
@@ -119,8 +122,8 @@ Report training_report(const TrainCommand& command, const TrainingJob& job, std:
   for (const train::Loss& loss : compiled.loss) losses.push_back(loss.name);
   return {
       .title = command.model.url.empty() ? "Training on " + command.data.csv
-                                         : "Training of " + io::without_secrets(command.model.url),
-      .facts = {{"Data", io::without_secrets(job.data.description)},
+                                         : "Training of " + without_secrets(command.model.url),
+      .facts = {{"Data", without_secrets(job.data.description)},
                 {"Loss", join(losses)},
                 {"Optimizer",
                  fmt::format("{}, learning rate {}", compiled.optimizer.to_json().get_string("class_name", ""),
@@ -231,7 +234,7 @@ void train_model(const TrainCommand& command, const std::shared_ptr<Model>& load
   if (!command.save.empty()) job.save(command.save);
   files.write_labels(examples.names.classes);
   files.mark_finished();
-  if (!command.quiet && !command.save.empty()) print_line("Saved the model to {}", io::without_secrets(command.save));
+  if (!command.quiet && !command.save.empty()) print_line("Saved the model to {}", without_secrets(command.save));
   if (!command.quiet && !files.report.empty()) print_line("The report is {}", files.report);
 }
 

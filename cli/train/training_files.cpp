@@ -5,6 +5,8 @@
 
 #include "cli/console.h"
 #include "cli/model_files.h"
+#include "io/atomic_file.h"
+#include "layers/format/files.h"
 #include "weft/layers/model.h"
 
 namespace weft::cli {

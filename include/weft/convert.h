@@ -1,4 +1,4 @@
-// Models for other libraries: graph models that official TF.js runs, and Keras's files.
+// Writes graph models that official TF.js runs.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,6 @@
 namespace weft {
 
 class GraphModel;
-class LayersModel;
 
 /// Thrown by `to_graph_model` where fixing the free sizes of the inputs may help.
 class FreeSizeError : public Error {
@@ -37,8 +36,5 @@ struct TfjsObjections {
 
 /// What stands against running a graph model on official TF.js as it is.
 TfjsObjections tfjs_objections(const GraphModel& model);
-
-/// What `LayersModel::save` writes to a file of this name, which ends in `.keras` or `.weights.h5`.
-std::string encode_keras_file(const LayersModel& model, std::string_view name, bool include_optimizer = true);
 
 }  // namespace weft

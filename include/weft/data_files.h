@@ -1,4 +1,4 @@
-// The files behind datasets, for programs that decide for themselves what a cell or a picture becomes.
+// CSV files row by row, for programs that convert the cells themselves.
 #pragma once
 
 #include <memory>
@@ -46,21 +46,5 @@ class CsvFile {
  private:
   std::shared_ptr<const Table> table_;
 };
-
-/// Whether a cell is empty, or one of the usual words for a missing value, such as "NA".
-bool is_missing(std::string_view cell);
-/// The same, with the words and signs that could also name a category, such as "None" and "-".
-bool is_missing_number(std::string_view cell);
-/// Whether these are mostly different numbers with one unit or sign, such as "12 kg" or "$5": amounts, not classes.
-bool are_amounts(const std::vector<std::string>& cells);
-/// With one character for each Latin letter that a combining accent follows, as in names that macOS has stored.
-std::string with_composed_accents(std::string_view name);
-/// The same for names that differ only in the case or width of their Latin letters, or in a final full stop.
-std::string folded_name(const std::string& name);
-/// Text for a CSV file: quoted where that is needed, and after an apostrophe if a spreadsheet would see a formula.
-std::string csv_cell(std::string_view text);
-
-/// The sorted paths of the JPEG, PNG, BMP and GIF files in a folder and in those within it, but for hidden ones.
-std::vector<std::string> image_files(const std::string& folder);
 
 }  // namespace weft::data

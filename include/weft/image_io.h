@@ -1,19 +1,12 @@
 // Pictures as bytes.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "weft/tensor.h"
 
 namespace weft::io {
-
-enum class ImageFormat : std::uint8_t { Jpeg, Png, Bmp, Gif };
-
-/// Goes by the first bytes.
-std::optional<ImageFormat> image_format(std::string_view bytes);
 
 struct DecodeImageOptions {
   /// 1 (grey), 2 (grey and alpha), 3 (RGB) or 4 (RGBA). 0 keeps what the file has, which for a GIF is 3.

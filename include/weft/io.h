@@ -41,9 +41,6 @@ struct ModelArtifacts {
 /// `Int8` and `Int4` have a scale for each block of a column. TF.js does not read those two.
 enum class Quantization : std::uint8_t { None, Float16, Uint8, Uint16, Int8, Int4 };
 
-/// "none", "float16", "uint8" or "uint16".
-Quantization parse_quantization(std::string_view name);
-
 struct HttpOptions {
   /// Sent with each request to the host that the URL names, and to no other.
   std::vector<std::pair<std::string, std::string>> headers = {};
@@ -105,9 +102,8 @@ struct StoredModel {
   ModelInfo info;
 };
 
-/// The folder behind store://NAME: `WEFT_STORE`, or weft/models in the user's data folder.
-std::string store_folder();
-/// The models under store:// and memory://, sorted by URL.
+/// The models under store:// and memory://, sorted by URL. The store is the folder `WEFT_STORE`, or else weft/models
+/// in the user's data folder.
 std::vector<StoredModel> list_models();
 /// Between any two URLs. Weights keep their bytes, and so their quantization, unless a registered scheme takes part.
 ModelInfo copy_model(std::string_view from, std::string_view to);
@@ -133,10 +129,6 @@ ModelArtifacts artifacts_from_json(Json model_json);
 
 /// The whole of a file, or of an http(s):// URL, within `limits().file_bytes`.
 std::string read_bytes(std::string_view url, const HttpOptions& options = {});
-/// The text without the user names, passwords and queries of the URLs in it, as error messages have them.
-std::string without_secrets(std::string_view text);
-/// Replaces the file in one step, and makes its folders.
-void write_bytes(std::string_view path, std::string_view bytes);
 
 /// NumPy's format. Numbers keep their type, and text becomes strings. Here and below, `dtype` converts numbers and
 /// booleans to another type. A value that an integer type or bool cannot hold throws. Messages start with `source`.

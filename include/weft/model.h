@@ -68,10 +68,6 @@ class Model {
 
 /// Loads a model of any format that weft reads, from a file, its folder or a URL.
 std::shared_ptr<Model> load_model(std::string_view url, const io::LoadOptions& options = {});
-/// Whether the model starts by dividing `inputs[index]` by more than 16, or by shifting it by more than that, as one
-/// does that takes pixels from 0 to 255. This follows the ops of `execute` as far as the first that mixes values.
-bool rescales_pixels(const Model& model, const NamedTensors& inputs, std::size_t index,
-                     const std::vector<std::string>& outputs = {});
 
 /// Describes a model, even one that `load_model` refuses because of ops or layers that weft lacks.
 ModelOverview inspect_model(std::string_view url, const io::LoadOptions& options = {});

@@ -14,8 +14,4 @@ LayersModel chain(const LayersModel& first, const LayersModel& second);
 /// `last_layer` names another place to cut.
 LayersModel without_top(const LayersModel& model, std::string_view last_layer = {});
 
-/// The same features of a model of any format, for a batch of pictures. This records ops, so it belongs in `compile`.
-/// `output` names a node to take them from instead.
-Tensor picture_features(const Model& model, const Tensor& pictures, const std::string& output = {});
-
 }  // namespace weft

@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "core/check.h"
+#include "data/image_folder.h"
 #include "data/labels.h"
 #include "data/shuffling.h"
 #include "data/stream.h"
 #include "data/text.h"
 #include "io/file.h"
-#include "weft/data_files.h"
+#include "weft/data.h"
 
 namespace weft::data {
 namespace {

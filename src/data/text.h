@@ -16,4 +16,11 @@ std::string lower_case(std::string_view text);
 /// digits.
 std::optional<double> parse_number(std::string_view text, char decimal_mark);
 
+/// Whether a cell is empty, or one of the usual words for a missing value, such as "NA".
+bool is_missing(std::string_view cell);
+/// The same, with the words and signs that could also name a category, such as "None" and "-".
+bool is_missing_number(std::string_view cell);
+/// Text for a CSV file: quoted where that is needed, and after an apostrophe if a spreadsheet would see a formula.
+std::string csv_cell(std::string_view text);
+
 }  // namespace weft::data

@@ -35,4 +35,7 @@ void make_folders(const std::string& folder);
 /// Random characters for the name of a temporary file.
 std::string random_suffix();
 
+/// Replaces the file in one step, and makes its folders.
+void write_bytes(std::string_view path, std::string_view bytes);
+
 }  // namespace weft::io

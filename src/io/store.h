@@ -18,4 +18,7 @@ std::string store_path(std::string_view url);
 /// The same, but throws if there is no such model.
 std::string existing_store_path(std::string_view url);
 
+/// The folder behind store://NAME: `WEFT_STORE`, or weft/models in the user's data folder.
+std::string store_folder();
+
 }  // namespace weft::io

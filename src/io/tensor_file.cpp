@@ -1,4 +1,5 @@
 // Tensors as JSON, and files of either tensor format.
+#include "io/atomic_file.h"
 #include "io/file.h"
 #include "io/json_text.h"
 #include "io/numbers.h"

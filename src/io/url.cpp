@@ -67,8 +67,6 @@ std::string hub_model_url(std::string_view url) {
   return std::string(url) + file + "?tfjs-format=file";
 }
 
-std::string without_secrets(std::string_view text) { return weft::without_secrets(text); }
-
 std::string sibling(std::string_view url, std::string_view name) {
   const std::string_view path = without_query(url);
   if (!is_http(url)) return std::string(platform::folder_prefix(path)).append(name);

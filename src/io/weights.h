@@ -42,4 +42,7 @@ std::string encode_as_specified(const std::vector<WeightSpec>& specs, const Tens
 /// Appends the weights' bytes as they are stored.
 void copy_weight_bytes(const std::vector<WeightSpec>& specs, ShardStream& stream, std::string& out);
 
+/// "none", "float16", "uint8", "uint16", "int8" or "int4".
+Quantization parse_quantization(std::string_view name);
+
 }  // namespace weft::io

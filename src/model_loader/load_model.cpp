@@ -3,6 +3,7 @@
 
 #include "core/check.h"
 #include "graph_model/model_source.h"
+#include "layers/format/files.h"
 #include "layers/format/load.h"
 #include "onnx/onnx_model.h"
 #include "runner/dataflow_model.h"

@@ -4,10 +4,10 @@
 
 #include "core/check.h"
 #include "engine/record.h"
+#include "model_loader/picture_features.h"
 #include "weft/ops/math.h"
 #include "weft/ops/reduce.h"
 #include "weft/ops/shape.h"
-#include "weft/transfer.h"
 
 namespace weft {
 namespace {

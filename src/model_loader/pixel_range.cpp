@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "engine/record.h"
-#include "weft/model.h"
+#include "model_loader/pixel_range.h"
 #include "weft/ops/math.h"
 
 namespace weft {

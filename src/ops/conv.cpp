@@ -1,6 +1,7 @@
 #include "weft/ops/conv.h"
 
 #include "ops/arguments.h"
+#include "ops/gradient_kernels.h"
 #include "ops/primitives.h"
 #include "ops/window.h"
 

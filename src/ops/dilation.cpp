@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ops/arguments.h"
+#include "ops/gradient_kernels.h"
 #include "ops/primitives.h"
 #include "ops/window.h"
 #include "weft/ops/creation.h"

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ops/arguments.h"
+#include "ops/gradient_kernels.h"
 #include "ops/primitives.h"
 #include "ops/window.h"
 #include "weft/ops/indexing.h"

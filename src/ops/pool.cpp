@@ -1,6 +1,7 @@
 #include "weft/ops/pool.h"
 
 #include "ops/arguments.h"
+#include "ops/gradient_kernels.h"
 #include "ops/primitives.h"
 #include "ops/window.h"
 #include "weft/ops/math.h"

@@ -6,8 +6,9 @@
 #include <memory>
 
 #include "core/check.h"
+#include "data/text.h"
+#include "io/atomic_file.h"
 #include "train/names.h"
-#include "weft/data_files.h"
 #include "weft/io.h"
 #include "weft/summary_writer.h"
 #include "weft/train/fit.h"

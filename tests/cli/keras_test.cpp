@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.h"
+#include "layers/format/files.h"
 #include "weft/layers.h"
 
 namespace weft::test {

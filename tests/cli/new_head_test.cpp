@@ -1,5 +1,7 @@
 // Transfer learning, and the choice of a SavedModel's signature.
 #include "cli/command.h"
+#include "io/atomic_file.h"
+#include "model_loader/picture_features.h"
 #include "onnx/model_builder.h"
 #include "weft/image_io.h"
 #include "weft/layers.h"

@@ -1,3 +1,4 @@
+#include "data/text.h"
 #include "support/harness.h"
 #include "weft/data_files.h"
 

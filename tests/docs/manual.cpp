@@ -1,5 +1,6 @@
 #include "docs/manual.h"
 
+#include "io/atomic_file.h"
 #include "layers/keras_writers.h"
 #include "onnx/model_builder.h"
 #include "weft/weft.h"

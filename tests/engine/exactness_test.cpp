@@ -1,6 +1,7 @@
 // A program's answer does not change with its plan beyond rounding.
 #include <limits>
 
+#include "ops/gradient_kernels.h"
 #include "support/harness.h"
 #include "weft/compile.h"
 #include "weft/ops.h"

@@ -1,5 +1,6 @@
 // Calling a graph: names, signatures, shapes, saving, and registered ops.
 #include "graph_model/graph_text.h"
+#include "io/weights.h"
 #include "weft/compile.h"
 #include "weft/ops.h"
 

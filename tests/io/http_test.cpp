@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "core/secrets.h"
 #include "io/loopback_server.h"
 #include "io/sample_model.h"
 #include "io/url.h"
@@ -138,10 +139,10 @@ TEST_F(Http, APasswordStaysAtHomeAndOutOfMessages) {
 
 TEST(Url, LosesItsSecretsInText) {
   for (const std::string user : {"", "me:hush@", "hush@", "me:hu@sh@", "me:hu/sh@", "me:hu#s?h@", "me:hu sh@"}) {
-    EXPECT_EQ(io::without_secrets("'https://" + user + "host:8/a?k=hush': gone"), "'https://host:8/a': gone") << user;
+    EXPECT_EQ(without_secrets("'https://" + user + "host:8/a?k=hush': gone"), "'https://host:8/a': gone") << user;
   }
   for (const char* plain : {"https://host/@scope/a", "http://[::1]:8/a@2", "http://host:8: me@host", "store://a?b"}) {
-    EXPECT_EQ(io::without_secrets(plain), plain);
+    EXPECT_EQ(without_secrets(plain), plain);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <thread>
 
+#include "io/atomic_file.h"
 #include "io/disk_calls.h"
 #include "io/sample_model.h"
 #include "weft/layers.h"

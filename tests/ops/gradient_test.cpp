@@ -1,4 +1,5 @@
 // Every differentiable op against central differences, and on each back end against the reference.
+#include "ops/gradient_kernels.h"
 #include "ops/rows.h"
 #include "weft/autodiff.h"
 

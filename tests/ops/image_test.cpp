@@ -1,4 +1,5 @@
 // Images and boxes.
+#include "ops/gradient_kernels.h"
 #include "ops/rows.h"
 
 namespace weft::test {

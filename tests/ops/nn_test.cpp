@@ -1,4 +1,5 @@
 // Convolution, pooling, activations, normalisation and losses.
+#include "ops/gradient_kernels.h"
 #include "ops/rows.h"
 
 namespace weft::test {

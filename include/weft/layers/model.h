@@ -81,8 +81,6 @@ class LayersModel : public Model {
   /// The "userDefinedMetadata" of the file that this was loaded from, which a save keeps.
   const Json& user_defined_metadata() const;
   void set_user_defined_metadata(Json metadata) const;
-  /// Whether its file held no weights, and `load_weights` has not given it any. Initializers then made those it has.
-  bool loaded_without_weights() const;
   /// Whether its Keras file held an optimizer's state that does not fit the trainable weights, and so was not taken.
   bool skipped_optimizer_state() const;
 
@@ -131,9 +129,5 @@ class Sequential : public LayersModel {
 LayersModel load_layers_model(std::string_view url, const io::LoadOptions& options = {});
 /// Without weights in `artifacts`, the layers' initializers make them.
 LayersModel load_layers_model(io::ModelArtifacts artifacts);
-/// The topology, weights and training config of whatever `load_layers_model` reads.
-io::ModelArtifacts load_layers_artifacts(std::string_view url, const io::LoadOptions& options = {});
-/// Whether the name ends in `.keras`, `.h5` or `.hdf5`, in any letter case, or is that of an unpacked `.keras` file.
-bool is_keras_file(std::string_view url);
 
 }  // namespace weft

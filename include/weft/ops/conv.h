@@ -31,22 +31,8 @@ Tensor conv2d_transpose(const Tensor& x, const Tensor& filter, const Shape& outp
                         const ConvOptions& options = {});
 Tensor conv3d_transpose(const Tensor& x, const Tensor& filter, const Shape& output_shape,
                         const ConvOptions& options = {});
-Tensor depthwise_conv2d_transpose(const Tensor& x, const Tensor& filter, const Shape& output_shape,
-                                  const ConvOptions& options = {});
-
-/// The gradient of a convolution's filter, given its input and the gradient of its output.
-Tensor conv2d_backprop_filter(const Tensor& x, const Tensor& dy, const Shape& filter_shape,
-                              const ConvOptions& options = {});
-Tensor conv3d_backprop_filter(const Tensor& x, const Tensor& dy, const Shape& filter_shape,
-                              const ConvOptions& options = {});
-Tensor depthwise_conv2d_backprop_filter(const Tensor& x, const Tensor& dy, const Shape& filter_shape,
-                                        const ConvOptions& options = {});
 
 /// Greyscale dilation: the maximum of `x + filter` over each window. The filter is [height, width, channels].
 Tensor dilation2d(const Tensor& x, const Tensor& filter, const ConvOptions& options = {});
-Tensor dilation2d_backprop_input(const Tensor& x, const Tensor& filter, const Tensor& dy,
-                                 const ConvOptions& options = {});
-Tensor dilation2d_backprop_filter(const Tensor& x, const Tensor& filter, const Tensor& dy,
-                                  const ConvOptions& options = {});
 
 }  // namespace weft

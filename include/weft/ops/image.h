@@ -23,9 +23,6 @@ Tensor resize_nearest_neighbor(const Tensor& images, const Ints& size, const Res
 Tensor resize_bicubic(const Tensor& images, const Ints& size, const ResizeOptions& options = {});
 /// Each output pixel is the mean of the area that it covers.
 Tensor resize_area(const Tensor& images, const Ints& size, bool align_corners = false);
-/// The gradient of the images, whose {height, width} is `input_size`, given the gradient of the result.
-Tensor resize_bilinear_grad(const Tensor& dy, const Ints& input_size, const ResizeOptions& options = {});
-Tensor resize_nearest_neighbor_grad(const Tensor& dy, const Ints& input_size, const ResizeOptions& options = {});
 
 enum class Interpolation : std::uint8_t { Nearest, Bilinear };
 

@@ -51,7 +51,6 @@ struct LrnOptions {
 
 /// `x / (bias + alpha * s) ^ beta`, where s sums the squares within `depth_radius` along the last axis.
 Tensor local_response_normalization(const Tensor& x, const LrnOptions& options = {});
-Tensor local_response_normalization_grad(const Tensor& dy, const Tensor& x, const LrnOptions& options = {});
 
 /// Moves `average` toward `x` by `1 - decay`. Given a `step`, it corrects the bias of an average that began at zero.
 Tensor moving_average(const Tensor& average, const Tensor& x, const Tensor& decay, const Tensor& step = {});

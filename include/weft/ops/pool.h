@@ -27,10 +27,4 @@ Tensor avg_pool3d(const Tensor& x, const PoolOptions& options);
 /// `max_pool`, and the row-major position of each maximum in its [height, width, channels] image, or in the batch.
 ValuesAndIndices max_pool_with_argmax(const Tensor& x, const PoolOptions& options, bool include_batch_in_index = false);
 
-/// The gradient of a pool's input `x`, given the gradient of its output.
-Tensor max_pool_grad(const Tensor& dy, const Tensor& x, const PoolOptions& options);
-Tensor avg_pool_grad(const Tensor& dy, const Tensor& x, const PoolOptions& options);
-Tensor max_pool3d_grad(const Tensor& dy, const Tensor& x, const PoolOptions& options);
-Tensor avg_pool3d_grad(const Tensor& dy, const Tensor& x, const PoolOptions& options);
-
 }  // namespace weft

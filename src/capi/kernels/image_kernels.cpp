@@ -1,6 +1,7 @@
 // Kernels on images and boxes.
 #include "capi/call.h"
 #include "engine/settings.h"
+#include "ops/gradient_kernels.h"
 #include "runner/suppression.h"
 #include "weft/engine.h"
 #include "weft/ops/image.h"

@@ -1,5 +1,6 @@
 // Elementwise arithmetic, activations and reductions.
 #include "capi/call.h"
+#include "ops/gradient_kernels.h"
 #include "weft/ops/linalg.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"

@@ -1,5 +1,6 @@
 // Matrix products, convolutions and pools, with their gradients.
 #include "capi/call.h"
+#include "ops/gradient_kernels.h"
 #include "ops/window.h"
 #include "weft/ops/conv.h"
 #include "weft/ops/fused.h"

@@ -1,7 +1,9 @@
 // Image codecs, TensorBoard logs and model files.
 #include "capi/call.h"
 #include "capi/services/artifacts.h"
+#include "io/image/image_format.h"
 #include "io/packed_model.h"
+#include "layers/format/files.h"
 #include "weft/graph_model.h"
 #include "weft/image_io.h"
 #include "weft/layers/model.h"

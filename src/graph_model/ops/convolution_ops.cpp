@@ -1,6 +1,7 @@
 #include "core/dtype_traits.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/run/op_call.h"
+#include "ops/gradient_kernels.h"
 #include "weft/ops/conv.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/indexing.h"

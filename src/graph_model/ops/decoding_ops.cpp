@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "graph_model/ops/common.h"
+#include "io/image/image_format.h"
 #include "weft/image_io.h"
 #include "weft/ops/math.h"
 

@@ -1,6 +1,7 @@
 // What TensorFlow's gradients leave in a graph, as in one that computes a saliency map.
 
 #include "graph_model/ops/common.h"
+#include "ops/gradient_kernels.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/image.h"
 #include "weft/ops/indexing.h"

@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "engine/record.h"
+#include "io/atomic_file.h"
 #include "io/file.h"
 #include "io/image/codecs.h"
+#include "io/image/image_format.h"
 #include "io/url.h"
 
 namespace weft::io {

@@ -4,9 +4,9 @@
 #include "io/json_text.h"
 #include "io/url.h"
 #include "keras_reader/protocol.h"
+#include "layers/format/files.h"
 #include "layers/format/keras_file.h"
 #include "layers/shapes.h"
-#include "weft/convert.h"
 
 namespace weft {
 namespace layer_impl {

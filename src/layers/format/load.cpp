@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/url.h"
+#include "layers/format/files.h"
 #include "layers/format/imported_topology.h"
 #include "layers/format/keras_file.h"
 #include "layers/format/topology.h"
@@ -87,7 +88,7 @@ void LayersModel::set_user_defined_metadata(Json metadata) const {
   state_->user_defined_metadata = std::move(metadata);
 }
 
-bool LayersModel::loaded_without_weights() const { return state_->loaded_without_weights; }
+bool loaded_without_weights(const LayersModel& model) { return LayersModel::State::of(model).loaded_without_weights; }
 
 bool LayersModel::skipped_optimizer_state() const { return state_->skipped_optimizer_state; }
 

@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "io/file.h"
 #include "io/http_transport.h"
+#include "io/image/image_format.h"
 #include "weft/image_io.h"
 
 namespace weft {
