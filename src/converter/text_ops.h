@@ -2,7 +2,7 @@
 #pragma once
 
 #include "converter/builder.h"
-#include "layers/kinds/token_tracer.h"
+#include "layers/kinds/preprocessing/token_tracer.h"
 
 namespace weft::converter {
 

@@ -4,7 +4,7 @@
 #include "converter/text_ops.h"
 #include "converter/tfjs_ops.h"
 #include "engine/record.h"
-#include "layers/kinds/categories.h"
+#include "layers/kinds/preprocessing/categories.h"
 #include "weft/ops.h"
 
 namespace weft::converter {

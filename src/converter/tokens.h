@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/kinds/token_tracer.h"
+#include "layers/kinds/preprocessing/token_tracer.h"
 
 namespace weft::converter {
 

@@ -30,24 +30,24 @@ hid_t heap_reference_type() {
   return type;
 }
 
-struct LinkWalk {
+struct DatasetCollector {
   std::vector<std::string> datasets;
   std::string problem;
   std::int64_t count = 0;
 
   // The library is C, so nothing may be thrown through it.
   static herr_t visit(hid_t root, const char* path, const H5L_info_t* link, void* state) noexcept {
-    LinkWalk& walk = *static_cast<LinkWalk*>(state);
+    DatasetCollector& collector = *static_cast<DatasetCollector*>(state);
     try {
       require(link->type == H5L_TYPE_HARD, "{} is a link, which weft does not follow", path);
       require(std::count(path, path + std::strlen(path), '/') <= limits().nesting,
               "its groups nest deeper than limits().nesting");
-      require(++walk.count <= limits().model_nodes, "it has more entries than limits().model_nodes");
+      require(++collector.count <= limits().model_nodes, "it has more entries than limits().model_nodes");
       const Hdf5Handle object(H5Oopen(root, path, H5P_DEFAULT), path);
-      if (H5Iget_type(object) == H5I_DATASET) walk.datasets.emplace_back(path);
+      if (H5Iget_type(object) == H5I_DATASET) collector.datasets.emplace_back(path);
       return 0;
     } catch (const std::exception& error) {
-      walk.problem = error.what();
+      collector.problem = error.what();
       return -1;
     }
   }
@@ -71,12 +71,12 @@ Hdf5File::Hdf5File(std::string_view bytes) : file_bytes_(bytes.size()), heap_(by
   file_ = H5LTopen_file_image(const_cast<char*>(bytes.data()), bytes.size(),
                               H5LT_FILE_IMAGE_DONT_COPY | H5LT_FILE_IMAGE_DONT_RELEASE);
   require(file_ >= 0, "the HDF5 data, of {} bytes, is truncated or damaged", bytes.size());
-  LinkWalk walk;
-  if (H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_NATIVE, LinkWalk::visit, &walk) < 0) {
+  DatasetCollector collector;
+  if (H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_NATIVE, DatasetCollector::visit, &collector) < 0) {
     H5Fclose(file_);
-    fail("{}", walk.problem.empty() ? "the HDF5 data is damaged: its groups cannot be listed" : walk.problem);
+    fail("{}", collector.problem.empty() ? "the HDF5 data is damaged: its groups cannot be listed" : collector.problem);
   }
-  datasets_ = std::move(walk.datasets);
+  datasets_ = std::move(collector.datasets);
 }
 
 Hdf5File::~Hdf5File() { H5Fclose(file_); }

@@ -7,19 +7,19 @@ namespace weft {
 namespace layer_impl {
 namespace {
 
-thread_local Library inner_numbers = Library::Tfjs;
+thread_local Library sublayer_library = Library::Tfjs;
 
 }  // namespace
 
-InnerNumbers::InnerNumbers(const Json& config) : outer_(inner_numbers) {
+SublayerLibraryScope::SublayerLibraryScope(const Json& config) : outer_(sublayer_library) {
   const Json& version = config["inner_layers_of_keras"];
-  inner_numbers = version.is_null() ? Library::Tfjs : version == Json(2) ? Library::Keras2 : Library::Keras3;
+  sublayer_library = version.is_null() ? Library::Tfjs : version == Json(2) ? Library::Keras2 : Library::Keras3;
 }
 
-InnerNumbers::~InnerNumbers() { inner_numbers = outer_; }
+SublayerLibraryScope::~SublayerLibraryScope() { sublayer_library = outer_; }
 
-void InnerNumbers::apply_to(std::string_view class_name, Json& config) {
-  if (inner_numbers != Library::Tfjs) import_keras_options(std::string(class_name), config, inner_numbers);
+void SublayerLibraryScope::apply_to(std::string_view class_name, Json& config) {
+  if (sublayer_library != Library::Tfjs) import_keras_options(std::string(class_name), config, sublayer_library);
 }
 
 }  // namespace layer_impl

@@ -67,7 +67,7 @@ void run_definition(const LayerDefinition& definition, Layer::State& layer, cons
   LayerSetup setup = layer.setup();
   const Json& dtype = layer.config["dtype"];
   if (dtype.is_string() && dtype.as_string().find("_from_") != std::string::npos) refuse_option("dtype", dtype);
-  const InnerNumbers numbers(layer.config);
+  const SublayerLibraryScope scope(layer.config);
   layer.reader = &config;
   layer.function = definition(setup);
   layer.reader = nullptr;
@@ -133,7 +133,7 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
   } else {
     reserve_name(class_name, state->name);
   }
-  InnerNumbers::apply_to(class_name, config);
+  SublayerLibraryScope::apply_to(class_name, config);
   state->config = std::move(config);
   state->sublayers = std::move(sublayers);
   try {

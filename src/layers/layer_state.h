@@ -119,7 +119,7 @@ Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer>
 
 /// The keys of a config that a layer of this class has no use for.
 std::vector<std::string> unread_options(std::string_view class_name, const Json& config);
-/// Throws `Unsupported` if a call has arguments that the layer does not take. See `Step::arguments`.
+/// Throws `Unsupported` if a call has arguments that the layer does not take. See `LayerNode::arguments`.
 void check_arguments(const Layer& layer, const Json& arguments);
 
 /// For a definition. Any key that it leaves unread is refused.
@@ -133,12 +133,12 @@ Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::str
 Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named = true);
 
 /// While a layer's definition runs: the library whose numbers the layers that it makes are to give.
-class InnerNumbers {
+class SublayerLibraryScope {
  public:
-  explicit InnerNumbers(const Json& config);
-  InnerNumbers(const InnerNumbers&) = delete;
-  InnerNumbers& operator=(const InnerNumbers&) = delete;
-  ~InnerNumbers();
+  explicit SublayerLibraryScope(const Json& config);
+  SublayerLibraryScope(const SublayerLibraryScope&) = delete;
+  SublayerLibraryScope& operator=(const SublayerLibraryScope&) = delete;
+  ~SublayerLibraryScope();
 
   /// Adds the options that make a new layer do so.
   static void apply_to(std::string_view class_name, Json& config);

@@ -16,10 +16,10 @@ Layer empty_sequential(std::string name) {
   return layer_impl::make_model_layer(std::move(network), std::move(name));
 }
 
-/// The results of the steps that read text may follow the inputs.
+/// The results of the nodes that read text may follow the inputs.
 ForwardPass run_whole(const layer_impl::Network& network, LayerCall call) {
   Tensors text_results;
-  if (call.inputs.size() == network.inputs.size() + network.text.steps.size()) {
+  if (call.inputs.size() == network.inputs.size() + network.text.nodes.size()) {
     text_results.assign(call.inputs.begin() + std::ssize(network.inputs), call.inputs.end());
     call.inputs.resize(network.inputs.size());
   }
@@ -74,14 +74,14 @@ std::vector<TensorInfo> LayersModel::outputs() const {
   const std::lock_guard lock(state_->mutex);
   if (!state_->output_infos.empty()) return state_->output_infos;
   const layer_impl::Network& network = layer_impl::network_of(state_->layer);
-  const std::vector<layer_impl::StepShapes> shapes = layer_impl::try_trace_shapes(network);
+  const std::vector<layer_impl::NodeShapes> shapes = layer_impl::try_trace_shapes(network);
   std::vector<TensorInfo> infos;
   const std::vector<std::string> names = network.output_names();
   for (const layer_impl::Port& port : network.outputs) {
     infos.push_back({.name = names[infos.size()]});
     if (shapes.empty()) continue;
-    infos.back().shape = shapes[port.step].outputs[port.output].shape;
-    infos.back().dtype = shapes[port.step].outputs[port.output].dtype;
+    infos.back().shape = shapes[port.node].outputs[port.output].shape;
+    infos.back().dtype = shapes[port.node].outputs[port.output].dtype;
   }
   if (!shapes.empty() && network.declared_input(0).shape) state_->output_infos = infos;
   return infos;

@@ -71,7 +71,7 @@ struct LayersModel::State {
   /// By the positions of the inputs that are given, and the names of the outputs.
   mutable std::map<std::pair<std::vector<std::size_t>, std::vector<std::string>>, CompiledFunction> plans;
   mutable std::vector<TensorInfo> output_infos;
-  /// One for each step of the graph.
+  /// One for each node of the graph.
   mutable SymbolicTensors symbols;
 };
 

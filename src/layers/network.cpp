@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "layers/text_steps.h"
+#include "layers/text_nodes.h"
 #include "weft/limits.h"
 #include "weft/ops/math.h"
 #include "weft/ops/shape.h"
@@ -36,12 +36,12 @@ TensorInfo input_of_config(const Json& config, std::string name) {
   return info;
 }
 
-struct StepResult {
+struct NodeOutputs {
   Tensors values;
   Tensors masks;
 };
 
-// Moves the inputs that the step passes by name out of the positional ones.
+// Moves the inputs that the node passes by name out of the positional ones.
 void bind_keywords(LayerCall& call) {
   std::size_t positional = call.inputs.size();
   for (const auto& [name, value] : call.arguments.members()) {
@@ -68,13 +68,13 @@ Tensor with_declared_rank(const TensorInfo& expected, const Tensor& input) {
 
 }  // namespace
 
-std::vector<bool> needed_steps(const Network& network, const std::vector<Port>& wanted, const Tensors& text_results) {
-  std::vector<bool> needed(network.steps.size()), has_run(network.steps.size());
-  for (const Port& port : wanted) needed[port.step] = true;
-  for (std::size_t k = 0; k < text_results.size(); ++k) has_run[network.text.steps[k]] = text_results[k].defined();
+std::vector<bool> needed_nodes(const Network& network, const std::vector<Port>& wanted, const Tensors& text_results) {
+  std::vector<bool> needed(network.nodes.size()), has_run(network.nodes.size());
+  for (const Port& port : wanted) needed[port.node] = true;
+  for (std::size_t k = 0; k < text_results.size(); ++k) has_run[network.text.nodes[k]] = text_results[k].defined();
   for (std::size_t i = needed.size(); i-- > 0;) {
     if (!needed[i] || has_run[i]) continue;
-    for (const Port& port : network.steps[i].inputs) needed[port.step] = true;
+    for (const Port& port : network.nodes[i].inputs) needed[port.node] = true;
   }
   return needed;
 }
@@ -99,34 +99,34 @@ void Network::list(const Layer& layer) {
           layer.name());
 }
 
-Port Network::add_step(Step step) {
-  const std::int64_t size = expanded_size + expanded_size_of(step.layer);
+Port Network::add_node(LayerNode node) {
+  const std::int64_t size = expanded_size + expanded_size_of(node.layer);
   require(size <= limits().model_nodes, "the model applies more than {} layers, which exceeds limits().model_nodes",
           limits().model_nodes);
-  check_arguments(step.layer, step.arguments);
-  list(step.layer);
+  check_arguments(node.layer, node.arguments);
+  list(node.layer);
   expanded_size = size;
-  steps.push_back(std::move(step));
-  note_text_step(*this, steps.back());
-  return {steps.size() - 1};
+  nodes.push_back(std::move(node));
+  note_text_node(*this, nodes.back());
+  return {nodes.size() - 1};
 }
 
 void Network::append(const Layer& layer) {
   const bool is_input = layer.class_name() == "InputLayer";
-  require(!is_input || steps.empty(), "input layer {} must be the first of its sequential model", layer.name());
-  if (steps.empty()) {
+  require(!is_input || nodes.empty(), "input layer {} must be the first of its sequential model", layer.name());
+  if (nodes.empty()) {
     const Layer::State& first = state_of(layer);
     TensorInfo info = first.network && !first.network->inputs.empty() ? first.network->declared_input(0)
                                                                       : input_of_config(first.config, "");
     info.name = first.name + "_input";
-    outputs = {add_step({is_input ? layer : make_input_layer(info)})};
+    outputs = {add_node({is_input ? layer : make_input_layer(info)})};
     inputs = {0};
   }
-  if (!is_input) outputs = {add_step({layer, outputs})};
+  if (!is_input) outputs = {add_node({layer, outputs})};
 }
 
 TensorInfo Network::declared_input(std::size_t index) const {
-  const Layer::State& layer = state_of(steps[inputs[index]].layer);
+  const Layer::State& layer = state_of(nodes[inputs[index]].layer);
   return input_of_config(layer.config, layer.name);
 }
 
@@ -151,13 +151,13 @@ void Network::note_input(const Tensor& input) const {
 
 std::vector<std::string> Network::output_layer_names() const {
   std::vector<std::string> found;
-  for (const Port& port : outputs) found.push_back(steps[port.step].layer.name());
+  for (const Port& port : outputs) found.push_back(nodes[port.node].layer.name());
   return found;
 }
 
 std::optional<Port> Network::find_output(std::string_view layer_name) const {
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].layer.name() == layer_name) return Port{i};
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].layer.name() == layer_name) return Port{i};
   }
   return std::nullopt;
 }
@@ -213,47 +213,47 @@ Tensors invoke_with(const Layer& layer, const Json& arguments, LayerCall& call) 
 }
 
 ForwardPass run_network(const Network& network, const LayerCall& call, const std::vector<Port>& wanted,
-                        const StepObserver& observer, const Tensors& text_results) {
-  require(!network.steps.empty(), "the model has no layers");
+                        const NodeObserver& observer, const Tensors& text_results) {
+  require(!network.nodes.empty(), "the model has no layers");
   require(call.inputs.size() == network.inputs.size(), "the model takes {} inputs, but was given {}",
           network.inputs.size(), call.inputs.size());
-  const std::vector<bool> needed = needed_steps(network, wanted, text_results);
-  std::vector<StepResult> results(network.steps.size());
+  const std::vector<bool> needed = needed_nodes(network, wanted, text_results);
+  std::vector<NodeOutputs> results(network.nodes.size());
   for (std::size_t k = 0; k < text_results.size(); ++k) {
-    if (text_results[k].defined()) results[network.text.steps[k]] = {{text_results[k]}, Tensors(1)};
+    if (text_results[k].defined()) results[network.text.nodes[k]] = {{text_results[k]}, Tensors(1)};
   }
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-    const std::size_t step = network.inputs[i];
-    if (!needed[step]) continue;
+    const std::size_t node = network.inputs[i];
+    if (!needed[node]) continue;
     const TensorInfo expected = network.declared_input(i);
     require(call.inputs[i].defined(), "no value was given for input {}", expected.name);
     const Tensor input = with_declared_rank(expected, call.inputs[i]);
     check_input(expected, input);
     if (!expected.shape) network.note_input(input);
-    results[step] = {{expected.shape ? cast(input, expected.dtype) : input},
+    results[node] = {{expected.shape ? cast(input, expected.dtype) : input},
                      {i < call.masks.size() ? call.masks[i] : Tensor()}};
-    if (observer) observer(step, {}, results[step].values);
+    if (observer) observer(node, {}, results[node].values);
   }
   const auto read = [&](const Port& port, Tensors& values, Tensors& masks) {
-    const StepResult& result = results[port.step];
+    const NodeOutputs& result = results[port.node];
     require(port.output < result.values.size(), "layer {} has {} outputs, so none with the index {}",
-            network.steps[port.step].layer.name(), result.values.size(), port.output);
+            network.nodes[port.node].layer.name(), result.values.size(), port.output);
     values.push_back(result.values[port.output]);
     masks.push_back(result.masks[port.output]);
   };
 
   ForwardPass pass;
-  for (std::size_t i = 0; i < network.steps.size(); ++i) {
+  for (std::size_t i = 0; i < network.nodes.size(); ++i) {
     if (!needed[i] || !results[i].values.empty()) continue;
-    const Step& step = network.steps[i];
+    const LayerNode& node = network.nodes[i];
     LayerCall inner = inner_call(call, {});
-    for (const Port& port : step.inputs) read(port, inner.inputs, inner.masks);
-    results[i].values = invoke_with(step.layer, step.arguments, inner);
+    for (const Port& port : node.inputs) read(port, inner.inputs, inner.masks);
+    results[i].values = invoke_with(node.layer, node.arguments, inner);
     if (observer) observer(i, inner, results[i].values);
     results[i].masks = std::move(inner.output_masks);
-    if (state_of(step.layer).consumes_masks) {
+    if (state_of(node.layer).consumes_masks) {
       for (std::size_t k = 0; k < inner.inputs.size(); ++k)
-        results[step.inputs[k].step].masks[step.inputs[k].output] = {};
+        results[node.inputs[k].node].masks[node.inputs[k].output] = {};
     }
     pass.losses.insert(pass.losses.end(), inner.losses.begin(), inner.losses.end());
   }

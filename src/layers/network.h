@@ -9,14 +9,14 @@
 
 namespace weft::layer_impl {
 
-/// One output of a step.
+/// One output of a node.
 struct Port {
-  std::size_t step;
+  std::size_t node;
   std::size_t output = 0;
 };
 
 /// One application of a layer, or an input of the model.
-struct Step {
+struct LayerNode {
   Layer layer;
   std::vector<Port> inputs;
   /// A member of the form `{"input": i}` passes that input by name. Those named "mask", "mask_1", "mask_2" and so on
@@ -29,10 +29,10 @@ std::optional<std::size_t> masked_input(std::string_view argument);
 
 struct Network {
   /// Each comes after those that it reads.
-  std::vector<Step> steps;
+  std::vector<LayerNode> nodes;
   /// Each once, in the order of the saved model.
   std::vector<Layer> layers;
-  /// The steps of the input layers.
+  /// The nodes of the input layers.
   std::vector<std::size_t> inputs;
   std::vector<Port> outputs;
   /// Empty, or the key of each in the dict that Keras was given.
@@ -44,11 +44,11 @@ struct Network {
   std::int64_t depth = 0;
   /// The names of `layers`.
   std::unordered_set<std::string_view> names;
-  /// See text_steps.h.
+  /// See text_nodes.h.
   struct Text {
     /// Those that may read strings, ascending.
-    std::vector<std::size_t> steps;
-    /// For each step of the network: whether it, or one that it depends on, has weights.
+    std::vector<std::size_t> nodes;
+    /// For each node of the network: whether it, or one that it depends on, has weights.
     std::vector<bool> follow_weights;
     /// They cannot run apart from the others, so each call records the whole model anew.
     bool needs_interpreting = false;
@@ -56,7 +56,7 @@ struct Network {
 
   /// Adds a layer to `layers`, unless it is there. Throws if another has its name.
   void list(const Layer& layer);
-  Port add_step(Step step);
+  Port add_node(LayerNode node);
   /// Extends a sequential network. A first layer that is not an input layer gets one before it.
   void append(const Layer& layer);
 
@@ -83,19 +83,19 @@ Layer make_input_layer(const TensorInfo& info);
 Layer make_model_layer(std::shared_ptr<Network> network, std::string name);
 inline Network& network_of(const Layer& model) { return *state_of(model).network; }
 
-/// Calls a layer with the arguments of a step. `call` is left with only the inputs that go by position.
+/// Calls a layer with the arguments of a node. `call` is left with only the inputs that go by position.
 Tensors invoke_with(const Layer& layer, const Json& arguments, LayerCall& call);
 
-/// Sees each step after it has run.
-using StepObserver = std::function<void(std::size_t step, const LayerCall& call, const Tensors& outputs)>;
+/// Sees each node after it has run.
+using NodeObserver = std::function<void(std::size_t node, const LayerCall& call, const Tensors& outputs)>;
 
-/// For each step, whether `wanted` depends on it. `text_results` is empty, or has for each of `network.text.steps` its
+/// For each node, whether `wanted` depends on it. `text_results` is empty, or has for each of `network.text.nodes` its
 /// output, or an undefined tensor if it has yet to run.
-std::vector<bool> needed_steps(const Network& network, const std::vector<Port>& wanted, const Tensors& text_results);
+std::vector<bool> needed_nodes(const Network& network, const std::vector<Port>& wanted, const Tensors& text_results);
 
-/// Runs the steps that `wanted` depends on, in the mode of `call`. An input that they do not need may be undefined.
+/// Runs the nodes that `wanted` depends on, in the mode of `call`. An input that they do not need may be undefined.
 ForwardPass run_network(const Network& network, const LayerCall& call, const std::vector<Port>& wanted,
-                        const StepObserver& observer = {}, const Tensors& text_results = {});
+                        const NodeObserver& observer = {}, const Tensors& text_results = {});
 
 /// Throws if the input has the wrong shape or cannot be converted to the right type.
 void check_input(const TensorInfo& expected, const Tensor& input);

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "engine/record.h"
-#include "layers/text_steps.h"
+#include "layers/text_nodes.h"
 #include "weft/engine.h"
 #include "weft/ops/shape.h"
 
@@ -18,14 +18,14 @@ struct Request {
 
 std::size_t input_position(const Network& network, std::string_view name) {
   std::vector<std::string> names;
-  for (const std::size_t step : network.inputs) {
-    if (network.steps[step].layer.name() == name) return names.size();
-    names.push_back(network.steps[step].layer.name());
+  for (const std::size_t node : network.inputs) {
+    if (network.nodes[node].layer.name() == name) return names.size();
+    names.push_back(network.nodes[node].layer.name());
   }
   const std::vector<std::string>& keys = network.input_keys;
   if (const auto key = std::find(keys.begin(), keys.end(), name); key != keys.end()) return key - keys.begin();
   // Keras names a sequential model's input after its input layer, and TF.js after the layer that follows.
-  if (network.sequential && network.steps.size() > 1 && name == network.steps[1].layer.name() + "_input") return 0;
+  if (network.sequential && network.nodes.size() > 1 && name == network.nodes[1].layer.name() + "_input") return 0;
   fail("the model has no input named {}; its inputs are {}", name, join_names(names));
 }
 
@@ -46,7 +46,7 @@ Port output_named(const Network& network, const std::string& name) {
     if (network.output_keys[i] == name) return network.outputs[i];
   }
   for (const Port& port : network.outputs) {
-    if (network.steps[port.step].layer.name() == name) return port;
+    if (network.nodes[port.node].layer.name() == name) return port;
   }
   const std::optional<Port> port = network.find_output(name);
   require(port.has_value(), "the model has no layer named {}; its outputs are {}", name,
@@ -67,11 +67,11 @@ Tensors placed_inputs(const Network& network, const std::vector<std::size_t>& po
   return inputs;
 }
 
-/// Appends the results of the steps that read text to the values. False if no plan can hold the other steps.
+/// Appends the results of the nodes that read text to the values. False if no plan can hold the other nodes.
 bool prepare_for_plan(const Network& network, Request& request, const std::vector<std::string>& outputs) {
-  if (network.text.steps.empty()) return run_text_steps(network, request.values, {}, false).fit_a_plan;
+  if (network.text.nodes.empty()) return run_text_nodes(network, request.values, {}, false).fit_a_plan;
   Tensors inputs = placed_inputs(network, request.positions, request.values);
-  const TextResults text = run_text_steps(network, inputs, wanted_ports(network, outputs), false);
+  const TextResults text = run_text_nodes(network, inputs, wanted_ports(network, outputs), false);
   if (!text.fit_a_plan) return false;
   for (std::size_t i = 0; i < request.values.size(); ++i) request.values[i] = inputs[request.positions[i]];
   request.values.insert(request.values.end(), text.values.begin(), text.values.end());

@@ -16,7 +16,7 @@ struct CustomClasses {
     return classes;
   }
   LayerDefinition find(std::string_view class_name) {
-    if (class_name.starts_with(layer_impl::kHostsClass)) {
+    if (class_name.starts_with(layer_impl::kHostClassPrefix)) {
       return [](LayerSetup&) -> LayerFunction {
         return [](LayerCall&) -> Tensors {
           throw Error("its class is defined in JavaScript, where the engine cannot call it");
@@ -43,10 +43,10 @@ bool is_registered(std::string_view class_name) { return CustomClasses::get().fi
 
 LayerDefinition find_definition(std::string_view class_name) {
   if (LayerDefinition custom = CustomClasses::get().find(class_name)) return custom;
-  for (const auto table : {convolution_classes, normalization_classes, activation_classes, dense_classes, merge_classes,
-                           pooling_classes, reshaping_classes, noise_classes, recurrent_classes, wrapper_classes,
-                           attention_classes, op_classes, preprocessing_classes, augmentation_classes, category_classes,
-                           text_classes, audio_classes, histogram_classes}) {
+  for (const auto table :
+       {convolution_classes, normalization_classes, activation_classes, dense_classes, merge_classes, pooling_classes,
+        reshaping_classes, noise_classes, recurrent_classes, wrapper_classes, attention_classes, op_classes,
+        image_classes, augmentation_classes, category_classes, text_classes, audio_classes, histogram_classes}) {
     for (const LayerClass& entry : table()) {
       if (entry.name == class_name) return [&entry](LayerSetup& setup) { return entry.define(setup, entry.variant); };
     }

@@ -15,7 +15,8 @@ struct LayerClass {
   int variant = 0;
 };
 
-// The tables of the files in kinds/.
+// The tables of the files in kinds/. There, standard/ has the usual layers and the helpers that all share. Both
+// preprocessing/ (images, audio, text and categories) and ops/ (the "Op" layer) build on it, and not on each other.
 std::span<const LayerClass> activation_classes();
 std::span<const LayerClass> attention_classes();
 std::span<const LayerClass> audio_classes();
@@ -29,14 +30,14 @@ std::span<const LayerClass> noise_classes();
 std::span<const LayerClass> normalization_classes();
 std::span<const LayerClass> op_classes();
 std::span<const LayerClass> pooling_classes();
-std::span<const LayerClass> preprocessing_classes();
+std::span<const LayerClass> image_classes();
 std::span<const LayerClass> recurrent_classes();
 std::span<const LayerClass> reshaping_classes();
 std::span<const LayerClass> text_classes();
 std::span<const LayerClass> wrapper_classes();
 
 /// Before a class, this says that the layer is the own of the front end which hosts the model.
-inline constexpr std::string_view kHostsClass = "Host>";
+inline constexpr std::string_view kHostClassPrefix = "Host>";
 
 /// Empty if there is none. A registered class comes before a built-in one.
 LayerDefinition find_definition(std::string_view class_name);

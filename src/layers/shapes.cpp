@@ -21,28 +21,28 @@ Tensors inputs_with_sizes(const Network& network, std::int64_t batch, std::int64
   return inputs;
 }
 
-std::vector<StepShapes> trace_with_sizes(const Network& network, std::int64_t batch, std::int64_t size) {
+std::vector<NodeShapes> trace_with_sizes(const Network& network, std::int64_t batch, std::int64_t size) {
   const LayerCall call{.inputs = inputs_with_sizes(network, batch, size), .shapes_only = true};
   std::vector<Port> all;
-  for (std::size_t i = 0; i < network.steps.size(); ++i) all.push_back({i});
+  for (std::size_t i = 0; i < network.nodes.size(); ++i) all.push_back({i});
   all.insert(all.end(), network.outputs.begin(), network.outputs.end());
-  std::vector<StepShapes> steps(network.steps.size());
-  run_network(network, call, all, [&](std::size_t step, const LayerCall&, const Tensors& outputs) {
-    for (const Tensor& output : outputs) steps[step].outputs.push_back(type_of(output));
+  std::vector<NodeShapes> nodes(network.nodes.size());
+  run_network(network, call, all, [&](std::size_t node, const LayerCall&, const Tensors& outputs) {
+    for (const Tensor& output : outputs) nodes[node].outputs.push_back(type_of(output));
   });
-  return steps;
+  return nodes;
 }
 
 // Sizes that differ between two runs on different inputs depend on those inputs.
-std::vector<StepShapes> trace_twice(const Network& network, std::int64_t size) {
-  std::vector<StepShapes> steps = trace_with_sizes(network, 2, size);
-  const std::vector<StepShapes> others = trace_with_sizes(network, 3, size * 2);
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    for (std::size_t j = 0; j < std::min(steps[i].outputs.size(), others[i].outputs.size()); ++j) {
-      open_what_differs(steps[i].outputs[j].shape, others[i].outputs[j].shape);
+std::vector<NodeShapes> trace_twice(const Network& network, std::int64_t size) {
+  std::vector<NodeShapes> nodes = trace_with_sizes(network, 2, size);
+  const std::vector<NodeShapes> others = trace_with_sizes(network, 3, size * 2);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (std::size_t j = 0; j < std::min(nodes[i].outputs.size(), others[i].outputs.size()); ++j) {
+      open_what_differs(nodes[i].outputs[j].shape, others[i].outputs[j].shape);
     }
   }
-  return steps;
+  return nodes;
 }
 
 int most_open_axes(const Network& network) {
@@ -55,7 +55,7 @@ int most_open_axes(const Network& network) {
 }
 
 // Large enough for deep stacks of strides, and divisible by them. Volumes get less, to stay within the limits.
-std::int64_t stand_in_size(const Network& network) { return most_open_axes(network) < 3 ? 256 : 32; }
+std::int64_t trial_size(const Network& network) { return most_open_axes(network) < 3 ? 256 : 32; }
 
 }  // namespace
 
@@ -76,14 +76,14 @@ void open_what_differs(Shape& shape, const Shape& other) {
 
 bool knows_inputs(const Network& network) { return !network.inputs.empty() && network.known_input(0).shape; }
 
-std::vector<StepShapes> trace_shapes(const Network& network) {
+std::vector<NodeShapes> trace_shapes(const Network& network) {
   const PauseListeners pause;
-  return trace_twice(network, stand_in_size(network));
+  return trace_twice(network, trial_size(network));
 }
 
-Tensors stand_in_inputs(const Network& network) { return inputs_with_sizes(network, 2, stand_in_size(network)); }
+Tensors placeholder_inputs(const Network& network) { return inputs_with_sizes(network, 2, trial_size(network)); }
 
-std::vector<StepShapes> try_trace_shapes(const Network& network) {
+std::vector<NodeShapes> try_trace_shapes(const Network& network) {
   if (!knows_inputs(network)) return {};
   // An op may also hold the size of the batch.
   const bool has_ops = std::any_of(network.layers.begin(), network.layers.end(),
@@ -104,7 +104,7 @@ std::string trace_failure(const Network& network) {
   std::string failure;
   for (const std::int64_t batch : {2, 1}) {
     try {
-      trace_with_sizes(network, batch, stand_in_size(network));
+      trace_with_sizes(network, batch, trial_size(network));
       return {};
     } catch (const TraceError& error) {
       return error.what();

@@ -6,7 +6,7 @@
 
 namespace weft::layer_impl {
 
-struct StepShapes {
+struct NodeShapes {
   /// -1 where the size follows from one that the model's inputs leave open.
   std::vector<TensorType> outputs;
 };
@@ -15,16 +15,16 @@ struct StepShapes {
 Tensor placeholder(const Shape& shape, DType dtype);
 
 /// Placeholders for the inputs, with some size wherever the model leaves one open.
-Tensors stand_in_inputs(const Network& network);
+Tensors placeholder_inputs(const Network& network);
 
 /// Sets to -1 the sizes that the other shape does not share.
 void open_what_differs(Shape& shape, const Shape& other);
 
 bool knows_inputs(const Network& network);
-/// One entry for each step. This also makes the weights that are missing.
-std::vector<StepShapes> trace_shapes(const Network& network);
+/// One entry for each node. This also makes the weights that are missing.
+std::vector<NodeShapes> trace_shapes(const Network& network);
 /// The same, but empty if an input's shape is unknown, or leaves sizes open that the layers turn out to need.
-std::vector<StepShapes> try_trace_shapes(const Network& network);
+std::vector<NodeShapes> try_trace_shapes(const Network& network);
 /// Why the model runs on none of the inputs that are tried. Empty if it does, or if other sizes may yet fit.
 std::string trace_failure(const Network& network);
 /// Makes the model's missing weights, if it knows its inputs.

@@ -19,9 +19,9 @@ void count_classes(const Layer& layer, std::map<std::string, std::int64_t>& coun
   }
 }
 
-std::string shapes_text(const layer_impl::StepShapes& step) {
+std::string shapes_text(const layer_impl::NodeShapes& node) {
   std::string text;
-  for (const TensorType& type : step.outputs) {
+  for (const TensorType& type : node.outputs) {
     std::vector<std::string> dims;
     for (const std::int64_t dim : type.shape) dims.push_back(dim < 0 ? "null" : std::to_string(dim));
     text += fmt::format("{}[{}]", text.empty() ? "" : " ", layer_impl::join_names(dims, ","));
@@ -62,17 +62,17 @@ ModelOverview LayersModel::overview() const {
 
 std::string LayersModel::summary() const {
   const layer_impl::Network& network = layer_impl::network_of(state_->layer);
-  const std::vector<layer_impl::StepShapes> shapes = layer_impl::try_trace_shapes(network);
+  const std::vector<layer_impl::NodeShapes> shapes = layer_impl::try_trace_shapes(network);
   std::vector<SummaryRow> rows = {{"Layer (class)", "Output shape", "Parameters", network.sequential ? "" : "Inputs"}};
   std::unordered_set<std::string_view> counted;
-  for (std::size_t i = 0; i < network.steps.size(); ++i) {
-    const layer_impl::Step& step = network.steps[i];
+  for (std::size_t i = 0; i < network.nodes.size(); ++i) {
+    const layer_impl::LayerNode& node = network.nodes[i];
     std::vector<std::string> sources;
-    for (const layer_impl::Port& port : step.inputs) sources.push_back(network.steps[port.step].layer.name());
-    const bool first_use = counted.insert(step.layer.name()).second;
-    rows.push_back({fmt::format("{} ({})", step.layer.name(), step.layer.class_name()),
+    for (const layer_impl::Port& port : node.inputs) sources.push_back(network.nodes[port.node].layer.name());
+    const bool first_use = counted.insert(node.layer.name()).second;
+    rows.push_back({fmt::format("{} ({})", node.layer.name(), node.layer.class_name()),
                     shapes.empty() ? "?" : shapes_text(shapes[i]),
-                    first_use ? std::to_string(count_elements(step.layer.weights())) : "shared",
+                    first_use ? std::to_string(count_elements(node.layer.weights())) : "shared",
                     network.sequential ? "" : layer_impl::join_names(sources)});
   }
   const std::int64_t total = count_elements(weights());

@@ -34,16 +34,16 @@ struct SymbolicTensor::Source {
   /// Null `inputs` stands for all that are reached.
   static std::shared_ptr<layer_impl::Network> connect(const SymbolicTensors* inputs, const SymbolicTensors& outputs) {
     auto network = std::make_shared<layer_impl::Network>();
-    std::unordered_map<const Source*, std::size_t> steps;
+    std::unordered_map<const Source*, std::size_t> nodes;
     const auto add_input = [&](const Source& source) {
-      network->inputs.push_back(steps[&source] = network->add_step({source.layer}).step);
+      network->inputs.push_back(nodes[&source] = network->add_node({source.layer}).node);
     };
-    const auto port_of = [&](const SymbolicTensor& x) { return layer_impl::Port{steps.at(x.source_.get()), x.index_}; };
+    const auto port_of = [&](const SymbolicTensor& x) { return layer_impl::Port{nodes.at(x.source_.get()), x.index_}; };
     for (std::size_t i = 0; inputs != nullptr && i < inputs->size(); ++i) {
       const Source& source = *(*inputs)[i].source_;
       layer_impl::require(source.inputs.empty(), "a model's inputs come from weft::input, but one is from layer {}",
                           source.layer.name());
-      layer_impl::require(!steps.contains(&source), "input {} is listed twice", source.layer.name());
+      layer_impl::require(!nodes.contains(&source), "input {} is listed twice", source.layer.name());
       add_input(source);
     }
     for (const SymbolicTensor& output : outputs) {
@@ -51,7 +51,7 @@ struct SymbolicTensor::Source {
       while (!path.empty()) {
         const Source& source = *path.back().first;
         const std::size_t next = path.back().second++;
-        if (steps.contains(&source)) {
+        if (nodes.contains(&source)) {
           path.pop_back();
         } else if (source.inputs.empty()) {
           layer_impl::require(inputs == nullptr, "the outputs depend on {}, which is not among the model's inputs",
@@ -60,9 +60,9 @@ struct SymbolicTensor::Source {
         } else if (next < source.inputs.size()) {
           path.emplace_back(source.inputs[next].source_.get(), 0);
         } else {
-          layer_impl::Step step{source.layer, {}, source.arguments};
-          for (const SymbolicTensor& input : source.inputs) step.inputs.push_back(port_of(input));
-          steps[&source] = network->add_step(std::move(step)).step;
+          layer_impl::LayerNode node{source.layer, {}, source.arguments};
+          for (const SymbolicTensor& input : source.inputs) node.inputs.push_back(port_of(input));
+          nodes[&source] = network->add_node(std::move(node)).node;
         }
       }
       network->outputs.push_back(port_of(output));
@@ -73,14 +73,14 @@ struct SymbolicTensor::Source {
 
 namespace {
 
-SymbolicTensor symbol_of_step(const LayersModel::State& model, std::size_t index) {
+SymbolicTensor symbol_of_node(const LayersModel::State& model, std::size_t index) {
   const std::lock_guard lock(model.mutex);
   const layer_impl::Network& network = layer_impl::network_of(model.layer);
   while (model.symbols.size() <= index) {
-    const layer_impl::Step& step = network.steps[model.symbols.size()];
+    const layer_impl::LayerNode& node = network.nodes[model.symbols.size()];
     SymbolicTensors inputs;
-    for (const layer_impl::Port& port : step.inputs) inputs.push_back(model.symbols[port.step].output(port.output));
-    model.symbols.push_back(SymbolicTensor::Source::call(step.layer, std::move(inputs), step.arguments));
+    for (const layer_impl::Port& port : node.inputs) inputs.push_back(model.symbols[port.node].output(port.output));
+    model.symbols.push_back(SymbolicTensor::Source::call(node.layer, std::move(inputs), node.arguments));
   }
   return model.symbols[index];
 }
@@ -89,7 +89,7 @@ SymbolicTensor symbol_of_step(const LayersModel::State& model, std::size_t index
 
 Shape SymbolicTensor::shape() const {
   const auto network = Source::connect(nullptr, {*this});
-  return layer_impl::trace_shapes(*network)[network->outputs[0].step].outputs[index_].shape;
+  return layer_impl::trace_shapes(*network)[network->outputs[0].node].outputs[index_].shape;
 }
 
 SymbolicTensor Layer::operator()(const SymbolicTensor& input, const Json& arguments) const {
@@ -119,8 +119,8 @@ LayersModel::LayersModel(const SymbolicTensors& inputs, const SymbolicTensors& o
 
 SymbolicTensors LayersModel::symbolic_inputs() const {
   SymbolicTensors symbols;
-  for (const std::size_t step : layer_impl::network_of(state_->layer).inputs) {
-    symbols.push_back(symbol_of_step(*state_, step));
+  for (const std::size_t node : layer_impl::network_of(state_->layer).inputs) {
+    symbols.push_back(symbol_of_node(*state_, node));
   }
   return symbols;
 }
@@ -128,7 +128,7 @@ SymbolicTensors LayersModel::symbolic_inputs() const {
 SymbolicTensor LayersModel::symbolic_output(std::string_view layer_name) const {
   const auto port = layer_impl::network_of(state_->layer).find_output(layer_name);
   Check{name()}(port.has_value(), "there is no layer named {}", layer_name);
-  return symbol_of_step(*state_, port->step);
+  return symbol_of_node(*state_, port->node);
 }
 
 }  // namespace weft

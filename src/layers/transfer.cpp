@@ -8,27 +8,27 @@ namespace weft {
 namespace layer_impl {
 namespace {
 
-/// Applies the layers of `network` to `inputs`. Gives the first output of each step.
-SymbolicTensors apply_steps(const Network& network, const SymbolicTensors& inputs) {
+/// Applies the layers of `network` to `inputs`. Gives the first output of each node.
+SymbolicTensors apply_nodes(const Network& network, const SymbolicTensors& inputs) {
   SymbolicTensors symbols;
-  for (const Step& step : network.steps) {
+  for (const LayerNode& node : network.nodes) {
     SymbolicTensors operands;
-    for (const Port& port : step.inputs) {
+    for (const Port& port : node.inputs) {
       // What stands for an input may itself be a later output of its layer.
-      operands.push_back(port.output == 0 ? symbols[port.step] : symbols[port.step].output(port.output));
+      operands.push_back(port.output == 0 ? symbols[port.node] : symbols[port.node].output(port.output));
     }
     const auto input = std::find(network.inputs.begin(), network.inputs.end(), symbols.size());
     symbols.push_back(input != network.inputs.end() ? inputs[input - network.inputs.begin()]
-                                                    : step.layer(operands, step.arguments));
+                                                    : node.layer(operands, node.arguments));
   }
   return symbols;
 }
 
 SymbolicTensors apply_network(const Network& network, const SymbolicTensors& inputs) {
-  const SymbolicTensors symbols = apply_steps(network, inputs);
+  const SymbolicTensors symbols = apply_nodes(network, inputs);
   SymbolicTensors outputs;
   for (const Port& port : network.outputs) {
-    outputs.push_back(port.output == 0 ? symbols[port.step] : symbols[port.step].output(port.output));
+    outputs.push_back(port.output == 0 ? symbols[port.node] : symbols[port.node].output(port.output));
   }
   return outputs;
 }
@@ -47,24 +47,24 @@ bool is_feature_map(const Shape& shape) {
 
 /// What follows the last feature map on the way to the first output, or else that output.
 SymbolicTensor after_last_map(const Network& network, const SymbolicTensors& inputs) {
-  const SymbolicTensors symbols = apply_steps(network, inputs);
-  if (is_feature_map(symbols[network.outputs[0].step].shape())) return symbols[network.outputs[0].step];
-  for (std::size_t at = network.outputs[0].step; !network.steps[at].inputs.empty();) {
-    const Step& step = network.steps[at];
+  const SymbolicTensors symbols = apply_nodes(network, inputs);
+  if (is_feature_map(symbols[network.outputs[0].node].shape())) return symbols[network.outputs[0].node];
+  for (std::size_t at = network.outputs[0].node; !network.nodes[at].inputs.empty();) {
+    const LayerNode& node = network.nodes[at];
     SymbolicTensors operands;
-    for (const Port& port : step.inputs) operands.push_back(symbols[port.step]);
+    for (const Port& port : node.inputs) operands.push_back(symbols[port.node]);
     if (!is_feature_map(operands[0].shape())) {
-      at = step.inputs[0].step;
-    } else if (!state_of(step.layer).network) {
+      at = node.inputs[0].node;
+    } else if (!state_of(node.layer).network) {
       return symbols[at];
     } else {
       // The layers of a nested model keep their own names, so they stay nested.
-      const Network& inner = network_of(step.layer);
+      const Network& inner = network_of(node.layer);
       SymbolicTensors own;
       for (const SymbolicTensor& x : operands) {
         own.push_back(input({.shape = x.shape().drop_first(1), .dtype = inner.declared_input(own.size()).dtype}));
       }
-      return LayersModel(own, {after_last_map(inner, own)}, step.layer.name()).as_layer()(operands, step.arguments);
+      return LayersModel(own, {after_last_map(inner, own)}, node.layer.name()).as_layer()(operands, node.arguments);
     }
   }
   fail("the model has no feature map, so it takes no pictures");
@@ -91,7 +91,7 @@ LayersModel chain(const LayersModel& first, const LayersModel& second) {
 LayersModel without_top(const LayersModel& model, std::string_view last_layer) {
   using namespace layer_impl;
   const Network& network = network_of(model.as_layer());
-  Check{model.name()}(!network.steps.empty() && network.declared_input(0).shape.has_value(),
+  Check{model.name()}(!network.nodes.empty() && network.declared_input(0).shape.has_value(),
                       "it does not know the shape of its input");
   const SymbolicTensors inputs = model.symbolic_inputs();
   SymbolicTensor features = last_layer.empty() ? after_last_map(network, inputs) : model.symbolic_output(last_layer);

@@ -12,7 +12,7 @@ class LogitFinder final : public RecordListener {
  public:
   enum class Activation : std::uint8_t { Softmax, Sigmoid };
 
-  struct Sighting {
+  struct Origin {
     Activation activation;
     Tensor logits;
     Tensor probabilities;
@@ -20,24 +20,24 @@ class LogitFinder final : public RecordListener {
   };
 
   /// Null if no finder saw the tensor come out of an activation.
-  static const Sighting* origin_of(const Tensor& probabilities) { return find(probabilities); }
+  static const Origin* origin_of(const Tensor& probabilities) { return find(probabilities); }
 
   /// The tensor that `activation` turned into `probabilities`. Undefined if no finder saw that happen.
   static Tensor logits_of(const Tensor& probabilities, Activation activation) {
-    const Sighting* found = find(probabilities);
+    const Origin* found = find(probabilities);
     return found != nullptr && found->activation == activation ? found->logits : Tensor();
   }
 
   /// Keras's activations hide their input on their output, and every cross-entropy starts from that, even the one
   /// that belongs to the other activation.
   static Tensor hidden_logits_of(const Tensor& probabilities, Activation activation) {
-    const Sighting* found = find(probabilities);
+    const Origin* found = find(probabilities);
     return found != nullptr && (found->hidden || found->activation == activation) ? found->logits : Tensor();
   }
 
   /// For a softmax or sigmoid that is a bare op of TensorFlow, which hides nothing.
   static void mark_bare(const Tensor& probabilities) {
-    if (Sighting* found = find(probabilities)) found->hidden = false;
+    if (Origin* found = find(probabilities)) found->hidden = false;
   }
 
   void on_record(const Operation& op, std::span<const Tensor> inputs, const Tensor& output) override {
@@ -47,7 +47,7 @@ class LogitFinder final : public RecordListener {
   void on_variable_read(const Variable&, const Tensor&) override {}
 
  private:
-  static Sighting* find(const Tensor& probabilities) {
+  static Origin* find(const Tensor& probabilities) {
     for (RecordListener* listener : active()) {
       auto* finder = dynamic_cast<LogitFinder*>(listener);
       if (finder == nullptr) continue;
@@ -56,7 +56,7 @@ class LogitFinder final : public RecordListener {
     }
     return nullptr;
   }
-  std::unordered_map<const Node*, Sighting> seen_;
+  std::unordered_map<const Node*, Origin> seen_;
 };
 
 }  // namespace weft::train

@@ -22,14 +22,14 @@ void replace_if(const Tensor& condition, Tensor& value, const Tensor& next) {
   value = condition.defined() ? where(condition, next, value) : next;
 }
 
-Tensor all_finite(const std::vector<Stepped>& entries) {
+Tensor all_finite(const std::vector<VariableUpdate>& entries) {
   Tensor finite = true;
-  for (const Stepped& entry : entries) finite = logical_and(finite, all(is_finite(entry.grad)));
+  for (const VariableUpdate& entry : entries) finite = logical_and(finite, all(is_finite(entry.grad)));
   return finite;
 }
 
 /// Takes the gradients in, and turns them into the means so far. Gives whether this step completes an update.
-Tensor accumulate(std::vector<Stepped>& entries, std::int64_t steps, const Tensor& count, const Tensor& finite) {
+Tensor accumulate(std::vector<VariableUpdate>& entries, std::int64_t steps, const Tensor& count, const Tensor& finite) {
   const Tensor completes = (count + 1) % steps == 0;
   for (auto& [value, grad, slots, name] : entries) {
     const Tensor total = slots.back() + grad;
@@ -135,7 +135,8 @@ void Optimizer::State::follow_keras() {
   rule = make_update_rule(rule.class_name, Json(rule.config).set("asKeras", true));
 }
 
-Tensor Optimizer::State::advance(std::vector<Stepped>& entries, const Tensor& base_rate, const Tensor& count) const {
+Tensor Optimizer::State::advance(std::vector<VariableUpdate>& entries, const Tensor& base_rate,
+                                 const Tensor& count) const {
   const Tensor finite = rule.skips_non_finite ? all_finite(entries) : Tensor();
   const bool accumulates = rule.accumulation_steps > 1;
   const Tensor updates = accumulates ? accumulate(entries, rule.accumulation_steps, count, finite) : finite;
@@ -146,7 +147,7 @@ Tensor Optimizer::State::advance(std::vector<Stepped>& entries, const Tensor& ba
   const Update update = rule.begin_step(step_rate, cast(updates_so_far, DType::Float32));
   const Tensor kept = rule.weight_decay == 0 ? Tensor() : 1.0f - step_rate * rule.weight_decay;
   std::vector<VariableGrad> grads;
-  for (const Stepped& entry : entries) grads.push_back({{}, entry.grad});
+  for (const VariableUpdate& entry : entries) grads.push_back({{}, entry.grad});
   grads = clip_gradients(std::move(grads), clip);
   for (std::size_t k = 0; k < entries.size(); ++k) {
     auto& [value, unclipped, slots, name] = entries[k];
@@ -176,7 +177,7 @@ void Optimizer::State::apply(std::vector<VariableGrad> grads) {
 
   AssignmentBatch together;
   const auto slots_of = [&](const Variable& variable) -> auto& { return slots_[positions_.at(variable.id())].values; };
-  std::vector<Stepped> entries;
+  std::vector<VariableUpdate> entries;
   for (const auto& [variable, grad] : grads) {
     entries.push_back({variable, grad, Tensors(slots_of(variable).begin(), slots_of(variable).end()), variable.name()});
   }

@@ -10,7 +10,7 @@
 namespace weft::train {
 
 /// A variable's part in a step.
-struct Stepped {
+struct VariableUpdate {
   Tensor value;
   Tensor grad;
   Tensors slots;
@@ -30,7 +30,7 @@ class Optimizer::State {
   void adopt(const std::vector<Variable>& variables);
   void apply(std::vector<VariableGrad> grads);
   /// The arithmetic of `apply`, on state that the caller keeps. Replaces each value and slot, and gives the next count.
-  Tensor advance(std::vector<Stepped>& entries, const Tensor& base_rate, const Tensor& count) const;
+  Tensor advance(std::vector<VariableUpdate>& entries, const Tensor& base_rate, const Tensor& count) const;
   /// Gives these variables their moving averages, if the rule keeps any.
   void assign_averages(const std::vector<Variable>& variables);
   NamedTensors weights() const;

@@ -145,7 +145,7 @@ Results apply_gradients(const Call& c) {
   c.check()(gradients.size() == values.size() && slots.size() == values.size() * each,
             "got {} gradients and {} slots for {} variables", gradients.size(), slots.size(), values.size());
   const Json names = c.json("names");
-  std::vector<train::Stepped> entries;
+  std::vector<train::VariableUpdate> entries;
   for (std::ptrdiff_t i = 0; i < std::ssize(values); ++i) {
     c.check()(gradients[i].shape() == values[i].shape(), "a variable has shape {}, but its gradient has {}",
               values[i].shape(), gradients[i].shape());
@@ -153,7 +153,7 @@ Results apply_gradients(const Call& c) {
         {values[i], gradients[i], {slots.begin() + i * each, slots.begin() + (i + 1) * each}, names.at(i).as_string()});
   }
   Tensors results = {state.advance(entries, c["rate"], c["count"])};
-  for (const train::Stepped& entry : entries) {
+  for (const train::VariableUpdate& entry : entries) {
     results.push_back(entry.value);
     results.insert(results.end(), entry.slots.begin(), entry.slots.end());
   }

@@ -1,5 +1,5 @@
 // Keras records a layer's application as a Python call. Here that becomes a list of sources, and the arguments that
-// `Step` and the "Op" layer describe.
+// `LayerNode` and the "Op" layer describe.
 #include <algorithm>
 #include <set>
 #include <unordered_map>

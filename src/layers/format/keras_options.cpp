@@ -169,7 +169,7 @@ void import_keras_options(const std::string& class_name, Json& config, Library o
   }
   rename_option(config, "batch_shape", "batch_input_shape");
   set_keras_behaviours(class_name, config, origin);
-  if (is_registered(class_name) && !class_name.starts_with(kHostsClass))
+  if (is_registered(class_name) && !class_name.starts_with(kHostClassPrefix))
     config.set("inner_layers_of_keras", origin == Library::Keras2 ? 2 : 3);
   // A cell has no switch of its own.
   if (config.get_bool("trainable", true) && config["cell"].contains("config")) {

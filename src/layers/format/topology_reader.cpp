@@ -15,33 +15,33 @@ class GraphReader {
     const bool is_input = layer.class_name() == "InputLayer";
     const std::size_t count = is_input ? 1 : nodes.size();
     const std::string name = description.get_string("name", layer.name());
-    require(entries_.emplace(name, Entry{nodes_.size(), count, state_of(layer).network ? 1 : 0}).second,
+    require(entries_.emplace(name, Entry{applications_.size(), count, state_of(layer).network ? 1 : 0}).second,
             "two layers of one model are named {}", name);
     if (count > 0) network_->list(layer);
-    for (std::size_t i = 0; i < count; ++i) nodes_.push_back({layer, is_input ? nullptr : &nodes.at(i)});
+    for (std::size_t i = 0; i < count; ++i) applications_.push_back({layer, is_input ? nullptr : &nodes.at(i)});
   }
 
   std::shared_ptr<Network> connect(const Json& inputs, const Json& outputs) {
     require(inputs.size() > 0 && outputs.size() > 0, "a functional model needs input_layers and output_layers");
-    for (const Application& node : nodes_) {
-      if (node.sources != nullptr) note_references(*node.sources);
+    for (const Application& application : applications_) {
+      if (application.sources != nullptr) note_references(*application.sources);
     }
     note_references(outputs);
     for (const Json& reference : inputs.items()) {
-      Application& node = nodes_[find(reference)];
-      require(node.sources == nullptr, "input {} is not an InputLayer", node.layer.name());
-      require(!node.step, "input {} is listed twice", node.layer.name());
-      network_->inputs.push_back(*(node.step = network_->add_step({node.layer}).step));
+      Application& application = applications_[find(reference)];
+      require(application.sources == nullptr, "input {} is not an InputLayer", application.layer.name());
+      require(!application.node, "input {} is listed twice", application.layer.name());
+      network_->inputs.push_back(*(application.node = network_->add_node({application.layer}).node));
     }
-    for (std::size_t i = 0; i < nodes_.size(); ++i) place(i);
+    for (std::size_t i = 0; i < applications_.size(); ++i) place(i);
     for (const Json& reference : outputs.items()) network_->outputs.push_back(port_of(reference));
     return network_;
   }
 
  private:
   struct Entry {
-    std::size_t first_node;
-    std::size_t node_count;
+    std::size_t first;
+    std::size_t count;
     /// The number of the first application. Some writers keep 0 for a nested model's own graph.
     std::int64_t base;
   };
@@ -51,7 +51,7 @@ class GraphReader {
     const Json* sources;
     std::size_t sources_seen = 0;
     bool open = false;
-    std::optional<std::size_t> step;
+    std::optional<std::size_t> node;
   };
 
   Entry& entry_of(const Json& reference) {
@@ -69,44 +69,45 @@ class GraphReader {
   std::size_t find(const Json& reference) {
     const Entry& entry = entry_of(reference);
     const std::int64_t number = reference.at(1).as_int();
-    require(number >= entry.base && static_cast<std::size_t>(number - entry.base) < entry.node_count,
+    require(number >= entry.base && static_cast<std::size_t>(number - entry.base) < entry.count,
             "the model refers to application {} of layer {}, which has {}", number, reference.at(0).as_string(),
-            entry.node_count);
-    return entry.first_node + (number - entry.base);
+            entry.count);
+    return entry.first + (number - entry.base);
   }
 
   Port port_of(const Json& reference) {
     const std::int64_t output = reference.at(2).as_int();
     require(output >= 0, "the reference {} has a negative index", reference.brief());
-    return {*nodes_[find(reference)].step, static_cast<std::size_t>(output)};
+    return {*applications_[find(reference)].node, static_cast<std::size_t>(output)};
   }
 
-  // Adds the step of an application after all that it depends on.
+  // Adds the node of an application after all that it depends on.
   void place(std::size_t start) {
     std::vector<std::size_t> path = {start};
     while (!path.empty()) {
-      Application& node = nodes_[path.back()];
-      if (node.step) {
+      Application& application = applications_[path.back()];
+      if (application.node) {
         path.pop_back();
         continue;
       }
-      require(node.sources != nullptr, "input layer {} is not among the model's inputs", node.layer.name());
-      node.open = true;
-      if (node.sources_seen < node.sources->size()) {
-        path.push_back(find(node.sources->at(node.sources_seen++)));
-        const Application& source = nodes_[path.back()];
-        require(source.step || !source.open, "the model has a cycle: layer {} depends on itself", source.layer.name());
+      require(application.sources != nullptr, "input layer {} is not among the model's inputs",
+              application.layer.name());
+      application.open = true;
+      if (application.sources_seen < application.sources->size()) {
+        path.push_back(find(application.sources->at(application.sources_seen++)));
+        const Application& source = applications_[path.back()];
+        require(source.node || !source.open, "the model has a cycle: layer {} depends on itself", source.layer.name());
         continue;
       }
-      Step step{node.layer, {}, (*node.sources)[std::size_t{0}][std::size_t{3}]};
-      for (const Json& reference : node.sources->items()) step.inputs.push_back(port_of(reference));
-      node.step = network_->add_step(std::move(step)).step;
+      LayerNode node{application.layer, {}, (*application.sources)[std::size_t{0}][std::size_t{3}]};
+      for (const Json& reference : application.sources->items()) node.inputs.push_back(port_of(reference));
+      application.node = network_->add_node(std::move(node)).node;
     }
   }
 
   std::shared_ptr<Network> network_ = std::make_shared<Network>();
   std::unordered_map<std::string, Entry> entries_;
-  std::vector<Application> nodes_;
+  std::vector<Application> applications_;
 };
 
 class TopologyReader {

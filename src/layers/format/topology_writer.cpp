@@ -47,13 +47,13 @@ class TopologyWriter {
 
   void write_chain(const Network& network, Json& config) {
     Json layers = Json::array();
-    if (!network.steps.empty()) {
+    if (!network.nodes.empty()) {
       const TensorInfo input = network.known_input(0);
-      const bool implied = network.steps.size() > 1 && input.name == network.steps[1].layer.name() + "_input" &&
-                           !state_of(network.steps[1].layer).config["batch_input_shape"].is_null();
+      const bool implied = network.nodes.size() > 1 && input.name == network.nodes[1].layer.name() + "_input" &&
+                           !state_of(network.nodes[1].layer).config["batch_input_shape"].is_null();
       if (input.shape && !implied) layers.push_back(class_json("InputLayer", input_config(input)));
     }
-    for (std::size_t i = 1; i < network.steps.size(); ++i) layers.push_back(write(network.steps[i].layer));
+    for (std::size_t i = 1; i < network.nodes.size(); ++i) layers.push_back(write(network.nodes[i].layer));
     config.set("layers", std::move(layers));
   }
 
@@ -61,22 +61,22 @@ class TopologyWriter {
     std::unordered_map<const Layer::State*, Json> applications;
     std::vector<std::size_t> numbers;
     const auto reference = [&](const Port& port) {
-      return Json::array({network.steps[port.step].layer.name(), numbers[port.step], port.output});
+      return Json::array({network.nodes[port.node].layer.name(), numbers[port.node], port.output});
     };
-    for (const Step& step : network.steps) {
-      Json& nodes = applications.try_emplace(&state_of(step.layer), Json::array()).first->second;
-      numbers.push_back(nodes.size() + (state_of(step.layer).network ? 1 : 0));
-      if (step.inputs.empty()) continue;
+    for (const LayerNode& node : network.nodes) {
+      Json& inbound = applications.try_emplace(&state_of(node.layer), Json::array()).first->second;
+      numbers.push_back(inbound.size() + (state_of(node.layer).network ? 1 : 0));
+      if (node.inputs.empty()) continue;
       Json sources = Json::array();
-      for (const Port& port : step.inputs) {
+      for (const Port& port : node.inputs) {
         // TF.js takes the arguments from the last source, and weft from the first.
         const bool has_arguments =
-            step.arguments.is_object() && (&port == &step.inputs.front() || &port == &step.inputs.back());
+            node.arguments.is_object() && (&port == &node.inputs.front() || &port == &node.inputs.back());
         Json source = reference(port);
-        source.push_back(has_arguments ? step.arguments : Json::object());
+        source.push_back(has_arguments ? node.arguments : Json::object());
         sources.push_back(std::move(source));
       }
-      nodes.push_back(std::move(sources));
+      inbound.push_back(std::move(sources));
     }
     Json layers = Json::array(), inputs = Json::array(), outputs = Json::array();
     for (const Layer& layer : network.layers) {
@@ -84,7 +84,7 @@ class TopologyWriter {
       description.set("name", layer.name()).set("inbound_nodes", std::move(applications.at(&state_of(layer))));
       layers.push_back(std::move(description));
     }
-    for (const std::size_t step : network.inputs) inputs.push_back(reference({step}));
+    for (const std::size_t node : network.inputs) inputs.push_back(reference({node}));
     for (const Port& port : network.outputs) outputs.push_back(reference(port));
     config.set("layers", std::move(layers))
         .set("input_layers", std::move(inputs))

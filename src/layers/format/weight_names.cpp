@@ -39,8 +39,8 @@ class NameMatcher {
       std::stable_partition(candidates.begin(), candidates.end(),
                             [&](std::size_t i) { return slots_[i].parameter->is_trained(); });
     }
-    for (const Rigour rigour : {Rigour::SameName, Rigour::SameLayer, Rigour::RenumberedLayer}) {
-      std::erase_if(pending_, [&](const io::Weight* weight) { return take_nearest(*weight, rigour); });
+    for (const MatchRule rule : {MatchRule::SameName, MatchRule::SameLayer, MatchRule::RenumberedLayer}) {
+      std::erase_if(pending_, [&](const io::Weight* weight) { return take_nearest(*weight, rule); });
     }
     // Keras 2 gives no scope to the weights that `adapt` makes.
     by_name_.clear();
@@ -72,7 +72,7 @@ class NameMatcher {
   }
 
  private:
-  enum class Rigour : std::uint8_t { SameName, SameLayer, RenumberedLayer };
+  enum class MatchRule : std::uint8_t { SameName, SameLayer, RenumberedLayer };
   using Candidates = std::deque<std::size_t>;
 
   void drop_taken(Candidates& candidates) const {
@@ -98,20 +98,20 @@ class NameMatcher {
     return score;
   }
 
-  bool take_nearest(const io::Weight& weight, Rigour rigour) {
+  bool take_nearest(const io::Weight& weight, MatchRule rule) {
     // Far more than one layer has weights. It bounds the search where thousands of layers have one name.
     constexpr std::size_t kMostCandidates = 4096;
     const std::vector<std::string_view> parts = split_name(weight.name);
     std::optional<std::size_t> best;
     int best_score = -1;
     for (std::size_t i = 0; i + 1 < parts.size(); ++i) {
-      const auto found = by_layer_.find(rigour == Rigour::RenumberedLayer ? without_number(parts[i]) : parts[i]);
+      const auto found = by_layer_.find(rule == MatchRule::RenumberedLayer ? without_number(parts[i]) : parts[i]);
       if (found == by_layer_.end()) continue;
       drop_taken(found->second);
       for (std::size_t k = 0; k < std::min(found->second.size(), kMostCandidates); ++k) {
         const std::size_t index = found->second[k];
         if (sources_[index] != nullptr) continue;
-        if (rigour != Rigour::SameLayer && last_part(slots_[index].name) != parts.back()) continue;
+        if (rule != MatchRule::SameLayer && last_part(slots_[index].name) != parts.back()) continue;
         if (const int score = likeness(slots_[index], parts); score > best_score) {
           best = index;
           best_score = score;

@@ -18,7 +18,7 @@
 namespace weft::layer_impl {
 namespace {
 
-bool is_hosts(const Layer& layer) { return layer.class_name().starts_with(kHostsClass); }
+bool is_host_layer(const Layer& layer) { return layer.class_name().starts_with(kHostClassPrefix); }
 
 bool makes_masks(const Layer& layer) {
   const Json& config = state_of(layer).config;
@@ -28,7 +28,7 @@ bool makes_masks(const Layer& layer) {
 /// Whether the host would lose something in holding a value of this type.
 bool is_wide(DType dtype) { return is_extended(dtype) && element_bytes(dtype) >= 4; }
 
-Json port_json(const Port& port) { return Json::array({port.step, port.output}); }
+Json port_json(const Port& port) { return Json::array({port.node, port.output}); }
 
 Json ports_json(const std::vector<Port>& ports) {
   Json list = Json::array();
@@ -39,7 +39,7 @@ Json ports_json(const std::vector<Port>& ports) {
 }  // namespace
 
 /// How the layers are applied, in the model and in those within it.
-struct HostedModel::Survey {
+struct HostedModel::Analysis {
   struct Use {
     /// Of the first input. -1 if it is not known.
     int rank = -1;
@@ -53,7 +53,7 @@ struct HostedModel::Survey {
     bool needs_sizes = false;
   };
 
-  explicit Survey(const HostedModel& hosted) {
+  explicit Analysis(const HostedModel& hosted) {
     for (const Layer& layer : hosted.layers_) ids.emplace(&state_of(layer), ids.size());
     for (const WeightSlot& slot : hosted.weights_) weight_ids.emplace(slot.parameter, weight_ids.size());
     uses.resize(ids.size());
@@ -76,36 +76,36 @@ struct HostedModel::Survey {
   Json describe_graph(const Layer& model) {
     const Network& network = network_of(model);
     const std::vector<Layer> within = layers_within(model);
-    const bool has_hosts = std::any_of(within.begin(), within.end(), is_hosts);
-    const std::vector<StepShapes> shapes = has_hosts ? std::vector<StepShapes>() : try_trace_shapes(network);
-    Json steps = Json::array();
+    const bool holds_host_layers = std::any_of(within.begin(), within.end(), is_host_layer);
+    const std::vector<NodeShapes> shapes = holds_host_layers ? std::vector<NodeShapes>() : try_trace_shapes(network);
+    Json nodes = Json::array();
     bool passes_wide_values = false;
-    for (std::size_t i = 0; i < network.steps.size(); ++i) {
-      const Step& step = network.steps[i];
-      Use& use = use_of(step.layer);
-      use.is_simple &= step.arguments.size() == (step.arguments.contains("training") ? 1 : 0);
-      use.most_inputs = std::max(use.most_inputs, step.inputs.size());
-      use.needs_sizes |= shapes.empty() && !has_hosts;
-      has_masks |= step.arguments.contains("mask");
-      Json described = Json::object({{"layer", ids.at(&state_of(step.layer))},
-                                     {"inputs", ports_json(step.inputs)},
-                                     {"arguments", step.arguments.is_null() ? Json::object() : step.arguments}});
-      for (std::size_t k = 0; !shapes.empty() && k < step.inputs.size(); ++k) {
-        const Port& port = step.inputs[k];
-        const TensorType& type = shapes[port.step].outputs[port.output];
+    for (std::size_t i = 0; i < network.nodes.size(); ++i) {
+      const LayerNode& node = network.nodes[i];
+      Use& use = use_of(node.layer);
+      use.is_simple &= node.arguments.size() == (node.arguments.contains("training") ? 1 : 0);
+      use.most_inputs = std::max(use.most_inputs, node.inputs.size());
+      use.needs_sizes |= shapes.empty() && !holds_host_layers;
+      has_masks |= node.arguments.contains("mask");
+      Json described = Json::object({{"layer", ids.at(&state_of(node.layer))},
+                                     {"inputs", ports_json(node.inputs)},
+                                     {"arguments", node.arguments.is_null() ? Json::object() : node.arguments}});
+      for (std::size_t k = 0; !shapes.empty() && k < node.inputs.size(); ++k) {
+        const Port& port = node.inputs[k];
+        const TensorType& type = shapes[port.node].outputs[port.output];
         if (k == 0) use.rank = type.shape.rank();
         use.takes_floats &= type.dtype == DType::Float32;
-        passes_wide_values |= is_wide(type.dtype) && !network.steps[port.step].inputs.empty();
+        passes_wide_values |= is_wide(type.dtype) && !network.nodes[port.node].inputs.empty();
       }
       if (!shapes.empty()) described.set("outputs", types_json(shapes[i].outputs));
-      steps.push_back(std::move(described));
+      nodes.push_back(std::move(described));
     }
     if (passes_wide_values) return {};
     Ints listed;
     for (const Layer& layer : network.layers) listed.push_back(static_cast<std::int64_t>(ids.at(&state_of(layer))));
     return Json::object({{"sequential", network.sequential},
                          {"layers", Json::ints(listed)},
-                         {"steps", std::move(steps)},
+                         {"steps", std::move(nodes)},
                          {"inputs", Json::array({network.inputs.begin(), network.inputs.end()})},
                          {"outputs", ports_json(network.outputs)}});
   }
@@ -138,7 +138,7 @@ struct HostedModel::Survey {
         .set("weights", std::move(weights))
         .set("stateful", std::any_of(within.begin(), within.end(),
                                      [](const Layer& each) { return bool(state_of(each).carried_states); }))
-        .set("holdsHosts", std::any_of(within.begin(), within.end(), is_hosts));
+        .set("holdsHosts", std::any_of(within.begin(), within.end(), is_host_layer));
     if (predicts) described.set("inTfjs", Json::object({{"config", std::move(plain)}, {"trainsTheSame", trains}}));
     return described;
   }
@@ -164,15 +164,15 @@ HostedModel::HostedModel(Json topology, const Json& specs) {
   }
 }
 
-bool HostedModel::has_hosts_layers() const { return std::any_of(layers_.begin(), layers_.end(), is_hosts); }
+bool HostedModel::has_host_layers() const { return std::any_of(layers_.begin(), layers_.end(), is_host_layer); }
 
 bool HostedModel::same_in_tfjs() const {
-  if (!has_hosts_layers()) return tfjs_predicts_the_same(layers_[0]);
+  if (!has_host_layers()) return tfjs_predicts_the_same(layers_[0]);
   // Shapes cannot be followed through the host's layers, so each of the others is judged alone.
   const bool has_masks = std::any_of(layers_.begin(), layers_.end(), makes_masks);
   return std::all_of(layers_.begin(), layers_.end(), [&](const Layer& layer) {
     const Layer::State& state = state_of(layer);
-    if (state.network || is_hosts(layer) || (!state.sublayers.empty() && is_hosts(state.sublayers[0].layer)))
+    if (state.network || is_host_layer(layer) || (!state.sublayers.empty() && is_host_layer(state.sublayers[0].layer)))
       return true;
     return tfjs_objection(state.class_name, layer.config(), -1).empty() &&
            !(has_masks && has_keras_behaviour(state.class_name, state.config));
@@ -187,9 +187,9 @@ Json HostedModel::describe() const {
       std::none_of(layers_.begin(), layers_.end(), follows_keras) && same_in_tfjs()) {
     return {};
   }
-  Survey survey(*this);
+  Analysis analysis(*this);
   Json layers = Json::array(), weights = Json::array(), inputs = Json::array();
-  for (const Layer& layer : layers_) layers.push_back(survey.describe_layer(layer));
+  for (const Layer& layer : layers_) layers.push_back(analysis.describe_layer(layer));
   std::unordered_set<const Layer::State*> placed;
   std::vector<std::string> shared;
   for (const Layer& layer : layers_) {
@@ -207,8 +207,8 @@ Json HostedModel::describe() const {
                                     {"regularized", !weight.regularizer.is_null()},
                                     {"constrained", !weight.constraint.is_null()}}));
   }
-  for (const std::size_t step : network().inputs)
-    inputs.push_back(survey.ids.at(&state_of(network().steps[step].layer)));
+  for (const std::size_t node : network().inputs)
+    inputs.push_back(analysis.ids.at(&state_of(network().nodes[node].layer)));
   return Json::object({{"library", library_name(origin_)},
                        {"layers", std::move(layers)},
                        {"weights", std::move(weights)},

@@ -33,9 +33,9 @@ class HostedModel {
   const Network& network() const { return network_of(layers_[0]); }
 
  private:
-  struct Survey;
+  struct Analysis;
 
-  bool has_hosts_layers() const;
+  bool has_host_layers() const;
   bool same_in_tfjs() const;
 
   Library origin_;

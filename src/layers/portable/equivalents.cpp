@@ -2,7 +2,7 @@
 // rounding.
 #include <cmath>
 
-#include "layers/kinds/op_arguments.h"
+#include "layers/kinds/ops/arguments.h"
 #include "layers/portable/flat_model.h"
 #include "layers/portable/portable.h"
 #include "layers/portable/tfjs_support.h"
@@ -27,7 +27,7 @@ class Equivalent {
     if (kind == "LayerScale") return rescaling(spec_.weights[0], 0.0F);
     if (kind == "Normalization") return standardization();
     if (kind == "ReLU") return rectifier();
-    if (only_acts_in_training(kind, config_) || (kind == "Flatten" && x_.stand_in.rank() == 2))
+    if (only_acts_in_training(kind, config_) || (kind == "Flatten" && x_.placeholder.rank() == 2))
       return last("Activation", {{"activation", "linear"}}, {x_});
     if (config_.get_int("lora_rank", 0) > 0) return with_merged_adapters();
     if (kind == "Dot" && !config_["epsilon"].is_null()) return cosine();
@@ -104,7 +104,8 @@ class Equivalent {
 
   std::optional<FlatValue> standardization() {
     const Ints axes = config_.contains("axis") ? config_.get_ints("axis", {}) : Ints(-1);
-    if (axes.size() > 1 || (axes.size() == 1 && require.axis(axes[0], x_.stand_in.rank()) != x_.stand_in.rank() - 1))
+    if (axes.size() > 1 ||
+        (axes.size() == 1 && require.axis(axes[0], x_.placeholder.rank()) != x_.placeholder.rank() - 1))
       return std::nullopt;
     const auto statistic = [&](std::size_t index, const char* key) {
       return flatten(spec_.weights.empty() ? io::tensor_from_json(config_[key], DType::Float32, key)
@@ -137,7 +138,7 @@ class Equivalent {
   std::optional<FlatValue> one_hot_rows() {
     if (config_["output_mode"] != Json("one_hot")) return std::nullopt;
     const std::int64_t tokens = config_.get_int("num_tokens");
-    const Shape& shape = x_.stand_in.shape();
+    const Shape& shape = x_.placeholder.shape();
     const bool squeezes = shape.rank() > 1 && shape.back() == 1;
     if (shape.rank() < 2 || (squeezes && shape.rank() > 2)) return std::nullopt;
     const Json config = Json::object({{"input_dim", tokens}, {"output_dim", tokens}, {"trainable", false}});
@@ -147,7 +148,7 @@ class Equivalent {
   }
 
   std::optional<FlatValue> with_channels_last() {
-    const int rank = x_.stand_in.rank();
+    const int rank = x_.placeholder.rank();
     Ints to_last, to_first = {rank - 1};
     for (int axis = 2; axis < rank; ++axis) {
       to_last.push_back(axis);
@@ -160,13 +161,14 @@ class Equivalent {
     const Json& activation = config_["activation"];
     if (!activation.is_null() && activation != Json("linear")) return without_activation();
     FlatValue y = model_.apply(std::move(plain), part("Permute", {{"dims", Json::ints(to_last)}}, {x_}));
-    return y.stand_in.rank() < rank ? activated(y, "linear") : last("Permute", {{"dims", Json::ints(to_first)}}, {y});
+    return y.placeholder.rank() < rank ? activated(y, "linear")
+                                       : last("Permute", {{"dims", Json::ints(to_first)}}, {y});
   }
 
   FlatValue pool_with_kept_axes() {
     LayerSpec pool = core();
     pool.config.erase("keepdims");
-    const Shape shape = Shape(Ints::filled(x_.stand_in.rank() - 2, 1)).append(x_.stand_in.dim(-1));
+    const Shape shape = Shape(Ints::filled(x_.placeholder.rank() - 2, 1)).append(x_.placeholder.dim(-1));
     return last("Reshape", {{"target_shape", Json::ints(shape)}}, {model_.apply(std::move(pool), x_)});
   }
 
@@ -227,20 +229,21 @@ class Equivalent {
     }
     for (Tensor& weight : image.weights) weight = weight.rank() == 3 ? expand_dims(weight, 1) : weight;
     const FlatValue y = model_.apply(
-        std::move(image), part("Reshape", {{"target_shape", Json::array({-1, 1, x_.stand_in.dim(-1)})}}, {x_}));
-    return last("Reshape", {{"target_shape", Json::array({-1, y.stand_in.dim(-1)})}}, {y});
+        std::move(image), part("Reshape", {{"target_shape", Json::array({-1, 1, x_.placeholder.dim(-1)})}}, {x_}));
+    return last("Reshape", {{"target_shape", Json::array({-1, y.placeholder.dim(-1)})}}, {y});
   }
 
   std::optional<FlatValue> op() {
     Tensors values;
     for (const FlatValue& input : inputs_) {
-      if (input.stand_in.dtype() != DType::Float32 || input.stand_in.rank() != x_.stand_in.rank()) return std::nullopt;
-      values.push_back(input.stand_in);
+      if (input.placeholder.dtype() != DType::Float32 || input.placeholder.rank() != x_.placeholder.rank())
+        return std::nullopt;
+      values.push_back(input.placeholder);
     }
     const std::string key = name_key(config_.get_string("function"));
     const OpArguments arguments(op_signature(key), ConfigReader(arguments_), ConfigReader(config_), values);
     if (key == "concat" || key == "concatenate") {
-      const int axis = require.axis(arguments.integer("axis", 0), x_.stand_in.rank());
+      const int axis = require.axis(arguments.integer("axis", 0), x_.placeholder.rank());
       if (axis == 0 || inputs_.size() < 2 || arguments.get("values").size() != inputs_.size()) return std::nullopt;
       return last("Concatenate", {{"axis", axis}}, inputs_);
     }
@@ -279,8 +282,8 @@ class Equivalent {
     if (inputs_.size() != 1 || !(adds || (divides && leads) || key == "subtract" || key == "multiply"))
       return std::nullopt;
     const Tensor constant = leads ? arguments.y() : arguments.x();
-    if (constant.rank() > x_.stand_in.rank() ||
-        broadcast_args(constant.shape(), x_.stand_in.shape()) != x_.stand_in.shape())
+    if (constant.rank() > x_.placeholder.rank() ||
+        broadcast_args(constant.shape(), x_.placeholder.shape()) != x_.placeholder.shape())
       return std::nullopt;
     if (adds) return rescaling(1.0F, constant);
     if (key == "subtract") return leads ? rescaling(1.0F, -constant) : rescaling(-1.0F, constant);
@@ -313,7 +316,7 @@ bool only_acts_in_training(std::string_view kind, const Json& config) {
 
 FlatValue apply_batch_statistics(FlatModel& model, const LayerSpec& spec, const FlatValue& x) {
   const Json& config = spec.config;
-  const Shape& shape = x.stand_in.shape();
+  const Shape& shape = x.placeholder.shape();
   const Ints kept = sorted_axes(config.get_ints("axis", -1), shape.rank());
   Ints reduced;
   for (int axis = 0; axis < shape.rank(); ++axis) {

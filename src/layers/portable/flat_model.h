@@ -15,11 +15,11 @@ struct LayerSpec {
   Tensors weights;
 };
 
-/// An output of a step.
+/// An output of a node.
 struct FlatValue {
   Port port;
   /// It has no values.
-  Tensor stand_in;
+  Tensor placeholder;
   /// Whether TF.js gives it a mask that a later layer can use.
   bool tfjs_masked = false;
   /// If that is also the mask that weft gives it: the input of the layer that made the mask.
@@ -33,9 +33,9 @@ class FlatModel {
   /// `trusts_registered` takes it that TF.js has been given the classes that `register_layer` added.
   explicit FlatModel(bool trusts_registered) : trusts_registered_(trusts_registered) {}
 
-  FlatValue add_input(const TensorInfo& info, const Tensor& stand_in);
+  FlatValue add_input(const TensorInfo& info, const Tensor& placeholder);
   /// Adds the layer, or others that compute the same if TF.js lacks it. The last of them takes its name. Where there
-  /// are none, this notes an objection and carries on. `arguments` are those of a step.
+  /// are none, this notes an objection and carries on. `arguments` are those of a node.
   FlatValues apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments = {});
   /// For a layer with one input and one output.
   FlatValue apply(LayerSpec spec, const FlatValue& input) { return apply(std::move(spec), FlatValues{input})[0]; }
@@ -54,10 +54,10 @@ class FlatModel {
 
  private:
   Layer layer_for(LayerSpec spec);
-  FlatValues add_step(const Layer& layer, const FlatValues& inputs, const Json& arguments);
+  FlatValues add_node(const Layer& layer, const FlatValues& inputs, const Json& arguments);
 
-  std::vector<Step> steps_;
-  /// For each step.
+  std::vector<LayerNode> nodes_;
+  /// For each node.
   std::vector<std::string> objections_;
   std::vector<std::size_t> inputs_;
   std::unordered_map<std::string, int> name_uses_;

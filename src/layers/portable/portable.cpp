@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "engine/record.h"
-#include "layers/kinds/common.h"
+#include "layers/kinds/standard/common.h"
 #include "layers/portable/flat_model.h"
 #include "layers/portable/tfjs_support.h"
 #include "layers/shapes.h"
@@ -29,7 +29,7 @@ std::string mask_objection(const Layer::State& layer, const LayerCall& seen, boo
   if (leaves_out || hides_scores || config.get_bool("skip_masked", false) ||
       (kind == "TimeDistributed" && mask_rank > 2) || (seen.training && config.get_bool("masked_statistics", false)))
     return "TF.js ignores its mask";
-  if (!is_recurrent(layer) || !step_mask(seen).defined()) return {};
+  if (!is_recurrent(layer) || !time_step_mask(seen).defined()) return {};
   if (!tfjs_has_mask) return "TF.js would not hand it its mask";
   // Only a layer from Keras has this option.
   if (!config.contains("zero_output_for_mask")) return {};
@@ -66,7 +66,7 @@ std::optional<Port> shared_mask_source(const Layer::State& layer, const LayerCal
   for (std::size_t i = 0; i < (is_recurrent(layer) ? 1 : inputs.size()); ++i) {
     const std::optional<Port>& own = inputs[i].mask_source;
     if (!own && (inputs[i].tfjs_masked || seen.masks[i].defined())) return std::nullopt;
-    const bool other = !own || (source && (own->step != source->step || own->output != source->output));
+    const bool other = !own || (source && (own->node != source->node || own->output != source->output));
     if (other && layer.config.get_bool("union_of_masks", false)) return std::nullopt;
     if (!source) source = own;
   }
@@ -82,13 +82,13 @@ class Flattener {
   Layer flatten(const Layer& model) {
     const PauseListeners pause;
     const Network& network = network_of(model);
-    const Tensors stand_ins = stand_in_inputs(network);
+    const Tensors placeholders = placeholder_inputs(network);
     for (const Layer& layer : layers_within(model))
       makes_masks_ |= tfjs_gives_mask(layer.class_name(), state_of(layer).config, false);
     FlatValues inputs;
-    for (std::size_t i = 0; i < stand_ins.size(); ++i)
-      inputs.push_back(flat_.add_input(network.known_input(i), stand_ins[i]));
-    FlatValues outputs = walk(network, inputs, {});
+    for (std::size_t i = 0; i < placeholders.size(); ++i)
+      inputs.push_back(flat_.add_input(network.known_input(i), placeholders[i]));
+    FlatValues outputs = flatten_network(network, inputs, {});
     // TF.js knows an output only by the name of its layer.
     const std::vector<std::string> names = network.output_layer_names();
     for (std::size_t i = 0; i < network.output_keys.size(); ++i) {
@@ -108,48 +108,48 @@ class Flattener {
 
  private:
   /// `outer` has the masks that weft gives the inputs, and the mode.
-  FlatValues walk(const Network& network, const FlatValues& inputs, const LayerCall& outer) {
-    std::vector<FlatValues> results(network.steps.size());
+  FlatValues flatten_network(const Network& network, const FlatValues& inputs, const LayerCall& outer) {
+    std::vector<FlatValues> results(network.nodes.size());
     LayerCall call{.masks = outer.masks, .training = outer.training, .shapes_only = true};
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       results[network.inputs[i]] = {inputs[i]};
-      call.inputs.push_back(inputs[i].stand_in);
+      call.inputs.push_back(inputs[i].placeholder);
     }
     run_network(network, call, network.outputs, [&](std::size_t index, const LayerCall& seen, const Tensors&) {
       if (!results[index].empty()) return;
       FlatValues sources;
-      for (const Port& port : network.steps[index].inputs) sources.push_back(results[port.step].at(port.output));
-      results[index] = translate(network.steps[index], std::move(sources), seen);
+      for (const Port& port : network.nodes[index].inputs) sources.push_back(results[port.node].at(port.output));
+      results[index] = translate(network.nodes[index], std::move(sources), seen);
     });
     FlatValues outputs;
-    for (const Port& port : network.outputs) outputs.push_back(results[port.step].at(port.output));
+    for (const Port& port : network.outputs) outputs.push_back(results[port.node].at(port.output));
     return outputs;
   }
 
-  FlatValues translate(const Step& step, FlatValues sources, const LayerCall& seen) {
-    const Layer::State& layer = state_of(step.layer);
+  FlatValues translate(const LayerNode& node, FlatValues sources, const LayerCall& seen) {
+    const Layer::State& layer = state_of(node.layer);
     FlatValues inputs(sources.begin(), sources.begin() + static_cast<std::ptrdiff_t>(seen.inputs.size()));
-    tidied_ |= step.arguments.size() > 0;
+    tidied_ |= node.arguments.size() > 0;
     corrected_ |= inputs.size() < sources.size();
     if (layer.network) {
       // TF.js hands masks into a model, and out of it, only by chance.
       corrected_ |= has_masks(seen.masks) || has_masks(seen.output_masks);
-      return walk(*layer.network, inputs, seen);
+      return flatten_network(*layer.network, inputs, seen);
     }
 
-    LayerSpec spec{layer.class_name, layer.name, step.layer.config()};
+    LayerSpec spec{layer.class_name, layer.name, node.layer.config()};
     tidied_ |= drop_foreign_options(spec.config, drop_constraints_);
-    for (const Variable& weight : step.layer.weights()) spec.weights.push_back(weight.value());
-    flat_.begin_layer(step.layer);
+    for (const Variable& weight : node.layer.weights()) spec.weights.push_back(weight.value());
+    flat_.begin_layer(node.layer);
     prepare_inputs(layer, inputs);
-    const bool forced = seen.training && differs_in_training(step.layer);
+    const bool forced = seen.training && differs_in_training(node.layer);
     const bool can_force = layer.class_name == "BatchNormalization";
     corrected_ |= forced;
     FlatValues outputs = forced && can_force ? FlatValues{apply_batch_statistics(flat_, spec, inputs[0])}
-                                             : flat_.apply(std::move(spec), inputs, step.arguments);
-    std::string objection = leak_objection(step.layer, seen);
+                                             : flat_.apply(std::move(spec), inputs, node.arguments);
+    std::string objection = leak_objection(node.layer, seen);
     if (objection.empty() && has_masks(seen.masks)) {
-      const Json& named = step.arguments["mask"]["input"];
+      const Json& named = node.arguments["mask"]["input"];
       const std::optional<Port>& source = inputs[0].mask_source;
       objection = mask_objection(layer, seen,
                                  source && (named.is_null() || flat_.is_mask_of(sources.at(named.as_int()), *source)));
@@ -166,9 +166,9 @@ class Flattener {
 
   void prepare_inputs(const Layer::State& layer, FlatValues& inputs) {
     // TF.js's CategoryEncoding overwrites the shape of its input, and its Concatenate casts to the first type.
-    const bool shields = layer.class_name == "CategoryEncoding" && inputs[0].stand_in.rank() == 2 &&
+    const bool shields = layer.class_name == "CategoryEncoding" && inputs[0].placeholder.rank() == 2 &&
                          layer.config["output_mode"] != Json("one_hot");
-    const auto is_float = [](const FlatValue& x) { return x.stand_in.dtype() == DType::Float32; };
+    const auto is_float = [](const FlatValue& x) { return x.placeholder.dtype() == DType::Float32; };
     const bool casts = layer.class_name == "Concatenate" && !is_float(inputs[0]) &&
                        std::any_of(inputs.begin(), inputs.end(), is_float);
     if (shields)
@@ -187,8 +187,9 @@ class Flattener {
       return {};
     if (std::exchange(passed_state_, passed_state_ || seen.inputs.size() > 1))
       return "TF.js would hand it the initial state of another layer";
-    return is_recurrent(state_of(layer)) && step_mask(seen).defined() ? ""
-                                                                      : "TF.js would hand it the mask of another layer";
+    return is_recurrent(state_of(layer)) && time_step_mask(seen).defined()
+               ? ""
+               : "TF.js would hand it the mask of another layer";
   }
 
   FlatModel flat_;
@@ -210,9 +211,9 @@ std::string repeated_weight_name(const Layer& model) {
 }
 
 void refuse_flattening_free_sizes(const Network& flat) {
-  const std::vector<StepShapes> shapes = try_trace_shapes(flat);
+  const std::vector<NodeShapes> shapes = try_trace_shapes(flat);
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    const Layer& layer = flat.steps[i].layer;
+    const Layer& layer = flat.nodes[i].layer;
     require(layer.class_name() != "Flatten" || shapes[i].outputs[0].shape.back() >= 0,
             "the model has no form in TF.js's layers: layer {} flattens sizes that are free", layer.name());
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "layers/format/topology.h"
-#include "layers/kinds/common.h"
+#include "layers/kinds/standard/common.h"
 #include "layers/registry.h"
 
 namespace weft::layer_impl {

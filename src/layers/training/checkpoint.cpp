@@ -43,7 +43,7 @@ void assign_all(const std::vector<Variable>& variables, const Tensors& values, s
   for (std::size_t i = 0; i < values.size(); ++i) variables[i].assign(values[i]);
 }
 
-Progress restore(const Steps& steps, const Checkpoint& saved) {
+Progress restore(const Trainer& trainer, const Checkpoint& saved) {
   Progress progress = progress_from_json(saved.progress);
   std::unordered_map<std::string_view, Tensor> by_name;
   for (const auto& [name, value, group] : saved.weights) {
@@ -60,29 +60,29 @@ Progress restore(const Steps& steps, const Checkpoint& saved) {
     if (found == by_name.end()) fail("the weight '{}' is missing", name.as_string());
     values.push_back(found->second);
   }
-  assign_all(steps.model.layer.weights(), values, "weights");
-  steps.optimizer.set_weights(optimizer_state_in(saved.weights));
-  steps.optimizer.set_learning_rate(static_cast<float>(saved.progress.get_number("learningRate")));
-  assign_all(steps.model.recurrent_states(), progress.kept[kRecurrentStates], "recurrent states");
+  assign_all(trainer.model.layer.weights(), values, "weights");
+  trainer.optimizer.set_weights(optimizer_state_in(saved.weights));
+  trainer.optimizer.set_learning_rate(static_cast<float>(saved.progress.get_number("learningRate")));
+  assign_all(trainer.model.recurrent_states(), progress.kept[kRecurrentStates], "recurrent states");
   if (const Tensors& counts = progress.kept[kDrawCounts]; !counts.empty()) {
-    assign_all(layer_impl::draw_counts_of(steps.model.layer), counts, "layers with a seed");
+    assign_all(layer_impl::draw_counts_of(trainer.model.layer), counts, "layers with a seed");
   }
   return progress;
 }
 
 }  // namespace
 
-void write_checkpoint(const LayersModel& model, const Steps& steps, Progress progress, const std::string& url) {
+void write_checkpoint(const LayersModel& model, const Trainer& trainer, Progress progress, const std::string& url) {
   Json names = Json::array();
-  for (const Variable& weight : steps.model.layer.weights()) names.push_back(weight.name());
+  for (const Variable& weight : trainer.model.layer.weights()) names.push_back(weight.name());
   Json json = to_json(progress);
-  json.set("weights", std::move(names)).set("learningRate", steps.optimizer.learning_rate());
+  json.set("weights", std::move(names)).set("learningRate", trainer.optimizer.learning_rate());
   io::ModelArtifacts artifacts = model.to_artifacts();
   artifacts.user_defined_metadata.set(kProgressKey, std::move(json));
 
-  const std::vector<Variable> states = steps.model.recurrent_states();
+  const std::vector<Variable> states = trainer.model.recurrent_states();
   progress.kept[kRecurrentStates].assign(states.begin(), states.end());
-  const std::vector<Variable> counts = layer_impl::draw_counts_of(steps.model.layer);
+  const std::vector<Variable> counts = layer_impl::draw_counts_of(trainer.model.layer);
   progress.kept[kDrawCounts].assign(counts.begin(), counts.end());
   const std::size_t ordinary_weights = artifacts.weights.size();
   for (const auto& [key, tensors] : progress.kept) {
@@ -109,22 +109,22 @@ void drop_progress(io::ModelArtifacts& artifacts) {
   if (artifacts.user_defined_metadata.contains(kProgressKey)) artifacts.user_defined_metadata.erase(kProgressKey);
 }
 
-Progress restore_checkpoint(const Steps& steps, const std::string& url, bool shared) {
+Progress restore_checkpoint(const Trainer& trainer, const std::string& url, bool shared) {
   Checkpoint saved;
   if (!shared || distributed::rank() == 0) saved = read_checkpoint(url);
   if (shared) saved = as_on_first_rank(saved);
   try {
-    return restore(steps, saved);
+    return restore(trainer, saved);
   } catch (const Error& error) {
     fail("cannot resume from {}: {}", url, error.what());
   }
 }
 
-void copy_first_rank(const Steps& steps) {
-  for (const Variable& weight : steps.model.layer.weights()) weight.assign(distributed::broadcast(weight));
-  NamedTensors state = steps.optimizer.weights();
+void copy_first_rank(const Trainer& trainer) {
+  for (const Variable& weight : trainer.model.layer.weights()) weight.assign(distributed::broadcast(weight));
+  NamedTensors state = trainer.optimizer.weights();
   for (NamedTensor& weight : state) weight.value = distributed::broadcast(weight.value);
-  steps.optimizer.set_weights(state);
+  trainer.optimizer.set_weights(state);
 }
 
 }  // namespace weft::training

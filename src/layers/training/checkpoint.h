@@ -2,11 +2,11 @@
 #pragma once
 
 #include "layers/training/progress.h"
-#include "layers/training/steps.h"
+#include "layers/training/trainer.h"
 
 namespace weft::training {
 
-void write_checkpoint(const LayersModel& model, const Steps& steps, Progress progress, const std::string& url);
+void write_checkpoint(const LayersModel& model, const Trainer& trainer, Progress progress, const std::string& url);
 
 /// The weights of the optimizer itself, among those in its group, where a checkpoint also holds `Progress::kept`.
 NamedTensors optimizer_state_in(const std::vector<io::Weight>& weights);
@@ -16,9 +16,9 @@ void drop_progress(io::ModelArtifacts& artifacts);
 
 /// Gives the weights, the optimizer and the recurrent states their saved values. The model must be built.
 /// If the ranks train together, only rank 0 reads the files.
-Progress restore_checkpoint(const Steps& steps, const std::string& url, bool shared);
+Progress restore_checkpoint(const Trainer& trainer, const std::string& url, bool shared);
 
 /// Gives every rank the weights and the optimizer's state that rank 0 has.
-void copy_first_rank(const Steps& steps);
+void copy_first_rank(const Trainer& trainer);
 
 }  // namespace weft::training

@@ -7,7 +7,7 @@
 #include "distributed/job.h"
 #include "engine/random_scope.h"
 #include "layers/training/checkpoint.h"
-#include "layers/training/tally.h"
+#include "layers/training/figure_accumulator.h"
 
 namespace weft::training {
 namespace {
@@ -20,8 +20,8 @@ void require_positive(const char* name, std::optional<std::int64_t> count) {
 
 class FitRun final : public train::Run {
  public:
-  FitRun(const LayersModel& model, const Steps& steps, const FitData& data, const train::FitOptions& options)
-      : model_(model), steps_(steps), data_(data), options_(options), tally_(steps.objective) {}
+  FitRun(const LayersModel& model, const Trainer& trainer, const FitData& data, const train::FitOptions& options)
+      : model_(model), trainer_(trainer), data_(data), options_(options), accumulator_(trainer.objective) {}
 
   train::History run() {
     prepare();
@@ -32,7 +32,7 @@ class FitRun final : public train::Run {
       if (progress_.history.interrupted) break;
       end_epoch();
     }
-    if (options_.epochs > 0 && !progress_.history.interrupted) steps_.assign_averages();
+    if (options_.epochs > 0 && !progress_.history.interrupted) trainer_.assign_averages();
     notify(&train::Callback::on_train_end);
     // Rank 0 may still be writing a checkpoint that the others will go on to read.
     if (data_.shared) distributed::require_agreement("the end of fit");
@@ -46,9 +46,9 @@ class FitRun final : public train::Run {
     if (options_.batches_per_epoch) return options_.batches_per_epoch;
     return data_.training.batches ? data_.training.batches : last_epoch_batches_;
   }
-  train::Logs logs() const override { return epoch_has_ended_ ? progress_.history.logs.back() : tally_.logs(); }
+  train::Logs logs() const override { return epoch_has_ended_ ? progress_.history.logs.back() : accumulator_.logs(); }
   const train::History& history() const override { return progress_.history; }
-  const train::Optimizer& optimizer() const override { return steps_.optimizer; }
+  const train::Optimizer& optimizer() const override { return trainer_.optimizer; }
   std::vector<Variable> weights() const override { return model_.weights(); }
   bool is_leader() const override { return !data_.shared || distributed::rank() == 0; }
   Tensors& kept(const std::string& key) override { return progress_.kept[key]; }
@@ -57,8 +57,8 @@ class FitRun final : public train::Run {
   void save_checkpoint(const std::string& folder) const override {
     if (!is_leader()) return;
     Progress now = progress_;
-    now.totals = tally_.totals();
-    write_checkpoint(model_, steps_, std::move(now), folder);
+    now.totals = accumulator_.totals();
+    write_checkpoint(model_, trainer_, std::move(now), folder);
   }
 
  private:
@@ -77,17 +77,17 @@ class FitRun final : public train::Run {
     open_pass();
     ahead_ = reader_();
     kFitCheck(ahead_.has_value(), "the dataset is empty");
-    steps_.model.build(steps_.inputs_of(ahead_->tensors));
+    trainer_.model.build(trainer_.inputs_of(ahead_->tensors));
     if (!options_.resume.empty()) {
       resume();
     } else if (data_.shared) {
-      copy_first_rank(steps_);
+      copy_first_rank(trainer_);
     }
   }
 
   void resume() {
-    const Tensors figures = steps_.test(std::move(*std::exchange(ahead_, {})));
-    progress_ = restore_checkpoint(steps_, options_.resume, data_.shared);
+    const Tensors figures = trainer_.test(std::move(*std::exchange(ahead_, {})));
+    progress_ = restore_checkpoint(trainer_, options_.resume, data_.shared);
     const bool within_pass = progress_.position > 0;
     Check{options_.resume}(!within_pass || progress_.data == data_.training.description,
                            "its run stopped part of the way through {}, and cannot go on with {}", progress_.data,
@@ -99,7 +99,7 @@ class FitRun final : public train::Run {
       return std::ssize(sums) == figure.size() || (figure.rank() == 0 && sums.size() == 2);
     };
     if (std::equal(totals.sums.begin(), totals.sums.end(), figures.begin(), figures.end(), fits)) {
-      tally_ = Tally(steps_.objective, std::move(totals));
+      accumulator_ = FigureAccumulator(trainer_.objective, std::move(totals));
     }
     reader_ = nullptr;
   }
@@ -155,24 +155,24 @@ class FitRun final : public train::Run {
     RandomState stream{progress_.seed + (data_.shared ? distributed::rank() : 0), progress_.keys_drawn};
     const RandomScope scope(stream);
     const std::int64_t samples = batch.samples;
-    tally_.add(steps_.train(std::move(batch)), samples);
+    accumulator_.add(trainer_.train(std::move(batch)), samples);
     progress_.keys_drawn = stream.counter;
     ++progress_.batch;
     ++progress_.position;
   }
 
   void end_epoch() {
-    train::Logs figures = tally_.logs();
+    train::Logs figures = accumulator_.logs();
     if (data_.validation) {
       for (const auto& [name, value] :
-           run_evaluation(steps_, *data_.validation, options_.validation_batches, progress_.seed)) {
+           run_evaluation(trainer_, *data_.validation, options_.validation_batches, progress_.seed)) {
         figures.emplace_back("val_" + name, value);
       }
     }
     progress_.history.epochs.push_back(progress_.epoch++);
     progress_.history.logs.push_back(std::move(figures));
     last_epoch_batches_ = std::exchange(progress_.batch, 0);
-    tally_ = Tally(steps_.objective);
+    accumulator_ = FigureAccumulator(trainer_.objective);
     if (!options_.batches_per_epoch) end_pass();
     epoch_has_ended_ = true;
     notify(&train::Callback::on_epoch_end);
@@ -180,11 +180,11 @@ class FitRun final : public train::Run {
   }
 
   const LayersModel& model_;
-  const Steps& steps_;
+  const Trainer& trainer_;
   const FitData& data_;
   const train::FitOptions& options_;
   Progress progress_;
-  Tally tally_;
+  FigureAccumulator accumulator_;
   BatchReader reader_;
   std::optional<Batch> ahead_;
   std::optional<std::int64_t> last_epoch_batches_;
@@ -195,9 +195,9 @@ class FitRun final : public train::Run {
 
 }  // namespace
 
-train::History run_fit(const LayersModel& model, const Steps& steps, const FitData& data,
+train::History run_fit(const LayersModel& model, const Trainer& trainer, const FitData& data,
                        const train::FitOptions& options) {
-  kFitCheck(steps.optimizer.defined(), "the model was compiled without an optimizer");
+  kFitCheck(trainer.optimizer.defined(), "the model was compiled without an optimizer");
   kFitCheck(options.epochs >= 0 && options.initial_epoch >= 0,
             "epochs and initial_epoch must not be negative, got {} and {}", options.epochs, options.initial_epoch);
   require_positive("batches_per_epoch", options.batches_per_epoch);
@@ -206,23 +206,23 @@ train::History run_fit(const LayersModel& model, const Steps& steps, const FitDa
             "the dataset has no end, so set batches_per_epoch");
   kFitCheck(options.validation_batches || !data.validation || data.validation->batches != data::Dataset::kEndless,
             "the validation data has no end, so set validation_batches");
-  return FitRun(model, steps, data, options).run();
+  return FitRun(model, trainer, data, options).run();
 }
 
-train::Logs run_evaluation(const Steps& steps, const BatchSource& source, std::optional<std::int64_t> most_batches,
+train::Logs run_evaluation(const Trainer& trainer, const BatchSource& source, std::optional<std::int64_t> most_batches,
                            std::uint64_t seed) {
   const Check check{"evaluate"};
   check(most_batches || source.batches != data::Dataset::kEndless, "the dataset has no end, so limit its batches");
-  Tally tally(steps.objective);
+  FigureAccumulator accumulator(trainer.objective);
   const BatchReader reader = source.open(seed, 0, 0);
   for (std::int64_t done = 0; !most_batches || done < *most_batches; ++done) {
     std::optional<Batch> batch = reader();
     if (!batch) break;
     const std::int64_t samples = batch->samples;
-    tally.add(steps.test(std::move(*batch)), samples);
+    accumulator.add(trainer.test(std::move(*batch)), samples);
   }
-  check(tally.totals().samples > 0, "there are no batches");
-  return tally.logs();
+  check(accumulator.totals().samples > 0, "there are no batches");
+  return accumulator.logs();
 }
 
 }  // namespace weft::training

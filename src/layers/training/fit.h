@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/training/steps.h"
+#include "layers/training/trainer.h"
 
 namespace weft::training {
 
@@ -11,11 +11,11 @@ struct FitData {
   bool shared = false;
 };
 
-train::History run_fit(const LayersModel& model, const Steps& steps, const FitData& data,
+train::History run_fit(const LayersModel& model, const Trainer& trainer, const FitData& data,
                        const train::FitOptions& options);
 
 /// The figures over one pass, or over its first `most_batches`. `seed` is for a dataset that draws random values.
-train::Logs run_evaluation(const Steps& steps, const BatchSource& source, std::optional<std::int64_t> most_batches,
+train::Logs run_evaluation(const Trainer& trainer, const BatchSource& source, std::optional<std::int64_t> most_batches,
                            std::uint64_t seed = 0);
 
 }  // namespace weft::training

@@ -4,8 +4,8 @@
 #include "core/check.h"
 #include "data/rows.h"
 #include "layers/training/checkpoint.h"
+#include "layers/training/figure_accumulator.h"
 #include "layers/training/fit.h"
-#include "layers/training/tally.h"
 #include "layers/training/training_config.h"
 #include "train/optimizer_state.h"
 
@@ -13,7 +13,7 @@ namespace weft {
 
 struct ModelTraining {
   train::CompileOptions options;
-  std::shared_ptr<const training::Steps> steps;
+  std::shared_ptr<const training::Trainer> trainer;
 };
 
 namespace training {
@@ -37,20 +37,20 @@ train::CompileOptions loaded_options(const LayersModel::State& state) {
   }
 }
 
-std::shared_ptr<const Steps> install(const LayersModel& model, LayersModel::State& state,
-                                     train::CompileOptions options) {
-  auto steps = std::make_shared<const Steps>(state, options, std::max<std::size_t>(model.inputs().size(), 1));
+std::shared_ptr<const Trainer> install(const LayersModel& model, LayersModel::State& state,
+                                       train::CompileOptions options) {
+  auto trainer = std::make_shared<const Trainer>(state, options, std::max<std::size_t>(model.inputs().size(), 1));
   if (state.origin != Library::Tfjs && options.optimizer.defined()) {
     train::Optimizer::State::of(options.optimizer).follow_keras();
   }
-  const auto training = std::make_shared<ModelTraining>(ModelTraining{std::move(options), steps});
+  const auto training = std::make_shared<ModelTraining>(ModelTraining{std::move(options), trainer});
   const std::lock_guard lock(state.mutex);
   state.training = training;
   state.save_training = [training](io::ModelArtifacts& artifacts) {
     drop_progress(artifacts);
     write_training(training->options, artifacts);
   };
-  return steps;
+  return trainer;
 }
 
 std::shared_ptr<const ModelTraining> training_of(const LayersModel::State& state) {
@@ -58,9 +58,9 @@ std::shared_ptr<const ModelTraining> training_of(const LayersModel::State& state
   return state.training;
 }
 
-std::shared_ptr<const Steps> current_steps(const LayersModel& model, LayersModel::State& state) {
+std::shared_ptr<const Trainer> current_trainer(const LayersModel& model, LayersModel::State& state) {
   const std::shared_ptr<const ModelTraining> training = training_of(state);
-  if (training != nullptr && training->steps->is_current()) return training->steps;
+  if (training != nullptr && training->trainer->is_current()) return training->trainer;
   train::CompileOptions options = model.compile_options();
   Check{model.name()}(!options.loss.empty(), "it has no loss to train or evaluate with. Call compile() first");
   return install(model, state, std::move(options));
@@ -103,8 +103,8 @@ train::CompileOptions LayersModel::compile_options() const {
 
 train::History LayersModel::fit(const train::TensorList& x, const train::TensorList& y,
                                 const train::FitOptions& options) const {
-  const auto steps = training::current_steps(*this, *state_);
-  const training::BatchFormat plain = steps->format("fit", options.data_parallel);
+  const auto trainer = training::current_trainer(*this, *state_);
+  const training::BatchFormat plain = trainer->format("fit", options.data_parallel);
   training::BatchFormat weighted = plain;
   weighted.class_weight = options.class_weight;
   Tensors samples = weighted.arrange(x, y, options.sample_weight);
@@ -119,47 +119,47 @@ train::History LayersModel::fit(const train::TensorList& x, const train::TensorL
   const training::BatchSource source =
       training::tensor_batches(samples, weighted, {options.batch_size, options.shuffle});
   state_->is_replica = plain.shared && distributed::rank() > 0;
-  return training::run_fit(*this, *steps, {source, validation, plain.shared}, options);
+  return training::run_fit(*this, *trainer, {source, validation, plain.shared}, options);
 }
 
 train::History LayersModel::fit_dataset(const data::Dataset& batches, const train::FitOptions& options) const {
   Check{"fit_dataset"}(
       options.validation_split == 0 && options.sample_weight.empty(),
       "validation_split and sample_weight are for tensors. Use validation_data, and weights in each batch");
-  const auto steps = training::current_steps(*this, *state_);
-  const training::BatchFormat plain = steps->format("fit_dataset", options.data_parallel);
+  const auto trainer = training::current_trainer(*this, *state_);
+  const training::BatchFormat plain = trainer->format("fit_dataset", options.data_parallel);
   training::BatchFormat weighted = plain;
   weighted.class_weight = options.class_weight;
   const training::FitData data{training::dataset_batches(batches, weighted), training::given_validation(plain, options),
                                plain.shared};
   state_->is_replica = plain.shared && distributed::rank() > 0;
-  return training::run_fit(*this, *steps, data, options);
+  return training::run_fit(*this, *trainer, data, options);
 }
 
 train::Logs LayersModel::train_on_batch(const train::TensorList& x, const train::TensorList& y,
                                         const train::TensorList& sample_weight) const {
-  const auto steps = training::current_steps(*this, *state_);
-  const training::BatchFormat format = steps->format("train_on_batch", false);
-  training::Tally tally(steps->objective);
+  const auto trainer = training::current_trainer(*this, *state_);
+  const training::BatchFormat format = trainer->format("train_on_batch", false);
+  training::FigureAccumulator accumulator(trainer->objective);
   const Tensors arranged = format.arrange(x, y, sample_weight);
-  tally.add(steps->train(training::whole_batch(arranged, format)), arranged[0].dim(0));
-  return tally.logs();
+  accumulator.add(trainer->train(training::whole_batch(arranged, format)), arranged[0].dim(0));
+  return accumulator.logs();
 }
 
 train::Logs LayersModel::evaluate(const train::TensorList& x, const train::TensorList& y,
                                   const train::EvaluationOptions& options) const {
-  const auto steps = training::current_steps(*this, *state_);
-  const training::BatchFormat format = steps->format("evaluate", options.data_parallel);
+  const auto trainer = training::current_trainer(*this, *state_);
+  const training::BatchFormat format = trainer->format("evaluate", options.data_parallel);
   const Tensors arranged = format.arrange(x, y, options.sample_weight);
-  return training::run_evaluation(*steps, training::tensor_batches(arranged, format, {options.batch_size}),
+  return training::run_evaluation(*trainer, training::tensor_batches(arranged, format, {options.batch_size}),
                                   options.batches);
 }
 
 train::Logs LayersModel::evaluate_dataset(const data::Dataset& batches, const train::EvaluationOptions& options) const {
   Check{"evaluate_dataset"}(options.sample_weight.empty(), "sample_weight is for tensors. Put weights in each batch");
-  const auto steps = training::current_steps(*this, *state_);
-  const training::BatchFormat format = steps->format("evaluate_dataset", options.data_parallel);
-  return training::run_evaluation(*steps, training::dataset_batches(batches, format), options.batches);
+  const auto trainer = training::current_trainer(*this, *state_);
+  const training::BatchFormat format = trainer->format("evaluate_dataset", options.data_parallel);
+  return training::run_evaluation(*trainer, training::dataset_batches(batches, format), options.batches);
 }
 
 }  // namespace weft

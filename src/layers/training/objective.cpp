@@ -13,7 +13,7 @@ namespace weft::training {
 namespace {
 
 /// For sums that do not shrink with a rank's fraction of the batch: only a stand-in's must go.
-Tensor unless_stand_in(const Tensor& sums, const Targets& targets) {
+Tensor zero_if_padding(const Tensor& sums, const Targets& targets) {
   return targets.share ? where(targets.share->fraction > 0.0f, sums, 0.0f) : sums;
 }
 
@@ -103,12 +103,12 @@ Tensor Objective::output_loss(std::size_t output, const ForwardPass& pass, const
   if (!counts.defined() && reduction != train::Reduction::Sum && reduction != train::Reduction::None) {
     return times_share(mean(values), targets);
   }
-  Tensor total = unless_stand_in(sum(values), targets);
+  Tensor total = zero_if_padding(sum(values), targets);
   if (reduction == train::Reduction::Sum) return total;
   if (reduction == train::Reduction::None) {
     return stop_gradient(times_share(mean(values), targets)) + (total - stop_gradient(total));
   }
-  Tensor divisor = unless_stand_in(sum(counts), targets);
+  Tensor divisor = zero_if_padding(sum(counts), targets);
   if (targets.share) divisor = targets.share->sum_over_ranks({divisor})[0];
   return total / where(divisor == 0.0f, 1.0f, divisor);
 }
@@ -123,7 +123,7 @@ Tensor Objective::metric_sums(const OutputMetric& entry, const ForwardPass& pass
     weights =
         weights.defined() ? counted * train::spread_weights(Check{"sample_weight"}, weights, counted.shape()) : counted;
   }
-  return unless_stand_in(metric.sums(targets.values[output], pass.outputs[output], weights), targets);
+  return zero_if_padding(metric.sums(targets.values[output], pass.outputs[output], weights), targets);
 }
 
 Tensors Objective::figures(const ForwardPass& pass, const Targets& targets, const Tensors& penalties) const {
