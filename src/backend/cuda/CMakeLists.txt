@@ -23,7 +23,7 @@ target_include_directories(weft_backend_cuda SYSTEM PRIVATE ${WEFT_CUDA_INCLUDE_
 
 # The device code is compiled at run time, so the library holds its text.
 set(embedded "#include \"backend/cuda/codegen/device_headers.h\"\n")
-foreach(name Attention AttentionTiles Common Copy Decoding FastMath Indexing Product Recurrence Reductions Sweep Windows)
+foreach(name Attention AttentionTiles Common Copy Decoding FastMath Indexing Product Recurrence Reductions RowPasses Windows)
   string(REGEX REPLACE "([a-z])([A-Z])" "\\1_\\2" file ${name})
   string(TOLOWER device/${file}.cuh file)
   file(READ ${file} text)

@@ -20,7 +20,7 @@ class GraphFitter {
 
   ValueId fit(GraphNode node) {
     if (node.is(Prim::Concat)) join_in_groups(node);
-    if (node.is(Prim::PoolGrad) && node.as<PoolAttrs>().op == PoolOp::Max) find_maxima_once(node);
+    if (node.is(Prim::PoolGrad) && node.as<PoolAttrs>().op == PoolOp::Max) keep_pool_positions(node);
     if (node.is(Prim::MatMul)) return align_product(std::move(node));
     if (node.is(PrimKind::Convolution)) return align_convolution(std::move(node));
     graph_.nodes.push_back(std::move(node));
@@ -99,7 +99,7 @@ class GraphFitter {
   }
 
   // Otherwise each element of a window would search all of it.
-  void find_maxima_once(GraphNode& gradient) {
+  void keep_pool_positions(GraphNode& gradient) {
     const TensorType positions{graph_[gradient.inputs[0]].shape(), DType::Int32};
     const PoolAttrs attrs{PoolOp::ArgMax, gradient.as<PoolAttrs>().window};
     gradient.inputs[1] = graph_.add({Prim::Pool, positions, attrs}, {gradient.inputs[1]});

@@ -7,24 +7,24 @@
 
 namespace weft::webgl {
 
-Layout::Layout(std::int64_t texels_in_a_layer, int layer_count, std::int64_t texels_in_a_block)
+TextureLayout::TextureLayout(std::int64_t texels_in_a_layer, int layer_count, std::int64_t texels_in_a_block)
     : texels(texels_in_a_layer), layers(layer_count), block(texels_in_a_block) {
   while (std::int64_t{1} << 2 * shift < texels) ++shift;
 }
 
 // All of it is in the first block.
-Layout Layout::plain(std::int64_t elements) { return {ceil_div(elements, 4), 1, INT32_MAX}; }
+TextureLayout TextureLayout::plain(std::int64_t elements) { return {ceil_div(elements, 4), 1, INT32_MAX}; }
 
-std::uint32_t Layout::height() const { return static_cast<std::uint32_t>(ceil_div(texels, width())); }
+std::uint32_t TextureLayout::height() const { return static_cast<std::uint32_t>(ceil_div(texels, width())); }
 
 // Four heights between one power of two and the next.
-Extent Layout::extent() const {
+Extent TextureLayout::extent() const {
   const std::uint32_t unit = std::max(std::bit_floor(height()) / 4, 2U);
   return {width(), static_cast<std::uint32_t>(round_up(height(), unit)), static_cast<std::uint32_t>(layers)};
 }
 
 Extent Device::extent_for(std::size_t bytes) const {
-  return Layout::plain(static_cast<std::int64_t>(bytes / kWordBytes)).extent();
+  return TextureLayout::plain(static_cast<std::int64_t>(bytes / kWordBytes)).extent();
 }
 
 }  // namespace weft::webgl

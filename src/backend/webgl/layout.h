@@ -9,9 +9,9 @@ namespace weft::webgl {
 ///
 /// A fragment writes the same place of each layer. So a product whose fragments take eight rows has eight layers. All
 /// else is plain, with one, and so is every value that enters or leaves a plan.
-struct Layout {
-  Layout(std::int64_t texels_in_a_layer, int layer_count, std::int64_t texels_in_a_block);
-  static Layout plain(std::int64_t elements);
+struct TextureLayout {
+  TextureLayout(std::int64_t texels_in_a_layer, int layer_count, std::int64_t texels_in_a_block);
+  static TextureLayout plain(std::int64_t elements);
 
   std::int64_t texels;
   int layers;

@@ -4,15 +4,15 @@
 
 namespace weft::webgl {
 
-TextureSlots assign_textures(const Program& program) {
+TextureSlots assign_textures(const DrawList& list) {
   // A tiling GPU may load and store all of a target, however little is drawn.
   constexpr std::size_t kMostExcess = 8;
-  std::vector<const Draw*> last_use(program.graph.nodes.size());
-  for (const Draw& draw : program.draws) {
+  std::vector<const Draw*> last_use(list.graph.nodes.size());
+  for (const Draw& draw : list.draws) {
     for (const ValueId id : draw.targets) last_use[id] = &draw;
     for (const ValueId id : draw.textures) last_use[id] = &draw;
   }
-  for (const ValueId output : program.graph.outputs) last_use[program.storage[output]] = nullptr;
+  for (const ValueId output : list.graph.outputs) last_use[list.storage[output]] = nullptr;
 
   TextureSlots slots{std::vector<int>(last_use.size(), TextureSlots::kNone)};
   std::multimap<std::size_t, int> free_by_size;
@@ -26,7 +26,7 @@ TextureSlots assign_textures(const Program& program) {
     slots.extents.push_back(wanted);
     return static_cast<int>(slots.extents.size()) - 1;
   };
-  for (const Draw& draw : program.draws) {
+  for (const Draw& draw : list.draws) {
     // All targets of a draw must have one size.
     for (const ValueId id : draw.targets) {
       if (last_use[id] != nullptr) slots.of_value[id] = take(draw.layout.extent(), draw.targets.size() > 1);

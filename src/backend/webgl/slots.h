@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/webgl/program.h"
+#include "backend/webgl/draw_list.h"
 
 namespace weft::webgl {
 
@@ -13,6 +13,6 @@ struct TextureSlots {
   std::vector<Extent> extents;
 };
 
-TextureSlots assign_textures(const Program& program);
+TextureSlots assign_textures(const DrawList& list);
 
 }  // namespace weft::webgl

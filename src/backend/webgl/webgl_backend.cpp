@@ -10,9 +10,9 @@ namespace {
 
 class WebGlPlan final : public Plan {
  public:
-  WebGlPlan(Device& device, std::shared_ptr<BufferPool> pool, ShaderCache& shaders, Program program)
-      : device_(device), pool_(std::move(pool)), program_(std::move(program)), slots_(assign_textures(program_)) {
-    for (Draw& draw : program_.draws) shaders_.push_back(shaders.find(std::move(draw.kernel)));
+  WebGlPlan(Device& device, std::shared_ptr<BufferPool> pool, ShaderCache& shaders, DrawList list)
+      : device_(device), pool_(std::move(pool)), list_(std::move(list)), slots_(assign_textures(list_)) {
+    for (Draw& draw : list_.draws) shaders_.push_back(shaders.find(std::move(draw.kernel)));
   }
 
   void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const override {
@@ -25,14 +25,14 @@ class WebGlPlan final : public Plan {
       for (const Extent extent : slots_.extents) arena_.emplace_back(pool_, extent);
     }
     std::vector<std::uint32_t> words;
-    for (std::size_t i = 0; i < shaders_.size(); ++i) encode(program_.draws[i], shaders_[i]->id(), values, words);
+    for (std::size_t i = 0; i < shaders_.size(); ++i) encode(list_.draws[i], shaders_[i]->id(), values, words);
     if (!words.empty()) device_.draw(words);
-    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = values[program_.storage[graph().outputs[i]]];
+    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = values[list_.storage[graph().outputs[i]]];
   }
 
   std::vector<KernelInfo> kernels() const override {
     std::vector<KernelInfo> infos;
-    for (const Draw& draw : program_.draws) infos.push_back(draw.info);
+    for (const Draw& draw : list_.draws) infos.push_back(draw.info);
     return infos;
   }
 
@@ -43,7 +43,7 @@ class WebGlPlan final : public Plan {
   }
 
  private:
-  const Graph& graph() const { return program_.graph; }
+  const Graph& graph() const { return list_.graph; }
 
   BufferId texture_of(ValueId id, std::vector<BufferPtr>& values) const {
     if (slots_.of_value[id] != TextureSlots::kNone) return arena_[slots_.of_value[id]].id();
@@ -82,7 +82,7 @@ class WebGlPlan final : public Plan {
 
   Device& device_;
   std::shared_ptr<BufferPool> pool_;
-  Program program_;
+  DrawList list_;
   TextureSlots slots_;
   /// One for each draw.
   std::vector<std::shared_ptr<const FragmentShader>> shaders_;
@@ -99,7 +99,7 @@ class WebGlBackend final : public WebBackend {
   Capabilities capabilities() const override { return {.awaits_reads = true}; }
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
     return std::make_unique<WebGlPlan>(device_, pool(), shaders_,
-                                       make_program(std::move(graph), options, device_.limits));
+                                       make_draw_list(std::move(graph), options, device_.limits));
   }
 
  private:

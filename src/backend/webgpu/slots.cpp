@@ -5,23 +5,23 @@
 namespace weft::webgpu {
 namespace {
 
-std::vector<bool> find_outside_values(const Program& program) {
+std::vector<bool> find_outside_values(const DispatchList& list) {
   std::vector<bool> outside;
-  for (const Value& value : program.values) outside.push_back(value.is_leaf);
-  for (const ValueId output : program.graph.outputs) outside[program.storage[output]] = true;
+  for (const Value& value : list.values) outside.push_back(value.is_leaf);
+  for (const ValueId output : list.graph.outputs) outside[list.storage[output]] = true;
   return outside;
 }
 
 }  // namespace
 
-Slots assign_slots(const Program& program) {
-  const std::vector<bool> outside = find_outside_values(program);
-  std::vector<const Dispatch*> last_use(program.values.size());
-  for (const Dispatch& dispatch : program.dispatches) {
+Slots assign_slots(const DispatchList& list) {
+  const std::vector<bool> outside = find_outside_values(list);
+  std::vector<const Dispatch*> last_use(list.values.size());
+  for (const Dispatch& dispatch : list.dispatches) {
     for (const ValueId id : dispatch.buffers) last_use[id] = &dispatch;
   }
 
-  Slots slots{std::vector<int>(program.values.size(), Slots::kNone)};
+  Slots slots{std::vector<int>(list.values.size(), Slots::kNone)};
   std::multimap<std::size_t, int> free_by_size;
   // The smallest free slot that is large enough, or else the largest, which grows.
   const auto take = [&](std::size_t bytes) {
@@ -36,10 +36,10 @@ Slots assign_slots(const Program& program) {
     slots.arena_bytes[slot] = std::max(slots.arena_bytes[slot], bytes);
     return slot;
   };
-  for (const Dispatch& dispatch : program.dispatches) {
+  for (const Dispatch& dispatch : list.dispatches) {
     for (const ValueId id : dispatch.buffers) {
       if (outside[id] || slots.of_value[id] != Slots::kNone) continue;
-      slots.of_value[id] = take(static_cast<std::size_t>(program.values[id].elements) * kWordBytes);
+      slots.of_value[id] = take(static_cast<std::size_t>(list.values[id].elements) * kWordBytes);
     }
     for (const ValueId id : dispatch.buffers) {
       if (outside[id] || last_use[id] != &dispatch) continue;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backend/webgpu/program.h"
+#include "backend/webgpu/dispatch_list.h"
 
 namespace weft::webgpu {
 
@@ -19,6 +19,6 @@ struct Slots {
   bool in_arena(ValueId id) const { return of_value[id] < std::ssize(arena_bytes); }
 };
 
-Slots assign_slots(const Program& program);
+Slots assign_slots(const DispatchList& list);
 
 }  // namespace weft::webgpu

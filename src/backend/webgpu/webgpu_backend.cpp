@@ -16,9 +16,9 @@ ProgramId next_program_id = 1;
 
 class WebGpuPlan final : public Plan {
  public:
-  WebGpuPlan(Device& device, std::shared_ptr<BufferPool> pool, Program program)
-      : device_(device), pool_(std::move(pool)), program_(std::move(program)), slots_(assign_slots(program_)) {
-    for (const Dispatch& dispatch : program_.dispatches) define(dispatch);
+  WebGpuPlan(Device& device, std::shared_ptr<BufferPool> pool, DispatchList list)
+      : device_(device), pool_(std::move(pool)), list_(std::move(list)), slots_(assign_slots(list_)) {
+    for (const Dispatch& dispatch : list_.dispatches) define(dispatch);
     for (const std::size_t bytes : slots_.arena_bytes) arena_.emplace_back(pool_, bytes);
     arena_.emplace_back(pool_, uniform_bytes_);
   }
@@ -28,25 +28,25 @@ class WebGpuPlan final : public Plan {
 
   void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const override {
     context.throw_if_cancelled();
-    Run state{std::vector<BufferPtr>(program_.values.size()), std::vector<BufferId>(slots_.count + 1)};
-    for (std::size_t id = 0; id < state.values.size(); ++id) state.values[id] = program_.values[id].constant;
+    Run state{std::vector<BufferPtr>(list_.values.size()), std::vector<BufferId>(slots_.count + 1)};
+    for (std::size_t id = 0; id < state.values.size(); ++id) state.values[id] = list_.values[id].constant;
     for (std::size_t i = 0; i < inputs.size(); ++i) state.values[graph().inputs[i]] = inputs[i];
     for (std::size_t slot = 0; slot + 1 < arena_.size(); ++slot) state.buffers[slot] = arena_[slot].id();
     state.buffers.back() = arena_.back().id();
     send_uniforms(state);
 
-    for (const Dispatch& dispatch : program_.dispatches) {
+    for (const Dispatch& dispatch : list_.dispatches) {
       for (const ValueId id : dispatch.buffers) bind(id, state);
     }
-    if (!program_.dispatches.empty()) device_.run(id_, state.buffers);
+    if (!list_.dispatches.empty()) device_.run(id_, state.buffers);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i] = state.values[program_.storage[graph().outputs[i]]];
+      outputs[i] = state.values[list_.storage[graph().outputs[i]]];
     }
   }
 
   std::vector<KernelInfo> kernels() const override {
     std::vector<KernelInfo> infos;
-    for (const Dispatch& dispatch : program_.dispatches) infos.push_back(dispatch.info);
+    for (const Dispatch& dispatch : list_.dispatches) infos.push_back(dispatch.info);
     return infos;
   }
 
@@ -69,7 +69,7 @@ class WebGpuPlan final : public Plan {
     std::size_t offset;
   };
 
-  const Graph& graph() const { return program_.graph; }
+  const Graph& graph() const { return list_.graph; }
 
   void define(const Dispatch& dispatch) {
     std::vector<std::uint32_t> slots;
@@ -84,18 +84,18 @@ class WebGpuPlan final : public Plan {
   }
 
   void send_uniforms(const Run& state) const {
-    const auto is_constant = [&](const Uniform& uniform) { return program_.values[uniform.value].constant != nullptr; };
+    const auto is_constant = [&](const Uniform& uniform) { return list_.values[uniform.value].constant != nullptr; };
     if (uniforms_are_final_ || uniforms_.empty()) return;
     std::vector<std::uint32_t> words(uniform_bytes_ / kWordBytes);
     for (const auto& [value, offset] : uniforms_) {
       const Buffer& buffer = *state.values[value];
-      if (buffer.on_host()) copy_as_words(buffer, program_.values[value].dtype, &words[offset / kWordBytes]);
+      if (buffer.on_host()) copy_as_words(buffer, list_.values[value].dtype, &words[offset / kWordBytes]);
     }
     device_.write(state.buffers.back(), words.data(), uniform_bytes_);
     for (const auto& [value, offset] : uniforms_) {
       const Buffer& buffer = *state.values[value];
       if (buffer.on_host()) continue;
-      device_.copy(upload(pool_, buffer, program_.values[value].dtype), state.buffers.back(), offset, kVectorBytes);
+      device_.copy(upload(pool_, buffer, list_.values[value].dtype), state.buffers.back(), offset, kVectorBytes);
     }
     uniforms_are_final_ = std::all_of(uniforms_.begin(), uniforms_.end(), is_constant);
   }
@@ -103,14 +103,14 @@ class WebGpuPlan final : public Plan {
   void bind(ValueId id, Run& state) const {
     BufferId& buffer = state.buffers[slots_.of_value[id]];
     if (buffer != 0) return;
-    const Value& value = program_.values[id];
+    const Value& value = list_.values[id];
     if (state.values[id] == nullptr) state.values[id] = device_buffer(pool_, value.elements, value.dtype);
     buffer = upload(pool_, *state.values[id], value.dtype);
   }
 
   Device& device_;
   std::shared_ptr<BufferPool> pool_;
-  Program program_;
+  DispatchList list_;
   Slots slots_;
   ProgramId id_ = next_program_id++;
   std::vector<Uniform> uniforms_;
@@ -130,7 +130,7 @@ class WebGpuBackend final : public WebBackend {
     return {.float16_products = device_.limits.float16, .awaits_reads = true, .composites = kComposites};
   }
   std::unique_ptr<Plan> compile(Graph graph, const PlanOptions& options) const override {
-    return std::make_unique<WebGpuPlan>(device_, pool(), make_program(std::move(graph), options, device_.limits));
+    return std::make_unique<WebGpuPlan>(device_, pool(), make_dispatch_list(std::move(graph), options, device_.limits));
   }
 
  private:

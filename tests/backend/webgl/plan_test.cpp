@@ -38,22 +38,22 @@ Tensors twelve_layers(Inputs in) {
 
 const std::vector<Shape> kLayerShapes = {{9, 20}, {20, 20}, {}};
 
-Program draws_of(const test::GraphFunction& function, const std::vector<Shape>& shapes,
-                 const DeviceLimits& limits = {}) {
-  return make_program(test::traced_graph(function, test::random_inputs(shapes)), {}, limits);
+DrawList draws_of(const test::GraphFunction& function, const std::vector<Shape>& shapes,
+                  const DeviceLimits& limits = {}) {
+  return make_draw_list(test::traced_graph(function, test::random_inputs(shapes)), {}, limits);
 }
 
 TEST(WebGlPlan, LayersTakeTurnsBetweenTwoTextures) {
-  const Program program = draws_of(twelve_layers, kLayerShapes);
-  const TextureSlots slots = assign_textures(program);
-  EXPECT_EQ(program.draws.size(), 13);
+  const DrawList list = draws_of(twelve_layers, kLayerShapes);
+  const TextureSlots slots = assign_textures(list);
+  EXPECT_EQ(list.draws.size(), 13);
   EXPECT_EQ(slots.extents.size(), 2);
-  for (const Draw& draw : program.draws) EXPECT_NE(slots.of_value[draw.textures[0]], slots.of_value[draw.targets[0]]);
+  for (const Draw& draw : list.draws) EXPECT_NE(slots.of_value[draw.textures[0]], slots.of_value[draw.targets[0]]);
 }
 
 TEST(WebGlPlan, OtherSizesHaveTheSameKernels) {
-  const Program small = draws_of(twelve_layers, kLayerShapes),
-                large = draws_of(twelve_layers, {{301, 64}, {64, 64}, {}});
+  const DrawList small = draws_of(twelve_layers, kLayerShapes),
+                 large = draws_of(twelve_layers, {{301, 64}, {64, 64}, {}});
   ASSERT_EQ(small.draws.size(), large.draws.size());
   for (std::size_t i = 0; i < small.draws.size(); ++i) EXPECT_EQ(small.draws[i].kernel, large.draws[i].kernel);
 }

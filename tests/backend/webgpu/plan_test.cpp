@@ -42,21 +42,21 @@ Tensors chain_of_products(Inputs in) {
 
 const std::vector<Shape> kChainShapes = {{9, 20}, {20, 20}, {}};
 
-Program program_of(const test::GraphFunction& function, const std::vector<Shape>& shapes,
-                   const DeviceLimits& limits = {}) {
-  return make_program(test::traced_graph(function, test::random_inputs(shapes)), {}, limits);
+DispatchList dispatches_of(const test::GraphFunction& function, const std::vector<Shape>& shapes,
+                           const DeviceLimits& limits = {}) {
+  return make_dispatch_list(test::traced_graph(function, test::random_inputs(shapes)), {}, limits);
 }
 
 TEST(WebGpuPlan, LayersOfOneShapeShareAShaderAndTwoSlots) {
-  const Program program = program_of(chain_of_products, kChainShapes);
-  const Slots slots = assign_slots(program);
+  const DispatchList list = dispatches_of(chain_of_products, kChainShapes);
+  const Slots slots = assign_slots(list);
   std::set<std::string> sources;
-  for (const Dispatch& dispatch : program.dispatches) {
+  for (const Dispatch& dispatch : list.dispatches) {
     sources.insert(dispatch.source);
     EXPECT_EQ(dispatch.uniforms.size(), 1);
     EXPECT_NE(slots.of_value[dispatch.buffers.front()], slots.of_value[dispatch.buffers.back()]);
   }
-  EXPECT_EQ(program.dispatches.size(), 12);
+  EXPECT_EQ(list.dispatches.size(), 12);
   EXPECT_EQ(sources.size(), 1);
   EXPECT_EQ(slots.arena_bytes.size(), 2);
 }
@@ -71,14 +71,14 @@ TEST(WebGpuPlan, NoDispatchBindsMoreBuffersThanTheAdapterAllows) {
   };
   for (const int limit : {8, 10, 16}) {
     for (const Dispatch& dispatch :
-         program_of(use_all, std::vector<Shape>(30, {6, 6}), {.storage_buffers = limit}).dispatches) {
+         dispatches_of(use_all, std::vector<Shape>(30, {6, 6}), {.storage_buffers = limit}).dispatches) {
       EXPECT_LE(dispatch.buffers.size(), limit);
     }
   }
 }
 
 TEST(WebGpuPlan, RefusesAValueLargerThanABuffer) {
-  EXPECT_TRUE(test::throws([] { program_of(chain_of_products, kChainShapes, {.buffer_bytes = 1000}); },
+  EXPECT_TRUE(test::throws([] { dispatches_of(chain_of_products, kChainShapes, {.buffer_bytes = 1000}); },
                            "needs a buffer of 1600 bytes, but the adapter's limit is 1000"));
 }
 

@@ -5,14 +5,14 @@ namespace weft::cuda {
 namespace {
 
 constexpr std::int64_t kAttentionRows = 64;
-// Of TileBounds and QueryNotes.
-constexpr std::int64_t kBoundsWords = 130, kNotesWords = 384;
+// Of TileBounds and QueryStats.
+constexpr std::int64_t kBoundsWords = 130, kQueryStatsWords = 384;
 // The keys and values of the matrices that are worked on together should stay in the cache.
 constexpr std::int64_t kCachedAttentionBytes = std::int64_t{32} << 20;
 
 class AttentionEmitter {
  public:
-  AttentionEmitter(Emitter& out, const Task& task)
+  AttentionEmitter(CudaEmitter& out, const Task& task)
       : out_(out),
         task_(task),
         node_(out.node(task)),
@@ -36,7 +36,7 @@ class AttentionEmitter {
   void emit() {
     if (attrs_.mask_count > 0) emit_bounds();
     if (node_.is(Prim::Attention)) return emit_forward();
-    notes_ = out_.scratch(batch_.elements() * tiles_ * kNotesWords, DType::Float32);
+    query_stats_ = out_.scratch(batch_.elements() * tiles_ * kQueryStatsWords, DType::Float32);
     emit_query_gradient();
     if (!part(1).writes.empty() || !part(2).writes.empty()) emit_key_gradients();
   }
@@ -66,21 +66,21 @@ class AttentionEmitter {
     return strides;
   }
 
-  static std::string offset_in(Source& source, const Shape& batch, const Ints& strides) {
+  static std::string offset_in(CudaSource& source, const Shape& batch, const Ints& strides) {
     return source.index({batch, Shape(strides).slice(0, batch.rank())}, "batch");
   }
 
   // Sets `$name` to an operand's Matrix.
-  void set_matrix(Source& source, const char* name, int operand, const char* sizes, const Ints& strides) const {
+  void set_matrix(CudaSource& source, const char* name, int operand, const char* sizes, const Ints& strides) const {
     source.set("start", source.input(task_.operands[operand])).set("offset", offset_in(source, batch_, strides));
     source.set_size("pitch", strides[batch_.size()]).set("sizes", source.expand(sizes));
     source.set(name, source.expand("matrix($start + isize($offset), $sizes, isize($pitch))"));
   }
 
-  void describe(Source& source, const Shape& batch) const {
+  void describe(CudaSource& source, const Shape& batch) const {
     source.set_size("queries", queries_).set_size("keys", keys_).set_size("tiles", tiles_);
     source.set("depth", depth_).set("features", features_);
-    source.add("const auto masks = [&](u32 query, u32 key, Masked score) {");
+    source.add("const auto masks = [&](u32 query, u32 key, MaskedScore score) {");
     for (int mask = 0; mask < attrs_.mask_count; ++mask) {
       const Ints strides = strides_of(3 + mask);
       source.set("mask", source.input(task_.operands[3 + mask])).set("offset", offset_in(source, batch, strides));
@@ -95,7 +95,7 @@ class AttentionEmitter {
 
   void emit_bounds() {
     bounds_ = out_.scratch(mask_batch_.elements() * tiles_ * kBoundsWords, DType::Int32);
-    Source source(out_);
+    CudaSource source(out_);
     source.set_size("tiles", tiles_).add("const usize batch = group / $tiles;");
     describe(source, mask_batch_);
     source.set("bounds", source.output(bounds_, DType::Int32));
@@ -116,10 +116,10 @@ class AttentionEmitter {
     const std::int64_t parts = ceil_div(owns_keys ? keys_ : queries_, kAttentionRows * tiling.groups);
     const std::int64_t streamed =
         (owns_keys ? queries_ : keys_) * (depth_ + features_) * static_cast<std::int64_t>(element_bytes(dtype));
-    Source source(out_);
+    CudaSource source(out_);
     source.set_size("batches", batch_.elements()).set_size("parts", parts);
     source.set_size("together", std::clamp<std::int64_t>(kCachedAttentionBytes / streamed, 1, batch_.elements()));
-    source.add("const Assignment work($batches, $parts, $together);\nconst usize batch = work.batch;");
+    source.add("const BlockAssignment work($batches, $parts, $together);\nconst usize batch = work.batch;");
     source.add(owns_keys ? "const u32 part = work.part;" : "const u32 part = $parts - 1 - work.part;");
     describe(source, batch_);
     source.set("bounds", "nullptr");
@@ -144,7 +144,7 @@ class AttentionEmitter {
     out_.launches.back().shared_bytes = tiling.shared_bytes;
   }
 
-  void define_result(Source& source, int index, const Ints& strides) const {
+  void define_result(CudaSource& source, int index, const Ints& strides) const {
     source.set("finish", "finish" + std::to_string(index)).set("offset", offset_in(source, batch_, strides));
     source.set_size("pitch", strides[batch_.size()]).set("formula", source.formula(part(index), 4));
     source.add(
@@ -153,7 +153,7 @@ class AttentionEmitter {
   }
 
   void emit_forward() {
-    emit_kernel(AttentionTiling::Forward, "", 1, [&](Source& source) {
+    emit_kernel(AttentionTiling::Forward, "", 1, [&](CudaSource& source) {
       define_result(source, 0, result_strides(node_, contiguous_strides(node_.shape())));
       source.set("statistics", "nullptr").set("zeroes_nan", attrs_.zeroes_nan_weights ? "true" : "false");
       for (const Write& write : part(1).writes) {
@@ -165,43 +165,45 @@ class AttentionEmitter {
   }
 
   void emit_query_gradient() {
-    emit_kernel(AttentionTiling::QueryGradient, " for the queries", 0.4, [&](Source& source) {
+    emit_kernel(AttentionTiling::QueryGradient, " for the queries", 0.4, [&](CudaSource& source) {
       const int dy = 3 + attrs_.mask_count;
       define_result(source, 0, contiguous_strides(batch_.append({queries_, depth_})));
       set_matrix(source, "dy", dy, "$queries, $features", strides_of(dy));
       set_matrix(source, "result", dy + 1, "$queries, $features",
                  result_strides(out_[node_.inputs.back()], strides_of(dy + 1)));
-      source.set("statistics", source.input(task_.operands.back())).set("notes", source.output(notes_, DType::Float32));
+      source.set("statistics", source.input(task_.operands.back()))
+          .set("query_stats", source.output(query_stats_, DType::Float32));
       source.add(
           R"(attention.query_gradient(part, $dy, $result, reinterpret_cast<const float*>($statistics + batch * $queries),
-reinterpret_cast<QueryNotes*>($notes) + batch * $tiles, finish0);)");
+reinterpret_cast<QueryStats*>($query_stats) + batch * $tiles, finish0);)");
     });
   }
 
   void emit_key_gradients() {
-    emit_kernel(AttentionTiling::KeyGradients, " for the keys and values", 0.6, [&](Source& source) {
+    emit_kernel(AttentionTiling::KeyGradients, " for the keys and values", 0.6, [&](CudaSource& source) {
       const int dy = 3 + attrs_.mask_count;
       define_result(source, 1, contiguous_strides(batch_.append({keys_, depth_})));
       define_result(source, 2, contiguous_strides(batch_.append({keys_, features_})));
       set_matrix(source, "dy", dy, "$queries, $features", strides_of(dy));
-      source.set("notes", source.input(notes_, DType::Float32));
+      source.set("query_stats", source.input(query_stats_, DType::Float32));
       source.add(
-          "attention.key_gradients(part, $dy, reinterpret_cast<const QueryNotes*>($notes) + batch * $tiles, finish1, "
+          "attention.key_gradients(part, $dy, reinterpret_cast<const QueryStats*>($query_stats) + batch * $tiles, "
+          "finish1, "
           "finish2);");
     });
   }
 
-  Emitter& out_;
+  CudaEmitter& out_;
   const Task& task_;
   const GraphNode& node_;
   const AttentionAttrs& attrs_;
   const std::int64_t queries_, depth_, keys_, features_, tiles_;
   Shape batch_, mask_batch_;
-  ValueId bounds_ = kNoValue, notes_ = kNoValue;
+  ValueId bounds_ = kNoValue, query_stats_ = kNoValue;
 };
 
 }  // namespace
 
-void emit_tiled_attention(Emitter& out, const Task& task) { AttentionEmitter(out, task).emit(); }
+void emit_tiled_attention(CudaEmitter& out, const Task& task) { AttentionEmitter(out, task).emit(); }
 
 }  // namespace weft::cuda

@@ -11,8 +11,8 @@ bool is_bf16_map(const Task& task, const Graph& graph) {
 }
 
 // Only the last block tests its positions, so that in the others all loads can start at once.
-void emit_bf16_map(Emitter& out, const Task& task) {
-  Source source(out);
+void emit_bf16_map(CudaEmitter& out, const Task& task) {
+  CudaSource source(out);
   source.set_size("count", task.count).set("formula", source.formula(task, 4));
   source.add(R"(const auto work = [&](usize i) {
 $formula};

@@ -96,14 +96,14 @@ Graph graph_of_block(const Graph& graph, const GraphBlock& block, std::vector<Va
 }
 
 // Its graph has only the nodes that the launches name.
-class JoinedProgram {
+class BlockJoiner {
  public:
-  explicit JoinedProgram(const Graph& graph) : graph_(graph), places_(graph.nodes.size(), kNoValue) {
+  explicit BlockJoiner(const Graph& graph) : graph_(graph), places_(graph.nodes.size(), kNoValue) {
     whole_.graph.nodes.reserve(graph.nodes.size());
     for (const ValueId input : graph.inputs) whole_.graph.inputs.push_back(place_of(input));
   }
 
-  void add(const GraphBlock& block, const Program& part) {
+  void add(const GraphBlock& block, const LaunchList& part) {
     std::vector<ValueId> renamed(part.graph.nodes.size(), kNoValue);
     auto input = part.graph.inputs.begin();
     for (const ValueId id : block.imports) {
@@ -128,7 +128,7 @@ class JoinedProgram {
       rename(places_[block.exports[i]] = part.storage[part.graph.outputs[i]]);
   }
 
-  Program finish() && {
+  LaunchList finish() && {
     for (const ValueId output : graph_.outputs) whole_.graph.outputs.push_back(place_of(output));
     for (ValueId id = 0; id < whole_.graph.size(); ++id) whole_.storage.push_back(id);
     return std::move(whole_);
@@ -147,33 +147,33 @@ class JoinedProgram {
   }
 
   const Graph& graph_;
-  Program whole_;
+  LaunchList whole_;
   std::vector<ValueId> places_;
 };
 
 }  // namespace
 
-std::optional<Program> make_program_by_blocks(const Graph& graph, const PlanOptions& options, const Target& target,
-                                              const std::shared_ptr<ShapeFamily>& family) {
+std::optional<LaunchList> make_launch_list_by_blocks(const Graph& graph, const PlanOptions& options,
+                                                     const Target& target, const std::shared_ptr<ShapeFamily>& family) {
   std::vector<GraphBlock> blocks = cut_into_blocks(graph);
   if (blocks.size() < 3 || 2 * find_forms(graph, blocks) > graph.size()) return std::nullopt;
-  std::vector<Program> parts(blocks.size());
+  std::vector<LaunchList> parts(blocks.size());
   std::vector<ValueId> renamed(graph.nodes.size());
-  JoinedProgram joined(graph);
+  BlockJoiner joined(graph);
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (blocks[i].form == i) {
       // Each form has a family of its own, so that only what differs between calls counts as varying.
       const Fingerprint variant =
           Fingerprint::start().add(reinterpret_cast<std::intptr_t>(family.get())).add(static_cast<std::int64_t>(i));
-      parts[i] = make_program(graph_of_block(graph, blocks[i], renamed), options, target, Sizes::AsSeen,
-                              static_cast<std::int64_t>(variant.low));
+      parts[i] = make_launch_list(graph_of_block(graph, blocks[i], renamed), options, target, Sizes::AsSeen,
+                                  static_cast<std::int64_t>(variant.low));
     }
     joined.add(blocks[i], parts[blocks[i].form]);
   }
-  Program program = std::move(joined).finish();
-  program.is_general = true;
-  program.family = family;
-  return program;
+  LaunchList list = std::move(joined).finish();
+  list.is_general = true;
+  list.family = family;
+  return list;
 }
 
 }  // namespace weft::cuda

@@ -16,8 +16,8 @@ std::int64_t next_power_of_two(std::int64_t n) {
 }
 
 // Declares `weights(row, column)`, which gives a Pack. The operands from `first` on are those of a Dequantize.
-void define_dequantized(Source& source, const Emitter& out, const Task& task, int first, const BlockFormat& format,
-                        std::int64_t columns, int width) {
+void define_dequantized(CudaSource& source, const CudaEmitter& out, const Task& task, int first,
+                        const BlockFormat& format, std::int64_t columns, int width) {
   const bool has_one_zero = out[task.operands[first + 2].value].type.elements() == 1;
   const bool in_one_block = format.block_columns % width == 0 || format.block_columns >= columns;
   source.set("codes", source.input(task.operands[first])).set("scales", source.input(task.operands[first + 1]));
@@ -35,7 +35,7 @@ void define_dequantized(Source& source, const Emitter& out, const Task& task, in
 }
 
 // The strides of a MatMul's operand along the result's axis, and along the depth.
-std::pair<std::int64_t, std::int64_t> factor_strides(const Emitter& out, const Task& task, int index) {
+std::pair<std::int64_t, std::int64_t> factor_strides(const CudaEmitter& out, const Task& task, int index) {
   const MatMulAttrs& attrs = out.node(task).as<MatMulAttrs>();
   const Ints& strides = task.operands[index].strides;
   const std::int64_t last = strides.back(), before = strides[strides.size() - 2];
@@ -44,7 +44,7 @@ std::pair<std::int64_t, std::int64_t> factor_strides(const Emitter& out, const T
 
 }  // namespace
 
-bool is_thin_product(const Emitter& out, const Task& task) {
+bool is_thin_product(const CudaEmitter& out, const Task& task) {
   if (task.anchor == kNoValue) return false;
   const GraphNode& node = out.node(task);
   if (!node.is(Prim::MatMul)) return node.is(Prim::QuantizedMatMul);
@@ -55,7 +55,7 @@ bool is_thin_product(const Emitter& out, const Task& task) {
          (column_stride == 1 || depth_stride == 1);
 }
 
-void emit_thin_product(Emitter& out, const Task& task) {
+void emit_thin_product(CudaEmitter& out, const Task& task) {
   const GraphNode& node = out.node(task);
   const std::int64_t n = node.shape().back(), m = task.count / n, k = out.operand_shape(task, 0).elements() / m;
   const bool is_quantized = node.is(Prim::QuantizedMatMul);
@@ -64,7 +64,7 @@ void emit_thin_product(Emitter& out, const Task& task) {
   const std::int64_t run = along_depth ? k : n;
   const auto [row_stride, step] = is_quantized ? std::pair(k, std::int64_t{1}) : factor_strides(out, task, 0);
   int width = width_for(run);
-  Source source(out);
+  CudaSource source(out);
   if (is_quantized) {
     if (along_depth && run % 8 == 0) width = 8;
     define_dequantized(source, out, task, 1, node.as<QuantizedMatMulAttrs>().format, run, width);
@@ -95,16 +95,16 @@ void emit_thin_product(Emitter& out, const Task& task) {
                                        ceil_div(n, along_depth ? threads / 32 : side * width), threads));
 }
 
-void emit_dequantize(Emitter& out, const Task& task) {
+void emit_dequantize(CudaEmitter& out, const Task& task) {
   const std::int64_t columns = out.node(task).shape()[1];
-  Source source(out);
+  CudaSource source(out);
   define_dequantized(source, out, task, 0, out.node(task).as<BlockFormat>(), columns, width_for(columns));
   out.emit_map(source, task, width_for(columns), source.expand("weights(i / $columns, i % $columns)"),
                {header::kReductions, header::kDecoding});
   out.launches.back().is_transient = true;
 }
 
-bool is_short_attention(const Emitter& out, const Task& task) {
+bool is_short_attention(const CudaEmitter& out, const Task& task) {
   // One whose gradient is taken has a second result.
   const auto is_further = [](const Write& write) {
     return write.source.kind == plan::Operand::Anchor && write.source.index > 0;
@@ -114,7 +114,7 @@ bool is_short_attention(const Emitter& out, const Task& task) {
          std::none_of(task.writes.begin(), task.writes.end(), is_further);
 }
 
-void emit_short_attention(Emitter& out, const Task& task) {
+void emit_short_attention(CudaEmitter& out, const Task& task) {
   const GraphNode& node = out.node(task);
   const AttentionAttrs& attrs = node.as<AttentionAttrs>();
   const std::int64_t depth = out.operand_shape(task, 0).back(), features = node.shape().back();
@@ -140,7 +140,7 @@ void emit_short_attention(Emitter& out, const Task& task) {
   const int lanes = is_decoding ? 512 : 32, threads = std::max(lanes, 128);
   const std::int64_t runs = std::max(depth, features) / width,
                      per_key = std::min<std::int64_t>(next_power_of_two(runs), 32);
-  Source source(out);
+  CudaSource source(out);
   source.define_finish(task, width);
   source.set("lanes", lanes)
       .set_size("rows", rows.elements())

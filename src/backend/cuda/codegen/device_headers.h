@@ -13,7 +13,7 @@ extern const char* const kIndexing;
 extern const char* const kProduct;
 extern const char* const kRecurrence;
 extern const char* const kReductions;
-extern const char* const kSweep;
+extern const char* const kRowPasses;
 extern const char* const kWindows;
 
 }  // namespace weft::cuda::header

@@ -7,9 +7,9 @@
 
 namespace weft::cuda {
 
-class Emitter final : public gpu::Emitter {
+class CudaEmitter final : public gpu::Emitter {
  public:
-  Emitter(const Lowering& lowering, const Target& card, Precision arithmetic)
+  CudaEmitter(const Lowering& lowering, const Target& card, Precision arithmetic)
       : gpu::Emitter(lowering), target(card), precision(arithmetic) {}
 
   const Target& target;
@@ -22,24 +22,24 @@ class Emitter final : public gpu::Emitter {
   void define_fold(KernelSource& source, const std::string& name, Lanes lanes, int width) const override;
 
   /// One thread for each `width` positions. `anchor` is an expression of `i` for their Pack.
-  void emit_map(Source& source, const Task& task, int width, const std::string& anchor,
+  void emit_map(CudaSource& source, const Task& task, int width, const std::string& anchor,
                 std::initializer_list<const char*> headers = {});
 };
 
-void emit_scatter(Emitter& out, const Task& task);
-void emit_top_k(Emitter& out, const Task& task);
-void emit_convolution(Emitter& out, const Task& task);
+void emit_scatter(CudaEmitter& out, const Task& task);
+void emit_top_k(CudaEmitter& out, const Task& task);
+void emit_convolution(CudaEmitter& out, const Task& task);
 /// MatMul and the convolutions. With `rows`, the task is its first.
-void emit_product(Emitter& out, const Task& task, const RowProgram* rows = nullptr);
-void emit_tiled_attention(Emitter& out, const Task& task);
+void emit_product(CudaEmitter& out, const Task& task, const FusedRows* rows = nullptr);
+void emit_tiled_attention(CudaEmitter& out, const Task& task);
 /// Whether the unit's rows are too long for the registers, or it has column sums.
-bool is_sweep(const Unit& unit, const Graph& graph);
-void emit_sweep(Emitter& out, const RowProgram& rows);
+bool needs_row_passes(const Unit& unit, const Graph& graph);
+void emit_row_passes(CudaEmitter& out, const FusedRows& rows);
 /// Whether the task is large elementwise work on bf16, which needs several packs in each thread to keep the memory
 /// busy.
 bool is_bf16_map(const Task& task, const Graph& graph);
-void emit_bf16_map(Emitter& out, const Task& task);
-void emit_chain(Emitter& out, const Unit& unit);
-void emit_batch(Emitter& out, const Unit& unit);
+void emit_bf16_map(CudaEmitter& out, const Task& task);
+void emit_chain(CudaEmitter& out, const Unit& unit);
+void emit_batch(CudaEmitter& out, const Unit& unit);
 
 }  // namespace weft::cuda

@@ -13,7 +13,7 @@ struct SortedKeys {
 };
 
 // Sorts the rows of `x`. A key is `rank`, an expression of `value`, then the position. Rows are padded with large keys.
-SortedKeys emit_sort(Emitter& out, ValueId x, const Shape& shape, const char* rank) {
+SortedKeys emit_sort(CudaEmitter& out, ValueId x, const Shape& shape, const char* rank) {
   constexpr std::int64_t kLongestChunk = 4096;
   const auto length =
       static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(std::max<std::int64_t>(shape[1], 2))));
@@ -22,7 +22,7 @@ SortedKeys emit_sort(Emitter& out, ValueId x, const Shape& shape, const char* ra
   const int threads = static_cast<int>(std::clamp<std::int64_t>(chunk / 2, 32, 1024));
   const ValueId keys = out.scratch(count, DType::Complex64);
   const KernelInfo info{"Sort", to_string(shape)};
-  Source first(out);
+  CudaSource first(out);
   first.set("keys", first.output(keys, DType::Complex64)).set("x", first.reader(x)).set("rank", rank);
   first.set("length", length).set("chunk", chunk).set_size("columns", shape[1]);
   first.add(R"(sort_chunk<$length, $chunk, 2, $chunk>($keys, [&](usize i) {
@@ -33,7 +33,7 @@ SortedKeys emit_sort(Emitter& out, ValueId x, const Shape& shape, const char* ra
   out.launches.push_back(first.launch(info, {header::kIndexing}, count / chunk, threads));
   for (std::int64_t run = 2 * chunk; run <= length; run *= 2) {
     for (std::int64_t reach = run / 2; reach >= chunk / 2; reach /= 2) {
-      Source source(out);
+      CudaSource source(out);
       source.set("keys", source.output(keys, DType::Complex64)).set("length", length).set("chunk", chunk);
       source.set("run", run).set("reach", reach);
       source.add(reach >= chunk ? "order_pair<$length>($keys, 0, thread, $run, $reach);"
@@ -49,12 +49,12 @@ SortedKeys emit_sort(Emitter& out, ValueId x, const Shape& shape, const char* ra
 }  // namespace
 
 // The keys are (index, position) for each update. So an element takes its updates in order, with no atomics.
-void emit_scatter(Emitter& out, const Task& task) {
+void emit_scatter(CudaEmitter& out, const Task& task) {
   const Shape& base = out.operand_shape(task, 0);
   const Shape& indices = out.operand_shape(task, 1);
   const SortedKeys keys = emit_sort(out, task.operands[1].value, indices, "u32(value)");
   const int width = width_for(base[3]);
-  Source source(out);
+  CudaSource source(out);
   source.set("base", source.reader(task.operands[0].value, width))
       .set("keys", source.input(keys.value, DType::Complex64));
   source.set("updates", source.reader(task.operands[2].value, width)).set_size("padded", keys.row_length);
@@ -74,9 +74,9 @@ void emit_scatter(Emitter& out, const Task& task) {
   out.launches.back().headers = {header::kIndexing};
 }
 
-void emit_top_k(Emitter& out, const Task& task) {
+void emit_top_k(CudaEmitter& out, const Task& task) {
   const SortedKeys keys = emit_sort(out, task.operands[0].value, out.operand_shape(task, 0), "~order_key(value)");
-  Source source(out);
+  CudaSource source(out);
   source.set("keys", source.input(keys.value, DType::Complex64)).set_size("padded", keys.row_length);
   out.map_elements(source.set_size("k", out.node(task).shape()[1]), task, 1,
                    "return int($keys[i / $k * $padded + i % $k]);");

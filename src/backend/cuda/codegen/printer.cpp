@@ -1,6 +1,6 @@
 // Prints the language of `KernelSource` as CUDA. device/common.cuh has its types and functions.
 #include "backend/cuda/codegen/device_headers.h"
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 #include "backend/gpu/codegen/declarations.h"
 #include "backend/gpu/codegen/scalar_forms.h"
 #include "core/check.h"
@@ -55,7 +55,7 @@ Fingerprint key_of_text(const Launch& launch) {
       .add_bytes(launch.source.data(), launch.source.size());
 }
 
-std::string program_text(const Launch& launch) {
+std::string nvrtc_source(const Launch& launch) {
   std::string text = launch.is_wide ? "#define WIDE\n" : "";
   text += header::kCommon;
   for (const char* header : launch.headers) text += header;

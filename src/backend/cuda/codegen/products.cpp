@@ -8,7 +8,8 @@ namespace {
 // Below this, a side that varies is loaded in a way that suits every length.
 constexpr double kFewestFlopsForVectors = 1e8;
 
-ProductOperand matrix_operand(const Emitter& out, Source& source, const Task& task, int index, bool depth_is_last) {
+ProductOperand matrix_operand(const CudaEmitter& out, CudaSource& source, const Task& task, int index,
+                              bool depth_is_last) {
   const plan::Load& load = task.operands[index];
   const Shape& shape = out.operand_shape(task, index);
   const int last = shape.rank() - 1;
@@ -26,10 +27,10 @@ ProductOperand matrix_operand(const Emitter& out, Source& source, const Task& ta
   source.set("start", source.index({out.node(task).shape().drop_last(2), batch_strides}, "batch"));
   source.set_size("row_stride", load.strides[row_axis]).set_size("depth_stride", load.strides[depth_axis]);
   return {inner == depth_axis, aligned ? 4 : 1,
-          source.expand("return Spot{isize($start + row * $row_stride + k * $depth_stride), true};")};
+          source.expand("return PredicatedOffset{isize($start + row * $row_stride + k * $depth_stride), true};")};
 }
 
-ProductShape matmul_shape(const Emitter& out, Source& source, const Task& task) {
+ProductShape matmul_shape(const CudaEmitter& out, CudaSource& source, const Task& task) {
   const GraphNode& node = out.node(task);
   const MatMulAttrs& attrs = node.as<MatMulAttrs>();
   const int depth_axis = attrs.transpose_a ? -2 : -1;
@@ -45,7 +46,7 @@ ProductShape matmul_shape(const Emitter& out, Source& source, const Task& task) 
 }
 
 // A group is a batch. The batches lie side by side in the result.
-ProductShape convolution_shape(const Emitter& out, Source& source, const Task& task) {
+ProductShape convolution_shape(const CudaEmitter& out, CudaSource& source, const Task& task) {
   const ConvShapes shapes(out, task);
   const std::int64_t in = shapes.group_inputs;
   const std::int64_t per_group = shapes.group_outputs;
@@ -56,10 +57,12 @@ ProductShape convolution_shape(const Emitter& out, Source& source, const Task& t
     source.set("find", of_x ? "tap_source" : "tap_reader").set("test", of_x ? "tap_is_inside" : "tap_has_reader");
     source.set("pixel", pixel).set("column", column).set("channels", of_x ? in : per_group);
     return source.expand(R"(const usize tap = $column / $channels;
-return Spot{isize(($find($pixel, tap) * $groups + batch) * $channels + $column % $channels), $test($pixel, tap)};)");
+return PredicatedOffset{isize(($find($pixel, tap) * $groups + batch) * $channels + $column % $channels),
+  $test($pixel, tap)};)");
   };
-  const ProductOperand by_output{false, width_for(per_group),
-                                 source.expand("return Spot{isize(k * $y_channels + batch * $outputs + row), true};")};
+  const ProductOperand by_output{
+      false, width_for(per_group),
+      source.expand("return PredicatedOffset{isize(k * $y_channels + batch * $outputs + row), true};")};
   const std::int64_t pixels = shapes.y.drop_last(1).elements();
   const ValueId image = out.node(task).inputs[0];
   const bool pixels_vary = out.varies(image, 0) || out.varies(image, 1) || out.varies(image, 2);
@@ -84,13 +87,13 @@ return Spot{isize(($find($pixel, tap) * $groups + batch) * $channels + $column %
               shapes.taps * per_group,
               {true, width_for(per_group), patches(false, "row", "k")},
               {true, width_for(per_group),
-               source.expand("return Spot{isize((k / $outputs * $inputs + row) * $y_channels + batch * $outputs + k % "
-                             "$outputs), true};")},
+               source.expand("return PredicatedOffset{isize((k / $outputs * $inputs + row) * $y_channels + "
+                             "batch * $outputs + k % $outputs), true};")},
               pixels_vary};
   }
 }
 
-void emit_integer_product(Emitter& out, Source& source, const Task& task) {
+void emit_integer_product(CudaEmitter& out, CudaSource& source, const Task& task) {
   out.map_elements(source, task, 1, R"(
   const usize batch = i / $n / $m;
   u32 sum = 0;
@@ -100,7 +103,7 @@ void emit_integer_product(Emitter& out, Source& source, const Task& task) {
   out.launches.back().headers = {header::kWindows};
 }
 
-void print_multiplication(Source& source, Precision precision, const ProductShape& shape, const Tiling& tiling) {
+void print_multiplication(CudaSource& source, Precision precision, const ProductShape& shape, const Tiling& tiling) {
   const auto tile = [&](const ProductOperand& operand, std::int64_t side) {
     return fmt::format("Tile<{}, {}, {}, {}>", side, tiling.depth, operand.depth_is_inner, operand.width);
   };
@@ -117,9 +120,9 @@ void print_multiplication(Source& source, Precision precision, const ProductShap
 
 }  // namespace
 
-void emit_product(Emitter& out, const Task& task, const RowProgram* rows) {
+void emit_product(CudaEmitter& out, const Task& task, const FusedRows* rows) {
   const bool is_matmul = out.node(task).is(Prim::MatMul);
-  Source source(out);
+  CudaSource source(out);
   const ProductShape shape = is_matmul ? matmul_shape(out, source, task) : convolution_shape(out, source, task);
   source.line("const auto find_a = [&](usize batch, usize row, usize k) {{ {} }};", shape.a.find);
   source.line("const auto find_b = [&](usize batch, usize row, usize k) {{ {} }};", shape.b.find);

@@ -39,14 +39,14 @@ std::vector<std::uint32_t> ShapeFamily::add(const Graph& graph) {
   return varying_axes_;
 }
 
-std::vector<std::int64_t> ShapeFamily::steady_among(std::vector<std::int64_t> sizes) {
+std::vector<std::int64_t> ShapeFamily::invariant_sizes(std::vector<std::int64_t> sizes) {
   std::sort(sizes.begin(), sizes.end());
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   const std::lock_guard lock(mutex_);
-  if (!steady_sizes_) steady_sizes_ = sizes;
-  std::erase_if(*steady_sizes_,
+  if (!invariant_sizes_) invariant_sizes_ = sizes;
+  std::erase_if(*invariant_sizes_,
                 [&](std::int64_t size) { return !std::binary_search(sizes.begin(), sizes.end(), size); });
-  return *steady_sizes_;
+  return *invariant_sizes_;
 }
 
 }  // namespace weft::cuda

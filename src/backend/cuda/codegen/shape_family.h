@@ -14,25 +14,25 @@ class ShapeFamily {
   /// Graphs of different `variants` are kept apart.
   static std::shared_ptr<ShapeFamily> of(const Graph& graph, std::int64_t variant);
 
-  /// Adds a member, and gives `Emitter::varying_axes` for it. That is empty until two members have differed.
+  /// Adds a member, and gives `CudaEmitter::varying_axes` for it. That is empty until two members have differed.
   std::vector<std::uint32_t> add(const Graph& graph);
   /// Takes the sizes in a member's kernels, and gives those that all members so far have had, in order.
-  std::vector<std::int64_t> steady_among(std::vector<std::int64_t> sizes);
+  std::vector<std::int64_t> invariant_sizes(std::vector<std::int64_t> sizes);
 
   /// The one member that has earned a plan for its shape alone, and the one that is on its way there.
-  struct Favourite {
+  struct Specialization {
     std::mutex mutex;
     const Plan* owner = nullptr;
     std::shared_ptr<const Plan> plan;
     const Plan* last = nullptr;
     int streak = 0;
-  } favourite;
+  } specialization;
 
  private:
   std::mutex mutex_;
   std::vector<std::int64_t> first_dimensions_;
   std::vector<std::uint32_t> varying_axes_;
-  std::optional<std::vector<std::int64_t>> steady_sizes_;
+  std::optional<std::vector<std::int64_t>> invariant_sizes_;
 };
 
 }  // namespace weft::cuda

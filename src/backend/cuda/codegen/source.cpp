@@ -40,21 +40,21 @@ std::string_view stored_type(DType dtype) {
   // clang-format on
 }
 
-void Source::append(fmt::string_view text, fmt::format_args args) { text_ += fmt::vformat(text, args) + '\n'; }
+void CudaSource::append(fmt::string_view text, fmt::format_args args) { text_ += fmt::vformat(text, args) + '\n'; }
 
-void Source::define_prepare(const Task& task) {
+void CudaSource::define_prepare(const Task& task) {
   const auto [loads, rest] = split_formula(task, 1, {});
   text_ += "const auto prepare = [&](usize i) {\n" + loads + "return [=](auto a) { const auto anchor = a[0];\n" + rest +
            "}; };\n";
 }
 
-void Source::define_finish(const Task& task, int width) {
+void CudaSource::define_finish(const Task& task, int width) {
   text_ +=
       "const auto finish = [&](usize i, auto a) { const auto anchor = unpacked(a);\n" + formula(task, width) + "};\n";
 }
 
 // A plain cast: NVRTC 13.0 never finishes if `__cvta_global_to_generic` is given a word from shared memory.
-std::string Source::block_from_table() const {
+std::string CudaSource::block_from_table() const {
   std::string text = "{\n";
   for (std::size_t i = 0; i < bindings().size(); ++i) {
     text += fmt::format("const auto p{0} = ({1})table[{0}];\n", i, pointer_type(bindings()[i]));
@@ -64,8 +64,8 @@ std::string Source::block_from_table() const {
   return text + accessors_of(*this) + text_ + "}\n";
 }
 
-Launch Source::launch(KernelInfo info, std::initializer_list<const char*> headers, std::int64_t blocks,
-                      int threads) const {
+Launch CudaSource::launch(KernelInfo info, std::initializer_list<const char*> headers, std::int64_t blocks,
+                          int threads) const {
   Launch launch = make_launch(*this, std::move(info), blocks, threads, "");
   launch.headers = headers;
   return launch;

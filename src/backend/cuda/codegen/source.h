@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 #include "backend/gpu/codegen/kernel_source.h"
 
 namespace weft::cuda {
@@ -11,7 +11,7 @@ namespace weft::cuda {
 /// The type of an element in memory.
 std::string_view stored_type(DType dtype);
 
-class Source : public KernelSource {
+class CudaSource : public KernelSource {
  public:
   using KernelSource::KernelSource;
 

@@ -37,7 +37,7 @@ struct ChainMatrix {
   bool operator==(const ChainMatrix&) const = default;
 };
 
-ChainMatrix chain_matrix(const Emitter& out, const Task& task) {
+ChainMatrix chain_matrix(const CudaEmitter& out, const Task& task) {
   const plan::Load& b = task.operands[1];
   const int depth_axis = out.graph[task.anchor].as<MatMulAttrs>().transpose_b ? 1 : 0;
   const Shape shape = out.operand_shape(task, 1);
@@ -50,7 +50,7 @@ ChainMatrix chain_matrix(const Emitter& out, const Task& task) {
 
 }  // namespace
 
-void emit_chain(Emitter& out, const Unit& unit) {
+void emit_chain(CudaEmitter& out, const Unit& unit) {
   constexpr int kThreads = 256;
   std::vector<ChainMatrix> matrices;
   for (const Task& task : unit.tasks) {
@@ -60,7 +60,7 @@ void emit_chain(Emitter& out, const Unit& unit) {
       .info = {"Recurrence", fmt::format("{} products on {} rows", matrices.size(), unit.rows), batch_info(unit).flops},
       .by_table = true};
   Bodies bodies;
-  const auto add = [&](const Source& source) {
+  const auto add = [&](const CudaSource& source) {
     const std::vector<Argument> arguments = arguments_of(source);
     // Two entries must fit in the window of `run_chain`. The limits on a task's reads and writes see to that.
     Check{"cuda"}(arguments.size() < 64, "internal error: a recurrent step has {} operands", arguments.size());
@@ -72,7 +72,7 @@ void emit_chain(Emitter& out, const Unit& unit) {
   std::int64_t most_held = 0;
   std::size_t product = 0;
   for (const Task& task : unit.tasks) {
-    Source source(out);
+    CudaSource source(out);
     if (task.anchor == kNoValue) {
       source.define_finish(task, 1);
       source.line("for (u32 n = threadIdx.x; n < {0}; n += kChainThreads) finish(group * {0} + n, 0);",
@@ -83,7 +83,7 @@ void emit_chain(Emitter& out, const Unit& unit) {
       if (matrix != held && product < matrices.size() && matrices[product] == matrix) {
         held = matrix;
         most_held = std::max(most_held, held.rows_per_thread);
-        Source loader(out);
+        CudaSource loader(out);
         loader.line("{}::hold(held, {});", held.type, loader.input(task.operands[1]));
         add(loader);
       }
@@ -104,13 +104,13 @@ void emit_chain(Emitter& out, const Unit& unit) {
   out.launches.push_back(std::move(launch));
 }
 
-void emit_batch(Emitter& out, const Unit& unit) {
+void emit_batch(CudaEmitter& out, const Unit& unit) {
   Launch launch{.info = batch_info(unit), .parameters = "const u64* table", .blocks = 0, .by_table = true};
   Bodies bodies;
   std::vector<std::string> choices;
   for (const Task& task : unit.tasks) {
     const int width = out.map_width(task);
-    Source source(out);
+    CudaSource source(out);
     source.line("const usize i = ((group - first) * 256 + local) * {};\nif (i < count) {{\n{}}}", width,
                 source.formula(task, width));
     choices.push_back(fmt::format("body = {1}, first = size{0}, count = size{2}, entry = {3};\n", launch.sizes.size(),

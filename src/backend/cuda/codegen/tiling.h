@@ -10,7 +10,7 @@ struct ProductOperand {
   bool depth_is_inner;
   /// 4 if that many neighbours along the inner axis can be loaded at once, or else 1.
   int width;
-  /// The body of a function of `batch`, `row` and `k` that gives a Spot.
+  /// The body of a function of `batch`, `row` and `k` that gives a PredicatedOffset.
   std::string find;
 };
 

@@ -9,7 +9,7 @@ constexpr std::int64_t kSmallestGroupForTiles = 64;
 // The depthwise kernel holds a row of its window in registers.
 constexpr int kWidestUnrolledWindow = 15;
 
-void emit_depthwise(Emitter& out, const Task& task, const ConvShapes& shapes, const Window& window) {
+void emit_depthwise(CudaEmitter& out, const Task& task, const ConvShapes& shapes, const Window& window) {
   const int last = shapes.y.rank() - 3;
   const std::int64_t columns = shapes.y[last + 1];
   const int width = width_for(shapes.groups);
@@ -20,7 +20,7 @@ void emit_depthwise(Emitter& out, const Task& task, const ConvShapes& shapes, co
   Window spanning = window;
   spanning.size[last] += (strip - 1) * window.stride[last];
   spanning.stride[last] *= strip;
-  Source source(out);
+  CudaSource source(out);
   define_window(source, spanning, shapes.x, shapes.y.with(last + 1, ceil_div(columns, strip)));
   source.define_finish(task, width);
   source.set("x", source.input(task.operands[0])).set("filter", source.input(task.operands[1]));
@@ -35,7 +35,7 @@ depthwise<$rows, $taps, $stride, $strip, $width>(thread * $width, $channels, $co
 
 }  // namespace
 
-void emit_convolution(Emitter& out, const Task& task) {
+void emit_convolution(CudaEmitter& out, const Task& task) {
   const GraphNode& node = out.node(task);
   const Window& window = node.as<ConvAttrs>().window;
   const ConvShapes shapes(out, task);

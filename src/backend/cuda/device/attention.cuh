@@ -19,14 +19,14 @@ INLINE Matrix<T> matrix(const T* start, u32 rows, u32 columns, isize pitch) {
 }
 
 /// A score on its way through the masks.
-struct Masked {
+struct MaskedScore {
   float score;
   /// Whether it still depends on the query and the key.
   bool passes = true;
 
-  INLINE Masked add(float bias) const { return {score + bias, passes}; }
-  INLINE Masked replace(float fill) const { return fill == INFINITE ? *this : Masked{fill, false}; }
-  INLINE Masked limit(bool seen) const { return seen ? *this : Masked{-INFINITE, false}; }
+  INLINE MaskedScore add(float bias) const { return {score + bias, passes}; }
+  INLINE MaskedScore replace(float fill) const { return fill == INFINITE ? *this : MaskedScore{fill, false}; }
+  INLINE MaskedScore limit(bool seen) const { return seen ? *this : MaskedScore{-INFINITE, false}; }
 };
 
 /// The masks leave a query's scores alone before key `clear`, and give no weight to the keys from `end` on.
@@ -38,7 +38,7 @@ struct TileBounds {
 };
 
 /// What the gradient for the keys needs to know of 64 queries.
-struct QueryNotes {
+struct QueryStats {
   /// The logarithm of the softmax's divisor, and its two parts. A mask's large numbers would swallow the second.
   float shift[kTileRows], peak[kTileRows], log_sum[kTileRows];
   /// The result times its gradient.
@@ -46,7 +46,7 @@ struct QueryNotes {
   KeyBounds bounds[kTileRows];
 };
 
-/// One block of 1,024 threads for each tile of queries. `masks(query, key, Masked)` gives a Masked.
+/// One block of 1,024 threads for each tile of queries. `masks(query, key, MaskedScore)` gives a MaskedScore.
 template <class Masks>
 INLINE void find_bounds(TileBounds& tile, u32 first, u32 queries, u32 keys, Masks masks) {
   // A key that is masked this far below another has no weight, whatever their scores.
@@ -58,7 +58,7 @@ INLINE void find_bounds(TileBounds& tile, u32 first, u32 queries, u32 keys, Mask
     bool sees = false;
 #pragma unroll 4
     for (u32 key = lane; key < keys; key += 32) {
-      const Masked zero = masks(min(first + row, queries - 1), key, Masked{0});
+      const MaskedScore zero = masks(min(first + row, queries - 1), key, MaskedScore{0});
       if (zero.score != 0 || !zero.passes) clear = min(clear, key);
       if (!(zero.score <= kHidden)) end = key + 1;
       sees |= zero.score > kSeen;
@@ -85,9 +85,9 @@ INLINE float across_row(float x, Combine combine) {
 
 /// Which matrix of the batch a block works on, and which of its `parts`. So many matrices go `together` as the cache
 /// holds. Among those, all first parts come first: under a causal mask they are the longest.
-struct Assignment {
+struct BlockAssignment {
   u32 batch, part;
-  INLINE Assignment(u32 batches, u32 parts, u32 together) {
+  INLINE BlockAssignment(u32 batches, u32 parts, u32 together) {
     const u32 first = blockIdx.x / (together * parts) * together, index = blockIdx.x % (together * parts);
     const u32 count = min(together, batches - first);
     batch = first + index % count;
@@ -122,15 +122,15 @@ struct Attention {
   }
 
   /// The score for a product of a query and a key.
-  INLINE Masked masked(float product, u32 of_query, u32 of_key, KeyBounds within) const {
-    Masked result{of_key < within.end ? product * scale : -INFINITE};
+  INLINE MaskedScore masked(float product, u32 of_query, u32 of_key, KeyBounds within) const {
+    MaskedScore result{of_key < within.end ? product * scale : -INFINITE};
     if (of_key >= within.clear && of_key < within.end) result = masks(min(of_query, query.rows - 1), of_key, result);
     // The lowest floats must stay finite, as a row that has nothing else takes their mean.
     result.score = fmaxf(result.score * kLog2E, result.score - 1e30f);
     return result;
   }
 
-  /// Shared memory has OWNED tiles for each group, then the stages with two tiles each, then their notes.
+  /// Shared memory has OWNED tiles for each group, then the stages with two tiles each, then their query_stats.
   template <int OWNED>
   INLINE u32 stage(u32 step) const {
     return memory + (GROUPS * OWNED + step % STAGES * 2) * Tile::kBytes;
@@ -177,7 +177,7 @@ struct Attention {
 
   /// Calls `finish(row, column, four elements)`. The way through shared memory makes the stores whole lines.
   template <class Finish>
-  INLINE void hand_over(const Sums<WIDTH>& sums, u32 first, u32 rows, u32 columns, Finish finish) const {
+  INLINE void store_rows(const Sums<WIDTH>& sums, u32 first, u32 rows, u32 columns, Finish finish) const {
     constexpr u32 kPitch = WIDTH + 8, kPieces = WIDTH / 4;
     const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     float* mine = shared_pointer<float>(memory) + warp * 16 * kPitch;
@@ -249,20 +249,20 @@ struct Attention {
       if (statistics != nullptr && lane_column == 0 && row + 8 * r < query.rows)
         store(statistics + 2 * (row + 8 * r), Pack<float, 2>{{peak[r], log2f(sum)}});
     }
-    hand_over(result, first, query.rows, value.columns, finish);
+    store_rows(result, first, query.rows, value.columns, finish);
   }
 
-  /// Also writes the notes.
+  /// Also writes the query_stats.
   template <class Result, class Finish>
   INLINE void query_gradient(u32 part, const Matrix<T>& dy, const Result& result, const float* statistics,
-                             QueryNotes* notes, Finish finish) const {
+                             QueryStats* query_stats, Finish finish) const {
     const u32 first = part * kBlockRows, tile = first / kTileRows + group, row = tile * kTileRows + lane_row;
     fetch_owned(0, query, first);
     fetch_owned(1, dy, first);
     const KeyBounds all = bounds_of_tile(tile);
     float peak[2], log_sum[2], delta[2];
     UNROLL for (int r = 0; r < 2; ++r) {
-      const u32 at = row + 8 * r, noted = lane_row + 8 * r;
+      const u32 at = row + 8 * r, in_tile = lane_row + 8 * r;
       float sum = 0;
       UNROLL for (u32 start = 0; start < WIDTH; start += 32) {
         const u32 column = start + 4 * lane_column;
@@ -279,11 +279,11 @@ struct Attention {
       peak[r] = known[0];
       log_sum[r] = known[1];
       if (lane_column != 0 || tile >= query_tiles()) continue;
-      notes[tile].shift[noted] = peak[r] + log_sum[r];
-      notes[tile].peak[noted] = peak[r];
-      notes[tile].log_sum[noted] = log_sum[r];
-      notes[tile].delta[noted] = delta[r];
-      notes[tile].bounds[noted] = bounds_of_query(tile, noted);
+      query_stats[tile].shift[in_tile] = peak[r] + log_sum[r];
+      query_stats[tile].peak[in_tile] = peak[r];
+      query_stats[tile].log_sum[in_tile] = log_sum[r];
+      query_stats[tile].delta[in_tile] = delta[r];
+      query_stats[tile].bounds[in_tile] = bounds_of_query(tile, in_tile);
     }
     Sums<WIDTH> gradient = {};
     stream<2>(
@@ -302,7 +302,8 @@ struct Attention {
               const KeyBounds own = bounds_of_query(tile, lane_row + 8 * r);
               UNROLL for (int i = 0; i < 16; ++i) {
                 float& score = scores[i / 2][2 * r + i % 2];
-                const Masked seen = masked(score, row + 8 * r, step * kTileRows + i / 2 * 8 + lane_column + i % 2, own);
+                const MaskedScore seen =
+                    masked(score, row + 8 * r, step * kTileRows + i / 2 * 8 + lane_column + i % 2, own);
                 score = seen.passes ? seen.score - peak[r] - log_sum[r] : -INFINITE;
               }
             }
@@ -322,12 +323,12 @@ struct Attention {
           Tile::settle(gradient);
         });
     UNROLL for (int i = 0; i < WIDTH / 2; ++i) gradient[i / 4][i % 4] *= scale;
-    hand_over(gradient, first, query.rows, query.columns, finish);
+    store_rows(gradient, first, query.rows, query.columns, finish);
   }
 
   /// The scores are transposed here: a row for each key.
   template <class FinishKeys, class FinishValues>
-  INLINE void key_gradients(u32 part, const Matrix<T>& dy, const QueryNotes* notes, FinishKeys finish_keys,
+  INLINE void key_gradients(u32 part, const Matrix<T>& dy, const QueryStats* query_stats, FinishKeys finish_keys,
                             FinishValues finish_values) const {
     const u32 first = part * kBlockRows, own_first = first + group * kTileRows;
     fetch_owned(0, key, first);
@@ -337,20 +338,20 @@ struct Attention {
       const u32 seeing = __ballot_sync(~0u, bounds_of_tile(tile + threadIdx.x % 32).end > first);
       if (seeing != 0) start = tile + __ffs(seeing) - 1;
     }
-    const auto notes_at = [&](u32 step) { return stage<2>(0) + STAGES * 2 * Tile::kBytes + step % STAGES * 1536; };
-    static_assert(sizeof(QueryNotes) == 1536);
-    const auto fetch_notes = [&](u32 step) {
+    const auto stats_at = [&](u32 step) { return stage<2>(0) + STAGES * 2 * Tile::kBytes + step % STAGES * 1536; };
+    static_assert(sizeof(QueryStats) == 1536);
+    const auto fetch_stats = [&](u32 step) {
       if (threadIdx.x < 1536 / 16)
-        copy_chunk(notes_at(step) + 16 * threadIdx.x, reinterpret_cast<const char*>(notes + step) + 16 * threadIdx.x,
-                   true);
+        copy_chunk(stats_at(step) + 16 * threadIdx.x,
+                   reinterpret_cast<const char*>(query_stats + step) + 16 * threadIdx.x, true);
     };
     Sums<WIDTH> of_keys = {}, of_values = {};
     KeyBounds next = bounds_of_tile(start);
-    stream<2>(query, dy, start, query_tiles(), fetch_notes, [&](u32 step, u32 queries, u32 dys) {
+    stream<2>(query, dy, start, query_tiles(), fetch_stats, [&](u32 step, u32 queries, u32 dys) {
       const KeyBounds all = next;
       next = bounds_of_tile(step + 1);
       if (own_first >= all.end) return;
-      const QueryNotes& noted = *shared_pointer<QueryNotes>(notes_at(step));
+      const QueryStats& tile_stats = *shared_pointer<QueryStats>(stats_at(step));
       Sums<64> scores, slopes;
       Tile::begin();
       Tile::multiply_rows(scores, owned(0), queries);
@@ -362,15 +363,15 @@ struct Attention {
         UNROLL for (int i = 0; i < 32; ++i) {
           const u32 column = i / 4 * 8 + lane_column + i % 2;
           float &score = scores[i / 4][i % 4], &slope = slopes[i / 4][i % 4];
-          const Masked seen =
-              masked(score, step * kTileRows + column, own_first + lane_row + i / 2 % 2 * 8, noted.bounds[column]);
-          score = power_of_two(seen.score - noted.peak[column] - noted.log_sum[column]);
-          slope = seen.passes ? score * (slope - noted.delta[column]) : 0;
+          const MaskedScore seen =
+              masked(score, step * kTileRows + column, own_first + lane_row + i / 2 % 2 * 8, tile_stats.bounds[column]);
+          score = power_of_two(seen.score - tile_stats.peak[column] - tile_stats.log_sum[column]);
+          slope = seen.passes ? score * (slope - tile_stats.delta[column]) : 0;
         }
       } else {
         UNROLL for (int j = 0; j < 8; ++j) {
-          const Pack<float, 2> shift = load<2>(noted.shift + 8 * j + lane_column);
-          const Pack<float, 2> delta = load<2>(noted.delta + 8 * j + lane_column);
+          const Pack<float, 2> shift = load<2>(tile_stats.shift + 8 * j + lane_column);
+          const Pack<float, 2> delta = load<2>(tile_stats.delta + 8 * j + lane_column);
           UNROLL for (int e = 0; e < 4; ++e) {
             scores[j][e] = power_of_two(fmaf(scores[j][e], scale * kLog2E, -shift[e % 2]));
             slopes[j][e] = scores[j][e] * (slopes[j][e] - delta[e % 2]);
@@ -386,7 +387,7 @@ struct Attention {
       Tile::settle(of_keys);
     });
     UNROLL for (int i = 0; i < WIDTH / 2; ++i) of_keys[i / 4][i % 4] *= scale;
-    hand_over(of_keys, first, key.rows, key.columns, finish_keys);
-    hand_over(of_values, first, key.rows, value.columns, finish_values);
+    store_rows(of_keys, first, key.rows, key.columns, finish_keys);
+    store_rows(of_values, first, key.rows, value.columns, finish_values);
   }
 };

@@ -7,18 +7,18 @@ extern __shared__ __align__(16) float shared_floats[];
 enum Arithmetic { kFloat32, kTf32, kBf16 };
 
 template <int W>
-INLINE void copy_to_shared(float* to, const float* from, Spot spot) {
+INLINE void copy_to_shared(float* to, const float* from, PredicatedOffset element) {
 #if __CUDA_ARCH__ >= 800
   const u32 address = __cvta_generic_to_shared(to);
-  from += spot.inside ? spot.offset : 0;
-  const int bytes = spot.inside ? 4 * W : 0;
+  from += element.inside ? element.offset : 0;
+  const int bytes = element.inside ? 4 * W : 0;
   if constexpr (W == 4) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
   } else {
     asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory");
   }
 #else
-  store(to, load_or<W>(from + spot.offset, spot.inside, 0));
+  store(to, load_or<W>(from + element.offset, element.inside, 0));
 #endif
 }
 INLINE void close_stage() {
@@ -120,16 +120,16 @@ struct Product {
   const usize split = blockIdx.x / (tiles_n * tiles_m) % splits;
   const usize batch = blockIdx.x / (tiles_n * tiles_m * splits);
 
-  /// `find_a(batch, m, k)` and `find_b(batch, n, k)` give a Spot.
+  /// `find_a(batch, m, k)` and `find_b(batch, n, k)` give a PredicatedOffset.
   template <class FindA, class FindB>
   INLINE void multiply(const float* a, const float* b, FindA find_a, FindB find_b) const {
     const auto fetch = [&](int step) {
       float* stage = shared_floats + step % STAGES * kStageFloats;
       const usize k0 = (split * steps + step) * BK;
       const auto within = [&](auto find, usize row, usize rows, bool whole, usize k) {
-        Spot spot = find(batch, row, k);
-        spot.inside &= (whole || row < rows) & (steps * splits * BK == K || k < K);
-        return spot;
+        PredicatedOffset element = find(batch, row, k);
+        element.inside &= (whole || row < rows) & (steps * splits * BK == K || k < K);
+        return element;
       };
       A::template fetch<kThreads>(stage, a,
                                   [&](u32 m, u32 k) { return within(find_a, m0 + m, M, M % BM == 0, k0 + k); });

@@ -76,8 +76,8 @@ struct RowProduct {
 
 /// Runs the entries of `table`. Each is a number, then the addresses that `step(number, addresses)` takes and counts.
 /// While one runs, the next is fetched into shared memory. The table ends with -1, and has 128 words to spare.
-template <class Step>
-INLINE void run_chain(const u64* table, Step step) {
+template <class Body>
+INLINE void run_chain(const u64* table, Body step) {
   __shared__ u64 windows[2 * 128];
   if (threadIdx.x < 128) windows[threadIdx.x] = table[threadIdx.x];
   __syncthreads();

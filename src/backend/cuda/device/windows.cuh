@@ -1,7 +1,7 @@
 // What products and depthwise convolutions need to read around the edges of an image.
 
 /// A place in an array, or in the padding around it.
-struct Spot {
+struct PredicatedOffset {
   isize offset;
   bool inside;
 };

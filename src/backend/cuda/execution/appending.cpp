@@ -130,16 +130,15 @@ std::unique_ptr<Plan> try_appending_plan(Graph& graph, const PlanOptions& option
                 [&](const Append& append) { return append.layout.capacity * append.layout.row_bytes > INT32_MAX; });
   if (appends.empty()) return nullptr;
   write_only_new_rows(graph, appends);
-  Program program = make_program(std::move(graph), options, target, sizes);
+  LaunchList list = make_launch_list(std::move(graph), options, target, sizes);
   for (const Append& append : appends) {
-    const ValueId past = program.graph.inputs[append.input];
-    const ValueId whole = std::exchange(program.storage[program.graph.outputs[append.output]], past);
-    for (Launch& launch : program.launches) {
+    const ValueId past = list.graph.inputs[append.input];
+    const ValueId whole = std::exchange(list.storage[list.graph.outputs[append.output]], past);
+    for (Launch& launch : list.launches) {
       for (Argument& argument : launch.arguments) argument.value = argument.value == whole ? past : argument.value;
     }
   }
-  return std::make_unique<AppendingPlan>(make_plan(std::move(program), options, Addresses::Borrowed),
-                                         std::move(appends));
+  return std::make_unique<AppendingPlan>(make_plan(std::move(list), options, Addresses::Borrowed), std::move(appends));
 }
 
 }  // namespace weft::cuda

@@ -2,7 +2,7 @@
 // result is a view of that storage, and `past` stays a valid, shorter view.
 #pragma once
 
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 
 namespace weft::cuda {
 

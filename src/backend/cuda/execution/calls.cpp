@@ -61,23 +61,23 @@ class HostCall final : public Call {
 
 }  // namespace
 
-std::vector<std::unique_ptr<Call>> make_calls(const Program& program, Precision precision) {
+std::vector<std::unique_ptr<Call>> make_calls(const LaunchList& list, Precision precision) {
   std::vector<const Launch*> generated;
-  for (const Launch& launch : program.launches) {
-    if (launch.maker == Maker::Generated) generated.push_back(&launch);
+  for (const Launch& launch : list.launches) {
+    if (launch.provider == Provider::Generated) generated.push_back(&launch);
   }
   auto lock = Device::get().lock();
   trim_cached_memory();
   lock.unlock();
-  const std::vector<KernelPtr> kernels = load_kernels(generated, program.is_general);
+  const std::vector<KernelPtr> kernels = load_kernels(generated, list.is_general);
   lock.lock();
   std::vector<std::unique_ptr<Call>> calls;
   auto kernel = kernels.begin();
-  for (const Launch& launch : program.launches) {
-    calls.push_back(launch.maker == Maker::Generated ? std::make_unique<KernelCall>(launch, *kernel++)
-                    : launch.maker == Maker::Cublas  ? make_cublas_call(program.graph, launch, precision)
-                    : launch.maker == Maker::Cudnn   ? make_cudnn_call(program.graph, launch, precision)
-                                                     : std::make_unique<HostCall>(program.graph, launch.anchor));
+  for (const Launch& launch : list.launches) {
+    calls.push_back(launch.provider == Provider::Generated ? std::make_unique<KernelCall>(launch, *kernel++)
+                    : launch.provider == Provider::Cublas  ? make_cublas_call(list.graph, launch, precision)
+                    : launch.provider == Provider::Cudnn   ? make_cudnn_call(list.graph, launch, precision)
+                                                           : std::make_unique<HostCall>(list.graph, launch.anchor));
   }
   return calls;
 }

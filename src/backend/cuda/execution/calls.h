@@ -5,6 +5,6 @@
 namespace weft::cuda {
 
 /// One for each launch. They refer to `program`.
-std::vector<std::unique_ptr<Call>> make_calls(const Program& program, Precision precision);
+std::vector<std::unique_ptr<Call>> make_calls(const LaunchList& list, Precision precision);
 
 }  // namespace weft::cuda

@@ -9,32 +9,33 @@
 namespace weft::cuda {
 namespace {
 
-constexpr int kRunsThatSettleAShape = 16;
+constexpr int kRunsBeforeSpecializing = 16;
 
-class SettlingPlan final : public Plan {
+class SpecializingPlan final : public Plan {
  public:
-  SettlingPlan(Graph graph, Program program, const PlanOptions& options, const Target& target)
+  SpecializingPlan(Graph graph, LaunchList list, const PlanOptions& options, const Target& target)
       : graph_(std::move(graph)),
         options_(options),
         target_(target),
-        family_(program.family),
-        general_(make_plan(std::move(program), options, Addresses::Borrowed)) {}
-  SettlingPlan(const SettlingPlan&) = delete;
-  SettlingPlan& operator=(const SettlingPlan&) = delete;
-  ~SettlingPlan() override {
-    const std::lock_guard lock(favourite().mutex);
-    if (favourite().last == this) favourite().last = nullptr;
-    if (favourite().owner != this) return;
-    favourite().owner = nullptr;
-    favourite().plan = nullptr;
+        family_(list.family),
+        general_(make_plan(std::move(list), options, Addresses::Borrowed)) {}
+  SpecializingPlan(const SpecializingPlan&) = delete;
+  SpecializingPlan& operator=(const SpecializingPlan&) = delete;
+  ~SpecializingPlan() override {
+    const std::lock_guard lock(specialization().mutex);
+    if (specialization().last == this) specialization().last = nullptr;
+    if (specialization().owner != this) return;
+    specialization().owner = nullptr;
+    specialization().plan = nullptr;
   }
 
   void run(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const override {
     if (count_run()) {
-      std::shared_ptr<const Plan> own = make_plan(make_program(graph_, options_, target_), options_, Addresses::Fixed);
-      const std::lock_guard lock(favourite().mutex);
-      favourite().owner = this;
-      favourite().plan.swap(own);
+      std::shared_ptr<const Plan> own =
+          make_plan(make_launch_list(graph_, options_, target_), options_, Addresses::Fixed);
+      const std::lock_guard lock(specialization().mutex);
+      specialization().owner = this;
+      specialization().plan.swap(own);
     }
     current()->run(inputs, outputs, context);
   }
@@ -44,18 +45,18 @@ class SettlingPlan final : public Plan {
   bool can_overwrite(std::size_t input) const override { return current()->can_overwrite(input); }
 
  private:
-  ShapeFamily::Favourite& favourite() const { return family_->favourite; }
+  ShapeFamily::Specialization& specialization() const { return family_->specialization; }
 
   // Whether this run settles its shape.
   bool count_run() const {
-    const std::lock_guard lock(favourite().mutex);
-    if (std::exchange(favourite().last, this) != this) favourite().streak = 0;
-    return favourite().owner != this && ++favourite().streak == kRunsThatSettleAShape;
+    const std::lock_guard lock(specialization().mutex);
+    if (std::exchange(specialization().last, this) != this) specialization().streak = 0;
+    return specialization().owner != this && ++specialization().streak == kRunsBeforeSpecializing;
   }
 
   std::shared_ptr<const Plan> current() const {
-    const std::lock_guard lock(favourite().mutex);
-    return favourite().owner == this ? favourite().plan : general_;
+    const std::lock_guard lock(specialization().mutex);
+    return specialization().owner == this ? specialization().plan : general_;
   }
 
   const Graph graph_;
@@ -72,17 +73,17 @@ std::unique_ptr<Plan> choose_plan(Graph graph, const PlanOptions& options, const
   if (auto plan = try_appending_plan(graph, options, target, sizes)) return plan;
   // A stage's launches join those of the whole call.
   if (!options.optimize || submits_later())
-    return make_plan(make_program(std::move(graph), options, target, sizes), options, Addresses::Borrowed);
-  std::optional<Program> by_blocks;
+    return make_plan(make_launch_list(std::move(graph), options, target, sizes), options, Addresses::Borrowed);
+  std::optional<LaunchList> by_blocks;
   if (sizes == Sizes::AsSeen) {
     constexpr std::int64_t kBeforeLowering = 2;
     const std::shared_ptr<ShapeFamily> family = ShapeFamily::of(graph, kBeforeLowering);
-    if (!family->add(graph).empty()) by_blocks = make_program_by_blocks(graph, options, target, family);
+    if (!family->add(graph).empty()) by_blocks = make_launch_list_by_blocks(graph, options, target, family);
   }
-  Program program = by_blocks ? std::move(*by_blocks) : make_program(graph, options, target, sizes);
-  if (!program.is_general) return make_plan(std::move(program), options, Addresses::Fixed);
-  if (!by_blocks) program.graph.nodes.shrink_to_fit();
-  return std::make_unique<SettlingPlan>(std::move(graph), std::move(program), options, target);
+  LaunchList list = by_blocks ? std::move(*by_blocks) : make_launch_list(graph, options, target, sizes);
+  if (!list.is_general) return make_plan(std::move(list), options, Addresses::Fixed);
+  if (!by_blocks) list.graph.nodes.shrink_to_fit();
+  return std::make_unique<SpecializingPlan>(std::move(graph), std::move(list), options, target);
 }
 
 }  // namespace weft::cuda

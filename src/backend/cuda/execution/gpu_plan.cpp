@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "backend/cuda/execution/calls.h"
-#include "backend/cuda/execution/recording.h"
+#include "backend/cuda/execution/captured_graph.h"
 #include "backend/cuda/runtime/kernels.h"
 #include "backend/cuda/runtime/memory.h"
 #include "core/check.h"
@@ -37,23 +37,23 @@ KernelInfo upload_info(const RunContext& context, const GraphNode& node) {
 // Runs take turns under the device's lock, and their work goes into one stream. So they can share one arena.
 class GpuPlan final : public Plan {
  public:
-  GpuPlan(Program program, const PlanOptions& options, bool fixed)
-      : program_(std::move(program)),
-        calls_(make_calls(program_, options.precision)),
+  GpuPlan(LaunchList list, const PlanOptions& options, bool fixed)
+      : list_(std::move(list)),
+        calls_(make_calls(list_, options.precision)),
         fixed_(fixed),
-        layout_(program_, workspace_sizes(), fixed_),
-        can_record_(options.optimize && options.allows("cuda_graph")),
+        layout_(list_, workspace_sizes(), fixed_),
+        can_capture_(options.optimize && options.allows("cuda_graph")),
         can_overwrite_(graph().inputs.size()),
         addresses_(graph().nodes.size()),
         input_ids_(graph().inputs.size()) {
     bool has_host_op = false;
-    for (Launch& launch : program_.launches) {
+    for (Launch& launch : list_.launches) {
       std::string().swap(launch.source);
-      has_host_op |= launch.maker == Maker::Host;
+      has_host_op |= launch.provider == Provider::Host;
     }
-    can_record_ &= !has_host_op;
+    can_capture_ &= !has_host_op;
     // A host op could fail once an input has been overwritten.
-    for (const auto [input, output] : has_host_op ? std::vector<Overwrite>() : program_.overwrites) {
+    for (const auto [input, output] : has_host_op ? std::vector<Overwrite>() : list_.overwrites) {
       if (!is_indirect(output)) continue;
       const auto position = std::find(graph().inputs.begin(), graph().inputs.end(), input) - graph().inputs.begin();
       overwritten_[output] = position;
@@ -73,12 +73,12 @@ class GpuPlan final : public Plan {
   }
 
   std::vector<KernelInfo> kernels() const override {
-    std::vector<KernelInfo> list;
-    for (const Launch& launch : program_.launches) {
-      list.push_back(launch.info);
-      list.back().reads = layout_.launches[list.size() - 1].sources;
+    std::vector<KernelInfo> infos;
+    for (const Launch& launch : list_.launches) {
+      infos.push_back(launch.info);
+      infos.back().reads = layout_.launches[infos.size() - 1].sources;
     }
-    return list;
+    return infos;
   }
 
   Footprint footprint() const override {
@@ -89,7 +89,7 @@ class GpuPlan final : public Plan {
   bool can_overwrite(std::size_t input) const override { return can_overwrite_[input]; }
 
  private:
-  const Graph& graph() const { return program_.graph; }
+  const Graph& graph() const { return list_.graph; }
   bool is_indirect(ValueId value) const {
     return std::binary_search(layout_.indirect.begin(), layout_.indirect.end(), value);
   }
@@ -105,8 +105,8 @@ class GpuPlan final : public Plan {
   // Only those that have changed.
   void upload_tables() const {
     for (std::size_t index = 0; index < calls_.size(); ++index) {
-      if (!program_.launches[index].by_table) continue;
-      std::vector<CUdeviceptr> table = arguments_of(program_.launches[index]);
+      if (!list_.launches[index].by_table) continue;
+      std::vector<CUdeviceptr> table = arguments_of(list_.launches[index]);
       if (table == tables_[index]) continue;
       upload(base_ + layout_.launches[index].table, table.data(), table.size() * sizeof(CUdeviceptr));
       tables_[index] = std::move(table);
@@ -130,19 +130,19 @@ class GpuPlan final : public Plan {
 
   void bind(const DeviceBlock& arena) const {
     base_ = arena.address();
-    for (const Launch& launch : program_.launches) {
+    for (const Launch& launch : list_.launches) {
       for (const Argument& argument : launch.arguments) {
         const ValueId value = argument.value;
         if (value == kNoValue) continue;
-        if (layout_.values[value] != Layout::kOutside) addresses_[value] = base_ + layout_.values[value];
+        if (layout_.values[value] != MemoryLayout::kOutside) addresses_[value] = base_ + layout_.values[value];
         if (graph()[value].is(Prim::Constant)) addresses_[value] = resident_address(*graph()[value].constant);
       }
     }
   }
 
   void queue(int index, CUstream stream) const {
-    const Launch& launch = program_.launches[index];
-    const Layout::OfLaunch& place = layout_.launches[index];
+    const Launch& launch = list_.launches[index];
+    const MemoryLayout::OfLaunch& place = layout_.launches[index];
     std::vector<CUdeviceptr> arguments = launch.by_table ? std::vector{base_ + place.table} : arguments_of(launch);
     calls_[index]->queue(arguments, base_ + place.workspace, stream);
   }
@@ -151,7 +151,7 @@ class GpuPlan final : public Plan {
     for (int index = 0; index < static_cast<int>(calls_.size()); ++index) {
       if (layout_.launches[index].is_constant != constant) continue;
       if (constant || overwritten_.empty()) context.throw_if_cancelled();
-      observed(context, program_.launches[index].info, [&] { queue(index, Device::get().stream); });
+      observed(context, list_.launches[index].info, [&] { queue(index, Device::get().stream); });
     }
   }
 
@@ -163,11 +163,11 @@ class GpuPlan final : public Plan {
     for (std::size_t i = 0; i < inputs.size(); ++i) buffers[graph().inputs[i]] = inputs[i];
     const auto forget = [&](const GpuPlan*) {
       for (const ValueId input : graph().inputs) buffers[input] = nullptr;
-      for (const ValueId output : graph().outputs) buffers[program_.storage[output]] = nullptr;
+      for (const ValueId output : graph().outputs) buffers[list_.storage[output]] = nullptr;
     };
     const std::unique_ptr<const GpuPlan, decltype(forget)> at_exit(this, forget);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const ValueId value = program_.storage[graph().outputs[i]];
+      const ValueId value = list_.storage[graph().outputs[i]];
       const GraphNode& node = graph()[value];
       if (node.is(Prim::Constant)) buffers[value] = node.constant;
       if (buffers[value] == nullptr) {
@@ -198,10 +198,10 @@ class GpuPlan final : public Plan {
     make_outputs(inputs, outputs,
                  [&](ValueId value, CUdeviceptr address, std::size_t) { addresses_[value] = address; });
     // A plan on its own mostly has all arguments new, and then the GPU had better start at once.
-    const bool holds_back = can_record_ && context.observer == nullptr && submits_later();
+    const bool holds_back = can_capture_ && context.observer == nullptr && submits_later();
     for (int index = 0; index < static_cast<int>(calls_.size()); ++index) {
-      const Launch& launch = program_.launches[index];
-      const Layout::OfLaunch& place = layout_.launches[index];
+      const Launch& launch = list_.launches[index];
+      const MemoryLayout::OfLaunch& place = layout_.launches[index];
       std::vector<CUdeviceptr> arguments = arguments_of(launch);
       if (launch.by_table) {
         upload(base_ + place.table, arguments.data(), arguments.size() * sizeof(CUdeviceptr));
@@ -252,7 +252,7 @@ class GpuPlan final : public Plan {
 
   void run_fixed(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const {
     // The libraries set themselves up during a first call, which they may not do in a recording.
-    const bool replays = has_run_ && can_record_ && context.observer == nullptr && calls_.size() > 1;
+    const bool replays = has_run_ && can_capture_ && context.observer == nullptr && calls_.size() > 1;
     if (arena_ == nullptr) set_up(context);
     take_inputs(inputs, context);
     copied_outputs_.clear();
@@ -265,8 +265,8 @@ class GpuPlan final : public Plan {
     });
     if (!layout_.indirect.empty()) upload_tables();
     if (replays) {
-      if (!recording_) recording_.emplace(layout_, [this](int index, CUstream stream) { queue(index, stream); });
-      recording_->replay();
+      if (!captured_) captured_.emplace(layout_, [this](int index, CUstream stream) { queue(index, stream); });
+      captured_->replay();
     } else {
       queue_each(context, false);
     }
@@ -277,11 +277,11 @@ class GpuPlan final : public Plan {
     copies.flush();
   }
 
-  Program program_;
+  LaunchList list_;
   const std::vector<std::unique_ptr<Call>> calls_;
   const bool fixed_;
-  const Layout layout_;
-  bool can_record_;
+  const MemoryLayout layout_;
+  bool can_capture_;
   /// For some outputs, the position of the input whose memory each can take.
   std::map<ValueId, std::size_t> overwritten_;
   std::vector<bool> can_overwrite_;
@@ -294,13 +294,13 @@ class GpuPlan final : public Plan {
   mutable std::unique_ptr<DeviceBlock> arena_;
   mutable std::vector<std::uint64_t> input_ids_;
   mutable bool has_run_ = false;
-  mutable std::optional<Recording> recording_;
+  mutable std::optional<CapturedGraph> captured_;
 };
 
 }  // namespace
 
-std::unique_ptr<Plan> make_plan(Program program, const PlanOptions& options, Addresses addresses) {
-  return std::make_unique<GpuPlan>(std::move(program), options, addresses == Addresses::Fixed);
+std::unique_ptr<Plan> make_plan(LaunchList list, const PlanOptions& options, Addresses addresses) {
+  return std::make_unique<GpuPlan>(std::move(list), options, addresses == Addresses::Fixed);
 }
 
 }  // namespace weft::cuda

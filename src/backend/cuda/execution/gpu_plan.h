@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 
 namespace weft::cuda {
 
@@ -11,6 +11,6 @@ enum class Addresses : std::uint8_t {
   Borrowed,
 };
 
-std::unique_ptr<Plan> make_plan(Program program, const PlanOptions& options, Addresses addresses);
+std::unique_ptr<Plan> make_plan(LaunchList list, const PlanOptions& options, Addresses addresses);
 
 }  // namespace weft::cuda

@@ -18,24 +18,24 @@ constexpr std::size_t kLargestUnsharedBlock = std::size_t{64} << 10;
 // A smaller value is copied faster than a table is.
 constexpr std::size_t kSmallestIndirectValue = std::size_t{1} << 20;
 
-void find_sources(const Program& program, bool fixed, std::vector<Layout::OfLaunch>& launches) {
-  std::vector<int> write_counts(program.graph.nodes.size());
-  for (const Launch& launch : program.launches) {
+void find_sources(const LaunchList& list, bool fixed, std::vector<MemoryLayout::OfLaunch>& launches) {
+  std::vector<int> write_counts(list.graph.nodes.size());
+  for (const Launch& launch : list.launches) {
     for (const Argument& argument : launch.arguments) {
       if (argument.is_written) ++write_counts[argument.value];
     }
   }
-  std::vector<std::vector<int>> writers(program.graph.nodes.size());
+  std::vector<std::vector<int>> writers(list.graph.nodes.size());
   for (int index = 0; index < static_cast<int>(launches.size()); ++index) {
-    const Launch& launch = program.launches[index];
-    Layout::OfLaunch& entry = launches[index];
-    entry.is_constant = fixed && launch.maker != Maker::Host && !launch.is_transient;
+    const Launch& launch = list.launches[index];
+    MemoryLayout::OfLaunch& entry = launches[index];
+    entry.is_constant = fixed && launch.provider != Provider::Host && !launch.is_transient;
     for (const Argument& argument : launch.arguments) {
       if (argument.is_written) entry.is_constant &= write_counts[argument.value] == 1;
       if (!argument.is_read) continue;
       const std::vector<int>& known = writers[argument.value];
       entry.is_constant &=
-          known.empty() ? program.graph[argument.value].is(Prim::Constant) : launches[known[0]].is_constant;
+          known.empty() ? list.graph[argument.value].is(Prim::Constant) : launches[known[0]].is_constant;
       entry.sources.insert(entry.sources.end(), known.begin(), known.end());
     }
     std::sort(entry.sources.begin(), entry.sources.end());
@@ -49,12 +49,12 @@ void find_sources(const Program& program, bool fixed, std::vector<Layout::OfLaun
 }
 
 // A table can change from run to run, unlike a launch's own arguments.
-std::vector<bool> find_indirect_values(const Program& program, const std::vector<Layout::OfLaunch>& launches) {
+std::vector<bool> find_indirect_values(const LaunchList& list, const std::vector<MemoryLayout::OfLaunch>& launches) {
   std::vector<bool> is_indirect;
-  for (const GraphNode& node : program.graph.nodes) is_indirect.push_back(node.type.bytes() >= kSmallestIndirectValue);
+  for (const GraphNode& node : list.graph.nodes) is_indirect.push_back(node.type.bytes() >= kSmallestIndirectValue);
   for (std::size_t index = 0; index < launches.size(); ++index) {
-    if (program.launches[index].by_table && !launches[index].is_constant) continue;
-    for (const Argument& argument : program.launches[index].arguments) {
+    if (list.launches[index].by_table && !launches[index].is_constant) continue;
+    for (const Argument& argument : list.launches[index].arguments) {
       if (argument.value != kNoValue) is_indirect[argument.value] = false;
     }
   }
@@ -84,11 +84,11 @@ void add_reuse_hazards(const std::vector<plan::Lifetime>& blocks, const std::vec
   }
 }
 
-void order_launches(std::vector<Layout::OfLaunch>& launches, Hazards hazards, bool in_line) {
+void order_launches(std::vector<MemoryLayout::OfLaunch>& launches, Hazards hazards, bool in_line) {
   std::vector<std::vector<bool>> ancestors(launches.size());
   int previous = -1;
   for (int index = 0; index < static_cast<int>(launches.size()); ++index) {
-    Layout::OfLaunch& entry = launches[index];
+    MemoryLayout::OfLaunch& entry = launches[index];
     if (entry.is_constant) continue;
     if (in_line) {
       if (previous >= 0) entry.waits_for = {previous};
@@ -112,18 +112,16 @@ void order_launches(std::vector<Layout::OfLaunch>& launches, Hazards hazards, bo
 
 }  // namespace
 
-Layout::Layout(const Program& program, const std::vector<std::size_t>& workspace_bytes, bool fixed)
-    : is_used(program.graph.nodes.size()),
-      values(program.graph.nodes.size(), kOutside),
-      launches(program.launches.size()) {
-  const Graph& graph = program.graph;
-  find_sources(program, fixed, launches);
+MemoryLayout::MemoryLayout(const LaunchList& list, const std::vector<std::size_t>& workspace_bytes, bool fixed)
+    : is_used(list.graph.nodes.size()), values(list.graph.nodes.size(), kOutside), launches(list.launches.size()) {
+  const Graph& graph = list.graph;
+  find_sources(list, fixed, launches);
   const int end = static_cast<int>(launches.size());
   std::vector<bool> is_passed(graph.nodes.size());
   for (const ValueId input : graph.inputs) is_passed[input] = true;
-  for (const ValueId output : graph.outputs) is_passed[program.storage[output]] = true;
+  for (const ValueId output : graph.outputs) is_passed[list.storage[output]] = true;
 
-  const std::vector<bool> is_indirect = fixed ? find_indirect_values(program, launches) : std::vector<bool>();
+  const std::vector<bool> is_indirect = fixed ? find_indirect_values(list, launches) : std::vector<bool>();
   const bool branches = fixed && launches.size() <= kMostBranchingLaunches;
 
   std::vector<plan::Lifetime> lifetimes;
@@ -139,8 +137,8 @@ Layout::Layout(const Program& program, const std::vector<std::size_t>& workspace
         {(bytes + kDeviceAlignment - 1) / kDeviceAlignment * kDeviceAlignment, lasts ? 0 : index, lasts ? end : index});
   };
   for (int index = 0; index < end; ++index) {
-    const Launch& launch = program.launches[index];
-    Layout::OfLaunch& entry = launches[index];
+    const Launch& launch = list.launches[index];
+    MemoryLayout::OfLaunch& entry = launches[index];
     if (workspace_bytes[index] > 0) add(entry.workspace, workspace_bytes[index], index, entry.is_constant);
     if (launch.by_table) add(entry.table, launch.arguments.size() * sizeof(std::uint64_t), index, true);
     for (const Argument& argument : launch.arguments) {
@@ -167,8 +165,8 @@ Layout::Layout(const Program& program, const std::vector<std::size_t>& workspace
   arena_bytes = arena.bytes;
   Hazards hazards(launches.size());
   if (shares && branches) add_reuse_hazards(lifetimes, arena.offsets, users, hazards);
-  for (const auto& [value, list] : indirect_users) indirect.push_back(value);
-  for (const Overwrite& overwrite : program.overwrites) {
+  for (const auto& [value, its_users] : indirect_users) indirect.push_back(value);
+  for (const Overwrite& overwrite : list.overwrites) {
     if (indirect_users.contains(overwrite.input) && indirect_users.contains(overwrite.output))
       add_hazards(indirect_users[overwrite.input], indirect_users[overwrite.output], hazards);
   }

@@ -1,15 +1,15 @@
 // Where a program's values lie, and which of its launches wait for which.
 #pragma once
 
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 
 namespace weft::cuda {
 
-struct Layout {
+struct MemoryLayout {
   static constexpr std::size_t kOutside = ~std::size_t{0};
 
   /// A fixed layout has the inputs and outputs in its arena too, so that every address is the same in every run.
-  Layout(const Program& program, const std::vector<std::size_t>& workspace_bytes, bool fixed);
+  MemoryLayout(const LaunchList& list, const std::vector<std::size_t>& workspace_bytes, bool fixed);
 
   std::size_t arena_bytes = 0;
   /// For each value, whether a launch names it.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 #include "backend/cuda/runtime/launch_queue.h"
 
 namespace weft::cuda {

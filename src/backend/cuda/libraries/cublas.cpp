@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMostCublasWorkspace = std::size_t{32} << 20;
 
 struct Cublas {
-  SharedLibrary library{fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR)};
+  NvidiaLibrary library{fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR)};
   WEFT_IMPORT(cublasLtCreate);
   WEFT_IMPORT(cublasLtGetStatusString);
   WEFT_IMPORT(cublasLtGetVersion);

@@ -9,7 +9,7 @@ namespace weft::cuda {
 namespace {
 
 struct Cudnn {
-  SharedLibrary library{fmt::format("libcudnn.so.{}", CUDNN_MAJOR)};
+  NvidiaLibrary library{fmt::format("libcudnn.so.{}", CUDNN_MAJOR)};
   WEFT_IMPORT(cudnnConvolutionBackwardData);
   WEFT_IMPORT(cudnnConvolutionBackwardFilter);
   WEFT_IMPORT(cudnnConvolutionBiasActivationForward);

@@ -75,11 +75,11 @@ GradientParts split_gradients(Lowering& lowering, Task& task) {
 AttentionTiling::AttentionTiling(Kernel kernel, std::int64_t depth, std::int64_t features, bool is_bf16,
                                  const Target& target)
     : width(round_up(std::max(depth, features), is_bf16 ? 64 : 16)), groups(!is_bf16 && kernel == Forward ? 2 : 1) {
-  constexpr std::int64_t kRows = 64, kAlignment = 1024, kNoteBytes = 1536;
+  constexpr std::int64_t kRows = 64, kAlignment = 1024, kQueryStatsBytes = 1536;
   const auto bytes = [&] {
     const std::int64_t tile = kRows * (is_bf16 ? 2 * width : 4 * (width + 4));
     const std::int64_t tiles = (groups * (kernel == Forward ? 1 : 2) + 2 * stages) * tile;
-    return kAlignment + std::max(tiles + stages * kNoteBytes, groups * kRows * (width + 8) * 4);
+    return kAlignment + std::max(tiles + stages * kQueryStatsBytes, groups * kRows * (width + 8) * 4);
   };
   if (bytes() > target.shared_bytes) groups = 1;
   resident_blocks = !is_bf16 || width > 64 ? 1 : kernel == Forward ? 4 : 3;

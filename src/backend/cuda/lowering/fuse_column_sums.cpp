@@ -12,7 +12,7 @@
 namespace weft::cuda {
 namespace {
 
-constexpr std::size_t kMostSweptTasks = 32;
+constexpr std::size_t kMostTasksWithSums = 32;
 // A kernel that also reduces its rows keeps these sums for a whole row in the registers of a few threads.
 constexpr std::int64_t kMostSumsBesideRows = 3;
 
@@ -113,7 +113,7 @@ class SumFuser {
     }
     const bool fits = row_units == 0 ||
                       (columns_ > kLongestRowInRegisters ? sums == 0 : row_units == 1 && sums <= kMostSumsBesideRows);
-    return fits && tasks <= kMostSweptTasks && passes_in_registers(a, b) && passes_in_registers(b, a) &&
+    return fits && tasks <= kMostTasksWithSums && passes_in_registers(a, b) && passes_in_registers(b, a) &&
            !leads_through_others(a, b) && !leads_through_others(b, a);
   }
 

@@ -19,7 +19,7 @@ constexpr std::size_t kFewestChainProducts = 4;
 constexpr std::int64_t kMostChainWaves = 4;
 
 bool is_chain_product(const Lowering& lowering, const Task& task, const Target& target) {
-  if (task.maker != Maker::Generated || !lowering.is_anchored(task, Prim::MatMul)) return false;
+  if (task.provider != Provider::Generated || !lowering.is_anchored(task, Prim::MatMul)) return false;
   const GraphNode& node = lowering.graph[task.anchor];
   if (node.dtype() != DType::Float32 || node.shape().rank() != 2 || node.as<MatMulAttrs>().transpose_a) return false;
   const std::int64_t depth = lowering.graph[node.inputs[0]].shape()[1];

@@ -15,7 +15,7 @@ using plan::Operand;
 void add_with_separate_epilogue(Lowering& lowering, Task task) {
   Task rest = task;
   rest.anchor = kNoValue;
-  rest.maker = Maker::Generated;
+  rest.provider = Provider::Generated;
   rest.operands.clear();
   rest.reads.push_back({task.anchor, DType::Float32, IndexMap::dense(task.count)});
   for (plan::Instruction& instruction : rest.code) {
@@ -32,21 +32,21 @@ void add_with_separate_epilogue(Lowering& lowering, Task task) {
   lowering.units.push_back({.tasks = {std::move(rest)}});
 }
 
-void add_task(Lowering& lowering, Task task, const std::vector<Maker>& makers) {
+void add_task(Lowering& lowering, Task task, const std::vector<Provider>& providers) {
   const Graph& graph = lowering.graph;
-  if (task.anchor != kNoValue) task.maker = makers[task.anchor];
-  if (task.maker == Maker::Cudnn) {
+  if (task.anchor != kNoValue) task.provider = providers[task.anchor];
+  if (task.provider == Provider::Cudnn) {
     // Its filter is no longer in the layout that `Graph::flops` counts on.
     const auto [x, y] = convolution_images(graph, graph[task.anchor]);
     const Window& window = graph[task.anchor].as<ConvAttrs>().window;
     task.info.flops = 2 * static_cast<double>(y.elements() * x.back() * window.size[0] * window.size[1]);
   }
-  if (task.maker != Maker::Generated && !task.code.empty()) {
+  if (task.provider != Provider::Generated && !task.code.empty()) {
     // Of cuDNN's three kinds of convolution only the forward one has an epilogue, and its addend must be the output.
     const std::optional<BlasEpilogue> epilogue = match_blas_epilogue(graph, task);
     const bool fuses =
-        epilogue && (task.maker == Maker::Cublas || (graph[task.anchor].is(Prim::Conv) && epilogue->relu &&
-                                                     epilogue->bias != nullptr && epilogue->addend == nullptr));
+        epilogue && (task.provider == Provider::Cublas || (graph[task.anchor].is(Prim::Conv) && epilogue->relu &&
+                                                           epilogue->bias != nullptr && epilogue->addend == nullptr));
     if (!fuses) return add_with_separate_epilogue(lowering, std::move(task));
   }
   lowering.units.emplace_back().tasks.push_back(std::move(task));
@@ -90,14 +90,14 @@ Lowering lower(Graph graph, const PlanOptions& options, const Target& target) {
       return suits_short_attention(within[node.inputs[0]].shape(), within[node.inputs[2]].shape());
     return !node.is(Prim::AttentionGrad) && !(is_column_sum(within, node) && options.allows("fuse_column_sums"));
   };
-  std::vector<Maker> makers;
+  std::vector<Provider> providers;
   const DeviceTraits device{.busy_threads = 1024 * std::int64_t{target.processors},
                             .inlines_scalars = true,
                             .products_start_rows = true,
                             .takes_long_rows = true};
-  Lowering lowering = make_tasks(prepare_graph(std::move(graph), options, target, makers), options, device,
+  Lowering lowering = make_tasks(prepare_graph(std::move(graph), options, target, providers), options, device,
                                  {.takes_epilogue = takes_epilogue});
-  for (Unit& unit : std::exchange(lowering.units, {})) add_task(lowering, std::move(unit.tasks[0]), makers);
+  for (Unit& unit : std::exchange(lowering.units, {})) add_task(lowering, std::move(unit.tasks[0]), providers);
   if (!options.optimize) return lowering;
   connect_attention(lowering);
   if (options.allows("elide_copies")) elide_copies(lowering);

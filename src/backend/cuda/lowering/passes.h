@@ -6,8 +6,8 @@
 
 namespace weft::cuda {
 
-/// Simplifies the graph, and puts filters in cuDNN's layout where it will run. `makers` gets an entry for each node.
-Graph prepare_graph(Graph graph, const PlanOptions& options, const Target& target, std::vector<Maker>& makers);
+/// Simplifies the graph, and puts filters in cuDNN's layout where it will run. `providers` gets an entry for each node.
+Graph prepare_graph(Graph graph, const PlanOptions& options, const Target& target, std::vector<Provider>& providers);
 
 void fuse_recurrences(Lowering& lowering, const Target& target);
 

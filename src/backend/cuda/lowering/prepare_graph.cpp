@@ -14,7 +14,7 @@ constexpr double kLeastCudnnFlops = 1e9;
 constexpr std::int64_t kLeastCudnnChannels = 32;
 
 // cuDNN takes a filter as [O, H, W, C].
-ValueId with_cudnn_filter(Graph& graph, GraphNode node, std::vector<Maker>& makers) {
+ValueId with_cudnn_filter(Graph& graph, GraphNode node, std::vector<Provider>& providers) {
   const auto permuted = [&](ValueId x, const Ints& order) {
     Shape shape;
     for (const std::int64_t axis : order) shape.push_back(graph[x].shape()[axis]);
@@ -26,8 +26,8 @@ ValueId with_cudnn_filter(Graph& graph, GraphNode node, std::vector<Maker>& make
     node.inputs[1] = permuted(node.inputs[1], {3, 0, 1, 2});
   }
   const ValueId id = graph.add(node, node.inputs);
-  makers.resize(graph.nodes.size());
-  makers[id] = Maker::Cudnn;
+  providers.resize(graph.nodes.size());
+  providers[id] = Provider::Cudnn;
   return node.is(Prim::ConvGradFilter) ? permuted(id, {1, 2, 3, 0}) : id;
 }
 
@@ -55,7 +55,7 @@ bool suits_cublas(const Graph& graph, ValueId id) {
 
 }  // namespace
 
-Graph prepare_graph(Graph graph, const PlanOptions& options, const Target& target, std::vector<Maker>& makers) {
+Graph prepare_graph(Graph graph, const PlanOptions& options, const Target& target, std::vector<Provider>& providers) {
   prepare_for_decoding(graph, options);
   Graph prepared = simplify_graph(std::move(graph), options);
   const auto is_convolution = [](const GraphNode& node) { return node.is(PrimKind::Convolution); };
@@ -63,14 +63,14 @@ Graph prepare_graph(Graph graph, const PlanOptions& options, const Target& targe
     const Graph simple = std::exchange(prepared, {});
     map_graph(simple, prepared, [&](const GraphNode& node, ValueId id) {
       const bool by_cudnn = suits_cudnn(simple, id) && options.allows("cudnn") && target.has_cudnn();
-      return by_cudnn ? with_cudnn_filter(prepared, node, makers) : kNoValue;
+      return by_cudnn ? with_cudnn_filter(prepared, node, providers) : kNoValue;
     });
   }
-  makers.resize(prepared.nodes.size());
+  providers.resize(prepared.nodes.size());
   for (ValueId id = 0; id < prepared.size(); ++id) {
     const GraphNode& node = prepared[id];
-    if (node.is(Prim::Host)) makers[id] = Maker::Host;
-    if (suits_cublas(prepared, id) && options.allows("cublas") && target.has_cublas()) makers[id] = Maker::Cublas;
+    if (node.is(Prim::Host)) providers[id] = Provider::Host;
+    if (suits_cublas(prepared, id) && options.allows("cublas") && target.has_cublas()) providers[id] = Provider::Cublas;
   }
   return prepared;
 }

@@ -17,7 +17,7 @@ bool is_attention(const GraphNode& node) { return node.is(Prim::Attention) || no
 bool multiplies_in_bf16(const Graph& graph, const Task& task) {
   if (task.anchor == kNoValue) return false;
   const GraphNode& node = graph[task.anchor];
-  if (task.maker != Maker::Cublas && task.maker != Maker::Cudnn) return is_tiled_attention(graph, task);
+  if (task.provider != Provider::Cublas && task.provider != Provider::Cudnn) return is_tiled_attention(graph, task);
   const auto is_aligned = [&](ValueId id) { return graph[id].shape().back() % kBf16Alignment == 0; };
   return is_aligned(task.anchor) && is_aligned(node.inputs[0]) && is_aligned(node.inputs[1]);
 }
@@ -57,7 +57,7 @@ class Bf16Storage {
     // A product's epilogue has the type of its result, so that is settled first.
     for (auto unit = lowering_.units.rbegin(); unit != lowering_.units.rend(); ++unit) {
       const Task& task = unit->tasks[0];
-      if (task.maker == Maker::Generated || !multiplies_in_bf16(graph_, task)) continue;
+      if (task.provider == Provider::Generated || !multiplies_in_bf16(graph_, task)) continue;
       for (const Read& read : task.reads) values_[read.value].needs_float32 |= !has_bf16_result(task);
     }
     std::vector<Unit> units = std::exchange(lowering_.units, {});
@@ -123,7 +123,7 @@ class Bf16Storage {
 
   void note_uses(const Unit& unit, const Task& task) {
     const bool is_product = multiplies_in_bf16(graph_, task);
-    const bool has_float32_kernel = unit.kind == Unit::Chain || (task.maker != Maker::Generated && !is_product);
+    const bool has_float32_kernel = unit.kind == Unit::Chain || (task.provider != Provider::Generated && !is_product);
     for (std::size_t i = 0; i < task.operands.size(); ++i) {
       Value& value = values_[task.operands[i].value];
       value.only_products_read &= is_factor(task, i);
@@ -154,7 +154,7 @@ class Bf16Storage {
 
   // cuDNN's result has the type of its operands.
   bool has_bf16_result(const Task& task) const {
-    return task.maker == Maker::Cudnn || is_only_bf16(task.writes[0].value);
+    return task.provider == Provider::Cudnn || is_only_bf16(task.writes[0].value);
   }
 
   ValueId in_bf16(ValueId id) {
@@ -170,7 +170,7 @@ class Bf16Storage {
       read.dtype = DType::BFloat16;
     };
     const bool has_bf16_epilogue =
-        task.maker != Maker::Generated && multiplies_in_bf16(graph_, task) && has_bf16_result(task);
+        task.provider != Provider::Generated && multiplies_in_bf16(graph_, task) && has_bf16_result(task);
     for (std::size_t i = 0; i < task.operands.size(); ++i) redirect(task.operands[i], is_factor(task, i));
     for (Read& read : task.reads) redirect(read, has_bf16_epilogue);
   }
@@ -203,11 +203,11 @@ class Bf16Storage {
         const ValueId id = task.writes[i].value;
         if (is_only_bf16(id)) {
           task.writes[i].value = in_bf16(id);
-        } else if (task.maker == Maker::Cudnn && multiplies_in_bf16(graph_, task)) {
+        } else if (task.provider == Provider::Cudnn && multiplies_in_bf16(graph_, task)) {
           casts.push_back(cast_task(task.writes[i].value = in_bf16(id), id));
         } else if (values_[id].in_bf16 == kNoValue) {
           continue;
-        } else if (task.maker != Maker::Generated || unit.kind == Unit::Chain ||
+        } else if (task.provider != Provider::Generated || unit.kind == Unit::Chain ||
                    values_[id].written < lowering_.elements(id)) {
           if (--values_[id].writes_left == 0) casts.push_back(cast_task(id, in_bf16(id)));
         } else {

@@ -11,7 +11,7 @@
 #include <random>
 #include <sstream>
 
-#include "backend/cuda/runtime/shared_library.h"
+#include "backend/cuda/runtime/nvidia_library.h"
 #include "core/check.h"
 #include "platform/machine.h"
 
@@ -19,7 +19,7 @@ namespace weft::cuda {
 namespace {
 
 struct Nvrtc {
-  SharedLibrary library{fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000)};
+  NvidiaLibrary library{fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000)};
   WEFT_IMPORT(nvrtcCompileProgram);
   WEFT_IMPORT(nvrtcCreateProgram);
   WEFT_IMPORT(nvrtcDestroyProgram);

@@ -46,7 +46,7 @@ Device::Device() {
   require_success(api.cuDeviceTotalMem(&memory_bytes, device), "ask about the GPU");
   require_success(api.cuDevicePrimaryCtxRetain(&context, device), "make a context");
   require_success(api.cuCtxSetCurrent(context), "use the context");
-  for (CUstream* made : {&stream, &recorder})
+  for (CUstream* made : {&stream, &capture_stream})
     require_success(api.cuStreamCreate(made, CU_STREAM_NON_BLOCKING), "make a stream");
 }
 

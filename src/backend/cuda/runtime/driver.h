@@ -5,12 +5,12 @@
 #include <mutex>
 
 #include "backend/cuda/lowering/lower.h"
-#include "backend/cuda/runtime/shared_library.h"
+#include "backend/cuda/runtime/nvidia_library.h"
 
 namespace weft::cuda {
 
 struct Driver {
-  SharedLibrary library{"libcuda.so.1"};
+  NvidiaLibrary library{"libcuda.so.1"};
   WEFT_IMPORT(cuCtxSetCurrent);
   WEFT_IMPORT(cuDeviceGet);
   WEFT_IMPORT(cuDeviceGetAttribute);
@@ -67,7 +67,7 @@ struct Device {
   CUcontext context = nullptr;
   CUstream stream = nullptr;
   /// Never runs anything: graphs are recorded on it.
-  CUstream recorder = nullptr;
+  CUstream capture_stream = nullptr;
   std::string name;
   std::size_t memory_bytes = 0;
   /// Without the libraries' entries.

@@ -64,7 +64,7 @@ std::vector<KernelPtr> load_kernels(std::span<const Launch* const> launches, boo
       kernel = std::make_shared<LoadedKernel>(LoadedKernel{.is_argument = launch->is_argument, .sizes = launch->sizes});
       kernel->is_argument.resize(launch->sizes.size());
       missing.insert(made.emplace_back(key, kernel));
-      texts.push_back(program_text(*launch));
+      texts.push_back(nvrtc_source(*launch));
     }
     kernel->last_use = ++kernel_uses;
     kernels.push_back(std::move(kernel));

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 #include "backend/cuda/runtime/driver.h"
 
 namespace weft::cuda {

@@ -9,7 +9,7 @@ namespace {
 
 // A graph's own launch costs about as much as this many of kernels.
 constexpr std::size_t kShortestSequence = 4;
-constexpr int kSightingsThatRepayAGraph = 3;
+constexpr int kRunsThatRepayAGraph = 3;
 constexpr std::size_t kMostSequences = 64;
 
 std::vector<void*> addresses_of(std::vector<CUdeviceptr>& arguments) {
@@ -27,7 +27,7 @@ class Sequence {
   ~Sequence() { clear(); }
 
   /// Counts a sighting.
-  bool repeats() { return sightings_ == kSightingsThatRepayAGraph || ++sightings_ == kSightingsThatRepayAGraph; }
+  bool repeats() { return runs_ == kRunsThatRepayAGraph || ++runs_ == kRunsThatRepayAGraph; }
 
   void launch(std::vector<KernelLaunch> launches, CUstream stream) {
     const Driver& api = driver();
@@ -60,7 +60,7 @@ class Sequence {
     if (graph_ != nullptr) driver().cuGraphDestroy(std::exchange(graph_, nullptr));
   }
 
-  int sightings_ = 0;
+  int runs_ = 0;
   CUgraph graph_ = nullptr;
   CUgraphExec ready_ = nullptr;
   std::vector<CUgraphNode> nodes_;

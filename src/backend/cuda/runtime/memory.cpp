@@ -11,7 +11,7 @@ namespace weft::cuda {
 namespace {
 
 // A block up to this size is not reused while launches are held back. So an upload into it need not wait for them.
-constexpr std::size_t kLargestQuietBlock = std::size_t{64} << 10;
+constexpr std::size_t kLargestDeferredBlock = std::size_t{64} << 10;
 
 class DeviceBlockCache {
  public:
@@ -28,7 +28,7 @@ class DeviceBlockCache {
 
   CUdeviceptr take(std::size_t bytes) {
     const std::lock_guard lock(mutex_);
-    if (!has_held_launches()) wake_resting();
+    if (!has_held_launches()) free_deferred();
     // The lowest first, so that a call which is repeated gets the same addresses.
     if (std::vector<CUdeviceptr>& known = free_[bytes]; !known.empty()) {
       std::pop_heap(known.begin(), known.end(), std::greater());
@@ -55,8 +55,8 @@ class DeviceBlockCache {
 
   void give_back(CUdeviceptr address, std::size_t bytes) {
     const std::lock_guard lock(mutex_);
-    if (bytes <= kLargestQuietBlock && has_held_launches()) {
-      resting_.emplace_back(address, bytes);
+    if (bytes <= kLargestDeferredBlock && has_held_launches()) {
+      deferred_.emplace_back(address, bytes);
     } else {
       add_free(address, bytes);
     }
@@ -75,9 +75,9 @@ class DeviceBlockCache {
     std::push_heap(known.begin(), known.end(), std::greater());
   }
 
-  void wake_resting() {
-    for (const auto& [address, bytes] : resting_) add_free(address, bytes);
-    resting_.clear();
+  void free_deferred() {
+    for (const auto& [address, bytes] : deferred_) add_free(address, bytes);
+    deferred_.clear();
   }
 
   void release_if_large() {
@@ -86,7 +86,7 @@ class DeviceBlockCache {
 
   void release_all() {
     require_success(driver().cuStreamSynchronize(flushed_stream()), "finish the queued work");
-    wake_resting();
+    free_deferred();
     for (const auto& [bytes, addresses] : free_) {
       for (const CUdeviceptr address : addresses) driver().cuMemFree(address);
     }
@@ -96,7 +96,7 @@ class DeviceBlockCache {
 
   std::mutex mutex_;
   std::unordered_map<std::size_t, std::vector<CUdeviceptr>> free_;
-  std::vector<std::pair<CUdeviceptr, std::size_t>> resting_;
+  std::vector<std::pair<CUdeviceptr, std::size_t>> deferred_;
   std::size_t cached_bytes_ = 0;
 };
 
@@ -185,7 +185,7 @@ CUdeviceptr resident_address(const Buffer& buffer) {
   if (const CUdeviceptr known = address_if_resident(buffer); known != 0) return known;
   const auto block = std::make_shared<DeviceBlock>(buffer.bytes());
   const HostBytes host = buffer.read_once();
-  (buffer.bytes() <= kLargestQuietBlock ? upload_at_once : upload)(block->address(), host.data, buffer.bytes());
+  (buffer.bytes() <= kLargestDeferredBlock ? upload_at_once : upload)(block->address(), host.data, buffer.bytes());
   buffer.set_device(block);
   return block->address();
 }

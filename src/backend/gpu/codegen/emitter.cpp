@@ -63,8 +63,8 @@ void Emitter::add_values_to(Graph& whole) {
   added_.clear();
 }
 
-RowProgram Emitter::row_program(int index) const {
-  RowProgram rows{*this, lowering_.units[index]};
+FusedRows Emitter::fused_rows(int index) const {
+  FusedRows rows{*this, lowering_.units[index]};
   for (const Task& task : rows.unit.tasks) {
     for (const Write& write : task.writes) {
       if (!lowering_.is_output[write.value] && links_.readers[write.value] == std::vector{index})
@@ -77,7 +77,7 @@ RowProgram Emitter::row_program(int index) const {
 void Emitter::emit_unit(int index) {
   const Unit& unit = lowering_.units[index];
   if (unit.kind == Unit::Reduction) return emit_reduce(*this, unit.tasks[1], unit.tasks.data());
-  if (unit.kind == Unit::Rows) return emit_rows(*this, row_program(index));
+  if (unit.kind == Unit::Rows) return emit_rows(*this, fused_rows(index));
   if (unit.kind == Unit::Batch) return emit_side_by_side(*this, unit);
   emit_task(unit.tasks[0]);
 }

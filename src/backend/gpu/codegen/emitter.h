@@ -7,7 +7,7 @@
 
 namespace weft::gpu {
 
-struct RowProgram;
+struct FusedRows;
 
 /// The threads of a workgroup that work on one result, of which neighbours are `step` threads apart.
 struct Lanes {
@@ -59,7 +59,7 @@ class Emitter {
   /// their elements. It sees what `set_element` sets.
   void map_elements(KernelSource& source, const Task& task, int width, std::string_view anchor);
 
-  RowProgram row_program(int index) const;
+  FusedRows fused_rows(int index) const;
 
  protected:
   const Lowering& lowering_;

@@ -8,14 +8,14 @@ namespace weft::gpu {
 namespace {
 
 // All that a unit's kernels depend on, with its values numbered in the order in which they come up.
-class UnitForm {
+class UnitKey {
  public:
-  UnitForm(const Emitter& out, const Unit& unit, int index) : out_(out) {
+  UnitKey(const Emitter& out, const Unit& unit, int index) : out_(out) {
     words_.reserve(512);
     words_.insert(words_.end(), {unit.kind, unit.rows, unit.columns});
     for (const Task& task : unit.tasks) add_task(task);
     if (unit.kind == Unit::Rows) {
-      const std::set<ValueId> unstored = out.row_program(index).unstored;
+      const std::set<ValueId> unstored = out.fused_rows(index).unstored;
       for (const ValueId value : values) words_.push_back(unstored.contains(value));
     }
     key.add(words_);
@@ -92,7 +92,7 @@ struct EmittedUnit {
   std::size_t first_launch, end;
 };
 
-void copy_launches(Emitter& out, const LaunchList& launches, const EmittedUnit& earlier,
+void copy_launches(Emitter& out, const LaunchAccess& launches, const EmittedUnit& earlier,
                    const std::vector<ValueId>& values) {
   std::map<ValueId, ValueId> scratch;
   const auto rename = [&](ValueId& value) {
@@ -108,7 +108,7 @@ void copy_launches(Emitter& out, const LaunchList& launches, const EmittedUnit& 
 
 }  // namespace
 
-void emit_units(Emitter& out, const std::vector<Unit>& units, const LaunchList& launches) {
+void emit_units(Emitter& out, const std::vector<Unit>& units, const LaunchAccess& launches) {
   std::unordered_map<Fingerprint, EmittedUnit, Fingerprint::Hash> emitted;
   for (int index = 0; index < std::ssize(units); ++index) {
     // A batch seldom repeats.
@@ -116,7 +116,7 @@ void emit_units(Emitter& out, const std::vector<Unit>& units, const LaunchList& 
       out.emit_unit(index);
       continue;
     }
-    UnitForm form(out, units[index], index);
+    UnitKey form(out, units[index], index);
     if (const auto earlier = emitted.find(form.key); earlier != emitted.end()) {
       copy_launches(out, launches, earlier->second, form.values);
       continue;

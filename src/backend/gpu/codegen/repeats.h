@@ -9,7 +9,7 @@
 namespace weft::gpu {
 
 /// A back end's list of launches.
-struct LaunchList {
+struct LaunchAccess {
   /// False if the unit's kernels depend on more than its own tasks, and its values' types.
   std::function<bool(const Unit&)> may_repeat;
   std::function<std::size_t()> size;
@@ -17,6 +17,6 @@ struct LaunchList {
   std::function<void(std::size_t launch, const std::function<void(ValueId&)>& rename)> copy;
 };
 
-void emit_units(Emitter& out, const std::vector<Unit>& units, const LaunchList& launches);
+void emit_units(Emitter& out, const std::vector<Unit>& units, const LaunchAccess& launches);
 
 }  // namespace weft::gpu

@@ -63,8 +63,8 @@ void emit_reduce(Emitter& out, const Task& task, const Task* producer = nullptr)
 void emit_scan(Emitter& out, const Task& task);
 
 /// A unit of kind Rows. A few threads hold a row in their registers, through all of its work.
-struct RowProgram {
-  RowProgram(const Emitter& out, const Unit& unit);
+struct FusedRows {
+  FusedRows(const Emitter& out, const Unit& unit);
 
   /// The statements for row `row`, by thread `lane`, which stores only if `live`. The elements of a product that
   /// starts the unit are `product_at(column)`.
@@ -80,6 +80,6 @@ struct RowProgram {
   std::set<ValueId> unstored;
 };
 
-void emit_rows(Emitter& out, const RowProgram& rows);
+void emit_rows(Emitter& out, const FusedRows& rows);
 
 }  // namespace weft::gpu

@@ -4,7 +4,7 @@
 
 namespace weft::gpu {
 
-RowProgram::RowProgram(const Emitter& emitter, const Unit& rows) : out(emitter), unit(rows) {
+FusedRows::FusedRows(const Emitter& emitter, const Unit& rows) : out(emitter), unit(rows) {
   constexpr std::int64_t kLongestForAWarp = 1024;
   constexpr unsigned kWarp = 32, kFewestGeneralPacks = 8;
   const bool length_varies = std::any_of(unit.tasks.begin(), unit.tasks.end(), [&](const Task& task) {
@@ -18,7 +18,7 @@ RowProgram::RowProgram(const Emitter& emitter, const Unit& rows) : out(emitter),
   if (length_varies) packs = std::max(std::bit_ceil(static_cast<unsigned>(packs)), kFewestGeneralPacks);
 }
 
-std::string RowProgram::statements(KernelSource& source) const {
+std::string FusedRows::statements(KernelSource& source) const {
   source.set("packs", packs).set("row_lanes", lanes).set("row_width", width).set_size("columns", unit.columns);
   source.set("over_columns", source.expand(R"(/*unroll*/ for (var j: u32 = 0u; j < $packs; j++) {
 let column: u32 = (j * $row_lanes + lane) * $row_width;
@@ -66,7 +66,7 @@ let i: usize = row;
   return text;
 }
 
-KernelInfo RowProgram::info() const {
+KernelInfo FusedRows::info() const {
   constexpr std::size_t kLongestName = 60;
   const Task& first = unit.tasks[0];
   KernelInfo info{first.info.name, fmt::format("{} in rows of {}", first.info.detail, unit.columns)};
@@ -79,7 +79,7 @@ KernelInfo RowProgram::info() const {
 }
 
 // Spare threads go through the last row again, since all must reach the barriers.
-void emit_rows(Emitter& out, const RowProgram& rows) {
+void emit_rows(Emitter& out, const FusedRows& rows) {
   constexpr int kFewestThreads = 128;
   const int threads = std::max(rows.lanes, kFewestThreads);
   KernelSource source(out);

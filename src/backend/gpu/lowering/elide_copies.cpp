@@ -21,7 +21,7 @@ void read_through_copies(Lowering& lowering) {
   const Links links(lowering);
   for (Unit& unit : lowering.units) {
     Task& task = unit.tasks[0];
-    if (task.maker != Maker::Generated || !lowering.is_anchored(task, Prim::MatMul)) continue;
+    if (task.provider != Provider::Generated || !lowering.is_anchored(task, Prim::MatMul)) continue;
     for (std::size_t i = 0; i < task.operands.size(); ++i) {
       const std::vector<int>& writers = links.writers[task.operands[i].value];
       if (writers.size() != 1 || !lowering.units[writers[0]].tasks[0].is_copy()) continue;
@@ -68,7 +68,7 @@ void forward_writes(Lowering& lowering) {
                                   return lowering.takes_binding(input);
                                 });
     // One binding is left for a table of the anchor's.
-    return task.maker == Maker::Generated && task.writes.size() < kMostWrites &&
+    return task.provider == Provider::Generated && task.writes.size() < kMostWrites &&
            buffers + 1 < lowering.device.most_buffers;
   };
   for (int unit = 0; unit < static_cast<int>(lowering.units.size()); ++unit) {

@@ -35,7 +35,7 @@ class RowBuilder {
     if (task.count != rows_ * columns_) return false;
     if (task.anchor == kNoValue) return true;
     const GraphNode& node = lowering_.graph[task.anchor];
-    return lowering_.device.products_start_rows && task.maker == Maker::Generated && node.is(Prim::MatMul) &&
+    return lowering_.device.products_start_rows && task.provider == Provider::Generated && node.is(Prim::MatMul) &&
            node.dtype() == DType::Float32 && node.shape().back() == columns_ && columns_ <= kWidestProductRow &&
            lowering_.graph.flops(task.anchor) <= 2.0 * kDeepestRowProduct * static_cast<double>(task.count);
   }

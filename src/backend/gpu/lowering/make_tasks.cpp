@@ -42,7 +42,7 @@ void add_step(Lowering& lowering, plan::Step& step) {
   for (const plan::Store& store : step.region.stores) task.writes.push_back({store.source, store.value});
   task.operands = std::move(step.views);
   if (step.anchor == kNoValue || !task.operands.empty()) return;
-  if (graph[step.anchor].is(Prim::Host)) task.maker = Maker::Host;
+  if (graph[step.anchor].is(Prim::Host)) task.provider = Provider::Host;
   for (const ValueId input : graph[step.anchor].inputs) {
     task.operands.push_back(
         {lowering.storage[input], graph[input].dtype(), 0, contiguous_strides(graph[input].shape())});

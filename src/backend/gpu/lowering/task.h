@@ -44,12 +44,12 @@ struct Write {
 };
 
 /// Who computes an anchor.
-enum class Maker : std::uint8_t { Generated, Cublas, Cudnn, Host };
+enum class Provider : std::uint8_t { Generated, Cublas, Cudnn, Host };
 
 /// An anchor or none, and the elementwise work at each of `count` positions. Several tasks may write parts of a value.
 struct Task {
   ValueId anchor = kNoValue;
-  Maker maker = Maker::Generated;
+  Provider provider = Provider::Generated;
   /// The anchor's, with strides for its operands' shapes. Only a generated MatMul and what `reads_views` take others
   /// than dense ones.
   std::vector<plan::Load> operands;

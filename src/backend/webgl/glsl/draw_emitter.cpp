@@ -30,9 +30,9 @@ DrawEmitter::DrawEmitter(const Lowering& lowering, const DeviceLimits& context)
   }
 }
 
-Layout DrawEmitter::layout_of(ValueId value) const {
+TextureLayout DrawEmitter::layout_of(ValueId value) const {
   const auto found = layouts_.find(value);
-  return found != layouts_.end() ? found->second : Layout::plain((*this)[value].type.elements());
+  return found != layouts_.end() ? found->second : TextureLayout::plain((*this)[value].type.elements());
 }
 
 ValueId DrawEmitter::plain_copy(ValueId value) {
@@ -49,8 +49,8 @@ std::string DrawEmitter::texel_reader(KernelSource& source, ValueId value) {
   return source.reader(value, 4) + "_texel";
 }
 
-Layout DrawEmitter::checked_layout(ValueId value, const KernelInfo& user) const {
-  const Layout layout = layout_of(value);
+TextureLayout DrawEmitter::checked_layout(ValueId value, const KernelInfo& user) const {
+  const TextureLayout layout = layout_of(value);
   if (std::int64_t{1} << layout.shift > limits.texture_size) {
     fail("WebGL: {} {} needs a texture of {} texels, but the device's limit is {} by {}", user.name, user.detail,
          layout.texels, limits.texture_size, limits.texture_size);
@@ -61,7 +61,7 @@ Layout DrawEmitter::checked_layout(ValueId value, const KernelInfo& user) const 
 // A vector of the numbers has the binding's offset and the layout. For a small leaf, the next has its elements.
 std::string DrawEmitter::declare_input(KernelSource& source, const Binding& binding, Draw& draw) const {
   const GraphNode& node = (*this)[binding.value];
-  const Layout layout = checked_layout(binding.value, draw.info);
+  const TextureLayout layout = checked_layout(binding.value, draw.info);
   const std::size_t row = draw.numbers.size() / 4;
   for (const std::int64_t number :
        {binding.offset, std::int64_t{layout.shift}, std::int64_t{layout.width() - 1}, layout.block})

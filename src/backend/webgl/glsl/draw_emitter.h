@@ -4,7 +4,7 @@
 #include <map>
 
 #include "backend/gpu/kernels/kernels.h"
-#include "backend/webgl/program.h"
+#include "backend/webgl/draw_list.h"
 
 namespace weft::webgl {
 
@@ -16,10 +16,10 @@ class DrawEmitter final : public Emitter {
   std::vector<Draw> draws;
 
   bool is_output(ValueId value) const { return lowering_.is_output[value]; }
-  Layout layout_of(ValueId value) const;
+  TextureLayout layout_of(ValueId value) const;
   /// The kernel that writes the value has a thread for each texel of a layer. It leaves layer j's in `color<j>`, and a
   /// store goes to `color0`.
-  void set_layout(ValueId value, const Layout& layout) { layouts_.insert_or_assign(value, layout); }
+  void set_layout(ValueId value, const TextureLayout& layout) { layouts_.insert_or_assign(value, layout); }
   /// The texels in a line of the image, if a convolution reads the value. Otherwise 0.
   std::int64_t wanted_block(ValueId value) const { return wanted_blocks_[value]; }
   /// Draws it once.
@@ -32,10 +32,10 @@ class DrawEmitter final : public Emitter {
   void launch(KernelSource& source, KernelInfo info, std::int64_t groups, int threads, std::string_view body) override;
 
  private:
-  Layout checked_layout(ValueId value, const KernelInfo& user) const;
+  TextureLayout checked_layout(ValueId value, const KernelInfo& user) const;
   std::string declare_input(KernelSource& source, const Binding& binding, Draw& draw) const;
 
-  std::map<ValueId, Layout> layouts_;
+  std::map<ValueId, TextureLayout> layouts_;
   std::map<ValueId, ValueId> plain_copies_;
   std::vector<std::int64_t> wanted_blocks_;
 };

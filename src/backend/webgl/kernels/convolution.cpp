@@ -45,8 +45,8 @@ class WindowProduct {
                 is_depthwise_ ? 1 : shapes.taps, shares_ ? to_[2] : period_}),
         source_(tiles_.source),
         image_(out, source_, task.operands[0].value, from_.drop_first(axes_).elements() / 4,
-               Operand::Needs::OneRunToABlock),
-        filter_(out, source_, task.operands[1].value, 1, Operand::Needs::Plain),
+               TexelReader::Needs::OneRunToABlock),
+        filter_(out, source_, task.operands[1].value, 1, TexelReader::Needs::Plain),
         sources_(shares_ ? (tiles_.rows - 1) * window_.stride[0] + window_.size[0] : tiles_.rows) {}
 
   void draw() {
@@ -180,7 +180,7 @@ uint ok${n}_$j = 0u - (uint(at${n}_$j < $length) & uint(at${n}_$j * $stride == s
   const bool shares_;
   Tiles tiles_;
   KernelSource& source_;
-  const Operand image_, filter_;
+  const TexelReader image_, filter_;
   const int sources_;
 };
 

@@ -12,9 +12,9 @@ void draw_filter_gradient(DrawEmitter& out, const Task& task, const ConvShapes& 
   KernelSource& source = tiles.source;
   const auto lines_of = [&](int operand, const Shape& shape) {
     const std::int64_t texels = shape.drop_first(last + 1).elements() / 4;
-    return Operand(out, source, task.operands[operand].value, texels, Operand::Needs::OneRunToABlock);
+    return TexelReader(out, source, task.operands[operand].value, texels, TexelReader::Needs::OneRunToABlock);
   };
-  const Operand image = lines_of(0, x), gradient = lines_of(1, y);
+  const TexelReader image = lines_of(0, x), gradient = lines_of(1, y);
   const auto for_each_texel = [&](const std::string& text) {
     return tiles.repeat(tiles.rows / 4, [&](int) { return text; });
   };

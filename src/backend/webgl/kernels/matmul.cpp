@@ -13,8 +13,10 @@ void find_matrix(KernelSource& source, std::string_view name, const Shape& opera
 // A texel of a has four of the fragment's rows, at one place along the depth.
 void draw_outer_products(DrawEmitter& out, const Task& task, Tiles& tiles) {
   const Shape &a_shape = out.operand_shape(task, 0), &b_shape = out.operand_shape(task, 1);
-  const Operand a(out, tiles.source, task.operands[0].value, a_shape.back() / 4, Operand::Needs::OneRunToABlock);
-  const Operand b(out, tiles.source, task.operands[1].value, b_shape.back() / 4, Operand::Needs::OneRunToABlock);
+  const TexelReader a(out, tiles.source, task.operands[0].value, a_shape.back() / 4,
+                      TexelReader::Needs::OneRunToABlock);
+  const TexelReader b(out, tiles.source, task.operands[1].value, b_shape.back() / 4,
+                      TexelReader::Needs::OneRunToABlock);
   const std::string find =
       a.find("a${j}", "(a_row + 4u * k + uint($j))") + b.find("b${j}", "(b_row + 4u * k + uint($j))");
   std::string text = "uint a_row = $a_matrix, b_row = $b_matrix;\nfor (uint k = first; k < last; k++) {\n";
@@ -26,8 +28,8 @@ void draw_outer_products(DrawEmitter& out, const Task& task, Tiles& tiles) {
 
 void draw_inner_products(DrawEmitter& out, const Task& task, Tiles& tiles, bool transposed) {
   const std::int64_t depth = out.operand_shape(task, 0).back() / 4, b_line = out.operand_shape(task, 1).back() / 4;
-  const Operand a(out, tiles.source, task.operands[0].value, depth, Operand::Needs::WholeRuns);
-  const Operand b(out, tiles.source, task.operands[1].value, b_line, Operand::Needs::Plain);
+  const TexelReader a(out, tiles.source, task.operands[0].value, depth, TexelReader::Needs::WholeRuns);
+  const TexelReader b(out, tiles.source, task.operands[1].value, b_line, TexelReader::Needs::Plain);
   tiles.source.set_size("b_line", b_line);
   std::string text = "uint a_row = $a_matrix + row, weights = $b_matrix * $b_line + ";
   text += transposed ? "column * 4u * $b_line;\n" : "column;\n";

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "backend/webgl/kernels/operand.h"
+#include "backend/webgl/kernels/texel_reader.h"
 
 namespace weft::webgl {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/gpu/kernels/kernels.h"
-#include "backend/webgpu/program.h"
+#include "backend/webgpu/dispatch_list.h"
 
 namespace weft::webgpu {
 

@@ -19,7 +19,7 @@ struct Draw {
 
   KernelInfo info;
   /// Of its targets.
-  Layout layout;
+  TextureLayout layout;
   /// What `glsl_of` takes. It has no sizes, so draws of other shapes have the same.
   std::string kernel = {};
   std::vector<ValueId> targets = {};
@@ -28,7 +28,7 @@ struct Draw {
   std::vector<SmallInput> small_inputs = {};
 };
 
-struct Program {
+struct DrawList {
   /// With further nodes for the kernels' tables and scratch.
   Graph graph;
   /// As in `plan::Schedule`.
@@ -37,6 +37,6 @@ struct Program {
 };
 
 /// Throws if a value is larger than a texture can be.
-Program make_program(Graph graph, const PlanOptions& options, const DeviceLimits& limits);
+DrawList make_draw_list(Graph graph, const PlanOptions& options, const DeviceLimits& limits);
 
 }  // namespace weft::webgl

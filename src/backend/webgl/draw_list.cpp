@@ -1,4 +1,4 @@
-#include "backend/webgl/program.h"
+#include "backend/webgl/draw_list.h"
 
 #include "backend/gpu/lowering/passes.h"
 #include "backend/webgl/fit_graph.h"
@@ -13,8 +13,8 @@ constexpr std::int64_t kBusyFragments = 8192;
 /// steps.
 constexpr std::int64_t kLongestFragmentLoop = 8192;
 
-Program lower_to_draws(Graph graph, const PlanOptions& options, const plan::FusionPolicy& policy,
-                       const DeviceLimits& limits) {
+DrawList lower_to_draws(Graph graph, const PlanOptions& options, const plan::FusionPolicy& policy,
+                        const DeviceLimits& limits) {
   const DeviceTraits device{.group_size = 1,
                             .busy_threads = kBusyFragments,
                             .most_buffers = static_cast<std::size_t>(limits.texture_units),
@@ -46,15 +46,15 @@ void DrawEmitter::emit_task(const Task& task) {
   // clang-format on
 }
 
-Program make_program(Graph graph, const PlanOptions& options, const DeviceLimits& limits) {
+DrawList make_draw_list(Graph graph, const PlanOptions& options, const DeviceLimits& limits) {
   constexpr int kMostAnchorTextures = 4;
   graph = fit_graph(simplify_graph(std::move(graph), options), options);
   const auto takes_epilogue = [](const Graph& g, ValueId id) { return !g[id].is(Prim::Concat); };
   plan::FusionPolicy policy{.takes_epilogue = takes_epilogue, .max_stores = limits.targets};
   const auto fits = [&](const Draw& draw) { return std::ssize(draw.textures) <= limits.texture_units; };
   // Small constants, and several loads of one value, need no unit each. So most graphs fit under the generous policy.
-  Program program = lower_to_draws(graph, options, policy, limits);
-  if (std::all_of(program.draws.begin(), program.draws.end(), fits)) return program;
+  DrawList list = lower_to_draws(graph, options, policy, limits);
+  if (std::all_of(list.draws.begin(), list.draws.end(), fits)) return list;
   policy.max_loads = limits.texture_units - kMostAnchorTextures;
   return lower_to_draws(std::move(graph), options, policy, limits);
 }

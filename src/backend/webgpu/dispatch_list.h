@@ -38,7 +38,7 @@ struct Dispatch {
   std::vector<ValueId> uniforms = {};
 };
 
-struct Program {
+struct DispatchList {
   /// With further nodes for the kernels' tables and scratch.
   Graph graph;
   /// As in `plan::Schedule`.
@@ -49,6 +49,6 @@ struct Program {
 };
 
 /// Throws if a value is larger than a buffer can be.
-Program make_program(Graph graph, const PlanOptions& options, const DeviceLimits& limits);
+DispatchList make_dispatch_list(Graph graph, const PlanOptions& options, const DeviceLimits& limits);
 
 }  // namespace weft::webgpu

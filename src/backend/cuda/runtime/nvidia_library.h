@@ -7,8 +7,9 @@
 
 namespace weft::cuda {
 
-struct SharedLibrary : platform::SharedLibrary {
-  explicit SharedLibrary(const std::string& file)
+/// Adds only the message that says what to install.
+struct NvidiaLibrary : platform::SharedLibrary {
+  explicit NvidiaLibrary(const std::string& file)
       : platform::SharedLibrary(file, std::string("cuda: ") +
                                           (file.starts_with("libcuda.") ? "NVIDIA's driver" : "a library") +
                                           " is missing. Install it, or add its folder to LD_LIBRARY_PATH") {}

@@ -6,7 +6,7 @@ namespace weft::webgl {
 
 /// How a product reads an operand: as runs of texels, such as rows or an image's lines. It finds a run once, and then
 /// steps along it. All arguments are names, or in brackets.
-class Operand {
+class TexelReader {
  public:
   enum class Needs : std::uint8_t {
     /// Runs that no block cuts.
@@ -18,7 +18,7 @@ class Operand {
   };
 
   /// If the value lies otherwise, this first draws a plain copy.
-  Operand(DrawEmitter& out, KernelSource& source, ValueId value, std::int64_t run_texels, Needs needs);
+  TexelReader(DrawEmitter& out, KernelSource& source, ValueId value, std::int64_t run_texels, Needs needs);
 
   /// Declares the `uint`s `NAME_start` and `NAME_layer`.
   std::string find(std::string_view name, std::string_view run) const;

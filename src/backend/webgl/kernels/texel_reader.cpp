@@ -1,12 +1,12 @@
-#include "backend/webgl/kernels/operand.h"
+#include "backend/webgl/kernels/texel_reader.h"
 
 #include <bit>
 
 namespace weft::webgl {
 
-Operand::Operand(DrawEmitter& out, KernelSource& source, ValueId value, std::int64_t run_texels, Needs needs) {
+TexelReader::TexelReader(DrawEmitter& out, KernelSource& source, ValueId value, std::int64_t run_texels, Needs needs) {
   const bool may_have_layers = !out[value].is_leaf() && needs != Needs::Plain;
-  Layout layout = out.layout_of(value);
+  TextureLayout layout = out.layout_of(value);
   const bool suits = needs == Needs::WholeRuns ? layout.block % run_texels == 0
                                                : needs == Needs::OneRunToABlock && layout.block == run_texels;
   if (layout.layers > 1 && !suits) layout = out.layout_of(value = out.plain_copy(value));
@@ -21,7 +21,7 @@ Operand::Operand(DrawEmitter& out, KernelSource& source, ValueId value, std::int
   last_layer_ = source.size(layout.layers - 1);
 }
 
-std::string Operand::find(std::string_view name, std::string_view run) const {
+std::string TexelReader::find(std::string_view name, std::string_view run) const {
   if (block_.empty()) return fmt::format("uint {0}_start = {1} * {2}, {0}_layer = 0u;\n", name, run, length_);
   const std::string block = runs_in_a_block_.empty() ? std::string(run) : fmt::format("{} / {}", run, runs_in_a_block_);
   const std::string rest =
@@ -30,7 +30,7 @@ std::string Operand::find(std::string_view name, std::string_view run) const {
                      name, block, layer_bits_, block_, rest, last_layer_);
 }
 
-std::string Operand::fetch(std::string_view at, std::string_view layer) const {
+std::string TexelReader::fetch(std::string_view at, std::string_view layer) const {
   return fmt::format("{}({}, {})", fetch_, at, layer);
 }
 

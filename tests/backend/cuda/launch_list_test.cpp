@@ -1,5 +1,5 @@
 // What can be checked without a GPU: which launches a graph becomes, and that their code compiles.
-#include "backend/cuda/codegen/program.h"
+#include "backend/cuda/codegen/launch_list.h"
 
 #include <fstream>
 #include <set>
@@ -13,33 +13,33 @@
 namespace weft::test {
 namespace {
 
-cuda::Program program_of(const GpuCase& row, Precision precision, int architecture = 90) {
+cuda::LaunchList launches_of(const GpuCase& row, Precision precision, int architecture = 90) {
   const PlanOptions options{.precision = precision};
   const cuda::Target target{
       .architecture = architecture, .has_cublas = [] { return true; }, .has_cudnn = [] { return true; }};
   Tensors inputs;
   for (const Shape& shape : row.shapes)
     inputs.push_back(from_buffer({shape}, Buffer::allocate(TensorType{shape}.bytes())));
-  return cuda::make_program(plan::optimize(traced_graph(row.function, inputs), options, host_backend()), options,
-                            target);
+  return cuda::make_launch_list(plan::optimize(traced_graph(row.function, inputs), options, host_backend()), options,
+                                target);
 }
 
-TEST(CudaProgram, FusesAsExpected) {
+TEST(CudaLaunchList, FusesAsExpected) {
   for (const GpuCase& row : gpu_cases()) {
     const auto expect = [&](Precision precision, const std::vector<std::string>& words, std::size_t most) {
-      const cuda::Program program = program_of(row, precision);
+      const cuda::LaunchList list = launches_of(row, precision);
       std::string text = row.name + ":\n";
-      for (const cuda::Launch& launch : program.launches) text += launch.info.name + " " + launch.info.detail + "\n";
+      for (const cuda::Launch& launch : list.launches) text += launch.info.name + " " + launch.info.detail + "\n";
       for (const std::string& word : words)
         EXPECT_NE(text.find(word), std::string::npos) << word << " is not in " << text;
-      EXPECT_TRUE(most == 0 || program.launches.size() <= most) << text;
+      EXPECT_TRUE(most == 0 || list.launches.size() <= most) << text;
     };
     expect(Precision::Float32, row.launches, row.most_launches);
     if (!row.bf16_launches.empty()) expect(Precision::Bf16, row.bf16_launches, 0);
   }
 }
 
-TEST(CudaProgram, EveryKernelCompiles) {
+TEST(CudaLaunchList, EveryKernelCompiles) {
 #ifndef WEFT_REQUIRE_CUDA
   try {
     cuda::compiler_version();
@@ -49,38 +49,38 @@ TEST(CudaProgram, EveryKernelCompiles) {
 #endif
   std::set<std::string> sources;
   std::set<std::string> for_oldest;
-  const auto add = [](const cuda::Program& program, std::set<std::string>& to) {
-    for (const cuda::Launch& launch : program.launches) {
-      if (!launch.source.empty()) to.insert(cuda::program_text(launch));
+  const auto add = [](const cuda::LaunchList& list, std::set<std::string>& to) {
+    for (const cuda::Launch& launch : list.launches) {
+      if (!launch.source.empty()) to.insert(cuda::nvrtc_source(launch));
     }
   };
   for (const GpuCase& row : gpu_cases()) {
-    add(program_of(row, Precision::Tf32), sources);
-    if (row.name == "residual_block") add(program_of(row, Precision::Bf16), sources);
-    if (row.name == "cross_entropy") add(program_of(row, Precision::Tf32, 75), for_oldest);
+    add(launches_of(row, Precision::Tf32), sources);
+    if (row.name == "residual_block") add(launches_of(row, Precision::Bf16), sources);
+    if (row.name == "cross_entropy") add(launches_of(row, Precision::Tf32, 75), for_oldest);
     if (row.name != "attention_scores") continue;
-    add(program_of(row, Precision::Bf16), sources);
-    add(program_of(row, Precision::Tf32, 75), for_oldest);
+    add(launches_of(row, Precision::Bf16), sources);
+    add(launches_of(row, Precision::Tf32, 75), for_oldest);
   }
-  for (const auto& [list, architecture] : {std::pair{&sources, 90}, {&for_oldest, 75}}) {
+  for (const auto& [texts, architecture] : {std::pair{&sources, 90}, {&for_oldest, 75}}) {
     for (const std::string& code :
-         cuda::compile_programs(std::vector<std::string_view>(list->begin(), list->end()), architecture)) {
+         cuda::compile_programs(std::vector<std::string_view>(texts->begin(), texts->end()), architecture)) {
       EXPECT_TRUE(code.starts_with("\177ELF"));
     }
   }
 }
 
-TEST(CudaProgram, ACardThatTheCompilerDoesNotKnowGetsPtx) {
+TEST(CudaLaunchList, ACardThatTheCompilerDoesNotKnowGetsPtx) {
   try {
     cuda::compiler_version();
   } catch (const Error& error) {
     GTEST_SKIP() << error.what();
   }
-  const std::string text = cuda::program_text(program_of(gpu_cases()[0], Precision::Float32).launches[0]);
+  const std::string text = cuda::nvrtc_source(launches_of(gpu_cases()[0], Precision::Float32).launches[0]);
   EXPECT_NE(cuda::compile_programs(std::vector<std::string_view>{text}, 990)[0].find(".target sm_"), std::string::npos);
 }
 
-TEST(CudaProgram, TheDiskCacheDropsOnlyItsOwnOldestFiles) {
+TEST(CudaLaunchList, TheDiskCacheDropsOnlyItsOwnOldestFiles) {
   namespace fs = std::filesystem;
   const fs::path folder = fs::path(testing::TempDir()) / "weft_kernel_cache_test";
   fs::create_directories(folder);
@@ -94,7 +94,7 @@ TEST(CudaProgram, TheDiskCacheDropsOnlyItsOwnOldestFiles) {
   fs::remove_all(folder);
 }
 
-TEST(CudaProgram, MapsKnowWhatTheyKeep) {
+TEST(CudaLaunchList, MapsKnowWhatTheyKeep) {
   const cuda::IndexMap columns({6, 8}, {32, 1}, 8);
   EXPECT_TRUE(columns.keeps_runs(4));
   EXPECT_TRUE(columns.keeps_rows(6, 6 * 32));

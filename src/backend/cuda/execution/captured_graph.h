@@ -8,13 +8,13 @@
 namespace weft::cuda {
 
 /// A program's launches as one CUDA graph, in which only what the layout says has to wait does.
-class Recording {
+class CapturedGraph {
  public:
   /// `queue(index, stream)` queues one launch. The caller holds the device's lock.
-  Recording(const Layout& layout, const std::function<void(int, CUstream)>& queue);
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording();
+  CapturedGraph(const MemoryLayout& layout, const std::function<void(int, CUstream)>& queue);
+  CapturedGraph(const CapturedGraph&) = delete;
+  CapturedGraph& operator=(const CapturedGraph&) = delete;
+  ~CapturedGraph();
 
   void replay() const;
 

@@ -8,11 +8,11 @@
 namespace weft::cuda {
 namespace {
 
-void emit_library_call(Emitter& out, const Task& task) {
-  Launch launch{.info = task.info, .maker = task.maker, .anchor = task.anchor};
+void emit_library_call(CudaEmitter& out, const Task& task) {
+  Launch launch{.info = task.info, .provider = task.provider, .anchor = task.anchor};
   for (const plan::Load& operand : task.operands) launch.arguments.push_back({.value = operand.value, .is_read = true});
   launch.arguments.push_back({.value = task.writes[0].value, .is_written = true});
-  if (task.maker != Maker::Host) {
+  if (task.provider != Provider::Host) {
     const BlasEpilogue epilogue = match_blas_epilogue(out.graph, task).value();
     for (const Read* read : {epilogue.bias, epilogue.addend}) {
       if (read != nullptr) launch.arguments.push_back({.value = read->value, .is_read = true});
@@ -21,16 +21,16 @@ void emit_library_call(Emitter& out, const Task& task) {
     launch.adds_addend = epilogue.addend != nullptr;
     launch.applies_relu = epilogue.relu;
   }
-  launch.info.detail += task.maker == Maker::Cublas  ? " cuBLASLt"
-                        : task.maker == Maker::Cudnn ? " cuDNN"
-                                                     : " on the host";
+  launch.info.detail += task.provider == Provider::Cublas  ? " cuBLASLt"
+                        : task.provider == Provider::Cudnn ? " cuDNN"
+                                                           : " on the host";
   out.launches.push_back(std::move(launch));
 }
 
 // Positions past this would leave no room in 32 bits for the sums that make them.
 constexpr std::int64_t kFewestWideElements = std::int64_t{1} << 30;
 
-bool has_wide_positions(const Emitter& out, const Unit& unit, const Launch& launch) {
+bool has_wide_positions(const CudaEmitter& out, const Unit& unit, const Launch& launch) {
   const auto is_large = [&](const Argument& each) {
     return each.value != kNoValue && out[each.value].type.elements() >= kFewestWideElements;
   };
@@ -42,17 +42,17 @@ bool has_wide_positions(const Emitter& out, const Unit& unit, const Launch& laun
 void choose_arguments(std::vector<Launch>& launches, ShapeFamily& family, bool is_general) {
   std::vector<std::int64_t> sizes;
   for (const Launch& launch : launches) sizes.insert(sizes.end(), launch.sizes.begin(), launch.sizes.end());
-  const std::vector<std::int64_t> steady = family.steady_among(std::move(sizes));
+  const std::vector<std::int64_t> invariant = family.invariant_sizes(std::move(sizes));
   if (!is_general) return;
   for (Launch& launch : launches) {
     for (const std::int64_t size : launch.sizes)
-      launch.is_argument.push_back(!std::binary_search(steady.begin(), steady.end(), size));
+      launch.is_argument.push_back(!std::binary_search(invariant.begin(), invariant.end(), size));
   }
 }
 
 }  // namespace
 
-void Emitter::emit_unit(int index) {
+void CudaEmitter::emit_unit(int index) {
   // The pointers of this many tasks fit among a kernel's parameters.
   constexpr std::size_t kMostTasksWithoutTable = 4;
   const Unit& unit = lowering_.units[index];
@@ -62,18 +62,18 @@ void Emitter::emit_unit(int index) {
   } else if (unit.kind == Unit::Batch && unit.tasks.size() > kMostTasksWithoutTable) {
     emit_batch(*this, unit);
   } else if (unit.kind == Unit::Rows && lowering_.is_anchored(unit.tasks[0], Prim::MatMul)) {
-    const RowProgram rows = row_program(index);
+    const FusedRows rows = fused_rows(index);
     emit_product(*this, unit.tasks[0], &rows);
-  } else if (unit.kind == Unit::Rows && is_sweep(unit, graph)) {
-    emit_sweep(*this, row_program(index));
+  } else if (unit.kind == Unit::Rows && needs_row_passes(unit, graph)) {
+    emit_row_passes(*this, fused_rows(index));
   } else {
     gpu::Emitter::emit_unit(index);
   }
   for (Launch& launch : std::span(launches).subspan(first)) launch.is_wide = has_wide_positions(*this, unit, launch);
 }
 
-void Emitter::emit_task(const Task& task) {
-  if (task.maker != Maker::Generated) return emit_library_call(*this, task);
+void CudaEmitter::emit_task(const Task& task) {
+  if (task.provider != Provider::Generated) return emit_library_call(*this, task);
   if (is_tiled_attention(graph, task)) return emit_tiled_attention(*this, task);
   if (is_thin_product(*this, task)) return emit_thin_product(*this, task);
   if (is_short_attention(*this, task)) return emit_short_attention(*this, task);
@@ -86,34 +86,36 @@ void Emitter::emit_task(const Task& task) {
   gpu::Emitter::emit_task(task);
 }
 
-void Emitter::launch(KernelSource& source, KernelInfo info, std::int64_t groups, int threads, std::string_view body) {
+void CudaEmitter::launch(KernelSource& source, KernelInfo info, std::int64_t groups, int threads,
+                         std::string_view body) {
   launches.push_back(make_launch(source, std::move(info), groups, threads, body));
   launches.back().headers = {header::kReductions};
 }
 
-void Emitter::define_fold(KernelSource& source, const std::string& name, Lanes lanes, int width) const {
+void CudaEmitter::define_fold(KernelSource& source, const std::string& name, Lanes lanes, int width) const {
   if (lanes.step != 1 || width != 1) return gpu::Emitter::define_fold(source, name, lanes, width);
   source.set("fold", name).set("lanes", lanes.count);
   source.add("fn $fold(local: u32, value: $V) -> $V { return across_lanes<$lanes>(value, $combine); }");
 }
 
-void Emitter::emit_map(Source& source, const Task& task, int width, const std::string& anchor,
-                       std::initializer_list<const char*> headers) {
+void CudaEmitter::emit_map(CudaSource& source, const Task& task, int width, const std::string& anchor,
+                           std::initializer_list<const char*> headers) {
   source.define_finish(task, width);
   source.line("const usize i = thread * {};\nif (i < {}) finish(i, {});", width, source.size(task.count), anchor);
   launches.push_back(source.launch(task.info, headers, ceil_div(task.count / width, 256)));
 }
 
-Program make_program(Graph graph, const PlanOptions& options, const Target& target, Sizes sizes, std::int64_t variant) {
+LaunchList make_launch_list(Graph graph, const PlanOptions& options, const Target& target, Sizes sizes,
+                            std::int64_t variant) {
   Lowering lowering = lower(std::move(graph), options, target);
   std::vector<Overwrite> overwrites = find_overwrites(lowering);
-  Emitter out(lowering, target, usable_precision(options, target));
+  CudaEmitter out(lowering, target, usable_precision(options, target));
   const auto family = sizes == Sizes::AsSeen ? ShapeFamily::of(lowering.graph, variant ^ options.optimize) : nullptr;
   if (family != nullptr) out.varying_axes = family->add(lowering.graph);
   // The others name a node of the graph in their launches, or look beyond their own tasks.
   const auto may_repeat = [&](const Unit& unit) {
     const Task& first = unit.tasks[0];
-    return unit.kind != Unit::Chain && first.maker == Maker::Generated &&
+    return unit.kind != Unit::Chain && first.provider == Provider::Generated &&
            !lowering.is_anchored(first, Prim::AttentionGrad);
   };
   const auto copy = [&](std::size_t index, const auto& rename) {

@@ -1,4 +1,4 @@
-#include "backend/webgpu/program.h"
+#include "backend/webgpu/dispatch_list.h"
 
 #include "backend/gpu/codegen/repeats.h"
 #include "backend/gpu/lowering/passes.h"
@@ -7,7 +7,8 @@
 namespace weft::webgpu {
 namespace {
 
-Program lower(Graph graph, const PlanOptions& options, const plan::FusionPolicy& policy, const DeviceLimits& limits) {
+DispatchList lower(Graph graph, const PlanOptions& options, const plan::FusionPolicy& policy,
+                   const DeviceLimits& limits) {
   const DeviceTraits device{.group_size = kGroupSize,
                             .busy_threads = kEnoughThreads,
                             .most_buffers = static_cast<std::size_t>(limits.storage_buffers),
@@ -34,15 +35,15 @@ Program lower(Graph graph, const PlanOptions& options, const plan::FusionPolicy&
   };
   emit_units(out, lowering.units, {may_repeat, [&] { return out.dispatches.size(); }, copy});
   out.add_values_to(lowering.graph);
-  Program program{std::move(lowering.graph), std::move(lowering.storage), {}, std::move(out.dispatches)};
-  for (const GraphNode& node : program.graph.nodes) program.values.push_back(value_of(node));
-  return program;
+  DispatchList list{std::move(lowering.graph), std::move(lowering.storage), {}, std::move(out.dispatches)};
+  for (const GraphNode& node : list.graph.nodes) list.values.push_back(value_of(node));
+  return list;
 }
 
-void check_sizes(const Program& program, const DeviceLimits& limits) {
-  for (const Dispatch& dispatch : program.dispatches) {
+void check_sizes(const DispatchList& list, const DeviceLimits& limits) {
+  for (const Dispatch& dispatch : list.dispatches) {
     for (const ValueId id : dispatch.buffers) {
-      const std::int64_t bytes = program.values[id].elements * std::int64_t{kWordBytes};
+      const std::int64_t bytes = list.values[id].elements * std::int64_t{kWordBytes};
       if (bytes <= limits.buffer_bytes) continue;
       fail("WebGPU: {} {} needs a buffer of {} bytes, but the adapter's limit is {}", dispatch.info.name,
            dispatch.info.detail, bytes, limits.buffer_bytes);
@@ -69,7 +70,7 @@ void ShaderEmitter::emit_task(const Task& task) {
   // clang-format on
 }
 
-Program make_program(Graph graph, const PlanOptions& options, const DeviceLimits& limits) {
+DispatchList make_dispatch_list(Graph graph, const PlanOptions& options, const DeviceLimits& limits) {
   constexpr int kMostAnchorOperands = 4;
   graph = simplify_graph(std::move(graph), options);
   // An attention's masks may need all the bindings.
@@ -79,14 +80,14 @@ Program make_program(Graph graph, const PlanOptions& options, const DeviceLimits
   plan::FusionPolicy policy{.takes_epilogue = takes_epilogue, .max_stores = std::min(limits.storage_buffers / 2, 8)};
   const auto fits = [&](const Dispatch& dispatch) { return std::ssize(dispatch.buffers) <= limits.storage_buffers; };
   // Loads of uniforms, and loads of one value, need no binding each. So most graphs fit under the generous policy.
-  Program program = lower(graph, options, policy, limits);
-  if (!std::all_of(program.dispatches.begin(), program.dispatches.end(), fits)) {
+  DispatchList list = lower(graph, options, policy, limits);
+  if (!std::all_of(list.dispatches.begin(), list.dispatches.end(), fits)) {
     policy.max_stores = std::min(policy.max_stores, kMostAnchorOperands);
     policy.max_loads = limits.storage_buffers - kMostAnchorOperands - 1;
-    program = lower(std::move(graph), options, policy, limits);
+    list = lower(std::move(graph), options, policy, limits);
   }
-  check_sizes(program, limits);
-  return program;
+  check_sizes(list, limits);
+  return list;
 }
 
 }  // namespace weft::webgpu

@@ -1,9 +1,9 @@
-#include "backend/cuda/execution/recording.h"
+#include "backend/cuda/execution/captured_graph.h"
 
 namespace weft::cuda {
 namespace {
 
-void record_launches(const Layout& layout, const std::function<void(int, CUstream)>& queue, CUstream stream) {
+void capture_launches(const MemoryLayout& layout, const std::function<void(int, CUstream)>& queue, CUstream stream) {
   const Driver& api = driver();
   // A library call may be several nodes. These are the last of each launch.
   std::vector<std::vector<CUgraphNode>> ends(layout.launches.size());
@@ -34,13 +34,13 @@ void record_launches(const Layout& layout, const std::function<void(int, CUstrea
 
 }  // namespace
 
-Recording::Recording(const Layout& layout, const std::function<void(int, CUstream)>& queue) {
+CapturedGraph::CapturedGraph(const MemoryLayout& layout, const std::function<void(int, CUstream)>& queue) {
   const Driver& api = driver();
-  CUstream stream = Device::get().recorder;
+  CUstream stream = Device::get().capture_stream;
   require_success(api.cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED), "record a graph");
   CUgraph recorded = nullptr;
   try {
-    record_launches(layout, queue, stream);
+    capture_launches(layout, queue, stream);
   } catch (...) {
     if (api.cuStreamEndCapture(stream, &recorded) == CUDA_SUCCESS) api.cuGraphDestroy(recorded);
     throw;
@@ -52,9 +52,9 @@ Recording::Recording(const Layout& layout, const std::function<void(int, CUstrea
 }
 
 // The driver frees a graph that is still running once it ends.
-Recording::~Recording() { driver().cuGraphExecDestroy(graph_); }
+CapturedGraph::~CapturedGraph() { driver().cuGraphExecDestroy(graph_); }
 
-void Recording::replay() const {
+void CapturedGraph::replay() const {
   require_success(driver().cuGraphLaunch(graph_, Device::get().stream), "launch a graph");
 }
 

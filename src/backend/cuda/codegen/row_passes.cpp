@@ -22,9 +22,9 @@ bool counts_up(const GraphNode& node) {
                      [&](const std::int32_t& value) { return value == &value - values; });
 }
 
-class Sweep {
+class RowPassKernel {
  public:
-  Sweep(Emitter& out, const RowProgram& rows)
+  RowPassKernel(CudaEmitter& out, const FusedRows& rows)
       : out_(out),
         unit_(rows.unit),
         info_(rows.info()),
@@ -45,7 +45,7 @@ class Sweep {
     source_.add("const usize first = (group % $tiles * $lanes + local % $lanes) * $run;");
     if (!sums_.empty()) source_.add("Pack<float, 4> sums[$sums][$packs] = {};");
     if (passes_ == 1) hold_columns();
-    source_.add("const auto sweep = [&](usize row) {");
+    source_.add("const auto process_row = [&](usize row) {");
     hold_rows();
     declare_results();
     for (int pass = 0; pass < passes_; ++pass) print_pass(pass);
@@ -53,10 +53,10 @@ class Sweep {
     if (passes_ == 1) {
       source_.add(R"(if (first >= $columns) row = $rows;
 /*unroll 1*/ for (; row + ($at_once - 1) * $row_step < $rows; row += $at_once * $row_step) {
-  UNROLL for (u32 n = 0; n < $at_once; ++n) sweep(row + n * $row_step);
+  UNROLL for (u32 n = 0; n < $at_once; ++n) process_row(row + n * $row_step);
 })");
     }
-    source_.add("/*unroll 1*/ for (; row < $rows; row += $row_step) sweep(row);");
+    source_.add("/*unroll 1*/ for (; row < $rows; row += $row_step) process_row(row);");
     const ValueId partial =
         sums_.empty() ? kNoValue : out_.scratch(parts_ * std::ssize(sums_) * unit_.columns, DType::Float32);
     if (partial != kNoValue) {
@@ -66,7 +66,8 @@ class Sweep {
   if (local < $lanes && column < $columns) $partial((group / $tiles * $sums + n / $packs) * $columns + column, total);
 })");
     }
-    out_.launches.push_back(source_.launch(info_, {header::kReductions, header::kSweep}, tiles_ * parts_, threads_));
+    out_.launches.push_back(
+        source_.launch(info_, {header::kReductions, header::kRowPasses}, tiles_ * parts_, threads_));
     out_.launches.back().resident_blocks = resident_blocks_;
     out_.launches.back().shared_bytes = shared_bytes_;
     if (partial != kNoValue) emit_join(partial);
@@ -74,7 +75,7 @@ class Sweep {
 
  private:
   enum class Form : std::uint8_t { Wide, PerRow, RowReduction, ColumnSum };
-  struct Step {
+  struct ScheduledTask {
     const Task* task;
     Form form;
     /// The pass before which a row's task runs, or in which any other does.
@@ -90,17 +91,17 @@ class Sweep {
   void classify_tasks() {
     const auto pass_of = [&](ValueId value) { return known_from_.contains(value) ? known_from_[value] : 0; };
     for (const Task& task : unit_.tasks) {
-      Step step{&task, sums_columns(task, out_.graph) ? Form::ColumnSum
-                       : task.anchor != kNoValue      ? Form::RowReduction
-                       : task.count == unit_.rows     ? Form::PerRow
-                                                      : Form::Wide};
-      if (task.anchor != kNoValue) step.terms_pass = pass_of(task.operands[0].value);
-      step.pass = step.terms_pass + (step.form == Form::RowReduction ? 1 : 0);
-      for (const Read& read : task.reads) step.pass = std::max(step.pass, pass_of(read.value));
-      for (const Write& write : task.writes) known_from_[write.value] = step.pass;
-      passes_ = std::max(passes_, step.pass + 1);
-      if (step.form == Form::ColumnSum) sums_.push_back(&task);
-      steps_.push_back(step);
+      ScheduledTask entry{&task, sums_columns(task, out_.graph) ? Form::ColumnSum
+                                 : task.anchor != kNoValue      ? Form::RowReduction
+                                 : task.count == unit_.rows     ? Form::PerRow
+                                                                : Form::Wide};
+      if (task.anchor != kNoValue) entry.terms_pass = pass_of(task.operands[0].value);
+      entry.pass = entry.terms_pass + (entry.form == Form::RowReduction ? 1 : 0);
+      for (const Read& read : task.reads) entry.pass = std::max(entry.pass, pass_of(read.value));
+      for (const Write& write : task.writes) known_from_[write.value] = entry.pass;
+      passes_ = std::max(passes_, entry.pass + 1);
+      if (entry.form == Form::ColumnSum) sums_.push_back(&task);
+      schedule_.push_back(entry);
     }
   }
 
@@ -110,10 +111,10 @@ class Sweep {
         inputs_[value] = Reading::Otherwise;
     };
     const Shape shape{unit_.rows, unit_.columns};
-    for (const Step& step : steps_) {
-      for (const plan::Load& terms : step.task->operands) note(terms.value, Reading::Whole);
-      for (const Read& read : step.task->reads) {
-        note(read.value, step.form != Form::Wide  ? (read.map.is_identity() ? Reading::ByRow : Reading::Otherwise)
+    for (const ScheduledTask& entry : schedule_) {
+      for (const plan::Load& terms : entry.task->operands) note(terms.value, Reading::Whole);
+      for (const Read& read : entry.task->reads) {
+        note(read.value, entry.form != Form::Wide ? (read.map.is_identity() ? Reading::ByRow : Reading::Otherwise)
                          : read.map.is_identity() ? Reading::Whole
                          : read.map == IndexMap(shape, {1, 0}) ? Reading::ByRow
                          : read.map == IndexMap(shape, {0, 1}) ? Reading::ByColumn
@@ -207,71 +208,71 @@ class Sweep {
   }
 
   void declare_results() {
-    for (const Step& step : steps_) {
-      for (const Write& write : step.task->writes) {
-        if (!write.maps.empty() || step.form == Form::ColumnSum) continue;
-        hold(write.value, step.form == Form::Wide ? width_ : 1);
+    for (const ScheduledTask& entry : schedule_) {
+      for (const Write& write : entry.task->writes) {
+        if (!write.maps.empty() || entry.form == Form::ColumnSum) continue;
+        hold(write.value, entry.form == Form::Wide ? width_ : 1);
         source_.add("$R $name;");
       }
     }
   }
 
   // Sets `$total`, `$combine` and the types of its terms.
-  void describe_reduction(const Step& step) {
-    const std::string number = std::to_string(&step - steps_.data());
+  void describe_reduction(const ScheduledTask& entry) {
+    const std::string number = std::to_string(&entry - schedule_.data());
     source_.set("total", "total" + number)
         .set("combine", "combine" + number)
-        .set_element(out_.node(*step.task).dtype(), width_);
+        .set_element(out_.node(*entry.task).dtype(), width_);
   }
 
   void print_row_tasks(int pass) {
-    for (const Step& step : steps_) {
-      if (step.form == Form::RowReduction && step.terms_pass == pass) {
-        const GraphNode& node = out_.node(*step.task);
-        define_combine(source_, node.as<ReduceAttrs>().op, node.dtype(), std::to_string(&step - steps_.data()));
-        describe_reduction(step);
+    for (const ScheduledTask& entry : schedule_) {
+      if (entry.form == Form::RowReduction && entry.terms_pass == pass) {
+        const GraphNode& node = out_.node(*entry.task);
+        define_combine(source_, node.as<ReduceAttrs>().op, node.dtype(), std::to_string(&entry - schedule_.data()));
+        describe_reduction(entry);
         source_.add("$T $total = $identity;");
       }
-      if (step.pass != pass || (step.form != Form::RowReduction && step.form != Form::PerRow)) continue;
+      if (entry.pass != pass || (entry.form != Form::RowReduction && entry.form != Form::PerRow)) continue;
       source_.add("{ const usize i = row;");
-      if (step.form == Form::RowReduction) {
-        describe_reduction(step);
+      if (entry.form == Form::RowReduction) {
+        describe_reduction(entry);
         source_.add("$T anchor = across_lanes<$lanes>($total, $combine);");
-        if (out_.node(*step.task).is(ReduceOp::Mean)) source_.add("anchor /= float($columns);");
+        if (out_.node(*entry.task).is(ReduceOp::Mean)) source_.add("anchor /= float($columns);");
       }
       Registers registers = registers_;
       registers.stores_if = source_.expand("local % $lanes == 0");
-      source_.set("formula", source_.formula(*step.task, 1, registers)).add("$formula}");
+      source_.set("formula", source_.formula(*entry.task, 1, registers)).add("$formula}");
     }
   }
 
   void print_pass(int pass) {
     print_row_tasks(pass);
     open_columns();
-    for (const Step& step : steps_) {
-      const Task& task = *step.task;
-      if (step.form == Form::Wide && step.pass <= pass) {
+    for (const ScheduledTask& entry : schedule_) {
+      const Task& task = *entry.task;
+      if (entry.form == Form::Wide && entry.pass <= pass) {
         Registers registers = registers_;
         for (const Write& write : task.writes) {
-          if (step.pass < pass) registers.unstored.insert(write.value);
+          if (entry.pass < pass) registers.unstored.insert(write.value);
         }
         source_.set("formula", source_.formula(task, width_, registers)).add("{\n$formula}");
       }
-      if (task.anchor == kNoValue || step.terms_pass != pass) continue;
+      if (task.anchor == kNoValue || entry.terms_pass != pass) continue;
       const auto held = registers_.held.find(task.operands[0].value);
       source_.set("x", held != registers_.held.end() ? held->second.name
                                                      : source_.reader(task.operands[0].value, width_) + "(i)");
-      describe_reduction(step);
+      describe_reduction(entry);
       source_.set("n", std::find(sums_.begin(), sums_.end(), &task) - sums_.begin());
-      source_.add(step.form == Form::ColumnSum ? "{ const $V x = $x; for_lanes sums[$n][j][e] += x[e]; }"
-                                               : "{ const $V x = $x; $each $total = $combine($total, x$e); }");
+      source_.add(entry.form == Form::ColumnSum ? "{ const $V x = $x; for_lanes sums[$n][j][e] += x[e]; }"
+                                                : "{ const $V x = $x; $each $total = $combine($total, x$e); }");
     }
     source_.add("}");
   }
 
   void emit_join(ValueId partial) {
     const int lanes = parts_ > 256 ? 2 : parts_ > 64 ? 8 : 32;
-    Source source(out_);
+    CudaSource source(out_);
     source.set("partial", source.input(partial, DType::Float32)).set("lanes", lanes).set("sums", std::ssize(sums_));
     source.set_size("parts", parts_).set_size("rows", unit_.rows).set_size("columns", unit_.columns);
     source.add(
@@ -286,15 +287,15 @@ class Sweep {
     source.add("});");
     out_.launches.push_back(
         source.launch({sums_[0]->info.name, fmt::format("joins its parts: {} column sums", sums_.size())},
-                      {header::kSweep}, ceil_div(std::ssize(sums_) * unit_.columns / 4, lanes)));
+                      {header::kRowPasses}, ceil_div(std::ssize(sums_) * unit_.columns / 4, lanes)));
   }
 
-  Emitter& out_;
+  CudaEmitter& out_;
   const Unit& unit_;
   const KernelInfo info_;
-  Source source_;
+  CudaSource source_;
   Registers registers_;
-  std::vector<Step> steps_;
+  std::vector<ScheduledTask> schedule_;
   std::vector<const Task*> sums_;
   /// For each value that the unit makes, the first pass that has it.
   std::map<ValueId, int> known_from_;
@@ -309,11 +310,11 @@ class Sweep {
 
 }  // namespace
 
-bool is_sweep(const Unit& unit, const Graph& graph) {
+bool needs_row_passes(const Unit& unit, const Graph& graph) {
   return unit.columns > kLongestRowInRegisters ||
          std::any_of(unit.tasks.begin(), unit.tasks.end(), [&](const Task& task) { return sums_columns(task, graph); });
 }
 
-void emit_sweep(Emitter& out, const RowProgram& rows) { Sweep(out, rows).emit(); }
+void emit_row_passes(CudaEmitter& out, const FusedRows& rows) { RowPassKernel(out, rows).emit(); }
 
 }  // namespace weft::cuda

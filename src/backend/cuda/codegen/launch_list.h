@@ -21,7 +21,7 @@ struct Launch {
   KernelInfo info;
   std::vector<Argument> arguments;
 
-  /// The kernel's body, in CUDA and in the language of `KernelSource`. See `program_text`.
+  /// The kernel's body, in CUDA and in the language of `KernelSource`. See `nvrtc_source`.
   std::string source = {};
   /// The declarations of its pointers.
   std::string parameters = {};
@@ -29,7 +29,7 @@ struct Launch {
   std::vector<std::int64_t> sizes = {};
   /// For each size, whether it is to follow the pointers as an argument. If this is empty, all are constants.
   std::vector<bool> is_argument = {};
-  /// Stands for all of `program_text` but the sizes. Copies of a launch then need not be hashed again.
+  /// Stands for all of `nvrtc_source` but the sizes. Copies of a launch then need not be hashed again.
   std::optional<Fingerprint> text_key = {};
   /// Whether positions have 64 bits.
   bool is_wide = false;
@@ -44,7 +44,7 @@ struct Launch {
   bool is_transient = false;
 
   /// Otherwise: the anchor's operands, its output, then the bias and the addend of the epilogue.
-  Maker maker = Maker::Generated;
+  Provider provider = Provider::Generated;
   ValueId anchor = kNoValue;
   bool adds_bias = false;
   bool adds_addend = false;
@@ -53,7 +53,7 @@ struct Launch {
 
 class ShapeFamily;
 
-struct Program {
+struct LaunchList {
   /// With further nodes for the launches' tables and scratch memory.
   Graph graph;
   std::vector<ValueId> storage;
@@ -65,7 +65,7 @@ struct Program {
 };
 
 /// A whole CUDA program, whose kernel is named `run`.
-std::string program_text(const Launch& launch);
+std::string nvrtc_source(const Launch& launch);
 Fingerprint key_of_text(const Launch& launch);
 
 enum class Sizes : std::uint8_t {
@@ -75,7 +75,7 @@ enum class Sizes : std::uint8_t {
 };
 
 /// Graphs of different `variants` are never alike.
-Program make_program(Graph graph, const PlanOptions& options, const Target& target, Sizes sizes = Sizes::Constant,
-                     std::int64_t variant = 0);
+LaunchList make_launch_list(Graph graph, const PlanOptions& options, const Target& target,
+                            Sizes sizes = Sizes::Constant, std::int64_t variant = 0);
 
 }  // namespace weft::cuda
