@@ -22,6 +22,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # The command needs none of these: they are for linking C++ programs, for models behind URLs, and for `mpirun`.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libaec-dev, libfarmhash-dev, libgif-dev, libhdf5-dev, libjpeg-dev, libminizip-dev, libpcre2-dev, libpng-dev, libcurl4")
+    "libaec-dev, libcsv-dev, libfarmhash-dev, libgif-dev, libhdf5-dev, libjpeg-dev, libminizip-dev, libpcre2-dev, \
+libpng-dev, libutf8proc-dev, libcurl4")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
 include(CPack)

@@ -20,7 +20,7 @@ add_compile_options(-Wall -Wextra -Werror=switch -Wno-missing-field-initializers
 # Set by cmake/zig.cmake. Such a build has static libraries of its own, and makes only the command and the addon.
 if(WEFT_PLATFORM)
   add_compile_options(-fvisibility=hidden -ffunction-sections -fdata-sections)
-  add_compile_definitions(PCRE2_STATIC _USE_MATH_DEFINES)
+  add_compile_definitions(PCRE2_STATIC UTF8PROC_STATIC _USE_MATH_DEFINES)
   include(${CMAKE_CURRENT_LIST_DIR}/zig_builtins.cmake)
 else()
   add_compile_options(-fno-semantic-interposition)
@@ -43,11 +43,38 @@ endfunction()
 
 find_package(Threads REQUIRED)
 find_path(WEFT_FMT_INCLUDE_DIR fmt/core.h REQUIRED)
-# src/core/format_library.cpp knows the insides of {fmt} 9 and 10. Any other version works, but builds more slowly.
-file(STRINGS ${WEFT_FMT_INCLUDE_DIR}/fmt/core.h fmt_is_known REGEX "^#define FMT_VERSION (9|10)[0-9][0-9][0-9][0-9]$")
-if(NOT fmt_is_known)
+# Distributions compile {fmt} only as a shared library, which the npm package could not depend on.
+if(NOT WEFT_PLATFORM)
   add_compile_definitions(FMT_HEADER_ONLY)
 endif()
+
+# weft_uses_headers(TARGET HEADER...) finds these headers of other libraries.
+function(weft_uses_headers target)
+  foreach(header ${ARGN})
+    string(MAKE_C_IDENTIFIER "WEFT_PATH_OF_${header}" folder)
+    find_path(${folder} ${header} REQUIRED)
+    target_include_directories(${target} SYSTEM PRIVATE ${${folder}})
+  endforeach()
+endfunction()
+
+# weft_links_static(TARGET NAME...) links these libraries, statically where the system has them so.
+function(weft_links_static target)
+  foreach(name ${ARGN})
+    find_library(WEFT_STATIC_${name} NAMES lib${name}.a ${name} REQUIRED)
+    target_link_libraries(${target} PRIVATE ${WEFT_STATIC_${name}})
+  endforeach()
+endfunction()
+
+# weft_links_codecs(TARGET NAME...) links the system's shared libraries into a program, unless weft_static_codecs was
+# called for that program.
+function(weft_links_codecs target)
+  foreach(name ${ARGN})
+    find_library(WEFT_SHARED_${name} ${name} REQUIRED)
+    find_library(WEFT_STATIC_${name} NAMES lib${name}.a ${name} REQUIRED)
+    target_link_libraries(${target} INTERFACE
+                          $<IF:$<BOOL:$<TARGET_PROPERTY:WEFT_STATIC_CODECS>>,${WEFT_STATIC_${name}},${WEFT_SHARED_${name}}>)
+  endforeach()
+endfunction()
 
 # weft_library(NAME [DEPENDS target...]) builds the sources under the current folder as weft_NAME.
 function(weft_library name)

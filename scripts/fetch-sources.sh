@@ -3,8 +3,9 @@
 # fetching them into the user's cache if it must. They are Debian's, for its security fixes and its signatures.
 set -euo pipefail
 
-libraries=({cli11,giflib,libpng1.6}/bookworm
-  {curl,farmhash,fmtlib,hdf5,highway,libaec,libjpeg-turbo,mbedtls,pcre2,protozero,rapidjson,zlib}/trixie)
+libraries=({cli11,giflib,libcrcutil,libcsv,libpng1.6}/bookworm
+  {curl,farmhash,fast-float,fmtlib,fp16,hdf5,highway,libaec,libjpeg-turbo,mbedtls,pcre2,protozero,rapidjson}/trixie
+  {utf8proc,zlib}/trixie)
 folder=${XDG_CACHE_HOME:-$HOME/.cache}/weft/sources-$(cksum <<< "${libraries[*]}" | cut -d ' ' -f 1)
 
 if [ ! -d "$folder" ]; then

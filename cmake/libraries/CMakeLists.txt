@@ -19,9 +19,11 @@ set(headers ${CMAKE_INSTALL_PREFIX}/include)
 set(archives ${CMAKE_INSTALL_PREFIX}/lib)
 include_directories(${headers})
 
-foreach(folder cli11/include/CLI fmtlib/include/fmt highway/hwy protozero/include/protozero rapidjson/include/rapidjson)
+foreach(folder cli11/include/CLI fast-float/include/fast_float fmtlib/include/fmt fp16/include/ highway/hwy
+               protozero/include/protozero rapidjson/include/rapidjson)
   file(COPY ${SOURCES}/${folder} DESTINATION ${headers})
 endforeach()
+file(COPY ${SOURCES}/libcrcutil/code/ DESTINATION ${headers}/crcutil FILES_MATCHING PATTERN *.h)
 
 # plain_library(NAME FOLDER PATTERN...) is for those that need no configuring.
 function(plain_library name folder)
@@ -46,6 +48,7 @@ endfunction()
 
 file(COPY ${SOURCES}/zlib/zlib.h ${SOURCES}/zlib/zconf.h ${SOURCES}/giflib/gif_lib.h ${SOURCES}/farmhash/src/farmhash.h
           ${SOURCES}/libpng1.6/png.h ${SOURCES}/libpng1.6/pngconf.h ${SOURCES}/libaec/include/szlib.h
+          ${SOURCES}/libcsv/csv.h ${SOURCES}/utf8proc/utf8proc.h
      DESTINATION ${headers})
 file(COPY ${SOURCES}/zlib/contrib/minizip/unzip.h ${SOURCES}/zlib/contrib/minizip/ioapi.h DESTINATION ${headers}/minizip)
 configure_file(${SOURCES}/libpng1.6/scripts/pnglibconf.h.prebuilt ${headers}/pnglibconf.h COPYONLY)
@@ -58,6 +61,18 @@ plain_library(minizip zlib/contrib/minizip ioapi.c unzip.c)
 target_compile_definitions(minizip PRIVATE USE_FILE32API)
 plain_library(gif giflib dgif_lib.c gif_err.c gifalloc.c openbsd-reallocarray.c)
 plain_library(farmhash farmhash/src farmhash.cc)
+plain_library(csv libcsv libcsv.c)
+plain_library(utf8proc utf8proc utf8proc.c)
+target_compile_definitions(utf8proc PRIVATE UTF8PROC_STATIC)
+
+# Clang 20 refuses the way in which {fmt} 10 checks its own format strings under C++20.
+plain_library(fmt fmtlib/src format.cc)
+set_target_properties(fmt PROPERTIES CXX_STANDARD 17)
+if(EMSCRIPTEN)
+  # Keeps <locale> out of a page's download.
+  target_compile_definitions(fmt PRIVATE FMT_STATIC_THOUSANDS_SEPARATOR=',')
+  target_compile_options(fmt PRIVATE -Os)
+endif()
 
 plain_library(png libpng1.6 png.c png[e-s]*.c pngtrans.c pngw*.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")

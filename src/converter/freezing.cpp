@@ -4,9 +4,9 @@
 #include "converter/objections.h"
 #include "core/check.h"
 #include "core/dtype_traits.h"
+#include "core/text.h"
 #include "graph_model/internals.h"
 #include "graph_model/ops/signature.h"
-#include "runner/join.h"
 #include "weft/limits.h"
 
 namespace weft::converter {
@@ -77,13 +77,13 @@ class Freezer {
         // These two are right for most inputs, and so no reason to refuse a graph that was made for TF.js.
         if (node.op == "Range" && attr.type() == tf::DataType::Float)
           fail("TF.js counts the steps of a Range of floats otherwise");
-        if (attr.name == "pattern" && runner::join(attr.strings).find_first_of("*?{:") != std::string::npos)
+        if (attr.name == "pattern" && join(attr.strings).find_first_of("*?{:") != std::string::npos)
           fail("JavaScript may read the pattern of node '{}' otherwise", node.name);
       }
     }
     const auto [lacking, wrong] = objections_to(all);
-    if (!lacking.empty()) fail("TF.js lacks the ops {}", runner::join(lacking));
-    if (!wrong.empty()) fail("TF.js miscomputes {}", runner::join(wrong));
+    if (!lacking.empty()) fail("TF.js lacks the ops {}", join(lacking));
+    if (!wrong.empty()) fail("TF.js miscomputes {}", join(wrong));
   }
 
   std::string resolved(std::string name) const {

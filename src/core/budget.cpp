@@ -1,12 +1,11 @@
 #include "core/budget.h"
 
 #include <atomic>
-#include <cctype>
-#include <charconv>
 #include <cstdlib>
 #include <string>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "platform/machine.h"
 
 namespace weft {
@@ -48,11 +47,9 @@ std::int64_t budget_left() {
 
 std::int64_t parse_bytes(std::string_view text, std::string_view subject) {
   std::int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  std::string unit;
-  for (const char letter : text.substr(end - text.data())) {
-    if (letter != ' ') unit += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  const auto [end, error] = read_number(text, count);
+  std::string unit = lower_case(text.substr(end - text.data()));
+  std::erase(unit, ' ');
   int shift = 0;
   for (const std::string prefix : {"", "k", "m", "g"}) {
     const bool matches = unit == prefix || unit == prefix + "b" || (shift > 0 && unit == prefix + "ib");

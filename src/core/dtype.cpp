@@ -2,6 +2,7 @@
 
 #include "core/check.h"
 #include "core/dtype_traits.h"
+#include "core/text.h"
 
 namespace weft {
 
@@ -11,8 +12,7 @@ DType parse_dtype(std::string_view name) {
   for (const DType dtype : kDTypes) {
     if (to_string(dtype) == name) return dtype;
   }
-  std::string known;
-  for (const DType dtype : kDTypes) known += fmt::format("{}{}", known.empty() ? "" : ", ", dtype);
+  const std::string known = join_each(kDTypes, [](DType dtype) { return to_string(dtype); });
   fail("unknown dtype \"{}\"; the dtypes are {}", name, known);
 }
 

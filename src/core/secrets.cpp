@@ -1,7 +1,8 @@
 #include "core/secrets.h"
 
 #include <algorithm>
-#include <cctype>
+
+#include "core/text.h"
 
 namespace weft {
 namespace {
@@ -9,8 +10,7 @@ namespace {
 constexpr std::size_t kNowhere = std::string_view::npos;
 
 bool ends_with_http(std::string_view text) {
-  std::string tail(text.substr(text.size() - std::min<std::size_t>(text.size(), 5)));
-  for (char& c : tail) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string tail = lower_case(text.substr(text.size() - std::min<std::size_t>(text.size(), 5)));
   return tail.ends_with("http") || tail == "https";
 }
 

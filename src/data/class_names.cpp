@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/text.h"
+#include "core/utf8.h"
 #include "data/text.h"
 #include "weft/data_files.h"
 
@@ -23,40 +25,20 @@ std::string unit_of(const std::string& cell) {
 }
 
 /// U+FF01 to U+FF5E are ASCII's characters again, as East Asian keyboards type them.
-std::string with_narrow_letters(const std::string& name) {
+std::string with_narrow_letters(std::string_view name) {
+  constexpr char32_t kFirstWide = 0xFF01, kLastWide = 0xFF5E;
   std::string narrow;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const std::string_view letter = std::string_view(name).substr(i, 3);
-    const bool wide = letter.size() == 3 && letter >= "\uFF01" && letter <= "\uFF5E";
-    narrow += wide ? static_cast<char>(' ' + (letter[1] & 1) * 64 + (letter[2] & 63)) : name[i];
-    if (wide) i += 2;
+  while (!name.empty()) {
+    const char* const start = name.data();
+    const char32_t code = take_character(name).value_or(kReplacementCharacter);
+    if (code >= kFirstWide && code <= kLastWide) {
+      narrow += static_cast<char>('!' + code - kFirstWide);
+    } else {
+      narrow.append(start, name.data());
+    }
   }
   return narrow;
 }
-
-struct Accent {
-  std::string_view combining;
-  std::string_view letters;
-  /// Two bytes for each of `letters`.
-  std::string_view accented;
-};
-
-/// The letters of Latin-1 and Latin Extended-A that Unicode also spells as a plain letter and an accent.
-constexpr Accent kAccents[] = {
-    {"\u0300", "AEIOUaeiou", "ÀÈÌÒÙàèìòù"},
-    {"\u0301", "AEIOUYaeiouyCcLlNnRrSsZz", "ÁÉÍÓÚÝáéíóúýĆćĹĺŃńŔŕŚśŹź"},
-    {"\u0302", "AEIOUaeiouCcGgHhJjSsWwYy", "ÂÊÎÔÛâêîôûĈĉĜĝĤĥĴĵŜŝŴŵŶŷ"},
-    {"\u0303", "ANOanoIiUu", "ÃÑÕãñõĨĩŨũ"},
-    {"\u0304", "AaEeIiOoUu", "ĀāĒēĪīŌōŪū"},
-    {"\u0306", "AaEeGgIiOoUu", "ĂăĔĕĞğĬĭŎŏŬŭ"},
-    {"\u0307", "CcEeGgIZz", "ĊċĖėĠġİŻż"},
-    {"\u0308", "AEIOUaeiouyY", "ÄËÏÖÜäëïöüÿŸ"},
-    {"\u030A", "AaUu", "ÅåŮů"},
-    {"\u030B", "OoUu", "ŐőŰű"},
-    {"\u030C", "CcDdEeLlNnRrSsTtZz", "ČčĎďĚěĽľŇňŘřŠšŤťŽž"},
-    {"\u0327", "CcGgKkLlNnRrSsTt", "ÇçĢģĶķĻļŅņŖŗŞşŢţ"},
-    {"\u0328", "AaEeIiUu", "ĄąĘęĮįŲų"},
-};
 
 }  // namespace
 
@@ -66,24 +48,6 @@ bool are_amounts(const std::vector<std::string>& cells) {
   return std::any_of(by_unit.begin(), by_unit.end(), [&](const auto& entry) {
     return !entry.first.empty() && entry.second.size() > 2 && 2 * entry.second.size() > cells.size();
   });
-}
-
-std::string with_composed_accents(std::string_view name) {
-  std::string composed;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const std::size_t start = composed.size();
-    for (const Accent& accent : kAccents) {
-      if (name.substr(i + 1, 2) != accent.combining) continue;
-      const std::size_t letter = accent.letters.find(name[i]);
-      if (letter != std::string_view::npos) composed += accent.accented.substr(2 * letter, 2);
-    }
-    if (composed.size() == start) {
-      composed += name[i];
-    } else {
-      i += 2;
-    }
-  }
-  return composed;
 }
 
 std::string folded_name(const std::string& name) {

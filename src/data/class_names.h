@@ -22,8 +22,6 @@ class ClassNames {
 
 /// Whether these are mostly different numbers with one unit or sign, such as "12 kg" or "$5": amounts, not classes.
 bool are_amounts(const std::vector<std::string>& cells);
-/// With one character for each Latin letter that a combining accent follows, as in names that macOS has stored.
-std::string with_composed_accents(std::string_view name);
 /// The same for names that differ only in the case or width of their Latin letters, or in a final full stop.
 std::string folded_name(const std::string& name);
 

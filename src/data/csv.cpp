@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <span>
 
 #include "core/check.h"
+#include "core/text.h"
+#include "core/utf8.h"
 #include "data/class_names.h"
 #include "data/csv_records.h"
 #include "data/stream.h"
@@ -13,8 +16,8 @@ namespace {
 
 std::string quoted_list(const std::vector<std::string>& names) {
   constexpr std::size_t kMostShown = 30;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(names.size(), kMostShown); ++i) list += (i > 0 ? ", '" : "'") + names[i] + "'";
+  const std::string list = join_each(std::span(names).first(std::min(names.size(), kMostShown)),
+                                     [](const std::string& name) { return "'" + name + "'"; });
   return names.size() > kMostShown ? list + ", ..." : list;
 }
 

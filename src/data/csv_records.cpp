@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "data/text.h"
 #include "weft/limits.h"
 
@@ -94,35 +95,6 @@ bool looks_like_data(const CsvRecord& header) {
   return !counts_up;
 }
 
-/// Moves from the start of a cell to just after its opening quote, if it has one.
-bool opens_quote(const std::string& text, std::size_t& position, char delimiter) {
-  while (text[position] == ' ' && delimiter != ' ') ++position;
-  if (text[position] != '"') return false;
-  ++position;
-  return true;
-}
-
-/// The first quote from `position` on that is not one of a pair.
-std::size_t closing_quote(const std::string& text, std::size_t position) {
-  position = text.find('"', position);
-  while (position != std::string::npos && text[position + 1] == '"') position = text.find('"', position + 2);
-  return position;
-}
-
-/// Whether a quote is open at the end of a line. `quoted` tells the same of its start.
-bool ends_in_quotes(const std::string& line, bool quoted, char delimiter) {
-  if (line.find('"') == std::string::npos) return quoted;
-  for (std::size_t position = 0;; ++position, quoted = false) {
-    if (quoted || opens_quote(line, position, delimiter)) {
-      position = closing_quote(line, position);
-      if (position == std::string::npos) return true;
-      ++position;
-    }
-    position = line.find(delimiter, position);
-    if (position == std::string::npos) return false;
-  }
-}
-
 bool is_blank(const CsvText& record, char delimiter) {
   const auto is_content = [=](char c) { return c >= '0' && c <= 'z' && c != delimiter; };
   return std::none_of(record.text.begin(), record.text.end(), is_content) && record.split(delimiter).extent() == 0;
@@ -137,18 +109,9 @@ std::size_t CsvRecord::extent() const {
 
 CsvRecord CsvText::split(char delimiter) const {
   CsvRecord record{line};
-  std::string cell;
-  for (std::size_t position = 0; position <= text.size(); ++position) {
-    cell.clear();
-    if (opens_quote(text, position, delimiter)) {
-      const std::size_t close = std::min(closing_quote(text, position), text.size());
-      for (; position < close; position += text[position] == '"' ? 2 : 1) cell += text[position];
-      position = std::min(close + 1, text.size());
-    }
-    const std::size_t end = std::min(text.find(delimiter, position), text.size());
-    cell.append(text, position, end - position);
-    record.cells.emplace_back(trim(cell));
-    position = end;
+  CsvTokenizer(delimiter, &record.cells).add_line(text);
+  for (std::string& cell : record.cells) {
+    if (const std::string_view bare = trim(cell, kCellSpaces); bare.size() < cell.size()) cell = std::string(bare);
   }
   return record;
 }
@@ -158,9 +121,9 @@ std::optional<CsvText> CsvRecords::next() {
   CsvText record;
   while (lines_.next(record.text)) {
     record.line = lines_.line_number();
-    std::string more;
-    for (bool quoted = ends_in_quotes(record.text, false, delimiter_); quoted;
-         quoted = ends_in_quotes(more, true, delimiter_)) {
+    // Only a quote can carry a record past its line, so most rows are not tokenized until they are used.
+    bool is_whole = record.text.find('"') == std::string::npos || tokenizer_.add_line(record.text);
+    for (std::string more; !is_whole; is_whole = tokenizer_.add_line(more)) {
       check(lines_.next(more), "a quote that opens on line {} is never closed", record.line);
       record.text.append("\n").append(more);
       check(std::ssize(record.text) <= limits().file_bytes,
@@ -180,7 +143,7 @@ ColumnIndex::ColumnIndex(const std::vector<std::string>& columns) {
 
 std::optional<std::size_t> ColumnIndex::find(const std::string& name) const {
   if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
-  const auto found = in_lower_case_.find(lower_case(trim(name)));
+  const auto found = in_lower_case_.find(lower_case(trim(name, kCellSpaces)));
   return found == in_lower_case_.end() ? std::nullopt : std::optional(found->second);
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "data/csv_tokenizer.h"
 #include "data/input_file.h"
 #include "weft/data_files.h"
 
@@ -22,13 +23,14 @@ struct CsvText {
 /// Finds the records of a file as RFC 4180 does, and passes over those with nothing in them.
 class CsvRecords {
  public:
-  CsvRecords(const std::string& path, char delimiter) : lines_(path), delimiter_(delimiter) {}
+  CsvRecords(const std::string& path, char delimiter) : lines_(path), delimiter_(delimiter), tokenizer_(delimiter) {}
 
   std::optional<CsvText> next();
 
  private:
   LineReader lines_;
   const char delimiter_;
+  CsvTokenizer tokenizer_;
 };
 
 /// Where the table is in a file, as its first records show.

@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "data/image_folder.h"
+#include "core/text.h"
 #include "data/labels.h"
 #include "data/shuffling.h"
 #include "data/stream.h"

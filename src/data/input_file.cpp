@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "core/check.h"
+#include "io/text_encoding.h"
 #include "weft/data.h"
 #include "weft/limits.h"
 
@@ -42,9 +43,10 @@ std::string InputFile::read(std::size_t count) {
 }
 
 LineReader::LineReader(std::string path) : file_(std::move(path)), block_(file_.read(kBlockBytes)) {
-  if (block_.starts_with("\xEF\xBB\xBF")) position_ = 3;
   const Check check{file_.path()};
-  check(!block_.starts_with("\xFF\xFE") && !block_.starts_with("\xFE\xFF"), "it is UTF-16 text. Save it as UTF-8");
+  check(!io::is_wide_text(block_), "it is UTF-16 text, or no text at all. Save it as UTF-8");
+  std::string unused;
+  position_ = block_.size() - io::as_utf8(block_, unused, check).size();
   check(!block_.starts_with("PK\x03\x04"), "it is a workbook or a zip archive, not text. Save it as CSV");
 }
 

@@ -1,15 +1,14 @@
 #include "data/text.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "core/text.h"
+#include "core/utf8.h"
 #include "weft/data_files.h"
 
 namespace weft::data {
 namespace {
-
-constexpr std::string_view kSpaces[] = {" ", "\t", "\u00A0", "\u202F"};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -20,8 +19,11 @@ bool consume(std::string_view& text, std::string_view prefix) {
 }
 
 bool consume_space(std::string_view& text) {
-  return std::any_of(std::begin(kSpaces), std::end(kSpaces),
-                     [&](std::string_view space) { return consume(text, space); });
+  std::string_view rest = text;
+  const bool found = !rest.empty() && take_character(rest) &&
+                     kCellSpaces.find(text.substr(0, text.size() - rest.size())) != std::string_view::npos;
+  if (found) text = rest;
+  return found;
 }
 
 /// Moves the digits at the start of `text` to `number`, and returns how many there were.
@@ -33,25 +35,6 @@ std::size_t move_digits(std::string_view& text, std::string& number) {
 }
 
 }  // namespace
-
-std::string_view trim(std::string_view text) {
-  while (consume_space(text)) continue;
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : kSpaces) {
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  }
-  return lower;
-}
 
 std::optional<double> parse_number(std::string_view text, char decimal_mark) {
   const bool negative = consume(text, "-") || consume(text, "\u2212");
@@ -72,9 +55,7 @@ std::optional<double> parse_number(std::string_view text, char decimal_mark) {
   number += text;
 
   double value = 0;
-  const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
-  if (error != std::errc() || end != number.data() + number.size()) return std::nullopt;
-  if (!std::isfinite(static_cast<float>(value))) return std::nullopt;
+  if (!read_only_number(number, value) || !std::isfinite(static_cast<float>(value))) return std::nullopt;
   return negative ? -value : value;
 }
 

@@ -7,10 +7,8 @@
 
 namespace weft::data {
 
-/// Without the spaces, tabs and no-break spaces at its ends.
-std::string_view trim(std::string_view text);
-/// Only ASCII letters change.
-std::string lower_case(std::string_view text);
+/// What may pad a cell or set off a number's thousands: a space, a tab, and the two no-break spaces.
+inline constexpr std::string_view kCellSpaces = " \t\u00A0\u202F";
 
 /// A number that float32 can hold, with this decimal mark. The other mark, or spaces, may set off groups of three
 /// digits.

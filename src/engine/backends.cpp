@@ -5,6 +5,7 @@
 #include "backend/gpu/web/attached.h"
 #include "backend/reference/reference_backend.h"
 #include "core/check.h"
+#include "core/text.h"
 
 namespace weft {
 namespace {
@@ -28,12 +29,10 @@ constexpr BackendEntry kBackends[] = {
 }  // namespace
 
 const Backend& find_backend(std::string_view name) {
-  std::string names;
   for (const BackendEntry& entry : kBackends) {
     if (entry.name == name) return entry.start();
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", entry.name);
   }
-  fail("unknown back end \"{}\"; the back ends are {}", name, names);
+  fail("unknown back end \"{}\"; the back ends are {}", name, join_each(kBackends, &BackendEntry::name));
 }
 
 const Backend& host_backend() { return cpu::backend(); }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "engine/immediate.h"
 #include "engine/loop_trace.h"
 #include "engine/pending_work.h"
@@ -62,8 +63,7 @@ void check_for_nan(const Operation& op, std::span<const Tensor> inputs, const Te
   const std::span<const float> values = output.data();
   const auto nan = std::find_if(values.begin(), values.end(), [](float value) { return std::isnan(value); });
   if (nan == values.end()) return;
-  std::string operands;
-  for (const Tensor& input : inputs) operands += (operands.empty() ? "" : ", ") + to_string(type_of(input));
+  const std::string operands = join_each(inputs, [](const Tensor& input) { return to_string(type_of(input)); });
   fail("debug mode: {}({}) gave NaN at element {} of {}", name_of(op), operands, nan - values.begin(), op.shape());
 }
 

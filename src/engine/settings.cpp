@@ -1,13 +1,12 @@
 #include "engine/settings.h"
 
-#include <fmt/ranges.h>
-#include <cctype>
 #include <charconv>
 #include <cstdlib>
 #include <forward_list>
 #include <mutex>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "engine/backends.h"
 #include "platform/machine.h"
 
@@ -21,11 +20,7 @@ constinit std::mutex settings_mutex;
 std::atomic<const Settings*> current_settings = nullptr;
 
 // In lower case, and empty if it is not set.
-std::string environment_value(const char* name) {
-  std::string text = platform::environment(name).value_or("");
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
+std::string environment_value(const char* name) { return lower_case(platform::environment(name).value_or("")); }
 
 void read_switch(const char* name, bool& flag) {
   const std::string text = environment_value(name);
@@ -62,7 +57,7 @@ const Settings& publish_settings(const Flags& flags, const Backend& backend) {
                    flags.threads);
   for (const std::string& rule : flags.disabled_rules) {
     Check{"disabled rules"}(is_rule_name(rule), "no rule is named \"{}\"; the rules are {}", rule,
-                            fmt::join(kRuleNames, ", "));
+                            join({std::begin(kRuleNames), std::end(kRuleNames)}));
   }
   const bool lacks_precision = flags.precision == Precision::Float16 && !backend.capabilities().float16_products;
   const PlanOptions plan{flags.optimize, flags.threads > 0 ? flags.threads : cores,

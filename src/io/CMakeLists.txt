@@ -1,19 +1,11 @@
 weft_library(io DEPENDS weft_engine)
 weft_uses_rapidjson(weft_io)
+weft_uses_headers(weft_io crcutil/generic_crc.h curl/curl.h gif_lib.h jpeglib.h png.h protozero/pbf_writer.hpp
+                  rapidjson/reader.h)
+weft_links_codecs(weft_io jpeg png gif z)
 
-foreach(header rapidjson/reader.h protozero/pbf_writer.hpp curl/curl.h jpeglib.h png.h gif_lib.h)
-  string(MAKE_C_IDENTIFIER "WEFT_PATH_OF_${header}" folder)
-  find_path(${folder} ${header} REQUIRED)
-  target_include_directories(weft_io SYSTEM PRIVATE ${${folder}})
-endforeach()
-
-# A program links the system's shared codecs, unless weft_static_codecs was called for it.
-foreach(name jpeg png gif z)
-  find_library(WEFT_SHARED_${name} ${name} REQUIRED)
-  find_library(WEFT_STATIC_${name} NAMES lib${name}.a ${name} REQUIRED)
-  target_link_libraries(weft_io INTERFACE
-                        $<IF:$<BOOL:$<TARGET_PROPERTY:WEFT_STATIC_CODECS>>,${WEFT_STATIC_${name}},${WEFT_SHARED_${name}}>)
-endforeach()
+# crcutil's headers define macros with common names, and read unaligned words on purpose.
+set_source_files_properties(checksum.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=alignment SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Other builds load the system's libcurl on first use.
 if(WEFT_PLATFORM AND NOT APPLE)

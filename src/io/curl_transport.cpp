@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "io/http_transport.h"
 #include "io/url.h"
 #include "platform/machine.h"
@@ -52,6 +53,11 @@ class Curl {
   WEFT_CURL_FUNCTION(mime_type);
   WEFT_CURL_FUNCTION(mime_data);
   WEFT_CURL_FUNCTION(mime_free);
+  WEFT_CURL_FUNCTION(url);
+  WEFT_CURL_FUNCTION(url_set);
+  WEFT_CURL_FUNCTION(url_get);
+  WEFT_CURL_FUNCTION(url_cleanup);
+  WEFT_CURL_FUNCTION(free);
 #undef WEFT_CURL_FUNCTION
 
  private:
@@ -129,6 +135,30 @@ struct Exchange {
 
 }  // namespace
 
+HttpUrl parse_http_url(std::string_view url, std::string_view base) {
+  const Curl& curl = Curl::get();
+  const std::unique_ptr<CURLU, decltype(curl.url_cleanup)> parsed(curl.url(), curl.url_cleanup);
+  const auto move_to = [&](std::string_view next) {
+    // libcurl refuses spaces and control characters, which people do put in names.
+    const std::string escaped = percent_encode(next, [](unsigned char c) { return c > ' ' && c < 0x7F; });
+    Check{next}(curl.url_set(parsed.get(), CURLUPART_URL, escaped.c_str(), 0) == CURLUE_OK, "this is not a valid URL");
+  };
+  const auto part = [&](CURLUPart which, unsigned flags = 0) {
+    char* text = nullptr;
+    const CURLUcode code = curl.url_get(parsed.get(), which, &text, flags);
+    const std::unique_ptr<char, decltype(curl.free)> owner(text, curl.free);
+    Check{url}(code == CURLUE_OK || code == CURLUE_NO_PORT, "this is not a valid URL");
+    return std::string(text != nullptr ? text : "");
+  };
+  if (!base.empty()) move_to(base);
+  move_to(url);
+  const std::string port = part(CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
+  return {
+      .whole = part(CURLUPART_URL),
+      .origin = lower_case(part(CURLUPART_SCHEME) + "://" + part(CURLUPART_HOST)) + (port.empty() ? "" : ":") + port,
+      .path = part(CURLUPART_PATH)};
+}
+
 HttpTransport::HttpTransport() : handle_(Curl::get().easy_init()) {
   if (handle_ == nullptr) fail("libcurl cannot start a request");
 }
@@ -160,8 +190,7 @@ HttpResponse HttpTransport::send(const HttpRequest& request, const HttpOptions& 
   }
 
   char error[CURL_ERROR_SIZE] = {};
-  const std::string escaped = percent_encode(url, [](unsigned char c) { return c > ' ' && c < 0x7F; });
-  curl.easy_setopt(handle_, CURLOPT_URL, escaped.c_str());
+  curl.easy_setopt(handle_, CURLOPT_URL, parse_http_url(url).whole.c_str());
   curl.easy_setopt(handle_, CURLOPT_HTTPHEADER, headers.get());
   if (!files.empty()) curl.easy_setopt(handle_, CURLOPT_MIMEPOST, form.get());
   curl.easy_setopt(handle_, CURLOPT_USERAGENT, "weft");

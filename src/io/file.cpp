@@ -6,6 +6,7 @@
 #include "core/buffer.h"
 #include "core/check.h"
 #include "core/pages.h"
+#include "core/text.h"
 #include "io/http.h"
 #include "io/url.h"
 #include "weft/limits.h"

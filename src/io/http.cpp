@@ -14,8 +14,8 @@ namespace weft::io {
 namespace {
 
 /// Without a slash at its end.
-std::string_view path_of(std::string_view url) {
-  const std::string_view path = without_query(url).substr(root_of(url).size());
+std::string path_of(std::string_view url) {
+  const std::string path = parse_http_url(url).path;
   return path.substr(0, path.find_last_not_of('/') + 1);
 }
 

@@ -38,6 +38,18 @@ struct HttpResponse {
   std::string body;
 };
 
+/// An HTTP URL as the transport itself reads it, so that what is checked is the host and path that are asked.
+struct HttpUrl {
+  std::string whole;
+  /// The scheme, the host and any port other than the scheme's own, in lower case.
+  std::string origin;
+  /// With its escapes, and without "." and "..".
+  std::string path;
+};
+
+/// `url` may be relative to `base`. Throws if it is malformed.
+HttpUrl parse_http_url(std::string_view url, std::string_view base = {});
+
 /// libcurl or, under WebAssembly, the host. It may keep its connection between requests.
 class HttpTransport {
  public:

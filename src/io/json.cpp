@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "core/check.h"
+#include "core/text.h"
 
 namespace weft {
 namespace {
@@ -43,7 +44,7 @@ const Json& typed_member(const Json& object, std::string_view key, bool (*accept
 
 Json::Json(float value) noexcept : kind_(Kind::Number), number_(value) {
   char text[32];
-  std::from_chars(text, std::to_chars(text, text + sizeof text, value).ptr, number_);
+  read_number({text, std::to_chars(text, text + sizeof text, value).ptr}, number_);
 }
 Json::Json(std::string value) noexcept : kind_(Kind::String), string_(std::move(value)) {}
 Json::Json(std::string_view value) : kind_(Kind::String), string_(value) {}

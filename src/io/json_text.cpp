@@ -1,17 +1,17 @@
 // JSON to and from text, through RapidJSON.
-#include <rapidjson/encodedstream.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/prettywriter.h>
 #include <rapidjson/reader.h>
 
-#include <charconv>
 #include <cmath>
-#include <cstdlib>
 
 #include "core/check.h"
+#include "core/text.h"
+#include "core/utf8.h"
 #include "io/json_text.h"
 #include "io/text_buffer.h"
+#include "io/text_encoding.h"
 #include "weft/json.h"
 #include "weft/limits.h"
 
@@ -28,15 +28,9 @@ class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonB
   bool Null() { return push(nullptr); }
   bool Bool(bool value) { return push(value); }
   bool RawNumber(const char* text, rapidjson::SizeType length, bool) {
-    const char* end = text + length;
-    std::int64_t integer = 0;
-    const auto [stop, error] = std::from_chars(text, end, integer);
-    if (stop == end && error == std::errc{}) return push(integer);
+    if (std::int64_t integer = 0; read_only_number({text, length}, integer)) return push(integer);
     double number = 0;
-    const std::from_chars_result parsed = std::from_chars(text, end, number);
-    // Past the range of a double, it is zero or infinite, as in JavaScript and Python.
-    if (parsed.ec == std::errc::result_out_of_range) number = std::strtod(std::string(text, length).c_str(), nullptr);
-    return parsed.ptr == end && push(number);
+    return read_only_number({text, length}, number) && push(number);
   }
   bool String(const char* text, rapidjson::SizeType length, bool) { return push(std::string_view(text, length)); }
   bool Key(const char* text, rapidjson::SizeType length, bool) {
@@ -79,18 +73,6 @@ class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonB
   std::int64_t depth_ = 0;
   const std::int64_t max_depth_ = limits().nesting;
 };
-
-/// Windows PowerShell writes UTF-16.
-std::string utf16_to_utf8(std::string_view text, const Check& check) {
-  rapidjson::MemoryStream bytes(text.data(), text.size());
-  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> in(bytes);
-  io::TextBuffer out;
-  while (in.Peek() != 0) {
-    const bool valid = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(in, out);
-    check(valid, "not valid JSON: the UTF-16 text is damaged at byte {}", bytes.Tell());
-  }
-  return {out.GetString(), out.GetSize()};
-}
 
 std::string text_position(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
@@ -159,8 +141,7 @@ std::string compact_json(const Json& value, std::size_t budget, io::NonFinite st
 Json Json::parse(std::string_view text, std::string_view source) {
   const Check check{source};
   std::string transcoded;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = transcoded = utf16_to_utf8(text, check);
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = io::as_utf8(text, transcoded, check);
   // The parser counts in 32 bits.
   check(text.size() <= UINT32_MAX, "{} bytes of JSON exceed the limit of 4 GiB", text.size());
 
@@ -175,7 +156,7 @@ Json Json::parse(std::string_view text, std::string_view source) {
   const std::string position = text_position(text, offset);
   check(!builder.too_deep(), "values nest deeper than the limit of {} levels at {} (limits().nesting)",
         limits().nesting, position);
-  check(text.find_first_not_of(" \t\r\n") != std::string_view::npos, "not valid JSON: it is empty");
+  check(!trim(text).empty(), "not valid JSON: it is empty");
   check(offset < text.size(), "not valid JSON: it ends early, at {}, so it may be truncated", position);
   const std::string_view rest = text.substr(offset);
   const std::size_t previous = text.substr(0, offset).find_last_not_of(" \t\r\n");
@@ -207,7 +188,7 @@ std::string Json::brief() const {
   const std::string text = compact_json(*this, kLength, io::NonFinite::Python);
   if (text.size() <= kLength) return text;
   std::size_t cut = kLength;
-  while (cut > 0 && (text[cut] & 0xC0) == 0x80) --cut;  // Not inside a UTF-8 sequence.
+  while (cut > 0 && !starts_character(text[cut])) --cut;
   return text.substr(0, cut) + "...";
 }
 

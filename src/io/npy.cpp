@@ -5,8 +5,9 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/text.h"
+#include "core/utf8.h"
 #include "io/numbers.h"
-#include "io/text_buffer.h"
 #include "weft/io.h"
 
 namespace weft::io {
@@ -125,17 +126,17 @@ T npy_item(std::string_view data, std::int64_t index) {
 Tensor npy_strings(const NpyHeader& header, const Check& check) {
   const TensorType type{.shape = header.shape, .dtype = DType::String};
   std::vector<std::string> strings(type.bytes() / sizeof(std::string));
-  TextBuffer utf8;
+  std::string utf8;
   for (std::size_t i = 0; i < strings.size(); ++i) {
     std::string_view text = header.data.substr(i * header.item_bytes, header.item_bytes);
     if (header.kind == 'U') {
-      utf8.Clear();
+      utf8.clear();
       for (std::size_t k = 0; k < text.size() / 4; ++k) {
         const auto code_point = npy_item<std::uint32_t>(text, k);
         check(code_point <= 0x10FFFF, "string {} is not Unicode text", i);
-        rapidjson::UTF8<>::Encode(utf8, code_point);
+        append_character(utf8, code_point);
       }
-      text = {utf8.GetString(), utf8.GetSize()};
+      text = utf8;
     }
     strings[i] = text.substr(0, text.find_last_not_of('\0') + 1);
   }
@@ -190,8 +191,7 @@ std::string encode_npy(const Tensor& tensor) {
   }
   const bool has_order = width > 1 && tensor.dtype() != DType::String;
   const std::string descr = fmt::format("{}{}{}", has_order ? '<' : '|', npy_kind(tensor.dtype()), width);
-  std::string dims;
-  for (const std::int64_t dim : tensor.shape()) dims += fmt::format("{}{}", dims.empty() ? "" : ", ", dim);
+  const std::string dims = join_each(tensor.shape(), [](std::int64_t dim) { return std::to_string(dim); });
   std::string dict = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", descr, dims,
                                  tensor.rank() == 1 ? "," : "");
   dict.append(63 - (10 + dict.size()) % 64, ' ') += '\n';

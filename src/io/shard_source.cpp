@@ -25,7 +25,7 @@ std::string ShardSource::locate(const std::string& name) const {
   // Whatever the options say, a downloaded model never reads this machine's files.
   check(!is_url || is_http(name), "the shard {} is outside the model's folder, and not an HTTP address", name);
   std::string location = is_url ? name : sibling(base_, name);
-  if (is_http(base_) && name.starts_with('/')) location = std::string(root_of(base_)) + name;
+  if (is_http(base_) && name.starts_with('/')) location = parse_http_url(name, base_).whole;
   if (!is_url && !is_http(base_) && platform::is_absolute(name)) location = name;
   check(options_.allow_outside_shards || is_inside(location),
         "the shard {} is outside the model's folder; allow outside shards only if you trust the model", name);
@@ -55,15 +55,17 @@ Shard ShardSource::open(const std::string& location, const Progress& on_progress
 }
 
 bool ShardSource::is_inside(const std::string& location) const {
-  const std::string folder(without_query(sibling(base_, "")));
-  if (is_http(location) != is_http(base_) || !location.starts_with(folder)) return false;
-  const std::string_view name = without_query(location).substr(folder.size());
-  if (is_http(location)) {
-    std::string decoded = percent_decode(name);
-    std::replace(decoded.begin(), decoded.end(), '\\', '/');
-    return !climbs_out(decoded);
+  if (is_http(location) != is_http(base_)) return false;
+  const std::string folder = sibling(base_, "");
+  if (!is_http(location)) {
+    return location.starts_with(folder) && !climbs_out(location.substr(folder.size())) && !links_out(location, base_);
   }
-  return !climbs_out(name) && !links_out(location, base_);
+  const HttpUrl shard = parse_http_url(location), home = parse_http_url(folder);
+  if (shard.origin != home.origin || !shard.path.starts_with(home.path)) return false;
+  // A server may decode "%2e%2e%2f", or take a backslash for a slash.
+  std::string name = percent_decode(shard.path.substr(home.path.size()));
+  std::replace(name.begin(), name.end(), '\\', '/');
+  return !climbs_out(name);
 }
 
 }  // namespace weft::io

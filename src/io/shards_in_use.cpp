@@ -1,7 +1,9 @@
 #include "io/shards_in_use.h"
 
+#include "core/text.h"
 #include "io/atomic_file.h"
 #include "io/file.h"
+#include "io/text_encoding.h"
 #include "io/url.h"
 #include "platform/paths.h"
 
@@ -24,9 +26,10 @@ void add_named_shards(const std::string& file, const std::string& folder, std::s
   };
   try {
     const Bytes bytes = read_file(file);
-    const bool is_utf16 = bytes.view.substr(0, 4).find('\0') != std::string_view::npos;
-    if (!is_utf16 && bytes.view.find("\"paths\"") == std::string_view::npos) return;
-    const Json json = Json::parse(bytes.view);
+    std::string transcoded;
+    const std::string_view text = as_utf8(bytes.view, transcoded, {file});
+    if (text.find("\"paths\"") == std::string_view::npos) return;
+    const Json json = Json::parse(text);
     for (const Json& group : (json.is_array() ? json : json["weightsManifest"]).items()) {
       for (const Json& path : group["paths"].items()) {
         const std::string shard =

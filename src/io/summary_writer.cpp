@@ -11,6 +11,7 @@
 
 #include "core/check.h"
 #include "io/atomic_file.h"
+#include "io/checksum.h"
 #include "io/file.h"
 #include "io/url.h"
 
@@ -25,17 +26,6 @@ enum TensorField : protozero::pbf_tag_type { kTensorDtype = 1, kTensorShape = 2,
 template <class T>
 std::string_view bytes_of_number(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
-/// CRC-32C, rotated and offset as TFRecords have it.
-std::uint32_t masked_crc(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
-  for (const unsigned char byte : bytes) {
-    crc ^= byte;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) * 0x82F63B78);
-  }
-  crc = ~crc;
-  return (crc >> 15 | crc << 17) + 0xA282EAD8;
 }
 
 double seconds_since_epoch() {
@@ -108,8 +98,8 @@ class SummaryWriter::File {
   void append(std::string event) {
     protozero::pbf_writer(event).add_double(kEventWallTime, seconds_since_epoch());
     std::string record(bytes_of_number(std::uint64_t{event.size()}));
-    record += bytes_of_number(masked_crc(record));
-    record.append(event).append(bytes_of_number(masked_crc(event)));
+    record += bytes_of_number(masked_crc32c(record));
+    record.append(event).append(bytes_of_number(masked_crc32c(event)));
     const std::lock_guard lock(mutex_);
     waiting_ += record;
     if (waiting_.size() >= kMostWaitingBytes) write_waiting();

@@ -6,23 +6,12 @@
 
 #include "core/check.h"
 #include "core/secrets.h"
+#include "core/text.h"
+#include "io/http_transport.h"
 #include "platform/paths.h"
 #include "weft/io.h"
 
 namespace weft::io {
-namespace {
-
-std::size_t host_start(std::string_view url) { return url.find("://") + 3 + userinfo_length(after_scheme(url)); }
-
-}  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
-  }
-  return lower;
-}
 
 std::string scheme_of(std::string_view url) {
   const std::size_t end = url.find("://");
@@ -47,17 +36,13 @@ std::optional<std::string> local_path(std::string_view url) {
 }
 
 std::string_view without_query(std::string_view url) {
-  return is_http(url) ? url.substr(0, url.find_first_of("?#", host_start(url))) : url;
+  if (!is_http(url)) return url;
+  // This names files in messages, so it must not cut a password in two, even where that makes the URL malformed.
+  const std::string_view rest = after_scheme(url);
+  return url.substr(0, url.find_first_of("?#", url.size() - rest.size() + userinfo_length(rest)));
 }
 
-std::string origin_of(std::string_view url) {
-  const std::string scheme = scheme_of(url);
-  std::string host = lower_case(root_of(url).substr(host_start(url)));
-  if (host.ends_with(scheme == "https" ? ":443" : ":80")) host.erase(host.rfind(':'));
-  return scheme + "://" + host;
-}
-
-std::string_view root_of(std::string_view url) { return url.substr(0, url.find_first_of("/?#", host_start(url))); }
+std::string origin_of(std::string_view url) { return is_http(url) ? parse_http_url(url).origin : ""; }
 
 std::string hub_model_url(std::string_view url) {
   const std::string origin = origin_of(url);
@@ -70,10 +55,8 @@ std::string hub_model_url(std::string_view url) {
 std::string sibling(std::string_view url, std::string_view name) {
   const std::string_view path = without_query(url);
   if (!is_http(url)) return std::string(platform::folder_prefix(path)).append(name);
-  std::string folder(path.substr(0, path.rfind('/') + 1));
-  if (path.size() == root_of(url).size()) folder = std::string(path) + '/';
   const bool has_own_query = name.find('?') != std::string_view::npos;
-  return folder.append(name).append(has_own_query ? std::string_view() : url.substr(path.size()));
+  return parse_http_url("./" + std::string(name), path).whole.append(has_own_query ? "" : url.substr(path.size()));
 }
 
 std::string percent_encode(std::string_view text, bool (*keep)(unsigned char)) {

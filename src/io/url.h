@@ -18,17 +18,14 @@ std::optional<std::string> local_path(std::string_view url);
 std::string sibling(std::string_view url, std::string_view name);
 /// An HTTP URL up to its query. Anything else is given back whole.
 std::string_view without_query(std::string_view url);
-/// The scheme, host and port of a URL, in lower case.
+/// The scheme, host and port of an HTTP URL. Empty for anything else.
 std::string origin_of(std::string_view url);
-/// A URL up to its path, with any user name and password.
-std::string_view root_of(std::string_view url);
 /// The address of the model.json behind a model's page on TF Hub or Kaggle. Any other URL is given back.
 std::string hub_model_url(std::string_view url);
 
 /// Escapes the bytes that `keep` does not accept.
 std::string percent_encode(std::string_view text, bool (*keep)(unsigned char));
 std::string percent_decode(std::string_view text);
-std::string lower_case(std::string_view text);
 /// Whether the name ends in `extension`, such as ".json", in any letter case.
 bool has_extension(std::string_view url, std::string_view extension);
 

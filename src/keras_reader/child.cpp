@@ -1,7 +1,7 @@
 // The child's side of protocol.h. Its input is a .keras archive or an HDF5 file.
 #include <algorithm>
-#include <cctype>
 
+#include "core/text.h"
 #include "keras_reader/answer.h"
 #include "keras_reader/require.h"
 #include "keras_reader/zip.h"
@@ -13,9 +13,9 @@ namespace {
 
 bool is_training_state(std::string_view path) {
   std::string key;
-  for (const char c : std::string(path) + '/') {
+  for (const char c : lower_case(path) + '/') {
     if (c != '/' && c != '\\') {
-      if (c != '_') key += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+      if (c != '_') key += c;
       continue;
     }
     if (key == "optimizer" || key.ends_with("metrics") || key == "losstracker" || key == "seedgenerator") return true;

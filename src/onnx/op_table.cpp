@@ -1,9 +1,9 @@
 #include "onnx/op_table.h"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
+#include "core/text.h"
 #include "weft/onnx.h"
 
 namespace weft::onnx {
@@ -21,10 +21,8 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
 /// The text in each of the forms that it can be read in.
 AttributePtr default_attribute(std::string_view name, std::string_view text) {
   Attribute value{.name = std::string(name), .strings = {std::string(text)}};
-  const char* end = text.data() + text.size();
-  if (std::int64_t whole = 0; !text.empty() && std::from_chars(text.data(), end, whole).ptr == end)
-    value.ints = {whole};
-  if (float real = 0; !text.empty() && std::from_chars(text.data(), end, real).ptr == end) value.floats = {real};
+  if (std::int64_t whole = 0; read_only_number(text, whole)) value.ints = {whole};
+  if (float real = 0; read_only_number(text, real)) value.floats = {real};
   return std::make_shared<const Attribute>(std::move(value));
 }
 

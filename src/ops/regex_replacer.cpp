@@ -4,6 +4,7 @@
 #include <pcre2.h>
 #include <algorithm>
 
+#include "core/utf8.h"
 #include "ops/arguments.h"
 
 namespace weft {
@@ -75,7 +76,7 @@ std::string RegexReplacer::apply(const std::string& text) const {
     if (!global_) break;
     // After an empty match, the search goes on at the next character.
     if (start == end) from = end + 1;
-    while (start == end && from < text.size() && (text[from] & 0xc0) == 0x80) ++from;
+    while (start == end && from < text.size() && !starts_character(text[from])) ++from;
   }
   return result.append(text, copied);
 }

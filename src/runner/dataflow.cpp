@@ -3,8 +3,8 @@
 #include <set>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "runner/dependency_order.h"
-#include "runner/join.h"
 #include "weft/limits.h"
 
 namespace weft::runner {

@@ -1,8 +1,8 @@
 #include "runner/dataflow_model.h"
 
 #include "core/check.h"
+#include "core/text.h"
 #include "runner/executable.h"
-#include "runner/join.h"
 #include "runner/tensor_values.h"
 #include "weft/ops/math.h"
 

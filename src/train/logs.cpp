@@ -1,4 +1,5 @@
 #include "core/check.h"
+#include "core/text.h"
 #include "weft/train/fit.h"
 
 namespace weft::train {
@@ -12,8 +13,7 @@ std::optional<double> Logs::find(std::string_view name) const {
 
 double Logs::operator[](std::string_view name) const {
   if (const std::optional<double> value = find(name)) return *value;
-  std::string names;
-  for (const auto& [key, value] : *this) names += (names.empty() ? "" : ", ") + key;
+  const std::string names = join_each(*this, [](const auto& entry) { return entry.first; });
   fail("there is no figure '{}' in the logs, which hold {}", name, names);
 }
 

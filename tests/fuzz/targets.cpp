@@ -8,6 +8,7 @@
 
 #include "graph_model/format/message.h"
 #include "graph_model/format/tensor_bundle.h"
+#include "io/checksum.h"
 #include "support/samples.h"
 #include "weft/weft.h"
 
@@ -66,7 +67,7 @@ std::string with_checksums(std::string index) {
   if (index.size() < kFooterBytes) return index;
   const auto seal = [&](std::uint64_t start, std::uint64_t size) {
     if (start > index.size() || size > index.size() || start + size + kTrailerBytes > index.size()) return;
-    const std::uint32_t checksum = tf::masked_checksum({&index[start], size + 1});
+    const std::uint32_t checksum = io::masked_crc32c({&index[start], size + 1});
     index.replace(start + size + 1, sizeof checksum, reinterpret_cast<const char*>(&checksum), sizeof checksum);
   };
   std::string_view footer = std::string_view(index).substr(index.size() - kFooterBytes);

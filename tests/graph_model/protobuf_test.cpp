@@ -1,6 +1,7 @@
 // Binary GraphDefs and SavedModels, which the tests encode themselves.
 #include "graph_model/format/tensor_bundle.h"
 #include "graph_model/graph_text.h"
+#include "io/checksum.h"
 
 namespace weft::test {
 namespace {
@@ -54,7 +55,7 @@ struct Block {
     bytes += packed<std::uint32_t>({0, 1});
     handle = varint(offset) + varint(bytes.size());
     bytes.push_back('\0');
-    bytes += packed({tf::masked_checksum(bytes)});
+    bytes += packed({io::masked_crc32c(bytes)});
   }
   Bytes bytes;
   Bytes handle;
@@ -62,7 +63,7 @@ struct Block {
 
 Bytes checkpoint_entry(int type, const Ints& shape, const Bytes& values) {
   return type_and_shape(type, shape) + number_field(5, std::ssize(values)) + varint(6 << 3 | 5) +
-         packed({tf::masked_checksum(values)});
+         packed({io::masked_crc32c(values)});
 }
 
 void write_bundle(const TempDir& folder, std::vector<std::pair<Bytes, Bytes>> entries, const Bytes& values) {

@@ -1,8 +1,7 @@
 #include "graph_model/format/graph_json.h"
 
-#include <charconv>
-
 #include "core/check.h"
+#include "core/text.h"
 #include "graph_model/format/base64.h"
 
 namespace weft::tf {
@@ -17,8 +16,7 @@ template <class T>
 T json_number_in_text(const Json& value) {
   const std::string& text = value.as_string();
   T number = 0;
-  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size()) fail("{} is not a number", value.brief());
+  if (!read_only_number(text, number)) fail("{} is not a number", value.brief());
   return number;
 }
 

@@ -1,13 +1,12 @@
 #include "graph_model/format/tensor_bundle.h"
 
-#include <array>
-#include <bit>
 #include <cstring>
 #include <functional>
 
 #include "core/check.h"
 #include "engine/record.h"
 #include "graph_model/format/message.h"
+#include "io/checksum.h"
 #include "io/containment.h"
 #include "platform/paths.h"
 
@@ -39,7 +38,7 @@ std::string_view table_block(std::string_view file, std::string_view& handle) {
   take_bytes(file, take_varint(handle));
   const std::string_view block = take_bytes(file, take_varint(handle));
   const std::string_view trailer = take_bytes(file, kBlockTrailerBytes);
-  if (masked_checksum({block.data(), block.size() + 1}) != load_unaligned<std::uint32_t>(trailer.data() + 1)) {
+  if (io::masked_crc32c({block.data(), block.size() + 1}) != load_unaligned<std::uint32_t>(trailer.data() + 1)) {
     fail("it is damaged: a block does not match its checksum");
   }
   if (trailer[0] != 0) fail("compressed checkpoint indexes are not supported");
@@ -74,19 +73,6 @@ Tensor bundled_strings(const Shape& shape, std::string_view bytes) {
   return tensor(strings, shape);
 }
 
-/// Table k advances a CRC over a byte that k more bytes follow.
-constexpr auto kCrcTables = [] {
-  std::array<std::array<std::uint32_t, 256>, 8> tables{};
-  for (std::uint32_t byte = 0; byte < 256; ++byte) {
-    std::uint32_t crc = byte;
-    for (auto& table : tables) {
-      for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) * 0x82f63b78U);
-      table[byte] = crc;
-    }
-  }
-  return tables;
-}();
-
 /// `path` is in the "variables" folder of a SavedModel.
 std::string bundle_file(std::string path) {
   io::refuse_link_out(path, platform::folder_of(platform::folder_of(path)) + "/saved_model.pb");
@@ -94,17 +80,6 @@ std::string bundle_file(std::string path) {
 }
 
 }  // namespace
-
-std::uint32_t masked_checksum(std::string_view bytes) {
-  std::uint32_t crc = ~0U;
-  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    const std::uint64_t word = load_unaligned<std::uint64_t>(bytes.data()) ^ crc;
-    const auto part = [&](int i) { return kCrcTables[7 - i][word >> (8 * i) & 255]; };
-    crc = part(0) ^ part(1) ^ part(2) ^ part(3) ^ part(4) ^ part(5) ^ part(6) ^ part(7);
-  }
-  for (const unsigned char byte : bytes) crc = (crc >> 8) ^ kCrcTables[0][(crc ^ byte) & 255];
-  return std::rotr(~crc, 15) + 0xa282ead8U;
-}
 
 TensorBundle::TensorBundle(std::string prefix) : prefix_(std::move(prefix)) {
   const std::string path = prefix_ + ".index";
@@ -209,7 +184,7 @@ Tensor TensorBundle::read_entry(const Entry& entry, std::string_view name) {
     const std::string_view bytes = stored.view;
     if (entry.type == DataType::String) return bundled_strings(entry.shape, bytes);
     Tensor value = tensor_from_bytes(entry.type, entry.shape, bytes);
-    if (masked_checksum(bytes) != entry.checksum) fail("it is damaged: the bytes do not match their checksum");
+    if (io::masked_crc32c(bytes) != entry.checksum) fail("it is damaged: the bytes do not match their checksum");
     return value;
   } catch (const Error& error) {
     Check{path}.fail("variable '{}': {}", name, error.what());

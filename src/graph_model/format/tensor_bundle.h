@@ -42,7 +42,4 @@ class TensorBundle {
   std::map<std::int64_t, io::InputFile> shards_;
 };
 
-/// CRC-32C, rotated and offset as TensorFlow's files store it.
-std::uint32_t masked_checksum(std::string_view bytes);
-
 }  // namespace weft::tf

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/numbers.h"
+#include "core/text.h"
 #include "engine/record.h"
-#include "graph_model/ops/text.h"
 #include "ops/index_check.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/indexing.h"
@@ -19,19 +19,15 @@ namespace {
 
 template <class T>
 T parse_number(std::string_view text, DType dtype) {
-  std::string_view digits = strip_space(text);
+  std::string_view digits = trim(text);
   if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
   const char* end = digits.data() + digits.size();
   T value = 0;
-  std::from_chars_result parsed = std::from_chars(digits.data(), end, value);
+  std::from_chars_result parsed = read_number(digits, value);
   if constexpr (std::is_floating_point_v<T>) {
     const bool is_negative = digits.starts_with('-');
     digits.remove_prefix(is_negative ? 1 : 0);
-    if (parsed.ec == std::errc::result_out_of_range) {
-      const bool is_tiny = digits.find('-') != std::string_view::npos || digits.find_first_not_of("0.") > 8;
-      value = (is_tiny ? T{0} : INFINITY) * (is_negative ? -1 : 1);
-      parsed.ec = {};
-    } else if (std::uint64_t whole = 0; digits.starts_with("0x") || digits.starts_with("0X")) {
+    if (std::uint64_t whole = 0; digits.starts_with("0x") || digits.starts_with("0X")) {
       parsed = std::from_chars(digits.data() + 2, end, whole, 16);
       value = static_cast<T>(whole) * (is_negative ? -1 : 1);
     }

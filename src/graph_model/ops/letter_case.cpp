@@ -1,60 +1,27 @@
 #include "graph_model/ops/letter_case.h"
 
-#include <locale>
-#include <unordered_map>
+#include <utf8proc.h>
 
-#include "graph_model/ops/signature.h"
-#include "graph_model/ops/text.h"
+#include <span>
+
+#include "core/utf8.h"
 #include "ops/regex_replacer.h"
 
 namespace weft::tf {
 namespace {
 
-/// Each word is a letter, and then the several that are its capital.
-constexpr std::string_view kLongCapitals =
-    "\u00dfSS \u0149\u02bcN \u01f0J\u030c \u0390\u0399\u0308\u0301 \u03b0\u03a5\u0308\u0301 \u0587\u0535\u0552 "
-    "\u1e96H\u0331 \u1e97T\u0308 \u1e98W\u030a \u1e99Y\u030a \u1e9aA\u02be \u1f50\u03a5\u0313 "
-    "\u1f52\u03a5\u0313\u0300 \u1f54\u03a5\u0313\u0301 \u1f56\u03a5\u0313\u0342 \u1f80\u1f08\u0399 "
-    "\u1f81\u1f09\u0399 \u1f82\u1f0a\u0399 \u1f83\u1f0b\u0399 \u1f84\u1f0c\u0399 \u1f85\u1f0d\u0399 "
-    "\u1f86\u1f0e\u0399 \u1f87\u1f0f\u0399 \u1f88\u1f08\u0399 \u1f89\u1f09\u0399 \u1f8a\u1f0a\u0399 "
-    "\u1f8b\u1f0b\u0399 \u1f8c\u1f0c\u0399 \u1f8d\u1f0d\u0399 \u1f8e\u1f0e\u0399 \u1f8f\u1f0f\u0399 "
-    "\u1f90\u1f28\u0399 \u1f91\u1f29\u0399 \u1f92\u1f2a\u0399 \u1f93\u1f2b\u0399 \u1f94\u1f2c\u0399 "
-    "\u1f95\u1f2d\u0399 \u1f96\u1f2e\u0399 \u1f97\u1f2f\u0399 \u1f98\u1f28\u0399 \u1f99\u1f29\u0399 "
-    "\u1f9a\u1f2a\u0399 \u1f9b\u1f2b\u0399 \u1f9c\u1f2c\u0399 \u1f9d\u1f2d\u0399 \u1f9e\u1f2e\u0399 "
-    "\u1f9f\u1f2f\u0399 \u1fa0\u1f68\u0399 \u1fa1\u1f69\u0399 \u1fa2\u1f6a\u0399 \u1fa3\u1f6b\u0399 "
-    "\u1fa4\u1f6c\u0399 \u1fa5\u1f6d\u0399 \u1fa6\u1f6e\u0399 \u1fa7\u1f6f\u0399 \u1fa8\u1f68\u0399 "
-    "\u1fa9\u1f69\u0399 \u1faa\u1f6a\u0399 \u1fab\u1f6b\u0399 \u1fac\u1f6c\u0399 \u1fad\u1f6d\u0399 "
-    "\u1fae\u1f6e\u0399 \u1faf\u1f6f\u0399 \u1fb2\u1fba\u0399 \u1fb3\u0391\u0399 \u1fb4\u0386\u0399 "
-    "\u1fb6\u0391\u0342 \u1fb7\u0391\u0342\u0399 \u1fbc\u0391\u0399 \u1fc2\u1fca\u0399 \u1fc3\u0397\u0399 "
-    "\u1fc4\u0389\u0399 \u1fc6\u0397\u0342 \u1fc7\u0397\u0342\u0399 \u1fcc\u0397\u0399 \u1fd2\u0399\u0308\u0300 "
-    "\u1fd3\u0399\u0308\u0301 \u1fd6\u0399\u0342 \u1fd7\u0399\u0308\u0342 \u1fe2\u03a5\u0308\u0300 "
-    "\u1fe3\u03a5\u0308\u0301 \u1fe4\u03a1\u0313 \u1fe6\u03a5\u0342 \u1fe7\u03a5\u0308\u0342 \u1ff2\u1ffa\u0399 "
-    "\u1ff3\u03a9\u0399 \u1ff4\u038f\u0399 \u1ff6\u03a9\u0342 \u1ff7\u03a9\u0342\u0399 \u1ffc\u03a9\u0399 \ufb00FF "
-    "\ufb01FI \ufb02FL \ufb03FFI \ufb04FFL \ufb05ST \ufb06ST \ufb13\u0544\u0546 \ufb14\u0544\u0535 "
-    "\ufb15\u0544\u053b \ufb16\u054e\u0546 \ufb17\u0544\u053d ";
-
-const std::unordered_map<char32_t, std::string_view>& long_capitals() {
-  static const auto table = [] {
-    std::unordered_map<char32_t, std::string_view> capitals;
-    for (std::string_view words = kLongCapitals; !words.empty();) {
-      std::string_view word = take_word(words);
-      const char32_t letter = take_character(word).value_or(0);
-      capitals[letter] = word;
-    }
-    return capitals;
-  }();
-  return table;
-}
-
-const std::ctype<wchar_t>& simple_cases() {
-  static const std::locale locale = [] {
-    try {
-      return std::locale("C.UTF-8");
-    } catch (const std::runtime_error&) {
-      fail("changing the case of UTF-8 text needs the C.UTF-8 locale, which this system lacks");
-    }
-  }();
-  return std::use_facet<std::ctype<wchar_t>>(locale);
+/// utf8proc maps a letter only to one other. Those that become several, as ß becomes SS, also fold to several.
+void append_in_case(std::string& text, utf8proc_int32_t letter, LetterCase wanted) {
+  constexpr utf8proc_int32_t kCapitalIWithDot = 0x130;
+  const bool to_upper = wanted == LetterCase::Upper;
+  const bool may_grow = to_upper ? utf8proc_category(letter) != UTF8PROC_CATEGORY_LU : letter == kCapitalIWithDot;
+  utf8proc_int32_t folded[4];
+  int unused_boundary = 0;
+  const utf8proc_ssize_t count =
+      may_grow ? utf8proc_decompose_char(letter, folded, std::size(folded), UTF8PROC_CASEFOLD, &unused_boundary) : 1;
+  for (const utf8proc_int32_t each : count > 1 ? std::span(folded, count) : std::span(&letter, 1)) {
+    append_character(text, to_upper ? utf8proc_toupper(each) : utf8proc_tolower(each));
+  }
 }
 
 /// A capital sigma has another small form at the end of a word.
@@ -68,30 +35,13 @@ std::string with_final_sigmas(const std::string& text) {
 
 }  // namespace
 
-std::string with_ascii_case(std::string text, LetterCase wanted) {
-  for (char& c : text)
-    c = wanted == LetterCase::Upper ? std::toupper(c, std::locale::classic()) : std::tolower(c, std::locale::classic());
-  return text;
-}
-
 std::string with_unicode_case(const std::string& text, LetterCase wanted) {
-  const bool upper = wanted == LetterCase::Upper;
-  const std::string prepared = upper ? text : with_final_sigmas(text);
+  const std::string prepared = wanted == LetterCase::Upper ? text : with_final_sigmas(text);
   std::string result;
   for (std::string_view rest = prepared; !rest.empty();) {
-    const char32_t code = take_character(rest).value_or(0xfffd);
-    if (code < 0x80) {
-      result.push_back(static_cast<char>(code));
-    } else if (upper && long_capitals().contains(code)) {
-      result += long_capitals().at(code);
-    } else if (!upper && code == U'İ') {
-      result += "i\u0307";
-    } else {
-      const auto letter = static_cast<wchar_t>(code);
-      append_character(result, upper ? simple_cases().toupper(letter) : simple_cases().tolower(letter));
-    }
+    append_in_case(result, static_cast<utf8proc_int32_t>(take_character(rest).value_or(kReplacementCharacter)), wanted);
   }
-  return with_ascii_case(std::move(result), wanted);
+  return result;
 }
 
 }  // namespace weft::tf

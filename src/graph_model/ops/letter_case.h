@@ -7,7 +7,6 @@ namespace weft::tf {
 
 enum class LetterCase : std::uint8_t { Lower, Upper };
 
-std::string with_ascii_case(std::string text, LetterCase wanted);
 /// Unicode's full mapping for no particular language, as ICU has it. Malformed bytes become U+FFFD.
 std::string with_unicode_case(const std::string& text, LetterCase wanted);
 

@@ -1,8 +1,7 @@
 #include "graph_model/ops/number_text.h"
 
-#include <charconv>
-
 #include "core/dtype_traits.h"
+#include "core/text.h"
 #include "graph_model/ops/common.h"
 #include "weft/ops/math.h"
 
@@ -46,7 +45,7 @@ template <class T>
 std::string round_trip_text(T value) {
   std::string text = fmt::format("{:.{}g}", static_cast<double>(value), std::numeric_limits<T>::digits10);
   T parsed = 0;
-  std::from_chars(text.data(), text.data() + text.size(), parsed);
+  read_number(text, parsed);
   return parsed == value ? text
                          : fmt::format("{:.{}g}", static_cast<double>(value), std::numeric_limits<T>::max_digits10);
 }

@@ -6,7 +6,7 @@
 #include <locale>
 
 #include "core/check.h"
-#include "graph_model/ops/text.h"
+#include "core/utf8.h"
 
 namespace weft::tf {
 namespace {
@@ -77,7 +77,7 @@ class PatternWriter {
       write_class();
     } else if (take("\\Q")) {
       for (std::string_view text = take_until("\\E"); !text.empty();)
-        write_literal(take_character(text).value_or(0xfffd));
+        write_literal(take_character(text).value_or(kReplacementCharacter));
     } else if (const bool start = take("\\A"); start || take("\\z")) {
       out_ += start ? kTextStart : kTextEnd;
     } else if (const bool spaces = take("\\s"); spaces || take("\\S")) {
@@ -129,7 +129,7 @@ class PatternWriter {
       out_ += '\\';
       copy(1);
     } else {
-      write_literal(take_character(rest_).value_or(0xfffd));
+      write_literal(take_character(rest_).value_or(kReplacementCharacter));
     }
     return std::string_view("dDwW").find(c) != std::string_view::npos;
   }
@@ -148,7 +148,7 @@ class PatternWriter {
       return true;
     }
     if (take("\\")) return write_escape();
-    write_literal(take_character(rest_).value_or(0xfffd));
+    write_literal(take_character(rest_).value_or(kReplacementCharacter));
     return false;
   }
 
@@ -175,7 +175,7 @@ class PatternWriter {
 bool has_shape_of_character(std::string_view text) {
   const int length = std::countl_one(static_cast<unsigned char>(text[0]));
   return (length == 3 || length == 4) && std::ssize(text) >= length &&
-         std::all_of(text.begin() + 1, text.begin() + length, [](char c) { return (c & 0xc0) == 0x80; });
+         std::none_of(text.begin() + 1, text.begin() + length, starts_character);
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "graph_model/ops/signature.h"
 
 #include <algorithm>
-#include <charconv>
 #include <mutex>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "weft/limits.h"
 
 namespace weft::tf {
@@ -29,7 +29,7 @@ constexpr SignatureText kTfjsSignatures[] = {
 template <class T>
 T number_in(std::string_view text) {
   T value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value);
+  read_number(text, value);
   return value;
 }
 

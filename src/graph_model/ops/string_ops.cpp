@@ -1,10 +1,11 @@
 #include <locale>
 
+#include "core/text.h"
 #include "core/text_budget.h"
+#include "core/utf8.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/letter_case.h"
 #include "graph_model/ops/re2_replacer.h"
-#include "graph_model/ops/text.h"
 #include "graph_model/run/op_call.h"
 #include "ops/text_hash.h"
 #include "weft/ops/strings.h"
@@ -20,15 +21,16 @@ Tensor change_case_op(OpCall& call) {
   Strings result;
   for (const std::string& text : call[0].data<std::string>()) {
     // TensorFlow reads Unicode text only up to a NUL.
-    result.push_back(unicode ? with_unicode_case(text.substr(0, text.find('\0')), wanted)
-                             : with_ascii_case(text, wanted));
+    result.push_back(unicode                       ? with_unicode_case(text.substr(0, text.find('\0')), wanted)
+                     : wanted == LetterCase::Upper ? upper_case(text)
+                                                   : lower_case(text));
   }
   return tensor(result, call[0].shape());
 }
 
 Tensor strip_op(const Tensor& x) {
   Strings result;
-  for (const std::string& text : x.data<std::string>()) result.emplace_back(strip_space(text));
+  for (const std::string& text : x.data<std::string>()) result.emplace_back(trim(text));
   return tensor(result, x.shape());
 }
 
@@ -38,7 +40,7 @@ bool counts_characters(const OpCall& call) { return call.choice_attr("unit", {"B
 std::vector<std::size_t> unit_offsets(std::string_view text, bool characters) {
   std::vector<std::size_t> offsets;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (!characters || (text[i] & 0xc0) != 0x80) offsets.push_back(i);
+    if (!characters || starts_character(text[i])) offsets.push_back(i);
   }
   offsets.push_back(text.size());
   return offsets;

@@ -1,7 +1,7 @@
+#include "core/utf8.h"
 #include "graph_model/format/base64.h"
 #include "graph_model/ops/common.h"
 #include "graph_model/ops/number_text.h"
-#include "graph_model/ops/text.h"
 #include "graph_model/run/op_call.h"
 
 namespace weft::tf {
@@ -126,7 +126,7 @@ Tensor unicode_encode_op(OpCall& call) {
       const bool is_set_aside = (given & 0xfffe) == 0xfffe || (given >= 0xfdd0 && given <= 0xfdef);
       std::optional<char32_t> code = is_character(given) && !is_set_aside ? given : replacement();
       // TensorFlow ignores only what lies past the last code.
-      if (!code && given <= 0x10ffff) code = is_character(given) ? given : 0xfffd;
+      if (!code && given <= 0x10ffff) code = is_character(given) ? given : kReplacementCharacter;
       if (code) append_character(texts[row], *code);
     }
   }

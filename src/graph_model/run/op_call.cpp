@@ -1,9 +1,9 @@
 #include "graph_model/run/op_call.h"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
+#include "core/text.h"
 #include "graph_model/ops/conversions.h"
 #include "graph_model/ops/support.h"
 #include "weft/limits.h"
@@ -163,9 +163,6 @@ Tensor int_tensor(const Ints& values, const Shape& shape) {
   return tensor(std::vector<std::int64_t>(values.begin(), values.end()), shape);
 }
 
-bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
-}
+bool equal_ignoring_case(std::string_view a, std::string_view b) { return lower_case(a) == lower_case(b); }
 
 }  // namespace weft::tf

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/graph_program.h"
-#include "runner/join.h"
+#include "core/text.h"
 #include "runner/loop_reroller.h"
 #include "runner/tensor_values.h"
 
@@ -16,7 +16,6 @@ using runner::GraphProgram;
 using runner::Handle;
 using runner::Instruction;
 using runner::integers_of;
-using runner::join;
 using runner::LoopReroller;
 using runner::mark_as_weight;
 using runner::range_length;

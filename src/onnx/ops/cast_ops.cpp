@@ -1,7 +1,7 @@
-#include <charconv>
 #include <cstring>
 
 #include "core/numbers.h"
+#include "core/text.h"
 #include "engine/record.h"
 #include "onnx/op_call.h"
 #include "weft/ops/math.h"
@@ -32,7 +32,7 @@ Tensor text_as_numbers(const Tensor& x, DType dtype) {
     std::vector<T> values;
     for (const std::string& text : x.data<std::string>()) {
       const char *start = text.data() + text.starts_with('+'), *end = text.data() + text.size();
-      std::from_chars_result parsed = std::from_chars(start, end, values.emplace_back());
+      std::from_chars_result parsed = read_number({start, end}, values.emplace_back());
       // An integer drops the digits after a point.
       if (std::is_integral_v<T> && parsed.ptr != end && *parsed.ptr == '.') {
         parsed.ptr = std::find_if(parsed.ptr + 1, end, [](char c) { return c < '0' || c > '9'; });

@@ -1,6 +1,6 @@
 #include <functional>
 
-#include "io/url.h"
+#include "core/text.h"
 #include "onnx/op_call.h"
 #include "ops/primitives.h"
 #include "ops/scan.h"
@@ -54,7 +54,7 @@ std::vector<GateActivation> gate_activations(const OpCall& call, const std::vect
   };
   std::vector<GateActivation> functions;
   for (const std::string& name : names) {
-    const auto* row = std::ranges::find(kGateActivations, io::lower_case(name), &GateActivationRow::name);
+    const auto* row = std::ranges::find(kGateActivations, lower_case(name), &GateActivationRow::name);
     if (row == std::end(kGateActivations)) fail("the activation '{}' is not supported", name);
     functions.emplace_back([row, alpha = take(alphas, row->alpha), beta = take(betas, row->beta)](const Tensor& x) {
       return row->apply(x, alpha, beta);

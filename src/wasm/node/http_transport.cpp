@@ -1,4 +1,4 @@
-// Node's `fetch` in place of libcurl. JavaScript never has the engine upload.
+// Node's `fetch` and `URL` in place of libcurl. JavaScript never has the engine upload.
 #include "io/http_transport.h"
 
 #include "core/check.h"
@@ -7,8 +7,19 @@
 
 /// The reply is a line of JSON, and then the body.
 WEFT_IMPORT(int, httpGet, (const char* url, double timeout_seconds, double most_bytes));
+/// The reply is JSON.
+WEFT_IMPORT(int, parseUrl, (const char* url, const char* base));
 
 namespace weft::io {
+
+HttpUrl parse_http_url(std::string_view url, std::string_view base) {
+  const int status = host_parseUrl(std::string(url).c_str(), std::string(base).c_str());
+  const std::string reply = platform::take_host_reply();
+  Check{url}(status == 0, "this is not a valid URL");
+  const Json parts = Json::parse(reply);
+  return {
+      .whole = parts.get_string("href"), .origin = parts.get_string("origin"), .path = parts.get_string("pathname")};
+}
 
 HttpTransport::HttpTransport() = default;
 HttpTransport::~HttpTransport() = default;

@@ -26,6 +26,7 @@ std::error_code platform::File::status(FileStatus&) const { refuse_files(); }
 std::error_code platform::File::read(void*, std::size_t&, std::optional<std::uint64_t>) const { refuse_files(); }
 std::error_code platform::File::close() { return {}; }
 
+io::HttpUrl io::parse_http_url(std::string_view, std::string_view) { refuse_files(); }
 io::HttpTransport::HttpTransport() { refuse_files(); }
 io::HttpTransport::~HttpTransport() = default;
 io::HttpResponse io::HttpTransport::send(const HttpRequest&, const HttpOptions&, const Progress&) { refuse_files(); }

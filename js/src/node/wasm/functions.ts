@@ -41,6 +41,11 @@ export function nodeFunctions(heap: Heap, reply: Reply, { cores, taskScript }: H
         const task: Task = { kind: 'keras', environment, file: heap.bytes(input, bytes) };
         reply.set(runTask(taskScript, task, seconds * MS_PER_ALLOWED_SECOND));
       }),
+    parseUrl: (url, base) =>
+      reply.attempt(() => {
+        const { href, origin, pathname } = new URL(heap.cString(url), heap.cString(base) || undefined);
+        reply.set(JSON.stringify({ href, origin, pathname }));
+      }),
     httpGet: (url, timeoutSeconds, mostBytes) =>
       reply.attempt(() =>
         reply.set(runTask(taskScript, { kind: 'http', url: heap.cString(url), timeoutSeconds, mostBytes })),

@@ -1,6 +1,7 @@
 // TextVectorization. As in TensorFlow, only ASCII has a letter case, punctuation and white space.
 #include <algorithm>
 
+#include "core/text.h"
 #include "core/text_budget.h"
 #include "layers/kinds/preprocessing/categories.h"
 #include "layers/shapes.h"
@@ -66,11 +67,8 @@ class Tokenizer {
 
   std::string standardized(const std::string& text) const {
     constexpr std::string_view kPunctuation = R"(!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)";
-    std::string result;
-    for (const char c : text) {
-      if (strips() && kPunctuation.find(c) != kPunctuation.npos) continue;
-      result += lowers() && c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    }
+    std::string result = lowers() ? lower_case(text) : text;
+    if (strips()) std::erase_if(result, [&](char c) { return kPunctuation.find(c) != std::string_view::npos; });
     return result;
   }
 
