@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "backend/cpu/executable.h"
-#include "backend/cpu/matrix/matrix_kernels.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/products/product_kernels.h"
+#include "backend/cpu/simd/simd_target.h"
 #include "core/block_pool.h"
 
 namespace weft::cpu {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/cpu_backend.h"
-#include "backend/cpu/matrix/shared_packing.h"
+#include "backend/cpu/gemm/shared_packing.h"
 #include "core/weak_table.h"
 #include "plan/constants.h"
 #include "plan/optimize.h"

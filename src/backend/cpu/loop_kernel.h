@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/cpu/kernel.h"
+#include "backend/cpu/runtime/kernel.h"
 
 namespace weft::cpu {
 

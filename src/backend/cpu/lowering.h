@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "backend/cpu/kernel.h"
+#include "backend/cpu/runtime/kernel.h"
 
 namespace weft::cpu {
 

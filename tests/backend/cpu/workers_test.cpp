@@ -1,10 +1,10 @@
-#include "backend/cpu/workers.h"
+#include "backend/cpu/runtime/workers.h"
 
 #include <atomic>
 #include <numeric>
 #include <thread>
 
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 #include "support/harness.h"
 
 namespace weft::cpu {

@@ -4,7 +4,7 @@
 
 #include "backend/cpu/attention/attention_kernels.h"
 #include "backend/cpu/attention/score_tile.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

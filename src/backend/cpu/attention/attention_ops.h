@@ -1,7 +1,7 @@
 // The vector loops of attention, other than its products.
 #pragma once
 
-#include "backend/cpu/matrix/microkernels.h"
+#include "backend/cpu/gemm/microkernels.h"
 
 namespace weft::cpu {
 

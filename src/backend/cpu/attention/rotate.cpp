@@ -1,6 +1,6 @@
 #include "backend/cpu/attention/attention_kernels.h"
 #include "backend/cpu/attention/attention_ops.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 

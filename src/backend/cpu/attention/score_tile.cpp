@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

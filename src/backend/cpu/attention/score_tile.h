@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cpu/attention/attention_ops.h"
-#include "backend/cpu/matrix/algorithm.h"
+#include "backend/cpu/gemm/algorithm.h"
 
 namespace weft::cpu {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "backend/cpu/kernel.h"
+#include "backend/cpu/runtime/kernel.h"
 
 namespace weft::cpu {
 

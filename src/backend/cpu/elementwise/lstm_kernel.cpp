@@ -2,7 +2,7 @@
 #include "backend/cpu/elementwise/elementwise_kernels.h"
 #include "backend/cpu/elementwise/region_matcher.h"
 #include "backend/cpu/elementwise/vector_ops.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "backend/cpu/elementwise/region_layout.h"
 #include "backend/cpu/elementwise/scalar_ops.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

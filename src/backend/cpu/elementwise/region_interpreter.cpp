@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "backend/cpu/movement/block_copy.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "backend/cpu/elementwise/region_layout.h"
-#include "backend/cpu/kernel.h"
+#include "backend/cpu/runtime/kernel.h"
 
 namespace weft::cpu {
 

@@ -1,6 +1,6 @@
 #include "backend/cpu/elementwise/vector_ops.h"
 
-#include "backend/cpu/vector_trigonometry.h"
+#include "backend/cpu/simd/vector_trigonometry.h"
 #include "core/sampling.h"
 
 namespace weft::cpu {

@@ -1,6 +1,6 @@
 #include "backend/cpu/movement/block_copy.h"
 
-#include "backend/cpu/simd.h"
+#include "backend/cpu/simd/simd.h"
 
 namespace weft::cpu {
 namespace {

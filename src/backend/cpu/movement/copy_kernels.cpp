@@ -3,7 +3,7 @@
 #include "backend/cpu/movement/block_copy.h"
 #include "backend/cpu/movement/movement_kernels.h"
 #include "backend/cpu/movement/strided_copy.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

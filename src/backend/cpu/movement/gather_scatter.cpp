@@ -1,8 +1,8 @@
 #include <cstring>
 
-#include "backend/cpu/element_type.h"
 #include "backend/cpu/movement/movement_kernels.h"
 #include "backend/cpu/movement/strided_copy.h"
+#include "backend/cpu/runtime/element_type.h"
 
 namespace weft::cpu {
 namespace {

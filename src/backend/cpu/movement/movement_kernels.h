@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/cpu/kernel.h"
+#include "backend/cpu/runtime/kernel.h"
 
 namespace weft::cpu {
 
@@ -14,7 +14,4 @@ KernelPtr make_concat_kernel(const KernelSpec& spec);
 
 KernelPtr make_gather_kernel(const KernelSpec& spec);
 KernelPtr make_scatter_kernel(const KernelSpec& spec);
-KernelPtr make_top_k_kernel(const KernelSpec& spec);
-KernelPtr make_search_sorted_kernel(const KernelSpec& spec);
-
 }  // namespace weft::cpu

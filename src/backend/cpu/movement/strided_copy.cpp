@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "backend/cpu/kernel.h"
 #include "backend/cpu/movement/block_copy.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/runtime/kernel.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/cpu/workers.h"
+#include "backend/cpu/runtime/workers.h"
 #include "core/tensor_type.h"
 
 namespace weft::cpu {

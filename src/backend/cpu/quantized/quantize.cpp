@@ -2,7 +2,7 @@
 
 #include "backend/cpu/quantized/quantized_kernels.h"
 #include "backend/cpu/quantized/quantized_ops.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 #include "backend/reference/reference_backend.h"
 
 namespace weft::cpu {

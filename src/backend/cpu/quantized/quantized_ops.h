@@ -1,7 +1,7 @@
 // The vector loops under quantized products. They know nothing of threads or graphs.
 #pragma once
 
-#include "backend/cpu/matrix/microkernels.h"
+#include "backend/cpu/gemm/microkernels.h"
 
 namespace weft::cpu {
 

@@ -3,7 +3,7 @@
 
 #include "backend/cpu/quantized/quantized_kernels.h"
 #include "backend/cpu/quantized/strip_product.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

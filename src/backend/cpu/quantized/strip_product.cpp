@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 #include "core/weight_store.h"
 
 namespace weft::cpu {

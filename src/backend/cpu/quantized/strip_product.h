@@ -1,7 +1,7 @@
 // What the products with quantized weights share: their packed form, and their division among threads.
 #pragma once
 
-#include "backend/cpu/matrix/algorithm.h"
+#include "backend/cpu/gemm/algorithm.h"
 #include "backend/cpu/quantized/quantized_ops.h"
 
 namespace weft::cpu {

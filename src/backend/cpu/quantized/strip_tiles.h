@@ -1,7 +1,7 @@
 // Covers a product with register tiles. Only *_simd.cpp files include this.
 #pragma once
 
-#include "backend/cpu/matrix/register_tile.h"
+#include "backend/cpu/gemm/register_tile.h"
 #include "backend/cpu/quantized/quantized_ops.h"
 
 namespace weft::cpu {

@@ -1,9 +1,9 @@
 #include <limits>
 
-#include "backend/cpu/element_type.h"
 #include "backend/cpu/reduction/reduction_kernels.h"
 #include "backend/cpu/reduction/row_ops.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/runtime/element_type.h"
+#include "backend/cpu/simd/simd_target.h"
 
 namespace weft::cpu {
 namespace {

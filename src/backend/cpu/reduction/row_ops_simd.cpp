@@ -1,6 +1,6 @@
 #include "backend/cpu/reduction/row_ops.h"
 
-#include "backend/cpu/vector_math.h"
+#include "backend/cpu/simd/vector_math.h"
 
 namespace weft::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "backend/cpu/elementwise/epilogue.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 #include "backend/cpu/window/window_kernels.h"
 #include "backend/cpu/window/window_ops.h"
 

@@ -1,5 +1,5 @@
 #include "backend/cpu/elementwise/epilogue.h"
-#include "backend/cpu/simd_target.h"
+#include "backend/cpu/simd/simd_target.h"
 #include "backend/cpu/window/window_kernels.h"
 #include "backend/cpu/window/window_ops.h"
 

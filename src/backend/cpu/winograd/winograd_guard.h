@@ -1,0 +1,40 @@
+// Winograd's rounding errors follow the largest input of a whole tile, and so do its NaNs. This finds the outputs where
+// that would show, and computes them as plain sums.
+#pragma once
+
+#include "backend/cpu/winograd/winograd_taps.h"
+
+namespace weft::cpu {
+
+class WinogradGuard {
+ public:
+  /// What the inputs of a block are like, in one image.
+  enum class Inputs : std::int32_t {
+    /// Finite, and every window has a value that is not far below the largest. Nearly all real activations are.
+    Even,
+    /// Some tiles may have windows that are zero, far smaller than their neighbours, or not finite.
+    Uneven,
+    /// Masks or counts, whose plain sums are exact.
+    Coarse,
+  };
+
+  WinogradGuard(const WinogradTiling& tiling, const WinogradTaps& taps) : tiling_(tiling), taps_(taps) {}
+
+  /// Whether no input could make the filter fit for Winograd.
+  static bool needs_plain_sums(std::span<const float> filter);
+
+  Index scratch_floats() const;
+  Inputs inspect(const AlgorithmCall& call, Index image, const TileBlock& block) const;
+  /// Computes again, from the packed taps, those outputs of one image of the block that need it.
+  void repair(const AlgorithmCall& call, const float* taps, Inputs inputs, Index image, const TileBlock& block,
+              Span panels, float* scratch) const;
+
+ private:
+  struct InputImage;
+  class Repair;
+
+  const WinogradTiling& tiling_;
+  const WinogradTaps& taps_;
+};
+
+}  // namespace weft::cpu
