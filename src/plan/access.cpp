@@ -3,7 +3,7 @@
 namespace weft::plan {
 namespace {
 
-// Axes of size 1 get the stride 0, so that equal walks compare equal.
+// Axes of size 1 get the stride 0, so that two loads of the same elements have equal strides.
 Load dense_load(ValueId value, const TensorType& type) {
   return {value, type.dtype, 0, broadcast_strides(type.shape, type.shape)};
 }

@@ -1,4 +1,4 @@
-// Finds the caches that grow by concatenation, as a decoder's keys and values do.
+// Finds KV caches: inputs that a graph returns with a few rows concatenated to them.
 #pragma once
 
 #include <bit>
@@ -29,15 +29,15 @@ struct Append {
   std::int64_t rows;
 };
 
-/// A function of the length alone, so that a plan knows it. It doubles while that costs little, and then grows by a
-/// third or a half at a time.
+/// The rows that a cache of `rows` rows has room for. It depends on the length alone, so that a plan can compute it. It
+/// doubles while the cache is small, and then grows by a third or a half at a time.
 inline std::int64_t capacity_for(std::int64_t rows) {
   constexpr std::int64_t kMostDoubledRows = 512;
   const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(rows)));
   return round_up(rows, rows <= kMostDoubledRows ? power : power / 2);
 }
 
-/// A result that is a large input, which nothing else reads, with a little more at its end.
+/// Matches an output that is a large input, which nothing else reads, with a few rows added at its end.
 inline std::optional<Append> as_append(const Graph& graph, const std::vector<int>& uses, std::size_t output) {
   constexpr std::int64_t kLeastOldRowsForEachNew = 4;
   const GraphNode& node = graph[graph.outputs[output]];
@@ -54,7 +54,7 @@ inline std::optional<Append> as_append(const Graph& graph, const std::vector<int
   }
   const CacheLayout layout{node.shape().slice(0, axis).elements(), capacity_for(rows),
                            node.shape().drop_first(axis + 1).elements() * element_bytes(node.dtype())};
-  // Rows of a few numbers are features that are joined once, and not steps.
+  // Such short rows are more likely features that are joined once than the positions of a growing cache.
   if (layout.planes > 1 && layout.row_bytes < 64) return std::nullopt;
   const auto input = std::find(graph.inputs.begin(), graph.inputs.end(), node.inputs[0]) - graph.inputs.begin();
   return Append{static_cast<std::size_t>(input), output, layout, old_rows, rows};

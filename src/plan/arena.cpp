@@ -38,7 +38,8 @@ ArenaLayout pack_by_size(std::span<const Lifetime> blocks, std::size_t alignment
     const std::size_t bytes = aligned_size(block, alignment);
     std::size_t offset = 0;
     for (const Placed& other : placed) {
-      // One comparison, which is rarely true. Either half alone is true at random.
+      // Tests the lifetimes for overlap in one branch, which is easy to predict. Comparing each end separately would
+      // make two that are not.
       if (std::max(other.first, block.first) > std::min(other.last, block.last)) continue;
       if (offset + bytes <= other.begin) break;
       offset = std::max(offset, other.end);
@@ -52,7 +53,8 @@ ArenaLayout pack_by_size(std::span<const Lifetime> blocks, std::size_t alignment
   return layout;
 }
 
-// A heap that runs through the steps: each block takes the smallest free hole that fits.
+// Simulates an allocator over the steps in order: each block takes the smallest free hole that fits, unless that is
+// more than twice its size.
 ArenaLayout pack_in_time(std::span<const Lifetime> blocks, std::size_t alignment) {
   ArenaLayout layout{std::vector<std::size_t>(blocks.size())};
   std::multimap<int, std::pair<std::size_t, std::size_t>> live;  // Last step -> size and offset.

@@ -10,6 +10,8 @@ namespace weft::plan {
 namespace {
 
 constexpr std::size_t kAlwaysFoldedBytes = std::size_t{1} << 20;
+/// Starts the recipe of a folded value, to tell it from the fingerprints of buffers and of packed weights.
+constexpr std::int64_t kFoldedRecipeTag = -4;
 
 std::vector<bool> find_foldable(const Graph& graph, FoldSize size) {
   std::vector<bool> foldable(graph.nodes.size());
@@ -28,8 +30,9 @@ std::vector<bool> find_foldable(const Graph& graph, FoldSize size) {
   return foldable;
 }
 
-/// Computes values that depend on constants alone. Those are the plan's inputs, so that it does not pack them.
-struct Folding {
+/// A copy of the nodes that compute some values from constants alone. The constants become its inputs, so that the plan
+/// which runs it does not pack them.
+struct ConstantSubgraph {
   /// Gives up, and returns false, past `most_nodes`.
   bool collect(const Graph& graph, const std::vector<ValueId>& values, std::size_t most_nodes) {
     std::vector<ValueId> found = values;
@@ -52,7 +55,7 @@ struct Folding {
   }
 
   std::vector<BufferPtr> run(const Backend& host, int threads) const {
-    // Through buffers of their own, so that a weight which is not in memory is not kept there for this.
+    // An operand that is not in memory is read through a temporary copy, so that it does not stay in memory afterwards.
     std::vector<BufferPtr> inputs;
     for (const BufferPtr& operand : operands) {
       inputs.push_back(operand->on_host() ? operand : operand->transient_copy());
@@ -69,25 +72,27 @@ struct Folding {
 /// A large folded weight is mostly wanted only to be packed, so it is made when it is read and not kept.
 class FoldedWeight final : public BufferSource {
  public:
-  FoldedWeight(Folding folding, const Backend& host) : folding_(std::move(folding)), host_(host) {}
-  BufferPtr make() const override { return folding_.run(host_, 1)[0]; }
+  FoldedWeight(ConstantSubgraph subgraph, const Backend& host) : subgraph_(std::move(subgraph)), host_(host) {}
+  BufferPtr make() const override { return subgraph_.run(host_, 1)[0]; }
 
  private:
-  Folding folding_;
+  ConstantSubgraph subgraph_;
   const Backend& host_;
 };
 
-/// As a filter is that a model stores with its outputs first.
-bool only_transposes_weight(const Folding& folding) {
-  const std::vector<GraphNode>& nodes = folding.work.nodes;
+/// Whether the subgraph is just a transpose of a weight and any reshapes, as for a filter that is stored with its
+/// output channels first.
+bool only_transposes_weight(const ConstantSubgraph& subgraph) {
+  const std::vector<GraphNode>& nodes = subgraph.work.nodes;
   return nodes.size() >= 2 && nodes[1].is(Prim::Transpose) && nodes[1].dtype() == DType::Float32 &&
-         folding.operands[0]->is_constant() &&
+         subgraph.operands[0]->is_constant() &&
          std::all_of(nodes.begin() + 2, nodes.end(), [](const GraphNode& node) { return node.is(Prim::Reshape); });
 }
 
-/// The transposed weight takes the place of the original, which is made from it if anything reads it again.
-BufferPtr move_weight(const Folding& folding, const Fingerprint& recipe, const Backend& host) {
-  Folding forward = folding;
+/// Transposes a weight and frees the original's bytes, so that it is held only once. If anything reads the original
+/// again, it is transposed back.
+BufferPtr move_weight(const ConstantSubgraph& subgraph, const Fingerprint& recipe, const Backend& host) {
+  ConstantSubgraph forward = subgraph;
   forward.work.nodes.resize(2);
   forward.work.outputs = {1};
   BufferPtr moved = forward.run(host, 1)[0];
@@ -96,16 +101,16 @@ BufferPtr move_weight(const Folding& folding, const Fingerprint& recipe, const B
   const Ints& permutation = forward.work[1].as<TransposeAttrs>().permutation;
   Ints inverse = permutation;
   for (std::size_t axis = 0; axis < permutation.size(); ++axis) inverse[permutation[axis]] = static_cast<int>(axis);
-  Folding back{.operands = {moved}};
+  ConstantSubgraph back{.operands = {moved}};
   const ValueId input = back.work.add_input(forward.work[1].type);
   back.work.outputs = {back.work.add({Prim::Transpose, forward.work[0].type, TransposeAttrs{inverse}}, {input})};
-  folding.operands[0]->release(std::make_shared<FoldedWeight>(std::move(back), host));
+  subgraph.operands[0]->release(std::make_shared<FoldedWeight>(std::move(back), host));
   return moved;
 }
 
-class Folder {
+class ConstantFolder {
  public:
-  Folder(Graph& graph, const Backend& host, const PlanOptions& options)
+  ConstantFolder(Graph& graph, const Backend& host, const PlanOptions& options)
       : graph_(graph), host_(host), options_(options) {}
 
   /// Returns whether anything changed.
@@ -156,7 +161,7 @@ class Folder {
     for (ValueId id = 0; id < graph_.size(); ++id) {
       const GraphNode& node = graph_[id];
       if (!foldable_[id] || node.is_leaf()) continue;
-      key.assign({-4});
+      key.assign({kFoldedRecipeTag});
       append_key(node, key);
       for (const ValueId input : node.inputs) {
         if (graph_[input].is_leaf()) append_key(graph_[input], key);
@@ -169,18 +174,19 @@ class Folder {
   }
 
   BufferPtr find_or_defer(ValueId id) const {
-    // Values that share a long history are better computed together.
+    // A value that takes many nodes is not deferred: it may share them with other values, and each would compute them
+    // again.
     constexpr std::size_t kMostDeferredNodes = 24;
     if (BufferPtr known = find_prepared(recipes_[id])) return known;
     const std::size_t bytes = graph_[id].type.bytes();
-    Folding folding;
-    if (bytes < Buffer::kLargeBytes || !folding.collect(graph_, {id}, kMostDeferredNodes)) return nullptr;
+    ConstantSubgraph subgraph;
+    if (bytes < Buffer::kLargeBytes || !subgraph.collect(graph_, {id}, kMostDeferredNodes)) return nullptr;
     return prepare(recipes_[id], [&] {
-      const BufferPtr original = only_transposes_weight(folding) ? folding.operands[0] : nullptr;
-      if (original != nullptr && original->on_host()) return move_weight(folding, recipes_[id], host_);
-      BufferPtr value = Buffer::deferred(std::make_shared<FoldedWeight>(std::move(folding), host_), bytes);
+      const BufferPtr original = only_transposes_weight(subgraph) ? subgraph.operands[0] : nullptr;
+      if (original != nullptr && original->on_host()) return move_weight(subgraph, recipes_[id], host_);
+      BufferPtr value = Buffer::deferred(std::make_shared<FoldedWeight>(std::move(subgraph), host_), bytes);
       value->set_recipe(recipes_[id]);
-      // A sample of the original tells this, where the result would have to be made whole.
+      // A transpose is coarse if its original is. Asking the result instead would compute all of it.
       if (original != nullptr) value->known_coarse() = is_coarse(*original) ? Buffer::Answer::Yes : Buffer::Answer::No;
       return value;
     });
@@ -188,11 +194,11 @@ class Folder {
 
   std::vector<BufferPtr> compute(const std::vector<ValueId>& missing) const {
     if (missing.empty()) return {};
-    Folding folding;
-    folding.collect(graph_, missing, SIZE_MAX);
-    std::vector<BufferPtr> values = folding.run(host_, options_.threads);
+    ConstantSubgraph subgraph;
+    subgraph.collect(graph_, missing, SIZE_MAX);
+    std::vector<BufferPtr> values = subgraph.run(host_, options_.threads);
     for (std::size_t i = 0; i < values.size(); ++i) {
-      // A value may be the very buffer of an operand, or of another value.
+      // A result may share its buffer with an operand or another result, and then must not get a recipe of its own.
       if (values[i].use_count() == 1 && values[i]->bytes() > Buffer::kTinyBytes) {
         values[i]->set_recipe(recipes_[missing[i]]);
       }
@@ -238,7 +244,7 @@ void remove_dead_nodes(Graph& graph) {
 }
 
 void fold_constants(Graph& graph, const Backend& host, const PlanOptions& options, FoldSize size) {
-  if (Folder(graph, host, options).fold(size)) remove_dead_nodes(graph);
+  if (ConstantFolder(graph, host, options).fold(size)) remove_dead_nodes(graph);
 }
 
 }  // namespace weft::plan

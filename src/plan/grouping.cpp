@@ -38,16 +38,16 @@ class Grouper {
     }
     visited_.resize(graph_.nodes.size());
     for (ValueId id = 0; id < graph_.size(); ++id) {
-      if (!is_free(id)) continue;
+      if (!is_outside_epilogues(id)) continue;
       newest_ = id;
       for (const auto& [load, aligned] : access_.operands[id]) {
-        if (aligned && is_free(load.value)) merge(group_of_[load.value], group_of_[id]);
+        if (aligned && is_outside_epilogues(load.value)) merge(group_of_[load.value], group_of_[id]);
       }
     }
   }
 
-  // Elementwise, and in no epilogue. A group is named by its anchor, or else by one of its nodes.
-  bool is_free(ValueId id) const { return access_.roles[group_of_[id]] == Role::Elementwise; }
+  // Whether a node is elementwise and in no anchor's epilogue. A group's id is its anchor, or else one of its nodes.
+  bool is_outside_epilogues(ValueId id) const { return access_.roles[group_of_[id]] == Role::Elementwise; }
 
   std::optional<Step> step_within_limits(const Group& group) const {
     if (static_cast<int>(group.size()) > policy_.max_instructions) return std::nullopt;
@@ -75,7 +75,7 @@ class Grouper {
       if (std::ssize(readers) > policy_.max_instructions) break;
       waiting.insert(readers.begin(), readers.end());
       const ValueId next = waiting.extract(waiting.begin()).value();
-      if (!is_free(next)) break;
+      if (!is_outside_epilogues(next)) break;
       group.push_back(next);
       if (waiting.empty() && graph_[next].dtype() == graph_[anchor].dtype()) closed_sizes.push_back(group.size());
     }
@@ -94,7 +94,7 @@ class Grouper {
       for (const auto& [load, aligned] : access_.operands[member]) {
         const std::vector<ValueId>& readers = access_.readers[load.value];
         const auto in_epilogue = [&](ValueId reader) { return reader != anchor && group_of_[reader] == anchor; };
-        if (!aligned || !is_free(load.value) || access_.is_output[load.value] ||
+        if (!aligned || !is_outside_epilogues(load.value) || access_.is_output[load.value] ||
             !std::all_of(readers.begin(), readers.end(), in_epilogue)) {
           continue;
         }

@@ -8,8 +8,8 @@
 namespace weft::plan {
 namespace {
 
-/// For each index of the sequences, the value that stands for each of the body's.
-using UnrolledSteps = std::vector<std::vector<ValueId>>;
+/// For each iteration, by its index in the sequences: the value in the outer graph of each value of the body.
+using UnrolledIterations = std::vector<std::vector<ValueId>>;
 
 ValueId row_of_sequence(Graph& graph, ValueId sequence, std::int64_t index) {
   const TensorType type = graph[sequence].type;
@@ -19,13 +19,13 @@ ValueId row_of_sequence(Graph& graph, ValueId sequence, std::int64_t index) {
   return graph.add({Prim::Reshape, {type.shape.drop_first(1), type.dtype}}, {slice});
 }
 
-UnrolledSteps unroll(Graph& graph, const GraphNode& node) {
+UnrolledIterations unroll(Graph& graph, const GraphNode& node) {
   const LoopAttrs& loop = node.as<LoopAttrs>();
   const Graph& body = *loop.body;
-  UnrolledSteps steps(loop.steps, std::vector<ValueId>(body.nodes.size()));
+  UnrolledIterations steps(loop.steps, std::vector<ValueId>(body.nodes.size()));
   std::vector<ValueId> operands = node.inputs;
-  for (std::int64_t turn = 0; turn < loop.steps; ++turn) {
-    const std::int64_t index = loop.reverse ? loop.steps - 1 - turn : turn;
+  for (std::int64_t iteration = 0; iteration < loop.steps; ++iteration) {
+    const std::int64_t index = loop.reverse ? loop.steps - 1 - iteration : iteration;
     std::vector<ValueId>& values = steps[index];
     for (int i = 0; i < std::ssize(operands); ++i) {
       const bool is_sequence = i >= loop.states && i < loop.states + loop.sequences;
@@ -47,17 +47,17 @@ void unroll_loops(Graph& graph) {
   const auto is_loop = [](const GraphNode& node) { return node.is(Prim::Loop); };
   // Each round uncovers the loops inside those of the one before.
   while (std::any_of(graph.nodes.begin(), graph.nodes.end(), is_loop)) {
-    std::unordered_map<ValueId, UnrolledSteps> loops;
+    std::unordered_map<ValueId, UnrolledIterations> loops;
     graph.rebuild([&](GraphNode node, ValueId) {
       if (node.is(Prim::Loop)) {
-        UnrolledSteps steps = unroll(graph, node);
+        UnrolledIterations steps = unroll(graph, node);
         const ValueId id = graph.add(std::move(node));
         loops[id] = std::move(steps);
         return id;
       }
       if (!node.is(Prim::LoopResult)) return graph.add(std::move(node));
       const auto [value, stacked] = node.as<LoopResultAttrs>();
-      const UnrolledSteps& steps = loops.at(node.inputs[0]);
+      const UnrolledIterations& steps = loops.at(node.inputs[0]);
       if (!stacked) return (graph[node.inputs[0]].as<LoopAttrs>().reverse ? steps.front() : steps.back())[value];
       std::vector<ValueId> rows;
       for (const std::vector<ValueId>& step : steps) {

@@ -13,6 +13,8 @@ namespace {
 
 // Stops rules that would undo each other, and bounds the stack.
 constexpr int kDeepestRuleChain = 24;
+// Starts a fingerprint that is made from a buffer's bytes, as `Buffer::fingerprint` does for a tiny one.
+constexpr int kContentsTag = -1;
 
 // Each op makes its own scalars, so those are compared by value.
 bool is_compared_by_value(const GraphNode& node) { return node.type.elements() == 1 && node.type.bytes() == 4; }
@@ -41,7 +43,7 @@ bool Rewriter::rewrite(Graph& graph, std::span<const Rule> rules, const PlanOpti
     for (ValueId& input : node.inputs) input = renamed[input];
     renamed[id] = node.is_leaf() ? rewriter.add(node) : rewriter.apply_rules(node);
     is_same = is_same && renamed[id] == id;
-    // A node that turns out to be its own operand is no longer one of that operand's uses.
+    // If a node was replaced by its own operand, the operand gains the node's readers but loses the node as one.
     const auto own = static_cast<int>(std::count(node.inputs.begin(), node.inputs.end(), renamed[id]));
     rewriter.entries_[renamed[id]].uses += uses[id] - own;
   }
@@ -111,7 +113,8 @@ std::optional<float> Rewriter::scalar(ValueId id) const { return scalar_of((*thi
 
 bool Rewriter::is_fine_weight(ValueId id) const {
   if (!is_constant(id)) return false;
-  // Weights that are moved or scaled stay fine. Any other form is looked at once it has been folded.
+  // Moving or scaling weights does not make them coarse, so this looks through such ops. For any other op the answer is
+  // no, until it has been folded into a constant.
   const GraphNode* node = &(*this)[id];
   while (node->is(Prim::Reshape) || node->is(Prim::Transpose) || node->is(Prim::Slice) || node->is(BinaryOp::Mul) ||
          node->is(BinaryOp::Div)) {
@@ -125,9 +128,9 @@ ValueId Rewriter::constant(float value) { return constant({}, {&value, 1}); }
 
 ValueId Rewriter::constant(Shape shape, std::span<const float> values) {
   BufferPtr buffer = Buffer::copy_of(values.data(), values.size_bytes());
-  // So that what is folded from it is found again in the weight store.
+  // A recipe made from the contents lets later plans find what is folded from this constant in the weight store.
   if (buffer->bytes() > Buffer::kTinyBytes) {
-    buffer->set_recipe(Fingerprint::start().add(-1).add_bytes(values.data(), values.size_bytes()));
+    buffer->set_recipe(Fingerprint::start().add(kContentsTag).add_bytes(values.data(), values.size_bytes()));
   }
   return constant(TensorType{std::move(shape)}, std::move(buffer));
 }

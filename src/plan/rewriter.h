@@ -20,7 +20,7 @@ struct Rule {
   RuleName name;
   Prim root;
   Replacement (*apply)(Rewriter& graph, const GraphNode& node);
-  /// Otherwise it is not shown a node that gives or reads an extended dtype.
+  /// Whether the rule also applies to nodes that give or read an extended dtype.
   bool takes_any_dtype = false;
 };
 
@@ -48,7 +48,8 @@ class Rewriter {
   /// The value of a float32 Constant with one element.
   std::optional<float> scalar(ValueId id) const;
 
-  /// Whether the value is a constant that is known not to be coarse, so that products with it round in any case.
+  /// Whether the value is a constant that is known not to be coarse (see core/coarse.h). Products with it round anyway,
+  /// so a rule may reorder them without spoiling an exact result.
   bool is_fine_weight(ValueId id) const;
 
   ValueId emit(Operation op, std::vector<ValueId> inputs);
@@ -71,7 +72,7 @@ class Rewriter {
   };
 
   Rewriter(std::span<const Rule> rules, const PlanOptions& options, std::size_t nodes);
-  /// These two leave a node that is kept where it lies, so it must stay for the whole pass.
+  /// These two keep a pointer to the node, which must therefore live for the whole pass.
   ValueId apply_rules(GraphNode& node);
   ValueId add(GraphNode& node);
 

@@ -2,7 +2,7 @@ weft_library(backend_cpu DEPENDS weft_plan weft_backend_reference)
 # Kernels are optimised in every kind of build.
 target_compile_options(weft_backend_cpu PRIVATE -O2 -U_GLIBCXX_ASSERTIONS)
 
-# Each *_simd.cpp is compiled once for each instruction set, and simd_target.h chooses among them at run time.
+# Each *_simd.cpp is compiled once for each instruction set, and simd/simd_target.h chooses among them at run time.
 set(targets Baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
   # Highway marks all its NEON functions as needing these instructions. No kernel uses them.

@@ -10,7 +10,8 @@
 namespace weft::cpu {
 namespace {
 
-/// Keeps the inputs' bytes in memory for one run. It lies in the arena, so that a run allocates only its outputs.
+/// Keeps the inputs' bytes in memory for one run. The leases are stored in the arena, so that a run allocates only its
+/// outputs.
 class InputLeases {
  public:
   explicit InputLeases(std::byte* memory) : leases_(reinterpret_cast<HostBytes*>(memory)) {}
@@ -43,8 +44,8 @@ class CpuPlan final : public Plan {
       const Executable::Result& result = executable_.results()[i];
       if (!result.is_computed()) {
         outputs[i] = result.input >= 0 ? inputs[result.input] : result.constant;
-      } else if (result.first_mention != i) {
-        outputs[i] = outputs[result.first_mention];
+      } else if (result.first_output != i) {
+        outputs[i] = outputs[result.first_output];
       } else {
         outputs[i] = memory_for(result, inputs, context);
         frame.set_output(result, outputs[i]->data());
@@ -67,7 +68,7 @@ class CpuPlan final : public Plan {
  private:
   static BufferPtr memory_for(const Executable::Result& result, std::span<const BufferPtr> inputs,
                               const RunContext& context) {
-    // A run that can be cancelled may stop after any kernel.
+    // A run that can be cancelled takes over no input, since it could stop after overwriting one.
     for (std::size_t i = 0; i < result.donors.size() && context.cancelled == nullptr; ++i) {
       if (BufferPtr reused = inputs[result.donors[i]]->reuse_if_donated()) return reused;
     }

@@ -7,15 +7,15 @@
 namespace weft::cpu {
 namespace {
 
-// As measured on a transformer.
+// Estimates of the heap memory behind each step and each kernel, measured on a transformer.
 constexpr std::size_t kBytesOfAStep = 768, kBytesOfAKernel = 1536;
 
-std::vector<KernelInfo> describe_kernels(const Program& program) {
-  const Graph& graph = program.schedule.graph;
+std::vector<KernelInfo> describe_kernels(const LoweredGraph& lowered) {
+  const Graph& graph = lowered.schedule.graph;
   std::vector<KernelInfo> kernels;
-  kernels.reserve(program.launches.size());
+  kernels.reserve(lowered.launches.size());
   std::vector<std::vector<int>> writers(graph.nodes.size());
-  for (const Launch& launch : program.launches) {
+  for (const Launch& launch : lowered.launches) {
     KernelInfo info;
     info.reads.reserve(launch.inputs.size());
     for (const ValueId input : launch.inputs) {
@@ -28,7 +28,7 @@ std::vector<KernelInfo> describe_kernels(const Program& program) {
     }
     if (!launch.kernel) continue;
     for (const int index : launch.steps) {
-      const plan::Step& step = program.schedule.steps[index];
+      const plan::Step& step = lowered.schedule.steps[index];
       const char* separator = info.name.empty() ? "" : launch.is_merged() ? " | " : " > ";
       info.name += separator + plan::step_name(graph, step);
       info.detail += separator + plan::step_shapes(graph, step);
@@ -42,8 +42,8 @@ std::vector<KernelInfo> describe_kernels(const Program& program) {
 
 }  // namespace
 
-Executable::Executable(Graph source, const PlanOptions& options) : program_(lower(std::move(source), options)) {
-  const Placement placement = place_values(program_, options);
+Executable::Executable(Graph source, const PlanOptions& options) : lowered_(lower(std::move(source), options)) {
+  const Placement placement = place_values(lowered_, options);
   arena_bytes_ = placement.arena_bytes;
   const std::vector<int> base_of = number_bases();
   const auto locate = [&](ValueId id) -> Address {
@@ -54,8 +54,8 @@ Executable::Executable(Graph source, const PlanOptions& options) : program_(lowe
                                              : Address{kArenaBase, start + place.offset};
   };
   std::size_t most_operands = 0;
-  for (std::size_t i = 0; i < program_.launches.size(); ++i) {
-    const Launch& launch = program_.launches[i];
+  for (std::size_t i = 0; i < lowered_.launches.size(); ++i) {
+    const Launch& launch = lowered_.launches[i];
     if (!launch.kernel) continue;
     const KernelTraits& traits = launch.kernel->traits;
     for (const ValueId input : launch.inputs) addresses_.push_back(locate(input));
@@ -73,20 +73,21 @@ Executable::Executable(Graph source, const PlanOptions& options) : program_(lowe
     const auto is_it = [base = base_of[output]](const Result& result) { return result.base == base; };
     std::find_if(results_.begin(), results_.end(), is_it)->donors.push_back(base_of[input] - kFirstInputBase);
   }
-  // So many more shapes fit the cache. A plan that is not optimised does not stay there.
+  // Without its graph a plan is much smaller, so the cache holds plans for more shapes. An unoptimised plan does not
+  // stay in the cache, and gains nothing.
   constexpr std::size_t kLeastCallsWorthShrinking = 16;
   footprint_ = measure();
   if (options.optimize && calls_.size() >= kLeastCallsWorthShrinking) keep_only_kernels();
 }
 
 void Executable::keep_only_kernels() {
-  descriptions_ = describe_kernels(program_);
-  for (GraphNode& node : program_.schedule.graph.nodes) {
-    if (node.constant) program_.constants.push_back(std::move(node.constant));
+  descriptions_ = describe_kernels(lowered_);
+  for (GraphNode& node : lowered_.schedule.graph.nodes) {
+    if (node.constant) lowered_.constants.push_back(std::move(node.constant));
   }
-  footprint_.code -= graph().bytes() + program_.schedule.steps.size() * kBytesOfAStep;
-  program_.schedule = {};
-  for (Launch& launch : program_.launches) launch = {.kernel = std::move(launch.kernel)};
+  footprint_.code -= graph().bytes() + lowered_.schedule.steps.size() * kBytesOfAStep;
+  lowered_.schedule = {};
+  for (Launch& launch : lowered_.launches) launch = {.kernel = std::move(launch.kernel)};
 }
 
 std::vector<int> Executable::number_bases() {
@@ -96,7 +97,7 @@ std::vector<int> Executable::number_bases() {
     base_of[id] = static_cast<int>(fixed_bases_.size());
     fixed_bases_.push_back(data);
   };
-  // An input that is only passed on is not read, and so a view of a cache stays a view.
+  // An input that is only passed on as an output is not read, so a view of a KV cache is not copied into dense memory.
   std::vector<int> uses = graph().use_counts();
   for (const ValueId output : graph().outputs) --uses[output];
   for (std::size_t i = 0; i < graph().inputs.size(); ++i) {
@@ -106,17 +107,17 @@ std::vector<int> Executable::number_bases() {
   for (ValueId id = 0; id < graph().size(); ++id) {
     if (graph()[id].constant) add_base(id, graph()[id].constant->data<std::byte>());
   }
-  std::vector<std::size_t> first_mentions(graph().nodes.size());
+  std::vector<std::size_t> first_outputs(graph().nodes.size());
   for (const ValueId output : graph().outputs) {
-    const ValueId value = program_.schedule.storage[output];
+    const ValueId value = lowered_.schedule.storage[output];
     const GraphNode& node = graph()[value];
     if (base_of[value] == kNullBase) {
       add_base(value, nullptr);
-      first_mentions[value] = results_.size();
+      first_outputs[value] = results_.size();
     }
     results_.push_back({.input = node.is(Prim::Input) ? base_of[value] - kFirstInputBase : -1,
                         .constant = node.constant,
-                        .first_mention = first_mentions[value],
+                        .first_output = first_outputs[value],
                         .bytes = node.type.bytes(),
                         .base = base_of[value]});
   }
@@ -125,13 +126,13 @@ std::vector<int> Executable::number_bases() {
 
 const std::vector<KernelInfo>& Executable::descriptions() const {
   const std::lock_guard lock(mutex_);
-  if (descriptions_.size() != calls_.size()) descriptions_ = describe_kernels(program_);
+  if (descriptions_.size() != calls_.size()) descriptions_ = describe_kernels(lowered_);
   return descriptions_;
 }
 
 std::vector<BufferPtr> Executable::prepared_weights() const {
   std::vector<BufferPtr> all;
-  for (const Call& call : calls_) {
+  for (const BoundKernel& call : calls_) {
     const std::vector<BufferPtr>& own = call.kernel->traits.prepared_weights;
     all.insert(all.end(), own.begin(), own.end());
   }
@@ -142,11 +143,11 @@ std::vector<BufferPtr> Executable::prepared_weights() const {
 
 Footprint Executable::measure() const {
   Footprint footprint{
-      .code = graph().bytes() + program_.schedule.steps.size() * kBytesOfAStep + calls_.size() * kBytesOfAKernel,
+      .code = graph().bytes() + lowered_.schedule.steps.size() * kBytesOfAStep + calls_.size() * kBytesOfAKernel,
       .arena = arena_bytes_};
-  for (const Call& call : calls_) footprint.code += call.kernel->traits.retained_bytes;
+  for (const BoundKernel& call : calls_) footprint.code += call.kernel->traits.retained_bytes;
   for (const GraphNode& node : graph().nodes) {
-    // Such as a mask that depends on the sizes, and so serves this plan alone.
+    // A constant that only this plan holds, such as a mask folded for its sizes, counts towards the plan.
     if (node.constant && node.constant.use_count() == 1) footprint.code += node.constant->bytes();
   }
   for (const BufferPtr& weights : prepared_weights()) footprint.prepared_weights += weights->bytes();
@@ -154,7 +155,8 @@ Footprint Executable::measure() const {
 }
 
 bool Executable::can_fail() const {
-  return std::any_of(calls_.begin(), calls_.end(), [](const Call& call) { return call.kernel->traits.can_fail; });
+  return std::any_of(calls_.begin(), calls_.end(),
+                     [](const BoundKernel& call) { return call.kernel->traits.can_fail; });
 }
 
 Executable::Frame::Frame(const Executable& executable, std::byte* memory)
@@ -171,7 +173,7 @@ void Executable::Frame::run(Workers& workers, const RunContext& context) const {
   const std::int64_t* strides = executable_.output_row_strides_.data();
   for (std::size_t i = 0; i < executable_.calls_.size(); ++i) {
     if (context.cancelled != nullptr) context.throw_if_cancelled();
-    const Call& call = executable_.calls_[i];
+    const BoundKernel& call = executable_.calls_[i];
     for (std::size_t j = 0; j < call.operands; ++j, ++address) operands_[j] = bases_[address->base] + address->offset;
     std::byte* scratch = bases_[kArenaBase] + call.scratch_offset;
     const double start_ms = infos != nullptr ? now_ms() : 0;

@@ -8,7 +8,8 @@ namespace weft::cpu {
 KernelPtr make_host_kernel(const KernelSpec& spec) {
   std::vector<TensorType> operands;
   for (int i = 0; i < spec.operand_count(); ++i) operands.push_back(spec.operand(i));
-  // Elementwise code neither checks nor allocates, so a mask of int64 positions does not make a cache be copied.
+  // A plan overwrites an input only if no later kernel can fail. Elementwise code never fails, and says so: otherwise a
+  // mask computed from int64 positions would force a copy of the KV cache.
   KernelTraits traits{.shared_scratch_bytes = operands.size() * sizeof(ArrayView),
                       .can_fail = !spec.anchor().is_elementwise() && !spec.anchor().is(Prim::Dequantize)};
   auto run = [op = Operation(spec.anchor()), operands = std::move(operands)](const KernelCall& call) {

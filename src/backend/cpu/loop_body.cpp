@@ -31,13 +31,14 @@ std::vector<int> find_needed_states(const LoopAttrs& loop, std::vector<ValueId> 
   return states;
 }
 
-/// Null unless this operand is an invariant that the step can fold and pack.
+/// The operand's value, if it is a constant that is the same in every iteration, which the body can fold and pack.
+/// Otherwise null.
 BufferPtr constant_invariant(const KernelSpec& spec, int operand) {
   const LoopAttrs& loop = spec.anchor().as<LoopAttrs>();
   return operand >= loop.states + loop.sequences ? spec.graph()[spec.step.inputs[operand]].constant : nullptr;
 }
 
-/// Moves the packing of invariants out of the step, into the graph that it returns.
+/// Moves the Pack nodes of invariants out of the loop's body, into the graph that it returns.
 Graph hoist_packing(Graph& step, const std::vector<ValueId>& invariants) {
   Graph prologue;
   for (const ValueId input : step.inputs) prologue.add_input(step[input].type);
@@ -73,9 +74,9 @@ LoopBody plan_loop_body(const KernelSpec& spec, const std::vector<ValueId>& want
   share_packing(step, spec.options, invariants());
   Graph prologue = hoist_packing(step, invariants());
   if (!prologue.outputs.empty()) planned.prologue = std::make_unique<Executable>(std::move(prologue), spec.options);
-  planned.step = std::make_unique<Executable>(std::move(step), spec.options);
+  planned.iteration = std::make_unique<Executable>(std::move(step), spec.options);
   const std::size_t prologue_bytes = planned.prologue != nullptr ? planned.prologue->footprint().code : 0;
-  planned.charge = {Account::Plans, planned.step->footprint().code + prologue_bytes};
+  planned.charge = {Account::Plans, planned.iteration->footprint().code + prologue_bytes};
   return planned;
 }
 

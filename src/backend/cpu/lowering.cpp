@@ -65,7 +65,7 @@ KernelPtr make_step_kernel(const KernelSpec& spec) {
     case Prim::Rotate: return make_rotate_kernel(spec);
     case Prim::Attention: return make_attention_kernel(spec);
     case Prim::AttentionGrad: return make_attention_gradient_kernel(spec);
-    case Prim::MatMul: case Prim::Conv: case Prim::ConvGradInput: case Prim::ConvGradFilter: return make_matrix_kernel(spec);
+    case Prim::MatMul: case Prim::Conv: case Prim::ConvGradInput: case Prim::ConvGradFilter: return make_product_kernel(spec);
     case Prim::Pack: return make_pack_kernel(spec);
     case Prim::Input: case Prim::Constant: case Prim::Unary: case Prim::Binary: case Prim::Compare: case Prim::Select:
     case Prim::Cast: case Prim::Loop: case Prim::LoopResult: case Prim::AllReduce: break;
@@ -86,7 +86,8 @@ KernelPtr make_launch_kernel(const plan::Schedule& schedule, const Launch& launc
   return is_loop ? make_loop_kernel(spec, launch.outputs) : make_step_kernel(spec);
 }
 
-/// A chain runs where its last step would, when all that its steps read is ready.
+/// One launch for each step, except that a separable chain is a single launch. That takes the place of the chain's last
+/// step, where all its inputs are ready.
 std::vector<Launch> list_launches(const plan::Schedule& schedule, const PlanOptions& options) {
   std::vector<Launch> launches(schedule.steps.size());
   for (int i = 0; i < std::ssize(launches); ++i) launches[i].steps = {i};
@@ -119,9 +120,10 @@ std::vector<Launch> list_launches(const plan::Schedule& schedule, const PlanOpti
   return launches;
 }
 
-/// The largest weights then pass through memory while it is still empty, and the threads finish together.
-std::vector<Launch*> largest_constants_first(Program& program) {
-  const Graph& graph = program.schedule.graph;
+/// The order in which kernels are made. Packing a weight briefly holds it twice, so the largest go first, while little
+/// else is in memory. That also lets the threads finish together.
+std::vector<Launch*> largest_constants_first(LoweredGraph& lowered) {
+  const Graph& graph = lowered.schedule.graph;
   const auto largest = [&](const Launch* launch) {
     std::size_t bytes = 0;
     for (const ValueId input : launch->inputs) {
@@ -130,18 +132,18 @@ std::vector<Launch*> largest_constants_first(Program& program) {
     return bytes;
   };
   std::vector<Launch*> queue;
-  for (Launch& launch : program.launches) queue.push_back(&launch);
+  for (Launch& launch : lowered.launches) queue.push_back(&launch);
   std::sort(queue.begin(), queue.end(), [&](const Launch* a, const Launch* b) { return largest(a) > largest(b); });
   return queue;
 }
 
 /// Packs weights on all threads, and lets each go as soon as it is packed, so that a model is never in memory twice.
-void make_kernels(Program& program, const PlanOptions& options) {
-  Graph& graph = program.schedule.graph;
+void make_kernels(LoweredGraph& lowered, const PlanOptions& options) {
+  Graph& graph = lowered.schedule.graph;
   std::vector<int> readers(graph.nodes.size());
-  for (const ValueId output : graph.outputs) ++readers[program.schedule.storage[output]];
+  for (const ValueId output : graph.outputs) ++readers[lowered.schedule.storage[output]];
   std::int64_t constant_elements = 0;
-  for (const Launch& launch : program.launches) {
+  for (const Launch& launch : lowered.launches) {
     for (const ValueId input : launch.inputs) {
       if (readers[input]++ == 0 && graph[input].is(Prim::Constant)) constant_elements += graph[input].type.elements();
     }
@@ -154,12 +156,12 @@ void make_kernels(Program& program, const PlanOptions& options) {
   std::mutex mutex;
   std::exception_ptr failure;
   Workers workers(constant_elements >= kWorthThreads ? options.threads : 1);
-  const std::vector<Launch*> queue = largest_constants_first(program);
+  const std::vector<Launch*> queue = largest_constants_first(lowered);
   std::atomic<std::size_t> next = 0;
   workers.run(std::ssize(queue), [&](std::int64_t, int) {
     Launch& launch = *queue[next++];
     try {
-      launch.kernel = make_launch_kernel(program.schedule, launch, options);
+      launch.kernel = make_launch_kernel(lowered.schedule, launch, options);
     } catch (...) {
       const std::lock_guard lock(mutex);
       failure = std::current_exception();
@@ -170,7 +172,7 @@ void make_kernels(Program& program, const PlanOptions& options) {
       const std::lock_guard lock(mutex);
       if (value == kNoValue || --readers[value] > 0) continue;
       BufferPtr constant = std::move(graph[value].constant);
-      if (constant != nullptr && !constant->on_host()) program.constants.push_back(std::move(constant));
+      if (constant != nullptr && !constant->on_host()) lowered.constants.push_back(std::move(constant));
     }
   });
   if (failure) std::rethrow_exception(failure);
@@ -178,7 +180,7 @@ void make_kernels(Program& program, const PlanOptions& options) {
 
 }  // namespace
 
-Program lower(Graph graph, const PlanOptions& options) {
+LoweredGraph lower(Graph graph, const PlanOptions& options) {
   const plan::FusionPolicy policy{
       .fuse = options.optimize && options.allows("fuse"),
       .takes_epilogue = takes_epilogue,
@@ -192,11 +194,11 @@ Program lower(Graph graph, const PlanOptions& options) {
   }
   share_packing(graph, options);
   multiply_first_rows_in_place(graph);
-  Program program{plan::make_schedule(std::move(graph), policy)};
-  program.launches = list_launches(program.schedule, options);
-  merge_products(program.schedule, program.launches, options);
-  make_kernels(program, options);
-  return program;
+  LoweredGraph lowered{plan::make_schedule(std::move(graph), policy)};
+  lowered.launches = list_launches(lowered.schedule, options);
+  merge_products(lowered.schedule, lowered.launches, options);
+  make_kernels(lowered, options);
+  return lowered;
 }
 
 }  // namespace weft::cpu

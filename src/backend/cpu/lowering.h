@@ -8,27 +8,28 @@
 namespace weft::cpu {
 
 struct Launch {
-  /// The steps that it does, in order. A chain writes the stores of the last, and merged products those of all.
-  /// Its first input is that of the first step.
+  /// The steps that the launch does, in order. A separable chain writes the stores of the last step, and merged
+  /// products those of all. The launch's first input is that of the first step.
   std::vector<int> steps;
   /// The stored values that the kernel is given. kNoValue stands for a constant that it has absorbed.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  /// Null if its work is done by where its values are placed.
+  /// Null if placement has made the kernel needless, as for a slice that became a view.
   KernelPtr kernel = {};
 
   bool is_merged() const { return steps.size() > 1 && outputs.size() > 1; }
 };
 
-struct Program {
-  /// Without the constants that only their kernels need.
+/// A graph as kernels in the order in which they run, before its values have places in memory.
+struct LoweredGraph {
+  /// Constants that every reader has absorbed are gone from its graph.
   plan::Schedule schedule;
   std::vector<Launch> launches = {};
-  /// The constants that the graph no longer holds. While an absorbed one lives, which takes no memory, the next plan
-  /// finds it in the weight store.
+  /// Keeps alive the constants that the graph no longer holds. An absorbed one has given up its plain bytes, but while
+  /// its buffer lives the next plan finds the packed form in the weight store.
   std::vector<BufferPtr> constants = {};
 };
 
-Program lower(Graph graph, const PlanOptions& options);
+LoweredGraph lower(Graph graph, const PlanOptions& options);
 
 }  // namespace weft::cpu

@@ -24,9 +24,9 @@ class MergedKernel final : public Kernel {
   }
 
   void run(const KernelCall& call) const override {
-    Run run(*this, call);
+    MergedRun run(*this, call);
     call.workers.set_merger(&run);
-    run.go_on();
+    run.run_remaining();
     call.workers.set_merger(nullptr);
   }
 
@@ -37,18 +37,19 @@ class MergedKernel final : public Kernel {
     std::size_t scratch_offset;
   };
 
-  /// Each kernel is run from within the one before, whose tasks refer to its stack.
-  class Run final : public Workers::Merger {
+  /// A kernel's tasks refer to its stack frame, so it must not return before they have run. Each kernel is therefore
+  /// started from within the `run_last` of the one before, and the innermost call runs all the tasks.
+  class MergedRun final : public Workers::Merger {
    public:
-    Run(const MergedKernel& kernel, const KernelCall& call) : parts_(kernel.parts_), call_(call) {}
+    MergedRun(const MergedKernel& kernel, const KernelCall& call) : parts_(kernel.parts_), call_(call) {}
 
     void add(const Workers::Tasks& tasks) override {
       waiting_[count_++] = tasks;
       total_ += tasks.count;
-      go_on();
+      run_remaining();
     }
 
-    void go_on() {
+    void run_remaining() {
       while (next_ < parts_.size()) {
         KernelCall own = call_;
         own.inputs += parts_[next_].first_input;
@@ -103,7 +104,8 @@ void merge_products(const plan::Schedule& schedule, std::vector<Launch>& launche
     for (auto other = first + 1; other != end && first->steps.size() < kMostMerged; ++other) {
       if (other->steps.empty() || !multiplies_by_weights(schedule, *other) || other->inputs[0] != first->inputs[0])
         continue;
-      // Such as the product of the scales.
+      // Launches in between that feed `other`, such as a product of quantization scales, move ahead of `first` if they
+      // can.
       for (auto between = first + 1; between != other; ++between) {
         const bool feeds = std::ranges::find_first_of(between->outputs, other->inputs) != between->outputs.end();
         if (feeds && !waits(between)) first = std::rotate(first, between, between + 1);

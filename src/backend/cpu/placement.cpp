@@ -9,10 +9,10 @@ namespace {
 
 class Placer {
  public:
-  Placer(Program& program, const PlanOptions& options)
-      : schedule_(program.schedule),
+  Placer(LoweredGraph& lowered, const PlanOptions& options)
+      : schedule_(lowered.schedule),
         graph_(schedule_.graph),
-        launches_(program.launches),
+        launches_(lowered.launches),
         options_(options),
         values_(graph_.nodes.size()) {
     for (ValueId id = 0; id < graph_.size(); ++id) values_[id].place.root = id;
@@ -63,7 +63,8 @@ class Placer {
   /// Whether a value has memory of its own in the arena, which it could give up.
   bool is_movable(ValueId id) const { return values_[id].place.root == id && in_arena(id); }
 
-  /// Each kind of placing points at a root of its time, so this loops at most once for each kind.
+  /// Follows a value to the root that finally holds it. A root can later be placed inside another value, but only once
+  /// by each pass, so the chain is short.
   Place resolve(ValueId id) const {
     Place place = values_[id].place;
     while (values_[place.root].place.root != place.root) {
@@ -106,7 +107,8 @@ class Placer {
     }
   }
 
-  /// Whether all that touch a value, but for the concatenation or padding, can work on spaced rows of this length.
+  /// Whether a value's producer and readers, other than the concatenation or padding itself, accept rows of this length
+  /// with gaps between them.
   bool may_be_strided(ValueId id, std::int64_t length) const {
     constexpr std::int64_t kShortestRow = 8;
     const Value& value = values_[id];
@@ -143,7 +145,7 @@ class Placer {
     if (!copies) launch.kernel = nullptr;
   }
 
-  /// A padding of channels is then left with its border to fill.
+  /// Has the producer write straight into a padding of channels. The Pad kernel then fills only the border.
   void place_padded(const Launch& launch) {
     const ValueId anchor = first_step(launch).anchor;
     if (anchor == kNoValue || !graph_[anchor].is(Prim::Pad)) return;
@@ -221,7 +223,8 @@ class Placer {
     for (std::size_t i = 0; i < results.size(); ++i) *results[i] = layout.offsets[i];
     placement.arena_bytes = layout.bytes;
     for (const auto& [input, result] : donations_) {
-      // No earlier launch may have written to the output's memory, which the input still had then.
+      // An output takes over an input's memory only if this result is the first thing written there. An earlier write
+      // would destroy the input while it is still needed.
       const ValueId root = resolve(result).root;
       if (values_[root].is_output && first_writes_[root] == result &&
           graph_[root].type.bytes() == graph_[input].type.bytes())
@@ -238,12 +241,12 @@ class Placer {
   int last_that_can_fail_ = -1;
   /// For each root, the first value that is written to it.
   std::vector<ValueId> first_writes_;
-  /// Inputs that a result could take over, as that of the launch which reads them last.
+  /// Candidates for donation: each is an input, and the result of the last launch that reads it.
   std::vector<Donation> donations_;
 };
 
 }  // namespace
 
-Placement place_values(Program& program, const PlanOptions& options) { return Placer(program, options).place(); }
+Placement place_values(LoweredGraph& lowered, const PlanOptions& options) { return Placer(lowered, options).place(); }
 
 }  // namespace weft::cpu

@@ -1,4 +1,4 @@
-// Where each value of a program lives.
+// Where each value of a lowered graph lives in memory.
 #pragma once
 
 #include <cstddef>
@@ -36,6 +36,6 @@ struct Placement {
 
 /// Makes contiguous slices views, has producers write straight into concatenations and paddings, and lets results
 /// overwrite dying operands. The kernels that this leaves without work are removed from their launches.
-Placement place_values(Program& program, const PlanOptions& options);
+Placement place_values(LoweredGraph& lowered, const PlanOptions& options);
 
 }  // namespace weft::cpu

@@ -23,7 +23,7 @@ template <Wide T = double>
 T number_at(const ArrayView& array, std::int64_t index) {
   return weft::number_at<T>(array.data, array.type->dtype, index);
 }
-/// Stores it by the rules of Cast.
+/// Stores one element of the output, converted as Cast would.
 template <Wide T>
 void set_number(const Call& call, std::int64_t index, T value) {
   weft::set_number(call.output, call.op.dtype(), index, value);
@@ -40,7 +40,7 @@ class Cursor {
  public:
   Cursor(const Shape& shape, Ints strides, std::int64_t offset = 0)
       : shape_(shape), strides_(std::move(strides)), index_(Ints::filled(shape.size(), 0)), offset_(offset) {}
-  /// The offset of the current position. Then it moves on.
+  /// Returns the offset of the current position, and advances.
   std::int64_t next();
 
  private:

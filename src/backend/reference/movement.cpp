@@ -32,7 +32,8 @@ Cursor source_cursor(const Operation& op, const Shape& source) {
   return {op.shape(), strides};
 }
 
-// Calls `visit(row of the indexed array, or -1; row of the listed array)`, where a row has `inner` elements.
+// For Gather and Scatter. Calls `visit(row of the table, row of the gathered values or the updates)` for each index.
+// The first is -1 if the index is out of range.
 template <class F>
 void for_each_indexed_row(const Shape& indexed, const ArrayView& indices, F visit) {
   const std::int64_t count = indices.shape()[1];

@@ -154,7 +154,7 @@ T integer_unary(const UnaryAttrs& attrs, T x) {
     default: break;
   }
   // clang-format on
-  // What Clamp leaves alone must not pass through a double.
+  // An unchanged value is returned as it is, because a double cannot hold every 64-bit integer.
   const double result = unary_exact(attrs, value);
   if (result == value) return x;
   T whole = 0;

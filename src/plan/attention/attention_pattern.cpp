@@ -103,7 +103,8 @@ class AttentionMatcher {
     return true;
   }
 
-  /// Takes a product that sums over the keys, or over the queries, unless there is one already.
+  /// Records a MatMul that reads the scores as `over_keys` or `over_queries`, by the axis that it sums over. Fails if
+  /// that one has been found already.
   bool take_product(const Use& use, ScoreReader& over_keys, ScoreReader& over_queries) const {
     const GraphNode& node = graph_[use.reader];
     if (!node.is(Prim::MatMul) || node.shape().drop_last(2) != graph_.shape(node.inputs[use.side]).drop_last(2))

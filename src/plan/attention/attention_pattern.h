@@ -33,7 +33,8 @@ struct AttentionPattern {
   std::vector<Shape> shapes;
 };
 
-/// `x` is `factor` times this value, if it is a product with a scalar. Otherwise it is returned.
+/// If `x` is a value times or divided by a scalar, returns that value and multiplies `factor` by the scale. Otherwise
+/// returns `x`.
 ValueId without_factor(const GraphEditor& graph, ValueId x, double& factor);
 
 std::optional<AttentionPattern> match_attention(const GraphEditor& graph, ValueId softmax);

@@ -9,11 +9,12 @@
 namespace weft::plan {
 namespace {
 
-/// Graphs join and split the batch, the heads and the queries as they go. This is the coarsest list of axes of which
-/// each of their shapes is a grouping. The last is the queries'.
+/// A graph reshapes the scores between its ops, merging and splitting the axes of the batch, the heads and the queries.
+/// This is the shortest list of axes from which each of those shapes can be made by merging neighbours. The last axis
+/// is the queries'.
 class CommonAxes {
  public:
-  /// Fails, and changes nothing, if the axes would have to overlap.
+  /// Splits the axes so that `axes` can be made from them too. If no split does, it fails and changes nothing.
   bool refine(const Shape& axes) {
     std::set<std::int64_t> cuts = cuts_;
     std::int64_t inner = 1;
@@ -24,7 +25,7 @@ class CommonAxes {
     return true;
   }
 
-  /// For where each query has keys of its own.
+  /// Adds a query axis of size 1, for a graph in which each query has keys of its own.
   void add_query_axis() { has_one_query_ = true; }
 
   /// The shape of an operand that broadcasts to `whole`, which has refined these axes.
@@ -39,7 +40,7 @@ class CommonAxes {
     return result;
   }
 
-  /// How many axes lie before the last so many rows.
+  /// How many axes lie before the last axes, whose sizes multiply to `rows`.
   int count_before(std::int64_t rows) const {
     return static_cast<int>(std::distance(cuts_.upper_bound(rows), cuts_.end()));
   }
@@ -51,7 +52,7 @@ class CommonAxes {
 };
 
 /// A stack of matrices with a row for each query or each key, and the scalar that the graph multiplies it by.
-struct Matrices {
+struct AttentionOperand {
   ValueId value;
   /// The shape of the scores, less the keys' axis, in the product that this is an operand of.
   Shape rows;
@@ -63,20 +64,20 @@ class AttentionBuilder {
   AttentionBuilder(GraphEditor& graph, AttentionPattern found) : graph_(graph), found_(std::move(found)) {}
 
   void build(const AttentionFilter& accepts) {
-    // Dense layers around a softmax have this form too. Their weights are better packed.
+    // Two dense layers around a softmax match too. They stay products, which are quicker with packed weights.
     const auto is_weight = [&](ValueId product, int side) {
       return graph_[graph_[product].inputs[side]].is(Prim::Constant);
     };
     if (is_weight(found_.scores, 1) || is_weight(found_.result.product, 1 - found_.result.side)) return;
     graph_.begin_edit();
-    const Matrices query = factor_of(found_.scores, 0), key = factor_of(found_.scores, 1),
-                   value = partner_of(found_.result);
+    const AttentionOperand query = factor_of(found_.scores, 0), key = factor_of(found_.scores, 1),
+                           value = partner_of(found_.result);
     const double scale = found_.scale * query.factor * key.factor;
     if (!std::isnormal(static_cast<float>(scale)) || graph_.shape(query.value).back() == 0) return;
     for (const Shape& shape : found_.shapes) {
       if (!axes_.refine(shape.drop_last(1))) return;
     }
-    for (const Matrices* each : {&key, &value}) {
+    for (const AttentionOperand* each : {&key, &value}) {
       if (found_.weight_gradient == kNoValue) split_repeated_heads(*each);
     }
     if (key.rows.back() == 1 || value.rows.back() == 1) axes_.add_query_axis();
@@ -103,21 +104,21 @@ class AttentionBuilder {
   }
 
  private:
-  Matrices operand_of(ValueId product, int side, bool is_swapped, const Shape& scores) {
-    Matrices result{graph_[product].inputs[side], scores.drop_last(1)};
+  AttentionOperand operand_of(ValueId product, int side, bool is_swapped, const Shape& scores) {
+    AttentionOperand result{graph_[product].inputs[side], scores.drop_last(1)};
     result.value = without_factor(graph_, result.value, result.factor);
     if (is_swapped) result.value = graph_.swapped(result.value);
     return result;
   }
 
   /// An operand of a product that has the shape of the scores.
-  Matrices factor_of(ValueId product, int side) {
+  AttentionOperand factor_of(ValueId product, int side) {
     const MatMulAttrs& attrs = graph_[product].as<MatMulAttrs>();
     return operand_of(product, side, side == 0 ? attrs.transpose_a : !attrs.transpose_b, graph_.shape(product));
   }
 
   /// What the scores are multiplied by.
-  Matrices partner_of(const ScoreReader& reader) {
+  AttentionOperand partner_of(const ScoreReader& reader) {
     const GraphNode& node = graph_[reader.product];
     const MatMulAttrs& attrs = node.as<MatMulAttrs>();
     return operand_of(reader.product, 1 - reader.side, reader.side == 0 ? attrs.transpose_b : !attrs.transpose_a,
@@ -132,19 +133,19 @@ class AttentionBuilder {
     graph_.replace(reader.product, graph_.reshape(value, shape));
   }
 
-  ValueId for_queries(const Matrices& x) {
+  ValueId for_queries(const AttentionOperand& x) {
     const Shape& shape = graph_.shape(x.value);
     return graph_.reshape(x.value, axes_.split(shape.drop_last(1), x.rows).append(shape.back()));
   }
 
-  ValueId for_keys(const Matrices& x) {
+  ValueId for_keys(const AttentionOperand& x) {
     const Shape& shape = graph_.shape(x.value);
     return graph_.reshape(
         x.value, axes_.split(shape.drop_last(2).append(1), x.rows).with(-1, shape.dim(-2)).append(shape.back()));
   }
 
   /// Grouped queries are often written with copies of each key head. With an axis for the copies, none is made.
-  void split_repeated_heads(const Matrices& x) {
+  void split_repeated_heads(const AttentionOperand& x) {
     const GraphNode& node = graph_[x.value];
     if (!node.is(Prim::Reshape) || !graph_[node.inputs[0]].is(Prim::Broadcast)) return;
     const Shape& copies = graph_.shape(node.inputs[0]);
@@ -222,7 +223,8 @@ class AttentionBuilder {
     operands_.push_back(for_queries({mask, node.shape().drop_last(1)}));
   }
 
-  /// Folding makes each reshape of a constant a constant of its own.
+  /// Whether two values are equal. Constants are compared by their buffers, because folding turns each reshape of one
+  /// into a separate node.
   bool is_same(ValueId a, ValueId b) const {
     const auto bytes_of = [&](ValueId id) {
       return graph_[graph_[id].is(Prim::Reshape) ? graph_[id].inputs[0] : id].constant;
@@ -232,8 +234,8 @@ class AttentionBuilder {
 
   /// The gradient's products must be of the operands that the attention has.
   bool build_gradient(double value_factor) {
-    const Matrices dy = factor_of(found_.weight_gradient, 0), value = factor_of(found_.weight_gradient, 1);
-    const auto has_all_queries = [&](const Matrices& x) { return x.rows.back() == rows_.back(); };
+    const AttentionOperand dy = factor_of(found_.weight_gradient, 0), value = factor_of(found_.weight_gradient, 1);
+    const auto has_all_queries = [&](const AttentionOperand& x) { return x.rows.back() == rows_.back(); };
     if (!has_all_queries(dy) || for_keys(value) != operands_[2] || value.factor != value_factor) return false;
     std::vector<ValueId> operands = operands_;
     operands.push_back(for_queries(dy));
@@ -254,7 +256,7 @@ class AttentionBuilder {
                     {found_.value_gradient, static_cast<int>(operands.size()) - 1, size_like(operands[2]), 1}};
     for (Part& part : parts) {
       if (!part.reader.found()) continue;
-      const Matrices partner = partner_of(part.reader);
+      const AttentionOperand partner = partner_of(part.reader);
       if (!has_all_queries(partner) ||
           !is_same(part.partner == 1 ? for_keys(partner) : for_queries(partner), operands[part.partner]))
         return false;

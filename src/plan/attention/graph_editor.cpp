@@ -59,7 +59,8 @@ ValueId GraphEditor::swapped(ValueId x) {
 }
 
 ValueId GraphEditor::scaled(ValueId x, double factor) {
-  if (std::abs(factor - 1) < 2.5e-7) return x;
+  constexpr double kFloatRounding = 2.5e-7;
+  if (std::abs(factor - 1) < kFloatRounding) return x;
   return emit({Prim::Binary, (*this)[x].type, BinaryOp::Mul},
               {x, constant(static_cast<float>(factor), DType::Float32)});
 }

@@ -118,13 +118,13 @@ Affine as_affine(const Rewriter& graph, ValueId value, ValueId base) {
   return result;
 }
 
-struct Gated {
+struct GatedActivation {
   UnaryOp op;
   double scale;
 };
 
 // If x * gate is `scale * op(x)`.
-std::optional<Gated> as_gated(const Rewriter& graph, ValueId x, ValueId gate) {
+std::optional<GatedActivation> as_gated(const Rewriter& graph, ValueId x, ValueId gate) {
   const Affine outer = as_affine(graph, gate, kNoValue);
   const GraphNode& core = graph[outer.x];
   if (!core.is(Prim::Unary)) return std::nullopt;
@@ -133,17 +133,18 @@ std::optional<Gated> as_gated(const Rewriter& graph, ValueId x, ValueId gate) {
   if (inner.x != x) return std::nullopt;
   if (attrs.op == UnaryOp::Erf && outer.offset == outer.slope && inner.offset == 0 &&
       is_about(inner.slope, 1 / std::numbers::sqrt2)) {
-    return Gated{UnaryOp::Gelu, 2 * outer.slope};
+    return GatedActivation{UnaryOp::Gelu, 2 * outer.slope};
   }
   if (outer.offset != 0) return std::nullopt;
-  if (attrs.op == UnaryOp::Sigmoid && inner.slope == 1 && inner.offset == 0) return Gated{UnaryOp::Swish, outer.slope};
+  if (attrs.op == UnaryOp::Sigmoid && inner.slope == 1 && inner.offset == 0)
+    return GatedActivation{UnaryOp::Swish, outer.slope};
   if (attrs.op == UnaryOp::Clamp && attrs.alpha == 0 && attrs.beta > 0 && is_about(inner.slope / attrs.beta, 1.0 / 6) &&
       is_about(inner.offset / attrs.beta, 0.5)) {
-    return Gated{UnaryOp::HardSwish, outer.slope * attrs.beta};
+    return GatedActivation{UnaryOp::HardSwish, outer.slope * attrs.beta};
   }
   if (attrs.op == UnaryOp::HardSigmoid && is_about(attrs.alpha * inner.slope, 1.0 / 6) &&
       is_about(attrs.alpha * inner.offset + attrs.beta, 0.5)) {
-    return Gated{UnaryOp::HardSwish, outer.slope};
+    return GatedActivation{UnaryOp::HardSwish, outer.slope};
   }
   return std::nullopt;
 }
@@ -158,7 +159,7 @@ Replacement gated_activation(Rewriter& graph, const GraphNode& node) {
   for (const auto& [linear, gate] : both_operand_orders(node)) {
     const ScalarOperand plain{linear, 1};
     for (const ScalarOperand& factor : {plain, scaled(graph, graph[linear]).value_or(plain)}) {
-      if (const std::optional<Gated> gated = as_gated(graph, factor.x, gate)) {
+      if (const std::optional<GatedActivation> gated = as_gated(graph, factor.x, gate)) {
         return times(graph, graph.unary({gated->op}, factor.x), gated->scale * factor.value);
       }
     }

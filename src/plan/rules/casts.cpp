@@ -10,8 +10,8 @@ bool only_widens(const Rewriter& graph, const GraphNode& node) {
   return node.is(Prim::Cast) && is_widening(graph[node.inputs[0]].dtype(), node.dtype());
 }
 
-// A device that has no bytes would leave a cast to them, and the cast back, to the host. It can keep the low bits
-// itself.
+// On a device without 8-bit types, a cast to int8 or uint8 and back would run on the host. Masking the low bits of an
+// int32 gives the same values on the device.
 Replacement through_bytes(Rewriter& graph, const GraphNode& node) {
   const GraphNode& bytes = graph[node.inputs[0]];
   if (!bytes.is(Prim::Cast) || (bytes.dtype() != DType::Int8 && bytes.dtype() != DType::UInt8)) return std::nullopt;
@@ -28,7 +28,8 @@ Replacement through_bytes(Rewriter& graph, const GraphNode& node) {
               node.dtype());
 }
 
-// Such a device takes the codes that it has computed, and their zero point, as int32.
+// On a device without 8-bit types, an IntegerMatMul takes its computed left operand and that operand's zero point as
+// int32.
 Replacement widen_computed_codes(Rewriter& graph, const GraphNode& node) {
   const ValueId codes = node.inputs[0];
   if (graph.options().backend.extended_dtypes || !graph[codes].is(Prim::Cast) || !is_extended(graph[codes].dtype()) ||

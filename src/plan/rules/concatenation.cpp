@@ -20,7 +20,8 @@ Replacement flatten_concat(Rewriter& graph, const GraphNode& node) {
   return graph.emit(node, std::move(parts));
 }
 
-// One form for both lets equal ones be merged, as the gradients of a recurrent layer's two weights have.
+// Rewrites a stack along the first axis as a reshaped concatenation. A stack and a concatenation of the same parts then
+// merge into one node, as in the gradients of a recurrent layer's two weights.
 Replacement stack_as_concat(Rewriter& graph, const GraphNode& node) {
   const Shape part = node.shape().drop_first(1);
   if (node.as<AxisAttrs>().axis != 0 || part.rank() == 0 || node.shape()[0] != std::ssize(node.inputs))
@@ -69,7 +70,8 @@ Replacement activate_concat_parts(Rewriter& graph, const GraphNode& node) {
   return graph.emit(*whole, std::move(parts));
 }
 
-// Where the parts are padded or sliced already, a crop across them costs nothing there.
+// Crops the parts instead of the concatenation, if at least half of them are pads or slices, which absorb the crop at
+// no cost.
 Replacement crop_concat_parts(Rewriter& graph, const GraphNode& node) {
   const GraphNode* whole = graph.sole_use_of(node.inputs[0], Prim::Concat);
   if (whole == nullptr || whole->inputs.size() > kMostPartsToVisit) return std::nullopt;
@@ -89,7 +91,7 @@ Replacement crop_concat_parts(Rewriter& graph, const GraphNode& node) {
   return graph.emit({Prim::Concat, node.type, whole->attrs}, std::move(parts));
 }
 
-// Only what is left of the input is padded.
+// Turns a crop of a padding into a padding of a crop, so that nothing is copied only to be cut off.
 Replacement crop_before_pad(Rewriter& graph, const GraphNode& node) {
   const GraphNode* pad = graph.sole_use_of(node.inputs[0], Prim::Pad);
   const Ints ones = Ints::filled(node.shape().size(), 1);

@@ -61,7 +61,8 @@ Replacement fold_crop(Rewriter& graph, const GraphNode& node) {
     const std::int64_t skipped = begin[axis + 1] * attrs.window.stride[axis];
     if (skipped > attrs.window.pad[axis]) return std::nullopt;
     attrs.window.pad[axis] -= static_cast<int>(skipped);
-    // Where the first window that is dropped ends. Inside the input, that would be no form of padding.
+    // The end of the first window that the crop drops. If that lies inside the input, the crop removes real outputs,
+    // and no padding describes it.
     const std::int64_t end = shape[axis + 1] * attrs.window.stride[axis] - attrs.window.pad[axis] +
                              std::int64_t{attrs.window.size[axis] - 1} * attrs.window.dilation[axis];
     if (end < graph.shape(conv->inputs[0])[axis + 1]) return std::nullopt;

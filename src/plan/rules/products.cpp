@@ -6,7 +6,8 @@
 namespace weft::plan {
 namespace {
 
-// Float32 with constant weights that round, whose last output axis is the channels.
+// Whether the value is a float32 product with one reader, whose last axis is its channels, and whose weights are
+// constant and not coarse.
 bool is_foldable_product(const Rewriter& graph, ValueId id) {
   const GraphNode& node = graph[id];
   const bool product = node.is(Prim::MatMul) || node.is(Prim::Conv) ||
@@ -14,8 +15,8 @@ bool is_foldable_product(const Rewriter& graph, ValueId id) {
   return product && node.dtype() == DType::Float32 && graph.has_one_use(id) && graph.is_fine_weight(node.inputs[1]);
 }
 
-// Scaled weights cannot give the plain ones back, so both would stay in memory. A product with large weights is deep
-// enough to scale its sums for next to nothing.
+// The original weights cannot be recovered from scaled ones, so a back end that packs weights would keep both in
+// memory. Large weights are therefore left alone: their product is deep, so scaling its sums costs next to nothing.
 bool takes_scale_into_weights(const Rewriter& graph, const GraphNode& product) {
   constexpr std::size_t kMostBytesHeldTwice = std::size_t{128} << 10;
   return !graph.options().backend.packs_weights || graph[product.inputs[1]].type.bytes() < kMostBytesHeldTwice;
@@ -128,7 +129,8 @@ bool takes_means(const Rewriter& graph, const GraphNode& node) {
   return op == PoolOp::Average && window.dilation == Window{}.dilation;
 }
 
-// The same for a product that has been moved before a resize or an average.
+// Moves a per-channel scale or shift before a resize or an average, to the product that `convolve_before_resampling`
+// put there.
 Replacement lift_channel_op_over_resampling(Rewriter& graph, const GraphNode& node) {
   const BinaryOp op = node.as<BinaryOp>();
   const GraphNode& resampled = graph[node.inputs[0]];

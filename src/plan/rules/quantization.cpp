@@ -7,7 +7,7 @@ namespace weft::plan {
 namespace {
 
 /// The operands of a Dequantize.
-struct Coded {
+struct QuantizedOperands {
   Shape shape;
   BlockFormat format;
   ValueId codes;
@@ -15,16 +15,16 @@ struct Coded {
   ValueId zero_points;
 };
 
-std::optional<Coded> coded_in_file(Rewriter& graph, const Buffer& weights) {
+std::optional<QuantizedOperands> quantized_in_file(Rewriter& graph, const Buffer& weights) {
   const auto source = std::dynamic_pointer_cast<const QuantizedSource>(weights.source());
   if (source == nullptr) return std::nullopt;
   const QuantizedMatrix& matrix = source->matrix();
-  return Coded{matrix.shape, matrix.format, graph.constant(matrix.codes_type(), matrix.codes),
-               graph.constant(matrix.scales_type(), matrix.scales), graph.constant(matrix.zero_point)};
+  return QuantizedOperands{matrix.shape, matrix.format, graph.constant(matrix.codes_type(), matrix.codes),
+                           graph.constant(matrix.scales_type(), matrix.scales), graph.constant(matrix.zero_point)};
 }
 
 // (cast(codes) - zero points) * scales, where those two are for all, for each row or for each column.
-std::optional<Coded> coded_by_ops(Rewriter& graph, ValueId id) {
+std::optional<QuantizedOperands> quantized_by_ops(Rewriter& graph, ValueId id) {
   const Shape& shape = graph.shape(id);
   const auto peel = [&](BinaryOp op) {
     if (!graph[id].is(op)) return kNoValue;
@@ -42,18 +42,18 @@ std::optional<Coded> coded_by_ops(Rewriter& graph, ValueId id) {
   if (blocks == shape || (graph[zero_points].type.elements() > 1 && graph.shape(zero_points) != graph.shape(scales)))
     return std::nullopt;
   const BlockFormat format{8 * static_cast<int>(element_bytes(dtype)), shape[0] / blocks[0], shape[1] / blocks[1]};
-  return Coded{shape, format, codes, scales, zero_points};
+  return QuantizedOperands{shape, format, codes, scales, zero_points};
 }
 
-std::optional<Coded> as_coded(Rewriter& graph, ValueId id) {
+std::optional<QuantizedOperands> as_quantized(Rewriter& graph, ValueId id) {
   const GraphNode& node = graph[id];
   if (!graph.options().backend.composites.has(Prim::QuantizedMatMul) || !graph.is_constant(id) ||
       node.dtype() != DType::Float32)
     return std::nullopt;
   if (node.is(Prim::Dequantize))
-    return Coded{node.shape(), node.as<BlockFormat>(), node.inputs[0], node.inputs[1], node.inputs[2]};
+    return QuantizedOperands{node.shape(), node.as<BlockFormat>(), node.inputs[0], node.inputs[1], node.inputs[2]};
   if (node.type.elements() < kLeastQuantizedWeights) return std::nullopt;
-  return node.is(Prim::Constant) ? coded_in_file(graph, *node.constant) : coded_by_ops(graph, id);
+  return node.is(Prim::Constant) ? quantized_in_file(graph, *node.constant) : quantized_by_ops(graph, id);
 }
 
 Replacement multiply_quantized(Rewriter& graph, const GraphNode& node) {
@@ -63,16 +63,16 @@ Replacement multiply_quantized(Rewriter& graph, const GraphNode& node) {
   ValueId weights = before_reshape(graph, node.inputs[1]);
   const bool is_flipped = graph[weights].is(Prim::Transpose) && graph.shape(weights).rank() == 2;
   if (is_flipped) weights = before_reshape(graph, graph[weights].inputs[0]);
-  const std::optional<Coded> coded = as_coded(graph, weights);
-  if (!coded || coded->shape.elements() != right.elements() || coded->shape[is_flipped] != right.dim(-2) ||
-      coded->shape[!is_flipped] != right.dim(-1) || coded->format.bits < 4) {
+  const std::optional<QuantizedOperands> quantized = as_quantized(graph, weights);
+  if (!quantized || quantized->shape.elements() != right.elements() || quantized->shape[is_flipped] != right.dim(-2) ||
+      quantized->shape[!is_flipped] != right.dim(-1) || quantized->format.bits < 4) {
     return std::nullopt;
   }
   const bool transposed = attrs.transpose_b != is_flipped;
-  const std::int64_t block = transposed ? coded->format.block_columns : coded->format.block_rows;
-  if (block % 8 != 0 && block < coded->shape[transposed]) return std::nullopt;
-  return graph.emit({Prim::QuantizedMatMul, node.type, QuantizedMatMulAttrs{coded->format, transposed}},
-                    {node.inputs[0], coded->codes, coded->scales, coded->zero_points});
+  const std::int64_t block = transposed ? quantized->format.block_columns : quantized->format.block_rows;
+  if (block % 8 != 0 && block < quantized->shape[transposed]) return std::nullopt;
+  return graph.emit({Prim::QuantizedMatMul, node.type, QuantizedMatMulAttrs{quantized->format, transposed}},
+                    {node.inputs[0], quantized->codes, quantized->scales, quantized->zero_points});
 }
 
 // The rows of an embedding are widened after they have been picked.
@@ -80,13 +80,14 @@ Replacement gather_quantized(Rewriter& graph, const GraphNode& node) {
   const Shape& table = graph.shape(node.inputs[0]);
   const ValueId indices = node.inputs[1];
   if (table[0] * table[1] != 1 || table[2] > INT32_MAX || graph.is_constant(indices)) return std::nullopt;
-  const std::optional<Coded> coded = as_coded(graph, before_reshape(graph, node.inputs[0]));
-  if (!coded || coded->shape != table.drop_first(2) || table[3] * coded->format.bits % 8 != 0) return std::nullopt;
+  const std::optional<QuantizedOperands> quantized = as_quantized(graph, before_reshape(graph, node.inputs[0]));
+  if (!quantized || quantized->shape != table.drop_first(2) || table[3] * quantized->format.bits % 8 != 0)
+    return std::nullopt;
   const auto integer = [&](std::int64_t value) {
     const auto narrow = static_cast<std::int32_t>(value);
     return graph.constant({{}, DType::Int32}, Buffer::copy_of(&narrow, sizeof narrow));
   };
-  const std::int64_t count = node.shape()[2], block = std::min(coded->format.block_rows, table[2]);
+  const std::int64_t count = node.shape()[2], block = std::min(quantized->format.block_rows, table[2]);
   const auto pick = [&](ValueId x, std::int64_t rows, ValueId positions) {
     const Shape shape{1, 1, rows, graph[x].type.elements() / rows};
     return graph.emit({Prim::Gather, {shape.with(2, count), graph[x].dtype()}}, {graph.reshape(x, shape), positions});
@@ -97,19 +98,20 @@ Replacement gather_quantized(Rewriter& graph, const GraphNode& node) {
   const ValueId blocks = graph.emit({Prim::Select, graph[indices].type},
                                     {inside, graph.binary(BinaryOp::FloorDiv, indices, integer(block)), integer(-1)});
   const auto for_rows = [&](ValueId x) { return pick(x, ceil_div(table[2], block), blocks); };
-  BlockFormat format = coded->format;
+  BlockFormat format = quantized->format;
   format.block_rows = 1;
-  const bool has_one_zero = graph[coded->zero_points].type.elements() == 1;
+  const bool has_one_zero = graph[quantized->zero_points].type.elements() == 1;
   const ValueId rows = graph.emit({Prim::Dequantize, {{count, table[3]}}, format},
-                                  {pick(coded->codes, table[2], indices), for_rows(coded->scales),
-                                   has_one_zero ? coded->zero_points : for_rows(coded->zero_points)});
+                                  {pick(quantized->codes, table[2], indices), for_rows(quantized->scales),
+                                   has_one_zero ? quantized->zero_points : for_rows(quantized->zero_points)});
   return graph.reshape(rows, node.shape());
 }
 
-// Then the scales and the bias that follow are the product's epilogue.
+// Merges a cast to float32 into the IntegerMatMul before it, so that the scales and the bias that follow can be its
+// epilogue.
 Replacement integer_sums_as_floats(Rewriter& graph, const GraphNode& node) {
   const GraphNode* product = graph.sole_use_of(node.inputs[0], Prim::IntegerMatMul);
-  // To a GPU, the cast is epilogue like the rest.
+  // A GPU needs no such rule, as its epilogues can hold the cast.
   if (product == nullptr || node.dtype() != DType::Float32 || !graph.options().backend.extended_dtypes)
     return std::nullopt;
   return graph.emit({Prim::IntegerMatMul, node.type}, product->inputs);

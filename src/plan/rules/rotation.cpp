@@ -14,7 +14,7 @@ bool is_half_of(const Rewriter& graph, ValueId id, ValueId x, int half) {
 }
 
 // x, if the value is concat(-second half of x, first half of x), or kNoValue.
-ValueId turned_by(const Rewriter& graph, ValueId id) {
+ValueId rotate_half_operand(const Rewriter& graph, ValueId id) {
   const GraphNode& node = graph[id];
   if (!node.is(Prim::Concat) || node.inputs.size() != 2 || !graph[node.inputs[0]].is(UnaryOp::Neg) ||
       !graph[node.inputs[1]].is(Prim::Slice)) {
@@ -33,7 +33,7 @@ Replacement rotate_from_pieces(Rewriter& graph, const GraphNode& node) {
   for (const auto& [straight, crossed] : both_operand_orders(node)) {
     if (!graph[straight].is(BinaryOp::Mul) || !graph[crossed].is(BinaryOp::Mul)) break;
     for (const auto& [turned, sin] : both_operand_orders(graph[crossed])) {
-      const ValueId x = turned_by(graph, turned);
+      const ValueId x = rotate_half_operand(graph, turned);
       if (x == kNoValue || graph.shape(x) != node.shape()) continue;
       const auto has_whole_rows = [&](ValueId id) {
         return !graph.shape(id).empty() && graph.shape(id).back() == node.shape().back();

@@ -135,7 +135,8 @@ Replacement sink_transpose(Rewriter& graph, const GraphNode& node) {
   return emit_before_transpose(graph, node, permutation_of(*transpose));
 }
 
-// Of a sequence's axes, one swap leads both into and out of channels-last order. What made the operand tells which.
+// Whether a transpose goes from channels last to channels first. At rank 3 the same permutation also goes the other
+// way, so there the operand must come from a convolution.
 bool leaves_channels_last(const Rewriter& graph, const GraphNode& transpose) {
   constexpr int kMostHops = 16;
   if (!puts_channels_first(transpose)) return false;
@@ -175,14 +176,14 @@ Ints ascending_order(const Ints& keys) {
 }
 
 // A transpose and a reshape of it, as a reordering of the factors that all their axes are products of.
-struct Factors {
+struct AxisFactors {
   /// In the order in which the transpose's operand holds them. None is 1.
   Shape sizes;
   /// For each axis of the result, its factors as positions in `sizes`.
   std::vector<Ints> of_axis;
 };
 
-std::optional<Factors> common_factors(const GraphNode& transpose, const Shape& result) {
+std::optional<AxisFactors> common_factors(const GraphNode& transpose, const Shape& result) {
   Ints sizes, source_axes, result_axes;
   std::int64_t wanted = 1;
   int axis = -1;
@@ -199,7 +200,7 @@ std::optional<Factors> common_factors(const GraphNode& transpose, const Shape& r
     }
   }
   const Ints order = ascending_order(source_axes);
-  Factors factors{{}, std::vector<Ints>(result.size())};
+  AxisFactors factors{{}, std::vector<Ints>(result.size())};
   for (const std::int64_t index : order) factors.sizes.push_back(sizes[index]);
   const Ints positions = inverse_of(order);
   for (std::size_t i = 0; i < sizes.size(); ++i) factors.of_axis[result_axes[i]].push_back(positions[i]);
@@ -207,7 +208,7 @@ std::optional<Factors> common_factors(const GraphNode& transpose, const Shape& r
 }
 
 // The result's axes in the order in which they lie in memory, if each lies there whole.
-std::optional<Ints> stored_order(const Factors& factors) {
+std::optional<Ints> stored_order(const AxisFactors& factors) {
   Ints starts;
   for (const Ints& parts : factors.of_axis) {
     for (std::size_t i = 1; i < parts.size(); ++i) {
@@ -218,7 +219,8 @@ std::optional<Ints> stored_order(const Factors& factors) {
   return ascending_order(starts);
 }
 
-// Flattening pixels, splitting channels into heads or anchors, and shuffling channels.
+// Moves a transpose past a reshape, such as one that flattens pixels, splits channels into heads or anchors, or
+// shuffles channels.
 Replacement sink_transpose_past_reshape(Rewriter& graph, const GraphNode& node) {
   const GraphNode& inner = graph[node.inputs[0]];
   const int rank = node.shape().rank();
@@ -226,7 +228,7 @@ Replacement sink_transpose_past_reshape(Rewriter& graph, const GraphNode& node) 
       graph.is_constant(node.inputs[0])) {
     return std::nullopt;
   }
-  const std::optional<Factors> factors = common_factors(inner, node.shape());
+  const std::optional<AxisFactors> factors = common_factors(inner, node.shape());
   if (!factors) return std::nullopt;
   std::optional<Ints> order;
   if (factors->of_axis[1].contains(factors->sizes.rank() - 1)) {

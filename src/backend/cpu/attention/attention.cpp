@@ -1,4 +1,5 @@
-// Attention that keeps the scores of only one tile, and rescales what it has summed when a larger score turns up.
+// Attention with an online softmax, as in FlashAttention: it keeps the scores of only one tile, and rescales what it
+// has summed when a larger score turns up.
 #include <cfloat>
 #include <cmath>
 
@@ -56,7 +57,8 @@ class AttentionKernel final : public Kernel {
     for (Index index = tiles.begin; index < tiles.end; ++index) {
       tile.start(shape_.queries_of(index));
       const Index width = tile.width();
-      // Not minus infinity, from which a first block of hidden keys would be NaN away.
+      // The maxima start finite. If they were -infinity, a first block of masked keys would compute -inf - -inf, which
+      // is NaN.
       PerQuery maxima, sums = {};
       std::ranges::fill(maxima.values, -FLT_MAX);
       for (Index first = 0; first < shape_.keys; first += kKeyBlock) {
@@ -79,7 +81,8 @@ class AttentionKernel final : public Kernel {
     }
   }
 
-  /// That is NaN where a value is not finite.
+  /// Writes the result for weights that are all zero. It multiplies anyway, so that a value which is not finite gives
+  /// NaN, as in the unfused graph.
   void weigh_by_zeros(StridedRows value, float* row) const {
     std::fill_n(row, shape_.features, 0.0F);
     for (Index key = 0; key < shape_.keys; ++key) {
@@ -120,7 +123,7 @@ class AttentionKernel final : public Kernel {
   }
 
   AttentionShape shape_;
-  /// Of the batch axes.
+  /// The result's strides along the batch axes. `result_stride_` is the one from query to query.
   Ints result_strides_;
   Index result_stride_;
   bool has_few_queries_;

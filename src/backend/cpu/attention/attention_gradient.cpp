@@ -45,7 +45,7 @@ class AttentionGradientKernel final : public Kernel {
     float* value;
   };
 
-  /// The weights of all keys up to the last that is not hidden.
+  /// Computes the tile's softmax weights, up to the last block of keys that the masks do not hide.
   QueryRows find_weights(ScoreTile& tile, float* to) const {
     const AttentionOps& ops = simd_table<AttentionOps>();
     QueryRows weights{to, 0, tile.width()};

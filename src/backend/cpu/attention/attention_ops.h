@@ -20,7 +20,7 @@ struct alignas(64) PerQuery {
   float values[kWidestQueryTile];
 };
 
-/// Laid out as the scores are or, if `is_shared`, one value for each key.
+/// A mask for a tile. It is laid out as the scores are or, if `is_shared`, has one value for each key.
 struct TileMask {
   const float* data;
   bool is_shared;
@@ -32,17 +32,17 @@ struct AttentionOps {
   void (*replace_masked)(const QueryRows& scores, TileMask mask);
   void (*zero_masked)(const QueryRows& scores, TileMask mask);
   void (*limit_keys)(const QueryRows& scores, const std::int32_t* limits, std::int32_t first_key);
-  /// NaN if any element is.
+  /// The largest element, or NaN if any element is NaN.
   float (*largest)(const float* from, Index stride, Index rows, Index columns);
   void (*raise_maxima)(const QueryRows& scores, PerQuery& maxima);
-  /// Turns scores into exp(score - maximum), and adds those to `sums`. Before that, `sums` and `mixed`, which were made
-  /// under the `earlier` maxima, are brought to the present ones.
+  /// Turns scores into exp(score - maximum), and adds those to `sums`. First it rescales `sums` and `mixed` (the
+  /// weighted values so far) from the `earlier` maxima to the present ones.
   void (*exponentiate)(const QueryRows& scores, const PerQuery& earlier, const PerQuery& maxima, PerQuery& sums,
                        const QueryRows& mixed);
   void (*divide)(const QueryRows& rows, const PerQuery& sums);
   /// Turns the gradient of a softmax's weights into that of its scores, times `scale`.
   void (*softmax_gradient)(const QueryRows& weights, float* gradient, float scale);
-  /// One row of Rotate.
+  /// Applies a rotary embedding to one row of `2 * half` elements.
   void (*rotate)(const float* x, const float* cos, const float* sin, float* to, Index half);
 };
 

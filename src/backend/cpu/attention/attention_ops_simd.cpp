@@ -85,7 +85,7 @@ HWY_INLINE void scale_column(QueryRows rows, Index column, Floats factor) {
 
 void exponentiate(const QueryRows& tile, const PerQuery& earlier, const PerQuery& maxima, PerQuery& sums,
                   const QueryRows& mixed) {
-  // Sums of a few weights at a time do not drift over many keys.
+  // Weights are summed in short runs first, so that rounding errors stay small over many keys.
   constexpr Index kSummedKeys = 32;
   const QueryRows scores = tile;
   for (Index i = 0; i < scores.width; i += kLanes) {

@@ -42,8 +42,9 @@ StridedRows AttentionShape::operand(const KernelCall& call, std::size_t index, I
 }
 
 AttentionHead AttentionShape::head(const KernelCall& call, Index head) const {
+  constexpr int kFirstMask = 3;  // After the queries, the keys and the values.
   AttentionHead result{operand(call, 0, head), operand(call, 1, head), operand(call, 2, head)};
-  for (int i = 0; i < attrs.mask_count; ++i) result.masks[i] = operand(call, 3 + i, head);
+  for (int i = 0; i < attrs.mask_count; ++i) result.masks[i] = operand(call, kFirstMask + i, head);
   return result;
 }
 
@@ -131,7 +132,8 @@ float ScoreTile::masked_bound(float bound, Span queries, Span keys) const {
   return bound;
 }
 
-/// Not finite if any operand is not, since a weight of zero does not hide such a value.
+/// An upper bound on the tile's scores. It is not finite if a query, key or value is not. Then no keys are skipped,
+/// since even a zero weight would give NaN.
 float ScoreTile::score_bound() {
   const auto largest = [&](StridedRows matrix, Index rows, Index columns) {
     return std::bit_cast<float>(gemm_.largest_magnitude(matrix.data, matrix.stride, rows, columns));
@@ -148,11 +150,11 @@ float ScoreTile::score_bound() {
 
 bool ScoreTile::can_skip(Span keys, const PerQuery& maxima) {
   if (shape_.attrs.mask_count == 0 || keys.begin == 0) return false;
-  // The exponential of this is zero, with room for the rounding of the bound.
+  // exp(-104) already rounds to zero in float32. The rest is a margin for the rounding of the bound.
   constexpr float kVanishing = -110;
   const float least = *std::min_element(maxima.values, maxima.values + queries_.size());
   const auto vanishes = [&](float bound) { return bound - least < kVanishing; };
-  // Under a causal mask, this corner is the last to be hidden.
+  // A quick test first: under a causal mask, the last query and the first key are the last pair to be hidden.
   if (!vanishes(masked_bound(0, {queries_.end - 1, queries_.end}, {keys.begin, keys.begin + 1}))) return false;
   return std::isfinite(score_bound()) && vanishes(masked_bound(score_bound(), queries_, keys));
 }

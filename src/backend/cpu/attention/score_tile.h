@@ -6,13 +6,14 @@
 
 namespace weft::cpu {
 
-/// So many keys' scores stay in the first cache, beside the queries and their results. Most tile heights divide it.
+/// The scores of this many keys stay in the L1 cache, beside the queries and their results. Most tile heights divide
+/// it.
 inline constexpr Index kKeyBlock = 96;
 
 /// The matrices of one position along the batch axes.
 struct AttentionHead {
   StridedRows query, key, value;
-  /// A Limit's data are int32.
+  /// A mask of kind `MaskKind::Limit` holds int32 values, despite the pointer's type.
   StridedRows masks[AttentionAttrs::kMostMasks];
 };
 
@@ -35,7 +36,7 @@ struct AttentionShape {
   Index queries, keys, depth, features;
   Index lanes;
   Index tiles;
-  /// Of the widest tile.
+  /// The queries in the widest tile, rounded up to whole vectors.
   Index width;
 };
 
@@ -54,7 +55,7 @@ class ScoreTile {
 
   /// Lays the tile's rows of a matrix out with a lane for each query.
   void gather(StridedRows matrix, Index columns, float* to) const;
-  /// The inverse.
+  /// The inverse of `gather`.
   void scatter(const float* from, Index columns, float* matrix, Index stride) const;
 
   /// Whether the masks make the weights of these keys exactly zero, given the maxima of the scores so far.
@@ -78,7 +79,7 @@ class ScoreTile {
   float* const mask_scratch_;
   Span queries_ = {};
   Index width_ = 0;
-  /// Negative until they are needed.
+  /// Both are computed on first use, and are negative until then.
   float largest_key_ = -1;
   float score_bound_ = -1;
 };

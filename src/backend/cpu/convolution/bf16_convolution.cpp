@@ -47,7 +47,7 @@ class Bf16Convolution final : public Algorithm {
 }  // namespace
 
 AlgorithmPtr make_bf16_convolution(const ConvShape& shape, const AlgorithmOptions& options) {
-  // Rounding the operands has to be paid for by many products of each.
+  // Converting the operands to bf16 pays only if each element then takes part in many products.
   constexpr Index kLeastUses = 32;
   if (options.plan.precision != Precision::Bf16 || simd_table<GemmKernels>().multiply_pairs == nullptr ||
       shape.groups > 1 || std::min(shape.inputs, shape.outputs) < kLeastUses ||

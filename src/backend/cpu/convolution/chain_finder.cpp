@@ -33,7 +33,7 @@ class ChainFinder {
       if (!shape || !shape->is_depthwise() || shape->group_outputs() > 1 || !shape->is_planar()) continue;
       const int before = writer_[schedule_.steps[i].inputs[0]];
       const int after = reader_[schedule_.steps[i].region.stores[0].value];
-      // Every strip goes through all the weights, so they must stay in the cache as well.
+      // Each strip of rows reads all the pointwise weights, so those must fit in the L2 cache beside it.
       Index room = kL2Floats / 2;
       std::vector<int> chain = {i};
       if (feeds(i, after) && take_weights(after, room) && shape->output_rows() >= 2 * options_.threads)
@@ -72,6 +72,8 @@ class ChainFinder {
     return true;
   }
 
+  /// Whether to fuse the pointwise convolution before the depthwise one. That pays if its result would not stay in the
+  /// cache, and the rows that neighbouring threads must both compute are at most a quarter of all.
   bool worth_expanding(const ConvShape& shape) const {
     const Index shared_rows = (shape.height.window() - shape.height.stride) * (options_.threads - 1);
     const bool stays_cached = shape.input_pixels() * shape.inputs <= kL2Floats / 4 * options_.threads;

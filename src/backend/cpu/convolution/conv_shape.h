@@ -18,7 +18,7 @@ struct ConvAxis {
 
   Index position(Index out, Index tap) const { return out * stride + tap * dilation - pad; }
   bool contains(Index at) const { return at >= 0 && at < input; }
-  /// The length of padded input that one output reads, and that all of them do.
+  /// The length of padded input that one output reads. `extent` is the length that all outputs read together.
   Index window() const { return (taps - 1) * dilation + 1; }
   Index extent() const { return (output - 1) * stride + window(); }
   bool is_padded() const { return pad != 0 || extent() > input; }
@@ -84,7 +84,7 @@ class PaddedInput {
   Index pixels() const { return shape_.batch * depth_ * height_ * width_; }
   /// The pixel under the first tap for an output pixel.
   Index window_start(Index output_pixel) const;
-  /// The pixels from the first tap to a given one, counted in row-major order.
+  /// The distance in pixels from a window's first tap to `tap`. Taps are numbered in row-major order.
   Index tap_offset(Index tap) const;
   /// The pixels that a range of output pixels reads from.
   Span pixels_read(Span output_pixels) const;

@@ -24,7 +24,8 @@ class DepthwiseConvolution final : public Algorithm {
     const Index rows = shape_.output_rows();
     Workers& workers = call.workers();
     const double cost = shape_.multiply_adds() / 4;
-    // The product that makes a small, deep image is divided by channels, and each thread still has its own in cache.
+    // A small image with many channels is split by channels. The product before it was split that way too, so each
+    // thread finds its input still in its own cache.
     if (shape_.input_pixels() < shape_.outputs) {
       const Index tasks = std::min<Index>(
           workers.threads(),
@@ -60,7 +61,7 @@ class DepthwiseConvolution final : public Algorithm {
     }
   }
 
-  /// Gives each output channel an input channel of its own.
+  /// For a depth multiplier above 1: repeats each input channel, so that input and output channels match one to one.
   void repeat_channels(const AlgorithmCall& call) const {
     call.workers().split(shape_.input_pixels(), 4 * static_cast<double>(shape_.outputs),
                          [&](Index begin, Index end, int) {

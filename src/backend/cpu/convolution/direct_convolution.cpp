@@ -52,13 +52,14 @@ class DirectConvolution final : public Algorithm {
   }
 
  private:
-  /// Enough rows that those which two tasks both pad are few.
+  /// A task gets enough output pixels that few input rows are padded twice, by it and by its neighbour.
   Index choose_task_rows() const {
     const Index pixel_floats = shape_.inputs * shape_.height.stride * shape_.width.stride;
     return std::max({kL2Floats / 4 / pixel_floats, 2 * shape_.width.output * (shape_.height.taps - 1), 16 * kRowUnit});
   }
 
-  /// Each task pads what it reads, in its own cache, unless the tasks overlap too much.
+  /// Each task makes a padded copy of the input that it reads, which stays in its cache. If the tasks overlap so much
+  /// that this would copy the input more than twice, they share one copy.
   void plan_padding() {
     Index largest = 0;
     Index total = 0;

@@ -11,14 +11,14 @@ class FilterGradient : public Algorithm {
   void run(const AlgorithmCall& call) const override;
 
  protected:
-  /// The pixels come in `items` pieces. A large filter is instead divided among the threads in at most `most_slices`
-  /// slices, since parts would take much memory.
+  /// The pixels are divided into `items` pieces, which the parts share. Each part needs a whole copy of the filter, so
+  /// for a large filter the threads instead take up to `most_slices` slices of it.
   FilterGradient(const ConvShape& shape, int threads, Index items, Index most_slices);
 
   Index part_floats() const { return round_up(shape_.filter_floats(), kLineFloats); }
 
   virtual const float* prepare_input(const AlgorithmCall& call) const { return call.left; }
-  /// Sets one slice of `sums` to what some items contribute.
+  /// Sets one slice of the filter in `sums` to the sum over the pixels of `items`.
   virtual void sum(const AlgorithmCall& call, const float* input, Span items, Index slice, float* sums,
                    float* scratch) const = 0;
 

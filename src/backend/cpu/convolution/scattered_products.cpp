@@ -9,8 +9,9 @@
 namespace weft::cpu {
 namespace {
 
-/// Multiplies each pixel of dy by all taps, and adds each product to the pixel that the tap stands on. So no work goes
-/// to the zeros that a stride puts between pixels. A task owns a band of rows of the result.
+/// Multiplies each pixel of dy by all taps, and adds each product to the pixel of the result under that tap (col2im).
+/// So no work goes to the zeros that a stride puts between pixels. Each task owns a band of rows of the result, and so
+/// needs no lock.
 class ScatteredProducts final : public Algorithm {
  public:
   ScatteredProducts(const ConvShape& shape, const AlgorithmOptions& options)

@@ -11,7 +11,7 @@
 namespace weft::cpu {
 namespace {
 
-/// The same that the convolution has when it runs alone.
+/// The layout that a pointwise convolution also uses outside a chain, so that plans share its packed weights.
 WeightLayout layout_for(const Panels& panels) {
   return {.key = panels.layout(1, 1, false),
           .bytes = static_cast<std::size_t>(panels.floats()) * sizeof(float),
@@ -92,7 +92,8 @@ class SeparableChain final : public Kernel {
   }
 
   void run(const KernelCall& call) const override {
-    // A band expands the rows that it shares with the one before again, so there are no more bands than threads.
+    // Neighbouring bands both compute the expanded rows that they share, so with an expansion there is only one band
+    // for each thread.
     const Index bands =
         expand_ || team_ == 1 ? team_ : std::min(4 * team_, ceil_div(shape_.output_rows(), strip_rows_));
     const Index tasks = std::max(team_, bands / team_ * team_);
@@ -116,7 +117,7 @@ class SeparableChain final : public Kernel {
     return std::min(rows, shape_.height.output);
   }
 
-  /// The expanded rows that a band has in hand.
+  /// A ring buffer of the rows that the first pointwise convolution has computed, and the depthwise one still needs.
   struct Ring {
     float* data;
     Index row_floats;
@@ -142,7 +143,7 @@ class SeparableChain final : public Kernel {
       const Span pixels{(image * shape_.height.input + row) * width,
                         (image * shape_.height.input + ring.filled) * width};
       expand_->run({call.input(0) + pixels.begin * stride, stride}, pixels, output,
-                   output.diverted(ring.data + ring.slot(row) * ring.row_floats, shape_.inputs, pixels.begin));
+                   output.in_scratch(ring.data + ring.slot(row) * ring.row_floats, shape_.inputs, pixels.begin));
     }
   }
 
@@ -152,7 +153,8 @@ class SeparableChain final : public Kernel {
     const Index channels = shape_.outputs;
     auto* const filter_rows = reinterpret_cast<FilterRow*>(scratch);
     float* const strip = scratch + filter_row_floats(shape_);
-    // The first strip ends with the ring, so that the rows of each later one are contiguous.
+    // The origin is such that the first strip's rows end where the ring does. The new rows of each later strip then
+    // never wrap around.
     Ring ring{strip + strip_floats_, shape_.width.input * channels, ring_rows_,
               rows_read({band.begin, band.begin + strip_rows_}).end - ring_rows_, 0};
     DepthwiseRow row = depthwise_row(shape_, filter_rows, expand_ ? channels : call.input_stride(channels));
@@ -166,7 +168,7 @@ class SeparableChain final : public Kernel {
       if (expand_) expand_rows(call, image, rows_read(rows), ring);
       const Span pixels{(image * shape_.height.output + rows.begin) * width,
                         (image * shape_.height.output + rows.end) * width};
-      const Target target = project_ ? filtered.diverted(strip, channels, pixels.begin) : filtered.at(pixels.begin);
+      const Target target = project_ ? filtered.in_scratch(strip, channels, pixels.begin) : filtered.at(pixels.begin);
       for (Index y = rows.begin; y < rows.end; ++y) {
         row.row_count = 0;
         for (Index tap = 0; tap < shape_.height.taps; ++tap) {

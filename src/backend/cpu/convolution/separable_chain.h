@@ -9,11 +9,11 @@
 
 namespace weft::cpu {
 
-/// Lists of positions in `Schedule::steps`. Only the next step of its list reads a step's result.
+/// Each chain is a list of positions in `Schedule::steps`, in which each step's result is read only by the next.
 std::vector<std::vector<int>> find_separable_chains(const plan::Schedule& schedule, const PlanOptions& options);
 
-/// Its inputs are those of all the steps, in order, and it absorbs the ones that pass between them. Its output is the
-/// last step's.
+/// The kernel's inputs are those of all the steps, in order, and it absorbs the ones that pass between them. Its output
+/// is the last step's.
 KernelPtr make_separable_chain(const plan::Schedule& schedule, std::span<const int> steps, const PlanOptions& options);
 
 }  // namespace weft::cpu

@@ -1,5 +1,6 @@
-// The Adam update, recognised from its pieces. It moves seven arrays for a dozen cheap operations, and only a single
-// loop over all of them keeps the memory busy while it computes.
+// The Adam update, recognised from its elementwise ops. It reads or writes seven arrays for a dozen cheap operations,
+// so memory limits it. One loop over all seven overlaps the arithmetic with the loads, which the interpreter's op-by-op
+// passes cannot.
 #include <optional>
 
 #include "backend/cpu/elementwise/elementwise_kernels.h"
@@ -24,7 +25,7 @@ struct MomentSlots {
     rate = region.scalar(new_factor);
   }
 
-  AdamStep::Moment bind(const KernelCall& call) const {
+  AdamUpdate::Moment bind(const KernelCall& call) const {
     return {call.input(before), call.output(after), *call.input(decay), *call.input(rate)};
   }
 
@@ -52,16 +53,16 @@ KernelPtr make_adam_kernel(const KernelSpec& spec) {
   if (!region.matched()) return nullptr;
 
   const auto run = [=, count = spec.step.region.shape.elements()](const KernelCall& call) {
-    const AdamStep step{call.input(gradient.first) + gradient.second,
-                        first.bind(call),
-                        second.bind(call),
-                        call.input(weights),
-                        call.output(2),
-                        decays ? *call.input(kept) : 1,
-                        *call.input(scale),
-                        *call.input(epsilon)};
+    const AdamUpdate update{call.input(gradient.first) + gradient.second,
+                            first.bind(call),
+                            second.bind(call),
+                            call.input(weights),
+                            call.output(2),
+                            decays ? *call.input(kept) : 1,
+                            *call.input(scale),
+                            *call.input(epsilon)};
     call.workers.split(ceil_div(count, kMaxLanes), 4 * kMaxLanes, [&](std::int64_t begin, std::int64_t end, int) {
-      simd_table<VectorOps>().adam(step, begin * kMaxLanes, std::min(end * kMaxLanes, count));
+      simd_table<VectorOps>().adam(update, begin * kMaxLanes, std::min(end * kMaxLanes, count));
     });
   };
   return make_kernel(run, {.algorithm = "adam"});

@@ -8,7 +8,7 @@ namespace weft::cpu {
 KernelPtr make_region_kernel(const KernelSpec& spec);
 /// Null unless the region is the update of Adam or AdamW.
 KernelPtr make_adam_kernel(const KernelSpec& spec);
-/// The same for the gates of an LSTM cell.
+/// Null unless the region is the gates of an LSTM cell.
 KernelPtr make_lstm_kernel(const KernelSpec& spec);
 KernelPtr make_iota_kernel(const KernelSpec& spec);
 KernelPtr make_random_kernel(const KernelSpec& spec);

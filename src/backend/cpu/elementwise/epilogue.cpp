@@ -4,7 +4,7 @@
 
 namespace weft::cpu {
 
-class RegionProgram {
+class CompiledRegion {
  public:
   RegionCode code;
   RegionLayout layout;
@@ -13,7 +13,7 @@ class RegionProgram {
 Epilogue::Epilogue(const KernelSpec& spec, plan::Operand held) {
   const plan::Region& region = spec.step.region;
   if (!spec.step.has_epilogue() || region.stores[0].source == held) return;
-  program_ = std::make_shared<RegionProgram>(RegionProgram{{spec.graph(), region, held}, {region, true}});
+  compiled_ = std::make_shared<CompiledRegion>(CompiledRegion{{spec.graph(), region, held}, {region, true}});
   first_load_ = static_cast<int>(spec.step.inputs.size() - region.loads.size());
 }
 
@@ -26,7 +26,7 @@ void Epilogue::run(const void* const* inputs, const OutputTile& tile) const {
   memory.loads = inputs + first_load_;
   memory.stores[0] = tile.data;
   memory.store_strides[0] = tile.row_stride;
-  run_region(program_->code, program_->layout, memory, {tile.first_row, tile.rows, tile.first_column, tile.columns});
+  run_region(compiled_->code, compiled_->layout, memory, {tile.first_row, tile.rows, tile.first_column, tile.columns});
 }
 
 }  // namespace weft::cpu

@@ -8,7 +8,7 @@
 
 namespace weft::cpu {
 
-class RegionProgram;
+class CompiledRegion;
 
 /// A block of a kernel's result, which is seen as a matrix whose columns are its last axis.
 struct OutputTile {
@@ -25,14 +25,14 @@ class Epilogue {
  public:
   /// Does nothing.
   Epilogue() = default;
-  /// `held` is the value that tiles hold when they are handed over. A kernel that applies the first instructions
-  /// itself, in registers, names the last of them here, after asking `can_resume`.
+  /// `held` is the value in the tiles that `apply` is given. A kernel that does the first instructions itself, in
+  /// registers, passes the last of them, after checking `can_resume`.
   explicit Epilogue(const KernelSpec& spec, plan::Operand held = {plan::Operand::Anchor, 0});
 
   /// Whether the region's store can be computed from `held` and the loads, without the anchor.
   static bool can_resume(const plan::Region& region, plan::Operand held);
 
-  bool empty() const { return program_ == nullptr; }
+  bool empty() const { return compiled_ == nullptr; }
 
   /// Turns the tile into the stored value, in place. `inputs` has a pointer for each of `Step::inputs`. It needs no
   /// scratch. A call costs some tens of nanoseconds; tiles of whole, dense rows are the quickest.
@@ -43,7 +43,7 @@ class Epilogue {
  private:
   void run(const void* const* inputs, const OutputTile& tile) const;
 
-  std::shared_ptr<const RegionProgram> program_;
+  std::shared_ptr<const CompiledRegion> compiled_;
   int first_load_ = 0;
 };
 

@@ -1,4 +1,5 @@
-// The gates of an LSTM cell, recognised from their pieces. In one loop, their five exponentials overlap.
+// The gates of an LSTM cell, recognised from their elementwise ops. In a single loop, the processor overlaps the
+// latencies of their five exponentials.
 #include "backend/cpu/elementwise/elementwise_kernels.h"
 #include "backend/cpu/elementwise/region_matcher.h"
 #include "backend/cpu/elementwise/vector_ops.h"
@@ -28,11 +29,21 @@ KernelPtr make_lstm_kernel(const KernelSpec& spec) {
   const auto [forget_gate, old_cell] = factors_with(region, kept, UnaryOp::Sigmoid);
   const auto [input_gate, candidate] = factors_with(region, added, UnaryOp::Sigmoid);
   const auto under = [&](plan::Operand value, UnaryOp op) { return region.matrix(region.operands(value, op).first); };
-  const std::array<int, LstmRow::kInputs> inputs{under(input_gate, UnaryOp::Sigmoid),
-                                                 under(forget_gate, UnaryOp::Sigmoid), under(candidate, UnaryOp::Tanh),
-                                                 under(output_gate, UnaryOp::Sigmoid), region.matrix(old_cell)};
-  const std::array<plan::Operand, LstmRow::kResults> results{input_gate, forget_gate, candidate, output_gate,
-                                                             cell,       squashed,    state};
+  std::array<int, LstmRow::kInputs> inputs{};
+  inputs[LstmRow::kInputGate] = under(input_gate, UnaryOp::Sigmoid);
+  inputs[LstmRow::kForgetGate] = under(forget_gate, UnaryOp::Sigmoid);
+  inputs[LstmRow::kCandidate] = under(candidate, UnaryOp::Tanh);
+  inputs[LstmRow::kOutputGate] = under(output_gate, UnaryOp::Sigmoid);
+  inputs[LstmRow::kOldCell] = region.matrix(old_cell);
+
+  std::array<plan::Operand, LstmRow::kResults> results{};
+  results[LstmRow::kInputGate] = input_gate;
+  results[LstmRow::kForgetGate] = forget_gate;
+  results[LstmRow::kCandidate] = candidate;
+  results[LstmRow::kOutputGate] = output_gate;
+  results[LstmRow::kNewCell] = cell;
+  results[LstmRow::kNewCellTanh] = squashed;
+  results[LstmRow::kNewState] = state;
   std::vector<std::size_t> stored;
   for (const plan::Store& store : given.stores) {
     stored.push_back(std::find(results.begin(), results.end(), store.source) - results.begin());

@@ -94,14 +94,14 @@ class RegionTranslator {
     return kPlain;
   }
 
-  std::vector<RegionCode::Op>::iterator maker_of(int result) {
+  std::vector<RegionCode::Op>::iterator producer_of(int result) {
     return std::find_if(code_.ops.begin(), code_.ops.end(), [&](const auto& op) { return op.result == result; });
   }
 
-  /// Makes a sum absorb a product that nothing else reads.
+  /// Turns a sum and a product that only it reads into one `multiply_add`, which saves a pass over the tile.
   void absorb_product(RegionCode::Op& sum) {
     for (int side = 0; side < 2; ++side) {
-      const auto product = maker_of(sum.operands[side]);
+      const auto product = producer_of(sum.operands[side]);
       if (product == code_.ops.end() || product->uniform || uses_[product->result] != 1) continue;
       if (product->function != ops_.binary(BinaryOp::Mul, DType::Float32)) continue;
       const int addend = sum.operands[1 - side];
@@ -126,15 +126,15 @@ class RegionTranslator {
 
   void add_store(int store) {
     const plan::Operand source = region_.stores[store].source;
-    auto maker = maker_of(slot(source));
-    if (maker == code_.ops.end() || maker->uniform || maker->store != RegionCode::kNone) {
+    auto producer = producer_of(slot(source));
+    if (producer == code_.ops.end() || producer->uniform || producer->store != RegionCode::kNone) {
       const int result = static_cast<int>(uses_.size()) + store;
-      maker = code_.ops.insert(code_.ops.end(), {ops_.copy, {}, 1, {slot(source)}, result});
+      producer = code_.ops.insert(code_.ops.end(), {ops_.copy, {}, 1, {slot(source)}, result});
     }
     if (dtype(source) == DType::Bool) {
-      code_.bool_stores.push_back({maker->result, store});
+      code_.bool_stores.push_back({producer->result, store});
     } else {
-      maker->store = store;
+      producer->store = store;
     }
     code_.cost += 0.5;
   }

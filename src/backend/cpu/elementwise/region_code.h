@@ -21,9 +21,9 @@ struct RegionCode {
   struct Load {
     int index;  ///< Into `Region::loads`.
     bool is_bool;
-    /// One value for all positions.
+    /// Whether the load reads the same element at all positions, as a broadcast scalar does.
     bool uniform;
-    /// Where it is gathered if it cannot be read in place; kNone if it always can.
+    /// The scratch tile that the load is copied to when it cannot be read in place, or kNone if it always can.
     int tile = kNone;
   };
 
@@ -33,7 +33,7 @@ struct RegionCode {
     int arity;
     int operands[3];
     int result;
-    /// It has only uniform operands, so it runs once, on one vector.
+    /// Whether every operand is the same at all positions. Such an op is computed once for a block, on a single vector.
     bool uniform = false;
     /// The result goes to a temporary tile, or straight to a store.
     int tile = kNone;

@@ -36,7 +36,8 @@ class RegionInterpreter {
   static constexpr int kLargestTile = 1024;
   static constexpr std::int64_t kAll = -1;
 
-  /// A vector apart, so that `widen` may overrun and that tiles do not share cache sets.
+  /// Tiles have a gap of one vector between them, so that `widen` may write past an end, and so that they do not map to
+  /// the same cache sets.
   float* tile(int index) { return scratch_ + index * (tile_lanes_ + kMaxLanes); }
 
   void prepare_uniforms() {
@@ -183,7 +184,7 @@ class RegionInterpreter {
   /// The current tile, within the block.
   std::int64_t row_ = 0, rows_ = 0, column_ = 0, columns_ = 0;
 
-  // None of these is initialised: that would cost more than a small region does.
+  // These arrays are left uninitialised, because clearing them would take longer than running a small region.
   LaneBlock slots_[RegionCode::kMaxSlots];
   Gathered gathered_[kMaxRegionLoads + 1];
   alignas(64) float uniforms_[RegionCode::kMaxSlots][kMaxLanes];

@@ -19,7 +19,8 @@ class RegionKernel final : public Kernel {
       return load.dtype != DType::Bool && load.offset == 0 && is_contiguous(load, region.shape) &&
              spec.graph()[load.value].type.elements() == region.shape.elements();
     };
-    // With several stores, one could be written before the op for another had read the same place.
+    // Only a region with one store may overwrite an input. With several, the first could overwrite an element that a
+    // later op still reads.
     for (int i = 0; i < region.loads.size() && region.stores.size() == 1; ++i) {
       if (reads_all_in_order(region.loads[i])) traits.overwritable_inputs.push_back(i);
     }

@@ -11,7 +11,7 @@ namespace weft::cpu {
 struct LoadLayout {
   std::int64_t offset = 0;
   std::int64_t column_stride = 0;
-  /// The axes that make up the rows, innermost first, merged where this load walks them as one. At least one.
+  /// The axes that make up the rows, innermost first. Neighbours are merged if one stride covers both. Never empty.
   Ints row_sizes;
   Ints row_strides;
 
@@ -31,7 +31,8 @@ struct LoadLayout {
 };
 
 struct RegionLayout {
-  /// The columns are the last axis, or unless `keep_last_axis` as many last axes as every load walks as one.
+  /// With `keep_last_axis`, the columns are the last axis. Otherwise they are as many of the last axes as every load
+  /// can read with a single stride.
   RegionLayout(const plan::Region& region, bool keep_last_axis);
 
   std::int64_t rows = 1;

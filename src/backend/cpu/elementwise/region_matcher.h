@@ -28,6 +28,7 @@ class RegionMatcher {
     return {list.front(), list.back()};
   }
 
+  /// These require a float32 load of some layout, and return its position among the kernel's inputs.
   int array(plan::Operand value) { return load(value, is_contiguous); }
   /// An array that may start inside its input, as a gradient does in a bucket that came from other ranks.
   std::pair<int, std::int64_t> part(plan::Operand value) {

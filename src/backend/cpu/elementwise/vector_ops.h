@@ -37,7 +37,7 @@ using OpFunction = void (*)(const OpCall& call);
 
 /// new_weights = weights * kept - first * scale / (sqrt(second) + epsilon), with the moments as they are after the
 /// step.
-struct AdamStep {
+struct AdamUpdate {
   /// after = before * decay + term * rate. The terms are the gradient and its square.
   struct Moment {
     const float* before;
@@ -53,11 +53,14 @@ struct AdamStep {
 };
 
 struct LstmRow {
-  static constexpr int kInputs = 5, kResults = 7;
+  /// Positions in `inputs` and in `results`, which both start with the four gates.
+  enum Gate : int { kInputGate, kForgetGate, kCandidate, kOutputGate };
+  static constexpr int kOldCell = 4, kInputs = 5;
+  static constexpr int kNewCell = 4, kNewCellTanh = 5, kNewState = 6, kResults = 7;
 
-  /// The sums of the input gate, the forget gate, the candidate and the output gate; then the old cell.
+  /// The gates are given before their activations.
   const float* inputs[kInputs];
-  /// Those four, activated; the new cell; its tanh; the new state. Null for any that is not wanted.
+  /// The gates are stored after their activations. Null for a result that is not wanted.
   float* results[kResults];
 };
 
@@ -80,7 +83,7 @@ struct VectorOps {
   /// Elements [first, first + count) of Random.
   void (*random)(Distribution distribution, const std::uint32_t* key, std::uint32_t first, std::int64_t count,
                  float* to);
-  void (*adam)(const AdamStep& step, std::int64_t begin, std::int64_t end);
+  void (*adam)(const AdamUpdate& update, std::int64_t begin, std::int64_t end);
   void (*lstm)(const LstmRow& row, std::int64_t units);
 };
 

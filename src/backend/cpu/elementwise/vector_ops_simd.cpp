@@ -272,22 +272,23 @@ void random_values(Distribution distribution, const std::uint32_t* key, std::uin
   }
 }
 
-void adam_step(const AdamStep& given, std::int64_t begin, std::int64_t end) {
-  const AdamStep step = given;
+void adam_update(const AdamUpdate& given, std::int64_t begin, std::int64_t end) {
+  const AdamUpdate update = given;
   for (std::int64_t i = begin; i < end; i += kLanes) {
-    const auto advanced = [i](const AdamStep::Moment& moment, Floats term) {
+    const auto advanced = [i](const AdamUpdate::Moment& moment, Floats term) {
       return load(moment.before + i) * splat(moment.decay) + term * splat(moment.rate);
     };
-    const Floats gradient = load(step.gradient + i), weights = load(step.weights + i) * splat(step.kept);
-    const Floats first = advanced(step.first, gradient), second = advanced(step.second, gradient * gradient);
-    store_up_to(first, step.first.after + i, end - i);
-    store_up_to(second, step.second.after + i, end - i);
-    store_up_to(weights - first * splat(step.scale) / (hn::Sqrt(second) + splat(step.epsilon)), step.new_weights + i,
-                end - i);
+    const Floats gradient = load(update.gradient + i), weights = load(update.weights + i) * splat(update.kept);
+    const Floats first = advanced(update.first, gradient), second = advanced(update.second, gradient * gradient);
+    store_up_to(first, update.first.after + i, end - i);
+    store_up_to(second, update.second.after + i, end - i);
+    store_up_to(weights - first * splat(update.scale) / (hn::Sqrt(second) + splat(update.epsilon)),
+                update.new_weights + i, end - i);
   }
 }
 
-/// The cell's tanh has a pass of its own. In one chain with the gates, it would wait for them.
+/// The new cell's tanh is in a second loop. It depends on three gates, so in the first it would make one long chain of
+/// latencies.
 void lstm_row(const LstmRow& given, std::int64_t units) {
   const LstmRow row = given;
   const auto keep = [&](int result, std::int64_t i, Floats values) {
@@ -299,14 +300,17 @@ void lstm_row(const LstmRow& given, std::int64_t units) {
   for (std::int64_t first = 0; first < units; first += kRun) {
     const std::int64_t end = HWY_MIN(units, first + kRun);
     for (std::int64_t i = first; i < end; i += kLanes) {
-      const Floats input = keep(0, i, vector_sigmoid(load(row.inputs[0] + i))),
-                   forget = keep(1, i, vector_sigmoid(load(row.inputs[1] + i)));
-      store(keep(4, i, forget * load(row.inputs[4] + i) + input * keep(2, i, vector_tanh(load(row.inputs[2] + i)))),
+      const Floats input = keep(LstmRow::kInputGate, i, vector_sigmoid(load(row.inputs[LstmRow::kInputGate] + i))),
+                   forget = keep(LstmRow::kForgetGate, i, vector_sigmoid(load(row.inputs[LstmRow::kForgetGate] + i)));
+      store(keep(LstmRow::kNewCell, i,
+                 forget * load(row.inputs[LstmRow::kOldCell] + i) +
+                     input * keep(LstmRow::kCandidate, i, vector_tanh(load(row.inputs[LstmRow::kCandidate] + i)))),
             cells + (i - first));
     }
     for (std::int64_t i = first; i < end; i += kLanes) {
-      keep(6, i,
-           keep(3, i, vector_sigmoid(load(row.inputs[3] + i))) * keep(5, i, vector_tanh(load(cells + (i - first)))));
+      keep(LstmRow::kNewState, i,
+           keep(LstmRow::kOutputGate, i, vector_sigmoid(load(row.inputs[LstmRow::kOutputGate] + i))) *
+               keep(LstmRow::kNewCellTanh, i, vector_tanh(load(cells + (i - first)))));
     }
   }
 }
@@ -326,7 +330,7 @@ WEFT_SIMD_TABLE(VectorOps) {
       .widen = widen,
       .narrow = narrow,
       .random = random_values,
-      .adam = adam_step,
+      .adam = adam_update,
       .lstm = lstm_row,
   };
 }

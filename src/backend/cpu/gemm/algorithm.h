@@ -10,15 +10,16 @@
 
 namespace weft::cpu {
 
-/// The cache sizes that blocks are cut for, in floats. They are fixed, so that sums are the same on every machine with
-/// one instruction set.
+/// The cache sizes that work is blocked for, in floats. They are not read from the processor, because the blocking
+/// decides the order of sums, which should be the same on every machine with one instruction set.
 inline constexpr Index kL1Floats = Index{32} * 1024 / 4;
 inline constexpr Index kL2Floats = Index{512} * 1024 / 4;
 inline constexpr Index kLineFloats = 16;
 
+/// The operands and memory of one run of an `Algorithm`.
 struct AlgorithmCall {
   const float* left;
-  /// From one run of the last axis to the next. It is dense unless `Needs::strided_input` is set.
+  /// The floats between rows of `left`. Rows are dense unless `Needs::strided_input` is set.
   Index left_stride;
   /// What `prepare` made, or the operand itself if nothing is prepared.
   const float* right;
@@ -32,18 +33,21 @@ struct AlgorithmCall {
 
 class Algorithm {
  public:
+  /// What the kernel that wraps an algorithm must allocate and know. Sizes are in floats.
   struct Needs {
     std::string name;
     Index prepared_floats = 0;
-    /// The last of the prepared floats, which only `prepare` itself uses.
+    /// How many of `prepared_floats`, at their end, are temporaries of `prepare` that need not be kept.
     Index staging_floats = 0;
-    /// Tells what `prepare` makes from every other form of the same weights. It must not depend on the number of rows.
+    /// Identifies the packed layout in the weight store. It must not depend on the number of rows, so that every batch
+    /// size shares one packed copy.
     Fingerprint layout = {};
-    /// Whether it has `restore`.
+    /// Whether `restore` is implemented.
     bool restores = false;
     Index shared_floats = 0;
     Index thread_floats = 0;
-    /// Whether it honours all of a `Target`, rather than only its place.
+    /// Whether the algorithm applies a `Target`'s bias, scale, addend and activation. If not, it only stores plain
+    /// sums.
     bool finishes_in_registers = true;
     bool strided_input = false;
     bool strided_output = true;
@@ -59,8 +63,8 @@ class Algorithm {
   Needs needs;
 
  protected:
-  /// For an algorithm that has taken on another's needs, and hands that one weights which it has rearranged in `floats`
-  /// further floats. If the other prepares nothing, those are what it runs on.
+  /// For an algorithm that wraps another and has copied its `needs`. Reserves `floats` for the rearranged weights that
+  /// the inner algorithm is given. They are temporary if the inner algorithm packs them again, and otherwise kept.
   void stage_weights(Index floats, const Fingerprint& arrangement) {
     if (needs.prepared_floats > 0) needs.staging_floats += floats;
     needs.prepared_floats += floats;
@@ -74,7 +78,7 @@ using AlgorithmPtr = std::unique_ptr<Algorithm>;
 /// What the choice of an algorithm depends on, besides the shapes.
 struct AlgorithmOptions {
   const PlanOptions& plan;
-  /// The right operand is prepared once.
+  /// Whether the right operand is a constant, and so is prepared only once.
   bool constant;
   /// Each element of the operands is a pair of bf16 values.
   bool bf16_pairs = false;
@@ -102,9 +106,10 @@ struct Span {
   }
 };
 
-/// The options for an algorithm that is given weights in such an arrangement.
+/// The options for an inner algorithm, whose weights its wrapper first rearranges as `arrangement` identifies.
 AlgorithmOptions staged_options(const AlgorithmOptions& options, const Fingerprint& arrangement);
 
+/// A key for `Needs::layout`, from the name of a layout and the sizes that it depends on.
 Fingerprint layout_of(std::string_view name, std::initializer_list<Index> sizes);
 
 /// The right operand, if it is a constant that the plan may pack.

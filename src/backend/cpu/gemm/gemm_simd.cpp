@@ -8,7 +8,7 @@ constexpr Index kCacheLine = 64;
 constexpr Index kDepthThatHidesFetches = 64;
 /// Loops along the depth are unrolled this far. Fewer instructions matter most where two threads share a core. In a
 /// browser, a small download matters more.
-constexpr int kSteps = HWY_ARCH_WASM ? 1 : 4;
+constexpr int kDepthUnroll = HWY_ARCH_WASM ? 1 : 4;
 constexpr Index kOneRun[] = {0};
 
 /// As many rows as there are vector registers for, and at most 8, since each also needs a pointer.
@@ -17,7 +17,7 @@ constexpr int tile_rows(int vectors) {
   return rows > 8 ? 8 : rows;
 }
 
-/// Rows past the last repeat it.
+/// Finds where each row of a tile starts. A short tile repeats its last row, so that every load is valid.
 template <int kRows>
 HWY_INLINE void find_rows(const Rows& rows, Index first, Index count, const float* (&starts)[kRows]) {
   if (rows.row_offsets != nullptr) {
@@ -46,7 +46,7 @@ HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) {
 #endif
 }
 
-/// One step along the depth, by element `k + ahead` of each row.
+/// Adds the outer product of element `k + ahead` of each row and one row of the panel.
 template <bool kPairs, int kRows, int kVectors>
 HWY_INLINE void add_outer_product(RegisterTile<kRows, kVectors>& tile, const float* const (&starts)[kRows], Index k,
                                   int ahead, const float* weights) {
@@ -60,16 +60,17 @@ HWY_INLINE void add_outer_product(RegisterTile<kRows, kVectors>& tile, const flo
   }
 }
 
-/// Fetches the next panel a little at a time over all tiles, so that weights stream in behind the arithmetic.
+/// Prefetches the next panel a little at a time, spread over all tiles, so that the arithmetic hides the wait for
+/// memory.
 template <int kRows, int kVectors>
-class PanelFetcher {
+class PanelPrefetcher {
  public:
-  HWY_INLINE PanelFetcher(const Panel& panel, Index rows)
+  HWY_INLINE PanelPrefetcher(const Panel& panel, Index rows)
       : next_(reinterpret_cast<const char*>(panel.upcoming)),
         step_(HWY_MIN(kLines * kCacheLine,
                       (kBytes * kRows + static_cast<std::uint32_t>(rows) - 1) / static_cast<std::uint32_t>(rows))) {}
 
-  /// Once for each `kSteps` steps.
+  /// Call once for each `kDepthUnroll` steps along the depth.
   HWY_INLINE void advance() {
     WEFT_UNROLLED for (int line = 0; line < kLines; ++line) __builtin_prefetch(next_ + line * kCacheLine, 0, 2);
     next_ += step_;
@@ -78,28 +79,28 @@ class PanelFetcher {
 
   HWY_INLINE void advance_one_step() {
     __builtin_prefetch(next_, 0, 2);
-    next_ += step_ / kSteps;
+    next_ += step_ / kDepthUnroll;
     keep_opaque(next_);
   }
 
  private:
-  static constexpr std::uint32_t kBytes = kSteps * kVectors * kLanes * sizeof(float);
-  /// Enough for the whole panel, if there are four tiles.
+  static constexpr std::uint32_t kBytes = kDepthUnroll * kVectors * kLanes * sizeof(float);
+  /// The cache lines prefetched by one `advance`. Four tiles together then cover the whole panel.
   static constexpr int kLines = HWY_MAX(1, kBytes / (4 * kCacheLine));
 
   const char* next_;
   std::size_t step_;
 };
 
-/// `kSteps` steps, where the rows and the panel are both dense.
+/// `kDepthUnroll` steps, where the rows and the panel are both dense.
 template <bool kPairs, int kRows, int kVectors>
 HWY_INLINE void add_dense_steps(RegisterTile<kRows, kVectors>& tile, const float* const (&starts)[kRows], Index& k,
                                 const float*& weights) {
-  WEFT_UNROLLED for (int i = 0; i < kSteps; ++i) {
+  WEFT_UNROLLED for (int i = 0; i < kDepthUnroll; ++i) {
     add_outer_product<kPairs>(tile, starts, k, i, weights + i * kVectors * kLanes);
   }
-  weights += kSteps * kVectors * kLanes;
-  k += kSteps;
+  weights += kDepthUnroll * kVectors * kLanes;
+  k += kDepthUnroll;
   keep_opaque(k);
 }
 
@@ -112,10 +113,11 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
   const Index step = rows.step;
   const Index run_length = rows.depth * step;
   const Index panel_stride = panel.stride;
-  const Index dense_length = step == 1 && panel_stride == kVectors * kLanes ? rows.depth / kSteps * kSteps : 0;
+  const Index dense_length =
+      step == 1 && panel_stride == kVectors * kLanes ? rows.depth / kDepthUnroll * kDepthUnroll : 0;
   const Index last_lanes = panel.columns - (kVectors - 1) * kLanes;
-  const bool fetches_ends = kWhole && rows.depth * rows.runs >= kDepthThatHidesFetches;
-  PanelFetcher<kRows, kVectors> fetcher(panel, last - first);
+  const bool prefetches_outputs = kWhole && rows.depth * rows.runs >= kDepthThatHidesFetches;
+  PanelPrefetcher<kRows, kVectors> prefetcher(panel, last - first);
 
   for (Index row = first; row < last; row += kRows) {
     const TilePlace place{row, 0, kWhole || last - row > kRows ? kRows : last - row, last_lanes};
@@ -123,7 +125,7 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
     find_rows(rows, row, place.rows, starts);
     RegisterTile<kRows, kVectors> tile;
     tile.start(target.bias, 0);
-    if (fetches_ends) tile.prefetch_ends(target, place);
+    if (prefetches_outputs) tile.prefetch_outputs(target, place);
 
     const float* weights = panel.data;
     const Index* run = run_offsets;
@@ -132,11 +134,11 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
       Index k = *run;
       const Index end = k + run_length;
       for (const Index dense_end = k + dense_length; k != dense_end;) {
-        if constexpr (kPrefetch) fetcher.advance();
+        if constexpr (kPrefetch) prefetcher.advance();
         add_dense_steps<kPairs>(tile, starts, k, weights);
       }
       while (k != end) {
-        if constexpr (kPrefetch) fetcher.advance_one_step();
+        if constexpr (kPrefetch) prefetcher.advance_one_step();
         add_outer_product<kPairs>(tile, starts, k, 0, weights);
         weights += panel_stride;
         k += step;
@@ -149,14 +151,15 @@ HWY_NOINLINE void multiply_tiles(const Rows& rows, Index first, Index last, cons
   }
 }
 
-/// Whether `multiply_plain_tiles` serves. So it does for most 1x1 convolutions and Winograd products.
+/// Whether `multiply_plain_tiles` can do this product, as it can for most 1x1 convolutions and Winograd products.
 HWY_INLINE bool is_plain(const Rows& rows, const Panel& panel, const Target& target) {
-  return rows.row_offsets == nullptr && rows.run_offsets == nullptr && rows.step == 1 && rows.depth % kSteps == 0 &&
-         panel.stride == panel.columns && panel.columns % kLanes == 0 && !target.add_after_activation &&
-         target.activation != Activation::HardSwish;
+  return rows.row_offsets == nullptr && rows.run_offsets == nullptr && rows.step == 1 &&
+         rows.depth % kDepthUnroll == 0 && panel.stride == panel.columns && panel.columns % kLanes == 0 &&
+         !target.add_after_activation && target.activation != FusedActivation::HardSwish;
 }
 
-/// The first `count` rows, with none of the choices that would cost a shallow tile a quarter of its instructions.
+/// Multiplies the first `count` rows without the branches of `multiply_tiles`, which are a quarter of the instructions
+/// when the depth is small.
 template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_plain_tiles(const Rows& rows, Index count, const Panel& panel, const Target& target,
                                        bool accumulate) {
@@ -164,11 +167,11 @@ HWY_NOINLINE void multiply_plain_tiles(const Rows& rows, Index count, const Pane
   const Index depth = rows.depth;
   const float* const first_weights = panel.data;
   const float* next = rows.data + depth;
-  const bool fetches_ends = depth >= kDepthThatHidesFetches;
+  const bool prefetches_outputs = depth >= kDepthThatHidesFetches;
   float* to = target.data;
-  PanelFetcher<kRows, kVectors> fetcher(panel, count);
+  PanelPrefetcher<kRows, kVectors> prefetcher(panel, count);
   for (Index row = 0; row < count; row += kRows) {
-    // Counted from the rows' ends, so that the loop stops at zero.
+    // `k` runs from `-depth` up to zero, relative to the rows' ends, so the loop needs no register for its bound.
     const float* ends[kRows];
     WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
       ends[r] = next;
@@ -177,17 +180,17 @@ HWY_NOINLINE void multiply_plain_tiles(const Rows& rows, Index count, const Pane
     }
     RegisterTile<kRows, kVectors> tile;
     tile.start(target.bias, 0);
-    if (fetches_ends) tile.prefetch_ends(target, {row, 0, kRows, kLanes});
+    if (prefetches_outputs) tile.prefetch_outputs(target, {row, 0, kRows, kLanes});
     const float* weights = first_weights;
     Index k = -depth;
     do {
-      if constexpr (kRows <= 6) fetcher.advance();
+      if constexpr (kRows <= 6) prefetcher.advance();
       add_dense_steps<false>(tile, ends, k, weights);
     } while (k != 0);
     if (accumulate) tile.add_rows(to, target.stride, {0, 0, kRows, kLanes}, kLanes);
     tile.scale(target, 0);
     if (target.addend != nullptr) tile.add_rows(target.addend, target.addend_stride, {row, 0, kRows, kLanes}, kLanes);
-    tile.activate_linearly(target, 0);
+    tile.activate_piecewise_linear(target, 0);
     const Index to_stride = target.stride;
     WEFT_UNROLLED for (int r = 0; r < kRows; ++r) {
       WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) store(tile.sums[r][v], to + v * kLanes);
@@ -204,10 +207,12 @@ void multiply_panel(const Rows& rows, const Panel& panel, const Target& target, 
       return multiply_panel<kVectors - 1, kPairs>(rows, panel, target, accumulate);
   }
   constexpr int kRows = tile_rows(kVectors);
-  // Eight sums keep two units with a latency of four busy, so a smaller tile would be no quicker.
+  // Two multiply-add units with a latency of four cycles need eight independent sums to stay busy, so a smaller tile
+  // would be no quicker.
   constexpr int kTailRows = kVectors == 1 ? 8 : (8 + kVectors - 1) / kVectors;
   Index whole = rows.count / kRows * kRows;
-  // A last tile that would be half empty shares the rows of the one before.
+  // If the last whole tile and the remaining rows fit in two tail tiles, they are done as such, which wastes fewer
+  // rows.
   if (whole > 0 && whole < rows.count && rows.count - whole + kRows <= 2 * kTailRows) whole -= kRows;
   if (whole > 0 && !kPairs && is_plain(rows, panel, target)) {
     multiply_plain_tiles<kRows, kVectors>(rows, whole, panel, target, accumulate);
@@ -350,7 +355,7 @@ decltype(GemmKernels::multiply_pairs) pair_multiplier() {
   return nullptr;
 }
 
-/// Four elements from every fourth row.
+/// Fills each 128-bit block of a vector with four elements of one row: rows 0, 4, 8 and so on.
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* from, Index stride) {
   constexpr Index kRows = hn::MaxLanes(Tag());
@@ -383,7 +388,7 @@ HWY_INLINE void transpose_strip(Tag tag, const float* from, Index from_stride, f
 }
 
 void transpose(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns) {
-  // More than eight rows at once would overflow a set of the cache, where they lie a power of two apart.
+  // Rows that lie a power of two apart map to the same set of the L1 cache, and more than eight would evict each other.
   constexpr Index kTall = kLanes < 8 ? kLanes : 8;
   const Index whole_rows = rows / 4 * 4;
   const Index whole_columns = columns / 4 * 4;

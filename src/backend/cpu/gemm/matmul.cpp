@@ -49,7 +49,7 @@ class FloatMatMul final : public Algorithm {
   void run(const AlgorithmCall& call) const override {
     const Index blocks = products_ * split_.tasks();
     const Index tasks = team_ == 1 ? 1 : std::min(blocks, 8 * team_);
-    call.workers().finish(tasks, [&](Index task, int thread) {
+    call.workers().run_last(tasks, [&](Index task, int thread) {
       const Span span = Span::part(blocks, tasks, task);
       for (Index block = span.begin; block < span.end; ++block) {
         run_block(call, block / split_.tasks(), block % split_.tasks(), call.scratch(thread));
@@ -59,7 +59,8 @@ class FloatMatMul final : public Algorithm {
 
  private:
   Index choose_depth_block() const {
-    // Packed weights are best streamed through once, past as many whole rows as the cache holds.
+    // Packed weights are best read once from start to end, so the depth stays whole if enough rows of the left operand
+    // fit in the L2 cache.
     if (panels_.narrow() || (packed_ && std::min(shape_.rows, 4 * kRowUnit) * shape_.depth <= kL2Floats / 2))
       return shape_.depth;
     // The rows of an unpacked matrix lie far apart, and only so many can be prefetched at once.
@@ -70,7 +71,8 @@ class FloatMatMul final : public Algorithm {
     return Span::largest(shape_.depth, ceil_div(shape_.depth, deepest), kLineFloats);
   }
 
-  /// Rows that are a multiple of a large power of two apart compete for a few sets of the cache.
+  /// Whether to copy blocks of the left operand to scratch. Rows that lie a multiple of a large power of two apart
+  /// compete for a few sets of the cache, and the copy gives them a stride that does not.
   bool choose_to_copy_left() const {
     if (shape_.attrs.transpose_a) return panels_.count() >= 4 && shape_.rows > kLineFloats;
     return panels_.count() >= 16 && shape_.depth % 512 == 0 && shape_.rows > 4 * kRowUnit;
@@ -144,9 +146,9 @@ class FloatMatMul final : public Algorithm {
   Index team_;
 };
 
-class IntegerMatMul final : public Kernel {
+class Int32MatMul final : public Kernel {
  public:
-  explicit IntegerMatMul(MatMulShape shape) : shape_(std::move(shape)) { traits.algorithm = "int32"; }
+  explicit Int32MatMul(MatMulShape shape) : shape_(std::move(shape)) { traits.algorithm = "int32"; }
 
   void run(const KernelCall& call) const override {
     const auto cost = static_cast<double>(shape_.depth * shape_.columns);
@@ -225,6 +227,6 @@ AlgorithmPtr make_matmul(const MatMulShape& shape, const AlgorithmOptions& optio
   return std::make_unique<FloatMatMul>(shape, options);
 }
 
-KernelPtr make_integer_matmul(const KernelSpec& spec) { return std::make_unique<IntegerMatMul>(MatMulShape::of(spec)); }
+KernelPtr make_int32_matmul(const KernelSpec& spec) { return std::make_unique<Int32MatMul>(MatMulShape::of(spec)); }
 
 }  // namespace weft::cpu

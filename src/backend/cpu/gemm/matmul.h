@@ -13,7 +13,7 @@ struct MatMulShape {
   Shape left_batch = {};
   Shape right_batch = {};
   Shape batch = {};
-  /// The floats after each matrix of the right operand that take no part.
+  /// The unused floats after each matrix of the right operand; see `multiply_first_rows_in_place`.
   Index right_gap = 0;
 
   static MatMulShape of(const KernelSpec& spec);
@@ -21,11 +21,11 @@ struct MatMulShape {
   Index matrix_of(const Shape& operand_batch, Index index) const;
 };
 
-/// Where a right operand is the first rows of larger matrices, as a growing cache is, the product is given those.
-/// The graph then suits this back end alone.
+/// Where a product's right operand is a slice of the first rows of larger matrices, as in a KV cache with spare
+/// capacity, makes it read those matrices in place. Its shapes then no longer match, so only the CPU can run the graph.
 void multiply_first_rows_in_place(Graph& graph);
 
 AlgorithmPtr make_matmul(const MatMulShape& shape, const AlgorithmOptions& options);
-KernelPtr make_integer_matmul(const KernelSpec& spec);
+KernelPtr make_int32_matmul(const KernelSpec& spec);
 
 }  // namespace weft::cpu

@@ -1,4 +1,4 @@
-// The vector loops under products and convolutions. They know nothing of threads or graphs. Sizes are in floats.
+// The vector loops (microkernels) of matrix products. They know nothing of threads or graphs. Sizes are in floats.
 #pragma once
 
 #include <cstdint>
@@ -7,20 +7,22 @@ namespace weft::cpu {
 
 using Index = std::int64_t;
 
-enum class Activation : std::uint8_t { None, Floor, Clamp, Leaky, Prelu, HardSwish };
+/// The activations that a microkernel applies in registers. `RegisterTile` relies on `Clamp` being the last of those
+/// that only bound a value.
+enum class FusedActivation : std::uint8_t { None, LowerBound, Clamp, Leaky, Prelu, HardSwish };
 
-/// Where sums go, and what is done to them while they are still in registers.
+/// Where a microkernel stores its sums, and the epilogue that it applies while they are still in registers.
 struct Target {
   float* data = nullptr;
   Index stride = 0;
   const float* bias = nullptr;  ///< One for each column.
-  /// One of each for each column, or null. Finished sums are multiplied by the first, and then the second is added.
+  /// Null, or one value for each column. A finished sum becomes `sum * scale + shift`.
   const float* scale = nullptr;
   const float* shift = nullptr;
   const float* addend = nullptr;
   Index addend_stride = 0;
   bool add_after_activation = false;
-  Activation activation = Activation::None;
+  FusedActivation activation = FusedActivation::None;
   float low = 0;                  ///< The lower bound, or the slope of Leaky.
   float high = 0;                 ///< The upper bound, or a positive factor after HardSwish.
   const float* slopes = nullptr;  ///< One for each column, for Prelu.
@@ -44,18 +46,19 @@ struct Panel {
   const float* data;
   Index stride;
   Index columns;
-  /// As much memory as this panel has is fetched from here in the course of the product.
+  /// The weights that will be needed next. A panel's worth of them is prefetched during the product.
   const float* upcoming;
 };
 
 struct GemmKernels {
   int lanes;
-  /// The width that is quickest. A panel may be narrower, or one vector wider.
+  /// The quickest width of a panel, in vectors. A panel may be narrower, or one vector wider.
   int panel_vectors;
   /// `accumulate` starts from what the target holds, in place of the bias.
   void (*multiply)(const Rows& rows, const Panel& panel, const Target& target, bool accumulate);
-  /// For up to `kFewRows` plain rows, by whole panels that lie `distance` apart. It reads several panels at once, as
-  /// one stream alone does not draw the memory's bandwidth. Returns how many of the `count` panels it has done.
+  /// For up to `kFewRows` rows without offset lists, and whole panels that lie `distance` apart. Such a product is
+  /// limited by memory, and one sequential stream cannot use its full bandwidth, so several panels are read at once.
+  /// Returns how many of the `count` panels it has done.
   Index (*multiply_few_rows)(const Rows& rows, const Panel& first, Index distance, Index count, const Target& target,
                              bool accumulate);
   /// As `multiply`, where each element is a pair of bf16 values. Null if the processor has no such instruction.
@@ -67,11 +70,11 @@ struct GemmKernels {
   void (*multiply_narrow)(const Rows& rows, const Panel& panel, float* out, Index out_stride);
   /// Copies rows, and fills each up to a whole vector with zeros.
   void (*copy_rows)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
-  /// Copies rows, and writes nothing else.
+  /// Copies rows, and unlike `copy_rows` writes nothing past their ends.
   void (*move_rows)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);
   /// The largest magnitude in some rows, as the bits of a float. NaN counts as larger than infinity.
   std::int32_t (*largest_magnitude)(const float* from, Index stride, Index rows, Index columns);
-  /// The same for each row.
+  /// Writes the `largest_magnitude` of each row.
   void (*row_magnitudes)(const float* from, Index stride, Index rows, Index columns, std::int32_t* out);
   /// to[c][r] = from[r][c].
   void (*transpose)(const float* from, Index from_stride, float* to, Index to_stride, Index rows, Index columns);

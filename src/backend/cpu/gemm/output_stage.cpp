@@ -22,7 +22,7 @@ std::optional<Index> matrix_row_stride(const plan::Load& load, const Shape& shap
 
 }  // namespace
 
-Target Output::diverted(float* data, Index stride, Index row, Index column) const {
+Target Output::in_scratch(float* data, Index stride, Index row, Index column) const {
   Target block = target;
   block.data = data;
   block.stride = 0;
@@ -45,7 +45,7 @@ OutputStage::OutputStage(const KernelSpec& spec, bool in_registers) {
 bool OutputStage::absorb(const KernelSpec& spec, const plan::Instruction& instruction, plan::Operand held) {
   const GraphNode& node = spec.graph()[instruction.node];
   const std::vector<plan::Operand>& operands = instruction.operands;
-  const bool activated = settings_.activation != Activation::None;
+  const bool activated = settings_.activation != FusedActivation::None;
   if (node.is(Prim::Unary)) return operands[0] == held && !activated && absorb_activation(node.as<UnaryAttrs>());
 
   const bool adds = node.is(BinaryOp::Add);
@@ -68,7 +68,7 @@ bool OutputStage::absorb(const KernelSpec& spec, const plan::Instruction& instru
     shift_ = source;
   } else if (!adds) {
     if (activated || *stride != 0) return false;
-    settings_.activation = Activation::Prelu;
+    settings_.activation = FusedActivation::Prelu;
     slopes_ = source;
   } else if (*stride == 0 && bias_.input < 0 && scale_.input < 0 && !activated) {
     bias_ = source;
@@ -81,10 +81,11 @@ bool OutputStage::absorb(const KernelSpec& spec, const plan::Instruction& instru
   return true;
 }
 
-/// A hard swish whose sixth was saved in half precision leaves such a factor.
+/// Takes a positive scalar factor after a hard swish into that activation. Models that stored the constant 1/6 in
+/// float16 have one, as the rounded constant is not quite a sixth.
 bool OutputStage::absorb_scale(const GraphNode& factor) {
-  if (settings_.activation != Activation::HardSwish || settings_.add_after_activation || !factor.is(Prim::Constant) ||
-      factor.type.elements() != 1)
+  if (settings_.activation != FusedActivation::HardSwish || settings_.add_after_activation ||
+      !factor.is(Prim::Constant) || factor.type.elements() != 1)
     return false;
   const float top = settings_.high * *factor.constant->data<float>();
   if (!std::isnormal(top) || top < 0) return false;
@@ -95,13 +96,14 @@ bool OutputStage::absorb_scale(const GraphNode& factor) {
 bool OutputStage::absorb_activation(const UnaryAttrs& unary) {
   switch (unary.op) {
     case UnaryOp::Clamp:
-      settings_.activation = std::isinf(unary.beta) && unary.beta > 0 ? Activation::Floor : Activation::Clamp;
+      settings_.activation =
+          std::isinf(unary.beta) && unary.beta > 0 ? FusedActivation::LowerBound : FusedActivation::Clamp;
       break;
     case UnaryOp::LeakyRelu:
-      settings_.activation = Activation::Leaky;
+      settings_.activation = FusedActivation::Leaky;
       break;
     case UnaryOp::HardSwish:
-      settings_.activation = Activation::HardSwish;
+      settings_.activation = FusedActivation::HardSwish;
       settings_.high = 1;
       return true;
     default:

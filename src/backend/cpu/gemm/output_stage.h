@@ -7,7 +7,7 @@
 
 namespace weft::cpu {
 
-/// The same target, seen from one of its elements.
+/// The same target, with its origin moved to a row and a column.
 inline Target offset_target(Target target, Index row, Index column) {
   target.data += row * target.stride + column;
   if (target.bias != nullptr) target.bias += column;
@@ -18,17 +18,18 @@ inline Target offset_target(Target target, Index row, Index column) {
   return target;
 }
 
-/// A result in the course of one run, as a matrix whose columns are its last axis.
+/// The result of one run, as a matrix whose columns are its last axis, with the part of the epilogue that is not done
+/// in registers.
 struct Output {
   Target target;
   const Epilogue* rest;
   const void* const* inputs;
 
   Target at(Index row, Index column = 0) const { return offset_target(target, row, column); }
-  /// For a block of the result that is kept in scratch.
-  Target diverted(float* data, Index stride, Index row, Index column = 0) const;
+  /// Like `at`, but the sums are stored at `data`, in scratch. The bias and the addend still follow `row` and `column`.
+  Target in_scratch(float* data, Index stride, Index row, Index column = 0) const;
 
-  /// To be called once for each block, when its sums are stored.
+  /// Applies the rest of the epilogue. Call it once for each block, after its sums are stored.
   void complete(Index row, Index rows, Index column, Index columns) const {
     if (!rest->empty()) complete(at(row, column), row, rows, column, columns);
   }

@@ -8,7 +8,8 @@
 namespace weft::cpu {
 namespace {
 
-/// Compares vector operations for one row. Summing the lanes of a narrow result takes about eight.
+/// With fewer columns than lanes, vectors can run along the depth instead of across the columns. This compares the
+/// vector operations that each way needs for one row, counting eight to sum the lanes of a result.
 bool narrow_is_quicker(Index runs, Index depth, Index columns, Index lanes) {
   return columns < lanes && columns * (runs * ceil_div(depth, lanes) + 8) * 5 < runs * depth * 4;
 }
@@ -23,7 +24,7 @@ Panels::Panels(Index runs, Index depth, Index columns, bool may_be_narrow, bool 
       columns_(columns),
       narrow_(may_be_narrow && !bf16_pairs && narrow_is_quicker(runs, depth, columns, kernels_->lanes)),
       panel_columns_(narrow_ ? kNarrowColumns : kernels_->panel_vectors * kernels_->lanes),
-      // A last panel of one vector would be slow, so it joins the one before.
+      // A panel of one vector has too few independent sums to be quick, so such a remainder joins the panel before it.
       count_(std::max<Index>(1, ceil_div(narrow_ ? columns : columns - kernels_->lanes, panel_columns_))),
       column_floats_(runs * (narrow_ ? round_up(depth, kernels_->lanes) : depth)) {}
 
@@ -129,7 +130,7 @@ void Panels::multiply_part(const Rows& rows, const float* packed, Index first_ro
 
 void Panels::multiply_unpacked(const Rows& rows, MatrixView matrix, Span panels, const Target& target, bool accumulate,
                                float* scratch) const {
-  // A copy pays when it is used by several tiles, and the original is spread over too many cache lines or too few sets.
+  // Packing pays only if several tiles reuse the copy, and the original is spread too widely to stay in the L1 cache.
   const Index depth = rows.runs * rows.depth;
   const bool in_place = matrix.column_stride == 1 &&
                         (rows.count <= kRowUnit || count_ <= 2 || depth * matrix.row_stride <= kL1Floats / 2);
@@ -178,8 +179,8 @@ ProductSplit::ProductSplit(Index row_count, Index depth, const Panels& layout, I
 }
 
 Index cached_rows(Index row_floats, const Panels& panels) {
-  // Small weights stay in the first cache with a few rows. Large ones are streamed past as many rows as the second
-  // holds.
+  // Small weights stay in the L1 cache together with a few rows. Large ones are streamed from memory, once for each
+  // block of as many rows as the L2 cache holds.
   const Index budget = panels.floats() <= kL1Floats / 2 ? kL1Floats / 2 : kL2Floats / 2;
   const Index floats = row_floats + (panels.floats() <= kL2Floats / 2 ? panels.columns() : 0);
   return std::max(4 * kRowUnit, budget / floats / (2 * kRowUnit) * (2 * kRowUnit));

@@ -21,10 +21,11 @@ struct MatrixView {
 
 class Panels {
  public:
-  /// For `Rows` of so many runs of this depth. `may_be_narrow` allows the layout for very few columns.
+  /// The layout for a left operand whose `Rows` have `runs` runs of `depth` elements. `may_be_narrow` allows the layout
+  /// for fewer columns than a vector has lanes.
   Panels(Index runs, Index depth, Index columns, bool may_be_narrow = false, bool bf16_pairs = false);
 
-  /// Narrow panels give plain sums: they ignore all of a `Target` but its place.
+  /// Whether vectors run along the depth. Such panels store plain sums, and ignore the epilogue in a `Target`.
   bool narrow() const { return narrow_; }
   Index count() const { return count_; }
   Span all() const { return {0, count_}; }
@@ -47,7 +48,7 @@ class Panels {
 
   /// The inverse of `pack`, for all panels.
   void unpack(const float* packed, float* matrix, Index row_stride, Index column_stride = 1) const;
-  /// The `Needs::layout` of so many matrices, which lie one after another or, as groups, side by side.
+  /// The `Needs::layout` of `matrices` matrices one after another, each of which has `groups` groups side by side.
   Fingerprint layout(Index matrices, Index groups, bool transposed) const;
 
   /// `target` starts at the first column of `panels`. `upcoming` is what the caller will multiply by next.
@@ -61,7 +62,7 @@ class Panels {
                      bool accumulate, const float* upcoming = nullptr) const;
 
  private:
-  /// Enough that each row is read in runs of several cache lines.
+  /// `multiply_unpacked` packs this many columns at a time, so that it reads several whole cache lines of each row.
   static constexpr Index kColumnsPackedTogether = 64;
 
   Index first_column(Index panel) const { return panel == count_ ? columns_ : panel * panel_columns_; }

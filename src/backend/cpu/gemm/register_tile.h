@@ -21,7 +21,7 @@ HWY_INLINE void keep_opaque([[maybe_unused]] T& value) {
 #endif
 }
 
-/// A vector that several instructions use. GCC would have each read it from memory again.
+/// Loads a vector and keeps it in a register. GCC would otherwise fold the load into each instruction that uses it.
 HWY_INLINE HWY_MAYBE_UNUSED Floats load_once(const float* from) {
   Floats values = load(from);
 #if HWY_TARGET <= HWY_AVX2
@@ -30,11 +30,11 @@ HWY_INLINE HWY_MAYBE_UNUSED Floats load_once(const float* from) {
   return values;
 }
 
-// x86 returns the second operand where there is a NaN, which is what lets it through.
-HWY_INLINE HWY_MAYBE_UNUSED Floats at_least(Floats low, Floats x) {
+// These two keep a NaN in `x`: x86's min and max return their second operand if either is NaN.
+HWY_INLINE HWY_MAYBE_UNUSED Floats bound_below(Floats low, Floats x) {
   return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
 }
-HWY_INLINE HWY_MAYBE_UNUSED Floats at_most(Floats high, Floats x) {
+HWY_INLINE HWY_MAYBE_UNUSED Floats bound_above(Floats high, Floats x) {
   return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
 }
 HWY_INLINE HWY_MAYBE_UNUSED Floats leak(Floats x, Floats slope) {
@@ -95,7 +95,7 @@ struct RegisterTile {
     }
   }
 
-  static HWY_INLINE void prefetch_ends(const Target& target, const TilePlace& place) {
+  static HWY_INLINE void prefetch_outputs(const Target& target, const TilePlace& place) {
     prefetch(target.data, target.stride, place);
     if (target.addend != nullptr) prefetch(target.addend, target.addend_stride, place);
   }
@@ -134,27 +134,27 @@ struct RegisterTile {
     }
   }
 
-  /// Any activation but hard swish, which alone needs more registers than a full tile leaves.
-  HWY_INLINE void activate_linearly(const Target& target, Index column) {
-    const Activation activation = target.activation;
-    if (activation == Activation::None) return;
-    if (activation <= Activation::Clamp) {
+  /// Applies any activation but hard swish, which needs more registers than a full tile leaves free.
+  HWY_INLINE void activate_piecewise_linear(const Target& target, Index column) {
+    const FusedActivation activation = target.activation;
+    if (activation == FusedActivation::None) return;
+    if (activation <= FusedActivation::Clamp) {
       const Floats low = splat(target.low);
-      update([&](Floats x, int) { return at_least(low, x); });
-      if (activation == Activation::Floor) return;
+      update([&](Floats x, int) { return bound_below(low, x); });
+      if (activation == FusedActivation::LowerBound) return;
       const Floats high = splat(target.high);
-      update([&](Floats x, int) { return at_most(high, x); });
+      update([&](Floats x, int) { return bound_above(high, x); });
     } else {
       WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) {
         const Floats slope =
-            activation == Activation::Prelu ? load(target.slopes + column + v * kLanes) : splat(target.low);
+            activation == FusedActivation::Prelu ? load(target.slopes + column + v * kLanes) : splat(target.low);
         WEFT_UNROLLED for (int r = 0; r < kRows; ++r) sums[r][v] = leak(sums[r][v], slope);
       }
     }
   }
 
   HWY_INLINE void activate(const Target& target, Index column) {
-    if (target.activation != Activation::HardSwish) return activate_linearly(target, column);
+    if (target.activation != FusedActivation::HardSwish) return activate_piecewise_linear(target, column);
     const Floats top = splat(target.high);
     const Floats slope = hn::Mul(top, splat(1.0F / 6));
     const Floats middle = hn::Mul(top, splat(0.5F));
@@ -175,7 +175,7 @@ struct RegisterTile {
     }
   }
 
-  /// Does all that the target asks for, except the bias.
+  /// Applies the target's epilogue and stores the tile. `start` has already added the bias.
   HWY_INLINE void finish(const Target& target, const TilePlace& place) {
     scale(target, place.column);
     if (target.addend != nullptr && !target.add_after_activation) add(target.addend, target.addend_stride, place);

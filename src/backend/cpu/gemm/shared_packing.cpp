@@ -11,7 +11,8 @@ namespace {
 
 constexpr int kLeastSharers = 3;
 
-/// Without padding, the packed form is as large as the matrix.
+/// The columns must fill whole vectors, since a Pack node's result has the size of the matrix and so no room for
+/// padding.
 bool can_share_packing(const Graph& graph, const GraphNode& node) {
   if (!node.is(Prim::MatMul) || node.dtype() != DType::Float32 || node.shape().rank() != 2) return false;
   const GraphNode& right = graph[node.inputs[1]];
@@ -23,13 +24,13 @@ bool can_share_packing(const Graph& graph, const GraphNode& node) {
 
 void share_packing(Graph& graph, const PlanOptions& options, const std::vector<ValueId>& reused) {
   if (!options.optimize || !options.allows("share_packing") || options.precision == Precision::Bf16) return;
-  struct Operand {
+  struct RightOperand {
     int products = 0;
     ValueId packed = kNoValue;
   };
-  std::vector<std::array<Operand, 2>> operands(graph.nodes.size());
-  for (const ValueId id : reused) operands[id] = {Operand{kLeastSharers}, Operand{kLeastSharers}};
-  std::vector<Operand*> right_of(graph.nodes.size());
+  std::vector<std::array<RightOperand, 2>> operands(graph.nodes.size());
+  for (const ValueId id : reused) operands[id] = {RightOperand{kLeastSharers}, RightOperand{kLeastSharers}};
+  std::vector<RightOperand*> right_of(graph.nodes.size());
   bool any_shared = false;
   for (ValueId id = 0; id < graph.size(); ++id) {
     if (!can_share_packing(graph, graph[id])) continue;
@@ -39,7 +40,7 @@ void share_packing(Graph& graph, const PlanOptions& options, const std::vector<V
   if (!any_shared) return;
 
   graph.rebuild([&](GraphNode node, ValueId id) {
-    if (Operand* right = right_of[id]; right != nullptr && right->products >= kLeastSharers) {
+    if (RightOperand* right = right_of[id]; right != nullptr && right->products >= kLeastSharers) {
       const MatMulAttrs attrs = node.as<MatMulAttrs>();
       if (right->packed == kNoValue) {
         const Shape shape{graph[node.inputs[1]].shape()[attrs.transpose_b ? 1 : 0], node.shape().back()};

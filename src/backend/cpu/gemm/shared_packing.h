@@ -6,11 +6,11 @@
 
 namespace weft::cpu {
 
-/// Puts a node that packs such a matrix between it and its products. The graph then suits this back end alone.
-/// `reused` are values that are worth it for one product, as a loop runs that again and again.
+/// Inserts a Pack node between such a matrix and its products, after which only the CPU can run the graph. Values in
+/// `reused` are packed even for a single product, because a loop repeats it.
 void share_packing(Graph& graph, const PlanOptions& options, const std::vector<ValueId>& reused = {});
 
-/// Its result has the shape of the matrix, and holds its `Panels`.
+/// The kernel of a Pack node. Its result has the shape of the matrix, but the layout of `Panels`.
 KernelPtr make_pack_kernel(const KernelSpec& spec);
 
 }  // namespace weft::cpu

@@ -6,11 +6,11 @@ namespace weft::cpu {
 namespace {
 
 using Source = StridedBlock<const float>;
-using Target = StridedBlock<float>;
+using Destination = StridedBlock<float>;
 
 /// Rows of at least one vector of `Tag`. The last vector of a row overlaps the one before, instead of being partial.
 template <class Tag>
-void copy_rows(Tag tag, Source from, Target to, std::int64_t rows, std::int64_t columns) {
+void copy_rows(Tag tag, Source from, Destination to, std::int64_t rows, std::int64_t columns) {
   constexpr std::int64_t kWidth = hn::MaxLanes(Tag());
   if constexpr (kWidth > 1) {
     if (columns < kWidth) return copy_rows(hn::Half<Tag>(), from, to, rows, columns);
@@ -30,7 +30,7 @@ void copy_rows(Tag tag, Source from, Target to, std::int64_t rows, std::int64_t 
   }
 }
 
-void copy_elements(Source from, Target to, std::int64_t rows, std::int64_t columns) {
+void copy_elements(Source from, Destination to, std::int64_t rows, std::int64_t columns) {
   if (columns < 4 && rows > columns) {
     return copy_elements({from.data, from.column_stride, from.row_stride}, {to.data, to.column_stride, to.row_stride},
                          columns, rows);
@@ -59,7 +59,7 @@ HWY_INLINE void transpose_4x4(const Column& column, float* to, std::int64_t to_s
 }
 
 /// At least 4 x 4. It goes by squares of a cache line on each side, and the last 4 x 4 of an axis may overlap.
-void transpose_block(Source from, Target to, std::int64_t rows, std::int64_t columns) {
+void transpose_block(Source from, Destination to, std::int64_t rows, std::int64_t columns) {
   constexpr std::int64_t kLine = 16;
   for (std::int64_t top = 0; top < rows; top += kLine) {
     for (std::int64_t left = 0; left < columns; left += kLine) {
@@ -97,7 +97,7 @@ void interleave(const float* const* columns, std::int64_t count, float* to, std:
   }
 }
 
-void copy_block(const Source& from, const Target& to, std::int64_t rows, std::int64_t columns) {
+void copy_block(const Source& from, const Destination& to, std::int64_t rows, std::int64_t columns) {
   constexpr std::int64_t kLongRow = 512;
   if (to.column_stride != 1) return copy_elements(from, to, rows, columns);
   if (from.column_stride == 1 && columns >= kLongRow) {

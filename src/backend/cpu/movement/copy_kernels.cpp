@@ -30,7 +30,7 @@ StridedView source_view(const KernelSpec& spec) {
   return view;
 }
 
-/// Copies of the fill that cover all of a Pad's output that its input does not.
+/// The copies that write the fill value to every element of a Pad's output that its input does not cover.
 std::vector<StridedCopy> border_fills(const TensorType& output, const Shape& input, const PadAttrs& attrs) {
   std::vector<StridedCopy> fills;
   const StridedView fill{0, Ints::filled(input.size(), 0)};

@@ -30,7 +30,8 @@ StridedCopy::StridedCopy(const Shape& shape, DType dtype, const StridedView& fro
     outer_.pop_back();
   }
   if (!outer_.empty()) {
-    // A transpose pairs the axes that are contiguous on each side. Otherwise a very short axis would make tiny blocks.
+    // Picks the axis for a block's rows. For a transpose it is the one that is contiguous in the source. If blocks
+    // would be tiny, a longer axis is taken.
     auto rows = outer_.end() - 1;
     const auto contiguous = std::find_if(outer_.begin(), outer_.end(), [](const Axis& axis) { return axis.from == 1; });
     if (columns_.from > 1 && contiguous != outer_.end()) rows = contiguous;

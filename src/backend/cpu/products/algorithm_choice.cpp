@@ -19,8 +19,8 @@ AlgorithmPtr make_input_gradient(const ConvShape& shape, const AlgorithmOptions&
     return make_matmul({shape.input_pixels(), shape.outputs, shape.inputs, {.transpose_b = true}}, options);
   }
   const bool unstrided = shape.depth.stride == 1 && shape.height.stride == 1 && shape.width.stride == 1;
-  // Mirroring multiplies by the padding as well, which is most of the work if the filter is about as large as the
-  // input.
+  // The mirrored convolution also multiplies by the zeros around dy, which is most of the work if the filter is about
+  // as large as the input.
   if (unstrided && shape.input_pixels() <= 2 * shape.output_pixels()) {
     return make_mirrored_convolution(shape, options);
   }

@@ -9,7 +9,7 @@ ConvAxis reversed(const ConvAxis& axis) {
   return {axis.output, axis.input, axis.taps, 1, axis.dilation, (axis.taps - 1) * axis.dilation - axis.pad};
 }
 
-/// With a stride of 1 it is a convolution of dy, with the filter mirrored and its channel axes swapped.
+/// Convolves dy with the filter, mirrored and with its two channel axes swapped.
 class MirroredConvolution final : public Algorithm {
  public:
   MirroredConvolution(const ConvShape& shape, const AlgorithmOptions& options)

@@ -29,7 +29,7 @@ class EmptySums final : public Algorithm {
   Index rows_;
 };
 
-/// A product of two plain matrices is a pointwise convolution.
+/// A product of two untransposed matrices is a pointwise convolution, and is treated as one so that it can use bf16.
 AlgorithmPtr choose_product(const MatMulShape& shape, const AlgorithmOptions& options) {
   if (shape.batch.elements() > 1 || shape.attrs != MatMulAttrs{}) return make_matmul(shape, options);
   return make_convolution({1, {}, {}, {shape.rows, shape.rows}, shape.depth, shape.columns, 1}, options);
@@ -80,9 +80,9 @@ BufferPtr prepare_constant(const std::shared_ptr<const Algorithm>& algorithm, co
   return pack_weights(weights, layout);
 }
 
-class MatrixKernel final : public Kernel {
+class ProductKernel final : public Kernel {
  public:
-  MatrixKernel(const KernelSpec& spec, const BufferPtr& constant)
+  ProductKernel(const KernelSpec& spec, const BufferPtr& constant)
       : algorithm_(choose_algorithm(spec, options_for(spec, constant))),
         stage_(spec, algorithm_->needs.finishes_in_registers),
         input_columns_(spec.operand(0).shape.back()),
@@ -126,9 +126,9 @@ class MatrixKernel final : public Kernel {
 
 bool has_bf16_products() { return simd_table<GemmKernels>().multiply_pairs != nullptr; }
 
-KernelPtr make_matrix_kernel(const KernelSpec& spec) {
-  if (spec.anchor().dtype() == DType::Int32) return make_integer_matmul(spec);
-  return std::make_unique<MatrixKernel>(spec, constant_weights(spec));
+KernelPtr make_product_kernel(const KernelSpec& spec) {
+  if (spec.anchor().dtype() == DType::Int32) return make_int32_matmul(spec);
+  return std::make_unique<ProductKernel>(spec, constant_weights(spec));
 }
 
 }  // namespace weft::cpu

@@ -41,17 +41,18 @@ class SubpixelConvolution final : public Algorithm {
     needs.shared_floats = block_offset() + checked_floats({blocks_.output_pixels(), blocks_.outputs});
     stage_weights(blocks_.filter_floats(), arrangement(shape));
     if (shape.height.taps % shape.height.stride == 0 && shape.width.taps % shape.width.stride == 0) return;
-    // The filter is filled up with zeros, through which an infinity or a NaN would spread past its window.
-    plain_ = make_scattered_products(shape, options);
-    plain_floats_ = round_up(plain_->needs.prepared_floats, kLineFloats);
-    needs.prepared_floats += plain_floats_;
-    needs.thread_floats = std::max(needs.thread_floats, plain_->needs.thread_floats);
+    // The stride does not divide the filter, so the filter is padded with zeros. Zero times an infinity or a NaN is
+    // NaN, which would spread past its window, so such inputs take the scattering algorithm instead.
+    fallback_ = make_scattered_products(shape, options);
+    fallback_floats_ = round_up(fallback_->needs.prepared_floats, kLineFloats);
+    needs.prepared_floats += fallback_floats_;
+    needs.thread_floats = std::max(needs.thread_floats, fallback_->needs.thread_floats);
     needs.strided_input = false;
   }
 
   void prepare(const float* filter, float* prepared, Workers& workers) const override {
-    if (plain_ != nullptr) plain_->prepare(filter, prepared, workers);
-    prepared += plain_floats_;
+    if (fallback_ != nullptr) fallback_->prepare(filter, prepared, workers);
+    prepared += fallback_floats_;
     float* const arranged = prepared + forward_->needs.prepared_floats;
     std::fill_n(arranged, blocks_.filter_floats(), 0.0F);
     const ConvAxis& down = shape_.height;
@@ -69,10 +70,10 @@ class SubpixelConvolution final : public Algorithm {
   }
 
   void run(const AlgorithmCall& call) const override {
-    if (plain_ != nullptr && !is_finite(call)) return plain_->run(call);
+    if (fallback_ != nullptr && !is_finite(call)) return fallback_->run(call);
     float* const blocks = call.shared + block_offset();
-    const Output plain{{.data = blocks, .stride = blocks_.outputs}, &nothing_, nullptr};
-    forward_->run({call.left, call.left_stride, call.right + plain_floats_, plain, call.shared, call.kernel});
+    const Output plain{{.data = blocks, .stride = blocks_.outputs}, &no_epilogue_, nullptr};
+    forward_->run({call.left, call.left_stride, call.right + fallback_floats_, plain, call.shared, call.kernel});
     const Index width = shape_.width.input;
     call.workers().split(shape_.input_rows(), 2 * static_cast<double>(width * shape_.inputs),
                          [&](Index begin, Index end, int) {
@@ -122,9 +123,9 @@ class SubpixelConvolution final : public Algorithm {
   ConvShape shape_;
   ConvShape blocks_;
   AlgorithmPtr forward_;
-  AlgorithmPtr plain_;
-  Index plain_floats_ = 0;
-  Epilogue nothing_;
+  AlgorithmPtr fallback_;
+  Index fallback_floats_ = 0;
+  Epilogue no_epilogue_;
 };
 
 }  // namespace
@@ -137,8 +138,8 @@ AlgorithmPtr make_subpixel_convolution(const ConvShape& shape, const AlgorithmOp
       !suits(shape.width)) {
     return nullptr;
   }
-  // It multiplies by zeros where the stride does not divide the filter. Scattering does not, but adds a tap at a time,
-  // which for each sum costs about as much as this many multiply-adds.
+  // The sub-pixel form wastes work on zeros where the stride does not divide the filter. Scattering wastes none, but
+  // adds each tap's sums to memory, which costs about this many multiply-adds for each sum.
   const double scatter_cost = shape.inputs < simd_table<GemmKernels>().lanes ? 48 : 12;
   const double allowed = shape.multiply_adds() * (1 + scatter_cost / static_cast<double>(shape.outputs));
   return block_shape(shape).multiply_adds() <= allowed ? std::make_unique<SubpixelConvolution>(shape, options)

@@ -38,7 +38,8 @@ using Sums = Floats;
 HWY_INLINE Sums plus(Sums sum, Int32s terms) {
   sum = hn::BitCast(kFloat, hn::BitCast(kInt, sum) + terms);
 #if HWY_ARCH_X86
-  asm volatile("" : "+v"(sum.raw));  // Nor has it the registers to regroup a chain of additions.
+  // Stops GCC from regrouping the additions, which would take more registers than x86 has.
+  asm volatile("" : "+v"(sum.raw));
 #endif
   return sum;
 }
@@ -48,7 +49,7 @@ struct WideningDot {
     Int32s even, odd;
   };
   static constexpr int kRows = kVectorRegisters == 32 ? 5 : 4, kVectors = kVectorRegisters == 32 ? 4 : 2;
-  /// What `right` takes from each code.
+  /// What `right` subtracts from each code.
   static constexpr std::int32_t kOffset = 0;
 
   static HWY_INLINE Halves left(const std::int32_t* word, Index half_row) {
@@ -63,7 +64,7 @@ struct WideningDot {
   }
 };
 
-struct BytesAsTheyAre {
+struct PlainByteOperands {
   static constexpr std::int32_t kOffset = 0;
   static HWY_INLINE Int32s left(const std::int32_t* word, Index) { return hn::Set(kInt, *word); }
   static HWY_INLINE Int32s right(Int32s codes) { return codes; }
@@ -71,7 +72,7 @@ struct BytesAsTheyAre {
 
 #if HWY_ARCH_X86 || defined(__wasm_relaxed_simd__)
 inline constexpr bool kHasSevenBitDot = true;
-struct SevenBitDot : BytesAsTheyAre {
+struct SevenBitDot : PlainByteOperands {
   static constexpr int kRows = kVectorRegisters == 32 ? 6 : 4, kVectors = kVectorRegisters == 32 ? 4 : 2;
   static HWY_INLINE Sums add(Sums sum, Int32s left, Int32s right) {
 #if HWY_ARCH_X86
@@ -89,9 +90,10 @@ inline constexpr bool kHasSevenBitDot = false;
 using SevenBitDot = WideningDot;
 #endif
 
-// The instructions are written out, so that no other code is compiled for processors that have them.
+// These instructions are inline assembly. Their intrinsics need compiler flags that would let other code use them too,
+// on processors that lack them.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-struct InstructionDot : BytesAsTheyAre {
+struct InstructionDot : PlainByteOperands {
   static constexpr int kRows = 6, kVectors = kVectorRegisters == 32 ? 4 : 2;
   static bool is_available() {
     return HWY_TARGET <= HWY_AVX3 ? platform::processor().avx512_vnni : platform::processor().avx_vnni;
@@ -106,9 +108,9 @@ struct InstructionDot : BytesAsTheyAre {
   }
 };
 #elif HWY_ARCH_ARM_A64
-struct InstructionDot : BytesAsTheyAre {
+struct InstructionDot : PlainByteOperands {
   static constexpr int kRows = 6, kVectors = 4;
-  /// Both operands are signed here.
+  /// NEON's sdot takes two signed operands, so `right` subtracts 128 from each code.
   static constexpr std::int32_t kOffset = 128;
   static bool is_available() { return platform::processor().neon_dot; }
   static HWY_INLINE Int32s right(Int32s codes) {

@@ -8,7 +8,8 @@
 namespace weft::cpu {
 namespace {
 
-/// Follows the strips. Codes are packed less the lowest, so that those of a narrow range have seven bits.
+/// The range of a matrix's codes, stored after its strips. The lowest is subtracted from each code, so that a range
+/// under 128 can use `ByteDot::SevenBit`.
 struct CodeRange {
   std::uint8_t low;
   std::uint8_t high;
@@ -18,7 +19,7 @@ const CodeRange& range_after(const StripPacker& packer, const void* strips) {
   return *reinterpret_cast<const CodeRange*>(static_cast<const std::byte*>(strips) + packer.bytes());
 }
 
-/// In runs of a fixed length, which compilers turn into vector code.
+/// Finds the range in runs of a fixed length, which compilers vectorize.
 CodeRange range_of(std::span<const std::uint8_t> codes, std::uint8_t flip) {
   constexpr std::size_t kRun = 1024;
   std::uint8_t low = 255, high = 0;
@@ -97,7 +98,7 @@ class IntegerProduct final : public StripProduct {
   }
 
  private:
-  /// Of a row, filled up to whole vectors.
+  /// The 32-bit words in a row of the left operand, rounded up to whole vectors.
   Index words_;
   std::uint8_t flip_;
   bool as_floats_;

@@ -13,7 +13,8 @@ ByteDot choose_dot(bool has_seven_bits, bool allows_instruction) {
   return has_seven_bits && kHasSevenBitDot ? ByteDot::SevenBit : ByteDot::Widening;
 }
 
-/// As signed integers, the bits of the greatest float are the greatest. As unsigned ones, those of the least are.
+/// Compares the floats' bits as integers, which also catches NaN. As signed integers the largest bits are the most
+/// positive float, and as unsigned ones the most negative.
 void find_range(const float* from, Index count, float* range) {
   auto low = hn::BitCast(kWord, splat(range[0])), other_low = low;
   Int32s high = hn::BitCast(kInt, splat(range[1])), other_high = high;
@@ -28,7 +29,7 @@ void find_range(const float* from, Index count, float* range) {
   }
   for (; i < count; i += kLanes) take(load_up_to(from + i, count - i), low, high);
   const Floats least = hn::BitCast(kFloat, hn::MaxOfLanes(kWord, hn::Max(low, other_low)));
-  range[0] = hn::GetLane(at_most(splat(0), least));
+  range[0] = hn::GetLane(bound_above(splat(0), least));
   range[1] = hn::GetLane(hn::BitCast(kFloat, hn::MaxOfLanes(kInt, hn::Max(high, other_high))));
 }
 
@@ -39,7 +40,8 @@ void quantize(const float* from, Index count, float scale, float zero_point, std
   const Int32s zero = hn::NearestInt(splat(zero_point));
   const auto codes_at = [&](Index i) {
     const Floats steps = load(from + i) / splat(scale);
-    const Int32s whole = hn::NearestInt(hn::IfThenElse(hn::IsNaN(steps), of_nan, at_most(high, at_least(low, steps))));
+    const Int32s whole =
+        hn::NearestInt(hn::IfThenElse(hn::IsNaN(steps), of_nan, bound_above(high, bound_below(low, steps))));
     return hn::Xor(hn::DemoteTo(narrow, whole + zero), hn::Set(narrow, flip));
   };
   Index i = 0;
@@ -98,7 +100,7 @@ void widen_row(std::int32_t* row, Index words) {
   }
 }
 
-/// sum((a - za) (w - zw)) is sum(a w) - zw sum(a) - za sum(w - zw).
+/// Applies the zero points za and zw outside the loop: sum((a - za) (w - zw)) = sum(a w) - zw sum(a) - za sum(w - zw).
 template <class Dot, int kRows, int kVectors>
 HWY_NOINLINE void multiply_byte_tile(const ByteRows& rows, const Strips& strips, const Target& target, StripTile where,
                                      bool as_floats) {
@@ -118,7 +120,7 @@ HWY_NOINLINE void multiply_byte_tile(const ByteRows& rows, const Strips& strips,
   const std::int32_t* codes = strips.data + where.strip * stride + 2 * kLanes;
   Index word = 0;
   do {
-    if constexpr (kRows > kFewRows) where.fetch_ahead<(kVectors + 1) / 2>();
+    if constexpr (kRows > kFewRows) where.prefetch_next_strips<(kVectors + 1) / 2>();
     decltype(Dot::right(hn::Zero(kInt))) columns[kVectors];
     WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) columns[v] =
         Dot::right(hn::BitCast(kInt, load_once(reinterpret_cast<const float*>(codes + v * stride))));
@@ -168,7 +170,7 @@ HWY_NOINLINE void multiply_nibble_tile(const ByteRows& rows, const Strips& strip
     }
     const std::int32_t* const end = left + block_words;
     do {
-      if constexpr (kRows > kFewRows) where.fetch_ahead<kVectors>();
+      if constexpr (kRows > kFewRows) where.prefetch_next_strips<kVectors>();
       Int32s words[kVectors];
       WEFT_UNROLLED for (int v = 0; v < kVectors; ++v) words[v] = load_words(codes + v * stride);
       WEFT_UNROLLED for (int half = 0; half < 2; ++half) {

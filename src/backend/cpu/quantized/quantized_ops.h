@@ -45,22 +45,23 @@ struct ByteRows {
 };
 
 struct QuantizedOps {
-  /// The best for any codes, and for those below 128, with and without the processor's dot instruction.
+  /// The quickest exact form. `has_seven_bits` says that all codes are below 128, and `allows_instruction` permits the
+  /// processor's dot instruction.
   ByteDot (*choose_dot)(bool has_seven_bits, bool allows_instruction);
 
-  /// Widens `range`, which holds the least and the greatest value so far, and includes zero. NaN gets into it.
+  /// Extends `range`, the least and the greatest value so far, which includes zero. A NaN in the input ends up in it.
   void (*find_range)(const float* from, Index count, float* range);
-  /// To uint8, and then XOR `flip`.
+  /// Quantizes to uint8, and XORs each code with `flip`, which is 0x80 for int8.
   void (*quantize)(const float* from, Index count, float scale, float zero_point, std::uint8_t flip, std::uint8_t* to);
   /// Copies a row XOR `flip`, fills it up to whole vectors with zeros, and returns its sum as signed bytes.
   std::int32_t (*copy_signed)(const std::uint8_t* from, Index count, std::uint8_t flip, std::int32_t* to);
   /// Rounds blocks of a multiple of 32 floats to bytes. Even elements go to `to`, and odd ones `plane` words further,
-  /// as the two halves of a byte of 4-bit codes meet them.
+  /// to line up with the low and the high nibbles of the 4-bit weights.
   void (*quantize_blocks)(const float* from, Index block, Index blocks, std::int32_t* to, Index plane, float* scales);
-  /// `words` is a whole number of vectors.
+  /// Widens a row in place for `ByteDot::Widening`; see `ByteRows`. `words` is a whole number of vectors.
   void (*widen_row)(std::int32_t* row, Index words);
 
-  /// The targets of these three start at the first column of the strips. Without `as_floats`, int32 sums are stored.
+  /// The targets of these two start at the first column of the strips. Without `as_floats`, int32 sums are stored.
   void (*multiply_bytes)(const ByteRows& rows, const Strips& strips, const Target& target, ByteDot dot, bool as_floats);
   void (*multiply_nibbles)(const ByteRows& rows, const Strips& strips, const Target& target, ByteDot dot);
 };
@@ -69,12 +70,12 @@ struct QuantizedOps {
 struct WideningOps {
   /// For up to `kFewRows` rows, which are as deep as the strips. The codes are widened in registers.
   void (*multiply_few_rows)(const Rows& rows, const Strips& strips, const Target& target);
-  /// Writes some words' steps as a panel of floats, whose rows are whole vectors.
+  /// Dequantizes `words` words along the depth into a panel of floats, whose rows are whole vectors.
   void (*widen)(const Strips& strips, Index first_word, Index words, float* panel);
 };
 
-/// Threads share a product in multiples of this many strips, which the width of every tile divides. One row reads more
-/// strips at once, as it takes that many streams to draw the memory's bandwidth.
+/// Threads share a product in multiples of this many strips, which the width of every tile divides. A single row reads
+/// more strips at once, because it takes that many streams to use the memory's full bandwidth.
 constexpr Index strip_group(Index rows) { return rows == 1 ? 8 : 4; }
 
 }  // namespace weft::cpu

@@ -29,12 +29,12 @@ void for_each_code(const StripPacker& packer, const Visit& visit) {
   }
 }
 
-/// Where each column's codes lie in order and fill whole words, those are moved as they are.
+/// Whether each column's codes are contiguous and fill whole words, so that words can be moved instead of single codes.
 bool moves_words(const StripPacker& packer) {
   return packer.transposed && packer.layout.bits == 4 && packer.depth % 8 == 0;
 }
 
-/// `to` starts as zeros.
+/// `to` must be zeroed first, since 4-bit codes are ORed into it.
 template <bool kPacks>
 void move_codes(const StripPacker& packer, const void* from, void* to, std::uint8_t change) {
   const auto each = [&]<int kBits>(const StripPacker& units, const auto& move) {

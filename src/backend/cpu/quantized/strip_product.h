@@ -50,10 +50,10 @@ class StripProduct : public Kernel {
   void for_each_block(const KernelCall& call, const Strips& all, const Multiply& multiply) const {
     const Index columns = all.columns, group = strip_group(rows_) * packer_.lanes;
     const Output output = stage_.bind(call.inputs, call.output(), columns);
-    call.workers.finish(row_parts_ * column_parts_, [&](Index task, int thread) {
+    call.workers.run_last(row_parts_ * column_parts_, [&](Index task, int thread) {
       const Span rows = Span::part(rows_, row_parts_, task / column_parts_, kStripRowUnit);
       const Span part = Span::part(columns, column_parts_, task % column_parts_, group);
-      // As much as the epilogue finds in the first cache.
+      // Few enough columns that the block is still in the L1 cache when its epilogue runs.
       const Index step = round_up(ceil_div(kL1Floats / 2, rows.size()), group);
       for (Index column = part.begin; column < part.end; column += step) {
         Strips some = all;

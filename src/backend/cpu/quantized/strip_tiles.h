@@ -17,7 +17,7 @@ struct StripTile {
   Index row;
   Index strip;
   const char* fetch;
-  /// For each word.
+  /// The bytes by which `fetch` advances for each word along the depth.
   Index fetch_step;
 
   HWY_INLINE TilePlace place(const Strips& strips, Index rows, Index vectors) const {
@@ -25,7 +25,7 @@ struct StripTile {
   }
 
   template <int kVectors>
-  HWY_INLINE void fetch_ahead() {
+  HWY_INLINE void prefetch_next_strips() {
     WEFT_UNROLLED for (int byte = 0; byte < kVectors * kLanes * 4; byte += 64) __builtin_prefetch(fetch + byte, 0, 2);
     fetch += fetch_step;
   }
@@ -35,7 +35,7 @@ template <int kRows, int kVectors, class Multiply>
 HWY_INLINE void cover_rows(StripTile tile, Index rows, Index share, const Multiply& multiply) {
   for (; tile.row + kRows <= rows; tile.row += kRows, tile.fetch += share)
     multiply.template operator()<kRows, kVectors>(tile);
-  // In a browser, a small download matters more than the last rows do.
+  // The last rows take a smaller tile. WebAssembly has only the tile of one row for them, to keep the download small.
   if constexpr (kRows > 1) {
     if (tile.row < rows)
       cover_rows<HWY_ARCH_WASM || kVectors == 1 ? 1 : kRows - 1, kVectors>(tile, rows, share, multiply);

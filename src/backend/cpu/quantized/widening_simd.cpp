@@ -22,7 +22,7 @@ HWY_INLINE Floats widen_float16(const std::uint16_t* from) {
 #endif
 }
 
-/// One step of a vector of words.
+/// The `step`-th code in each of a vector of words, as a float less the zero point.
 template <int kBits>
 HWY_INLINE Floats centred_codes(const std::int32_t* words, int step, Floats zero) {
   if constexpr (kBits == 16) {

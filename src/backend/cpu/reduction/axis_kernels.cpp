@@ -1,4 +1,4 @@
-// Kernels that walk along one axis in order.
+// Kernels that read along one axis in order: arg-reductions, scans, softmax and normalization.
 #include "backend/cpu/elementwise/epilogue.h"
 #include "backend/cpu/reduction/reduction_kernels.h"
 #include "backend/cpu/reduction/row_ops.h"
@@ -11,8 +11,8 @@ namespace {
 constexpr std::int64_t kAxisStrip = 64;
 
 /// An array as [outer, length, inner].
-struct AxisWalk {
-  AxisWalk(const Shape& shape, int axis)
+struct AxisExtents {
+  AxisExtents(const Shape& shape, int axis)
       : outer(shape.slice(0, axis).elements()), length(shape[axis]), inner(shape.drop_first(axis + 1).elements()) {}
 
   /// Calls `visit(outer index, first column, columns)` for strips of the inner axis.
@@ -32,26 +32,26 @@ struct AxisWalk {
 };
 
 template <class T, class Better>
-KernelPtr arg_reduce_with(AxisWalk walk, Better better) {
-  return make_kernel([walk, better](const KernelCall& call) {
-    walk.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
+KernelPtr arg_reduce_with(AxisExtents extents, Better better) {
+  return make_kernel([extents, better](const KernelCall& call) {
+    extents.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
       for (std::int64_t column = first; column < first + columns; ++column) {
-        const T* from = call.input<T>(0) + index * walk.length * walk.inner + column;
-        T best = walk.length > 0 ? from[0] : T{};
+        const T* from = call.input<T>(0) + index * extents.length * extents.inner + column;
+        T best = extents.length > 0 ? from[0] : T{};
         std::int64_t best_position = 0;
-        for (std::int64_t position = 1; position < walk.length; ++position) {
-          if (!better(from[position * walk.inner], best)) continue;
-          best = from[position * walk.inner];
+        for (std::int64_t position = 1; position < extents.length; ++position) {
+          if (!better(from[position * extents.inner], best)) continue;
+          best = from[position * extents.inner];
           best_position = position;
         }
-        call.output<std::int32_t>()[index * walk.inner + column] = static_cast<std::int32_t>(best_position);
+        call.output<std::int32_t>()[index * extents.inner + column] = static_cast<std::int32_t>(best_position);
       }
     });
   });
 }
 
 template <class T>
-void scan_strip(const ScanAttrs& attrs, const AxisWalk& walk, const T* from, T* to, std::int64_t columns) {
+void scan_strip(const ScanAttrs& attrs, const AxisExtents& extents, const T* from, T* to, std::int64_t columns) {
   using Total = std::conditional_t<std::is_same_v<T, float>, double, T>;
   const bool product = attrs.op == ReduceOp::Prod;
   const auto advance = [&](Total& total, std::int64_t at) {
@@ -59,16 +59,16 @@ void scan_strip(const ScanAttrs& attrs, const AxisWalk& walk, const T* from, T* 
     total = product ? wrapping_multiply<Total>(total, from[at]) : wrapping_add<Total>(total, from[at]);
     to[at] = static_cast<T>(attrs.exclusive ? before : total);
   };
-  const std::int64_t start = attrs.reverse ? (walk.length - 1) * walk.inner : 0;
-  const std::int64_t step = attrs.reverse ? -walk.inner : walk.inner;
+  const std::int64_t start = attrs.reverse ? (extents.length - 1) * extents.inner : 0;
+  const std::int64_t step = attrs.reverse ? -extents.inner : extents.inner;
   if (columns == 1) {
     Total total = product;
-    for (std::int64_t i = 0; i < walk.length; ++i) advance(total, start + i * step);
+    for (std::int64_t i = 0; i < extents.length; ++i) advance(total, start + i * step);
     return;
   }
   Total totals[kAxisStrip];
   std::fill_n(totals, columns, Total(product));
-  for (std::int64_t i = 0; i < walk.length; ++i) {
+  for (std::int64_t i = 0; i < extents.length; ++i) {
     for (std::int64_t column = 0; column < columns; ++column) advance(totals[column], start + i * step + column);
   }
 }
@@ -77,31 +77,31 @@ void scan_strip(const ScanAttrs& attrs, const AxisWalk& walk, const T* from, T* 
 
 KernelPtr make_arg_reduce_kernel(const KernelSpec& spec) {
   const ArgReduceAttrs& attrs = spec.anchor().as<ArgReduceAttrs>();
-  const AxisWalk walk(spec.operand(0).shape, attrs.axis);
-  if (spec.operand(0).dtype == DType::Float32 && walk.inner > 1 && walk.length > 0) {
-    return make_kernel([walk, largest = attrs.op == ReduceOp::Max](const KernelCall& call) {
-      walk.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
+  const AxisExtents extents(spec.operand(0).shape, attrs.axis);
+  if (spec.operand(0).dtype == DType::Float32 && extents.inner > 1 && extents.length > 0) {
+    return make_kernel([extents, largest = attrs.op == ReduceOp::Max](const KernelCall& call) {
+      extents.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
         simd_table<RowOps>().arg_best_columns(
-            {call.input(0) + index * walk.length * walk.inner + first, call.output() + index * walk.inner + first,
-             columns, 1, walk.length, walk.inner, 1},
+            {call.input(0) + index * extents.length * extents.inner + first,
+             call.output() + index * extents.inner + first, columns, 1, extents.length, extents.inner, 1},
             largest);
       });
     });
   }
   return with_element_type<std::uint8_t>(spec.operand(0).dtype, [&]<class T>(T) {
-    return attrs.op == ReduceOp::Max ? arg_reduce_with<T>(walk, std::greater<T>())
-                                     : arg_reduce_with<T>(walk, std::less<T>());
+    return attrs.op == ReduceOp::Max ? arg_reduce_with<T>(extents, std::greater<T>())
+                                     : arg_reduce_with<T>(extents, std::less<T>());
   });
 }
 
 KernelPtr make_scan_kernel(const KernelSpec& spec) {
   const ScanAttrs attrs = spec.anchor().as<ScanAttrs>();
-  const AxisWalk walk(spec.operand(0).shape, attrs.axis);
+  const AxisExtents extents(spec.operand(0).shape, attrs.axis);
   return with_element_type<std::uint8_t>(spec.operand(0).dtype, [&]<class T>(T) {
-    return make_kernel([attrs, walk](const KernelCall& call) {
-      walk.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
-        const std::int64_t offset = index * walk.length * walk.inner + first;
-        scan_strip(attrs, walk, call.input<T>(0) + offset, call.output<T>() + offset, columns);
+    return make_kernel([attrs, extents](const KernelCall& call) {
+      extents.for_each_strip(call.workers, [&](std::int64_t index, std::int64_t first, std::int64_t columns) {
+        const std::int64_t offset = index * extents.length * extents.inner + first;
+        scan_strip(attrs, extents, call.input<T>(0) + offset, call.output<T>() + offset, columns);
       });
     });
   });

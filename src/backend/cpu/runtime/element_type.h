@@ -9,7 +9,7 @@
 
 namespace weft::cpu {
 
-/// Integers wrap around.
+/// Integer arithmetic is done unsigned, where overflow wraps around and is not undefined.
 template <class T>
 using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint32_t, T>;
 
@@ -22,7 +22,7 @@ T wrapping_multiply(T a, T b) {
   return static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b));
 }
 
-/// NaN if either is.
+/// These two give NaN if either operand is NaN.
 template <class T>
 T larger_of(T a, T b) {
   return b > a || std::isnan(b) ? b : a;

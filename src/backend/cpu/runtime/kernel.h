@@ -68,7 +68,7 @@ struct KernelTraits {
   std::size_t thread_scratch_bytes = 0;
   /// The tables that the kernel owns.
   std::size_t retained_bytes = 0;
-  /// What it uses of the weight store.
+  /// The packed weights that the kernel holds in the weight store.
   std::vector<BufferPtr> prepared_weights;
   /// Whether `run` may throw, other than when it is cancelled.
   bool can_fail = false;
@@ -76,12 +76,13 @@ struct KernelTraits {
   std::vector<int> absorbed_inputs;
   /// Positions in `Step::inputs` whose memory the first output may take over. Otherwise nothing overlaps.
   std::vector<int> overwritable_inputs;
-  /// Whether it honours `KernelCall`'s row strides, with which a concatenation of channels needs no copy.
+  /// Whether the kernel follows `KernelCall`'s row strides: for its first input, its first output, and its other
+  /// outputs. It can then read or write a part of a concatenation of channels in place.
   bool strided_input = false;
   bool strided_output = false;
   bool strided_later_outputs = false;
 
-  /// Adds to the shared scratch, and returns where.
+  /// Reserves more shared scratch, and returns its offset.
   std::size_t reserve_shared(std::size_t bytes) {
     return std::exchange(shared_scratch_bytes, shared_scratch_bytes + padded_bytes(bytes));
   }
@@ -111,7 +112,8 @@ KernelPtr make_kernel(Body body, KernelTraits traits = {}) {
   return kernel;
 }
 
-/// What a kernel is made from. It keeps no reference to any of this. Kernels of one plan are made on several threads.
+/// What a kernel is made from. The kernel must keep no reference to it. Kernels of one plan are made on several
+/// threads.
 struct KernelSpec {
   const plan::Schedule& schedule;
   const plan::Step& step;

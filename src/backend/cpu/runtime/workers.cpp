@@ -15,12 +15,12 @@ namespace weft::cpu {
 namespace {
 
 #if defined(__x86_64__)
-constexpr std::uint64_t kFlushDenormals = 0x8040;
+constexpr std::uint64_t kFlushDenormals = 0x8040;  // MXCSR's flush-to-zero and denormals-are-zero bits.
 std::uint64_t float_mode() { return _mm_getcsr(); }
 void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 void relax() { _mm_pause(); }
 #elif defined(__aarch64__)
-constexpr std::uint64_t kFlushDenormals = 1 << 24;
+constexpr std::uint64_t kFlushDenormals = 1 << 24;  // FPCR's flush-to-zero bit.
 std::uint64_t float_mode() {
   std::uint64_t mode = 0;
   asm volatile("mrs %0, fpcr" : "=r"(mode));
@@ -78,23 +78,24 @@ class ThreadPool {
   void run(int threads, std::int64_t tasks, const void* closure, Workers::TaskFunction function) {
     threads = static_cast<int>(std::min<std::int64_t>(threads, tasks));
     grow(threads);
-    threads = std::min(threads, static_cast<int>(seats_.size()));
+    threads = std::min(threads, static_cast<int>(slots_.size()));
     job_ = {closure, function, threads};
     for (int t = 0; t < threads; ++t) {
-      seats_[t].next.store(tasks * t / threads, std::memory_order_relaxed);
-      seats_[t].end = tasks * (t + 1) / threads;
+      slots_[t].next.store(tasks * t / threads, std::memory_order_relaxed);
+      slots_[t].end = tasks * (t + 1) / threads;
     }
     for (int t = 1; t < threads; ++t) {
-      if (seats_[t].state.exchange(kInvited, std::memory_order_acq_rel) == kAsleep) wake(seats_[t].state);
+      if (slots_[t].state.exchange(kInvited, std::memory_order_acq_rel) == kAsleep) wake(slots_[t].state);
     }
     work(0);
-    for (int t = 1; t < threads; ++t) dismiss(seats_[t]);
+    for (int t = 1; t < threads; ++t) dismiss(slots_[t]);
   }
 
  private:
   enum State : int { kIdle, kAsleep, kInvited, kWorking, kAwaited };
 
-  struct Seat {
+  /// One thread's state and its share of the tasks. The atomics have cache lines of their own, to avoid false sharing.
+  struct WorkerSlot {
     alignas(64) std::atomic<int> state = kIdle;
     alignas(64) std::atomic<std::int64_t> next = 0;
     std::int64_t end = 0;
@@ -107,19 +108,19 @@ class ThreadPool {
   };
 
   void grow(int threads) {
-    while (static_cast<int>(seats_.size()) < threads && !out_of_threads_) {
-      const int thread = static_cast<int>(seats_.size());
-      Seat& seat = seats_.emplace_back();
+    while (static_cast<int>(slots_.size()) < threads && !out_of_threads_) {
+      const int thread = static_cast<int>(slots_.size());
+      WorkerSlot& slot = slots_.emplace_back();
       if (thread == 0) continue;
-      out_of_threads_ = !platform::start_thread([this, &seat, thread] { serve(seat, thread); });
-      if (out_of_threads_) seats_.pop_back();
+      out_of_threads_ = !platform::start_thread([this, &slot, thread] { serve(slot, thread); });
+      if (out_of_threads_) slots_.pop_back();
     }
   }
 
   void work(int thread) {
     const Job job = job_;
     for (int i = 0; i < job.threads; ++i) {
-      Seat& share = seats_[(thread + i) % job.threads];
+      WorkerSlot& share = slots_[(thread + i) % job.threads];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
         const std::int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
         if (task < share.end) job.function(job.closure, task, thread);
@@ -128,38 +129,41 @@ class ThreadPool {
   }
 
   /// Withdraws the invitation, or waits for the thread that took it.
-  static void dismiss(Seat& seat) {
-    int state = seat.state.load(std::memory_order_acquire);
-    if (state == kInvited && seat.state.compare_exchange_strong(state, kIdle, std::memory_order_acquire)) return;
-    if (spin_until([&] { return seat.state.load(std::memory_order_acquire) != kWorking; }, [] { return kHot; })) return;
+  static void dismiss(WorkerSlot& slot) {
+    int state = slot.state.load(std::memory_order_acquire);
+    if (state == kInvited && slot.state.compare_exchange_strong(state, kIdle, std::memory_order_acquire)) return;
+    if (spin_until([&] { return slot.state.load(std::memory_order_acquire) != kWorking; },
+                   [] { return kSpinWithinPlan; }))
+      return;
     state = kWorking;
-    if (seat.state.compare_exchange_strong(state, kAwaited, std::memory_order_acquire)) {
-      sleep_while(seat.state, kAwaited);
+    if (slot.state.compare_exchange_strong(state, kAwaited, std::memory_order_acquire)) {
+      sleep_while(slot.state, kAwaited);
     }
   }
 
-  void serve(Seat& seat, int thread) {
+  void serve(WorkerSlot& slot, int thread) {
     set_float_mode(float_mode() | kFlushDenormals);
-    const auto invited = [&] { return seat.state.load(std::memory_order_relaxed) == kInvited; };
-    const auto patience = [&] { return claimed_.load(std::memory_order_relaxed) ? kHot : kLinger; };
+    const auto invited = [&] { return slot.state.load(std::memory_order_relaxed) == kInvited; };
+    const auto patience = [&] { return claimed_.load(std::memory_order_relaxed) ? kSpinWithinPlan : kSpinAfterPlan; };
     while (true) {
       int state = kIdle;
-      if (!spin_until(invited, patience) && seat.state.compare_exchange_strong(state, kAsleep))
-        sleep_while(seat.state, kAsleep);
+      if (!spin_until(invited, patience) && slot.state.compare_exchange_strong(state, kAsleep))
+        sleep_while(slot.state, kAsleep);
       state = kInvited;
-      if (!seat.state.compare_exchange_strong(state, kWorking, std::memory_order_acquire)) continue;
+      if (!slot.state.compare_exchange_strong(state, kWorking, std::memory_order_acquire)) continue;
       work(thread);
-      if (seat.state.exchange(kIdle, std::memory_order_acq_rel) == kAwaited) wake(seat.state);
+      if (slot.state.exchange(kIdle, std::memory_order_acq_rel) == kAwaited) wake(slot.state);
     }
   }
 
-  /// How long a thread spins within a plan, and after one in case the next follows at once.
-  static constexpr std::chrono::microseconds kHot{2000};
-  static constexpr std::chrono::microseconds kLinger{1000};
+  /// How long an idle thread spins before it sleeps: between the kernels of a plan, and after a plan, in case another
+  /// follows at once.
+  static constexpr std::chrono::microseconds kSpinWithinPlan{2000};
+  static constexpr std::chrono::microseconds kSpinAfterPlan{1000};
 
   alignas(64) std::atomic<bool> claimed_ = false;
   alignas(64) Job job_ = {};
-  std::deque<Seat> seats_;
+  std::deque<WorkerSlot> slots_;
   bool out_of_threads_ = false;
 };
 

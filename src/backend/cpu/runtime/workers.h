@@ -35,9 +35,9 @@ class Workers {
     });
   }
 
-  /// The same for the last tasks of a kernel. In a merged launch, they run together with those of the other kernels.
+  /// Like `run`, for the last tasks of a kernel. In a merged launch, they run together with those of the other kernels.
   template <class Body>
-  void finish(std::int64_t tasks, const Body& body) {
+  void run_last(std::int64_t tasks, const Body& body) {
     if (merger_ == nullptr) return run(tasks, body);
     merger_->add({tasks, &body, [](const void* closure, std::int64_t task, int thread) {
                     (*static_cast<const Body*>(closure))(task, thread);
@@ -69,6 +69,7 @@ class Workers {
     const void* closure;
     TaskFunction function;
   };
+  /// Collects the `run_last` tasks of several kernels, to run them as one job; see merged_products.h.
   class Merger {
    public:
     /// Returns once the tasks have run.

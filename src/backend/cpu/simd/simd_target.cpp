@@ -38,8 +38,15 @@ bool processor_has(SimdTarget target) {
 }  // namespace
 
 std::string_view to_string(SimdTarget target) {
-  constexpr std::string_view kNames[] = {"baseline", "avx2", "avx512"};
-  return kNames[static_cast<int>(target)];
+  switch (target) {
+    case SimdTarget::Avx2:
+      return "avx2";
+    case SimdTarget::Avx512:
+      return "avx512";
+    case SimdTarget::Baseline:
+      break;
+  }
+  return "baseline";
 }
 
 SimdTarget choose_simd_target(std::string_view requested) {

@@ -60,7 +60,7 @@ WEFT_VECTOR_FUNCTION power_of_two(Int32s exponent) {
   return hn::BitCast(kFloat, hn::ShiftLeft<23>(exponent + hn::Set(kInt, 127)));
 }
 
-/// Only for x <= 0, which spares the care for overflow.
+/// exp(x) for x <= 0 only, which needs no handling of overflow.
 WEFT_VECTOR_FUNCTION exp_of_negative(Floats x) {
   const SplitExp split = split_exp(at_least(x, splat(-88.0f)));
   const Floats scale = power_of_two(split.exponent);
@@ -152,8 +152,8 @@ WEFT_VECTOR_FUNCTION vector_erfc(Floats x) {
   return hn::IfThenElse(hn::Lt(x, splat(0)), splat(2) - tail, tail);
 }
 
-/// The polynomials of these two fit the logarithm of the tail, and go on falling past the range that they were fitted
-/// on.
+/// erf and GELU each fit a polynomial to the base-2 logarithm of the normal distribution's tail. It keeps falling past
+/// the range of the fit, so large inputs need no clamp.
 WEFT_VECTOR_FUNCTION vector_erf(Floats x) {
   const Floats size = hn::Abs(x);
   const SplitExp tail =
@@ -170,7 +170,7 @@ WEFT_VECTOR_FUNCTION vector_gelu(Floats x) {
   return x * hn::IfThenElse(hn::Lt(x, splat(0)), tail, splat(1) - tail);
 }
 
-/// Past this, three parts of pi no longer reduce an angle well.
+/// `shifted_sine` subtracts multiples of pi/2 in three float parts, which loses accuracy past this angle.
 inline constexpr float kLargestVectorAngle = 8192;
 
 /// sin(x + quarter_turns * pi / 2), for |x| up to `kLargestVectorAngle`.

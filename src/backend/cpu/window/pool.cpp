@@ -23,12 +23,12 @@ class PoolWindows {
     for (const Axis& axis : axes_) line_cost *= static_cast<double>(std::min(axis.size, axis.input));
     line_cost *= static_cast<double>(line_pixels * round_up(channels, 8));
     for (std::int64_t pixel = 0; pixel < line_pixels; ++pixel) {
-      const Span span = axes_[2].span(pixel);
-      const Stretch* last = stretches_.empty() ? nullptr : &stretches_.back();
+      const TapRange span = axes_[2].span(pixel);
+      const PixelRun* last = pixel_runs_.empty() ? nullptr : &pixel_runs_.back();
       if (last && last->span.taps == span.taps && last->span.first + last->pixels * axes_[2].stride == span.first) {
-        ++stretches_.back().pixels;
+        ++pixel_runs_.back().pixels;
       } else {
-        stretches_.push_back({pixel, 1, span});
+        pixel_runs_.push_back({pixel, 1, span});
       }
     }
   }
@@ -37,7 +37,7 @@ class PoolWindows {
   template <class Visit>
   void for_each_run(std::int64_t line, std::int64_t x_stride, std::int64_t y_stride, const Visit& visit) const {
     const auto& [depth, height, width] = axes_;
-    const Span deep = depth.span(line / height.output % depth.output), high = height.span(line % height.output);
+    const TapRange deep = depth.span(line / height.output % depth.output), high = height.span(line % height.output);
     const std::int64_t row =
         ((line / image_lines * depth.input + deep.first) * height.input + high.first) * width.input;
     const std::int64_t row_step = width.input * x_stride;
@@ -47,10 +47,10 @@ class PoolWindows {
                   y_stride,
                   {deep.taps, high.taps, 0},
                   {depth.dilation * height.input * row_step, height.dilation * row_step, width.dilation * x_stride}};
-    for (const Stretch& stretch : stretches_) {
-      run.pixels = stretch.pixels;
-      run.taps[2] = stretch.span.taps;
-      visit(run, row + stretch.span.first, line * line_pixels + stretch.first);
+    for (const PixelRun& pixel_run : pixel_runs_) {
+      run.pixels = pixel_run.pixels;
+      run.taps[2] = pixel_run.span.taps;
+      visit(run, row + pixel_run.span.first, line * line_pixels + pixel_run.first);
     }
   }
 
@@ -71,31 +71,32 @@ class PoolWindows {
 
  private:
   /// The taps of one window that lie inside the input.
-  struct Span {
+  struct TapRange {
     std::int64_t first, taps;
   };
 
   struct Axis {
     std::int64_t input = 1, output = 1, size = 1, stride = 1, dilation = 1, pad = 0;
 
-    Span span(std::int64_t position) const {
+    TapRange span(std::int64_t position) const {
       const std::int64_t start = position * stride - pad;
       const std::int64_t skipped = start < 0 ? ceil_div(-start, dilation) : 0;
       const std::int64_t end = std::min(size, ceil_div(input - start, dilation));
-      return end > skipped ? Span{start + skipped * dilation, end - skipped} : Span{0, 0};
+      return end > skipped ? TapRange{start + skipped * dilation, end - skipped} : TapRange{0, 0};
     }
   };
 
-  struct Stretch {
+  struct PixelRun {
     std::int64_t first, pixels;
-    Span span;
+    TapRange span;
   };
 
   Axis axes_[3];
-  std::vector<Stretch> stretches_;
+  std::vector<PixelRun> pixel_runs_;
 };
 
-/// `run` counts distances in pixels here, and `image` is the first element of one channel.
+/// The pixel at which a window has its maximum. Here `run` counts distances in pixels, and `image` is the first element
+/// of one channel.
 std::int32_t position_of_maximum(const WindowRun& run, const float* image, std::int64_t first) {
   std::int64_t best = -1;
   float largest = -std::numeric_limits<float>::infinity();

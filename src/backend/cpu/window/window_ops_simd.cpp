@@ -26,7 +26,8 @@ HWY_INLINE Floats tap_share(const WindowRun& run) {
   return splat(taps == 0 ? 0 : 1 / static_cast<float>(taps));
 }
 
-/// Pools four vectors at once, which are `gap` apart in x, so that the loops over taps cost less and chains overlap.
+/// Pools four vectors at once, which are `gap` apart in x. They share the overhead of the loops over taps, and their
+/// latencies overlap.
 template <bool kMax>
 HWY_INLINE void pool_four(const WindowRun& run, Floats share, const float* x, std::int64_t gap, float* y,
                           std::int64_t y_gap, std::int64_t lanes) {
@@ -56,7 +57,8 @@ HWY_FLATTEN void pool_run(const WindowRun& given, const float* x, float* y) {
                       kLanes);
     }
   }
-  // The other channels go four pixels at a time, or four times over one.
+  // The remaining channels take four pixels at a time. A last single pixel has a gap of zero, and so is computed four
+  // times.
   for (std::int64_t pixel = 0, count = 0; pixel < run.pixels && wide < run.channels; pixel += count) {
     count = run.pixels - pixel >= 4 ? 4 : 1;
     for (std::int64_t c = wide; c < run.channels; c += kLanes) {

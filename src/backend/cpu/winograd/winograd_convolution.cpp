@@ -51,8 +51,8 @@ class WinogradConvolution final : public Algorithm {
       needs.prepared_floats += checked_floats({tiling.points(), panels_.floats()});
       needs.thread_floats += checked_floats({tiling.points() + 1, slot_});
     }
-    verdict_floats_ = round_up(largest.images.size(), kLineFloats);
-    needs.thread_floats = verdict_floats_ + std::max(needs.thread_floats, guard_.scratch_floats());
+    kind_floats_ = round_up(largest.images.size(), kLineFloats);
+    needs.thread_floats = kind_floats_ + std::max(needs.thread_floats, guard_.scratch_floats());
   }
 
   void prepare(const float* filter, float* prepared, Workers& workers) const override {
@@ -79,24 +79,25 @@ class WinogradConvolution final : public Algorithm {
   }
 
  private:
-  using Inputs = WinogradGuard::Inputs;
+  using InputKind = WinogradGuard::InputKind;
 
-  /// The prepared filter is a flag that asks for plain sums throughout, the taps, and then any transformed filter.
+  /// The prepared filter holds, in order: a flag that makes every output a plain sum, the untransformed taps, and the
+  /// transformed filter unless the tiling `keeps_taps`.
   static constexpr Index kTapsOffset = kLineFloats;
   Index transformed_offset() const { return kTapsOffset + round_up(taps_.floats(), kLineFloats); }
 
   void run_guarded(const AlgorithmCall& call, const TileBlock& block, Span panels, float* scratch) const {
-    const std::span verdicts(reinterpret_cast<Inputs*>(scratch), block.images.size());
-    scratch += verdict_floats_;
+    const std::span kinds(reinterpret_cast<InputKind*>(scratch), block.images.size());
+    scratch += kind_floats_;
     for (Index n = 0; n < block.images.size(); ++n) {
-      verdicts[n] = call.right[0] != 0 ? Inputs::Coarse : guard_.inspect(call, block.images.begin + n, block);
+      kinds[n] = call.right[0] != 0 ? InputKind::Coarse : guard_.inspect(call, block.images.begin + n, block);
     }
-    if (std::count(verdicts.begin(), verdicts.end(), Inputs::Coarse) < block.images.size()) {
+    if (std::count(kinds.begin(), kinds.end(), InputKind::Coarse) < block.images.size()) {
       tiling_.keeps_taps ? run_block_from_taps(call, block, panels, scratch) : run_block(call, block, panels, scratch);
     }
     for (Index n = 0; n < block.images.size(); ++n) {
-      if (verdicts[n] == Inputs::Even) continue;
-      guard_.repair(call, call.right + kTapsOffset, verdicts[n], block.images.begin + n, block, panels, scratch);
+      if (kinds[n] == InputKind::WellScaled) continue;
+      guard_.repair(call, call.right + kTapsOffset, kinds[n], block.images.begin + n, block, panels, scratch);
     }
   }
 
@@ -151,7 +152,8 @@ class WinogradConvolution final : public Algorithm {
 
   void run_block(const AlgorithmCall& call, const TileBlock& block, Span panels, float* scratch) const {
     float* const pass = scratch + offset_floats_;
-    // Each point's products take the slot that the point before has just been read from.
+    // To save cache, each point's products overwrite the transformed input of the point before, which is no longer
+    // needed.
     float* const slots = pass + pass_floats_;
     tiling_.transform_input(call.left, call.left_stride, block, slots + slot_, slot_, pass);
 
@@ -250,9 +252,9 @@ class WinogradConvolution final : public Algorithm {
   std::vector<float> across_;
   WinogradTaps taps_;
   WinogradGuard guard_;
-  Index verdict_floats_;
+  Index kind_floats_;
   Index column_parts_ = 1;
-  /// From the matrix of one point to the next, for the transformed input and for the products.
+  /// The floats from one point's matrix to the next: for the transformed input, and for the products.
   Index input_slot_;
   Index slot_;
   Index output_pass_;

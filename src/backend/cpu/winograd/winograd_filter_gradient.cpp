@@ -25,10 +25,10 @@ std::vector<float> transposed_filter_matrix(const WinogradAxis& axis) {
 
 class WinogradFilterGradient final : public FilterGradient {
  public:
-  WinogradFilterGradient(const WinogradTiling& tiling, int threads, AlgorithmPtr plain)
+  WinogradFilterGradient(const WinogradTiling& tiling, int threads, AlgorithmPtr fallback)
       : FilterGradient(tiling.shape, threads, tiling.blocks(), 1),
         tiling_(tiling),
-        plain_(std::move(plain)),
+        fallback_(std::move(fallback)),
         kernels_(simd_table<WinogradKernels>()),
         most_tiles_(tiling.largest_block().tiles()),
         panels_(1, most_tiles_, shape_.outputs),
@@ -45,23 +45,24 @@ class WinogradFilterGradient final : public FilterGradient {
     needs.thread_floats = checked_floats({tiling.points(), input_slot_ + dy_slot_ + sum_slot_}) +
                           std::max({tiling.input_scratch_floats(), tiling.y.points * dy_step_,
                                     most_tiles_ * panels_.scratch_columns(), tiling.x.points * sum_slot_});
-    needs.thread_floats = std::max(needs.thread_floats, plain_->needs.thread_floats);
+    needs.thread_floats = std::max(needs.thread_floats, fallback_->needs.thread_floats);
     flag_offset_ = round_up(needs.shared_floats, kLineFloats);
-    needs.shared_floats = std::max(flag_offset_ + kLineFloats, plain_->needs.shared_floats);
+    needs.shared_floats = std::max(flag_offset_ + kLineFloats, fallback_->needs.shared_floats);
   }
 
-  /// Plain sums of masks are exact, and keep a NaN to the taps that met it.
+  /// Falls back to the direct algorithm for masks and counts, whose plain sums are exact. It also does so after a
+  /// result that is not finite, since the transforms spread a NaN to taps that never read it.
   void run(const AlgorithmCall& call) const override {
     const auto is_coarse = [](const float* values, Index count) {
       return CoarseTest().add({values, static_cast<std::size_t>(count)});
     };
     if (is_coarse(call.left, shape_.input_pixels() * shape_.inputs) ||
         is_coarse(call.right, shape_.output_pixels() * shape_.outputs)) {
-      return plain_->run(call);
+      return fallback_->run(call);
     }
     auto* const overflowed = new (call.shared + flag_offset_) std::atomic<bool>(false);
     FilterGradient::run(call);
-    if (*overflowed) plain_->run(call);
+    if (*overflowed) fallback_->run(call);
   }
 
  private:
@@ -133,7 +134,7 @@ class WinogradFilterGradient final : public FilterGradient {
   }
 
   WinogradTiling tiling_;
-  AlgorithmPtr plain_;
+  AlgorithmPtr fallback_;
   Index flag_offset_;
   const WinogradKernels& kernels_;
   Index most_tiles_;

@@ -11,7 +11,8 @@ constexpr int kExponentShift = 23;
 constexpr std::int32_t kHugeBits = (127 + 100) << kExponentShift;
 constexpr Index kPixelsRepairedTogether = 2 * kRowUnit;
 
-/// A window whose largest value is below this would be lost in the errors of `largest`: it is 1,024 times smaller.
+/// The bits of `largest` / 1,024. A window whose values are all smaller would be lost in the rounding errors that
+/// `largest` causes in its tile.
 std::int32_t least_beside(std::int32_t largest) { return std::max(largest - (10 << kExponentShift), 1); }
 
 Span inside_input(const ConvAxis& axis, Index begin, Index end) {
@@ -32,7 +33,8 @@ Span window_of(const ConvAxis& axis, Index output) {
   return inside_input(axis, axis.position(output, 0), axis.position(output, axis.taps));
 }
 
-/// Whether `passes` holds at a few inputs, of which each output's window has one.
+/// Whether every output's window has an input that `passes`. It tests only one input for each run of overlapping
+/// windows, so it may say no wrongly, but never yes.
 template <class Test>
 bool holds_in_every_window(const ConvAxis& axis, Span outputs, const Test& passes) {
   Index tested = -1;
@@ -95,7 +97,8 @@ class WinogradGuard::Repair {
     alignas(64) static constexpr float kZeros[128] = {};
     Rows rows{kZeros, run_.size(), 1};
     if (!run_is_zero_) {
-      // A window lies tap by tap, and the packed filter channel by channel.
+      // A copied window is ordered [tap][channel], but the packed filter [channel][tap]. So each channel is one strided
+      // run.
       for (Index c = 0; c < shape_.inputs; ++c) channel_offsets_[c] = c;
       rows = {windows_,      run_.size(), shape_.taps(), shape_.taps() * shape_.inputs,
               shape_.inputs, nullptr,     shape_.inputs, channel_offsets_};
@@ -152,7 +155,7 @@ Index WinogradGuard::scratch_floats() const {
          block.columns.size();
 }
 
-WinogradGuard::Inputs WinogradGuard::inspect(const AlgorithmCall& call, Index image, const TileBlock& block) const {
+WinogradGuard::InputKind WinogradGuard::inspect(const AlgorithmCall& call, Index image, const TileBlock& block) const {
   const ConvShape& shape = tiling_.shape;
   const InputImage input(call, shape, image);
   const GemmKernels& kernels = simd_table<GemmKernels>();
@@ -163,8 +166,8 @@ WinogradGuard::Inputs WinogradGuard::inspect(const AlgorithmCall& call, Index im
     largest = std::max(
         largest, kernels.largest_magnitude(input.at(y, columns.begin), input.stride, columns.size(), shape.inputs));
   }
-  if (largest == 0) return Inputs::Even;
-  if (largest >= kHugeBits) return Inputs::Uneven;
+  if (largest == 0) return InputKind::WellScaled;
+  if (largest >= kHugeBits) return InputKind::IllScaled;
 
   CoarseTest test;
   bool coarse = true;
@@ -173,23 +176,23 @@ WinogradGuard::Inputs WinogradGuard::inspect(const AlgorithmCall& call, Index im
       coarse = test.add({input.at(y, x), static_cast<std::size_t>(shape.inputs)});
     }
   }
-  if (coarse) return Inputs::Coarse;
+  if (coarse) return InputKind::Coarse;
 
   const std::int32_t least = least_beside(largest);
-  const bool even = holds_in_every_window(shape.height, outputs_of_tiles(tiling_.y, block.rows), [&](Index y) {
+  const bool well_scaled = holds_in_every_window(shape.height, outputs_of_tiles(tiling_.y, block.rows), [&](Index y) {
     return holds_in_every_window(shape.width, outputs_of_tiles(tiling_.x, block.columns), [&](Index x) {
       return kernels.largest_magnitude(input.at(y, x), 0, 1, std::min(shape.inputs, kLineFloats)) >= least ||
              kernels.largest_magnitude(input.at(y, x), 0, 1, shape.inputs) >= least;
     });
   });
-  return even ? Inputs::Even : Inputs::Uneven;
+  return well_scaled ? InputKind::WellScaled : InputKind::IllScaled;
 }
 
-void WinogradGuard::repair(const AlgorithmCall& call, const float* taps, Inputs inputs, Index image,
+void WinogradGuard::repair(const AlgorithmCall& call, const float* taps, InputKind inputs, Index image,
                            const TileBlock& block, Span panels, float* scratch) const {
   const ConvShape& shape = tiling_.shape;
   Repair repair(*this, call, taps, image, panels, scratch);
-  if (inputs == Inputs::Coarse) {
+  if (inputs == InputKind::Coarse) {
     const Span down = outputs_of_tiles(tiling_.y, block.rows);
     const Span across = outputs_of_tiles(tiling_.x, block.columns);
     for (Index y = down.begin; y < down.end; ++y) {

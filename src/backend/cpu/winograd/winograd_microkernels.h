@@ -33,8 +33,8 @@ struct WinogradKernels {
   /// Multiplies each line by a dense matrix of `outputs` rows, whose first `inputs` columns are used.
   void (*transform)(const float* matrix, Index matrix_stride, int outputs, int inputs, const Lines& in,
                     const LinesOut& out);
-  /// The same for three or more powers of each point, which differ only in sign for opposite ones. Stores whole
-  /// vectors.
+  /// Like `transform`, for a matrix whose rows hold three or more powers of each point. The rows of opposite points
+  /// differ only in sign, which halves the work. Stores whole vectors.
   void (*transform_taps)(int points, const float* matrix, int taps, const Lines& in, const LinesOut& out);
 };
 

@@ -59,7 +59,7 @@ void WinogradTaps::multiply(Rows rows, Index input_slot, const float* packed, In
     transform(packed + offset(panel, channels.begin), channels.size(), width, scratch,
               scratch + points() * point_stride_);
     rows.depth = channels.size();
-    // Each product fetches its share of the taps that are transformed next.
+    // Each point's product prefetches its share of the taps that are transformed next.
     const float* const upcoming = packed + offset(panel, channels.end);
     const Index share = channels.size() * shape_.taps() * width / points();
     for (Index point = 0; point < points(); ++point) {

@@ -11,10 +11,10 @@ namespace weft::cpu {
 
 class WinogradTaps {
  public:
-  /// Only a tiling of one segment can `multiply`.
+  /// Any tiling can pack and unpack, but `multiply` needs one with a single segment.
   explicit WinogradTaps(const WinogradTiling& tiling);
 
-  /// Its columns are the padded outputs.
+  /// The panels' columns are the output channels, padded to whole vectors.
   const Panels& panels() const { return panels_; }
 
   Index floats() const { return panels_.floats() * shape_.taps(); }
@@ -32,7 +32,8 @@ class WinogradTaps {
                 float* scratch) const;
 
  private:
-  /// So many channels go through both axes' transforms together, in the first cache.
+  /// This many channels go through both axes' transforms together, so that the values between the two stay in the L1
+  /// cache.
   static constexpr Index kChannelBatch = 8;
 
   Index halfway_stride() const;
@@ -45,7 +46,7 @@ class WinogradTaps {
   int across_points_;
   std::vector<float> down_;
   std::vector<float> across_;
-  /// The input channels are taken in so many pieces, each of which fits the second cache when transformed.
+  /// The number of pieces that the input channels are cut into, so that each transformed piece fits in the L2 cache.
   Index pieces_;
   Index point_stride_;
 };

@@ -8,11 +8,11 @@
 namespace weft::cpu {
 namespace {
 
-/// Rounding errors grow about as the exponential of the two axes' points together.
+/// Rounding errors grow about exponentially with the sum of the two axes' points, so that sum is bounded.
 constexpr int kMostPointsTogether = 16;
 constexpr Index kLeastWinogradChannels = 8;
 
-/// Any but the last, which is infinity.
+/// The value of an evaluation point. `index` must not be the last, which is infinity.
 double finite_point(int points, int index) {
   if (index == 0) return 0;
   const double magnitude = kWinogradPoints[points / 2 - 1][(index - 1) / 2];
@@ -46,7 +46,8 @@ std::vector<WinogradAxis> axis_candidates(const ConvAxis& conv) {
 
 Index vector_lanes() { return simd_table<GemmKernels>().lanes; }
 
-/// Arithmetic hides most of the time in which weights arrive from memory, or the other way around.
+/// The estimated cycles of a product. Arithmetic and the loading of weights overlap, so the shorter of the two counts
+/// only half.
 double product_cycles(double multiply_adds, Index depth, Index weight_floats) {
   constexpr double kTileOverhead = 5;  // In steps of the depth.
   constexpr double kCyclesPerWeight = 0.9;
@@ -64,30 +65,34 @@ std::vector<float> WinogradAxis::output_matrix() const { return power_matrix(poi
 WinogradTiling::WinogradTiling(const ConvShape& conv, const WinogradAxis& down, const WinogradAxis& across,
                                bool keep_taps)
     : shape(conv), y(down), x(across), keeps_taps(keep_taps) {
-  // A block should stay in the second cache, but must be large enough to pay for reading all weights.
+  // A block should stay in the L2 cache. But each block reads all the weights, so it needs enough tiles to pay for
+  // that.
   const Index fitting = kL2Floats / 2 / (points() * std::max(shape.inputs, padded_outputs()));
   const Index least = keeps_taps ? 96 : weight_floats() > 3 * kL2Floats ? 56 : 24;
   cut_into(ceil_div(shape.batch * y.tiles() * x.tiles(), std::clamp<Index>(fitting, least, 384)));
 }
 
-/// Gives at least about so many blocks.
+/// Cuts the tiles into roughly `parts` blocks: by images first, then by rows, then by columns.
 void WinogradTiling::cut_into(Index parts) {
   image_parts_ = std::min(shape.batch, parts);
   const Index per_image = ceil_div(parts, image_parts_);
-  // Blocks that are too flat would transform the cells that they share again and again.
+  // With a segmented filter, blocks above each other both transform the cells that they share, so a block keeps several
+  // rows.
   row_parts_ = std::min(per_image, std::max<Index>(1, y.tiles() / std::max<Index>(1, 3 * (y.segments - 1))));
   column_parts_ = std::min(x.tiles(), std::max<Index>(1, (per_image + row_parts_ / 3) / row_parts_));
 }
 
 void WinogradTiling::share_among(Index team, Use use) {
-  // Threads rather divide large weights than each read all of them.
+  // With large weights and few blocks, threads split the output channels instead, so that each reads only a part of the
+  // weights.
   if (use != Use::FilterGradient && (keeps_taps || weight_floats() > 2 * kL2Floats) && blocks() < team) return;
   constexpr Index kLeastTiles = 12;
   const Index parts = round_up(blocks(), team);
   if (shape.batch * y.tiles() * x.tiles() >= kLeastTiles * parts) cut_into(parts);
 }
 
-/// A transformed filter is larger. One that is kept is charged for its memory, and any other for its making.
+/// What the transformed filter costs, in cycles: the memory that it adds if it is stored, and otherwise the time to
+/// transform it in each run.
 double WinogradTiling::filter_cycles(Use use) const {
   constexpr double kCyclesWorthAFloat = 4;
   const double making = 8 * static_cast<double>(weight_floats()) / static_cast<double>(vector_lanes());
@@ -122,14 +127,15 @@ std::optional<WinogradTiling> WinogradTiling::choose(const ConvShape& shape, Use
   }
   const Index depth = shape.taps() * shape.inputs;
   const Index weights = depth * round_up(shape.outputs, vector_lanes());
-  // It costs accuracy and memory, so it has to win clearly.
+  // Winograd costs accuracy and memory, so it must be clearly quicker than direct convolution.
   constexpr double kMargin = 0.85;
   double best_cycles =
       kMargin *
       product_cycles(static_cast<double>(shape.output_pixels()) * static_cast<double>(weights), depth, weights);
   std::optional<WinogradTiling> best;
   const auto consider = [&](const WinogradTiling& tiling) {
-    // A form of the filter that pictures of another size have left is worth more than the best fit for this one.
+    // A layout that a plan for another image size has already packed is preferred, since another would be a second copy
+    // of the filter.
     constexpr double kDiscountIfPrepared = 0.75;
     double cycles = tiling.estimated_cycles(use);
     if (cycles * kDiscountIfPrepared >= best_cycles) return;

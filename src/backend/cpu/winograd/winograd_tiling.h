@@ -23,7 +23,7 @@ struct WinogradAxis {
   /// The cells that a run of tiles reads.
   Index cells(Index tile_count) const { return (tile_count - 1) * conv.stride + segments; }
   Index cell_start(Index cell) const { return cell * tile - conv.pad; }
-  /// The outputs of a tile that exist.
+  /// How many of a tile's outputs lie inside the result. Only the last tile can have fewer than `tile`.
   int kept(Index tile_index) const { return static_cast<int>(std::min<Index>(tile, conv.output - tile_index * tile)); }
   int most_taps() const { return points - tile + 1; }
   int taps(Index segment) const { return segment + 1 < segments ? tile : static_cast<int>(conv.taps - segment * tile); }
@@ -51,7 +51,7 @@ class WinogradTiling {
   static std::optional<WinogradTiling> choose(const ConvShape& shape, Use use, const AlgorithmOptions& options);
 
   std::string name() const;
-  /// Of the prepared filter. Plain taps serve every tiling.
+  /// The `Needs::layout` of the prepared filter. Untransformed taps have the same layout for every tiling.
   Fingerprint layout() const;
   Index points() const { return Index{y.points} * x.points; }
   Index segments() const { return y.segments * x.segments; }
@@ -67,7 +67,7 @@ class WinogradTiling {
   /// A distance between the points' matrices that has room for `floats`, and spreads them over the cache's sets.
   static Index point_stride(Index floats) { return round_up(floats, 2 * kLineFloats) + kLineFloats; }
 
-  /// How many tiles of a row go through both passes of a transform together, so that they stay in the first cache.
+  /// How many tiles of a row go through both passes of a transform together, so that they stay in the L1 cache.
   Index tiles_per_pass(Index channels) const;
   Index input_scratch_floats() const;
   /// Writes [point][image, cell row, cell column][channel].
