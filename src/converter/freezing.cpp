@@ -15,6 +15,9 @@ namespace {
 using Names = std::vector<std::string>;
 using tf::NodeDef;
 
+/// Positions among the inputs of NonMaxSuppression.
+constexpr std::size_t kIouThresholdInput = 3, kSoftNmsSigmaInput = 5;
+
 bool changes_state(const NodeDef& node) {
   return node.op.starts_with("Assign") || node.op.starts_with("ResourceScatter") ||
          node.op.starts_with("LookupTableInsert");
@@ -110,9 +113,10 @@ class Freezer {
   std::string overlap_threshold(const Scope& scope, const NodeDef& node, const Names& inputs) {
     const std::string one = add_constant(scope, 1.0F);
     const std::string above =
-        add(scope, "Minimum", {add(scope, "AddV2", {inputs[3], add_constant(scope, 0x1p-24F)}), one});
+        add(scope, "Minimum", {add(scope, "AddV2", {inputs[kIouThresholdInput], add_constant(scope, 0x1p-24F)}), one});
     if (node.op != "NonMaxSuppressionV5") return above;
-    return add(scope, "SelectV2", {add(scope, "Greater", {inputs.at(5), add_constant(scope, 0.0F)}), one, above});
+    return add(scope, "SelectV2",
+               {add(scope, "Greater", {inputs.at(kSoftNmsSigmaInput), add_constant(scope, 0.0F)}), one, above});
   }
 
   /// TF.js rounds a quotient of integers down, and gives integers for FloorDiv. Empty for any other node.
@@ -286,8 +290,8 @@ class Freezer {
     // TF.js would make a list or random numbers from constants once for all iterations.
     const bool is_fresh = node.op.starts_with("Random") || node.op.find("TensorList") != std::string::npos;
     if ((inputs.empty() || is_fresh) && !scope.pivot.empty()) inputs.push_back("^" + scope.pivot);
-    if (node.op.starts_with("NonMaxSuppressionV") && inputs.size() > 3)
-      inputs[3] = overlap_threshold(scope, node, inputs);
+    if (node.op.starts_with("NonMaxSuppressionV") && inputs.size() > kIouThresholdInput)
+      inputs[kIouThresholdInput] = overlap_threshold(scope, node, inputs);
     NodeDef copied{name, node.op, std::move(inputs), node.attrs};
     std::erase_if(copied.attrs, [](const tf::Attr& attr) { return attr.name.starts_with('_'); });
     // An exporter leaves out the attributes that have TensorFlow's defaults, which are not always TF.js's.

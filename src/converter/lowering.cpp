@@ -42,6 +42,18 @@ bool hold_equal_values(const GraphNode& a, const GraphNode& b) {
   return std::memcmp(a.constant->read_once().data, b.constant->read_once().data, a.type.bytes()) == 0;
 }
 
+const char* random_op_name(Distribution distribution) {
+  switch (distribution) {
+    case Distribution::Uniform:
+      return "RandomUniform";
+    case Distribution::Normal:
+      return "RandomStandardNormal";
+    case Distribution::TruncatedNormal:
+      return "TruncatedNormal";
+  }
+  __builtin_unreachable();
+}
+
 class Lowering {
  public:
   Lowering(Builder& graph, const Traces& traces)
@@ -190,11 +202,9 @@ class Lowering {
         return lower_varying_constant(graph_, node);
       case Prim::Iota:
         return iota(graph_, shape[0]);
-      case Prim::Random: {
-        constexpr const char* kOps[] = {"RandomUniform", "RandomStandardNormal", "TruncatedNormal"};
-        return graph_.add(kOps[static_cast<int>(node->as<RandomAttrs>().distribution)], {graph_.sizes(shape)}, dtype,
-                          shape, {type_attr("dtype", dtype)});
-      }
+      case Prim::Random:
+        return graph_.add(random_op_name(node->as<RandomAttrs>().distribution), {graph_.sizes(shape)}, dtype, shape,
+                          {type_attr("dtype", dtype)});
       case Prim::Unary:
         return unary(graph_, node->as<UnaryAttrs>(), in[0]);
       case Prim::Binary:

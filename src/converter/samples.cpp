@@ -12,7 +12,8 @@ constexpr std::size_t kTraces = 6;
 using Series = std::array<std::int64_t, kTraces>;
 
 struct SizeRange {
-  /// Where they can, these leave all remainders, and stay even or odd however often they are halved.
+  /// Where possible these differ in their remainders, also after repeated halving, so that the traces show how a
+  /// strided op rounds its size.
   Series sizes;
   /// Between the sizes of one axis and those of the next.
   std::int64_t gap;
@@ -25,6 +26,9 @@ constexpr SizeRange kRanges[] = {{{256, 257, 255, 226, 299, 270}, 64},
                                  {{8, 9, 7, 6, 5, 10}, 0}};
 constexpr Series kSmallSizes = {1, 2, 3, 12, 35, 64};
 
+constexpr std::int64_t kLargeBatchSize = 4099, kLargeSize = 2080;
+
+/// Which free sizes are equal: none, the batch sizes, also those of the same axis in all inputs, or also all others.
 enum class Ties : std::uint8_t { None, Batch, Axis, All };
 
 /// `size_of` is given whether a free size is that of a batch, and its number among those of its kind that may differ.
@@ -66,8 +70,8 @@ SampleSet make_set(const std::vector<TensorInfo>& inputs, Ties ties, const SizeR
   set.checked.push_back(
       make_sample(inputs, ties, [&](bool is_batch, std::size_t) { return is_batch ? 1 : range.sizes[0]; }));
   if (set.traced.size() == 1) return set;
-  add(set.large, [&](bool is_batch, std::size_t) { return is_batch ? 4099 : range.sizes[0]; });
-  add(set.large, [&](bool is_batch, std::size_t) { return is_batch ? kBatchSizes[0] : 2080; });
+  add(set.large, [&](bool is_batch, std::size_t) { return is_batch ? kLargeBatchSize : range.sizes[0]; });
+  add(set.large, [&](bool is_batch, std::size_t) { return is_batch ? kBatchSizes[0] : kLargeSize; });
   return set;
 }
 

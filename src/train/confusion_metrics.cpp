@@ -38,7 +38,7 @@ struct Confusion {
   double recall() const { return fraction_of(true_positives, positives()); }
   double specificity() const { return fraction_of(true_negatives, false_positives + true_negatives); }
   double fallout() const { return fraction_of(false_positives, false_positives + true_negatives); }
-  /// Of precision or recall over guessing, given its kind of error.
+  /// Precision gain if `errors` are the false positives, and recall gain if they are the false negatives.
   double gain(double errors) const {
     return 1 - fraction_of(positives(), false_positives + true_negatives) * errors / true_positives;
   }
@@ -112,11 +112,15 @@ double area_under(Curve curve, Summation summation, std::span<const double> tota
   return area;
 }
 
-template <class Choice>
-Choice read_choice(const ConfigReader& config, std::string_view key, std::initializer_list<std::string_view> names) {
-  const auto* const found = std::find(names.begin(), names.end(), lookup_key(config.get_string(key, *names.begin())));
-  if (found == names.end()) refuse_option(key, config[key]);
-  return static_cast<Choice>(found - names.begin());
+/// The first choice is the default.
+template <class Value>
+Value read_choice(const ConfigReader& config, std::string_view key,
+                  std::initializer_list<std::pair<std::string_view, Value>> choices) {
+  const std::string given = lookup_key(config.get_string(key, choices.begin()->first));
+  for (const auto& [name, value] : choices) {
+    if (name == given) return value;
+  }
+  refuse_option(key, config[key]);
 }
 
 std::vector<float> auc_thresholds(const ConfigReader& config) {
@@ -134,8 +138,12 @@ std::vector<float> auc_thresholds(const ConfigReader& config) {
 }
 
 void define_auc(Metric& metric, const ConfigReader& config) {
-  const auto curve = read_choice<Curve>(config, "curve", {"roc", "pr", "prgain"});
-  const auto summation = read_choice<Summation>(config, "summation_method", {"interpolation", "minoring", "majoring"});
+  const auto curve = read_choice<Curve>(
+      config, "curve", {{"roc", Curve::Roc}, {"pr", Curve::PrecisionRecall}, {"prgain", Curve::Gains}});
+  const auto summation = read_choice<Summation>(config, "summation_method",
+                                                {{"interpolation", Summation::Interpolation},
+                                                 {"minoring", Summation::Minoring},
+                                                 {"majoring", Summation::Majoring}});
   const std::vector<double> label_weights = config.get_numbers("label_weights");
   config.ignore("num_labels");
   Counting counting{.thresholds = auc_thresholds(config),

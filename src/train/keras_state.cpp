@@ -72,14 +72,16 @@ NamedTensors state_from_keras(const Json& config, const NamedTensors& weights, N
   std::sort(variables.begin(), variables.end(), [](const NamedTensor& a, const NamedTensor& b) {
     return a.name.size() != b.name.size() ? a.name.size() < b.name.size() : a.name < b.name;
   });
-  // One or two scalars come first, after the four of Keras 3's LossScaleOptimizer if it has wrapped the optimizer.
+  // The step count and perhaps the rate come first, after the scalars of Keras 3's LossScaleOptimizer if there is one.
+  constexpr std::size_t kLossScaleScalars = 4;
   const std::size_t scalars = variables.size() - std::min(layout.size(), variables.size());
-  if (scalars != 1 && scalars != 2 && scalars != 5 && scalars != 6) return {};
+  const std::size_t first_own = scalars > kLossScaleScalars ? kLossScaleScalars : 0;
+  if (scalars != first_own + 1 && scalars != first_own + 2) return {};
   for (std::size_t i = 0; i < scalars; ++i) {
     if (variables[i].value.rank() != 0) return {};
   }
 
-  NamedTensors state = {{"iter", cast(variables[scalars > 2 ? 4 : 0].value, DType::Int32)}};
+  NamedTensors state = {{"iter", cast(variables[first_own].value, DType::Int32)}};
   for (const SlotSpec& slot : rule.slots) {
     for (const auto& [name, value] : weights) state.push_back({name + "/" + slot.suffix, zeros(value.shape())});
   }

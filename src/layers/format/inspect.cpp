@@ -36,7 +36,7 @@ void try_each_layer(const Json& description, std::vector<std::string>& obstacles
   note_failure(obstacles, [&] {
     const Layer layer = read_layer(description);
     for (const Json& node : description["inbound_nodes"].items()) {
-      note_failure(obstacles, [&] { check_arguments(layer, node[std::size_t{0}][std::size_t{3}]); });
+      note_failure(obstacles, [&] { check_arguments(layer, node[std::size_t{0}][kReferenceArguments]); });
     }
   });
 }

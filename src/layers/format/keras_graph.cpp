@@ -55,7 +55,7 @@ struct PythonCall {
     positional = Json::array({node});
     const Json* first = &node;
     while (!is_keras_reference(*first) && first->size() > 0) first = parts_in_order(*first)[0];
-    keywords = (*first)[std::size_t{3}];
+    keywords = (*first)[kReferenceArguments];
   }
 };
 

@@ -36,7 +36,7 @@ Json renumbered(const Json& reference, const ModelNames& with_own_node) {
 Json upgraded_call(Json node, const ModelNames& with_own_node) {
   Json keywords = Json::object();
   const auto as_tensor = [&](const Json& reference) {
-    if (reference.size() > 3) keywords = reference.at(3);
+    if (reference.size() > kReferenceArguments) keywords = reference.at(kReferenceArguments);
     return class_json("__keras_tensor__", Json::object({{"shape", Json::array()},
                                                         {"dtype", "float32"},
                                                         {"keras_history", renumbered(reference, with_own_node)}}));

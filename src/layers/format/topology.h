@@ -5,6 +5,9 @@
 
 namespace weft::layer_impl {
 
+/// A saved model refers to a tensor as `[layer, node, output, arguments]`. This is the position of the last.
+inline constexpr std::size_t kReferenceArguments = 3;
+
 /// `description` has a "class_name" and a "config", and may be that of a model.
 Layer read_layer(const Json& description);
 Json write_layer(const Layer& layer);

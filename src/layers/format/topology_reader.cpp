@@ -99,7 +99,7 @@ class GraphReader {
         require(source.node || !source.open, "the model has a cycle: layer {} depends on itself", source.layer.name());
         continue;
       }
-      LayerNode node{application.layer, {}, (*application.sources)[std::size_t{0}][std::size_t{3}]};
+      LayerNode node{application.layer, {}, (*application.sources)[std::size_t{0}][kReferenceArguments]};
       for (const Json& reference : application.sources->items()) node.inputs.push_back(port_of(reference));
       application.node = network_->add_node(std::move(node)).node;
     }

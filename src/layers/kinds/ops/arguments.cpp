@@ -130,7 +130,8 @@ DType OpArguments::dtype(DType fallback) const {
 
 Tensor index_tensor(const OpArguments& arguments, const Tensor& x, const Json& key) {
   const Json entries = key.is_array() ? key : Json::array({key});
-  require(entries.size() < 31, "the index has {} entries", entries.size());
+  constexpr std::size_t kMaskBits = 31;  // Each entry has a bit in the int masks of `strided_slice`.
+  require(entries.size() < kMaskBits, "the index has {} entries", entries.size());
   if (key.contains("tensor") && arguments.to_tensor(key).rank() > 0) return gather(x, arguments.to_tensor(key));
   const auto scalar_of = [&](const Json& value, std::int64_t fallback) {
     const Ints values = value.is_null() ? Ints(fallback) : arguments.to_ints(value);

@@ -53,12 +53,17 @@ Tensor margins_op(Args a, bool adds) {
 Tensor projective_warp(Args a, const Tensor& transforms) {
   const Json config = Json::object({{"interpolation", a.get("interpolation")}, {"fill_mode", a.get("fill_mode")}});
   const ConfigReader options(config);
-  const bool nearest = choice_option(options, "interpolation", {"bilinear", "nearest"}) == 1;
+  const bool nearest = takes_nearest_pixel(options);
+  using image::FillMode;
+  const auto fill_mode = choice_option<FillMode>(options, "fill_mode",
+                                                 {{"constant", FillMode::Constant},
+                                                  {"reflect", FillMode::Reflect},
+                                                  {"wrap", FillMode::Wrap},
+                                                  {"nearest", FillMode::Nearest}});
   const Tensor y =
       image::transform(cast(image_batch(a, a.x()), DType::Float32), reshape(cast(transforms, DType::Float32), {-1, 8}),
                        {.interpolation = nearest ? image::Interpolation::Nearest : image::Interpolation::Bilinear,
-                        .fill_mode = static_cast<image::FillMode>(
-                            choice_option(options, "fill_mode", {"constant", "reflect", "wrap", "nearest"})),
+                        .fill_mode = fill_mode,
                         .fill_value = static_cast<float>(a.number("fill_value", 0)),
                         .round_away_from_zero = true});
   return like_input(a, cast(y, a.x().dtype()));

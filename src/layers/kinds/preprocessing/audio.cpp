@@ -83,9 +83,9 @@ class FourierKernels {
                      1),
         window_(window_option(options_of(setup))),
         is_periodic_(options_of(setup).get_bool("periodic", false)),
-        scaling_(options_of(setup).is_none("scaling")
-                     ? -1
-                     : choice_option(options_of(setup), "scaling", {"density", "spectrum"})) {
+        norm_order_(options_of(setup).is_none("scaling")
+                        ? kUnscaled
+                        : choice_option<int>(options_of(setup), "scaling", {{"density", 2}, {"spectrum", 1}})) {
     if (has_real) kernels_[0] = setup.weight("real_kernel", "zeros");
     if (has_imaginary) kernels_[1] = setup.weight("imag_kernel", "zeros");
   }
@@ -100,9 +100,11 @@ class FourierKernels {
   std::int64_t frame_length;
 
  private:
+  static constexpr int kUnscaled = 0;
+
   Tensor first_values(const Shape& shape, bool imaginary) const {
     Tensor window = window_values(window_, frame_length, frame_length - (is_periodic_ ? 0 : 1));
-    if (!window_.is_null() && scaling_ >= 0) window /= norm(window, scaling_ == 0 ? 2 : 1);
+    if (!window_.is_null() && norm_order_ != kUnscaled) window /= norm(window, norm_order_);
     return reshape(window, {-1, 1, 1}) * generate<float>(shape, [&](std::int64_t i) {
              const std::int64_t half_turns = i / frequencies_ * (i % frequencies_);
              const double angle =
@@ -114,14 +116,15 @@ class FourierKernels {
   std::int64_t frequencies_;
   Json window_;
   bool is_periodic_;
-  int scaling_;
+  /// The window is divided by its norm of this order.
+  int norm_order_;
   Parameter kernels_[2];
 };
 
 enum SpectrogramMode : std::uint8_t { kLogMagnitude, kMagnitude, kDensity, kReal, kImaginary, kAngle, kBothParts };
 
 /// `part` gives the real or the imaginary terms, along the last axis.
-Tensor spectrogram_of(int mode, const std::function<Tensor(bool imaginary)>& part) {
+Tensor spectrogram_of(SpectrogramMode mode, const std::function<Tensor(bool imaginary)>& part) {
   if (mode == kReal || mode == kImaginary) return part(mode == kImaginary);
   const Tensor re = part(false), im = part(true);
   if (mode == kAngle) return atan2(im, re);
@@ -136,7 +139,14 @@ Tensor spectrogram_of(int mode, const std::function<Tensor(bool imaginary)>& par
 
 LayerFunction define_stft_spectrogram(LayerSetup& setup, int) {
   const ConfigReader& config = options_of(setup);
-  const int mode = choice_option(config, "mode", {"log", "magnitude", "psd", "real", "imag", "angle", "stft"});
+  const auto mode = choice_option<SpectrogramMode>(config, "mode",
+                                                   {{"log", kLogMagnitude},
+                                                    {"magnitude", kMagnitude},
+                                                    {"psd", kDensity},
+                                                    {"real", kReal},
+                                                    {"imag", kImaginary},
+                                                    {"angle", kAngle},
+                                                    {"stft", kBothParts}});
   const FourierKernels kernels(setup, mode != kImaginary, mode != kReal);
   const std::int64_t step = size_option(config, "frame_step", std::max<std::int64_t>(kernels.frame_length / 2, 1));
   const Padding::Mode padding = padding_option(config);

@@ -14,7 +14,7 @@
 namespace weft::layer_impl {
 namespace {
 
-/// Each of `columns` is the strings or the int64 values of one input.
+/// The strings or the int64 values of one input.
 struct TokenColumn {
   const std::string* strings = nullptr;
   const std::int64_t* integers = nullptr;
@@ -114,7 +114,8 @@ LayerFunction define_hashed_crossing(LayerSetup& setup, int) {
 LayerFunction define_category_encoding(LayerSetup& setup, int) {
   const ConfigReader& config = options_of(setup);
   const std::int64_t tokens = size_option(config, "num_tokens");
-  const int mode = choice_option(config, "output_mode", {"multi_hot", "one_hot", "count"});
+  const auto mode = choice_option<Encoding>(config, "output_mode",
+                                            {{"multi_hot", kMultiHot}, {"one_hot", kOneHot}, {"count", kCount}});
   const bool lenient = config.get_bool("drops_unknown_tokens", false);
   config.ignore("sparse");  // The same values, in another form.
   if (mode == kCount) accept_arguments(setup, "count_weights");
@@ -138,7 +139,7 @@ LayerFunction define_discretization(LayerSetup& setup, int) {
     // TensorFlow's kernel keeps the boundaries as float32, and compares in the input's type.
     const Tensor& given = call.input();
     const DType exact = given.dtype() == DType::Float32 ? DType::Float32 : DType::Float64;
-    // So that NaN falls in the last bin.
+    // Counting the boundaries above a value, and not those below it, puts NaN in the last bin.
     const Tensor bins = boundaries.size() - sum(expand_dims(cast(given, exact), -1) < cast(boundaries, exact), -1);
     return Tensors{encode_tokens(bins, boundaries.size() + 1, mode)};
   };
@@ -147,12 +148,17 @@ LayerFunction define_discretization(LayerSetup& setup, int) {
 }  // namespace
 
 Encoding encoding_option(const ConfigReader& config) {
-  constexpr Encoding kModes[] = {kIndex, kMultiHot, kOneHot, kCount, kTfIdf, kMultiHot, kTfIdf};
-  return kModes[choice_option(config, "output_mode",
-                              {"int", "multi_hot", "one_hot", "count", "tf_idf", "binary", "tf-idf"})];
+  return choice_option<Encoding>(config, "output_mode",
+                                 {{"int", kIndex},
+                                  {"multi_hot", kMultiHot},
+                                  {"one_hot", kOneHot},
+                                  {"count", kCount},
+                                  {"tf_idf", kTfIdf},
+                                  {"binary", kMultiHot},
+                                  {"tf-idf", kTfIdf}});
 }
 
-Tensor encode_tokens(const Tensor& x, std::int64_t depth, int mode, const Tensor& weights, bool along_first) {
+Tensor encode_tokens(const Tensor& x, std::int64_t depth, Encoding mode, const Tensor& weights, bool along_first) {
   if (mode == kIndex) return x;
   // A vector for each word of a text would take time in proportion to the vocabulary.
   constexpr std::int64_t kManyEntries = 1 << 12;

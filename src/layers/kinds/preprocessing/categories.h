@@ -16,7 +16,7 @@ enum Encoding : std::uint8_t { kMultiHot, kOneHot, kCount, kIndex, kTfIdf };
 Encoding encoding_option(const ConfigReader& config);
 /// Positions as float32 vectors of `depth` entries, in which those from `depth` on do not count. `weights`, which may
 /// be undefined, say how much each does. Keras 3 adds up along axis 1 at any rank.
-Tensor encode_tokens(const Tensor& x, std::int64_t depth, int mode, const Tensor& weights = {},
+Tensor encode_tokens(const Tensor& x, std::int64_t depth, Encoding mode, const Tensor& weights = {},
                      bool along_first = true);
 
 struct Token {

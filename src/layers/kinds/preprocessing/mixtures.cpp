@@ -12,7 +12,7 @@ namespace {
 
 /// The logarithms of draws from a gamma distribution, by Marsaglia and Tsang's method for `alpha` + 1.
 Tensor log_gamma_draws(const Shape& shape, const Tensor& alpha, Noise& noise) {
-  // A plan has no open loops. Each try succeeds at least 95 times in 100.
+  // A plan cannot loop until a draw is accepted, so the tries are counted. Each succeeds at least 95 times in 100.
   constexpr int kTries = 5;
   const Tensor d = alpha + 2.0F / 3;
   Tensor accepted = 0.0F;
@@ -46,7 +46,10 @@ Tensor random_band(const Tensor& images, int axis, const Tensor& fraction, Noise
 
 Json pair_json(const FactorRange& range) { return Json::array({range.low, range.high}); }
 
-/// What RandAugment and AugMix choose among. The first seven are AugMix's without "all_ops".
+/// Without "all_ops", AugMix takes only so many of `basic_augmentations`, from the first.
+constexpr std::size_t kAugMixCoreOps = 7;
+
+/// What RandAugment and AugMix choose among.
 std::vector<RandomTransform> basic_augmentations(const ConfigReader& config, double usual_factor) {
   const FactorRange factor(config, "factor", 0, usual_factor);
   Json options = Json::object({{"value_range", config["value_range"]}, {"interpolation", config["interpolation"]}});
@@ -113,7 +116,7 @@ RandomTransform rand_augment(const ConfigReader& config) {
 
 RandomTransform aug_mix(const ConfigReader& config) {
   std::vector<RandomTransform> choices = basic_augmentations(config, 0.3);
-  if (!config.get_bool("all_ops", true)) choices.resize(7);
+  if (!config.get_bool("all_ops", true)) choices.resize(kAugMixCoreOps);
   const std::int64_t chains = repeats_option(config, "num_chains", 3), depth = repeats_option(config, "chain_depth", 3);
   const float alpha = float_option(config, "alpha", 1);
   return [=, range = value_range(config)](const Tensor& images, Noise& noise) {

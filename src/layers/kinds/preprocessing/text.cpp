@@ -9,36 +9,41 @@
 namespace weft::layer_impl {
 namespace {
 
-/// The position of the option's value among `choices`, or -1 for None. Any other name is that of a Python function.
-int text_step_option(const ConfigReader& config, std::string_view key,
-                     std::initializer_list<std::string_view> choices) {
-  if (config.is_none(key)) return -1;
-  const Json value = config[key].is_null() ? Json(*choices.begin()) : config[key];
-  for (const std::string_view& choice : choices) {
-    if (value == Json(choice)) return static_cast<int>(&choice - choices.begin());
+/// As `choice_option`, with `none` for None. A name that is not among the choices is that of a Python function.
+template <class Value>
+Value builtin_function_option(const ConfigReader& config, std::string_view key, Value none,
+                              std::initializer_list<Choice<Value>> choices) {
+  if (config.is_none(key)) return none;
+  const Json value = config[key].is_null() ? Json(choices.begin()->name) : config[key];
+  std::vector<std::string> names;
+  for (const Choice<Value>& choice : choices) {
+    if (value == Json(choice.name)) return choice.value;
+    names.emplace_back(choice.name);
   }
-  throw Unsupported(fmt::format("{} is {}, which is code in Python; weft has {}", key, value.brief(),
-                                join_names({choices.begin(), choices.end()})));
+  throw Unsupported(
+      fmt::format("{} is {}, which is code in Python; weft has {}", key, value.brief(), join_names(names)));
 }
 
 class Tokenizer {
  public:
   explicit Tokenizer(const ConfigReader& config)
-      : standardize_(
-            text_step_option(config, "standardize", {"lower_and_strip_punctuation", "lower", "strip_punctuation"})),
-        split_(text_step_option(config, "split", {"whitespace", "character"})) {
+      : standardize_(builtin_function_option<Standardize>(
+            config, "standardize", kUnchanged,
+            {{"lower_and_strip_punctuation", kLowerAndStrip}, {"lower", kLower}, {"strip_punctuation", kStrip}})),
+        split_(builtin_function_option<Split>(config, "split", Split::None,
+                                              {{"whitespace", Split::Whitespace}, {"character", Split::Character}})) {
     // A number stands for all widths up to it.
     widths_ = config["ngrams"].is_array() ? config.get_ints("ngrams") : Ints();
     for (const std::int64_t width : widths_) require(width > 0, "ngrams must be positive, got {}", widths_);
     if (widths_.empty()) widest_ = size_option(config, "ngrams", 1);
   }
 
-  bool splits() const { return split_ >= 0; }
+  bool splits() const { return split_ != Split::None; }
 
   TextRule rule(std::int64_t length, std::int32_t padding) const {
     Ints widths = widths_;
     for (std::int64_t width = 1; width <= widest_; ++width) widths.push_back(width);
-    return {lowers(), strips(), static_cast<TextRule::Split>(split_ + 1), widths, length, padding};
+    return {lowers(), strips(), split_, widths, length, padding};
   }
 
   /// Of the texts of one sample: its tokens, or their n-grams.
@@ -59,8 +64,8 @@ class Tokenizer {
   }
 
  private:
-  enum : std::uint8_t { kLowerAndStrip, kLower, kStrip };
-  enum : std::uint8_t { kWhitespace, kCharacter };
+  enum Standardize : std::uint8_t { kUnchanged, kLowerAndStrip, kLower, kStrip };
+  using Split = TextRule::Split;
 
   bool lowers() const { return standardize_ == kLowerAndStrip || standardize_ == kLower; }
   bool strips() const { return standardize_ == kLowerAndStrip || standardize_ == kStrip; }
@@ -73,11 +78,11 @@ class Tokenizer {
   }
 
   void append_words(const std::string& text, std::vector<std::string>& words) const {
-    if (split_ == kWhitespace) {
+    if (split_ == Split::Whitespace) {
       for (const std::string_view word : split_name(text, " \t\n\v\f\r")) {
         if (!word.empty()) words.emplace_back(word);
       }
-    } else if (split_ == kCharacter) {
+    } else if (split_ == Split::Character) {
       for (std::size_t i = 0; i < text.size(); ++i) {
         const bool continues_character = i > 0 && (static_cast<unsigned char>(text[i]) & 0xc0U) == 0x80;
         (continues_character ? words.back() : words.emplace_back()) += text[i];
@@ -87,7 +92,8 @@ class Tokenizer {
     }
   }
 
-  int standardize_, split_;
+  Standardize standardize_;
+  Split split_;
   Ints widths_;
   std::int64_t widest_ = 0;
 };
@@ -109,7 +115,7 @@ LayerFunction define_text_vectorization(LayerSetup& setup, int) {
   const auto vocabulary = std::make_shared<const Vocabulary>(setup, "", "[UNK]", 1);
   const bool is_cut = !config["output_sequence_length"].is_null() && vocabulary->mode() == kIndex;
   const std::int64_t fixed_length = is_cut ? size_option(config, "output_sequence_length") : 0;
-  // Keras gives a ragged tensor for that.
+  // For one-hot vectors of split texts, Keras gives a ragged tensor.
   if (vocabulary->mode() == kOneHot && tokenizer.splits()) refuse_option("output_mode", "one_hot");
   return [=](LayerCall& call) -> Tensors {
     const Tensor& x = call.input();

@@ -20,11 +20,11 @@ Vocabulary::Vocabulary(LayerSetup& setup, const Json& mask, const Json& unknown,
       mask_text_(mask.is_null() ? "" : text_of_token(mask)),
       first_unknown_(!mask.is_null() && mode_ == kIndex ? 1 : 0),
       unknown_count_(unknown_count),
-      hashes_integers_(choice_option(options_of(setup), "oov_method", {"floormod", "farmhash"}) == 1),
+      hashes_integers_(choice_option<bool>(options_of(setup), "oov_method", {{"floormod", false}, {"farmhash", true}})),
       dtype_(options_of(setup).get_bool("encodes_as_float", false) ? DType::Float32 : DType::Int32),
       hash_(options_of(setup)) {
   const ConfigReader& config = options_of(setup);
-  // A sparse result has the same values, and the others follow from the list.
+  // A sparse result has the same values. The other two options follow from the list of tokens.
   config.ignore("sparse vocabulary_size has_input_vocabulary");
   config.ignore_at("encoding", "utf-8");
   require(unknown_count >= 0 && unknown_count <= INT32_MAX / 2, "num_oov_indices cannot be {}", unknown_count);

@@ -24,18 +24,20 @@ PixelMap about_centre(PixelMap m, const Tensor& images) {
   return m;
 }
 
-bool takes_nearest_pixel(const ConfigReader& config) {
-  return choice_option(config, "interpolation", {"bilinear", "nearest"}) == 1;
+image::FillMode fill_mode_option(const ConfigReader& config) {
+  using image::FillMode;
+  return choice_option<FillMode>(config, "fill_mode",
+                                 {{"reflect", FillMode::Reflect},
+                                  {"constant", FillMode::Constant},
+                                  {"wrap", FillMode::Wrap},
+                                  {"nearest", FillMode::Nearest}});
 }
 
 RandomTransform warp(const ConfigReader& config, std::function<PixelMap(const Tensor&, Noise&)> draw_map,
                      bool has_fill_mode = true) {
-  constexpr image::FillMode kFills[] = {image::FillMode::Reflect, image::FillMode::Constant, image::FillMode::Wrap,
-                                        image::FillMode::Nearest};
   const image::TransformOptions options{
       takes_nearest_pixel(config) ? image::Interpolation::Nearest : image::Interpolation::Bilinear,
-      kFills[has_fill_mode ? choice_option(config, "fill_mode", {"reflect", "constant", "wrap", "nearest"}) : 1],
-      float_option(config, "fill_value", 0)};
+      has_fill_mode ? fill_mode_option(config) : image::FillMode::Constant, float_option(config, "fill_value", 0)};
   return [=](const Tensor& images, Noise& noise) {
     const PixelMap m = draw_map(images, noise);
     Tensors columns = {m.xx, m.xy, m.dx, m.yx, m.yy, m.dy, m.kx, m.ky};
@@ -47,7 +49,7 @@ RandomTransform warp(const ConfigReader& config, std::function<PixelMap(const Te
 enum EdgeRule : std::uint8_t { kReflectAtEdge, kMirrorAtEdge, kWrapAtEdge, kRepeatAtEdge, kFillAtEdge };
 
 /// The pixel that a whole position beyond an edge stands for.
-Tensor within_edges(const Tensor& position, std::int64_t size, int rule) {
+Tensor within_edges(const Tensor& position, std::int64_t size, EdgeRule rule) {
   if (rule == kFillAtEdge) return position;
   if (rule == kRepeatAtEdge || size == 1) return clip_by_value(position, 0, static_cast<double>(size - 1));
   if (rule == kWrapAtEdge) return mod(position, size);
@@ -59,11 +61,13 @@ Tensor within_edges(const Tensor& position, std::int64_t size, int rule) {
 }  // namespace
 
 RandomTransform random_flip(const ConfigReader& config) {
-  const int mode = choice_option(config, "mode", {"horizontal_and_vertical", "vertical", "horizontal"});
-  return [mode, together = config.get_bool("flips_together", false)](const Tensor& images, Noise& noise) {
+  constexpr int kBothAxes = 0, kHeightAxis = 1, kWidthAxis = 2;
+  const int flipped = choice_option<int>(
+      config, "mode", {{"horizontal_and_vertical", kBothAxes}, {"vertical", kHeightAxis}, {"horizontal", kWidthAxis}});
+  return [flipped, together = config.get_bool("flips_together", false)](const Tensor& images, Noise& noise) {
     Tensor x = images, flips;
-    for (const int axis : {1, 2}) {
-      if (mode != 0 && mode != axis) continue;
+    for (const int axis : {kHeightAxis, kWidthAxis}) {
+      if (flipped != kBothAxes && flipped != axis) continue;
       if (!together || !flips.defined()) flips = noise.uniform({x.dim(0), 1, 1, 1}) < 0.5F;
       x = where(flips, reverse(x, axis), x);
     }
@@ -120,7 +124,12 @@ RandomTransform random_perspective(const ConfigReader& config) {
 
 RandomTransform random_elastic_transform(const ConfigReader& config) {
   const FactorRange chance(config, "factor", 0, 1), scale(config, "scale", 0, 1), range = value_range(config);
-  const int rule = choice_option(config, "fill_mode", {"reflect", "mirror", "wrap", "nearest", "constant"});
+  const auto rule = choice_option<EdgeRule>(config, "fill_mode",
+                                            {{"reflect", kReflectAtEdge},
+                                             {"mirror", kMirrorAtEdge},
+                                             {"wrap", kWrapAtEdge},
+                                             {"nearest", kRepeatAtEdge},
+                                             {"constant", kFillAtEdge}});
   const float fill_value = float_option(config, "fill_value", 0);
   require(scale.high <= 1, "scale must be at most 1, got {}", scale.high);
   return [=, nearest = takes_nearest_pixel(config)](const Tensor& images, Noise& noise) {

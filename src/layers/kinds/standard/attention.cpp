@@ -218,7 +218,9 @@ Tensor scaled_by(const Tensor& x, const Tensor& scale) { return scale.defined() 
 
 LayerFunction define_attention(LayerSetup& setup, int) {
   const Parameter scale = options_of(setup).get_bool("use_scale", false) ? setup.weight("scale", "ones") : Parameter();
-  if (choice_option(options_of(setup), "score_mode", {"dot", "concat"}) == 0) {
+  const bool takes_dot_product =
+      choice_option<bool>(options_of(setup), "score_mode", {{"dot", true}, {"concat", false}});
+  if (takes_dot_product) {
     return single_head(
         setup, [=](const Tensor& q, const Tensor& k) { return scaled_by(matmul(q, k, false, true), scale({})); });
   }

@@ -64,22 +64,26 @@ float rate_option(const ConfigReader& config, std::string_view key, bool allow_o
   return rate;
 }
 
-int choice_option(const ConfigReader& config, std::string_view key, std::initializer_list<std::string_view> choices) {
-  const std::string value = config.get_string(key, *choices.begin());
+std::size_t choice_position(const ConfigReader& config, std::string_view key, const std::vector<std::string>& names) {
+  const std::string value = config.get_string(key, names[0]);
   const std::string wanted = name_key(value);
-  for (const std::string_view& choice : choices) {
-    if (name_key(choice) == wanted) return static_cast<int>(&choice - choices.begin());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (name_key(names[i]) == wanted) return i;
   }
-  fail("{} is {}, but must be one of {}", key, value, join_names({choices.begin(), choices.end()}));
+  fail("{} is {}, but must be one of {}", key, value, join_names(names));
+}
+
+bool takes_nearest_pixel(const ConfigReader& config) {
+  return choice_option<bool>(config, "interpolation", {{"bilinear", false}, {"nearest", true}});
 }
 
 Padding::Mode padding_option(const ConfigReader& config) {
-  constexpr Padding::Mode kModes[] = {Padding::Valid, Padding::Same, Padding::Causal};
-  return kModes[choice_option(config, "padding", {"valid", "same", "causal"})];
+  return choice_option<Padding::Mode>(
+      config, "padding", {{"valid", Padding::Valid}, {"same", Padding::Same}, {"causal", Padding::Causal}});
 }
 
 bool is_channels_first(const ConfigReader& config) {
-  return choice_option(config, "data_format", {"channels_last", "channels_first"}) == 1;
+  return choice_option<bool>(config, "data_format", {{"channels_last", false}, {"channels_first", true}});
 }
 
 Tensor to_channels_last(const Tensor& x, bool channels_first) { return channels_first ? move_axis(x, 1, -1) : x; }

@@ -27,8 +27,24 @@ std::int64_t size_option(const ConfigReader& config, std::string_view key, std::
 Ints spatial_option(const ConfigReader& config, std::string_view key, int rank, const Ints& fallback = {});
 /// In [0, 1), or 1 where `allow_one` is set.
 float rate_option(const ConfigReader& config, std::string_view key, bool allow_one = false);
-/// The position of the option's value among `choices`, which are in snake_case. The first is the default.
-int choice_option(const ConfigReader& config, std::string_view key, std::initializer_list<std::string_view> choices);
+
+/// A name that an option may have, in snake_case, and what it stands for.
+template <class Value>
+struct Choice {
+  std::string_view name;
+  Value value;
+};
+/// The position of the option's value among `names`. Throws if it is none of them.
+std::size_t choice_position(const ConfigReader& config, std::string_view key, const std::vector<std::string>& names);
+/// The first choice is the default.
+template <class Value>
+Value choice_option(const ConfigReader& config, std::string_view key, std::initializer_list<Choice<Value>> choices) {
+  std::vector<std::string> names;
+  for (const Choice<Value>& choice : choices) names.emplace_back(choice.name);
+  return choices.begin()[choice_position(config, key, names)].value;
+}
+/// Whether the option "interpolation" is "nearest", and not "bilinear".
+bool takes_nearest_pixel(const ConfigReader& config);
 Padding::Mode padding_option(const ConfigReader& config);
 bool is_channels_first(const ConfigReader& config);
 

@@ -1,7 +1,7 @@
 // Layers that make one tensor of several.
 //
-// A step of the result is valid if it is valid in all inputs that have masks. With "union_of_masks" it is valid if it
-// is in any input, and Multiply, Maximum and Minimum leave out the inputs in which it is not.
+// A time step of the result is valid if it is valid in all inputs that have masks. With "union_of_masks" it is valid if
+// it is in any input, and Multiply, Maximum and Minimum leave out the inputs in which it is not.
 #include "layers/kinds/standard/common.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/linalg.h"
@@ -13,6 +13,23 @@ namespace weft::layer_impl {
 namespace {
 
 enum MergeKind { kMergeAdd, kMergeSubtract, kMergeAverage, kMergeMultiply, kMergeMaximum, kMergeMinimum };
+
+Tensor merge_pair(MergeKind kind, const Tensor& a, const Tensor& b) {
+  switch (kind) {
+    case kMergeAdd:
+    case kMergeAverage:
+      return add(a, b);
+    case kMergeSubtract:
+      return sub(a, b);
+    case kMergeMultiply:
+      return mul(a, b);
+    case kMergeMaximum:
+      return maximum(a, b);
+    case kMergeMinimum:
+      return minimum(a, b);
+  }
+  __builtin_unreachable();
+}
 
 Tensor union_of(const Tensor& a, const Tensor& b) { return a.defined() && b.defined() ? logical_or(a, b) : Tensor(); }
 
@@ -32,9 +49,8 @@ LayerFunction define_merge(LayerSetup& setup, int kind) {
   return [kind, unite = options_of(setup).get_bool("union_of_masks", false)](LayerCall& call) -> Tensors {
     const std::size_t count = call.inputs.size();
     require(kind != kMergeSubtract || count == 2, "it takes two inputs, but was given {}", count);
-    constexpr Tensor (*kOps[])(const Tensor&, const Tensor&) = {add, sub, add, mul, maximum, minimum};
     const Tensors inputs = aligned_inputs(call);
-    const bool skips = unite && kind >= kMergeMultiply;
+    const bool skips = unite && (kind == kMergeMultiply || kind == kMergeMaximum || kind == kMergeMinimum);
     Tensor y = inputs[0];
     Tensor mask = call.masks[0];
     for (std::size_t i = 1; i < count; ++i) {
@@ -42,7 +58,7 @@ LayerFunction define_merge(LayerSetup& setup, int kind) {
       const bool multiplies = kind == kMergeMultiply;
       if (skips && call.masks[i].defined()) x = where(mask_for(call.masks[i], x.rank()), x, multiplies ? 1.0F : y);
       if (skips && mask.defined()) y = where(mask_for(mask, y.rank()), y, multiplies ? 1.0F : x);
-      y = kOps[kind](y, x);
+      y = merge_pair(static_cast<MergeKind>(kind), y, x);
       mask = unite ? union_of(mask, call.masks[i]) : both_masks(mask, call.masks[i]);
     }
     if (skips && kind == kMergeMultiply && mask.defined()) y = where(mask_for(mask, y.rank()), y, 0.0F);

@@ -82,9 +82,9 @@ LayerFunction define_gaussian_noise(LayerSetup& setup, int) {
 }  // namespace
 
 Tensor Noise::draw(Distribution distribution, const Shape& shape) {
-  // Any odd step keeps the draws of one call apart, and those of neighbouring seeds.
-  constexpr std::uint64_t kStep = 0x9e3779b97f4a7c15;
-  const Tensor key = call_.defined() ? bitwise_xor(random_key(seed_ += kStep), call_) : next_random_key();
+  // Any odd increment keeps the draws of one call apart, and those of neighbouring seeds.
+  constexpr std::uint64_t kSeedIncrement = 0x9e3779b97f4a7c15;
+  const Tensor key = call_.defined() ? bitwise_xor(random_key(seed_ += kSeedIncrement), call_) : next_random_key();
   return record({Prim::Random, {shape}, RandomAttrs{distribution}}, {key});
 }
 

@@ -1,6 +1,7 @@
 #include "layers/kinds/standard/quantized.h"
 
 #include <charconv>
+#include <numbers>
 
 #include "weft/autodiff.h"
 #include "weft/ops/indexing.h"
@@ -21,7 +22,7 @@ Tensor rounded_to_float8(const Tensor& x, const Tensor& scale) {
   constexpr double kLargest = 448;
   const Tensor units = clip_by_value(x / scale, -kLargest, kLargest);
   // Three bits follow the leading one, down to steps of 2^-9.
-  const Tensor doublings = floor(log(maximum(abs(units) * 64.0F, 1.0F)) * 1.4426950408889634);
+  const Tensor doublings = floor(log(maximum(abs(units) * 64.0F, 1.0F)) * std::numbers::log2e);
   const Tensor step = round(pow(2.0F, doublings)) * (1.0F / 512);
   return straight_through(x, round(units / step) * step * scale);
 }
@@ -54,10 +55,14 @@ Tensor in_kernel_order(const Tensor& values, const Shape& kernel, const Ints& or
 QuantizationOptions::QuantizationOptions(const ConfigReader& config) {
   const std::string policy = config.get_string("quantization", "none");
   const std::vector<std::string_view> parts = split_name(policy);
-  const std::vector<std::string_view> modes = split_name("none/int8/int4/float8/ternary/gptq/awq");
-  const auto found = std::find(modes.begin(), modes.end(), parts[0]);
-  if (found == modes.end()) refuse_option("quantization", policy);
-  mode = static_cast<Quantization>(found - modes.begin());
+  constexpr Choice<Quantization> kModes[] = {{"none", Quantization::None},       {"int8", Quantization::Int8},
+                                             {"int4", Quantization::Int4},       {"float8", Quantization::Float8},
+                                             {"ternary", Quantization::Ternary}, {"gptq", Quantization::Gptq},
+                                             {"awq", Quantization::Awq}};
+  const auto* const found =
+      std::find_if(std::begin(kModes), std::end(kModes), [&](const auto& each) { return each.name == parts[0]; });
+  if (found == std::end(kModes)) refuse_option("quantization", policy);
+  mode = found->value;
   if (mode == Quantization::None) return;
   const auto number = [&](std::size_t i) {
     std::int32_t value = -1;
@@ -74,7 +79,7 @@ QuantizationOptions::QuantizationOptions(const ConfigReader& config) {
     codes_per_byte_ = number(1) == 4 ? 2 : number(1) == 2 ? 4 : 1;
     return;
   } else if (mode == Quantization::Ternary) {
-    codes_per_byte_ = 5;
+    codes_per_byte_ = 5;  // 3^5 = 243 values fit in a byte.
   }
   const Json& quantizer = settings["activation_quantizer"];
   if (quantizer.is_null() && (mode != Quantization::Int8 || !settings.is_null())) return;
@@ -143,7 +148,7 @@ Tensor ProductWeights::decoded(const Contraction& axes) const {
     (axes.shared.contains(axis) ? batch : rows) *= free.contains(axis) ? 1 : shape[axis];
   }
   if (options_.mode == Quantization::Int8) {
-    // The scales are stored as they broadcast over the output, whose rank says nothing more.
+    // Keras stores the scales in a shape that broadcasts over the output. Only their order matters here.
     const Tensor scales = scale_(loaded_shape(scale_, {shape.elements() / rows}));
     return kernel_.base()(shape) /
            in_kernel_order(scales, kept_shape(shape, axes.kept), Shape(axes.kept).append(summed));
@@ -215,7 +220,7 @@ Tensor TableWeights::decoded(const Coded& weights, bool is_transposed) const {
 }
 
 Tensor TableWeights::table() const {
-  if (reverse_) decoded(*reverse_, true);  // A saved model has it, even if nothing reads it.
+  if (reverse_) decoded(*reverse_, true);  // Makes its weights, which a save needs even if nothing reads them.
   const Tensor update = table_.update(shape_);
   return add_if_defined(decoded(forward_, false), update);
 }

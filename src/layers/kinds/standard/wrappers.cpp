@@ -20,9 +20,6 @@ Tensors invoke_within(LayerCall& outer, const Layer& layer, Tensors inputs, Tens
   return outputs;
 }
 
-/// What a TimeDistributed layer does with masks, losses and statistics is each library's own.
-enum StepRules : std::uint8_t { kStepsOfTfjs, kStepsOfKeras2, kStepsOfKeras3 };
-
 bool gathers_statistics(const Layer& layer) {
   const std::vector<Layer> layers = layers_within(layer);
   return std::any_of(layers.begin(), layers.end(), [](const Layer& inner) {
@@ -43,26 +40,26 @@ Tensors apply_to_each_step(const Layer& layer, LayerCall& call) {
   return {stack(outputs, 1)};
 }
 
-// The steps join the batch, so that the layer runs once.
-Tensors apply_to_all_steps(const Layer& layer, LayerCall& call, int rules) {
+// The time axis is folded into the batch axis, so that the layer runs once.
+Tensors apply_to_all_steps(const Layer& layer, LayerCall& call, Library rules) {
   const auto join = [](const Tensor& x) {
     return reshape(x, Shape{x.dim(0) * x.dim(1)}.append(x.shape().drop_first(2)));
   };
   LayerCall all = inner_call(call, {});
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     all.inputs.push_back(join(call.inputs[i]));
-    const bool handed_on = call.masks[i].defined() && call.masks[i].rank() > (rules == kStepsOfKeras2 ? 1 : 2);
+    const bool handed_on = call.masks[i].defined() && call.masks[i].rank() > (rules == Library::Keras2 ? 1 : 2);
     all.masks.push_back(handed_on ? join(call.masks[i]) : Tensor());
   }
   const Shape leading = call.inputs[0].shape().slice(0, 2);
-  Tensors outputs = invoke(layer, all, rules != kStepsOfKeras3);
-  if (rules == kStepsOfKeras2 && state_of(layer).network && all.training && !all.shapes_only &&
+  Tensors outputs = invoke(layer, all, rules != Library::Keras3);
+  if (rules == Library::Keras2 && state_of(layer).network && all.training && !all.shapes_only &&
       gathers_statistics(layer)) {
     // Keras 2 runs a model once more to learn its mask, and that moves the statistics again.
     LayerCall again = inner_call(all, all.inputs, all.masks);
     invoke(layer, again);
   }
-  for (const Tensor& loss : all.losses) call.losses.push_back(rules == kStepsOfKeras3 ? loss * leading[1] : loss);
+  for (const Tensor& loss : all.losses) call.losses.push_back(rules == Library::Keras3 ? loss * leading[1] : loss);
   if (all.output_masks[0].defined()) call.output_masks = std::move(all.output_masks);
   for (Tensors* tensors : {&outputs, &call.output_masks}) {
     for (Tensor& x : *tensors) {
@@ -73,17 +70,20 @@ Tensors apply_to_all_steps(const Layer& layer, LayerCall& call, int rules) {
 }
 
 LayerFunction define_time_distributed(LayerSetup& setup, int) {
-  const int rules = choice_option(options_of(setup), "steps_of", {"tfjs", "keras2", "keras3"});
+  // Each library has its own rules for this layer's masks, losses and statistics.
+  const auto rules =
+      choice_option<Library>(options_of(setup), "steps_of",
+                             {{"tfjs", Library::Tfjs}, {"keras2", Library::Keras2}, {"keras3", Library::Keras3}});
   options_of(setup).ignore("layer");
   return [rules, layer = declare_sublayer(setup, "layer", false)](LayerCall& call) {
     for (const Tensor& x : call.inputs)
       require(x.rank() >= 3, "it takes a batch of sequences, but got the shape {}", x.shape());
-    const bool in_turn = rules == kStepsOfKeras3 && call.training && !call.shapes_only && gathers_statistics(layer);
+    const bool in_turn = rules == Library::Keras3 && call.training && !call.shapes_only && gathers_statistics(layer);
     Tensors outputs = in_turn ? apply_to_each_step(layer, call) : apply_to_all_steps(layer, call, rules);
     const Tensor& mask = call.masks[0];
-    if (rules == kStepsOfKeras3) {
+    if (rules == Library::Keras3) {
       call.output_masks = {mask};
-    } else if (call.output_masks.empty() && mask.defined() && (mask.rank() == 2 || rules == kStepsOfKeras2)) {
+    } else if (call.output_masks.empty() && mask.defined() && (mask.rank() == 2 || rules == Library::Keras2)) {
       call.output_masks = {mask.rank() == 2 ? mask : any(reshape(mask, {mask.dim(0), mask.dim(1), -1}), -1)};
     }
     return outputs;
@@ -118,10 +118,11 @@ Layer declare_direction(LayerSetup& setup, const std::string& direction) {
 }
 
 LayerFunction define_bidirectional(LayerSetup& setup, int) {
-  enum { kConcat, kSum, kMultiply, kAverage };
+  enum MergeMode : std::uint8_t { kConcat, kSum, kMultiply, kAverage };
   const ConfigReader& config = options_of(setup);
   const bool merges = !config.is_none("merge_mode");
-  const int mode = choice_option(config, "merge_mode", {"concat", "sum", "mul", "ave"});
+  const auto mode = choice_option<MergeMode>(
+      config, "merge_mode", {{"concat", kConcat}, {"sum", kSum}, {"mul", kMultiply}, {"ave", kAverage}});
   const Layer forward = declare_direction(setup, "forward");
   const Layer backward = declare_direction(setup, "backward");
   const bool sequences = state_of(forward).config.get_bool("return_sequences", false);
