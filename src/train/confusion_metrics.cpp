@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "train/comparison.h"
 #include "train/losses.h"
 #include "train/metric_sums.h"
 #include "train/names.h"

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string_view>
 
-#include "core/check.h"
 #include "train/library.h"
 #include "weft/json.h"
 #include "weft/train/objectives.h"
@@ -28,16 +27,13 @@ enum class Reduction : std::uint8_t {
   Sum,
   /// Divides by the sum of the sample weights.
   WeightedMean,
-  /// Keras descends the sum, and reports the mean.
+  /// Keras takes the gradient of the sum, and reports the mean.
   None,
 };
 Reduction reduction_of(const Loss& loss);
 
 /// Bool, for each sample: whether its class is not the ignored one. Undefined if the loss ignores none.
 Tensor counted_classes(const Loss& loss, const Tensor& y_true, const Tensor& y_pred);
-/// The cosine of the angle along `axis`.
-Tensor cosine_between(const Tensor& a, const Tensor& b, int axis, Library library);
-
 /// Whether TF.js's `compile` takes this name as a loss.
 bool is_tfjs_loss(std::string_view name);
 
@@ -49,17 +45,5 @@ struct NamedConfig {
 
 /// Reads a name, a Keras class, or the wrappers that Keras puts around a function.
 NamedConfig read_objective(const Json& json);
-
-struct Compared {
-  Tensor y_true;
-  Tensor y_pred;
-};
-
-/// Both as float32 of one shape, with a last axis to reduce.
-Compared align(const Check& check, const Tensor& y_true, const Tensor& y_pred);
-/// Class numbers as int32, in the shape of `y_pred` without its last axis.
-Tensor class_numbers(const Check& check, const Tensor& y_true, const Tensor& y_pred);
-/// `weights`, whose axes are the first ones of `values`, in the shape of `values`.
-Tensor spread_weights(const Check& check, const Tensor& weights, const Shape& values);
 
 }  // namespace weft::train

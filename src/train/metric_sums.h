@@ -1,6 +1,7 @@
 // What the definitions of the metrics share.
 #pragma once
 
+#include "train/comparison.h"
 #include "train/losses.h"
 #include "weft/ops/creation.h"
 

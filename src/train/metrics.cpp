@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "train/class_metrics.h"
+#include "train/comparison.h"
 #include "train/confusion_metrics.h"
 #include "train/losses.h"
 #include "train/metric_sums.h"
@@ -96,7 +97,7 @@ SampleFunction sample_metric(const std::string& key, const ConfigReader& config,
   }
   if (key == "pearsoncorrelation" || key == "concordancecorrelation")
     return correlation(key[0] == 'c', config.get_int("axis", -1));
-  // The loss of this name, which has a reduction, is the negative.
+  // Keras has a loss of this name too, with the opposite sign. Only the config of that has a reduction.
   if (key == "cosinesimilarity" && !config.json().contains("reduction")) {
     return [library, axis = config.get_int("axis", -1)](const Tensor& y_true, const Tensor& y_pred) {
       const auto [t, p] = align(Check{"cosine_similarity"}, y_true, y_pred);
@@ -136,7 +137,8 @@ void define_loss_metric(Metric& metric, const Loss& loss, bool is_loss_object, L
     }
     const Tensor sums = mean_sums(values, weights, is_loss_object ? Library::Tfjs : library);
     if (!is_loss_object || reduction_of(loss) == Reduction::None) return sums;
-    // Such an object gives one number for the batch, and without weights all batches count the same.
+    // A loss object that serves as a metric gives one number for the batch, and without weights all batches count the
+    // same.
     const Tensors parts = unstack(sums);
     const Tensor count = given.defined() ? sum(cast(given, DType::Float32)) : 1.0f;
     return stack({(loss.sum_over_batch ? parts[0] : div_no_nan(parts[0], parts[1])) * count, count});
@@ -171,7 +173,7 @@ void define_r2(Metric& metric, const ConfigReader& config) {
   };
 }
 
-/// What `Metric::sums` holds for a built-in metric, by which it is known again.
+/// What `Metric::sums` holds for a built-in metric. `std::function::target` finds it again, with its config.
 struct BuiltinMetric {
   NamedConfig source;
   decltype(Metric::sums) sums;

@@ -4,6 +4,7 @@
 #include "data/shuffling.h"
 #include "data/stream.h"
 #include "engine/random_scope.h"
+#include "train/comparison.h"
 #include "train/losses.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/math.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "train/comparison.h"
 #include "train/losses.h"
 #include "weft/autodiff.h"
 #include "weft/ops/logic.h"
