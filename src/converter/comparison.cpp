@@ -9,7 +9,7 @@
 namespace weft::converter {
 namespace {
 
-Tensor made_up(const TensorType& type, std::uint64_t seed) {
+Tensor test_input(const TensorType& type, std::uint64_t seed) {
   if (type.dtype == DType::String) return broadcast_to(tensor({std::string("The cat, 1")}, Shape{}), type.shape);
   // 0 and 1 are valid as indices, tokens, masks and pixels alike.
   const Tensor values = random_uniform(type.shape, 0, 1, seed);
@@ -34,7 +34,7 @@ std::string difference(const CompiledFunction::Body& function, const GraphModel&
   Tensors inputs, narrow, expected;
   std::string shapes;
   for (const TensorType& type : sample) {
-    inputs.push_back(made_up(type, inputs.size() + 1));
+    inputs.push_back(test_input(type, inputs.size() + 1));
     narrow.push_back(cast(inputs.back(), tfjs_dtype(type.dtype)));
     shapes += fmt::format("{}{}", shapes.empty() ? "" : ", ", type.shape);
   }

@@ -46,7 +46,7 @@ Value magnitude(Builder& graph, const Value& x) {
   return x.dtype == DType::Float32 ? apply(graph, "Abs", {x}) : apply(graph, "Maximum", {x, apply(graph, "Neg", {x})});
 }
 
-// TF.js fails on a BitwiseAnd in a graph, so this takes the numbers apart.
+// TF.js fails on a BitwiseAnd in a graph, so this splits the numbers into bits and multiplies those.
 Value common_bits(Builder& graph, const Value& a, const Value& b) {
   std::vector<std::int32_t> powers = {1};
   while (powers.size() < 31) powers.push_back(powers.back() * 2);
@@ -184,7 +184,7 @@ Value wrapped_quotient(Builder& graph, const Value& wrapped, const Value& rough,
   };
   const Value ratio = apply(graph, "RealDiv", {rough, convert(graph, divisor, DType::Float32)});
   const Value estimate = convert(graph, ratio, DType::Int32);
-  // What the estimate leaves over is small, so the wrapping cancels in it.
+  // The true remainder of the estimate fits in int32, so it is exact although both of its terms may have wrapped.
   const Value down = apply(graph, "AddV2", {estimate, apply(graph, "FloorDiv", {remainder(estimate), divisor})});
   const Value zero = number(0, DType::Int32);
   const Value rounds_up =

@@ -1,4 +1,4 @@
-// For a TensorFlow graph that cannot be traced, as its course or its shapes depend on the data.
+// For a TensorFlow graph that cannot be traced, as its control flow or its shapes depend on the data.
 #pragma once
 
 #include "weft/graph_model.h"

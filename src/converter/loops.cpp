@@ -30,7 +30,7 @@ struct LoopParts {
   }
 };
 
-/// This and the next give a value for each of `wanted`.
+/// `unrolled` and `as_while` give a value for each of `wanted`.
 Values unrolled(Builder& graph, const LoopParts& loop) {
   const std::int64_t steps = loop.steps[0];
   const std::size_t count = loop.states.size();
@@ -61,7 +61,7 @@ Values as_while(Builder& graph, const LoopParts& loop) {
   Values carried = {graph.size(0), graph.size(loop.steps)};
   const std::size_t first_state = carried.size();
   carried.insert(carried.end(), loop.states.begin(), loop.states.end());
-  // These start with a row of zeros, and have no shape that could be noted.
+  // The stacked results start with a row of zeros, which is cut off after the loop.
   for (std::size_t i = count; i < loop.wanted.size(); ++i) {
     const TracedNode row{loop.bodies, loop.wanted[i]};
     const DType dtype = row->dtype() == DType::Complex64 ? DType::Float32 : tfjs_dtype(row->dtype());

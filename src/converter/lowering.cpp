@@ -288,7 +288,7 @@ class Lowering {
         return fft(graph_, in[0], node->as<FftAttrs>().inverse);
       default:
         if (is_check(node.in(0))) return checked(node, in[0]);
-        if (const SpelledOp* op = spelled_op(node.in(0))) return op->spell(graph_, in[0], shape);
+        if (const TfjsOnlyOp* op = tfjs_only_op(node.in(0))) return op->emit(graph_, in[0], shape);
         fail("TF.js has no op for {}", name_of(node.in(0)));
     }
   }

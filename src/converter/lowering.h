@@ -27,11 +27,11 @@ struct TracedNode {
   Sizes shape() const;
 };
 
-/// The function of a Host kernel that stands for some of TF.js's nodes, and never runs.
-struct SpelledOp {
-  using Spell = std::function<Value(Builder& graph, const Value& input, const Sizes& shape)>;
+/// The function of a Host kernel that never runs. It marks a place in the trace where `emit` adds TF.js's nodes.
+struct TfjsOnlyOp {
+  using Emit = std::function<Value(Builder& graph, const Value& input, const Sizes& shape)>;
 
-  Spell spell;
+  Emit emit;
   /// The largest value that it gives.
   std::int64_t highest;
 
@@ -41,8 +41,8 @@ struct SpelledOp {
 };
 
 /// Null for any other operation.
-inline const SpelledOp* spelled_op(const Operation& op) {
-  return op.is(Prim::Host) ? op.as<HostAttrs>().kernel->run.target<SpelledOp>() : nullptr;
+inline const TfjsOnlyOp* tfjs_only_op(const Operation& op) {
+  return op.is(Prim::Host) ? op.as<HostAttrs>().kernel->run.target<TfjsOnlyOp>() : nullptr;
 }
 
 /// Gives the values of the `wanted` nodes. Throws `SizeError` unless the traces differ only in sizes.

@@ -90,14 +90,14 @@ Value reshape(Builder& graph, const Value& x, const Sizes& shape) {
     return result;
   }
   // TF.js works out one size by itself.
-  Sizes spelled = shape;
-  auto left_out = std::find_if(spelled.begin(), spelled.end(), [&](const Size& size) { return !graph.knows(size); });
-  if (left_out == spelled.end())
-    left_out = std::find_if(spelled.begin(), spelled.end(), [](const Size& size) { return !size.is_fixed(); });
-  if (left_out != spelled.end()) *left_out = -1;
+  Sizes written = shape;
+  auto left_out = std::find_if(written.begin(), written.end(), [&](const Size& size) { return !graph.knows(size); });
+  if (left_out == written.end())
+    left_out = std::find_if(written.begin(), written.end(), [](const Size& size) { return !size.is_fixed(); });
+  if (left_out != written.end()) *left_out = -1;
   Value source = x;
   if (!x.unshaped.empty()) source.node = x.unshaped;
-  Value result = moved(graph, "Reshape", {source, graph.sizes(spelled)}, shape);
+  Value result = moved(graph, "Reshape", {source, graph.sizes(written)}, shape);
   result.unshaped = source.node;
   return result;
 }
@@ -124,11 +124,11 @@ Value slice(Builder& graph, const Value& x, Sizes begin, const Sizes& shape, Int
   const Ints backwards = turn_forwards(steps, shape.size());
   for (const std::int64_t axis : backwards) begin[axis] = x.shape[axis] - 1 - begin[axis];
   Value result = reverse(graph, x, backwards);
-  Sizes runs, spelled;
+  Sizes runs, written;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Size room = x.shape[axis] - begin[axis];
     runs.push_back(run_length(room, shape[axis], steps[axis]));
-    spelled.push_back(runs.back() == room ? -1 : runs.back());
+    written.push_back(runs.back() == room ? -1 : runs.back());
   }
   if (runs != x.shape) {
     const std::optional<Shape> start = fixed_shape(begin), size = fixed_shape(runs);
@@ -136,7 +136,7 @@ Value slice(Builder& graph, const Value& x, Sizes begin, const Sizes& shape, Int
       return *clipped;
     result = result.constant.defined() && start && size
                  ? constant(weft::slice(result.constant, *start, *size))
-                 : moved(graph, "Slice", {result, graph.sizes(begin), graph.sizes(spelled)}, runs);
+                 : moved(graph, "Slice", {result, graph.sizes(begin), graph.sizes(written)}, runs);
   }
   if (runs == shape) return result;
   refuse_strings(x, "take every other of some");

@@ -91,7 +91,7 @@ TfjsObjections tfjs_objections(const GraphModel& model) {
   const auto has = [&](std::string_view suffix) {
     return std::any_of(nodes.begin(), nodes.end(), [&](const tf::NodeDef* node) { return node->op.ends_with(suffix); });
   };
-  // It frees what a function has put in a list when that function ends.
+  // TF.js frees what a function has put in a list when that function ends.
   if (has("While") && (has("TensorListSetItem") || has("TensorListPushBack")))
     objections.wrong.emplace_back("While with a TensorList");
   return objections;

@@ -36,7 +36,8 @@ class Recorder final : public RecordListener {
     Tensor output;
   };
 
-  /// Null for a leaf. What was hidden from listeners still has its inputs, if it is traced.
+  /// The op that made the value, and its inputs. Null for a leaf. An op that was recorded while listeners were paused
+  /// is read from its node.
   std::pair<const Operation*, std::span<const Tensor>> source_of(const Tensor& value) const {
     const Node& node = Node::of(value);
     const auto found = recorded_.find(&node);

@@ -35,7 +35,7 @@ bool fit_line(const Size& size, const Size& term, SizeFormula& formula) {
 }
 
 /// The same with rounding, as for a strided slice. The traces must leave no doubt about the offset.
-bool fit_steps(const Size& size, const Size& term, SizeFormula& formula) {
+bool fit_floor(const Size& size, const Size& term, SizeFormula& formula) {
   constexpr std::int64_t kLargestDivisor = 8;
   const auto [low, high] = extreme_traces(term);
   const double slope = static_cast<double>(size[high] - size[low]) / static_cast<double>(term[high] - term[low]);
@@ -108,7 +108,7 @@ std::optional<SizeFormula> find_formula(const Size& size, const Sizes& known) {
   for (std::size_t a = 0; a < known.size(); ++a) {
     if (SizeFormula formula{{a}}; fit_line(size, known[a], formula) && formula.divisor == 1) return formula;
   }
-  for (const auto fit : {fit_line, fit_steps}) {
+  for (const auto fit : {fit_line, fit_floor}) {
     for (std::size_t a = 0; a < known.size(); ++a) {
       if (SizeFormula formula{{a}}; fit(size, known[a], formula)) return formula;
     }

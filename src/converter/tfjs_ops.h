@@ -1,4 +1,4 @@
-// weft's primitives, spelled with TF.js's ops. Where one of those is wrong for some arguments, others stand in for it.
+// weft's primitives, written with TF.js's ops. An op that TF.js gets wrong for some arguments is composed from others.
 #pragma once
 
 #include "converter/builder.h"

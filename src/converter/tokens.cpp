@@ -17,8 +17,8 @@ using layer_impl::TokenRule;
 using Bounds = std::pair<std::int64_t, std::int64_t>;
 
 /// A node that gives int32 positions from 0 to `highest`.
-Tensor record_positions(const Tensor& x, const Shape& shape, std::int64_t highest, SpelledOp::Spell spell) {
-  const auto kernel = std::make_shared<const HostKernel>(HostKernel{"Tokens", SpelledOp{std::move(spell), highest}});
+Tensor record_positions(const Tensor& x, const Shape& shape, std::int64_t highest, TfjsOnlyOp::Emit emit) {
+  const auto kernel = std::make_shared<const HostKernel>(HostKernel{"Tokens", TfjsOnlyOp{std::move(emit), highest}});
   return record({Prim::Host, {shape, DType::Int32}, HostAttrs{kernel}}, {x});
 }
 
@@ -26,7 +26,8 @@ std::int64_t highest_position(const TokenRule& rule) {
   return rule.first_bucket + rule.buckets + std::ssize(rule.listed);
 }
 
-/// An error now would count as one of the layer's, for inputs of these sizes.
+/// Fails only when the trace is lowered. An error during tracing would be taken to mean that the model refuses these
+/// sizes, and other sizes would be tried.
 Tensor record_refusal(const Tensor& x, const Shape& shape, const char* reason) {
   return record_positions(x, shape, 0, [reason](Builder&, const Value&, const Sizes&) -> Value { fail("{}", reason); });
 }
@@ -80,7 +81,7 @@ std::optional<Bounds> bounds_of(const Tensor& x, int depth = 0) {
     const Tensor wide = cast(x, DType::Int64);
     return Bounds(min(wide).item<std::int64_t>(), max(wide).item<std::int64_t>());
   }
-  if (const SpelledOp* op = spelled_op(node)) return Bounds(0, op->highest);
+  if (const TfjsOnlyOp* op = tfjs_only_op(node)) return Bounds(0, op->highest);
   const auto of = [&](int input) { return bounds_of(node.inputs[input], depth + 1); };
   if (node.is(Prim::Cast) || node.is(Prim::Reshape) || node.is(PrimKind::View)) return of(0);
   if (node.is(BinaryOp::Mod))

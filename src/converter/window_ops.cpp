@@ -27,13 +27,13 @@ bool pads_as_same(const FreeWindow& given, const Value& x, const Sizes& shape) {
     const int stride = window.stride[axis];
     if (out != (in + (stride - 1)) / stride) return false;
     const Size total = (out - 1) * stride + reach(window, axis) - in;
-    // For volumes, TF.js goes on with a negative amount.
+    // In three dimensions, TF.js does not raise a negative amount of padding to 0.
     if (pads[axis] != larger(total, 0) / 2 || (spatial_rank(x) == 3 && reach(window, axis) < stride)) return false;
   }
   return true;
 }
 
-/// `x` with the padding around it that a window without any needs, to give this shape.
+/// Pads `x` explicitly, so that the window gives this shape with VALID padding.
 Value padded_for_window(Builder& graph, const FreeWindow& given, const Value& x, const Sizes& shape, double fill) {
   const auto& [window, pads] = given;
   Sizes begin(x.shape.size(), 0), padded = x.shape;
@@ -93,7 +93,7 @@ Value convolve(Builder& graph, const FreeWindow& window, int groups, const Value
     return concat(graph, parts, rank + 1);
   }
   if (exceeds_one(window.window.stride) && exceeds_one(window.window.dilation)) {
-    // TF.js takes only one of the two.
+    // TF.js takes strides or dilations but not both, so the strides become a slice of the result.
     FreeWindow dense = window;
     dense.window.stride = {1, 1, 1};
     Sizes all = shape;

@@ -107,7 +107,8 @@ void answer_parent(std::string_view input, const platform::ToParent& write) {
   }
 }
 
-/// Before the program's own constructors, none of which may run in the child.
+/// The child is the parent's own program, started again. Priority 101 is the earliest, so this runs before the
+/// program's own constructors, none of which may run in the child.
 [[gnu::constructor(101)]] void take_over_in_child() {
   if (platform::environment(kChildVariable)) platform::serve_parent(answer_parent);
 }

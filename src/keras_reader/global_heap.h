@@ -24,7 +24,7 @@ class GlobalHeap {
 
   std::string_view file_;
   std::map<std::uint64_t, Collection> collections_;
-  /// Neither collections nor strings overlap in a sound file, so each total is bounded by its size.
+  /// Neither collections nor strings overlap in a valid file, so each total is bounded by its size.
   std::uint64_t collection_bytes_ = 0;
   std::uint64_t text_bytes_ = 0;
 };

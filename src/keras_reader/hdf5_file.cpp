@@ -55,8 +55,8 @@ struct DatasetCollector {
 
 Shape dataset_shape(hid_t dataset, const std::string& path) {
   const Hdf5Handle space(H5Dget_space(dataset), path);
-  std::vector<hsize_t> dims(sound(H5Sget_simple_extent_ndims(space), path));
-  sound(H5Sget_simple_extent_dims(space, dims.data(), nullptr), path);
+  std::vector<hsize_t> dims(hdf5_checked(H5Sget_simple_extent_ndims(space), path));
+  hdf5_checked(H5Sget_simple_extent_dims(space, dims.data(), nullptr), path);
   Shape shape(dims);
   require(shape.elements() <= limits().tensor_bytes / 4, "{} has the shape {}, which exceeds limits().tensor_bytes",
           path, shape);
@@ -84,11 +84,11 @@ Hdf5File::~Hdf5File() { H5Fclose(file_); }
 bool Hdf5File::has_group(const std::string& path) const { return H5Lexists(file_, path.c_str(), H5P_DEFAULT) > 0; }
 
 std::vector<std::string> Hdf5File::strings(const std::string& group, const std::string& name) {
-  if (sound(H5Aexists_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT), group) == 0) return {};
+  if (hdf5_checked(H5Aexists_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT), group) == 0) return {};
   const Hdf5Handle attribute(H5Aopen_by_name(file_, group.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT), name);
   const Hdf5Handle type(H5Aget_type(attribute), name);
   const Hdf5Handle space(H5Aget_space(attribute), name);
-  const auto count = static_cast<std::size_t>(sound(H5Sget_simple_extent_npoints(space), name));
+  const auto count = static_cast<std::size_t>(hdf5_checked(H5Sget_simple_extent_npoints(space), name));
   if (count == 0) return {};
   const std::size_t width = H5Tget_size(type);
   require(H5Tget_class(type) == H5T_STRING && width > 0 && count <= file_bytes_ / width, "the attribute {} is not text",
@@ -96,11 +96,11 @@ std::vector<std::string> Hdf5File::strings(const std::string& group, const std::
   std::vector<std::string> values;
   if (H5Tis_variable_str(type) > 0) {
     std::vector<HeapReference> references(count);
-    sound(H5Aread(attribute, heap_reference_type(), references.data()), name);
+    hdf5_checked(H5Aread(attribute, heap_reference_type(), references.data()), name);
     for (const HeapReference& reference : references) values.emplace_back(heap_.text(reference));
   } else {
     std::string padded(count * width, '\0');
-    sound(H5Aread(attribute, type, padded.data()), name);
+    hdf5_checked(H5Aread(attribute, type, padded.data()), name);
     for (std::size_t at = 0; at < padded.size(); at += width)
       values.emplace_back(&padded[at], strnlen(&padded[at], width));
   }
@@ -144,17 +144,17 @@ Hdf5Array Hdf5File::read(const std::string& path) {
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_FLOAT && H5Tget_size(type) == sizeof(double)) {
     std::vector<double> doubles(count);
-    sound(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, doubles.data()), path);
+    hdf5_checked(H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, doubles.data()), path);
     return {shape, {}, std::move(doubles)};
   }
   std::vector<float> values(count);
   if (kind == H5T_OPAQUE && H5Tget_size(type) == 2) {  // How Keras stores bfloat16.
     std::vector<std::uint16_t> upper_halves(count);
-    sound(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, upper_halves.data()), path);
+    hdf5_checked(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, upper_halves.data()), path);
     for (std::int64_t i = 0; i < count; ++i) values[i] = std::bit_cast<float>(std::uint32_t{upper_halves[i]} << 16);
   } else {
     require(kind == H5T_FLOAT || kind == H5T_INTEGER, "{} does not hold numbers", path);
-    sound(H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()), path);
+    hdf5_checked(H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()), path);
   }
   return {shape, std::move(values)};
 }

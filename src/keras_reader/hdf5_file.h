@@ -14,7 +14,7 @@ namespace weft::keras_reader {
 struct Hdf5Array {
   Shape shape;
   std::vector<float> values;
-  /// In place of those, if the file has doubles.
+  /// Holds the values instead, if the file has doubles.
   std::vector<double> doubles;
 };
 

@@ -8,14 +8,14 @@ namespace weft::keras_reader {
 
 /// Passes a result of the library on, unless it stands for a failure.
 template <class T>
-T sound(T result, std::string_view what) {
+T hdf5_checked(T result, std::string_view what) {
   require(result >= 0, "the HDF5 data is damaged: {} cannot be read", what);
   return result;
 }
 
 class Hdf5Handle {
  public:
-  Hdf5Handle(hid_t id, std::string_view what) : id_(sound(id, what)) {}
+  Hdf5Handle(hid_t id, std::string_view what) : id_(hdf5_checked(id, what)) {}
   Hdf5Handle(const Hdf5Handle&) = delete;
   Hdf5Handle& operator=(const Hdf5Handle&) = delete;
   ~Hdf5Handle() { H5Idec_ref(id_); }

@@ -31,7 +31,7 @@ enum class Record : std::uint8_t {
   Place,
 };
 
-/// Far more than a sound file of this size needs, even if it is compressed.
+/// Far more than a valid file of this size needs, even if it is compressed.
 constexpr std::int64_t seconds_to_read(std::int64_t file_bytes) { return 5 + 4 * (file_bytes >> 20); }
 
 /// Does nothing. A program that calls it has the reader linked in, and so can be its own child.

@@ -102,7 +102,8 @@ struct Layer::State {
   std::function<void(const ConfigReader& arguments)> read_arguments;
   /// For each source of noise that has a seed: how many calls have drawn from it.
   std::vector<Variable> draw_counts;
-  /// Set in a stateful layer: its states. `make` adds those that its last call for shapes showed it to lack.
+  /// Set in a stateful layer, and gives its states. With `make`, it first makes the missing ones, in the shapes that
+  /// its last call with `shapes_only` found.
   std::function<std::vector<Variable>(bool make)> carried_states;
   std::vector<std::shared_ptr<Parameter::State>> parameters;
   std::vector<layer_impl::Sublayer> sublayers;
@@ -114,7 +115,7 @@ namespace layer_impl {
 
 inline Layer::State& state_of(const Layer& layer) { return Layer::State::of(layer); }
 
-/// Those of `sublayers` stand in for the ones that the config describes under the same keys.
+/// `sublayers` are used in place of the layers that the config describes under the same keys.
 Layer make_layer(std::string_view class_name, Json config, std::vector<Sublayer> sublayers = {});
 
 /// The keys of a config that a layer of this class has no use for.
@@ -132,7 +133,7 @@ Parameter declare_weight(LayerSetup& setup, const ConfigReader& config, std::str
 /// The layer that the config describes under `key`.
 Layer declare_sublayer(LayerSetup& setup, const std::string& key, bool named = true);
 
-/// While a layer's definition runs: the library whose numbers the layers that it makes are to give.
+/// While a custom layer's definition runs, the layers that it makes follow the library that saved the model.
 class SublayerLibraryScope {
  public:
   explicit SublayerLibraryScope(const Json& config);
@@ -140,7 +141,7 @@ class SublayerLibraryScope {
   SublayerLibraryScope& operator=(const SublayerLibraryScope&) = delete;
   ~SublayerLibraryScope();
 
-  /// Adds the options that make a new layer do so.
+  /// Adds to the config of a new layer the options that give that library's results.
   static void apply_to(std::string_view class_name, Json& config);
 
  private:
@@ -173,7 +174,7 @@ std::vector<Layer> layers_within(const Layer& layer);
 std::vector<Variable> draw_counts_of(const Layer& layer);
 /// Of the stateful layers within this one. Each once.
 std::vector<Variable> carried_states_of(const Layer& layer, bool make = false);
-/// Each once.
+/// The weights of this layer and of all within it. A shared one is listed once.
 std::vector<Parameter::State*> parameters_of(const Layer& layer);
 
 }  // namespace layer_impl

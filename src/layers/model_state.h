@@ -44,7 +44,7 @@ struct LayersModel::State {
   std::vector<ModelWeight> weights() const;
   /// What stateful layers carry from one call to the next, in the order of the layers. `build` makes them.
   std::vector<Variable> recurrent_states() const;
-  /// Their keys, if Keras was given a dict, and else the layers behind them.
+  /// The outputs' keys if Keras was given a dict, and else the names of the layers that give them.
   std::vector<std::string> output_names() const;
 
   /// The graph, as a layer.

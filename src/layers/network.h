@@ -15,7 +15,7 @@ struct Port {
   std::size_t output = 0;
 };
 
-/// One application of a layer, or an input of the model.
+/// One application of a layer, which Keras calls a node, or an input of the model.
 struct LayerNode {
   Layer layer;
   std::vector<Port> inputs;
@@ -46,11 +46,11 @@ struct Network {
   std::unordered_set<std::string_view> names;
   /// See text_nodes.h.
   struct Text {
-    /// Those that may read strings, ascending.
+    /// The nodes that may read strings, ascending.
     std::vector<std::size_t> nodes;
     /// For each node of the network: whether it, or one that it depends on, has weights.
     std::vector<bool> follow_weights;
-    /// They cannot run apart from the others, so each call records the whole model anew.
+    /// The nodes that read text cannot run apart from the others, so each call records the whole model anew.
     bool needs_interpreting = false;
   } text;
 

@@ -96,7 +96,7 @@ CompiledFunction plan_for(const LayersModel::State& model, const Request& reques
   return function;
 }
 
-Tensors answer(const LayersModel::State& model, Request request, const std::vector<std::string>& outputs) {
+Tensors run_request(const LayersModel::State& model, Request request, const std::vector<std::string>& outputs) {
   const Network& network = network_of(model.layer);
   if (prepare_for_plan(network, request, outputs)) return plan_for(model, request, outputs)(request.values);
   const LayerCall call{.inputs = placed_inputs(network, request.positions, request.values)};
@@ -119,7 +119,7 @@ Tensors LayersModel::predict(const Tensors& inputs) const {
   Check{name()}(inputs.size() == count, "the model takes {} inputs, but was given {}", count, inputs.size());
   layer_impl::Request request{.values = inputs};
   for (std::size_t i = 0; i < count; ++i) request.positions.push_back(i);
-  return layer_impl::answer(*state_, std::move(request), {});
+  return layer_impl::run_request(*state_, std::move(request), {});
 }
 
 Tensor LayersModel::predict(const Tensor& input) const {
@@ -153,7 +153,8 @@ Tensors LayersModel::predict(const Tensors& inputs, std::int64_t batch_size) con
 }
 
 Tensors LayersModel::execute(const NamedTensors& inputs, const std::vector<std::string>& outputs) const {
-  return layer_impl::answer(*state_, layer_impl::request_of(layer_impl::network_of(state_->layer), inputs), outputs);
+  return layer_impl::run_request(*state_, layer_impl::request_of(layer_impl::network_of(state_->layer), inputs),
+                                 outputs);
 }
 
 std::string LayersModel::describe_plan(const NamedTensors& inputs, const std::vector<std::string>& outputs,

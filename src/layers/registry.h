@@ -36,7 +36,7 @@ std::span<const LayerClass> reshaping_classes();
 std::span<const LayerClass> text_classes();
 std::span<const LayerClass> wrapper_classes();
 
-/// Before a class, this says that the layer is the own of the front end which hosts the model.
+/// Starts the class name of a layer that is defined in JavaScript, which the engine cannot call. See hosted/.
 inline constexpr std::string_view kHostClassPrefix = "Host>";
 
 /// Empty if there is none. A registered class comes before a built-in one.

@@ -12,11 +12,7 @@ Tensors inputs_with_sizes(const Network& network, std::int64_t batch, std::int64
     const TensorInfo info = network.known_input(i);
     require(info.shape.has_value(),
             "the shape of input {} is not known: start the model with layers::input, or call it", info.name);
-    Shape shape = *info.shape;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] < 0) shape[axis] = axis == 0 ? batch : size;
-    }
-    inputs.push_back(placeholder(shape, info.dtype));
+    inputs.push_back(placeholder(with_open_sizes(*info.shape, batch, size), info.dtype));
   }
   return inputs;
 }
@@ -54,7 +50,8 @@ int most_open_axes(const Network& network) {
   return most;
 }
 
-// Large enough for deep stacks of strides, and divisible by them. Volumes get less, to stay within the limits.
+// The size that an open axis is traced with.
+// It is large enough for deep stacks of strides, and divisible by them. Volumes get less, to stay within the limits.
 std::int64_t trial_size(const Network& network) { return most_open_axes(network) < 3 ? 256 : 32; }
 
 }  // namespace
@@ -66,6 +63,13 @@ Tensor placeholder(const Shape& shape, DType dtype) {
   Tensor tensor = Node::pending({.prim = Prim::Input, .type = type}, {});
   Node::of(tensor).trace = 1;
   return tensor;
+}
+
+Shape with_open_sizes(Shape shape, std::int64_t batch, std::int64_t size) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] < 0) shape[axis] = axis == 0 ? batch : size;
+  }
+  return shape;
 }
 
 void open_what_differs(Shape& shape, const Shape& other) {
@@ -85,7 +89,7 @@ Tensors placeholder_inputs(const Network& network) { return inputs_with_sizes(ne
 
 std::vector<NodeShapes> try_trace_shapes(const Network& network) {
   if (!knows_inputs(network)) return {};
-  // An op may also hold the size of the batch.
+  // The arguments of an "Op" layer may fix the batch size, so such a model may fail on the sizes that are tried.
   const bool has_ops = std::any_of(network.layers.begin(), network.layers.end(),
                                    [](const Layer& layer) { return layer.class_name() == "Op"; });
   if (most_open_axes(network) == 0 && !has_ops) return trace_shapes(network);

@@ -14,6 +14,9 @@ struct NodeShapes {
 /// A tensor that ops can be recorded on, but whose value cannot be read.
 Tensor placeholder(const Shape& shape, DType dtype);
 
+/// `shape`, with `batch` for an open first size and `size` for any other open one.
+Shape with_open_sizes(Shape shape, std::int64_t batch, std::int64_t size);
+
 /// Placeholders for the inputs, with some size wherever the model leaves one open.
 Tensors placeholder_inputs(const Network& network);
 
@@ -25,7 +28,8 @@ bool knows_inputs(const Network& network);
 std::vector<NodeShapes> trace_shapes(const Network& network);
 /// The same, but empty if an input's shape is unknown, or leaves sizes open that the layers turn out to need.
 std::vector<NodeShapes> try_trace_shapes(const Network& network);
-/// Why the model runs on none of the inputs that are tried. Empty if it does, or if other sizes may yet fit.
+/// The error that the model gives on placeholders of every size that is tried. Empty if one of them fits, or if an
+/// input leaves sizes open, since other sizes may then fit.
 std::string trace_failure(const Network& network);
 /// Makes the model's missing weights, if it knows its inputs.
 void ensure_built(const Layer& model);

@@ -16,7 +16,7 @@ struct TextResults {
 };
 
 /// Runs those of the nodes that `wanted` depends on. If the rest fits a plan, the strings among `inputs` are replaced
-/// with a number that nothing reads.
+/// with a dummy number, since a plan takes no strings.
 TextResults run_text_nodes(const Network& network, std::span<Tensor> inputs, const std::vector<Port>& wanted,
                            bool training);
 

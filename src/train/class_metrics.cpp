@@ -30,7 +30,8 @@ void define_f_score(Metric& metric, double beta, const ConfigReader& config) {
     const auto [t, p] = align(
         check, holds_class_numbers(y_true, y_pred) ? one_hot(class_numbers(check, y_true, y_pred), classes) : y_true,
         y_pred);
-    // Keras's class takes a single output for the likeliest one, and so for a positive. A bare name does better.
+    // Keras's class picks the largest output, so a single output always counts as positive. A metric that is given by
+    // its bare name compares a single output with 0.5 instead.
     const Tensor chosen = !threshold.empty()             ? p > threshold[0]
                           : classes == 1 && !has_options ? p > 0.5f
                                                          : logical_and(p >= max(p, -1, true), abs(p) > 1e-9f);

@@ -17,7 +17,7 @@ namespace {
 
 constexpr Check kOptimizerCheck{"optimizer"};
 
-/// An undefined condition holds.
+/// An undefined condition counts as true.
 void replace_if(const Tensor& condition, Tensor& value, const Tensor& next) {
   value = condition.defined() ? where(condition, next, value) : next;
 }
@@ -48,7 +48,7 @@ void follow_average(const Averaging& averaging, const Tensor& updates, const Ten
   replace_if(finite, value, where((updates + 1) % averaging.overwrite_every == 0, average, value));
 }
 
-Variable bookkeeping(const Tensor& value) { return Variable(value, {.trainable = false}); }
+Variable untrained_variable(const Tensor& value) { return Variable(value, {.trainable = false}); }
 
 /// The factor that brings a norm down to `limit`, or 1 if it is within it.
 Tensor shrink_factor(const Tensor& sum_of_squares, float limit) { return limit / maximum(sqrt(sum_of_squares), limit); }
@@ -75,8 +75,8 @@ Optimizer::State::State(UpdateRule update_rule, Schedule rate_schedule, const Cl
     : rule(std::move(update_rule)),
       schedule(std::move(rate_schedule)),
       clip(limits),
-      rate(bookkeeping(rule.config.get_number("learningRate"))),
-      iterations(bookkeeping(0)) {}
+      rate(untrained_variable(rule.config.get_number("learningRate"))),
+      iterations(untrained_variable(0)) {}
 
 std::vector<Tensors> Optimizer::State::claim(const std::vector<Variable>& variables,
                                              std::vector<SavedSlots>& saved) const {
@@ -123,7 +123,7 @@ void Optimizer::State::adopt(const std::vector<Variable>& variables) {
   for (std::size_t i = 0; i < newcomers.size(); ++i) {
     positions[newcomers[i].id()] = slots.size();
     slots.push_back({newcomers[i]});
-    for (const Tensor& value : starts[i]) slots.back().values.push_back(bookkeeping(value));
+    for (const Tensor& value : starts[i]) slots.back().values.push_back(untrained_variable(value));
   }
   slots_ = std::move(slots);
   positions_ = std::move(positions);

@@ -9,7 +9,7 @@
 
 namespace weft::train {
 
-/// A variable's part in a step.
+/// One variable in an optimizer's step: its value, its gradient and its slots.
 struct VariableUpdate {
   Tensor value;
   Tensor grad;

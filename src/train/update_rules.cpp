@@ -208,7 +208,7 @@ UpdateRule make_update_rule(std::string_view class_name, Json config) {
                            "the steps of gradient accumulation must be positive, got {}", rule.accumulation_steps);
     if (rule.accumulation_steps > 1) rule.slots.push_back({"accumulated"});
     rule.skips_non_finite = settings.flag("skipsNonFinite");
-    // The first four are the optimizer's, and not its rule's.
+    // The optimizer reads the schedule and the clipping itself, and "asKeras" matters only to some rules.
     reader.ignore("schedule clipValue clipNorm globalClipNorm asKeras");
     reader.finish();
     return rule;

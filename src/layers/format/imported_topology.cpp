@@ -14,7 +14,7 @@
 namespace weft::layer_impl {
 namespace {
 
-/// Its earliest files name no version, but their layers have options that no later one has.
+/// Keras 1's earliest files name no version, but their layers have options that no later one has.
 bool is_of_keras1(const std::string& version, const Json& description) {
   if (!version.empty()) return version.starts_with("1.") || version.starts_with("0.");
   const Json::Array& layers = described_layers(description);

@@ -164,7 +164,7 @@ void adopt_keras_assets(Json& model, const std::map<std::string, std::string>& t
                         std::vector<io::Weight>& weights) {
   AssetReader reader(texts, weights);
   reader.visit(model, "");
-  // The other idf_weights repeat those, or the config's.
+  // Any idf_weights that are left over repeat ones that are now in a config.
   std::erase_if(weights, [&](const io::Weight& weight) {
     return weight.name.ends_with("vars/idf_weights") || reader.taken_weights.contains(weight.name);
   });

@@ -10,7 +10,7 @@ void update_layer(Json& description, const Layer& layer) {
   Json& config = *description.find("config");
   if (!parameters_of(layer).empty() && layer.trainable() != config.get_bool("trainable", true))
     config.set("trainable", layer.trainable());
-  // The weights of the padding came from the weights' file, and a config lists none.
+  // idf_weights from the weights' file also cover the padding up to max_tokens, which a Keras config must not list.
   if (config["vocabulary"].is_array() && config["idf_weights"].is_array() &&
       config["idf_weights"].size() > config["vocabulary"].size()) {
     config.find("idf_weights")->mutable_items().resize(config["vocabulary"].size());

@@ -49,7 +49,7 @@ class KerasAnswer {
   /// Gives how many bytes it has read, and 0 at the end.
   using Source = std::function<std::size_t(char* out, std::size_t bytes)>;
 
-  /// `file` is what the reader was given, if it was asked for places.
+  /// `file` is what the reader was given, if it was asked for the offsets of large arrays instead of their values.
   explicit KerasAnswer(Source source, const std::shared_ptr<const io::InputFile>& file = nullptr)
       : source_(std::move(source)) {
     for (auto kind = static_cast<Record>(number()); kind != Record::End; kind = static_cast<Record>(number())) {
@@ -118,7 +118,7 @@ class KerasAnswer {
   Source source_;
 };
 
-/// With the `file` that the bytes are from, the optimizer's state stays in that.
+/// If `file` is given, the bytes are its contents, and the optimizer's state is read from it only when it is needed.
 KerasAnswer ask_keras_reader([[maybe_unused]] io::Bytes bytes, [[maybe_unused]] const char* role,
                              [[maybe_unused]] const std::shared_ptr<const io::InputFile>& file = nullptr) {
 #ifdef WEFT_KERAS_FILES

@@ -22,7 +22,7 @@ Json settings_but_the_rate(const Optimizer& optimizer) {
   Optimizer::State::of(optimizer).follow_keras();
   Json settings = optimizer.to_json();
   settings.find("config")->erase("learningRate");
-  // That is the doing of a LossScaleOptimizer around it.
+  // This setting comes from a LossScaleOptimizer around the optimizer, and not from the optimizer itself.
   settings.find("config")->erase("skipsNonFinite");
   return settings;
 }
@@ -52,7 +52,7 @@ std::vector<Tensors> slots_of(const NamedTensors& weights, const train::UpdateRu
   return slots;
 }
 
-/// Those of an optimizer that no other wraps.
+/// The optimizer's variables in Keras's order, without those of a wrapper.
 Tensors variables_of(const LayersModel::State& model, Json& saved) {
   io::ModelArtifacts now{.weights = model.optimizer_weights, .training_config = model.training_config};
   if (model.save_training) {

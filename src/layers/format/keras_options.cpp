@@ -171,7 +171,7 @@ void import_keras_options(const std::string& class_name, Json& config, Library o
   set_keras_behaviours(class_name, config, origin);
   if (is_registered(class_name) && !class_name.starts_with(kHostClassPrefix))
     config.set("inner_layers_of_keras", origin == Library::Keras2 ? 2 : 3);
-  // A cell has no switch of its own.
+  // A cell is no layer of its own here, so a frozen cell in a trainable layer is marked with an option.
   if (config.get_bool("trainable", true) && config["cell"].contains("config")) {
     Json& cell = *config.find("cell")->find("config");
     mark_frozen_cell(cell);

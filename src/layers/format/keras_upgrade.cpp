@@ -11,7 +11,7 @@ namespace {
 
 using ModelNames = std::set<std::string, std::less<>>;
 
-/// Keras 2 counts the graph of these as their first application.
+/// Whether this is a nested model whose own graph Keras 2 counts as its first node.
 bool has_own_node(const Json& description) {
   if (!describes_model(description) || described_layers(description).empty()) return false;
   return !described_layers(description)[0]["config"]["batch_input_shape"].is_null();

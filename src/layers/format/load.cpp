@@ -31,10 +31,7 @@ void assign_weights(const LayersModel::State& model, const std::vector<io::Weigh
   const std::vector<WeightMatch> matches = match_weights(model.layer, weights);
   Tensors values;
   for (const auto& [parameter, weight] : matches) {
-    const Variable variable = parameter->variable();
-    require(!variable.defined() || variable.shape() == weight->value.shape(),
-            "weight {} has shape {} in the file, but {} in the model", weight->name, weight->value.shape(),
-            variable.defined() ? variable.shape() : Shape{});
+    require_same_shape({parameter, weight});
     const Tensor value = cast(weight->value, parameter->dtype);
     // TF.js applies a constraint whenever a weight is set.
     values.push_back(model.origin == Library::Tfjs ? Constraint{parameter->constraint}(value) : value);

@@ -141,6 +141,13 @@ std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io:
                                        : NameMatcher(model, weights).result(strict);
 }
 
+void require_same_shape(const WeightMatch& match) {
+  const Variable variable = match.parameter->variable();
+  if (!variable.defined()) return;
+  require(variable.shape() == match.weight->value.shape(), "weight {} has shape {} in the file, but {} in the model",
+          match.weight->name, match.weight->value.shape(), variable.shape());
+}
+
 std::vector<WeightSlot> named_slots(const Layer& model) {
   std::vector<WeightSlot> slots = weight_slots(model);
   std::unordered_set<const void*> seen;

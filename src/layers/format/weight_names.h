@@ -18,7 +18,9 @@ struct WeightMatch {
 /// A match for each weight of the model, except perhaps adapters. Throws if the file lacks one, or has one too many,
 /// if `strict` is set.
 std::vector<WeightMatch> match_weights(const Layer& model, const std::vector<io::Weight>& weights, bool strict = true);
-/// The same, for weights that are named by their place in a `.weights.h5` file: "layers/dense_1/vars/0".
+/// Throws if the model's weight exists already, with another shape than the file's.
+void require_same_shape(const WeightMatch& match);
+/// As `match_weights`, for weights that are named by their place in a `.weights.h5` file: "layers/dense_1/vars/0".
 std::vector<WeightMatch> match_weights_by_folder(const Layer& model, const std::vector<io::Weight>& weights,
                                                  bool strict);
 

@@ -16,12 +16,8 @@ namespace {
 std::vector<TensorType> output_types_at(const Layer& layer, const Json& arguments,
                                         const std::vector<TensorType>& inputs, std::int64_t batch, std::int64_t size) {
   LayerCall call{.shapes_only = true};
-  for (auto [shape, dtype] : inputs) {
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] < 0) shape[axis] = axis == 0 ? batch : size;
-    }
-    call.inputs.push_back(placeholder(shape, dtype));
-  }
+  for (const auto& [shape, dtype] : inputs)
+    call.inputs.push_back(placeholder(with_open_sizes(shape, batch, size), dtype));
   std::vector<TensorType> types;
   for (const Tensor& output : invoke_with(layer, arguments, call)) types.push_back(type_of(output));
   return types;
@@ -43,7 +39,8 @@ std::vector<TensorType> open_output_types(const Layer& layer, const Json& argume
   const bool has_volume = std::any_of(inputs.begin(), inputs.end(), [](const TensorType& type) {
     return std::count(type.shape.begin(), type.shape.end(), -1) > 3;
   });
-  // Many sizes divide these. With many channels, the larger ones pass the limit on a tensor's bytes.
+  // Many strides divide these sizes. The smaller ones are for layers with so many channels that the larger ones exceed
+  // the limit on a tensor's bytes.
   constexpr std::array<std::int64_t, 3> kSizes = {480, 48, 12};
   std::exception_ptr first_failure;
   for (const std::int64_t size : std::span(kSizes).subspan(has_volume ? 1 : 0)) {

@@ -41,7 +41,7 @@ Json ports_json(const std::vector<Port>& ports) {
 /// How the layers are applied, in the model and in those within it.
 struct HostedModel::Analysis {
   struct Use {
-    /// Of the first input. -1 if it is not known.
+    /// The rank of the first input. -1 if it is not known.
     int rank = -1;
     /// All inputs go by position, and no argument but "training" is given.
     bool is_simple = true;
@@ -258,11 +258,7 @@ Ints HostedModel::match(const std::vector<io::Weight>& weights, bool strict) con
   for (const WeightSlot& slot : weights_) {
     const auto found = sources.find(slot.parameter);
     positions.push_back(found == sources.end() ? -1 : found->second - weights.data());
-    const Variable variable = slot.parameter->variable();
-    if (found == sources.end() || !variable.defined()) continue;
-    const io::Weight& given = *found->second;
-    require(given.value.shape() == variable.shape(), "weight {} has shape {} in the file, but {} in the model",
-            given.name, given.value.shape(), variable.shape());
+    if (found != sources.end()) require_same_shape({slot.parameter, found->second});
   }
   return positions;
 }

@@ -55,7 +55,7 @@ class Equivalent {
   FlatValue last(const std::string& class_name, Json::Object config, const FlatValues& inputs) {
     return model_.apply({class_name, spec_.name, Json::object(std::move(config))}, inputs)[0];
   }
-  /// The layer itself, under a name that leaves its own to a later step.
+  /// The layer itself, under a name that leaves its own to a later layer.
   LayerSpec core() const { return {spec_.class_name, spec_.name + "_core", config_, spec_.weights}; }
 
   FlatValue scaled(const FlatValue& x, double scale, double offset) {

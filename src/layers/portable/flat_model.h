@@ -18,7 +18,7 @@ struct LayerSpec {
 /// An output of a node.
 struct FlatValue {
   Port port;
-  /// It has no values.
+  /// Has the shape and the dtype of the output, and no values.
   Tensor placeholder;
   /// Whether TF.js gives it a mask that a later layer can use.
   bool tfjs_masked = false;
@@ -39,14 +39,15 @@ class FlatModel {
   FlatValues apply(LayerSpec spec, const FlatValues& inputs, const Json& arguments = {});
   /// For a layer with one input and one output.
   FlatValue apply(LayerSpec spec, const FlatValue& input) { return apply(std::move(spec), FlatValues{input})[0]; }
-  /// Counts only if the model's outputs depend on this value.
+  /// Notes why TF.js cannot compute this value. That counts only if the model's outputs depend on the value.
   void object(const FlatValue& value, std::string objection);
 
   /// Whether `mask` is what Keras 3 spells out as ops, and TF.js derives from `source` by itself.
   bool is_mask_of(const FlatValue& mask, const Port& source) const;
   bool has_replaced() const { return replaced_; }
   bool has_renamed() const { return renamed_; }
-  /// The layers of the old model that follow belong together: equal ones share their weights.
+  /// The layers that are applied from now on replace `original`. Equal ones among them are made once, so that a shared
+  /// layer stays shared.
   void begin_layer(const Layer& original) { original_ = &state_of(original); }
 
   /// Throws the objections.

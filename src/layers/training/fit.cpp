@@ -110,7 +110,7 @@ class FitRun final : public train::Run {
     }
   }
 
-  /// A signal reaches the ranks at different times, so they settle it together.
+  /// A signal reaches the ranks at different times, so they agree on whether to stop before each batch.
   bool may_go_on() {
     const bool interrupted = options_.interrupt != nullptr && options_.interrupt->load();
     std::int32_t halt = stopped_ ? kStop : interrupted ? kInterrupt : kNone;
@@ -188,7 +188,7 @@ class FitRun final : public train::Run {
   BatchReader reader_;
   std::optional<Batch> ahead_;
   std::optional<std::int64_t> last_epoch_batches_;
-  /// While callbacks are told so. `progress_` is then at the next epoch already, as a checkpoint needs it.
+  /// True during `on_epoch_end`. `progress_` is then at the next epoch already, as a checkpoint needs it.
   bool epoch_has_ended_ = false;
   bool stopped_ = false;
 };

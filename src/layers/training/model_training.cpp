@@ -26,7 +26,7 @@ train::CompileOptions loaded_options(const LayersModel::State& state) {
     train::CompileOptions options = read_training_config(config, state);
     const NamedTensors weights = optimizer_state_in(state.optimizer_weights);
     if (!options.optimizer.defined() || weights.empty()) return options;
-    // Other layers may be trainable by the first step.
+    // Layers may be frozen or unfrozen before the first step, so the saved state is matched by name where it can be.
     std::unordered_set<std::string> names;
     for (const ModelWeight& weight : state.weights()) names.insert(weight.variable.name());
     train::Optimizer::State::of(options.optimizer).set_weights(weights, names);

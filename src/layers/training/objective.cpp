@@ -13,7 +13,7 @@
 namespace weft::training {
 namespace {
 
-/// For sums that do not shrink with a rank's fraction of the batch: only a stand-in's must go.
+/// A sum needs no scaling by the rank's fraction of the batch, but must be 0 on a rank that has only a padding sample.
 Tensor zero_if_padding(const Tensor& sums, const Targets& targets) {
   return targets.share ? where(targets.share->fraction > 0.0f, sums, 0.0f) : sums;
 }

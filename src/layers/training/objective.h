@@ -1,4 +1,4 @@
-// What a batch is judged by: the loss to descend, and the figures to report.
+// The loss to minimize, and the figures to report: that loss, the loss of each output, and the metrics.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace weft::training {
 
 /// The part that this rank has in a batch that several share.
 struct RankShare {
-  /// Its fraction of the samples, as a scalar. It is 0 for a rank that has only a stand-in.
+  /// Its fraction of the samples, as a scalar. It is 0 for a rank that has only a padding sample.
   Tensor fraction;
   distributed::RankSums& sum_over_ranks;
 };

@@ -117,7 +117,7 @@ train::CompileOptions read_training_config(const Json& json, const LayersModel::
 
 train::CompileOptions read_training_config(const Json& json, Library origin, const OutputNames& outputs) {
   const ConfigReader config(json, kConfigCheck.subject);
-  // How Keras runs its steps, and what the shapes of the weights tell anyway.
+  // These say how Keras runs its steps, except the last, which follows from the shapes of the sample weights.
   config.ignore("run_eagerly steps_per_execution jit_compile auto_scale_loss pss_evaluation_shards sample_weight_mode");
   train::CompileOptions options{.skip_masked_steps = config.get_bool("skip_masked_steps", origin != Library::Tfjs)};
   const Json& optimizer = config[json.contains("optimizer_config") ? "optimizer_config" : "optimizer"];

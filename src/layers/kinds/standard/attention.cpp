@@ -143,7 +143,7 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
   setup.keep_mask();
   const ConfigReader& config = options_of(setup);
   accept_arguments(setup, "attention_mask use_causal_mask return_attention_scores");
-  // A choice of kernel, and the shapes of the inputs.
+  // These choose a kernel and repeat the shapes of the inputs, so they change no result.
   config.ignore("flash_attention query_shape key_shape value_shape");
   const std::int64_t window = config.get_int("sliding_window", 0);
   const std::int64_t heads = size_option(config, grouped ? "num_query_heads" : "num_heads");
@@ -153,7 +153,7 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
   const std::int64_t value_size = size_option(config, "value_dim", key_size);
   const Shape output_shape = config.get_ints("output_shape", {});
   const Ints chosen_axes = config.get_ints("attention_axes", {});
-  // Keras hides the projections of this class, and so those have other folders.
+  // In Keras's GroupedQueryAttention the projections are private attributes, so their folders start with an underscore.
   const std::string mark = grouped ? "_" : "";
   const Projection to_query(setup, "query", mark + "query_dense"), to_key(setup, "key", mark + "key_dense");
   const Projection to_value(setup, "value", mark + "value_dense");
@@ -167,7 +167,7 @@ LayerFunction define_multi_head(LayerSetup& setup, int grouped) {
       return projection;
     };
     AttentionInputs in(call);
-    // Keras 3 zeroes only where it cannot use its fused attention.
+    // Keras 3 gives zeros for a fully masked query only where it cannot use its fused attention.
     AttentionWeighting weighting = settings;
     weighting.zero_masked &= weighting.dropout_rate > 0 || wants_scores(call) || in.query.rank() > 3;
     if (call.inputs.size() == 3) in.value_mask = both_masks(in.value_mask, call.masks[2]);

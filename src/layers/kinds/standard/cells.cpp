@@ -61,7 +61,7 @@ struct CellWeights {
   }
 };
 
-/// What stays the same over the steps of one prepared.
+/// Computes the next states from one time step. It holds what stays the same over a batch of sequences.
 struct CellTransition {
   std::shared_ptr<const CellWeights> cell;
   Tensor recurrent;
@@ -105,7 +105,7 @@ PreparedCell prepare_cell(const std::shared_ptr<const CellWeights>& cell, const 
   require(sequences.rank() == cell->rank + 3, "it takes sequences of rank {}, but got rank {}", cell->rank + 3,
           sequences.rank());
   const std::int64_t units = cell->units;
-  // One draw serves every step.
+  // Every time step uses the same dropout masks.
   const bool drops = call.training && (cell->input_dropout > 0 || cell->state_dropout > 0);
   Noise noise = drops ? cell->source.next(call) : Noise();
   const Tensors masks = cell->dropout_masks(sequences.shape().with(0, 1), cell->input_dropout, drops, noise);
@@ -117,7 +117,7 @@ PreparedCell prepare_cell(const std::shared_ptr<const CellWeights>& cell, const 
     offset = rows[0];
     step.recurrent_bias = rows[1];
   }
-  // A bias that follows one product becomes part of it.
+  // With one product for all gates, the bias is added straight after it, so that a plan fuses the two.
   const bool whole = masks.size() <= 1;
   const Tensor projected = cell->through_masks(
       sequences, masks, cell->kernel(cell->window.append({sequences.dim(-1), cell->width()})),
@@ -155,7 +155,7 @@ Cell declare_cell(LayerSetup& setup, std::string_view kind, const ConfigReader& 
   cell->state_dropout = rate_option(config, "recurrent_dropout");
   cell->drops_for_each_gate = config.get_bool("dropout_for_each_gate", false);
   cell->source = NoiseSource(setup, config);
-  // The first is a way to order the same arithmetic, and the second acts on a bias.
+  // "implementation" only reorders the same arithmetic. "unit_forget_bias" is read below, if there is a bias.
   config.ignore("implementation unit_forget_bias");
   const bool trainable = !config.get_bool("frozen_cell", false);
   if (cell->rank > 0) {

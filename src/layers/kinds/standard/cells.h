@@ -1,4 +1,4 @@
-// The steps of recurrent layers.
+// The cells of recurrent layers.
 #pragma once
 
 #include "layers/kinds/standard/noise.h"

@@ -181,7 +181,7 @@ class Recurrence {
               prepared.projected.dim(0));
       sequences.push_back(mask_for(mask, prepared.projected.rank()));
     }
-    // The output before is then one more state.
+    // If a masked step repeats the previous output, the loop carries that output as one more state.
     const bool repeats = mask.defined() && masked_output_ == MaskedOutput::Previous;
     if (repeats) states.push_back(zeros(prepared.state_shape));
     auto loop =
