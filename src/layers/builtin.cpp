@@ -10,10 +10,75 @@ namespace {
 using layer_impl::class_json;
 
 std::string_view activation_name(Activation function) {
-  constexpr std::string_view kNames[] = {
-      "linear", "elu",   "exponential", "gelu",    "gelu_new", "hard_sigmoid", "hard_swish", "log_softmax", "mish",
-      "relu",   "relu6", "selu",        "sigmoid", "softmax",  "softplus",     "softsign",   "swish",       "tanh"};
-  return kNames[static_cast<int>(function)];
+  switch (function) {
+    case Activation::Linear:
+      return "linear";
+    case Activation::Elu:
+      return "elu";
+    case Activation::Exponential:
+      return "exponential";
+    case Activation::Gelu:
+      return "gelu";
+    case Activation::GeluNew:
+      return "gelu_new";
+    case Activation::HardSigmoid:
+      return "hard_sigmoid";
+    case Activation::HardSwish:
+      return "hard_swish";
+    case Activation::LogSoftmax:
+      return "log_softmax";
+    case Activation::Mish:
+      return "mish";
+    case Activation::Relu:
+      return "relu";
+    case Activation::Relu6:
+      return "relu6";
+    case Activation::Selu:
+      return "selu";
+    case Activation::Sigmoid:
+      return "sigmoid";
+    case Activation::Softmax:
+      return "softmax";
+    case Activation::Softplus:
+      return "softplus";
+    case Activation::Softsign:
+      return "softsign";
+    case Activation::Swish:
+      return "swish";
+    case Activation::Tanh:
+      return "tanh";
+  }
+  __builtin_unreachable();
+}
+
+std::string_view padding_name(Padding::Mode mode) {
+  switch (mode) {
+    case Padding::Valid:
+      return "valid";
+    case Padding::Same:
+      return "same";
+    case Padding::Causal:
+      return "causal";
+    case Padding::Explicit:
+      return "explicit";
+  }
+  __builtin_unreachable();
+}
+
+Json merge_mode_json(MergeMode mode) {
+  switch (mode) {
+    case MergeMode::Concat:
+      return "concat";
+    case MergeMode::Sum:
+      return "sum";
+    case MergeMode::Multiply:
+      return "mul";
+    case MergeMode::Average:
+      return "ave";
+    case MergeMode::None:
+      return nullptr;
+  }
+  __builtin_unreachable();
 }
 
 class Config {
@@ -35,10 +100,7 @@ class Config {
   Config& axes(std::string_view key, const Ints& values) {
     return set(key, values.size() == 1 ? Json(values[0]) : Json::ints(values));
   }
-  Config& padding(Padding::Mode mode) {
-    constexpr std::string_view kNames[] = {"valid", "same", "causal", "explicit"};
-    return set("padding", kNames[mode]);
-  }
+  Config& padding(Padding::Mode mode) { return set("padding", padding_name(mode)); }
   Config& format(DataFormat order) {
     return set("data_format", order == DataFormat::ChannelsLast ? "channels_last" : "channels_first");
   }
@@ -204,9 +266,8 @@ Layer conv_lstm2d(const RecurrentOptions& o, const Ints& kernel_size, Padding::M
 }
 
 Layer bidirectional(const Layer& layer, MergeMode merge_mode, std::string name) {
-  const Json modes = Json::array({"concat", "sum", "mul", "ave", nullptr});
   Config config(name);
-  return config.set("merge_mode", modes[static_cast<std::size_t>(merge_mode)])
+  return config.set("merge_mode", merge_mode_json(merge_mode))
       .set("layer", layer_impl::write_layer(layer))
       .make("Bidirectional");
 }

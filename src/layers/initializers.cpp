@@ -182,12 +182,11 @@ Initializer random_uniform(const UniformOptions& options) {
 }
 
 Initializer variance_scaling(const VarianceScalingOptions& options) {
-  constexpr const char* kModes[] = {"fan_in", "fan_out", "fan_avg"};
-  return layer_impl::seeded_initializer("VarianceScaling",
-                                        {{"scale", options.scale},
-                                         {"mode", kModes[static_cast<int>(options.mode)]},
-                                         {"distribution", options.uniform ? "uniform" : "normal"}},
-                                        options.seed);
+  const char* mode = options.mode == Fan::In ? "fan_in" : options.mode == Fan::Out ? "fan_out" : "fan_avg";
+  return layer_impl::seeded_initializer(
+      "VarianceScaling",
+      {{"scale", options.scale}, {"mode", mode}, {"distribution", options.uniform ? "uniform" : "normal"}},
+      options.seed);
 }
 
 Initializer orthogonal(float gain, std::optional<std::uint64_t> seed) {

@@ -137,8 +137,7 @@ void define_loss_metric(Metric& metric, const Loss& loss, bool is_loss_object, L
     }
     const Tensor sums = mean_sums(values, weights, is_loss_object ? Library::Tfjs : library);
     if (!is_loss_object || reduction_of(loss) == Reduction::None) return sums;
-    // A loss object that serves as a metric gives one number for the batch, and without weights all batches count the
-    // same.
+    // As a metric, a loss object gives one number for each batch. Without weights, all batches count the same.
     const Tensors parts = unstack(sums);
     const Tensor count = given.defined() ? sum(cast(given, DType::Float32)) : 1.0f;
     return stack({(loss.sum_over_batch ? parts[0] : div_no_nan(parts[0], parts[1])) * count, count});

@@ -1,4 +1,4 @@
-// Layers that TF.js lacks, spelled with those that it has. Each rule leaves the predictions as they are, up to
+// Layers that TF.js lacks, built from those that it has. Each rule leaves the predictions as they are, up to
 // rounding.
 #include <cmath>
 

@@ -19,7 +19,7 @@ constexpr std::string_view kTfjsClasses =
     "SimpleRNN SimpleRNNCell Softmax SpatialDropout1D StackedRNNCells ThresholdedReLU TimeDistributed UpSampling2D "
     "ZeroPadding2D";
 
-/// The others ignore the option, fail on it, or compute something else.
+/// The classes that TF.js runs with the channels first. Its others ignore that, fail, or compute something else.
 constexpr std::string_view kTfjsChannelsFirst =
     "Conv2D Cropping2D DepthwiseConv2D Flatten GlobalAveragePooling2D GlobalMaxPooling2D AveragePooling2D MaxPooling2D "
     "AveragePooling3D MaxPooling3D Conv2DTranspose Conv3DTranspose UpSampling2D ZeroPadding2D";
@@ -91,7 +91,7 @@ std::string_view foreign_option(const std::string& class_name, const Json& confi
   if (class_name == "ReLU" && differs_from(config["negative_slope"], 0)) return "negative_slope";
   if (class_name == "ReLU" && differs_from(config["threshold"], 0)) return "threshold";
   if (class_name == "Softmax" && config["axis"].size() < 2 && !is_last_axis(config["axis"], rank)) return "axis";
-  // Its CPU back end cycles through the statistics, whatever their axis.
+  // TF.js's CPU back end cycles through the statistics, whatever their axis.
   if (class_name == "BatchNormalization" && rank >= 0 && !is_last_axis(config["axis"], rank)) return "axis";
   const bool nearest_whole = class_name == "UpSampling2D" && config.get_string("interpolation", "nearest") == "nearest";
   if (config.get_bool("half_pixel_centers", false) && !nearest_whole) return "half_pixel_centers";
@@ -132,7 +132,7 @@ bool tfjs_runs(const std::string& class_name) {
 }
 
 bool tfjs_trains_the_same(const std::string& class_name, const Json& config) {
-  // They keep no statistics, and have no rule of their own for ties.
+  // These classes keep no statistics, and have no rule of their own for ties.
   constexpr std::string_view kPlain =
       "Activation Add Average AveragePooling1D AveragePooling2D Concatenate Conv1D Conv2D Conv2DTranspose Conv3D "
       "Cropping2D Dense DepthwiseConv2D Dropout ELU Embedding Flatten GRU GlobalAveragePooling1D "
@@ -153,7 +153,7 @@ bool tfjs_gives_mask(const std::string& class_name, const Json& config, bool giv
   if (class_name == "Masking" || class_name == "Embedding")
     return class_name == "Masking" || config.get_bool("mask_zero", false);
   const Json& recurrence = class_name == "Bidirectional" ? config["layer"]["config"] : config;
-  // Its other merging layers give a mask of the wrong shape.
+  // Apart from Concatenate, TF.js's merging layers give a mask of the wrong shape.
   return given_mask && (recurrence.get_bool("return_sequences", false) ||
                         is_word_of("Activation AlphaDropout BatchNormalization Concatenate Dense Dropout "
                                    "GaussianDropout GaussianNoise LayerNormalization PReLU ReLU "

@@ -16,8 +16,7 @@ struct Batch {
   Tensors tensors;
   /// In the whole batch, over all ranks.
   std::int64_t samples = 0;
-  /// If the ranks share the batch, this one's fraction. A rank that gets no sample runs on a padding sample, with
-  /// fraction 0.
+  /// This rank's fraction of a shared batch. A rank that gets no sample runs on a padding sample, with fraction 0.
   std::optional<float> fraction;
 };
 

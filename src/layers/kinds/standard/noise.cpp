@@ -1,4 +1,4 @@
-// Layers that transform their input in training.
+// Layers that add noise to their input in training.
 #include "layers/kinds/standard/noise.h"
 
 #include <cmath>
