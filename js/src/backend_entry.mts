@@ -1,3 +1,2 @@
 // For ES modules. They share one instance with CommonJS, since TF.js has one engine.
 export * from './backend_entry.js';
-export { default } from './backend_entry.js';

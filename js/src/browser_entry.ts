@@ -1,29 +1,30 @@
 // `weft/browser`: registers the back ends `weft` (WebAssembly), `weft-webgpu` and `weft-webgl`.
 import { io } from '@tensorflow/tfjs-core';
 import { WeftBackend } from './backend/backend';
-import { BACKEND_NAME, startEngine } from './backend/active';
+import { BACKEND_NAME } from './backend/active';
 import { registerLater } from './backend/register';
 import { loadIfKerasFile } from './browser/keras_files';
 import { loadKerasLayers } from './browser/keras_layers';
 import { openPageDevice } from './browser/page_device';
-import { browserPlatform, claimThreads, loadProgram } from './browser/platform';
-import { markForEngine, needsEngine } from './keras/load';
+import { browserPlatform, claimThreads, loadModule } from './browser/platform';
+import { startEngineAndMark } from './keras/load';
 import { installModels } from './models/install';
 import { adaptLoads, storeHandlers } from './tfjs/handlers';
 import { WasmEngine } from './wasm/wasm_engine';
 import { WebGlDevice } from './webgl/device';
 import { WEBGL_BACKEND_NAME, WebGlBackend } from './webgl/webgl_backend';
 import { WEBGPU_BACKEND_NAME, WebGpuBackend } from './webgpu/webgpu_backend';
+// These add members such as `adapter` to the type of `tf.backend()`. Only a bare import is kept in the declarations.
+import './webgl/webgl_backend';
+import './webgpu/webgpu_backend';
 
 export { chooseBackend } from './browser/choose_backend';
 export { setThreadsCount } from './browser/platform';
 export { loadLayersModel } from './models/loading';
 export { kerasLayer } from './keras/keras_layer';
 export { explain, type Path, type Paths } from './models/paths';
-export { WEFT_VERSION as version } from './version';
 export type { EngineInfo } from './backend/backend';
 export type { LossWeights } from './tfjs/compile';
-export { WebGlBackend, WebGpuBackend, WeftBackend };
 
 /** `tf.ready()` takes WebAssembly, which runs everywhere and has no shaders to wait for. TF.js's own go up to 3. */
 const WASM_PRIORITY = 5;
@@ -34,23 +35,20 @@ const platformWith = (threads: number) => ({ ...browserPlatform(threads), loadKe
 
 registerLater(BACKEND_NAME, WASM_PRIORITY, async () => {
   const platform = platformWith(claimThreads());
-  return new WeftBackend(await WasmEngine.startAsync(await loadProgram(), platform));
+  return new WeftBackend(await WasmEngine.startAsync(await loadModule(), platform));
 });
 registerLater(WEBGPU_BACKEND_NAME, WEBGPU_PRIORITY, async () => {
-  const [program, device] = await Promise.all([loadProgram(), openPageDevice()]);
-  return WebGpuBackend.start(program, platformWith(1), device);
+  const [wasm, device] = await Promise.all([loadModule(), openPageDevice()]);
+  return WebGpuBackend.start(wasm, platformWith(1), device);
 });
 registerLater(WEBGL_BACKEND_NAME, WEBGL_PRIORITY, async () => {
   const device = new WebGlDevice();
-  return WebGlBackend.start(await loadProgram(), platformWith(1), device);
+  return WebGlBackend.start(await loadModule(), platformWith(1), device);
 });
 installModels();
 const stores = storeHandlers();
 adaptLoads(
   [io.http('model.json'), io.browserFiles([new File([], 'model.json')]), ...stores],
-  async (artifacts) => {
-    if (needsEngine(artifacts)) await startEngine();
-    return markForEngine(artifacts);
-  },
+  startEngineAndMark,
   loadIfKerasFile,
 );

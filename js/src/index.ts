@@ -1,12 +1,12 @@
 // `weft`: all of TF.js on the back end `weft`, with what @tensorflow/tfjs-node adds.
 import * as tf from '@tensorflow/tfjs';
 import { register } from './backend/register';
-import { backend } from './backend_entry';
 import { markForEngine } from './keras/load';
 import { installModels } from './models/install';
 import { downloadForeignModel } from './node/engine_files';
 import { fileRouter } from './node/file_system';
 import * as image from './node/image';
+import { backend } from './node/native_backend';
 import { ProgbarLogger } from './node/progress_bar';
 import { getMetaGraphsFromSavedModel, getNumOfSavedModels, loadSavedModel } from './node/saved_model';
 import { summaryFileWriter, tensorBoard } from './node/tensorboard';

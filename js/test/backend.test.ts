@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as tf from '../src';
-import { backend } from '../src/backend_entry';
+import { backend } from '../src/node/native_backend';
 import { assertClose, onTfjs, random, smallConvnet } from './support';
 
 const image = () => random([2, 11, 9, 5]);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import * as tf from '../src';
-import { backend } from '../src/backend_entry';
+import { backend } from '../src/node/native_backend';
 import { assertClose, countKernels, onTfjs, random, valuesOf } from './support';
 
 const [x, y] = [random([6, 4, 3]), random([6, 2], 2)];

@@ -4,7 +4,7 @@ import type { WeftBackend } from './backend';
 
 export const BACKEND_NAME = 'weft';
 
-/** Not by its class, since another copy of this package may have made it. */
+/** Tests a flag and not the class, since another copy of this package may have made the back end. */
 export function asWeft(candidate: unknown): WeftBackend | undefined {
   return (candidate as WeftBackend | null)?.isWeft ? (candidate as WeftBackend) : undefined;
 }
@@ -12,7 +12,7 @@ export function asWeft(candidate: unknown): WeftBackend | undefined {
 /** The back end in use, if it is weft's under any name. */
 export const activeBackend = () => asWeft(backend());
 
-/** The same, unless a profile or a debug flag has to see each op. */
+/** `activeBackend`, but undefined while a profile or a debug flag has to see each op. */
 export const unobservedBackend = () => (isObserved() ? undefined : activeBackend());
 
 /** weft's back end, even while another is in use. TF.js moves tensors between the two. */
@@ -24,11 +24,11 @@ export function weftBackend(): WeftBackend {
   return found;
 }
 
-/** In a page it starts, and loads Keras's layers, only when it is asked to. Another back end that is in use stays so. */
+/** Starts the engine and loads Keras's layers, which a page does only on demand. The back end in use stays in use. */
 export async function startEngine(): Promise<void> {
   await ready();
   if (startedBackend() === undefined) {
-    // Only `setBackend` waits for one to start.
+    // `setBackend` is TF.js's only call that awaits the start of a given back end.
     const inUse = getBackend();
     await setBackend(BACKEND_NAME);
     await setBackend(inUse);

@@ -15,7 +15,7 @@ import { readTable, type Row } from '../engine/table';
 import { makeTensor } from '../tfjs/engine';
 import { Calls, type Attributes, type Inputs, type Results } from './calls';
 import { Journal } from './journal';
-import type { Picture } from './pixels';
+import type { Picture } from './picture';
 import { KERNELS_PER_JOB, Scheduler } from './scheduler';
 import { Storage } from './storage';
 
@@ -180,7 +180,7 @@ export class WeftBackend extends KernelBackend {
     this.invoke('ReleaseIdleMemory');
   }
 
-  /** @internal Comes before a variable takes a value. */
+  /** @internal Called before a variable takes a value, so that the journal can undo the assignment. */
   prepareAssignment(variable: Variable, value: Tensor): void {
     if (!this.journal.concerns(value)) return;
     this.scheduler.prepareAssignment();
@@ -192,7 +192,7 @@ export class WeftBackend extends KernelBackend {
     return this.calls.run(this.row(name), inputs, attributes);
   }
 
-  /** @internal The same on another thread, which also computes the results. */
+  /** @internal Like `invoke`, but runs the row and computes its results on another thread. */
   async invokeAsync(name: string, attributes: Attributes, inputs: Inputs = {}): Promise<Results> {
     this.scheduler.flush();
     const { task, ticket } = this.calls.queue(this.row(name), inputs, attributes);

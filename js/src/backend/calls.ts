@@ -6,11 +6,12 @@ import { NativeObject } from '../engine/native_object';
 import { ALL_INPUTS, type Row } from '../engine/table';
 import { ABSENT, NUMBERS, OBJECT, TENSORS, TEXT, WordWriter } from '../engine/words';
 import { moveData, ownerOf } from '../tfjs/engine';
-import type { Data, Storage } from './storage';
+import type { TensorData, Storage } from './storage';
 
 export type Inputs = Readonly<Record<string, TensorInfo | readonly TensorInfo[] | undefined>> | readonly TensorInfo[];
 /** Numbers, booleans, nested lists of them, strings, bytes and native objects, by name. */
 export type Attributes = object;
+export type Kernel<I = Inputs, A = Attributes> = (inputs: I, attributes: A) => TensorInfo | TensorInfo[];
 
 export interface Results {
   /** Whether TF.js expects an array, even of one. */
@@ -22,8 +23,8 @@ export interface Results {
 /** Turns TF.js's arguments into the engine's words, and its words into TF.js's results. */
 export class Calls {
   private readonly writer = new WordWriter();
-  /** Tensors that carry the bytes of the call in hand. */
-  private readonly carriers: Data[] = [];
+  /** Temporary tensors that hold the `Bytes` attributes of the current call. */
+  private readonly carriers: TensorData[] = [];
 
   constructor(
     private readonly engine: Engine,
@@ -31,8 +32,8 @@ export class Calls {
     private readonly backend: KernelBackend,
   ) {}
 
-  /** Fetches the value if another back end has it. */
-  dataOf(dataId: object): Data {
+  /** Finds a tensor's data, and first moves it here if another back end has it. */
+  dataOf(dataId: object): TensorData {
     const data = this.storage.find(dataId);
     if (data !== undefined) return data;
     const owner = ownerOf(dataId);
@@ -41,7 +42,9 @@ export class Calls {
     return this.dataOf(dataId);
   }
 
-  /** With a gradient for each of a kernel's results, this gives instead those of the inputs at the `wanted` positions. */
+  /**
+   * With a gradient for each of a kernel's results, this gives instead those of the inputs at the `wanted` positions.
+   */
   run(row: Row, inputs: Inputs, attributes: Attributes, gradients?: readonly TensorInfo[], wanted?: number[]): Results {
     try {
       this.encode(row, inputs, attributes);
@@ -68,7 +71,7 @@ export class Calls {
   }
 
   private dropCarriers(): void {
-    while (this.carriers.length > 0) this.storage.remove(this.carriers.pop() as Data);
+    while (this.carriers.length > 0) this.storage.remove(this.carriers.pop() as TensorData);
   }
 
   private encode(row: Row, inputs: Inputs, attributes: Attributes): WordWriter {
@@ -101,7 +104,7 @@ export class Calls {
       writer.begin(TEXT);
       writer.text(value);
     } else if (typeof value === 'object' && 'handle' in value) {
-      // Not by their classes, since another copy of this package may have made them.
+      // Objects are told by a member and not by their class, since another copy of this package may have made them.
       writer.begin(OBJECT);
       writer.push((value as NativeObject).handle);
     } else if (typeof value === 'object' && 'carriedBytes' in value) {
@@ -134,7 +137,7 @@ export class Calls {
 /** V8 keeps what it reads from a Float64Array as a double, and shapes made of those slow the front end down. */
 const asInteger = (word: number) => (word <= 0x7fffffff ? word | 0 : word);
 
-/** An attribute that is too long to travel as words. */
+/** An attribute that travels as a string tensor, since as words each byte would take a double. */
 export class Bytes {
   constructor(readonly carriedBytes: Uint8Array) {}
 

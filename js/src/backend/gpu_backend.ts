@@ -12,7 +12,7 @@ export interface OnDevice extends TensorInfo {
   buffer: number | undefined;
 }
 
-/** An engine of its own, which plans in WebAssembly and computes on the device. */
+/** A back end with an engine of its own, which plans in WebAssembly and computes on the device. */
 export abstract class GpuBackend extends WeftBackend {
   private readonly transfers: GpuTransfers;
 
@@ -21,7 +21,7 @@ export abstract class GpuBackend extends WeftBackend {
     planner: WasmEngine,
     private readonly host: GpuHost,
     name: 'webgpu' | 'webgl',
-    /** The GPU, in words. */
+    /** The GPU's name. */
     override readonly adapter: string,
   ) {
     super(planner);
@@ -45,7 +45,7 @@ export abstract class GpuBackend extends WeftBackend {
   }
 
   /** @internal Another tensor with the same value, whose disposal calls `destroy`. */
-  protected ownerOf(x: TensorInfo, destroy: () => void): Tensor {
+  protected copyWithCleanup(x: TensorInfo, destroy: () => void): Tensor {
     const [copy] = this.invoke('Share', {}, { x }).tensors;
     this.calls.dataOf(copy.dataId).watchers = new Set([destroy]);
     return makeTensor(copy, this);

@@ -3,7 +3,7 @@ import { cast, getGradient, registerGradient, type GradConfig, type Tensor } fro
 import { ALL_INPUTS, type Row } from '../engine/table';
 import { correctCustomGradients } from '../tfjs/custom_gradients';
 import { afterStockGradients, allGradients } from '../tfjs/registries';
-import { neededInputs, walkTapes } from '../tfjs/tape';
+import { neededInputs, replaceBackwardPass } from '../tfjs/tape';
 import { activeBackend, weftBackend } from './active';
 import { isAbsent, rowAttributes } from './kernels';
 import { differentiatedGradient, withEngineGradient } from './pullback';
@@ -13,7 +13,7 @@ const OWN_GRADIENT = Symbol.for('weft.gradient');
 const DISCRETE =
   /^(Bitwise|Logical|All |Any |String|Sparse[FR]|BroadcastArgs)|Bincount x| .*([iI]ndices|Ids|Ind|Lower|Upper|condition)$/;
 
-/** Those that were registered when this package was loaded are taken to be TF.js's. */
+/** TF.js's own gradients. Whatever was registered when this package loaded is taken to be one. */
 let stock = allGradients();
 
 /** TF.js's tape cannot hold an input that is a list of tensors, or a canvas. */
@@ -36,7 +36,7 @@ function engineGradient(row: Row): GradConfig['gradFunc'] {
     let [kernel, given, settings] = [row, saved.filter(isPresent), rowAttributes(row.name, attributes)];
     if (wanted.some((i) => isWhole(keys[i], given[i]))) {
       given = given.map((input, i) => (isWhole(keys[i], input) ? cast(input, 'float32') : input));
-      // That is what `div` does with two integers.
+      // `div` runs FloorDiv on two integers, and its gradient is that of the real division.
       if (row.name === 'FloorDiv') kernel = backend.table.get('RealDiv') as Row;
       if (row.name === 'Cast') settings = { dtype: 'float32' };
     }
@@ -58,7 +58,7 @@ function gradientConfig(row: Row, theirs: Partial<GradConfig> = {}): GradConfig 
   if (row.inputs[0] === ALL_INPUTS) ours.saveAllInputs = true;
   else ours.inputsToSave = [...row.inputs];
 
-  // TF.js reads these when it runs the kernel, and so with the back end that runs it.
+  // Getters, since TF.js reads these fields as it runs the kernel, when the back end that runs it is known.
   const config = Object.defineProperty({ kernelName: row.name }, OWN_GRADIENT, { value: true }) as GradConfig;
   for (const field of ['gradFunc', 'inputsToSave', 'outputsToSave', 'saveAllInputs'] as const) {
     Object.defineProperty(config, field, {
@@ -86,5 +86,5 @@ export function registerGradients(table: ReadonlyMap<string, Row>): void {
   registerGradient(differentiatedGradient);
   const isWeft = () => activeBackend() !== undefined;
   correctCustomGradients(isWeft);
-  walkTapes(isWeft);
+  replaceBackwardPass(isWeft);
 }

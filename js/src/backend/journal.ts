@@ -1,22 +1,22 @@
 // A variable takes a value before the engine has computed it. If the job then fails, the variable gets its old one back.
 import type { Tensor, TensorInfo, Variable } from '@tensorflow/tfjs-core';
 import { makeTensor, outermostScope } from '../tfjs/engine';
-import type { Data, Storage } from './storage';
+import type { TensorData, Storage } from './storage';
 
 interface Change {
-  before: Data;
-  after: Data;
+  before: TensorData;
+  after: TensorData;
 }
 
 /** The assignments that one job computes. */
-interface Step {
+interface JobChanges {
   ticket: number;
   changes: Map<Variable, Change>;
 }
 
 export class Journal {
   /** Oldest first. */
-  private readonly queued: Step[] = [];
+  private readonly queued: JobChanges[] = [];
   private open = new Map<Variable, Change>();
   private scope: unknown = undefined;
   private paused = false;
@@ -32,15 +32,15 @@ export class Journal {
     return this.queued.at(-1)?.ticket ?? 0;
   }
 
-  /** Whether giving a variable this value may have to be undone. One that is known goes with the rest of its scope. */
+  /** Whether the assignment may have to be undone: its value is pending, or an earlier one in its scope was. */
   concerns(value: Tensor): boolean {
     const scope = outermostScope();
     const joins = this.open.size > 0 && scope !== undefined && scope === this.scope;
     return !this.paused && (joins || this.storage.find(value.dataId)?.pending === true);
   }
 
-  /** Comes before the assignment. */
-  note(variable: Variable, before: Data, after: Data): void {
+  /** Records an assignment that is about to be made, and pins the old value. */
+  note(variable: Variable, before: TensorData, after: TensorData): void {
     this.scope = outermostScope();
     const known = this.open.get(variable);
     // A value that the program has set in between does not depend on the job, and so is the one to go back to.
@@ -48,8 +48,8 @@ export class Journal {
       known.after = after;
       return;
     }
-    if (known !== undefined) this.storage.letGo(known.before);
-    before.keepers++;
+    if (known !== undefined) this.storage.unpin(known.before);
+    before.pins++;
     this.open.set(variable, { before, after });
   }
 
@@ -69,11 +69,11 @@ export class Journal {
         this.undoAll();
         throw error;
       }
-      this.forget(this.queued.shift() as Step);
+      this.forget(this.queued.shift() as JobChanges);
     }
   }
 
-  /** For assignments that the caller itself takes back. */
+  /** Runs `work` without recording its assignments, for a caller that takes them back itself. */
   whilePaused<T>(work: () => T): T {
     const outer = this.paused;
     this.paused = true;
@@ -86,14 +86,14 @@ export class Journal {
 
   clear(): void {
     this.close(Infinity);
-    this.queued.splice(0).forEach((step) => this.forget(step));
+    this.queued.splice(0).forEach((job) => this.forget(job));
   }
 
-  /** Those that are still wanted: by their variables, or by a later step as the ones to go back to. */
-  private computeValuesOf({ changes }: Step): void {
+  /** Computes the new values that are still in use, by their variables or as a later job's values to go back to. */
+  private computeValuesOf({ changes }: JobChanges): void {
     const values = [];
     for (const [{ shape, dtype }, { after }] of changes) {
-      if (after.pending && after.refs + after.keepers > 0) values.push({ dataId: after, shape, dtype });
+      if (after.pending && after.refs + after.pins > 0) values.push({ dataId: after, shape, dtype });
     }
     if (values.length === 0) return;
     for (const { dataId } of values) this.storage.revive(dataId);
@@ -121,7 +121,7 @@ export class Journal {
     this.clear();
   }
 
-  private forget({ changes }: Step): void {
-    changes.forEach(({ before }) => this.storage.letGo(before));
+  private forget({ changes }: JobChanges): void {
+    changes.forEach(({ before }) => this.storage.unpin(before));
   }
 }

@@ -3,12 +3,10 @@ import { backend_util, getBackend, Tensor, util, type KernelFunc, type TensorInf
 import type { Row } from '../engine/table';
 import { gradientDepth } from '../tfjs/engine';
 import type { WeftBackend } from './backend';
-import type { Attributes, Inputs } from './calls';
+import type { Attributes, Inputs, Kernel } from './calls';
 import { draw, fromPixels } from './pixels';
 import { DIFFERENTIATED_KERNEL, differentiatedKernel } from './pullback';
-import { TFJS_WORDING } from './refusals';
-
-export type Kernel<I = Inputs, A = Attributes> = (inputs: I, attributes: A) => TensorInfo | TensorInfo[];
+import { TFJS_CHECKS } from './tfjs_messages';
 
 /** In the order of the engine's `ragged::Partition`. */
 const PARTITIONS = ['FIRST_DIM_SIZE', 'VALUE_ROWIDS', 'ROW_SPLITS'];
@@ -21,7 +19,7 @@ export function rowAttributes(name: string, attributes: Attributes | undefined):
   return typeof parts === 'number' ? { count: parts, axis } : { sizes: parts, axis };
 }
 
-/** TF.js's tape needs a tensor for each input. So an empty bool, which no tape leads to, stands for one left out. */
+/** TF.js's tape needs a tensor for each input. So an empty bool that is not on the tape marks one left out. */
 function markAbsent(row: Row, inputs: Record<string, TensorInfo | undefined>): void {
   const { dataId } = inputs[row.inputs[0]] as TensorInfo;
   for (const name of row.inputs) inputs[name] ??= new Tensor([0], 'bool', dataId, -1);
@@ -79,15 +77,15 @@ function adaptedKernels(backend: WeftBackend, native: Record<string, Kernel>): R
   };
 }
 
-function inTfjsWords(backend: WeftBackend, name: string, kernel: Kernel<never, never>): Kernel<never, never> {
-  const wording = TFJS_WORDING[name];
-  if (wording === undefined) return kernel;
+function withTfjsMessage(backend: WeftBackend, name: string, kernel: Kernel<never, never>): Kernel<never, never> {
+  const check = TFJS_CHECKS[name];
+  if (check === undefined) return kernel;
   return (inputs, attributes) => {
     try {
       return kernel(inputs, attributes);
-    } catch (refusal) {
-      wording(inputs, attributes, ({ dataId }) => Array.from(backend.readSync(dataId) as Int32Array));
-      throw refusal;
+    } catch (engineError) {
+      check(inputs, attributes, ({ dataId }) => Array.from(backend.readSync(dataId) as Int32Array));
+      throw engineError;
     }
   };
 }
@@ -96,7 +94,7 @@ export function kernelsOf(backend: WeftBackend): [name: string, kernel: KernelFu
   const native: Record<string, Kernel> = {};
   for (const row of backend.table.values()) if (row.isKernel) native[row.name] = nativeKernel(backend, row);
   return Object.entries({ ...native, ...adaptedKernels(backend, native) }).map(([name, plain]) => {
-    const kernel = inTfjsWords(backend, name, plain);
+    const kernel = withTfjsMessage(backend, name, plain);
     return [name, ({ inputs, attrs }) => kernel(inputs as never, (attrs ?? NO_ATTRIBUTES) as never)];
   });
 }

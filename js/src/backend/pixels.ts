@@ -1,20 +1,8 @@
 // The two kernels that touch a canvas. The engine converts the values.
 import type { DrawAttrs, FromPixelsAttrs, FromPixelsInputs, TensorInfo } from '@tensorflow/tfjs-core';
 import type { WeftBackend } from './backend';
-import { Bytes } from './calls';
-import type { Kernel } from './kernels';
-
-export type Picture = FromPixelsInputs['pixels'];
-
-export const sizeOfPicture = (picture: Picture): [height: number, width: number] =>
-  'videoWidth' in picture ? [picture.videoHeight, picture.videoWidth] : [picture.height, picture.width];
-
-export function drawnAtItsSize(picture: Picture & CanvasImageSource): OffscreenCanvasRenderingContext2D {
-  const [height, width] = sizeOfPicture(picture);
-  const context = new OffscreenCanvas(width, height).getContext('2d') as OffscreenCanvasRenderingContext2D;
-  context.drawImage(picture, 0, 0, width, height);
-  return context;
-}
+import { Bytes, type Kernel } from './calls';
+import { drawnAtItsSize, sizeOfPicture, type Picture } from './picture';
 
 function bytesOf(picture: Picture): Uint8Array | Uint8ClampedArray {
   if ('data' in picture) return picture.data;

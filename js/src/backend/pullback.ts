@@ -5,7 +5,7 @@ import { isTapeOn, runKernel } from '../tfjs/engine';
 import { weftBackend } from './active';
 import type { WeftBackend } from './backend';
 
-/** It must compute from the tensors that it is given, and not from the sources that they stand for. */
+/** It must compute from its arguments, which the engine traces, and not from the original sources. */
 type Forward = (sources: Tensor[]) => Tensor[];
 
 /** The attributes of the kernel, through which the forward pass hands its pullback to the gradient. */
@@ -35,7 +35,7 @@ export function differentiatedKernel(backend: WeftBackend, sources: Tensor[], pa
     pullback.release();
     throw error;
   }
-  // Only the tape keeps this output, and for exactly as long as it may ask for the gradient.
+  // An extra output that only the tape keeps, so its disposal says when the pullback is no longer needed.
   const token = backend.storage.write(new Float32Array(1), [], 'float32');
   token.watchers = new Set([() => pullback.release()]);
   return [{ dataId: token, shape: [], dtype: 'float32' }, ...results];

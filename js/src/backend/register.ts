@@ -64,7 +64,7 @@ export function registerLater(backendName: string, priority: number, start: () =
 interface Rules {
   revision: number;
   backendName: string;
-  /** Those of the back end in use that are still weft's. */
+  /** The kernels of the back end in use that the program has not replaced. */
   kernels: Map<string, KernelFunc>;
   /** One kernel and one gradient that the program has replaced. Each is empty if there is none. */
   kernel: string;
@@ -82,7 +82,7 @@ export function rulesInForce(): Rules {
   const rows = own.length > 0 ? [...(activeBackend()?.table.values() ?? [])].filter(({ isKernel }) => isKernel) : [];
   const kernel = rows.find(({ name }) => !kernels.has(name))?.name ?? '';
   const gradient = rows.find((row) => !hasEngineGradient(row, getGradient(row.name)))?.name ?? '';
-  // It gives back the tensor that it is given.
+  // Draw returns its input tensor, and a direct call takes only kernels that return new data.
   kernels.delete('Draw');
   return (rules = { revision, backendName, kernels, kernel, gradient });
 }

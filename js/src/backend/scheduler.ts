@@ -30,7 +30,7 @@ export class Scheduler {
     private readonly journal: Journal,
   ) {}
 
-  /** Comes before each call that records work, which counts as this many kernels. */
+  /** Called before work is recorded, with its size in kernels. It may first end the previous job. */
   record(kernels: number): void {
     const scope = outermostScope();
     const tape = activeTape();
@@ -47,25 +47,27 @@ export class Scheduler {
     this.variableChanged = true;
   }
 
-  /** Comes before an assignment that may fail. If the step before has failed, only this call is then lost with it. */
+  /**
+   * Runs earlier training steps before a new assignment, so that their failure is thrown here and undoes no later step.
+   */
   prepareAssignment(): void {
     const { lastTicket } = this.journal;
     if (lastTicket > 0 && this.backgroundJobs === 0) this.drain(lastTicket);
   }
 
-  /** Does the work that a synchronous read must not repeat or split. */
+  /** Runs the queued jobs before a synchronous read, which would otherwise compute parts of them separately. */
   prepareRead(): void {
     this.record(0);
     if (this.scope === undefined || (this.variableChanged && this.tape === undefined)) this.flush();
     this.drain(this.queued);
   }
 
-  /** Computes all that is held. */
+  /** Computes every pending tensor that JavaScript holds. */
   settle(): void {
     this.drain(this.flush());
   }
 
-  /** The same, on another thread, once the caller's scopes have ended. */
+  /** Like `settle`, but on another thread, once the caller's scopes have ended. */
   async settleAsync(): Promise<void> {
     await undefined;
     await this.drainAsync(this.flush());
@@ -79,7 +81,7 @@ export class Scheduler {
     return this.queued;
   }
 
-  /** One at a time, since jobs run in order, and a waiting one would only hold a thread. */
+  /** Background drains are chained, since jobs run in order and a second drain would only block a thread. */
   async drainAsync(ticket: number): Promise<void> {
     if (ticket > this.claimed) {
       this.claimed = ticket;

@@ -4,14 +4,14 @@ import type { Engine } from '../engine/engine';
 import { WordWriter } from '../engine/words';
 
 /** A tensor in the engine. It is its own `dataId`, which spares each kernel a look-up. */
-export class Data {
-  /** The TF.js tensors that share it. It is gone, to TF.js, at 0. */
+export class TensorData {
+  /** How many TF.js tensors share it. At 0, TF.js takes it to be disposed. */
   refs = 1;
-  /** What keeps the handle after that: asynchronous reads, and steps that may have to be undone. */
-  keepers = 0;
+  /** Asynchronous reads and journal entries, which keep the engine's handle alive after `refs` is 0. */
+  pins = 0;
   /** The strings that were never set, as in a new `tf.buffer`. The engine has them as empty ones. */
   holes: number[] | undefined = undefined;
-  /** Called when it goes. */
+  /** Called when it is disposed. */
   watchers: Set<() => void> | undefined = undefined;
 
   constructor(
@@ -25,26 +25,26 @@ export class Data {
 /** The back end's data ids, with their reference counts. */
 export class Storage {
   count = 0;
-  private readonly byHandle: (Data | undefined)[] = [];
+  private readonly byHandle: (TensorData | undefined)[] = [];
   /** Ids that another back end made, and whose values moved here. */
-  private readonly moved = new WeakMap<object, Data>();
+  private readonly moved = new WeakMap<object, TensorData>();
   private readonly shape = new WordWriter();
 
   constructor(private readonly engine: Engine) {}
 
-  find(dataId: object): Data | undefined {
-    // It may be that of another engine: WebGPU has one of its own.
-    if (dataId instanceof Data && this.byHandle[dataId.handle] === dataId) return dataId;
+  find(dataId: object): TensorData | undefined {
+    // The handle is checked, since the data may belong to another engine: each GPU back end has its own.
+    if (dataId instanceof TensorData && this.byHandle[dataId.handle] === dataId) return dataId;
     const data = this.moved.get(dataId);
     return data !== undefined && data.refs > 0 ? data : undefined;
   }
 
-  adopt(handle: number, dtype: DataType, pending: boolean): Data {
+  adopt(handle: number, dtype: DataType, pending: boolean): TensorData {
     this.count++;
-    return (this.byHandle[handle] = new Data(handle, dtype, pending));
+    return (this.byHandle[handle] = new TensorData(handle, dtype, pending));
   }
 
-  write(values: Values, shape: readonly number[], dtype: DataType): Data {
+  write(values: Values, shape: readonly number[], dtype: DataType): TensorData {
     const type = DTYPES.indexOf(dtype);
     if (type < 0) throw new Error(`Unknown data type ${dtype}`);
     this.shape.length = 0;
@@ -61,7 +61,7 @@ export class Storage {
     this.moved.set(dataId, data);
   }
 
-  read(data: Data): Values {
+  read(data: TensorData): Values {
     const values = fromElements(this.engine.read(data.handle), data.dtype);
     data.pending = false;
     data.holes?.forEach((i) => Reflect.deleteProperty(values, i));
@@ -69,34 +69,34 @@ export class Storage {
   }
 
   /** Reads the value once `ready` resolves, even if the tensor is disposed meanwhile. */
-  async readAfter(data: Data, ready: Promise<void> | undefined): Promise<Values> {
-    data.keepers++;
+  async readAfter(data: TensorData, ready: Promise<void> | undefined): Promise<Values> {
+    data.pins++;
     try {
       await ready;
       await this.engine.fetch?.(data.handle);
       return this.read(data);
     } finally {
-      this.letGo(data);
+      this.unpin(data);
     }
   }
 
-  /** Ends one of its `keepers`. */
-  letGo(data: Data): void {
-    if (--data.keepers === 0 && data.refs === 0) this.engine.release(data.handle);
+  /** Ends one of its `pins`. */
+  unpin(data: TensorData): void {
+    if (--data.pins === 0 && data.refs === 0) this.engine.release(data.handle);
   }
 
-  /** Adds a reference to a value that is kept, even if it is gone to TF.js. */
-  revive(data: Data): void {
+  /** Adds a reference to a pinned value, even if TF.js has disposed of it. */
+  revive(data: TensorData): void {
     if (data.refs++ > 0) return;
     this.count++;
     this.byHandle[data.handle] = data;
   }
 
-  remove(data: Data): void {
+  remove(data: TensorData): void {
     data.refs = 0;
     this.count--;
     this.byHandle[data.handle] = undefined;
-    if (data.keepers === 0) this.engine.release(data.handle);
+    if (data.pins === 0) this.engine.release(data.handle);
     data.watchers?.forEach((watcher) => watcher());
   }
 

@@ -3,7 +3,7 @@
 
 const WIDTH = 1024;
 const MOST_ROWS = 2048;
-/** Alpha does not survive the trip. */
+/** Only red, green and blue carry data, since the canvas is opaque. */
 const CHANNELS = 3;
 /** With its hash, a block fills a whole number of pixels, and a row a whole number of blocks. */
 const BLOCK_WORDS = 47;
@@ -69,9 +69,9 @@ export class CanvasReader {
   }) as OffscreenCanvasRenderingContext2D;
   private readonly pipeline: GPURenderPipeline;
   private readonly part: GPUBuffer;
-  /** In each channel. Four, in the middle of their range, outlast noise in the low bits. */
+  /** Data bits in each channel. With four, the low bits are set to mid-range, so that noise cannot reach the data. */
   private bits: 8 | 4 = 8;
-  /** A new one for each picture, so that an old picture is not taken for it. */
+  /** The hash's seed. It changes with each picture, so that a stale picture fails the check. */
   private seed = 0;
 
   constructor(private readonly device: GPUDevice) {

@@ -1,6 +1,6 @@
 import { setBackend } from '@tensorflow/tfjs-core';
 import { BACKEND_NAME } from '../backend/active';
-import { closeContext, factsOf, openContext } from '../webgl/canvas';
+import { closeContext, deviceInfoOf, openContext } from '../webgl/canvas';
 import { WEBGL_BACKEND_NAME } from '../webgl/webgl_backend';
 import { requestAdapter } from '../webgpu/executor';
 import { WEBGPU_BACKEND_NAME } from '../webgpu/webgpu_backend';
@@ -17,7 +17,7 @@ async function hasWebGpu(): Promise<boolean> {
 
 async function hasWebGl(): Promise<boolean> {
   const gl = openContext(true);
-  const { adapter } = factsOf(gl);
+  const { adapter } = deviceInfoOf(gl);
   closeContext(gl);
   return !SOFTWARE.test(adapter);
 }
@@ -28,7 +28,7 @@ export async function chooseBackend(): Promise<string> {
     [WEBGPU_BACKEND_NAME, hasWebGpu],
     [WEBGL_BACKEND_NAME, hasWebGl],
   ] as const) {
-    // A device that refuses is the case that this call is for.
+    // A device that fails to open is no error here: the next back end is tried.
     if ((await isThere().catch(() => false)) && (await setBackend(name))) return name;
   }
   if (await setBackend(BACKEND_NAME)) return BACKEND_NAME;

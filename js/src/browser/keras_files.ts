@@ -2,6 +2,7 @@
 import type { io } from '@tensorflow/tfjs-core';
 import { startEngine, weftBackend } from '../backend/active';
 import { Bytes } from '../backend/calls';
+import { isKerasFile } from '../keras/file_names';
 import { takeModel, toByteArtifacts } from '../models/weights';
 import { sourceOf } from '../tfjs/handlers';
 import type { KerasRequest } from '../wasm/keras_reader';
@@ -11,9 +12,7 @@ import { besideThisScript, unpack, workerFrom } from './embedded';
 declare const WEFT_IS_SCRIPT: boolean;
 
 /** Far more than a sound file needs, as in src/keras_reader/protocol.h. */
-const patienceMs = (bytes: number) => 30_000 + (24_000 * bytes) / 2 ** 20;
-
-const isKerasFile = (name: string) => /\.(keras|h5|hdf5)$/i.test(name.replace(/[?#].*/, ''));
+const timeoutMs = (bytes: number) => 30_000 + (24_000 * bytes) / 2 ** 20;
 
 async function runReader(file: Uint8Array): Promise<Uint8Array> {
   const reader: typeof import('./keras_bundle') = await (WEFT_IS_SCRIPT
@@ -30,7 +29,7 @@ async function runReader(file: Uint8Array): Promise<Uint8Array> {
     const answer = await new Promise<Blob>((resolve, reject) => {
       worker.onmessage = ({ data }) => resolve(data);
       worker.onerror = ({ message }) => reject(new Error(`The worker that reads Keras files has failed: ${message}`));
-      timer = setTimeout(resolve, patienceMs(file.length), new Blob());
+      timer = setTimeout(resolve, timeoutMs(file.length), new Blob());
       worker.postMessage(request);
     });
     return new Uint8Array(await answer.arrayBuffer());
@@ -49,7 +48,5 @@ async function loadKerasFile(name: string, contents: Promise<ArrayBuffer>): Prom
 /** For TF.js's handlers of HTTP and of a page's files, which read only a `model.json`. */
 export function loadIfKerasFile(handler: object): Promise<io.ModelArtifacts> | undefined {
   const source = sourceOf(handler);
-  return source && isKerasFile(source.name)
-    ? loadKerasFile(source.name.replace(/[?#].*/, ''), source.read())
-    : undefined;
+  return source && isKerasFile(source.name) ? loadKerasFile(source.name, source.read()) : undefined;
 }

@@ -1,7 +1,7 @@
 // The module and its threads in a browser. Both are inside the script, so no bundler or server needs to know of them.
 import runtime from 'emscripten-runtime';
-import { binaryForThisEngine, type Program } from '../wasm/instantiate';
-import type { Platform } from '../wasm/wasm_engine';
+import { binaryForThisEngine, type CompiledModule } from '../wasm/instantiate';
+import type { WasmPlatform } from '../wasm/wasm_engine';
 import { unpack, workerFrom } from './embedded';
 import { regexFunctions } from './regex';
 
@@ -14,16 +14,16 @@ const MOST_DEFAULT_THREADS = 8;
 /** On larger processors, half of the logical cores are usually siblings or slow ones. */
 const CORES_ALL_USED = 4;
 
-let compiled: Promise<Program> | undefined;
+let compiled: Promise<CompiledModule> | undefined;
 let chosenThreads: number | undefined;
 let started = false;
 
-async function compile(): Promise<Program> {
+async function compile(): Promise<CompiledModule> {
   const binary = binaryForThisEngine(await unpack(WEFT_MODULES), WEFT_BASELINE_BYTES);
   return { runtime, module: await WebAssembly.compile(binary) };
 }
 
-export const loadProgram = () => (compiled ??= compile());
+export const loadModule = () => (compiled ??= compile());
 
 /** Sets the threads of the back end `weft`, before it starts. A page that is not cross-origin isolated gets one. */
 export function setThreadsCount(threads: number): void {
@@ -32,7 +32,7 @@ export function setThreadsCount(threads: number): void {
   chosenThreads = threads;
 }
 
-/** The threads of the back end `weft`. Asking settles their number. */
+/** The threads of the back end `weft`. After this call, their number cannot be changed. */
 export function claimThreads(): number {
   started = true;
   const cores = navigator.hardwareConcurrency || 1;
@@ -40,7 +40,7 @@ export function claimThreads(): number {
   return globalThis.crossOriginIsolated ? (chosenThreads ?? usual) : 1;
 }
 
-export function browserPlatform(threads: number): Platform {
+export function browserPlatform(threads: number): WasmPlatform {
   const starts: Promise<unknown>[] = [];
   return {
     environment: {},

@@ -1,6 +1,6 @@
 // Regular expressions for src/wasm/page/regex_replacer.cpp.
 import type { Heap } from '../wasm/heap';
-import type { Host, Reply } from '../wasm/host';
+import type { HostFunctions, Reply } from '../wasm/host';
 
 /** With RE2's syntax, flags may start the pattern. */
 function compile(pattern: string, global: boolean, isRe2: boolean): RegExp {
@@ -27,7 +27,7 @@ function replace(text: string, pattern: string, rewrite: string, global: boolean
   });
 }
 
-export const regexFunctions = (heap: Heap, reply: Reply): Host => ({
+export const regexFunctions = (heap: Heap, reply: Reply): HostFunctions => ({
   replace: (text, textSize, pattern, patternSize, rewrite, rewriteSize, global, isRe2) =>
     reply.attempt(() =>
       reply.set(

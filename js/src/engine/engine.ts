@@ -1,6 +1,6 @@
 /**
- * One context of the C interface in src/capi/include/weft/c_api.h, which documents the words and the tickets. Everything above
- * this is the same for the Node addon and for WebAssembly. Each method throws the engine's message on failure.
+ * One context of the C interface in src/capi/include/weft/c_api.h, which documents the words and the tickets.
+ * Everything above this is the same for the Node addon and for WebAssembly. A failure throws the engine's message.
  */
 export interface Engine {
   table(): string;
@@ -18,8 +18,8 @@ export interface Engine {
   /** Gives the task's handle and its ticket. */
   callLater(row: number, words: Float64Array, length: number): Float64Array;
   drain(ticket: number): void;
-  /** The same on another thread, if there is one. */
+  /** Like `drain`, but on another thread if there is one. */
   drainAsync(ticket: number): Promise<void>;
-  /** Present for as long as it lacks them, as in a page. */
+  /** Present only until the engine has Keras's layers, which a page loads on demand. */
   loadKerasLayers?(): Promise<void>;
 }

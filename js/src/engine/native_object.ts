@@ -1,6 +1,6 @@
 import type { Engine } from './engine';
 
-/** It outlives its object. A registration that can be withdrawn would cost several times as much. */
+/** What the finalizer needs. It has a flag, since registering with an unregister token costs several times as much. */
 interface Hold {
   engine: Engine;
   id: number;
@@ -15,7 +15,7 @@ function release(hold: Hold): void {
 
 const collected = new FinalizationRegistry(release);
 
-/** A model, a function or a file in the engine. It goes with `release`, or with the garbage. */
+/** A model, a function or a file in the engine. It is freed by `release`, or by the garbage collector. */
 export class NativeObject {
   private readonly hold: Hold;
 

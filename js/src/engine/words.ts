@@ -40,6 +40,7 @@ export class WordWriter {
     for (const size of shape) this.push(size);
   }
 
+  /** As UTF-8. ASCII is copied directly, since kernels pass short names such as 'same' and encoding allocates. */
   text(text: string): void {
     for (let i = 0; i < text.length; i++) {
       const code = text.charCodeAt(i);

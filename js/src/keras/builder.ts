@@ -1,13 +1,13 @@
 // Makes TF.js's model from the engine's description. Each layer is TF.js's own where the engine says that this will do.
 import * as tf from '@tensorflow/tfjs';
-import { asList } from '../models/lists';
+import { asList } from '../tfjs/lists';
 import { withInnerLayers, type Layer } from '../tfjs/classes';
 import { withOwnInnerModels } from '../tfjs/disposal';
 import { attachOptions } from '../tfjs/layer_calls';
 import { extendChain, startChain } from '../tfjs/sequential';
 import { inCamelCase, makeLayer, verbatim } from '../tfjs/serialization';
 import { dtypeOf, type Config, type GraphDescription, type StepDescription } from './description';
-import { EngineLayer, tfjsName, type Source } from './engine_layer';
+import { EngineLayer, tfjsName, type EngineModel } from './engine_layer';
 import { adoptHeldLayers } from './held_layers';
 import { withoutHostMarks } from './own_layers';
 
@@ -23,7 +23,7 @@ export class Builder {
   private readonly made = new Map<number, Layer>();
 
   constructor(
-    private readonly source: Source,
+    private readonly source: EngineModel,
     private readonly options: BuildOptions,
   ) {}
 
@@ -39,7 +39,7 @@ export class Builder {
     return model;
   }
 
-  /** Those that Keras would train, in the order in which its optimizer keeps their state. */
+  /** The weights that Keras would train, in the order in which its optimizer keeps their state. */
   trainedWeights(id = 0): tf.LayerVariable[] {
     const { description, weights } = this.source;
     const { graph, holdsHosts, weights: ids } = description.layers[id];
@@ -52,7 +52,7 @@ export class Builder {
       .flatMap((each) => (weights[each]?.trainable ? weights[each] : []));
   }
 
-  /** After a failure. */
+  /** Frees the weights of the layers made so far, after a build has failed. */
   dispose(): void {
     const weights = [...this.made.values()].flatMap((layer) => layer.weights);
     tf.dispose(weights.map((weight) => (weight as unknown as { val: tf.Variable }).val));
@@ -87,7 +87,7 @@ export class Builder {
       : new EngineLayer(this.source, id);
   }
 
-  /** `exact` keeps its type for a save, where the engine computes in that. */
+  /** With `exact`, a save keeps the file's dtype, such as int64, and not the one that TF.js holds it in. */
   private inputFor(id: number, exact: boolean): tf.SymbolicTensor {
     const { name, config } = this.source.description.layers[id];
     const { batch_input_shape: batchShape, dtype = 'float32' } = config as {
@@ -137,7 +137,7 @@ export class Builder {
     return withKerasFreezing(chain ? withOwnInnerModels(chain) : tf.model({ ...ends, name }), trainable);
   }
 
-  /** Those of one of TF.js's layers. */
+  /** Matches the weights of one of TF.js's layers with the engine's, and takes their values from it. */
   private adoptWeights(layer: Layer, id: number): void {
     const { backend, model, description, weights } = this.source;
     const { weights: ids, holdsHosts, trainable } = description.layers[id];
@@ -182,7 +182,7 @@ function applyStep(
   return outputs;
 }
 
-/** Keras's way, which reaches every layer within. */
+/** Makes the model's `trainable` reach every layer within it, as it does in Keras. */
 function withKerasFreezing(model: tf.LayersModel, trainable: boolean): tf.LayersModel {
   const own = Object.assign(model, { trainable_: trainable });
   return Object.defineProperty(model, 'trainable', {

@@ -8,7 +8,7 @@ import { afterChainIsBuilt } from '../tfjs/sequential';
 import { compiled } from '../tfjs/steps';
 import type { Config } from './description';
 import { LOADED, loadedOf, type Loaded } from './loaded';
-import { EngineObjective, placeFor } from './objective';
+import { EngineObjective, placeholderFor } from './objective';
 import { EngineOptimizer } from './optimizer';
 
 interface FileSettings {
@@ -36,11 +36,11 @@ interface Compiling extends Pick<tf.LayersModel, 'compile' | 'outputs' | 'weight
 /** The keys that TF.js gives these in the logs. */
 const SHORT_NAMES: Record<string, string> = { accuracy: 'acc', crossentropy: 'ce' };
 
-function withPlaces(choice: unknown): unknown {
-  if (typeof choice === 'string') return placeFor(SHORT_NAMES[choice] ?? choice, { config: choice });
-  if (Array.isArray(choice)) return choice.map(withPlaces);
+function withPlaceholders(choice: unknown): unknown {
+  if (typeof choice === 'string') return placeholderFor(SHORT_NAMES[choice] ?? choice, { config: choice });
+  if (Array.isArray(choice)) return choice.map(withPlaceholders);
   if (typeof choice !== 'object' || choice === null) return choice;
-  return Object.fromEntries(Object.entries(choice).map(([output, each]) => [output, withPlaces(each)]));
+  return Object.fromEntries(Object.entries(choice).map(([output, each]) => [output, withPlaceholders(each)]));
 }
 
 function makeOptimizer(
@@ -74,11 +74,11 @@ export function compileAsSaved(model: tf.LayersModel, config: Config): void {
   if (model instanceof tf.Sequential) model.build();
   const metrics = model.outputNames.map((name, i) => [
     name,
-    file.metrics[i].map((choice) => placeFor('metric', choice)),
+    file.metrics[i].map((choice) => placeholderFor('metric', choice)),
   ]);
   model.compile({
     optimizer: makeOptimizer(model, loaded, file.optimizer, config.optimizer_config),
-    loss: file.losses.map((each) => placeFor('loss', { config: each })),
+    loss: file.losses.map((each) => placeholderFor('loss', { config: each })),
     metrics: Object.fromEntries(metrics),
     lossWeights: file.lossWeights.length > 0 ? file.lossWeights : undefined,
     fromFile: file,
@@ -86,7 +86,7 @@ export function compileAsSaved(model: tf.LayersModel, config: Config): void {
   ownOptimizerOf(workingModel(model));
 }
 
-/** Comes after `correctCompiling`. */
+/** It wraps the `compile` of `correctCompiling`, and so must be called after that. */
 export function compileByKerasRules(): void {
   const prototype = tf.LayersModel.prototype as unknown as Compiling;
   afterChainIsBuilt((chain, working) => loadedOf(chain) && Object.assign(working, { [LOADED]: loadedOf(chain) }));
@@ -100,8 +100,8 @@ export function compileByKerasRules(): void {
     const isNamed = typeof optimizer === 'string';
     const engines = {
       optimizer: isNamed ? makeOptimizer(this, loaded, optimizer) : optimizer,
-      loss: withPlaces(loss),
-      metrics: withPlaces(metrics),
+      loss: withPlaceholders(loss),
+      metrics: withPlaceholders(metrics),
     };
     compile.call(this, { ...settings, ...engines } as Settings);
     if (isNamed) ownOptimizerOf(this);
@@ -130,7 +130,7 @@ export function compileByKerasRules(): void {
   for (const name of ['fit', 'fitDataset'] as const) {
     override(prototype, name, async function (fit, ...given) {
       const history = await fit.apply(this, given);
-      // TF.js takes any optimizer for an instance of any class of optimizer.
+      // No `instanceof` here, since TF.js makes that true of any optimizer and any class of optimizer.
       (this.optimizer as Partial<EngineOptimizer> | undefined)?.assignAverages?.();
       return history;
     });

@@ -33,7 +33,7 @@ export interface GraphDescription {
 export interface LayerDescription {
   name: string;
   trainable: boolean;
-  /** Of a model that TF.js can run layer by layer, which has none of the members below. */
+  /** Present for a model that TF.js can run layer by layer. Such a model has none of the members below. */
   graph?: GraphDescription;
   className: string;
   config: Config;
@@ -62,7 +62,7 @@ export interface ModelDescription {
   weights: WeightDescription[];
   /** The input layers. */
   inputs: number[];
-  /** The names of those that more than one model or wrapper holds. */
+  /** The names of the layers that more than one model or wrapper holds. */
   sharedLayers: string[];
   outputNames: string[];
   outputKeys: string[];
@@ -71,12 +71,12 @@ export interface ModelDescription {
   trainingConfig: Config | null;
 }
 
-/** Which of a call's results is what. */
+/** The role of each tensor that the service CallLayer gives, by its position. */
 export interface CallLayout {
   outputs: { value: number; mask: number | null; logits?: number; activation: 'softmax' | 'sigmoid'; bare: boolean }[];
   losses: number[];
   assigned: [weight: number, result: number][];
-  /** So many of the inputs lose their masks. */
+  /** The number of leading inputs whose masks the call removes. */
   unmasked: number;
 }
 

@@ -5,7 +5,7 @@ import type { WeftBackend } from '../backend/backend';
 import { Bytes, type Attributes, type Inputs } from '../backend/calls';
 import { withEngineGradient } from '../backend/pullback';
 import type { NativeObject } from '../engine/native_object';
-import { asList, oneOrAll } from '../models/lists';
+import { asList, oneOrAll } from '../tfjs/lists';
 import { markBuiltIn } from '../tfjs/classes';
 import { isTapeOn } from '../tfjs/engine';
 import { attachOptions, HANDLES_MASKS, maskOf, setMask } from '../tfjs/layer_calls';
@@ -15,7 +15,7 @@ import { camelCase, inCamelCase, snakeCase, verbatim } from '../tfjs/serializati
 import { dtypeOf, shapeOf, type CallLayout, type Config, type ModelDescription, type ValueType } from './description';
 
 /** A model in the engine, and the weights that TF.js has taken from it so far. */
-export interface Source {
+export interface EngineModel {
   backend: WeftBackend;
   model: NativeObject;
   description: ModelDescription;
@@ -37,7 +37,7 @@ interface CallOptions {
   fileCall?: FileCall;
 }
 
-/** A layer is this many of TF.js's kernels to the scheduler. */
+/** The scheduler counts one call of a layer as this many kernels. */
 const KERNELS = 8;
 
 /** Shared, since V8 would keep a layer with accessors of its own as a dictionary, which is slow to snapshot. */
@@ -64,17 +64,17 @@ export class EngineLayer extends tf.layers.Layer {
   revision = 0;
   /** In the engine's order. */
   readonly parameters: tf.LayerVariable[] = [];
-  readonly #source: Source;
+  readonly #source: EngineModel;
   readonly #id: number;
   #config: Config;
   /** The arguments that make an op what it is, which serve for any later call too. */
   #usualArguments: Config = {};
-  /** Of its last call in a graph. TF.js asks for the shapes within a nested model without saying them. */
+  /** From its last call in a graph, since TF.js gives no dtypes when it asks for the shapes within a nested model. */
   #inputDtypes: string[] = [];
-  /** Of the call that is being added to a graph. */
+  /** The output types of the call that is being added to a graph. */
   #outputs: ValueType[] = [];
 
-  constructor(source: Source, id: number) {
+  constructor(source: EngineModel, id: number) {
     const { name, trainable, config } = source.description.layers[id];
     super({ name: tfjsName(name), trainable, batchInputShape: config.batch_input_shape as tf.Shape | undefined });
     [this.#source, this.#id, this.#config] = [source, id, config];
@@ -176,7 +176,7 @@ export class EngineLayer extends tf.layers.Layer {
         const own = tfjsName(name.slice(name.startsWith(`${this.name}/`) ? this.name.length + 1 : 0));
         weights[id] = Object.assign(this.addWeight(own, value.shape, 'float32', start, undefined, trainable), {
           trainable: !frozen,
-          // Unlike TF.js's own, it applies only after a step of training.
+          // TF.js applies a `constraint` whenever a weight is set. This one applies only after a training step.
           stepConstraint: constrained ? markBuiltIn((x: tf.Tensor) => this.#ofWeight('ConstrainWeight', id, x)) : null,
         });
       }
@@ -240,7 +240,7 @@ export class EngineLayer extends tf.layers.Layer {
     });
   }
 
-  /** Another layer may share some. */
+  /** Skips the weights that another layer shares and has already disposed of. */
   protected override disposeWeights(): number {
     const own = this.parameters.filter((weight) => !(weight as unknown as { val: tf.Variable }).val.isDisposed);
     own.forEach((weight) => weight.dispose());
@@ -273,7 +273,7 @@ export class EngineLayer extends tf.layers.Layer {
     })[0];
   }
 
-  /** As a member of the layer, which can be read and changed as on TF.js's own. */
+  /** Makes an option a member of the layer, which can be read and changed as on TF.js's own layers. */
   #exposeOption(key: string): void {
     if (camelCase(key) in this) return;
     const accessors = optionAccessors.get(key) ?? EngineLayer.#accessorsOf(key);

@@ -2,7 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 import { Bytes } from '../backend/calls';
 import type { Layer } from '../tfjs/classes';
-import type { Source } from './engine_layer';
+import type { EngineModel } from './engine_layer';
 import { classOf, heldLayers, ownWeights } from './held_layers';
 import { KerasLayer } from './keras_layer';
 
@@ -28,9 +28,9 @@ function matched(weight: tf.LayerVariable, value: tf.Tensor | undefined, strict:
   return value ? [[weight, value]] : [];
 }
 
-/** The weights of the engine's layers, which it finds among these. */
+/** Has the engine find the weights of its own layers among `given`. */
 function matchInEngine(
-  { backend, model, description, weights }: Source,
+  { backend, model, description, weights }: EngineModel,
   given: NamedWeight[],
   strict: boolean,
 ): Match[] {
@@ -47,7 +47,10 @@ function matchInEngine(
 const folderKey = (path: string) =>
   path.replaceAll('\\', '/').replaceAll('_layer_checkpoint_dependencies', 'layers').replaceAll('_', '').toLowerCase();
 
-/** Each with its folder. Versions of Keras skip different numbers within a model, so only their order counts. */
+/**
+ * The layers within `outer`, each with its folder. Versions of Keras skip different numbers within a model, so only
+ * their order counts.
+ */
 function foldersWithin(outer: Layer, folder: string, names: string[]): [string, Layer][] {
   const numbers = new Map<string, string[]>();
   return heldLayers(outer).flatMap(([own, layer]): [string, Layer][] => {
@@ -97,7 +100,7 @@ function claimByFolder(model: Layer, hosts: Layer[], left: NamedWeight[], strict
   return visit(model, '', false);
 }
 
-/** Takes out of `left` those of one of the program's own layers: by their names, or else in their order. */
+/** Takes out of `left` the weights of one of the program's own layers: by their names, or else in their order. */
 function claimByName(layer: Layer, left: NamedWeight[], strict: boolean): Match[] {
   const isWithin = (name: string) => `/${name}`.includes(`/${layer.name}/`);
   const lastPart = (name: string) => name.slice(name.lastIndexOf('/') + 1);
@@ -112,7 +115,7 @@ function claimByName(layer: Layer, left: NamedWeight[], strict: boolean): Match[
 
 /** Changes nothing if it throws. */
 export function loadFileWeights(
-  source: Source,
+  source: EngineModel,
   model: Layer,
   hosts: Layer[],
   given: NamedWeight[],

@@ -1,11 +1,11 @@
 // The layers that one of the program's layers holds as its members. Keras tracks those, and TF.js does not.
 import * as tf from '@tensorflow/tfjs';
-import { oneOrAll } from '../models/lists';
+import { oneOrAll } from '../tfjs/lists';
 import { isBuiltIn, type Layer } from '../tfjs/classes';
 import { override } from '../tfjs/patch';
 import { snakeCase } from '../tfjs/serialization';
 
-/** Names each after its class, and numbers it among those of that class. */
+/** Names each layer's folder after its class, and numbers it among those of that class. */
 function inFolders(parent: string, layers: Layer[]): [folder: string, layer: Layer][] {
   const counts = new Map<string, number>();
   return layers.map((layer) => {
@@ -16,7 +16,7 @@ function inFolders(parent: string, layers: Layer[]): [folder: string, layer: Lay
   });
 }
 
-/** As Keras names it. */
+/** The layer's class, as Keras names it. */
 export function classOf(layer: Layer): string {
   if (layer instanceof tf.LayersModel) return layer instanceof tf.Sequential ? 'Sequential' : 'Functional';
   const name = layer.getClassName() ?? layer.constructor.name;
@@ -34,13 +34,13 @@ export function heldLayers(outer: Layer): [folder: string, layer: Layer][] {
   });
 }
 
-/** Those that belong to no layer within. */
+/** The layer's weights, without those of the layers that it holds. */
 export function ownWeights(layer: Layer): tf.LayerVariable[] {
   const inner = new Set(heldLayers(layer).flatMap(([, each]) => each.weights));
   return layer.weights.filter((weight) => !inner.has(weight));
 }
 
-/** The weights, the regularizers and the freezing of a layer then cover those that it holds. */
+/** Extends a layer's weights, regularizers and freezing to the layers that it holds. */
 function track(layer: Layer): void {
   const inner = heldLayers(layer).map(([, each]) => each);
   inner.forEach(track);
@@ -83,7 +83,7 @@ function nameWeights(layer: Layer, path: string, isHeld: boolean): void {
 const hasUnbuilt = (layer: Layer): boolean =>
   heldLayers(layer).some(([, each]) => (!each.built && !isBuiltIn(layer.constructor)) || hasUnbuilt(each));
 
-/** A held layer makes its weights when it is first called. Sizes that are open must suit its layers. */
+/** A held layer makes its weights when it is first called. Open axes get each of `sizes` in turn, until one fits. */
 function callOnZeros(layer: Layer, inputs: tf.SymbolicTensor[], sizes = [1, 32, 256]): void {
   const zeros = ({ shape, dtype }: tf.SymbolicTensor) =>
     tf.zeros(
@@ -98,7 +98,7 @@ function callOnZeros(layer: Layer, inputs: tf.SymbolicTensor[], sizes = [1, 32, 
   }
 }
 
-/** For a layer of the program's that has just been applied to these inputs. */
+/** Builds, tracks and names what a layer of the program's holds. It has just been applied to these inputs. */
 export function adoptHeldLayers(layer: Layer, inputs: tf.SymbolicTensor[]): void {
   if (hasUnbuilt(layer)) callOnZeros(layer, inputs);
   track(layer);

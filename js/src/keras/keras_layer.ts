@@ -6,21 +6,21 @@ import type { NativeObject } from '../engine/native_object';
 import { completeLayerCalls } from '../tfjs/layer_calls';
 import { snakeCase } from '../tfjs/serialization';
 import type { Config, ModelDescription } from './description';
-import { EngineLayer, type FileCall, type Source } from './engine_layer';
+import { EngineLayer, type FileCall, type EngineModel } from './engine_layer';
 
 type Value = tf.Tensor | tf.SymbolicTensor;
 
-/** It is the only layer of a model in the engine. */
+/** What `kerasLayer` makes. In the engine, it is the only layer of a model of its own. */
 export class KerasLayer extends EngineLayer {
-  readonly #source: Source;
+  readonly #source: EngineModel;
 
-  constructor(source: Source, id: number) {
+  constructor(source: EngineModel, id: number) {
     super(source, id);
     this.#source = source;
   }
 
   /** The engine's model. */
-  get source(): Source {
+  get source(): EngineModel {
     return this.#source;
   }
 
@@ -34,7 +34,7 @@ export class KerasLayer extends EngineLayer {
       const isTensor = value instanceof tf.Tensor || value instanceof tf.SymbolicTensor;
       fileCall.arguments[snakeCase(key)] = isTensor ? { input: inputs.push(value) - 1 } : value;
     }
-    // That makes the weights in the engine.
+    // Inferring the outputs also builds the layer's weights in the engine.
     if (!this.built) this.inferOutputs(inputs, fileCall);
     if (inputs[0] instanceof tf.SymbolicTensor && training != null) fileCall.arguments.training = training;
     return super.apply(inputs as tf.Tensor[], { training: training as boolean | undefined, fileCall });

@@ -11,7 +11,7 @@ import { buildMarkedModelsWith, withSource, type MarkedFile } from '../tfjs/seri
 import { Builder } from './builder';
 import { compileAsSaved, compileByKerasRules } from './compile';
 import type { Config, ModelDescription } from './description';
-import { EngineLayer, type Source } from './engine_layer';
+import { EngineLayer, type EngineModel } from './engine_layer';
 import { loadFileWeights } from './file_weights';
 import { LOADED, loadedOf, type Loaded } from './loaded';
 import { EngineObjective } from './objective';
@@ -35,10 +35,16 @@ export function markForEngine(artifacts: tf.io.ModelArtifacts): tf.io.ModelArtif
   return { ...artifacts, modelTopology: withSource(artifacts.modelTopology as Config, specs) };
 }
 
-/** The same at once, unless a page has first to load Keras's layers. */
+/** `markForEngine` for a page, where the engine starts, and loads Keras's layers, only once a model needs them. */
+export async function startEngineAndMark(artifacts: tf.io.ModelArtifacts): Promise<tf.io.ModelArtifacts> {
+  if (needsEngine(artifacts)) await startEngine();
+  return markForEngine(artifacts);
+}
+
+/** For `fromMemorySync`, which must give no promise unless a page has first to load Keras's layers. */
 export function markWhenReady(artifacts: tf.io.ModelArtifacts): tf.io.ModelArtifacts | Promise<tf.io.ModelArtifacts> {
   const waits = needsEngine(artifacts) && startedBackend()?.engine.loadKerasLayers !== undefined;
-  return waits ? startEngine().then(() => markForEngine(artifacts)) : markForEngine(artifacts);
+  return waits ? startEngineAndMark(artifacts) : markForEngine(artifacts);
 }
 
 function buildModel({ topology, specs }: MarkedFile, weightsFollow: boolean): tf.LayersModel | undefined {
@@ -53,7 +59,7 @@ function buildModel({ topology, specs }: MarkedFile, weightsFollow: boolean): tf
   if (description === null) return void object?.release();
 
   completeLayerCalls();
-  const source: Source = { backend, model: object as NativeObject, description, weights: [] };
+  const source: EngineModel = { backend, model: object as NativeObject, description, weights: [] };
   const followsLibrary = activeBackend() !== undefined;
   const builder = new Builder(source, { weightsFollow, onlyPredictsTheSame: !followsLibrary });
   try {
@@ -79,7 +85,7 @@ function buildModel({ topology, specs }: MarkedFile, weightsFollow: boolean): tf
   }
 }
 
-/** Comes after the corrections of TF.js's front end. */
+/** It wraps methods that the corrections of TF.js's front end replace, and so must be called after those. */
 export function readModelsWithEngine(): void {
   watchActivations();
   compileByKerasRules();

@@ -8,19 +8,19 @@ import { markBuiltIn } from '../tfjs/classes';
 import { maskOf } from '../tfjs/layer_calls';
 import { originOf } from '../tfjs/logits';
 import { snakeCase } from '../tfjs/serialization';
-import { lossOfEachSample, type Compiled, type Measure, type Objective, type Verdict } from '../tfjs/steps';
+import { lossOfEachSample, type Compiled, type Measure, type Objective, type BatchMetrics } from '../tfjs/steps';
 import type { Config, Library } from './description';
 
 /** How a file names a loss or a metric. Null for no loss. */
-interface Choice {
+interface MeasureConfig {
   config: unknown;
   weighted?: boolean;
 }
 
-const choices = new WeakMap<object, Choice>();
+const choices = new WeakMap<object, MeasureConfig>();
 
 /** Holds the place of a loss or a metric of the engine's in TF.js's lists. */
-export function placeFor(name: string, choice: Choice): Measure {
+export function placeholderFor(name: string, choice: MeasureConfig): Measure {
   const measure = {
     [name]: (): never => {
       throw new Error(`Only the engine computes '${name}' for a model from Keras.`);
@@ -55,12 +55,12 @@ export class EngineObjective implements Objective {
     });
   }
 
-  judge(
+  measureBatch(
     given: tf.Tensor[],
     outputs: tf.Tensor[],
     sampleWeights: (tf.Tensor | null)[],
     penalties: tf.Tensor[],
-  ): Verdict {
+  ): BatchMetrics {
     const backend = this.#backend;
     const samples = outputs[0].shape[0] ?? 1;
     const origins = outputs.map(originOf);
@@ -100,7 +100,7 @@ export class EngineObjective implements Objective {
     return { figures: results.slice(0, this.positions.length), sums: results.slice(this.positions.length) };
   }
 
-  conclude(sums: tf.Tensor[]): tf.Tensor[] {
+  aggregate(sums: tf.Tensor[]): tf.Tensor[] {
     this.#backend.scheduler.record(1);
     return this.#backend.toTensors(
       this.#backend.invoke('ConcludeFigures', { objective: this.#objective }, { sums }).tensors,

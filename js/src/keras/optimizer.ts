@@ -37,7 +37,7 @@ export class EngineOptimizer extends tf.Optimizer {
   readonly #settings: Settings;
   readonly #weights: () => tf.LayerVariable[];
   readonly #origin?: KerasOrigin;
-  /** It matters only to a program that trains, so the first step says so. */
+  /** Whether the file's state did not fit. The first step warns of it, since only a program that trains cares. */
   #skippedState = false;
 
   /** `weights` gives the model's, in the order of its file, since a save names the state after them. */

@@ -2,13 +2,13 @@
 import { camelCase, isLayerClass, isProgramsClass } from '../tfjs/serialization';
 import type { Config } from './description';
 
-/** The engine's mark on their classes. */
+/** The prefix of a class name by which the engine knows a layer that JavaScript computes. */
 const HOST = 'Host>';
 const HOLDERS = ['layer', 'backward_layer', 'cell', 'cells'];
 
 const configOf = (description: Config) => (description.config ?? {}) as Config;
 
-/** Empty unless it is a model. */
+/** The layers of a model. Empty for any other layer. */
 function layersOf(description: Config): Config[] {
   const config = configOf(description);
   return (Array.isArray(config) ? config : Array.isArray(config.layers) ? config.layers : []) as Config[];
@@ -34,7 +34,7 @@ function usesOwnCode(description: Config): boolean {
   );
 }
 
-/** Changes the topology. */
+/** Puts the prefix on the classes of the program's own layers, in place. */
 export function markOwnLayers(topology: Config): Config {
   for (const layer of layersOf((topology.model_config ?? topology) as Config)) {
     if (layersOf(layer).length > 0 && ownClassOf(layer) === undefined) markOwnLayers(layer);

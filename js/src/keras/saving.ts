@@ -4,7 +4,7 @@ import { weftBackend } from '../backend/active';
 import { Bytes } from '../backend/calls';
 import { toJson } from '../engine/json';
 import { withInnerLayers, workingModel } from '../tfjs/classes';
-import { override, standIn } from '../tfjs/patch';
+import { override, withOverrides } from '../tfjs/patch';
 import { unwrapVerbatim } from '../tfjs/serialization';
 import { compiled, type Constrained } from '../tfjs/steps';
 import type { Config } from './description';
@@ -76,6 +76,6 @@ export function saveAsTheEngineDoes(): void {
         optimizer_config: { class_name: this.optimizer.getClassName(), config: this.optimizer.getConfig() },
       },
     });
-    return save.call(standIn(this, { toJSON, getTrainingConfig: () => undefined }), target, config);
+    return save.call(withOverrides(this, { toJSON, getTrainingConfig: () => undefined }), target, config);
   });
 }

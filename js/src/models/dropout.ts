@@ -1,7 +1,7 @@
 // Dropout's masks, drawn by the engine. TF.js draws them in JavaScript, which is slow and cannot be part of a plan.
 import { add, div, floor, mul, tensor1d, tidy, type Tensor } from '@tensorflow/tfjs';
 import { activeBackend, weftBackend } from '../backend/active';
-import { drawMasksWith, type Dropout } from '../tfjs/masks';
+import { drawMasksWith, type Dropout } from '../tfjs/dropout_masks';
 
 const KEY_WORDS = 4;
 /** Leaves room in an int32 for the number of a stream. */
@@ -10,7 +10,9 @@ const KEY_WORD_LIMIT = 2 ** 30;
 /** Set while a training step is traced. */
 let traced: { key: Tensor; masks: number } | undefined;
 
-/** It calls `Math.random` once for each mask, as TF.js does. So a program that seeds that gets the same numbers from it. */
+/**
+ * It calls `Math.random` once for each mask, as TF.js does. So a program that seeds that gets the same numbers from it.
+ */
 export function randomKey(masks: number): Tensor {
   const words = new Int32Array(KEY_WORDS);
   for (let i = 0; i < masks; i++) words[i % KEY_WORDS] ^= Math.random() * KEY_WORD_LIMIT;
@@ -22,7 +24,7 @@ const dropout: Dropout = (x, rate, shape = x.shape) =>
     const backend = weftBackend();
     const [key, stream] = traced ? [traced.key, traced.masks++] : [randomKey(1), 0];
     const [uniform] = backend.toTensors(backend.invoke('DrawUniform', { shape, stream }, { key }).tensors);
-    // Rounding can take the sum to 2, hence the minimum.
+    // Rounding can take the sum up to 2, so the mask is capped at 1.
     return mul(x, div(floor(add(uniform, 1 - rate)).minimum(1), 1 - rate));
   });
 

@@ -8,13 +8,13 @@ import type { NativeObject } from '../engine/native_object';
 import { isTapeOn } from '../tfjs/engine';
 import { artifactsOf, checkArguments, customOpOf, unknownOpOf } from '../tfjs/graph_model';
 import { override } from '../tfjs/patch';
-import { asList, oneOrAll } from './lists';
+import { asList, oneOrAll } from '../tfjs/lists';
 import { generalObstacle, notePath } from './paths';
 import { WeightSnapshot } from './weight_snapshot';
 
 type ModelInputs = Tensor | Tensor[] | NamedTensorMap;
 
-/** The native twin of one model, for as long as its weights stay the same. */
+/** The engine's copy of one model, which lasts as long as its weights stay the same. */
 class NativeGraph {
   private readonly weightNames: string[];
   private readonly weights: WeightSnapshot;
@@ -66,14 +66,14 @@ class NativeGraph {
   }
 }
 
-const twins = new WeakMap<GraphModel, NativeGraph>();
+const nativeGraphs = new WeakMap<GraphModel, NativeGraph>();
 const opsByGraph = new WeakMap<object, { custom?: string; unknown?: string }>();
 
 function findObstacle(model: GraphModel): string | undefined {
   let ops = opsByGraph.get(artifactsOf(model));
   if (!ops) opsByGraph.set(artifactsOf(model), (ops = { custom: customOpOf(model), unknown: unknownOpOf(model) }));
   if (ops.custom) return `the program has registered the op ${ops.custom}`;
-  // The interpreter could not run it at all.
+  // TF.js's interpreter lacks one of the ops, so the engine runs the model even under a profile or a gradient.
   if (ops.unknown && activeBackend()) return undefined;
   return env().getBool('KEEP_INTERMEDIATE_TENSORS') ? 'intermediate tensors are being kept' : generalObstacle();
 }
@@ -111,8 +111,8 @@ class GraphCall {
       const attributes = { function: this.findFunction() };
       const call = (inputs: Tensor[]) => this.backend.invokeModel('CallFunction', attributes, { inputs });
       return oneOrAll(withEngineGradient(Object.values(this.inputs), call));
-    } catch (refusal) {
-      throw this.inTfjsWords(refusal);
+    } catch (engineError) {
+      throw this.withTfjsMessage(engineError);
     }
   }
 
@@ -123,25 +123,25 @@ class GraphCall {
       const inputs = Object.values(this.inputs);
       const { tensors } = await backend.invokeAsync('CallFunction', { function: this.findFunction() }, { inputs });
       return oneOrAll(backend.toTensors(tensors));
-    } catch (refusal) {
-      throw this.inTfjsWords(refusal);
+    } catch (engineError) {
+      throw this.withTfjsMessage(engineError);
     }
   }
 
   private findFunction(): NativeObject {
     const { backend, model } = this;
-    let twin = twins.get(model);
-    if (!twin?.fits(backend, model)) twins.set(model, (twin = new NativeGraph(backend, model)));
-    return twin.functionFor(Object.keys(this.inputs), this.outputs);
+    let native = nativeGraphs.get(model);
+    if (!native?.fits(backend, model)) nativeGraphs.set(model, (native = new NativeGraph(backend, model)));
+    return native.functionFor(Object.keys(this.inputs), this.outputs);
   }
 
   /** Where TF.js too refuses the arguments, programs get the message that they know, and the engine's as its cause. */
-  private inTfjsWords(refusal: unknown): unknown {
+  private withTfjsMessage(engineError: unknown): unknown {
     try {
       checkArguments(this.model, this.inputs, this.outputs);
-      return refusal;
+      return engineError;
     } catch (error) {
-      return Object.assign(error as Error, { cause: refusal });
+      return Object.assign(error as Error, { cause: engineError });
     }
   }
 }

@@ -11,7 +11,7 @@ import { correctLayers } from '../tfjs/layers';
 import { correctOptimizers } from '../tfjs/optimizers';
 import { isFirst } from '../tfjs/patch';
 import { correctPenalties } from '../tfjs/penalties';
-import { EpochFigures, tallyFigures } from '../tfjs/tallies';
+import { EpochMetrics, sumMetricsOverBatches } from '../tfjs/metric_sums';
 import { keepWeightOrder } from '../tfjs/weight_order';
 import { BackgroundFit } from './background_fit';
 import { drawDropoutNatively } from './dropout';
@@ -39,11 +39,11 @@ export function installModels(): void {
   runLayersModelsNatively();
   runRecurrentLayersAsLoops();
   drawDropoutNatively();
-  tallyFigures();
+  sumMetricsOverBatches();
   readModelsWithEngine();
   adaptLoadsFromMemory(markWhenReady);
   holdWeightsOnce();
-  registerCallbackConstructor(EVERY_VERBOSITY, EpochFigures);
+  registerCallbackConstructor(EVERY_VERBOSITY, EpochMetrics);
   registerCallbackConstructor(EVERY_VERBOSITY, BackgroundFit);
   markStockClasses();
 }

@@ -5,7 +5,7 @@ import { workingModel } from '../tfjs/classes';
 import { setIterations } from '../tfjs/optimizers';
 import { override } from '../tfjs/patch';
 import type { Purpose } from '../tfjs/snapshot';
-import { correctSteps, isOptimizerReady, readBy, type Step } from '../tfjs/steps';
+import { correctSteps, isOptimizerReady, readBy, type BatchFunction } from '../tfjs/steps';
 import { holdsStrings } from '../tfjs/text_inputs';
 import { generalObstacle, notePath } from './paths';
 import { Replay } from './replay';
@@ -39,12 +39,12 @@ function replayOf(model: LayersModel, purpose: Purpose, batch: Tensor[]): Replay
   return replay;
 }
 
-function replayStep(replay: Replay, batch: Tensor[], step: Step): Tensor[] | undefined {
+function replayStep(replay: Replay, batch: Tensor[], step: BatchFunction): Tensor[] | undefined {
   if (batch.every(Boolean)) return replay.run(batch, step);
   return replay.run(batch.filter(Boolean), (given) => step(batch.map((tensor) => tensor && (given.shift() as Tensor))));
 }
 
-function replayTrainingStep({ optimizer }: LayersModel, replay: Replay, batch: Tensor[], step: Step) {
+function replayTrainingStep({ optimizer }: LayersModel, replay: Replay, batch: Tensor[], step: BatchFunction) {
   const { iterations } = optimizer;
   let results;
   try {
@@ -54,7 +54,7 @@ function replayTrainingStep({ optimizer }: LayersModel, replay: Replay, batch: T
   }
 }
 
-function runStep(model: LayersModel, purpose: Purpose, batch: Tensor[], step: Step): Tensor[] {
+function runStep(model: LayersModel, purpose: Purpose, batch: Tensor[], step: BatchFunction): Tensor[] {
   let obstacle = generalObstacle();
   let results;
   if (batch.some(holdsStrings)) obstacle ??= 'an input is a string';

@@ -19,7 +19,7 @@ type Artifacts = tf.io.ModelArtifacts;
 /** The name of a weight that stands for all, so that TF.js builds a layers model as it does for one with weights. */
 const WEIGHTS_TO_COME = 'weft: weights to come';
 
-/** Leaves the tensors to the caller. */
+/** The caller still owns the tensors afterwards. */
 async function buildLayersModel({ artifacts, weights }: TensorArtifacts, options?: tf.io.LoadOptions) {
   const load = (given: Artifacts) => tf.loadLayersModel({ load: async () => given }, options);
   if (weights === undefined) return load(markForEngine(artifacts));

@@ -18,7 +18,7 @@ import { withEngineGradient } from '../backend/pullback';
 import { prototypeOf } from '../tfjs/classes';
 import { gradientDepth, withValues } from '../tfjs/engine';
 import { override } from '../tfjs/patch';
-import { asList } from './lists';
+import { asList } from '../tfjs/lists';
 import { Replay } from './replay';
 
 interface CallOptions {

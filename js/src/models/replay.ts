@@ -13,7 +13,7 @@ export interface ReplayOptions {
   purpose: Purpose;
   /** All that the body reads, but for its inputs. */
   roots(): Record<string, unknown>;
-  /** Asked whenever one of those has changed. */
+  /** A reason not to replay, if there is one. It is asked whenever one of the roots has changed. */
   obstacle?(): string | undefined;
   /** Whether the ops become part of the caller's, and not a plan of their own. */
   inline?: boolean;
@@ -22,7 +22,7 @@ export interface ReplayOptions {
 export class Replay {
   private readonly function: NativeObject;
   private snapshot: Snapshot | undefined;
-  /** What the body does besides giving results. All traces that the function has agree on these. */
+  /** The body's side effects: which variables it assigns, and how many masks it draws. All traces agree on these. */
   private assigned: number[] = [];
   private masks = 0;
 
@@ -33,7 +33,7 @@ export class Replay {
     this.function = backend.create('MakeFunction', { inline: options.inline });
   }
 
-  /** Comes before each `run`. Says why the body has to run op by op instead. */
+  /** Must be called before each `run`. Says why the body has to run op by op instead. */
   findObstacle(takesGradient: boolean): string | undefined {
     const { kernel, gradient } = rulesInForce();
     if (kernel) return `the program has replaced the kernel ${kernel}`;

@@ -1,7 +1,9 @@
 import type { Tensor } from '@tensorflow/tfjs-core';
 import type { WeftBackend } from '../backend/backend';
 
-/** The values that a model's weights had when plans were made of them. Plans hold those, and so must go when they do. */
+/**
+ * The values that a model's weights had when plans were made of them. Plans hold those, and so must go when they do.
+ */
 export class WeightSnapshot {
   private readonly ids: object[];
   private readonly watched;
@@ -17,7 +19,7 @@ export class WeightSnapshot {
     for (const watchers of this.watched) watchers.add(this.expire);
   }
 
-  /** Expires if it does not. */
+  /** Whether the weights are still the same. If not, the snapshot expires. */
   matches(backend: WeftBackend, weights: readonly Tensor[]): boolean {
     const { ids } = this;
     if (backend !== this.backend) this.expire();

@@ -10,7 +10,7 @@ export interface TensorArtifacts {
   weights: Tensor[] | undefined;
 }
 
-/** The method through which a handler gives tensors. It gives undefined where `load` has to do. */
+/** The method through which a handler gives tensors. It gives undefined if the handler's `load` must be used. */
 export const LOAD_TENSORS = Symbol.for('weft.loadTensors');
 
 export type TensorHandler = io.IOHandler & { [LOAD_TENSORS]?: () => Promise<TensorArtifacts | undefined> };

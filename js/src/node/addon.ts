@@ -5,7 +5,7 @@ import { nativeFile } from './native_files';
 /** Each call gives a context of its own. */
 export function loadAddon(): Engine {
   const file = nativeFile('weft.node');
-  // That build has never been run by those who made it.
+  // The macOS binary is cross-compiled and untested, so it is first tried where a crash does no harm.
   if (process.platform === 'darwin') checkFirstLoad(file);
   const addon = { exports: {} };
   process.dlopen(addon, file);

@@ -1,6 +1,6 @@
 // The script of the worker behind `RemoteDevice`.
 import { parentPort, workerData, type MessagePort } from 'node:worker_threads';
-import type { DeviceFacts } from '../webgpu/device';
+import type { WebGpuDeviceInfo } from '../webgpu/device';
 import { Executor } from '../webgpu/executor';
 import type { Answer, DeviceWorkerData, Request } from './remote_device';
 
@@ -26,7 +26,7 @@ async function serve(): Promise<void> {
     Atomics.store(answered, 0, 1);
     Atomics.notify(answered, 0);
   });
-  parent.postMessage({ adapter: executor.adapter, limits: executor.limits } satisfies DeviceFacts);
+  parent.postMessage({ adapter: executor.adapter, limits: executor.limits } satisfies WebGpuDeviceInfo);
 }
 
 void serve();

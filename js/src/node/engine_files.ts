@@ -2,10 +2,9 @@
 import type { io } from '@tensorflow/tfjs';
 import { weftBackend } from '../backend/active';
 import { Bytes } from '../backend/calls';
+import { isKerasFile } from '../keras/file_names';
 import { artifactsOf, takeModel, toByteArtifacts, type TensorArtifacts } from '../models/weights';
 import { plainUrlOf } from '../tfjs/handlers';
-
-export const isKerasFile = (path: string) => /\.(keras|h5|hdf5)$/i.test(path);
 
 /** Keras's files and TensorFlow's, which the engine turns into TF.js's form. */
 export const isForeign = (path: string) => isKerasFile(path) || /\.pb$/i.test(path);
@@ -31,5 +30,7 @@ export async function writeModel(folder: string, fields: object, specs: io.Weigh
 /** For TF.js's handler of HTTP, which reads only a `model.json`. */
 export function downloadForeignModel(handler: object): Promise<io.ModelArtifacts> | undefined {
   const url = plainUrlOf(handler);
-  return url && /^https?:/i.test(url) && isForeign(url.replace(/[?#].*/, '')) ? readBytes(url, true) : undefined;
+  if (url === undefined || !URL.canParse(url)) return undefined;
+  const { protocol, pathname } = new URL(url);
+  return ['http:', 'https:'].includes(protocol) && isForeign(pathname) ? readBytes(url, true) : undefined;
 }

@@ -3,9 +3,10 @@ import { mkdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { io } from '@tensorflow/tfjs';
 import { activeBackend } from '../backend/active';
+import { isKerasFile } from '../keras/file_names';
 import { markForEngine } from '../keras/load';
 import { LOAD_TENSORS, type TensorArtifacts } from '../models/weights';
-import { isForeign, isKerasFile, readBytes, readTensors, writeModel } from './engine_files';
+import { isForeign, readBytes, readTensors, writeModel } from './engine_files';
 
 const SCHEME = 'file://';
 const MODEL_FILE = 'model.json';
@@ -38,7 +39,10 @@ export class NodeFileSystem implements io.IOHandler {
   static readonly URL_SCHEME = SCHEME;
   protected readonly path: string | string[];
 
-  /** To load: a `model.json` or its folder, a Keras file, or a binary topology and its manifest. To save: a folder or a Keras file. */
+  /**
+   * To load: a `model.json` or its folder, a Keras file, or a binary topology and its manifest. To save: a folder or a
+   * Keras file.
+   */
   constructor(path: string | string[]) {
     if (Array.isArray(path) && path.length !== 2) {
       throw new Error(`file paths must have a length of 2, (actual length is ${path.length}).`);

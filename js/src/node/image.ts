@@ -28,7 +28,9 @@ async function encode(service: string, image: Tensor3D, options: Attributes): Pr
   return backend.takeBytes((await backend.invokeAsync(service, options, { image })).tensors[0]);
 }
 
-/** `channels` is 1, 3 or 4, or 0 for what the file has. A GIF gives all its frames unless `expandAnimations` is false. */
+/**
+ * `channels` is 1, 3 or 4, or 0 for what the file has. A GIF gives all its frames unless `expandAnimations` is false.
+ */
 export function decodeImage(
   contents: Uint8Array,
   channels = 0,

@@ -2,7 +2,7 @@ import { isMainThread } from 'node:worker_threads';
 import type { Engine } from '../engine/engine';
 import { WasmEngine } from '../wasm/wasm_engine';
 import { loadAddon } from './addon';
-import { loadProgram, nodePlatform } from './wasm/platform';
+import { loadModule, nodePlatform } from './wasm/platform';
 
 let hasWarned = false;
 
@@ -21,5 +21,5 @@ export function loadEngine(): Engine {
     }
     hasWarned = true;
   }
-  return WasmEngine.start(loadProgram(), nodePlatform());
+  return WasmEngine.start(loadModule(), nodePlatform());
 }

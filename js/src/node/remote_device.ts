@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { MessageChannel, receiveMessageOnPort, Worker, type MessagePort } from 'node:worker_threads';
-import type { Command, DeviceClient, DeviceFacts } from '../webgpu/device';
+import type { Command, DeviceClient, WebGpuDeviceInfo } from '../webgpu/device';
 
 export interface DeviceWorkerData {
   /** Takes the answers to synchronous reads, after each of which `answered` is set. */
@@ -28,7 +28,7 @@ function bytesOf({ result }: Answer): Uint8Array {
 
 export class RemoteDevice implements DeviceClient {
   readonly adapter: string;
-  readonly limits: DeviceFacts['limits'];
+  readonly limits: WebGpuDeviceInfo['limits'];
   private commands: Command[] = [];
   private readonly waiting = new Map<number | undefined, (answer: Answer) => void>();
   private nextId = 0;
@@ -38,16 +38,16 @@ export class RemoteDevice implements DeviceClient {
     const { port1, port2 } = new MessageChannel();
     const workerData: DeviceWorkerData = { port: port2, answered: new Int32Array(new SharedArrayBuffer(4)) };
     const worker = new Worker(join(__dirname, 'device_worker.js'), { workerData, transferList: [port2], execArgv: [] });
-    const [facts] = (await once(worker, 'message')) as [DeviceFacts];
-    return new RemoteDevice(worker, { ...workerData, port: port1 }, facts);
+    const [info] = (await once(worker, 'message')) as [WebGpuDeviceInfo];
+    return new RemoteDevice(worker, { ...workerData, port: port1 }, info);
   }
 
   private constructor(
     private readonly worker: Worker,
     private readonly link: DeviceWorkerData,
-    facts: DeviceFacts,
+    info: WebGpuDeviceInfo,
   ) {
-    ({ adapter: this.adapter, limits: this.limits } = facts);
+    ({ adapter: this.adapter, limits: this.limits } = info);
     worker.on('message', (answer: Answer) => this.waiting.get(answer.id)?.(answer));
     worker.on('error', ({ message }) => {
       const result = (this.ended = `The WebGPU device is lost. The cause: ${message}`);

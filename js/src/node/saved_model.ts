@@ -13,7 +13,7 @@ import {
 import { Bytes } from '../backend/calls';
 import { weftBackend } from '../backend/active';
 import type { NativeObject } from '../engine/native_object';
-import { asList, oneOrAll } from '../models/lists';
+import { asList, oneOrAll } from '../tfjs/lists';
 
 type ModelInputs = Tensor | Tensor[] | NamedTensorMap;
 

@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { loadEngine } from '../node/load_engine';
 import { RemoteDevice } from '../node/remote_device';
-import { loadProgram, nodePlatform as wasmPlatform } from '../node/wasm/platform';
+import { loadModule, nodePlatform as wasmPlatform } from '../node/wasm/platform';
 import { gpuServices } from './gpu_services';
-import type { Platform } from './platform';
+import type { OnnxPlatform } from './platform';
 import { Services } from './services';
 
 let services: Services | undefined;
@@ -11,10 +11,10 @@ let onGpu: Promise<Services> | undefined;
 
 async function openGpu(): Promise<Services> {
   const device = await RemoteDevice.open();
-  return gpuServices(loadProgram(), wasmPlatform(1), device);
+  return gpuServices(loadModule(), wasmPlatform(1), device);
 }
 
-export const nodePlatform: Platform = {
+export const nodePlatform: OnnxPlatform = {
   // The engine has one device for the whole process, and `cpu` stands for that one too.
   providers: () => (process.env.WEFT_BACKEND === 'cuda' ? ['cuda', 'cpu', 'webgpu'] : ['cpu', 'webgpu']),
   open: async (provider) => (provider === 'webgpu' ? (onGpu ??= openGpu()) : (services ??= new Services(loadEngine()))),

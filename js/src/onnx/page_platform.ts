@@ -1,9 +1,9 @@
 import { env } from 'onnxruntime-common';
 import { openPageDevice } from '../browser/page_device';
-import { browserPlatform, claimThreads, loadProgram, setThreadsCount } from '../browser/platform';
+import { browserPlatform, claimThreads, loadModule, setThreadsCount } from '../browser/platform';
 import { WasmEngine } from '../wasm/wasm_engine';
 import { gpuServices } from './gpu_services';
-import type { Platform } from './platform';
+import type { OnnxPlatform } from './platform';
 import { Services } from './services';
 
 let onCpu: Promise<Services> | undefined;
@@ -11,15 +11,15 @@ let onGpu: Promise<Services> | undefined;
 
 async function openCpu(): Promise<Services> {
   if (env.wasm.numThreads) setThreadsCount(env.wasm.numThreads);
-  return new Services(await WasmEngine.startAsync(await loadProgram(), browserPlatform(claimThreads())));
+  return new Services(await WasmEngine.startAsync(await loadModule(), browserPlatform(claimThreads())));
 }
 
 async function openGpu(): Promise<Services> {
-  const [program, device] = await Promise.all([loadProgram(), openPageDevice()]);
-  return gpuServices(program, browserPlatform(1), device);
+  const [wasm, device] = await Promise.all([loadModule(), openPageDevice()]);
+  return gpuServices(wasm, browserPlatform(1), device);
 }
 
-export const pagePlatform: Platform = {
+export const pagePlatform: OnnxPlatform = {
   providers: () => ['wasm', 'cpu', 'webgpu'],
   open: (provider) => (provider === 'webgpu' ? (onGpu ??= openGpu()) : (onCpu ??= openCpu())),
   async read(url) {

@@ -1,7 +1,7 @@
 import type { Services } from './services';
 
 /** What differs between Node and a page. */
-export interface Platform {
+export interface OnnxPlatform {
   /** The execution providers that may be able to run here. The first is the default. */
   providers(): readonly string[];
   /** Starts the provider's engine, the first time. Rejects with the reason if it cannot. */

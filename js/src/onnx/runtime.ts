@@ -2,7 +2,7 @@
 import { env, InferenceSession, registerBackend, type InferenceSessionFactory } from 'onnxruntime-common';
 import { WEFT_VERSION } from '../version';
 import { checkSessionOptions } from './options';
-import type { Platform } from './platform';
+import type { OnnxPlatform } from './platform';
 import { Session } from './session';
 
 type Options = InferenceSession.SessionOptions;
@@ -11,13 +11,13 @@ type Options = InferenceSession.SessionOptions;
 const PRIORITY = 0;
 const backendName = (provider: string) => `weft-${provider}`;
 
-export interface Runtime {
+export interface OnnxRuntime {
   InferenceSession: InferenceSessionFactory;
   listSupportedBackends(): { name: string; bundled: boolean }[];
 }
 
-/** The first that starts, as the list is an order of preference. */
-async function chooseProvider(platform: Platform, { executionProviders = [] }: Options): Promise<string> {
+/** Gives the first of the listed providers that starts, since the list is an order of preference. */
+async function chooseProvider(platform: OnnxPlatform, { executionProviders = [] }: Options): Promise<string> {
   if (!Array.isArray(executionProviders)) throw new TypeError('executionProviders must be an array.');
   const available = platform.providers();
   const names: string[] = executionProviders.map((each) => (typeof each === 'string' ? each : each?.name));
@@ -45,7 +45,7 @@ function splitOptions([source, ...rest]: unknown[]): [head: unknown[], options: 
   return [[source, offset, length], options];
 }
 
-export function installRuntime(platform: Platform): Runtime {
+export function installRuntime(platform: OnnxPlatform): OnnxRuntime {
   for (const provider of platform.providers()) {
     const backend = {
       init: async () => undefined,

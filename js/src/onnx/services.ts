@@ -4,13 +4,13 @@ import { readTable, type Row } from '../engine/table';
 import { ABSENT, OBJECT, TENSORS, TEXT, WordWriter } from '../engine/words';
 
 /** A tensor in the engine. `type` is a `weft_type`. */
-export interface Held {
+export interface EngineTensor {
   readonly object: NativeObject;
   readonly type: number;
   readonly dims: readonly number[];
 }
 
-type Arguments = Readonly<Record<string, string | NativeObject | readonly Held[] | undefined>>;
+type Arguments = Readonly<Record<string, string | NativeObject | readonly EngineTensor[] | undefined>>;
 
 /** Calls the engine's services. The caller releases what they give. */
 export class Services {
@@ -22,24 +22,24 @@ export class Services {
     this.rows = readTable(engine);
   }
 
-  write(type: number, dims: readonly number[], elements: ArrayBufferView): Held {
+  write(type: number, dims: readonly number[], elements: ArrayBufferView): EngineTensor {
     const bytes = new Uint8Array(elements.buffer, elements.byteOffset, elements.byteLength);
     const handle = this.engine.write(type, Float64Array.from(dims), dims.length, bytes);
     return { object: new NativeObject(this.engine, handle), type, dims };
   }
 
-  read({ object }: Held): ArrayBuffer {
+  read({ object }: EngineTensor): ArrayBuffer {
     return this.engine.read(object.handle);
   }
 
-  call(name: string, args: Arguments = {}): Held[] {
+  call(name: string, args: Arguments = {}): EngineTensor[] {
     const row = this.encode(name, args);
     const reply = this.engine.call(row, this.writer.words, this.writer.length);
     return this.decode(typeof reply === 'number' ? this.writer.words.subarray(0, reply) : reply);
   }
 
-  /** The same on another thread. The engine has its own hold on the arguments as soon as this returns. */
-  callAsync(name: string, args: Arguments): Promise<Held[]> {
+  /** Like `call`, but on another thread. The caller may release the arguments as soon as this returns. */
+  callAsync(name: string, args: Arguments): Promise<EngineTensor[]> {
     const row = this.encode(name, args);
     const [handle, ticket] = this.engine.callLater(row, this.writer.words, this.writer.length);
     const task = new NativeObject(this.engine, handle);
@@ -73,7 +73,7 @@ export class Services {
     return row.index;
   }
 
-  private decode(words: Float64Array): Held[] {
+  private decode(words: Float64Array): EngineTensor[] {
     const results = [];
     for (let at = 1; at < words.length;) {
       const [handle, type, end] = [words[at], words[at + 1], at + 4 + words[at + 3]];

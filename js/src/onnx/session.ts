@@ -2,23 +2,23 @@ import type { InferenceSession, InferenceSessionHandler, SessionHandler } from '
 import type { NativeObject } from '../engine/native_object';
 import { fromBytes, isHoldable, toBytes, typeCode } from './element_types';
 import { checkRunOptions } from './options';
-import type { Platform } from './platform';
-import type { Held, Services } from './services';
-import { bytesOf, copyInto, isLarge, toHeld, toTensor } from './tensors';
+import type { OnnxPlatform } from './platform';
+import type { EngineTensor, Services } from './services';
+import { bytesOf, copyInto, isLarge, toEngineTensor, toTensor } from './tensors';
 
 type Metadata = InferenceSession.ValueMetadata;
 type Options = InferenceSession.SessionOptions;
 type ExternalFile = NonNullable<Options['externalData']>[number];
 
-const releaseAll = (tensors: readonly Held[]) => tensors.forEach(({ object }) => object.release());
+const releaseAll = (tensors: readonly EngineTensor[]) => tensors.forEach(({ object }) => object.release());
 
-function takeJson<T>(services: Services, held: Held): T {
+function takeJson<T>(services: Services, held: EngineTensor): T {
   const [text] = fromBytes(held.type, services.read(held)) as string[];
   held.object.release();
   return JSON.parse(text) as T;
 }
 
-async function readExternal(platform: Platform, file: ExternalFile): Promise<{ path: string; bytes: Uint8Array }> {
+async function readExternal(platform: OnnxPlatform, file: ExternalFile): Promise<{ path: string; bytes: Uint8Array }> {
   const { path, data } = typeof file === 'string' ? { path: file, data: file } : file;
   if (typeof data === 'string') return { path, bytes: await platform.read(data) };
   if (data instanceof Blob) return { path, bytes: new Uint8Array(await data.arrayBuffer()) };
@@ -35,7 +35,9 @@ const reportedBytes = new WeakMap<Services, number>();
 /** A report takes as long as a small layer, so runs make one only after this many bytes of results. */
 const bytesBetweenReports = (services: Services) => Math.max(4 << 20, (reportedBytes.get(services) ?? 0) / 4);
 
-/** It sees only small objects, and would otherwise let the results that nothing reads pile up in the engine. */
+/**
+ * Tells the garbage collector what the engine holds. It sees only small handles, and would let unread results pile up.
+ */
 function reportMemory(services: Services): void {
   if (services.engine.adjustExternalMemory === undefined) return;
   const { storedBytes } = takeJson<{ storedBytes: number }>(services, services.call('DescribeEngine')[0]);
@@ -49,7 +51,7 @@ export class Session implements InferenceSessionHandler {
   readonly outputNames: readonly string[];
   private released = false;
   private unreportedBytes = 0;
-  private lastWanted?: { names: readonly string[]; held: Held };
+  private lastWanted?: { names: readonly string[]; held: EngineTensor };
 
   private constructor(
     private readonly services: Services,
@@ -62,13 +64,13 @@ export class Session implements InferenceSessionHandler {
     this.outputNames = outputMetadata.map(({ name }) => name);
   }
 
-  static async open(platform: Platform, services: Services, source: string | Uint8Array, options: Options) {
+  static async open(platform: OnnxPlatform, services: Services, source: string | Uint8Array, options: Options) {
     const files = options.externalData ?? [];
     const inPlace =
       typeof source === 'string' && platform.opensFiles && files.every((file) => typeof file === 'string');
     const external = inPlace ? [] : await Promise.all(files.map((file) => readExternal(platform, file)));
     const model = typeof source === 'string' && !inPlace ? await platform.read(source) : source;
-    const copies: Held[] = [];
+    const copies: EngineTensor[] = [];
     const carry = (bytes: Uint8Array) => {
       copies.push(services.write(typeCode('uint8'), [bytes.length], bytes));
       return copies[copies.length - 1];
@@ -151,8 +153,8 @@ export class Session implements InferenceSessionHandler {
     return (typeof this.locations === 'object' ? this.locations?.[name] : this.locations) === 'gpu-buffer';
   }
 
-  /** Most programs fetch the same outputs on each run. */
-  private heldNames(wanted: readonly string[]): Held {
+  /** The outputs' names as a tensor. The last one is kept, since most programs fetch the same outputs on each run. */
+  private heldNames(wanted: readonly string[]): EngineTensor {
     const last = this.lastWanted;
     if (last?.names.length === wanted.length && last.names.every((name, i) => name === wanted[i])) return last.held;
     const held = this.services.write(typeCode('string'), [wanted.length], toBytes([...wanted]));
@@ -162,11 +164,11 @@ export class Session implements InferenceSessionHandler {
   }
 
   /** Takes the inputs' values now, so the caller may reuse its arrays at once. Other names in `feeds` are ignored. */
-  private queue(feeds: SessionHandler.FeedsType, wanted: readonly string[]): Promise<Held[]> {
+  private queue(feeds: SessionHandler.FeedsType, wanted: readonly string[]): Promise<EngineTensor[]> {
     const { services, model } = this;
-    const copies: Held[] = [];
+    const copies: EngineTensor[] = [];
     try {
-      const inputs = this.inputNames.map((name) => toHeld(services, name, feeds[name], copies));
+      const inputs = this.inputNames.map((name) => toEngineTensor(services, name, feeds[name], copies));
       return services.callAsync('RunOnnx', { model, inputs, outputNames: [this.heldNames(wanted)] });
     } finally {
       releaseAll(copies);

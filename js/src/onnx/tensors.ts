@@ -1,20 +1,20 @@
 // Tensors between JavaScript and the engine. A large result stays in the engine until its data is read.
 import { Tensor } from 'onnxruntime-common';
 import { elementBytes, fromBytes, isHoldable, toBytes, typeCode, typeName } from './element_types';
-import type { Held, Services } from './services';
+import type { EngineTensor, Services } from './services';
 
 /** Below this, a copy costs less than a handle that waits for the garbage collector. */
 const LEAST_RESIDENT_BYTES = 4096;
 
 /** The results whose data nothing has read, and so nothing can have changed. */
-const residents = new WeakMap<Tensor, { services: Services; held: Held }>();
+const residents = new WeakMap<Tensor, { services: Services; held: EngineTensor }>();
 
 /** The private field behind `data` in onnxruntime-common. */
 type WithData = Tensor & { cpuData: Tensor.DataType | undefined };
 
-const sizeOf = ({ dims }: Held) => dims.reduce((product, dim) => product * dim, 1);
-export const bytesOf = (held: Held) => sizeOf(held) * elementBytes(held.type);
-export const isLarge = (held: Held) => bytesOf(held) >= LEAST_RESIDENT_BYTES;
+const sizeOf = ({ dims }: EngineTensor) => dims.reduce((product, dim) => product * dim, 1);
+export const bytesOf = (held: EngineTensor) => sizeOf(held) * elementBytes(held.type);
+export const isLarge = (held: EngineTensor) => bytesOf(held) >= LEAST_RESIDENT_BYTES;
 
 function leaveEngine(tensor: Tensor): void {
   residents.get(tensor)?.held.object.release();
@@ -48,7 +48,7 @@ const RESIDENT_PROTOTYPE: object = Object.create(Tensor.prototype, {
 });
 const DATA = { get: readData, enumerable: true };
 
-function residentTensor(services: Services, held: Held): Tensor {
+function residentTensor(services: Services, held: EngineTensor): Tensor {
   // `data` comes before `cpuData`, so that `postMessage` and JSON, which take the fields in turn, find that one filled.
   const tensor = Object.defineProperty(Object.create(RESIDENT_PROTOTYPE), 'data', DATA);
   tensor.cpuData = undefined;
@@ -61,7 +61,7 @@ function residentTensor(services: Services, held: Held): Tensor {
 }
 
 /** Takes `held` over. */
-export function toTensor(services: Services, held: Held): Tensor {
+export function toTensor(services: Services, held: EngineTensor): Tensor {
   if (isLarge(held)) return residentTensor(services, held);
   const data = fromBytes(held.type, services.read(held));
   held.object.release();
@@ -69,8 +69,8 @@ export function toTensor(services: Services, held: Held): Tensor {
 }
 
 /** What this copies into the engine it also adds to `copies`, for the caller to release. */
-export function toHeld(services: Services, name: string, tensor: Tensor, copies: Held[]): Held {
-  // Not by its class, since each copy of onnxruntime-common has its own, and one more for ES modules.
+export function toEngineTensor(services: Services, name: string, tensor: Tensor, copies: EngineTensor[]): EngineTensor {
+  // No `instanceof` here, since each copy of onnxruntime-common has its own, and one more for ES modules.
   if (typeof tensor?.type !== 'string' || !Array.isArray(tensor.dims)) {
     throw new TypeError(`The input '${name}' must be a Tensor.`);
   }

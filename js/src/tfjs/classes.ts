@@ -3,7 +3,8 @@ import * as tf from '@tensorflow/tfjs';
 
 export type Layer = tf.layers.Layer;
 
-const classMap = () => tf.serialization.SerializationMap.getMap().classNameMap;
+export const classMap = () =>
+  tf.serialization.SerializationMap.getMap().classNameMap as Record<string, [{ prototype: object }, unknown]>;
 
 /** Most of these classes are exported in no other way. */
 export const prototypeOf = <T = Layer>(className: string) => classMap()[className][0].prototype as T;
@@ -32,7 +33,7 @@ export function inheritedCode(leaf: object): { name: string; code: object; isGet
 export const markClassBuiltIn = (prototype: object) =>
   inheritedCode(prototype).forEach(({ code }) => builtIn.add(code));
 
-/** Takes TF.js's classes as they are now. It has a function that makes each, or else they are activations. */
+/** Marks the code of TF.js's own classes: its activations, and those with a factory such as `tf.layers.dense`. */
 export function markStockClasses(): void {
   const makers = [tf.layers, tf.train, tf.constraints, tf.regularizers].flatMap(Object.getOwnPropertyNames);
   const names = new Set([...makers, 'Model', 'Functional', 'Sequential'].map((name) => name.toLowerCase()));
@@ -48,7 +49,7 @@ export function markStockClasses(): void {
 type Holder = Partial<Record<'layer' | 'cell' | 'forwardLayer' | 'backwardLayer', Layer>> &
   Partial<Record<'layers' | 'cells', Layer[]>>;
 
-/** Those that one of TF.js's models, wrappers or recurrent layers runs. */
+/** The layers that one of TF.js's models, wrappers or recurrent layers runs. */
 export function innerLayers(outer: Layer): Layer[] {
   if (!isBuiltIn(outer.constructor) && !(outer instanceof tf.LayersModel || outer instanceof tf.RNN)) return [];
   const { layer, cell, forwardLayer, backwardLayer, layers, cells } = outer as unknown as Holder;

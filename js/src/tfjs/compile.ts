@@ -1,7 +1,7 @@
 // The settings of `compile`, and how they are saved and loaded.
 import * as tf from '@tensorflow/tfjs';
 import { markBuiltIn, workingModel } from './classes';
-import { override, standIn } from './patch';
+import { override, withOverrides } from './patch';
 import { compiled } from './steps';
 
 export type LossWeights = number[] | Record<string, number>;
@@ -24,7 +24,7 @@ interface Model extends Pick<tf.LayersModel, 'optimizer' | 'outputNames' | 'comp
 /** Optimizers that a model has made from a name or a file, and that the program has not passed on. */
 const owned = new WeakSet<tf.Optimizer>();
 
-/** Its optimizer was made for it, and goes with it. */
+/** Notes that the model's optimizer was made for it, and is to be disposed of with it. */
 export function ownOptimizerOf({ optimizer }: { optimizer?: tf.Optimizer }): void {
   owned.add(optimizer as tf.Optimizer);
 }
@@ -105,7 +105,7 @@ export function correctCompiling(): void {
     if (!config?.includeOptimizer || optimizer == null) return save.call(this, target, config);
     const weights = await optimizer.getWeights();
     try {
-      const model = standIn(this, { optimizer: standIn(optimizer, { getWeights: async () => weights }) });
+      const model = withOverrides(this, { optimizer: withOverrides(optimizer, { getWeights: async () => weights }) });
       return await save.call(model, target, config);
     } finally {
       if (weights[0]?.name === 'iter' && !(weights[0].tensor instanceof tf.Variable)) weights[0].tensor.dispose();

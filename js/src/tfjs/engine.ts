@@ -24,7 +24,7 @@ export const isTapeOn = () => engine().isTapeOn();
 export const isObserved = () => engine().state.profiling || env().getBool('DEBUG');
 export const variableNamed = (name: string): Variable | undefined => engine().state.registeredVariables[name];
 export const ownerOf = (dataId: object): KernelBackend | undefined => engine().state.tensorInfo.get(dataId)?.backend;
-/** That of the first tensor that had the data. */
+/** The shape of the first tensor that had the data. */
 export const shapeOfData = (dataId: object): number[] => engine().state.tensorInfo.get(dataId)?.shape ?? [];
 export const moveData = (to: KernelBackend, dataId: object) => (engine() as DataMover).moveData(to, dataId);
 /** The tensor takes over one reference to the data. */
@@ -46,7 +46,7 @@ export function withValues<T>(variables: readonly Tensor[], partners: readonly T
   }
 }
 
-/** A back end is told of the new value, but not which variable takes it. */
+/** Calls `listener` before each assignment. TF.js tells a back end the new value, but not which variable takes it. */
 export function beforeAssignment(listener: (variable: Variable, value: Tensor) => void): void {
   const watch = (prototype: Variable) => {
     if (!isFirst(prototype, 'assign')) return;
@@ -57,7 +57,7 @@ export function beforeAssignment(listener: (variable: Variable, value: Tensor) =
   };
   watch(Variable.prototype);
   if (!isFirst(engine(), 'makeVariable')) return;
-  // The engine has the class of the copy that came first.
+  // TF.js's engine makes variables of the class of whichever copy of TF.js loaded first.
   override(engine(), 'makeVariable', (make, ...given) => {
     const variable = make.apply(engine(), given);
     watch(Object.getPrototypeOf(variable));
@@ -65,7 +65,7 @@ export function beforeAssignment(listener: (variable: Variable, value: Tensor) =
   });
 }
 
-/** Without its advice to install tfjs-node. */
+/** TF.js's back end `cpu`, without the advice to install tfjs-node that it prints on first use. */
 export function quietCpuBackend(): KernelBackend {
   return Object.assign(findBackend('cpu'), { firstUse: false });
 }

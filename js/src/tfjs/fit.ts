@@ -14,7 +14,9 @@ interface Fitting extends Pick<tf.LayersModel, 'outputNames' | 'fit' | 'fitDatas
   testLoop(step: unknown, data: Weights, ...rest: unknown[]): tf.Scalar[];
 }
 
-/** The sample weights of the evaluation in progress. Those of a split have the training samples' in front. */
+/**
+ * The sample weights of the evaluation in progress. With `validationSplit`, those of the training samples come first.
+ */
 const testWeights = new WeakMap<Fitting, Weights | undefined>();
 
 function forEachOutput(given: Data | undefined, names: string[], inputs: Data): Weights | undefined {
@@ -35,7 +37,7 @@ function forEachOutput(given: Data | undefined, names: string[], inputs: Data): 
   return weights.map((each) => each ?? null);
 }
 
-/** Takes over `byClass`, and gives a tensor of the caller's. */
+/** Multiplies sample weights by class weights. It takes over `byClass`, and the caller owns the result. */
 function combine(bySample: Tensor | null, byClass: Tensor | null | undefined): Tensor | null {
   if (bySample === null) return byClass ?? null;
   const shape = bySample.shape.map((size, axis) => (axis === 0 ? size : 1));

@@ -42,9 +42,9 @@ function findOp({ nodes, functions = {} }: ParsedGraph, category: string | undef
   );
 }
 
-/** One that the program has given to `tf.registerOp`. */
+/** An op of the model that the program has given to `tf.registerOp`. */
 export const customOpOf = (model: GraphModel) => findOp(internals(model).executor.graph, 'custom');
-/** One that TF.js's interpreter lacks. */
+/** An op of the model that TF.js's interpreter lacks. */
 export const unknownOpOf = (model: GraphModel) => findOp(internals(model).executor.graph, undefined);
 
 /** Throws TF.js's message, which programs know, if it has one for these arguments. It computes nothing. */
@@ -61,7 +61,7 @@ interface Decoded {
 }
 
 export interface GraphWeights {
-  /** Gives undefined where the handler's `load` has to do. The model takes over the tensors. */
+  /** Gives undefined if the handler's `load` must be used. The model takes over the tensors. */
   load(handler: io.IOHandler): Promise<Decoded | undefined> | undefined;
   /** Gives undefined where TF.js can decode the bytes itself. */
   decode(artifacts: io.ModelArtifacts): Decoded | undefined;

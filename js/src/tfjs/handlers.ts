@@ -27,7 +27,8 @@ export function sourceOf(handler: object): { name: string; read(): Promise<Array
     if (!response.ok) throw new Error(`Request to ${path} failed with status code ${response.status}.`);
     return response.arrayBuffer();
   }
-  return { name: path, read };
+  // The name goes into errors, and a query may hold a token. Any base serves, since nothing is fetched from the result.
+  return { name: new URL(path, 'file:///').pathname, read };
 }
 
 /** `adapt` sees what each handler of the kind of `examples` loads. `instead` may load in its place. */
@@ -44,7 +45,7 @@ export function adaptLoads(
   }
 }
 
-/** The same for `fromMemory`, which loads at once. */
+/** `adaptLoads` for `fromMemory`, whose inner handler loads synchronously. */
 export function adaptLoadsFromMemory(adapt: (artifacts: Artifacts) => Artifacts | Promise<Artifacts>): void {
   const prototype = Object.getPrototypeOf(io.fromMemorySync({ modelTopology: {} })) as Loader;
   if (!isFirst(prototype, 'load')) return;
@@ -53,7 +54,7 @@ export function adaptLoadsFromMemory(adapt: (artifacts: Artifacts) => Artifacts 
   });
 }
 
-/** One for each of the browser's stores that this page or worker may use. */
+/** A handler for each of the browser's stores that this page or worker may use. */
 export function storeHandlers(): object[] {
   return ['indexeddb://model', 'localstorage://model'].flatMap((url) => {
     try {

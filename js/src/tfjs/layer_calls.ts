@@ -10,7 +10,7 @@ type Options = Record<string, unknown>;
 interface Call {
   options: Options;
   outputs: SymbolicTensor[];
-  /** For each of its inputs, the place among those that differ. */
+  /** For each input, its position in the list of inputs without repeats. */
   places: number[];
   /** Its last run, while some of its outputs have not been asked for. */
   last?: { inputs: Tensor[]; results: Tensor[]; unasked: Set<SymbolicTensor> };
@@ -25,7 +25,7 @@ export function attachOptions(outputs: SymbolicTensor[], options: Options): void
   const inputs = [...new Set(all)];
   const call = { options, outputs, places: all.map((input) => inputs.indexOf(input)) };
   for (const output of outputs) {
-    // The executor reads them just before it applies the layer.
+    // The executor reads `inputs` just before it applies the layer, so the getter learns which call comes next.
     Object.defineProperty(output, 'inputs', { configurable: true, get: () => ((upcoming = { output, call }), inputs) });
   }
 }
@@ -58,13 +58,13 @@ export function setMask(tensor: Tensor, mask: Tensor | undefined): void {
   });
 }
 
-/** TF.js's own Embedding and Masking leave theirs on the tensor. */
+/** The tensor's mask: one from `setMask`, or the one that TF.js's own Embedding and Masking leave on it. */
 export function maskOf(tensor: Tensor): Tensor | undefined {
   const mask = masks.get(tensor) ?? tensor.kerasMask;
   return mask instanceof Tensor && !mask.isDisposed ? mask : undefined;
 }
 
-/** Such a layer calls `maskOf` and `setMask` itself. */
+/** Marks a layer that calls `maskOf` and `setMask` itself. */
 export const HANDLES_MASKS = Symbol('handles masks');
 
 function withMasks(layer: Layer, inputs: Tensor[], options: Options, run: (options: Options) => Tensor | Tensor[]) {
@@ -79,7 +79,7 @@ function withMasks(layer: Layer, inputs: Tensor[], options: Options, run: (optio
 
 let isInstalled = false;
 
-/** Only programs that have loaded a layer of the engine's pay for this. */
+/** Wraps `Layer.apply`. It is installed with the first of the engine's layers, so that other programs pay nothing. */
 export function completeLayerCalls(): void {
   if (isInstalled) return;
   isInstalled = true;

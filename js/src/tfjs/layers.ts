@@ -1,7 +1,7 @@
 // Options that TF.js's layers take, and then ignore, refuse or leave out of what they save.
 import { expandDims, pad, reshape, slice, tidy, type LayerVariable, type Shape, type Tensor } from '@tensorflow/tfjs';
 import { prototypeOf, type Layer } from './classes';
-import { override, standIn } from './patch';
+import { override, withOverrides } from './patch';
 
 type Call = (inputs: Tensor | Tensor[], options: { training?: boolean }) => Tensor | Tensor[];
 
@@ -38,7 +38,7 @@ function undilated(layer: Convolution): Convolution {
     return slice(reshape(padded, resized(-1)), 0, resized(kernelSize[axis]));
   };
   const kernel = { read: () => dilationRate.reduce(spread, (layer.kernel ?? layer.depthwiseKernel)?.read() as Tensor) };
-  return standIn(layer, { kernelSize, kernel, depthwiseKernel: kernel });
+  return withOverrides(layer, { kernelSize, kernel, depthwiseKernel: kernel });
 }
 
 function extendConfig(className: string, more: (layer: Convolution) => object): void {
@@ -64,11 +64,11 @@ function padCausally(): void {
     if (this.padding !== 'causal' || this.dataFormat !== 'channelsLast') return call.call(this, inputs, options);
     const reach = (this.kernelSize[0] - 1) * this.dilationRate[0];
     return tidy(() =>
-      call.call(standIn(this, { padding: 'valid' }), padAxis([inputs].flat()[0], 1, [reach, 0]), options),
+      call.call(withOverrides(this, { padding: 'valid' }), padAxis([inputs].flat()[0], 1, [reach, 0]), options),
     );
   });
   override(prototype, 'computeOutputShape', function (compute, shape) {
-    return compute.call(this.padding === 'causal' ? standIn(this, { padding: 'same' }) : this, shape);
+    return compute.call(this.padding === 'causal' ? withOverrides(this, { padding: 'same' }) : this, shape);
   });
 }
 
@@ -77,7 +77,7 @@ function trainWithoutScaleOrCenter(): void {
   type Normalization = { gamma?: object; beta?: object; call: Call };
   override(prototypeOf<Normalization>('BatchNormalization'), 'call', function (call, inputs, options) {
     const { gamma = none, beta = none } = this;
-    return call.call(gamma === none || beta === none ? standIn(this, { gamma, beta }) : this, inputs, options);
+    return call.call(gamma === none || beta === none ? withOverrides(this, { gamma, beta }) : this, inputs, options);
   });
 }
 

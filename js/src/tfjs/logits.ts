@@ -3,29 +3,29 @@ import { dispose, keep, util, type Tensor } from '@tensorflow/tfjs';
 import { prototypeOf } from './classes';
 import { override } from './patch';
 
-export interface Origin {
+export interface LogitsOrigin {
   logits: Tensor;
   activation: 'softmax' | 'sigmoid';
-  /** It is an op of TensorFlow, which hides nothing from a loss that belongs to the other activation. */
+  /** True for a plain TensorFlow op. A loss then takes the logits only if it belongs to this activation. */
   bare: boolean;
 }
 
 /** By the data of the probabilities, which their clones share. Set while a loss is being computed. */
-let origins: Map<object, Origin> | undefined;
+let origins: Map<object, LogitsOrigin> | undefined;
 
-export function noteOrigin(probabilities: Tensor, origin: Origin): void {
+export function noteOrigin(probabilities: Tensor, origin: LogitsOrigin): void {
   if (!origins?.has(probabilities.dataId))
     origins?.set(probabilities.dataId, { ...origin, logits: keep(origin.logits.clone()) });
 }
 
-export function originOf(probabilities: Tensor): Origin | undefined {
+export function originOf(probabilities: Tensor): LogitsOrigin | undefined {
   const origin = origins?.get(probabilities.dataId);
   return origin && util.arraysEqual(origin.logits.shape, probabilities.shape) ? origin : undefined;
 }
 
 export function rememberingLogits<T>(body: () => T): T {
   const outer = origins;
-  const own = (origins = new Map<object, Origin>());
+  const own = (origins = new Map<object, LogitsOrigin>());
   try {
     return body();
   } finally {

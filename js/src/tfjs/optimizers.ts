@@ -91,7 +91,7 @@ export function hasStateFor(optimizer: tf.Optimizer, variables: Variable[]): boo
   return slotsOf(optimizer).length === 0 || variables.every((variable) => owners.has(variable));
 }
 
-/** It changes when `hasStateFor` may. */
+/** The number of live variables with state. A snapshot watches it, since it changes whenever `hasStateFor` may. */
 export const countOwners = (optimizer: tf.Optimizer) =>
   ownersOf.get(optimizer)?.reduce((count, owner) => count + Number(owner?.isDisposed === false), 0);
 
@@ -145,7 +145,7 @@ function keepStateByVariable(prototype: Internals, ruleOf?: (optimizer: Internal
   });
 }
 
-/** Else `setMomentum`, and setting `learningRate`, would change nothing. */
+/** TF.js makes tensors of these settings once, so `setMomentum` and a new `learningRate` would change nothing. */
 function readSettingsAnew(prototype: Internals): void {
   override(prototype, 'applyGradients', function (apply, gradients) {
     const { c, m } = this;

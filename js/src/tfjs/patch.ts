@@ -15,13 +15,15 @@ export function override<T extends Record<K, Method>, K extends keyof T>(
   } as T[K];
 }
 
-/** True only for the first copy of this package that asks. The mark is on `target`, which each copy of TF.js has anew. */
+/**
+ * True only for the first copy of this package that asks. The mark is on `target`, which each copy of TF.js has anew.
+ */
 export function isFirst(target: object, job: string): boolean {
   const mark = Symbol.for(`weft.${job}`);
   return !Object.hasOwn(target, mark) && Reflect.defineProperty(target, mark, { value: true });
 }
 
 /** `object`, with some members replaced, for a method of TF.js that must see other values than the program does. */
-export function standIn<T extends object>(object: T, members: object): T {
+export function withOverrides<T extends object>(object: T, members: object): T {
   return Object.create(object, Object.getOwnPropertyDescriptors(members));
 }

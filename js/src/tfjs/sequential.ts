@@ -1,7 +1,7 @@
 // TF.js's `Sequential`, which applies its layers itself, and runs through a model of its own.
 import { Sequential, type LayersModel, type SymbolicTensor } from '@tensorflow/tfjs';
 import { workingModel, type Layer } from './classes';
-import { override, standIn } from './patch';
+import { override, withOverrides } from './patch';
 
 /** If the first layer names the input's shape itself, TF.js does not list the input among the layers. */
 export function startChain(chain: Sequential, input: SymbolicTensor, isImplied: boolean): void {
@@ -15,7 +15,7 @@ export function extendChain(
   layer: Layer,
   apply: (inputs: SymbolicTensor[]) => SymbolicTensor[],
 ): SymbolicTensor[] {
-  chain.add(standIn(layer, { apply: (input: SymbolicTensor) => apply([input])[0] }));
+  chain.add(withOverrides(layer, { apply: (input: SymbolicTensor) => apply([input])[0] }));
   chain.layers[chain.layers.length - 1] = layer;
   return chain.outputs;
 }

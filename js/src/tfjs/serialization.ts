@@ -1,16 +1,15 @@
 // How TF.js turns a file's topology into objects, and back. On the way it puts keys and strings into another letter
 // case, which loses some. It leaves alone only what is under the key `name`.
-import { layers, LayersModel, serialization } from '@tensorflow/tfjs';
+import { layers, LayersModel } from '@tensorflow/tfjs';
 import { fromJson, toJson } from '../engine/json';
 import { withOwnInnerModels } from './disposal';
-import { isBuiltIn, type Layer } from './classes';
+import { classMap, isBuiltIn, type Layer } from './classes';
 
 type Config = Record<string, unknown>;
 export type WeightSpec = { name: string; shape: number[] };
 export type MarkedFile = { topology: Config; specs: WeightSpec[] };
 type FromConfig = (modelClass: unknown, config: Config, customObjects?: object, weightsFollow?: boolean) => unknown;
 
-const classMap = () => serialization.SerializationMap.getMap().classNameMap as Record<string, [object, unknown]>;
 const isObject = (value: unknown): value is Config => typeof value === 'object' && value !== null;
 
 const classNamed = (name: string) => (Object.hasOwn(classMap(), name) ? classMap()[name][0] : undefined);

@@ -18,7 +18,7 @@ const IRREGULAR_IN_TRAINING = /^(Gaussian|AlphaDropout)/;
 const ANY = Symbol('any');
 export type Purpose = 'predict' | 'evaluate' | 'train';
 
-/** An object, and where it is in words. */
+/** An object, and a description of where it is, for `explain`. */
 type Found = [value: object, path: string];
 
 type Read = (object: object) => unknown[];
@@ -52,9 +52,9 @@ export class Snapshot {
   /** Why the same ops may not be recorded again, even if this holds. */
   obstacle: string | undefined;
 
-  /** Flat, since a model has just run and emptied the caches: each object, its reader, a count, and so many values. */
+  /** Each object, its reader, a count, and that many values. One flat array, since it is read with cold CPU caches. */
   private readonly entries: unknown[] = [];
-  /** Likewise: an object, a key and the value there. */
+  /** Flat too: an object, a key and the value there. */
   private readonly members: unknown[] = [];
   private readonly prototypes = new Set<object>();
 

@@ -1,9 +1,10 @@
 // One batch of `predict`, `evaluate` or `fit`. TF.js runs the layers, and this says what the loss and the figures are.
 import * as tf from '@tensorflow/tfjs';
 import { isBuiltIn } from './classes';
+import { asList, oneOrAll } from './lists';
 import { rememberingLogits } from './logits';
 import { countOwners, hasStateFor } from './optimizers';
-import { override, standIn } from './patch';
+import { override, withOverrides } from './patch';
 import { collectingActivity } from './penalties';
 import type { Purpose } from './snapshot';
 import { acceptTextInputs, holdsStrings, predictWhole, withDeclaredInputs } from './text_inputs';
@@ -11,11 +12,11 @@ import { acceptTextInputs, holdsStrings, predictWhole, withDeclaredInputs } from
 type Tensor = tf.Tensor;
 export type Measure = (target: Tensor, output: Tensor) => Tensor;
 /** Takes the inputs, and for a loss the targets and then the sample weights, of which any may be null. */
-export type Step = (batch: Tensor[]) => Tensor[];
-export type StepRunner = (model: tf.LayersModel, purpose: Purpose, batch: Tensor[], step: Step) => Tensor[];
+export type BatchFunction = (batch: Tensor[]) => Tensor[];
+export type BatchRunner = (model: tf.LayersModel, purpose: Purpose, batch: Tensor[], step: BatchFunction) => Tensor[];
 
-export interface Verdict {
-  /** Of this batch. The first is the loss to descend. */
+export interface BatchMetrics {
+  /** This batch's loss, which training minimizes, and then its metrics. */
   figures: Tensor[];
   /** What adds up over batches. */
   sums: Tensor[];
@@ -25,9 +26,14 @@ export interface Verdict {
 export interface Objective {
   /** Where each of its figures stands among the model's. */
   readonly positions: number[];
-  judge(targets: Tensor[], outputs: Tensor[], sampleWeights: (Tensor | null)[], penalties: Tensor[]): Verdict;
+  measureBatch(
+    targets: Tensor[],
+    outputs: Tensor[],
+    sampleWeights: (Tensor | null)[],
+    penalties: Tensor[],
+  ): BatchMetrics;
   /** The figures of all the batches whose sums these are. */
-  conclude(sums: Tensor[]): Tensor[];
+  aggregate(sums: Tensor[]): Tensor[];
 }
 
 /** The members of a compiled `LayersModel` that its steps read. */
@@ -42,20 +48,20 @@ export interface Compiled {
   /** With several outputs, their losses come first. */
   metricsTensors: [Measure, output: number][];
   metricsNames: string[];
-  /** With one, a step gives its sums after the figures. */
+  /** If there is an objective, a step gives its sums after the figures. */
   objective?: Objective;
   collectedTrainableWeights: tf.LayerVariable[];
   optimizer: tf.Optimizer;
-  testFunction: Step;
+  testFunction: BatchFunction;
   calculateLosses(): tf.Scalar[];
-  makeTrainFunction(): Step;
+  makeTrainFunction(): BatchFunction;
   makeTestFunction(): void;
   predictLoop(inputs: Tensor | Tensor[], batchSize?: number, verbose?: boolean): Tensor | Tensor[];
 }
 
 export const compiled = (model: object) => model as Compiled;
 
-/** The roots of a snapshot. */
+/** The members of a model that a step reads, which are the roots of its snapshot. */
 export function readBy(model: tf.LayersModel, purpose: Purpose): Record<string, unknown> {
   const { inputs, outputs } = model;
   if (purpose === 'predict') return { inputs, outputs };
@@ -67,10 +73,10 @@ export function readBy(model: tf.LayersModel, purpose: Purpose): Record<string, 
     layers,
     calculateLosses,
   } = compiled(model);
-  const judged = { inputs, outputs, loss, lossWeights, metrics, objective, calculateLosses };
-  if (purpose === 'evaluate') return judged;
+  const measured = { inputs, outputs, loss, lossWeights, metrics, objective, calculateLosses };
+  if (purpose === 'evaluate') return measured;
   const { collectedTrainableWeights: weights, optimizer } = compiled(model);
-  return { ...judged, layers, weights, optimizer, owners: countOwners(optimizer) };
+  return { ...measured, layers, weights, optimizer, owners: countOwners(optimizer) };
 }
 
 /** Whether a training step would make no variable. */
@@ -82,7 +88,7 @@ export function isOptimizerReady(model: tf.LayersModel): boolean {
 const { absoluteDifference, hingeLoss, meanSquaredError } = tf.losses;
 const CORE_LOSSES = new Set<unknown>(Object.values(tf.losses));
 
-/** Those of `tf.losses` give the mean of the batch, unless their last argument says otherwise. */
+/** The functions of `tf.losses` give the mean of the batch, unless their last argument says otherwise. */
 export function lossOfEachSample(loss: Measure, given: Tensor, output: Tensor): Tensor {
   const target = targetFor(loss, given);
   if (!CORE_LOSSES.has(loss)) return loss(target, output);
@@ -106,7 +112,7 @@ function weighted(losses: Tensor, weights: Tensor, outputName: string): Tensor {
 const targetFor = (measure: Measure, target: Tensor) =>
   isBuiltIn(measure) && target.dtype !== 'float32' ? tf.cast(target, 'float32') : target;
 
-/** `fit` does this itself, and `fitDataset` would broadcast the targets against the outputs. */
+/** Makes a column of a vector of targets, as `fit` does. `fitDataset` would broadcast it against the outputs. */
 const asColumn = (target: Tensor, output: Tensor) =>
   target.rank === 1 && output.rank === 2 ? tf.expandDims(target, 1) : target;
 
@@ -131,8 +137,8 @@ function ownLosses(model: Compiled, sampleWeights: Tensor[], figures: Tensor[]):
   });
 }
 
-/** The same through an objective. TF.js shows it the outputs one by one, so the last gives the whole loss. */
-function judgedLosses(
+/** Like `ownLosses`, through an objective. TF.js shows it the outputs one by one, so the last gives the whole loss. */
+function objectiveLosses(
   model: Compiled,
   objective: Objective,
   sampleWeights: Tensor[],
@@ -143,17 +149,17 @@ function judgedLosses(
   return model.lossFunctions.map((_, i, { length }) => (given, output) => {
     [targets[i], outputs[i]] = [asColumn(given, output), output];
     if (i < length - 1) return tf.scalar(0);
-    const verdict = objective.judge(targets, outputs, sampleWeights, penalties());
+    const metrics = objective.measureBatch(targets, outputs, sampleWeights, penalties());
     model.metricsTensors.forEach(([metric, of], k) => {
-      const judged = verdict.figures[objective.positions.indexOf(k + 1)];
-      figures[k] = tf.keep(judged?.clone() ?? tf.mean(metric(targetFor(metric, targets[of]), outputs[of])));
+      const measured = metrics.figures[objective.positions.indexOf(k + 1)];
+      figures[k] = tf.keep(measured?.clone() ?? tf.mean(metric(targetFor(metric, targets[of]), outputs[of])));
     });
-    for (const sums of verdict.sums) figures.push(tf.keep(sums.clone()));
-    return verdict.figures[0];
+    for (const sums of metrics.sums) figures.push(tf.keep(sums.clone()));
+    return metrics.figures[0];
   });
 }
 
-/** `totalOf` runs one of TF.js's steps on a stand-in for the model, which has only the losses. */
+/** `totalOf` runs one of TF.js's steps on a view of the model that has its losses and no metrics. */
 function figuresOf(
   model: Compiled,
   batch: Tensor[],
@@ -166,9 +172,9 @@ function figuresOf(
     const step = (activity: readonly tf.Scalar[]) => {
       const [data, sampleWeights] = [batch.slice(0, count), batch.slice(count)];
       const penalties = () => [...model.calculateLosses(), ...activity];
-      const reduced = standIn(model, {
+      const reduced = withOverrides(model, {
         lossFunctions: objective
-          ? judgedLosses(model, objective, sampleWeights, figures, penalties)
+          ? objectiveLosses(model, objective, sampleWeights, figures, penalties)
           : ownLosses(model, sampleWeights, figures),
         metricsTensors: [],
         calculateLosses: objective ? () => [] : penalties,
@@ -185,7 +191,7 @@ function figuresOf(
 
 export interface Constrained {
   constraint: { apply(x: Tensor): Tensor } | null;
-  /** Of a weight of one of the engine's layers. */
+  /** The constraint of a weight of one of the engine's layers. */
   stepConstraint(x: Tensor): Tensor;
 }
 
@@ -198,7 +204,7 @@ function applyConstraints({ collectedTrainableWeights }: Compiled): void {
   }
 }
 
-function inBatches(inputs: Tensor[], batchSize: number, predict: Step): Tensor[] {
+function inBatches(inputs: Tensor[], batchSize: number, predict: BatchFunction): Tensor[] {
   const samples = inputs[0].shape[0];
   if (samples <= batchSize) return predict(inputs);
   return tf.tidy(() => {
@@ -212,10 +218,10 @@ function inBatches(inputs: Tensor[], batchSize: number, predict: Step): Tensor[]
 }
 
 /** Has `run` take each step of every model. */
-export function correctSteps(run: StepRunner): void {
+export function correctSteps(run: BatchRunner): void {
   const prototype = compiled(tf.LayersModel.prototype);
   const runner =
-    (model: Compiled, purpose: Purpose, step: Step): Step =>
+    (model: Compiled, purpose: Purpose, step: BatchFunction): BatchFunction =>
     (batch) =>
       withDeclaredInputs(model as unknown as tf.LayersModel, batch, (given) =>
         run(model as unknown as tf.LayersModel, purpose, given, step),
@@ -223,12 +229,12 @@ export function correctSteps(run: StepRunner): void {
 
   acceptTextInputs();
   override(prototype, 'predictLoop', function (loop, inputs, batchSize = 32, verbose = false) {
-    const step: Step = (batch) =>
+    const step: BatchFunction = (batch) =>
       batch.some(holdsStrings)
         ? predictWhole(this as unknown as tf.LayersModel, batch)
         : [loop.call(this, batch, batchSize, verbose)].flat();
-    const outputs = inBatches(Array.isArray(inputs) ? inputs : [inputs], batchSize, runner(this, 'predict', step));
-    return outputs.length === 1 ? outputs[0] : outputs;
+    const outputs = inBatches(asList(inputs), batchSize, runner(this, 'predict', step));
+    return oneOrAll(outputs);
   });
   override(prototype, 'makeTrainFunction', function (make) {
     return runner(this, 'train', (batch) =>

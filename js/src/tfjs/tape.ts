@@ -83,7 +83,7 @@ function propagate(path: [TapeNode, string[]][], sums: Map<number, Tensor>): boo
   return reached;
 }
 
-export function walkTapes(applies: () => boolean): void {
+export function replaceBackwardPass(applies: () => boolean): void {
   if (!isFirst(engine(), 'gradients')) return;
   override(engine() as unknown as Internals, 'gradients', function (gradients, f, xs, dy, allowNone) {
     // TF.js's own refuses these arguments.

@@ -1,7 +1,7 @@
 // Inputs of strings, and of one value for each sample. TF.js cuts only numbers into batches, and takes only
 // inputs of rank 2 or more.
 import * as tf from '@tensorflow/tfjs';
-import { override, standIn } from './patch';
+import { override, withOverrides } from './patch';
 
 type Tensor = tf.Tensor;
 type Data = Parameters<tf.LayersModel['fit']>[0];
@@ -27,9 +27,9 @@ function asPositions(data: Data, texts: string[]): Data {
 
 const isVector = (input?: tf.SymbolicTensor) => input?.shape.length === 1;
 
-/** For TF.js's checks, which come after it has made columns of vectors. */
+/** A view of the model whose vector inputs are columns, since TF.js reshapes vectors so before it checks them. */
 const withColumns = (model: tf.LayersModel, members: object = {}) =>
-  standIn(model, {
+  withOverrides(model, {
     feedInputShapes: model.inputs.map((input) => (isVector(input) ? [...input.shape, 1] : input.shape)),
     ...members,
   });
@@ -51,7 +51,9 @@ export function withDeclaredInputs(
   return tf.tidy(() => step(batch.map(restored)));
 }
 
-/** Gives the inputs with positions for strings, and what ends their use. A callback may evaluate in the middle of a fit. */
+/**
+ * Gives the inputs with positions for strings, and what ends their use. A callback may evaluate in the middle of a fit.
+ */
 function listTexts(model: tf.LayersModel, inputs: Data[]): [Data[], () => void] {
   const outer = listedTexts.get(model);
   const texts: string[] = [];
@@ -69,7 +71,7 @@ function listTexts(model: tf.LayersModel, inputs: Data[]): [Data[], () => void] 
 /** One batch, without TF.js's loop. */
 export const predictWhole = (model: tf.LayersModel, batch: Tensor[]) =>
   tf.tidy(() =>
-    standIn(model, { retrieveSymbolicTensors: () => model.outputs }).execute(batch, model.outputNames),
+    withOverrides(model, { retrieveSymbolicTensors: () => model.outputs }).execute(batch, model.outputNames),
   ) as Tensor[];
 
 export function acceptTextInputs(): void {

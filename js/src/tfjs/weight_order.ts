@@ -2,7 +2,7 @@
 import { layers, LayersModel, type LayerVariable } from '@tensorflow/tfjs';
 import { override } from './patch';
 
-/** Such as moving statistics, which no freezing or thawing makes trainable. */
+/** Weights such as moving statistics, which no freezing or thawing makes trainable. */
 const neverTrained = new WeakSet<LayerVariable>();
 
 /** The order is the one that TF.js has when nothing is frozen. */

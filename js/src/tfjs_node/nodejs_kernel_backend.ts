@@ -1,3 +1,3 @@
 import '../index';
 
-export { WeftBackend as NodeJSKernelBackend } from '../backend_entry';
+export { WeftBackend as NodeJSKernelBackend } from '../backend/backend';

@@ -1,6 +1,6 @@
 import type { Exports } from './exports';
 import type { Heap } from './heap';
-import type { Host } from './host';
+import type { HostFunctions } from './host';
 
 export interface GpuCounts {
   submissions: number;
@@ -14,7 +14,7 @@ export interface GpuHost {
   /** Gives the module its back end. */
   attach(exports: Exports): void;
   /** These never throw. A failure is reported by the reads that follow. */
-  functions(heap: Heap): Host;
+  functions(heap: Heap): HostFunctions;
   read(buffer: number, size: number): Promise<Uint8Array>;
   /** Exact, or it throws. */
   readSync(buffer: number, size: number): Uint8Array;

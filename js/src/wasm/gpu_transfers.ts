@@ -3,7 +3,7 @@ import type { Exports } from './exports';
 import type { GpuHost } from './gpu_host';
 import type { Heap } from './heap';
 
-export interface Instance {
+export interface ModuleInstance {
   exports: Exports;
   heap: Heap;
   context: number;
@@ -14,20 +14,20 @@ export interface Instance {
 
 export class GpuTransfers {
   constructor(
-    private readonly instance: Instance,
+    private readonly instance: ModuleInstance,
     private readonly device: GpuHost,
   ) {}
 
   /** Runs the jobs up to a ticket, and awaits what they need from the device. */
   drain(ticket: number): Promise<void> {
     const { exports, context, results } = this.instance;
-    return this.persist((wait) => exports.weft_try_drain(context, wait, ticket, results));
+    return this.retryUntilDone((wait) => exports.weft_try_drain(context, wait, ticket, results));
   }
 
   /** Computes a tensor and brings it to the host. */
   fetch(handle: number): Promise<void> {
     const { exports, context, results } = this.instance;
-    return this.persist((wait) => exports.weft_try_fetch(context, wait, handle, results));
+    return this.retryUntilDone((wait) => exports.weft_try_fetch(context, wait, handle, results));
   }
 
   /** Computes a tensor, and gives its buffer. */
@@ -49,7 +49,7 @@ export class GpuTransfers {
   }
 
   /** An attempt either finishes, or names the buffer that the next one needs. */
-  private async persist(attempt: (wait: number) => number): Promise<void> {
+  private async retryUntilDone(attempt: (wait: number) => number): Promise<void> {
     const { exports, heap, context, results } = this.instance;
     const [wait] = this.resultsOf(exports.weft_begin_wait(context, results));
     try {

@@ -1,7 +1,7 @@
 // The functions that a module imports through src/platform/wasm/host.h. Each thread has its own.
 import type { Heap } from './heap';
 
-export type Host = Record<string, (...words: number[]) => unknown>;
+export type HostFunctions = Record<string, (...words: number[]) => unknown>;
 
 /** A result or a message, which waits here until C++ has made room for it. */
 export class Reply {
@@ -26,7 +26,7 @@ export class Reply {
     }
   }
 
-  functions(): Host {
+  functions(): HostFunctions {
     return {
       replySize: () => this.parts.reduce((total, part) => total + part.length, 0),
       takeReply: (pointer) => {

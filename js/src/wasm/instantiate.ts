@@ -1,19 +1,19 @@
 // Starts a module under Emscripten's runtime.
-import type { Host } from './host';
+import type { HostFunctions } from './host';
 
 type Instantiate = (imports: WebAssembly.Imports, receive: Receive) => WebAssembly.Exports;
 type Receive = (instance: WebAssembly.Instance, module: WebAssembly.Module) => void;
 
-export type Runtime = (options: object) => Promise<unknown>;
+export type EmscriptenRuntime = (options: object) => Promise<unknown>;
 
-export interface Program {
-  runtime: Runtime;
+export interface CompiledModule {
+  runtime: EmscriptenRuntime;
   module: WebAssembly.Module;
 }
 
-export interface Surroundings {
+export interface InstanceOptions {
   memory: WebAssembly.Memory;
-  host: Host;
+  host: HostFunctions;
   environment: Record<string, string | undefined>;
   /** Makes a worker that runs the runtime as one of the module's threads. The runtime's options are to be passed on. */
   startWorker?(options: object): object;
@@ -38,8 +38,8 @@ export function binaryForThisEngine<Bytes extends Uint8Array>(both: Bytes, basel
 }
 
 /**
- * Shared even where there is one thread, which lets one module serve both cases. Every browser allows that. A phone may
- * refuse to set aside the addresses for all of it.
+ * The memory is shared even where there is one thread, which lets one module serve both cases. Every browser allows
+ * that. A phone may refuse to set aside the addresses for all of it, so a smaller maximum is tried next.
  */
 export function createMemory(maximum = PAGES_IN_4_GIB): WebAssembly.Memory {
   try {
@@ -50,8 +50,12 @@ export function createMemory(maximum = PAGES_IN_4_GIB): WebAssembly.Memory {
   }
 }
 
-function startRuntime(runtime: Runtime, surroundings: Surroundings, instantiateWasm: Instantiate): Promise<unknown> {
-  const { memory, host, environment, startWorker } = surroundings;
+function startRuntime(
+  runtime: EmscriptenRuntime,
+  instanceOptions: InstanceOptions,
+  instantiateWasm: Instantiate,
+): Promise<unknown> {
+  const { memory, host, environment, startWorker } = instanceOptions;
   return runtime({
     instantiateWasm,
     wasmMemory: memory,
@@ -60,15 +64,18 @@ function startRuntime(runtime: Runtime, surroundings: Surroundings, instantiateW
       return startWorker?.(options);
     },
     preRun: [({ ENV }: { ENV: object }) => Object.assign(ENV, environment)],
-    // An abort also throws, with the same words.
+    // Nothing is printed, since an abort also throws the same message.
     printErr: () => undefined,
   });
 }
 
-export function instantiate({ runtime, module }: Program, surroundings: Surroundings): WebAssembly.Exports {
+export function instantiate(
+  { runtime, module }: CompiledModule,
+  instanceOptions: InstanceOptions,
+): WebAssembly.Exports {
   let instance: WebAssembly.Instance | undefined;
   let failure: unknown;
-  startRuntime(runtime, surroundings, (imports, receive) => {
+  startRuntime(runtime, instanceOptions, (imports, receive) => {
     try {
       receive((instance = new WebAssembly.Instance(module, imports)), module);
     } catch (error) {
@@ -80,13 +87,13 @@ export function instantiate({ runtime, module }: Program, surroundings: Surround
   return instance.exports;
 }
 
-/** Browsers refuse `instantiate` on their main thread. */
+/** For browsers, which refuse to instantiate a large module synchronously on their main thread. */
 export function instantiateAsync(
-  { runtime, module }: Program,
-  surroundings: Surroundings,
+  { runtime, module }: CompiledModule,
+  instanceOptions: InstanceOptions,
 ): Promise<WebAssembly.Exports> {
   return new Promise((resolve, reject) => {
-    startRuntime(runtime, surroundings, (imports, receive) => {
+    startRuntime(runtime, instanceOptions, (imports, receive) => {
       WebAssembly.instantiate(module, imports)
         .then((instance) => {
           receive(instance, module);

@@ -11,7 +11,7 @@ export interface KerasRequest {
 }
 
 const PAGE_BYTES = 65536;
-/** The library's own needs, and so many times the file, for one that is compressed. */
+/** The reader's memory: a fixed part for HDF5 itself, and a multiple of the file's size, as it may be compressed. */
 const LEAST_BYTES = 256 << 20;
 const BYTES_PER_FILE_BYTE = 64;
 
@@ -30,7 +30,7 @@ export function readKerasFile({ binary, file, environment }: KerasRequest): Uint
   try {
     instantiate({ runtime, module }, { memory: heap.memory, host, environment });
   } catch (error) {
-    // A trap, a C++ exception, or a stack that has overflowed.
+    // These two mean a broken build. Any other is a crash on a damaged file: a trap, a C++ exception or a full stack.
     if (error instanceof WebAssembly.LinkError || error instanceof TypeError) throw error;
   }
   return answer;

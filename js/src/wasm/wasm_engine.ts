@@ -3,12 +3,12 @@ import type { Exports } from './exports';
 import type { GpuHost } from './gpu_host';
 import { GpuTransfers } from './gpu_transfers';
 import { Heap } from './heap';
-import { Reply, type Host } from './host';
-import { createMemory, instantiate, instantiateAsync, type Program, type Surroundings } from './instantiate';
+import { Reply, type HostFunctions } from './host';
+import { createMemory, instantiate, instantiateAsync, type CompiledModule, type InstanceOptions } from './instantiate';
 
 /** What differs between Node and a page. */
-export interface Platform extends Pick<Surroundings, 'environment' | 'startWorker'> {
-  functions(heap: Heap, reply: Reply): Host;
+export interface WasmPlatform extends Pick<InstanceOptions, 'environment' | 'startWorker'> {
+  functions(heap: Heap, reply: Reply): HostFunctions;
   /** A page's workers start only when it returns to its event loop, which a loop of `await`s would never do. */
   awaitThreads?(): Promise<unknown>;
   /** The functions that have been split from the module, if any. */
@@ -31,8 +31,8 @@ export class WasmEngine implements Engine {
   /** Only with a device. */
   transfers?: GpuTransfers;
   private readonly heap = new Heap(createMemory());
-  private readonly surroundings: Surroundings;
-  /** By their tokens. */
+  private readonly instanceOptions: InstanceOptions;
+  /** What resolves each asynchronous drain, by the token that the module answers with. */
   private readonly drains = new Map<number, () => void>();
   private drainsSoFar = 0;
   private readonly ballast: ArrayBuffer[] = [];
@@ -43,18 +43,18 @@ export class WasmEngine implements Engine {
   private words = 0;
   private capacity = 0;
 
-  static start(program: Program, platform: Platform): WasmEngine {
+  static start(wasm: CompiledModule, platform: WasmPlatform): WasmEngine {
     const engine = new WasmEngine(platform, undefined);
-    return engine.initialize(instantiate(program, engine.surroundings));
+    return engine.initialize(instantiate(wasm, engine.instanceOptions));
   }
 
-  static async startAsync(program: Program, platform: Platform, device?: GpuHost): Promise<WasmEngine> {
+  static async startAsync(wasm: CompiledModule, platform: WasmPlatform, device?: GpuHost): Promise<WasmEngine> {
     const engine = new WasmEngine(platform, device);
-    return engine.initialize(await instantiateAsync(program, engine.surroundings));
+    return engine.initialize(await instantiateAsync(wasm, engine.instanceOptions));
   }
 
   private constructor(
-    private readonly platform: Platform,
+    private readonly platform: WasmPlatform,
     private readonly device: GpuHost | undefined,
   ) {
     const { heap } = this;
@@ -67,7 +67,7 @@ export class WasmEngine implements Engine {
         reply.attempt(() => device && heap.bytes(data, size).set(device.readSync(buffer, size))),
       finishDrain: (token: number) => this.drains.get(token)?.(),
     };
-    this.surroundings = { ...platform, memory: heap.memory, host };
+    this.instanceOptions = { ...platform, memory: heap.memory, host };
   }
 
   table(): string {
@@ -112,7 +112,7 @@ export class WasmEngine implements Engine {
     this.check(this.exports.weft_release(this.context, handle));
   }
 
-  /** The collector counts these buffers, which take no memory as nothing touches them. */
+  /** Keeps buffers of that size for the garbage collector to count. They take no memory, as nothing touches them. */
   adjustExternalMemory(change: number): void {
     this.externalBytes += change;
     while (this.ballast.length * BALLAST_BYTES < this.externalBytes) this.ballast.push(new ArrayBuffer(BALLAST_BYTES));
@@ -160,7 +160,7 @@ export class WasmEngine implements Engine {
     const { loadKerasLayers } = this.platform;
     if (loadKerasLayers === undefined) return this;
     this.loadKerasLayers = async () => {
-      // It puts its functions into the table.
+      // Instantiating the second module puts its functions into the first one's table.
       await WebAssembly.instantiate(await loadKerasLayers(), { primary: exports });
       this.loadKerasLayers = undefined;
     };

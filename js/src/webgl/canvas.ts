@@ -5,7 +5,7 @@ import { Textures } from './textures';
 const LARGEST_TEXTURE = 8192;
 const MOST_TEXTURE_UNITS = 16;
 
-export interface DeviceFacts {
+export interface WebGlDeviceInfo {
   adapter: string;
   textureSize: number;
   textureUnits: number;
@@ -35,7 +35,7 @@ export function closeContext(gl: WebGL2RenderingContext): void {
   gl.getExtension('WEBGL_lose_context')?.loseContext();
 }
 
-/** Every device has four. A phone may count more, and yet have no room for them in its tiles. */
+/** Every device has four render targets. A phone may report eight, and yet lack the tile memory for them. */
 function hasEightTargets(gl: WebGL2RenderingContext): boolean {
   if (gl.getParameter(gl.MAX_DRAW_BUFFERS) < 8) return false;
   const textures = new Textures(gl);
@@ -46,7 +46,7 @@ function hasEightTargets(gl: WebGL2RenderingContext): boolean {
   return isComplete;
 }
 
-export function factsOf(gl: WebGL2RenderingContext): DeviceFacts {
+export function deviceInfoOf(gl: WebGL2RenderingContext): WebGlDeviceInfo {
   // Firefox names the GPU here, and warns of the extension that the others need for it.
   const renderer: string = gl.getParameter(gl.RENDERER);
   const unmasked = renderer.startsWith('WebKit') ? gl.getExtension('WEBGL_debug_renderer_info') : null;

@@ -1,8 +1,8 @@
-import { closeContext, type DeviceFacts } from './canvas';
+import { closeContext, type WebGlDeviceInfo } from './canvas';
 import { Compiler, type Shader } from './shaders';
 import { Textures } from './textures';
 
-interface Command {
+interface QueuedWork {
   run(): void;
   shaders: Shader[];
 }
@@ -25,17 +25,17 @@ export class Context {
   readonly compiler: Compiler;
   /** Whether the page has the context too, and so may have changed its state or left errors in it. */
   isShared = false;
-  private readonly queue: Command[] = [];
+  private readonly queue: QueuedWork[] = [];
   private readonly vertices: WebGLVertexArrayObject;
   private cause: string | undefined;
   private hasState = false;
 
   constructor(
     readonly gl: WebGL2RenderingContext,
-    private readonly facts: DeviceFacts,
+    private readonly info: WebGlDeviceInfo,
   ) {
     this.textures = new Textures(gl);
-    this.compiler = new Compiler(gl, facts.textureUnits);
+    this.compiler = new Compiler(gl, info.textureUnits);
     this.vertices = gl.createVertexArray();
   }
 
@@ -44,7 +44,7 @@ export class Context {
     return this.gl.isContextLost() ? (this.cause ??= 'the browser took it back') : this.cause;
   }
 
-  /** Does it at once, ahead of the queue. */
+  /** Runs `work` at once, ahead of the queue. An exception becomes the context's failure. */
   guard(work: () => void): void {
     try {
       if (this.failure === undefined) work();
@@ -83,7 +83,7 @@ export class Context {
     return this.isSound() ? new Uint8Array(words.buffer, 0, size) : undefined;
   }
 
-  /** The same through a fence, so the page goes on meanwhile. */
+  /** Like `readSync`, but waits on a fence, so that the page goes on meanwhile. */
   async read(texture: number, size: number): Promise<Uint8Array | undefined> {
     const { gl } = this;
     const staging = gl.createBuffer();
@@ -133,14 +133,14 @@ export class Context {
     gl.bindVertexArray(this.vertices);
     gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
     gl.bindBuffer(gl.PIXEL_UNPACK_BUFFER, null);
-    for (let unit = 0; unit < this.facts.textureUnits; unit++) gl.bindSampler(unit, null);
+    for (let unit = 0; unit < this.info.textureUnits; unit++) gl.bindSampler(unit, null);
   }
 
-  /** Gives those that may be the page's own. Asking waits for the GPU's process. */
+  /** Fails on weft's own errors, and gives those that the page may have caused. It blocks on the GPU's process. */
   takeErrors(): number[] {
     const { gl } = this;
     const errors = [];
-    // Commands that still wait may set it again.
+    // Commands that are still queued may yet allocate, and so need another check.
     this.textures.isUnchecked = this.queue.length > 0;
     for (let error = gl.getError(); error !== gl.NO_ERROR && this.failure === undefined; error = gl.getError()) {
       if (error === gl.OUT_OF_MEMORY) this.fail('the GPU is out of memory');

@@ -40,17 +40,23 @@ void main() {
   target = kind == ${FLOAT}u ? uintBitsToFloat(words) : vec4(ivec4(words)) / (kind == ${BYTE}u ? 255.0 : 1.0);
 }`;
 
-export interface Source {
+export interface SourceTexture {
   texture: WebGLTexture;
   width: number;
   height: number;
-  /** Those of a texel that are elements, in their order. */
+  /** The channels of a texel that hold elements, in their order. */
   channels: number[];
 }
 
 const kindOf = (dtype: DataType) => (dtype === 'float32' ? FLOAT : INTEGER);
 
-function drawImport(device: WebGlDevice, source: Source, buffer: number, size: number, kind: number): () => void {
+function drawImport(
+  device: WebGlDevice,
+  source: SourceTexture,
+  buffer: number,
+  size: number,
+  kind: number,
+): () => void {
   const context = device.contextOf(buffer);
   const { gl, textures } = context;
   const shader = device.shader(IMPORT);
@@ -75,7 +81,7 @@ function drawImport(device: WebGlDevice, source: Source, buffer: number, size: n
 /** Takes the values that the texture has now. */
 export function importTexture(
   device: WebGlDevice,
-  source: Source,
+  source: SourceTexture,
   buffer: number,
   size: number,
   dtype: DataType,
@@ -85,7 +91,7 @@ export function importTexture(
   const draw = drawImport(device, source, buffer, size, kindOf(dtype));
   let errors: number[] = [];
   context.now(() => {
-    // What the page has left is not this draw's.
+    // Errors that the page has left in the context are cleared, so that only this draw's count.
     context.takeErrors();
     draw();
     errors = context.takeErrors();
@@ -105,7 +111,7 @@ export function importPicture(
   const { gl } = context;
   const texture = gl.createTexture();
   try {
-    // At once, as a video moves on. A picture from another origin throws here.
+    // The upload is not queued, since a video would move on. A picture from another origin throws here.
     context.claimState();
     gl.bindTexture(gl.TEXTURE_2D, texture);
     gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, picture as TexImageSource);

@@ -2,8 +2,8 @@
 import type { Exports } from '../wasm/exports';
 import type { GpuHost } from '../wasm/gpu_host';
 import type { Heap } from '../wasm/heap';
-import type { Host } from '../wasm/host';
-import { factsOf, openContext, type DeviceFacts } from './canvas';
+import type { HostFunctions } from '../wasm/host';
+import { deviceInfoOf, openContext, type WebGlDeviceInfo } from './canvas';
 import { Context } from './context';
 import type { Shader } from './shaders';
 
@@ -19,7 +19,7 @@ interface Draw {
 /** It outlives a lost context: the next one compiles the same shaders, and the engine uploads what it still has. */
 export class WebGlDevice implements GpuHost {
   readonly counts = { submissions: 0, dispatches: 0 };
-  readonly facts: DeviceFacts;
+  readonly info: WebGlDeviceInfo;
   private current: Context;
   private readonly sources = new Map<number, string>();
   private readonly compiled = new Map<string, Shader>();
@@ -28,8 +28,8 @@ export class WebGlDevice implements GpuHost {
 
   constructor() {
     const gl = openContext();
-    this.facts = factsOf(gl);
-    this.current = new Context(gl, this.facts);
+    this.info = deviceInfoOf(gl);
+    this.current = new Context(gl, this.info);
   }
 
   /** A new one after a failure, if the browser gives one. */
@@ -38,10 +38,10 @@ export class WebGlDevice implements GpuHost {
     if (failure !== undefined && this.mayReopen) {
       this.lastFailure = failure;
       try {
-        this.current = new Context(openContext(), this.facts);
+        this.current = new Context(openContext(), this.info);
         this.compiled.clear();
       } catch (error) {
-        // Once for each read, and not for each command.
+        // Opening a context is tried again after the next failed read, and not for each command.
         this.mayReopen = false;
         this.lastFailure += `. ${(error as Error).message} The back end 'weft' can take over`;
       }
@@ -50,11 +50,11 @@ export class WebGlDevice implements GpuHost {
   }
 
   attach(exports: Exports): void {
-    const { textureSize, textureUnits, targets } = this.facts;
+    const { textureSize, textureUnits, targets } = this.info;
     exports.weft_attach_webgl?.(textureSize, textureUnits, targets);
   }
 
-  functions(heap: Heap): Host {
+  functions(heap: Heap): HostFunctions {
     return {
       createBuffer: (id, width, height, layers) => {
         const { context } = this;

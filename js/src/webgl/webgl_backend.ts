@@ -9,10 +9,10 @@ import {
   type WebGPUData,
 } from '@tensorflow/tfjs-core';
 import { GpuBackend } from '../backend/gpu_backend';
-import { drawnAtItsSize, sizeOfPicture, type Picture } from '../backend/pixels';
+import { drawnAtItsSize, sizeOfPicture, type Picture } from '../backend/picture';
 import { makeTensor, shapeOfData } from '../tfjs/engine';
-import type { Program } from '../wasm/instantiate';
-import { WasmEngine, type Platform } from '../wasm/wasm_engine';
+import type { CompiledModule } from '../wasm/instantiate';
+import { WasmEngine, type WasmPlatform } from '../wasm/wasm_engine';
 import { exportTexture, importPicture, importTexture, showPicture } from './conversions';
 import type { WebGlDevice } from './device';
 
@@ -32,15 +32,15 @@ function uploadable(picture: Picture): TexImageSource | Uint8Array | Uint8Clampe
 
 export class WebGlBackend extends GpuBackend {
   /** @internal */
-  static async start(program: Program, platform: Platform, device: WebGlDevice): Promise<WebGlBackend> {
-    return new WebGlBackend(await WasmEngine.startAsync(program, platform, device), device);
+  static async start(wasm: CompiledModule, platform: WasmPlatform, device: WebGlDevice): Promise<WebGlBackend> {
+    return new WebGlBackend(await WasmEngine.startAsync(wasm, platform, device), device);
   }
 
   private constructor(
     planner: WasmEngine,
     private readonly webgl: WebGlDevice,
   ) {
-    super(planner, webgl, 'webgl', webgl.facts.adapter);
+    super(planner, webgl, 'webgl', webgl.info.adapter);
   }
 
   /** For the program's own textures and shaders. After a lost context, it is a new one. */
@@ -70,7 +70,7 @@ export class WebGlBackend extends GpuBackend {
     const source = this.locate(dataId);
     const { gl } = this;
     const texture = exportTexture(this.webgl, source, texShape);
-    return { tensorRef: this.ownerOf(source, () => gl.deleteTexture(texture)), texture, texShape };
+    return { tensorRef: this.copyWithCleanup(source, () => gl.deleteTexture(texture)), texture, texShape };
   }
 
   override createTensorFromGPUData(values: WebGLData | WebGPUData, shape: number[], dtype: DataType): Tensor {
@@ -84,7 +84,7 @@ export class WebGlBackend extends GpuBackend {
     this.checkTextureShape('A tensor from a texture', [height, width]);
     util.assertNonNegativeIntegerDimensions(shape);
     const size = util.sizeFromShape(shape);
-    if (size > 4 * this.webgl.facts.textureSize ** 2) throw new Error(`[${shape}] is larger than a texture can be.`);
+    if (size > 4 * this.webgl.info.textureSize ** 2) throw new Error(`[${shape}] is larger than a texture can be.`);
     const fill = (buffer: number) =>
       importTexture(this.webgl, { texture, width, height, channels }, buffer, size, dtype);
     return makeTensor(this.filled(shape, dtype, fill), this);
@@ -107,14 +107,12 @@ export class WebGlBackend extends GpuBackend {
   }
 
   private isTextureShape(shape: number[]): boolean {
-    return shape.every((size) => Number.isInteger(size) && size >= 1 && size <= this.webgl.facts.textureSize);
+    return shape.every((size) => Number.isInteger(size) && size >= 1 && size <= this.webgl.info.textureSize);
   }
 
   private checkTextureShape(subject: string, shape: number[]): void {
     if (this.isTextureShape(shape)) return;
-    throw new Error(
-      `${subject}: the sides of a texture are 1 to ${this.webgl.facts.textureSize} here, not [${shape}].`,
-    );
+    throw new Error(`${subject}: the sides of a texture are 1 to ${this.webgl.info.textureSize} here, not [${shape}].`);
   }
 }
 

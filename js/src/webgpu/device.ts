@@ -2,6 +2,7 @@
 
 export interface DispatchCommand {
   kind: 'addDispatch';
+  /** The id of the plan's `DispatchList`. */
   program: number;
   source: string;
   groups: [x: number, y: number];
@@ -25,7 +26,7 @@ export type Command =
   | RunCommand
   | { kind: 'destroyProgram'; program: number };
 
-export interface DeviceFacts {
+export interface WebGpuDeviceInfo {
   adapter: string;
   limits: { bufferBytes: number; storageBuffers: number; float16: boolean };
 }
@@ -36,7 +37,7 @@ export interface LocalDevice {
   copyNow(from: number | GPUBuffer, to: number | GPUBuffer, size: number): void;
 }
 
-export interface DeviceClient extends DeviceFacts {
+export interface DeviceClient extends WebGpuDeviceInfo {
   /** Never throws. A failure is reported by the reads that follow. */
   send(command: Command): void;
   read(buffer: number, size: number): Promise<Uint8Array>;

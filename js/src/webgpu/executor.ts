@@ -1,6 +1,6 @@
-import type { Command, DeviceFacts, DispatchCommand, LocalDevice } from './device';
+import type { Command, WebGpuDeviceInfo, DispatchCommand, LocalDevice } from './device';
 import { Pipelines } from './pipelines';
-import { Program } from './program';
+import { DispatchList } from './dispatch_list';
 
 /** The engine counts bytes in 32 bits, and rounds sizes up. */
 const LARGEST_BUFFER = 2 ** 30;
@@ -18,10 +18,10 @@ export async function requestAdapter(gpu: GPU): Promise<GPUAdapter | null> {
 }
 
 /** Runs the engine's commands on a GPUDevice, in order. They wait in a queue while a plan's shaders compile. */
-export class Executor implements DeviceFacts, LocalDevice {
-  readonly limits: DeviceFacts['limits'];
+export class Executor implements WebGpuDeviceInfo, LocalDevice {
+  readonly limits: WebGpuDeviceInfo['limits'];
   private readonly buffers = new Map<number, GPUBuffer>();
-  private readonly programs = new Map<number, Program>();
+  private readonly dispatchLists = new Map<number, DispatchList>();
   private readonly pipelines: Pipelines;
   private readonly spareStaging = new Map<number, GPUBuffer[]>();
   private readonly queue: Queued[] = [];
@@ -59,12 +59,12 @@ export class Executor implements DeviceFacts, LocalDevice {
   }
 
   send(command: Command): void {
-    if (command.kind === 'run') this.guard(() => this.programs.get(command.program)?.prepare(this.reads));
+    if (command.kind === 'run') this.guard(() => this.dispatchLists.get(command.program)?.prepare(this.reads));
     if (command.kind !== 'addDispatch') return this.enqueue(command);
-    const program =
-      this.programs.get(command.program) ?? new Program(this.device, this.pipelines, (id) => this.buffer(id));
-    this.programs.set(command.program, program);
-    program.add(command);
+    const list =
+      this.dispatchLists.get(command.program) ?? new DispatchList(this.device, this.pipelines, (id) => this.buffer(id));
+    this.dispatchLists.set(command.program, list);
+    list.add(command);
   }
 
   async read(buffer: number, size: number): Promise<Uint8Array<ArrayBuffer>> {
@@ -124,7 +124,7 @@ export class Executor implements DeviceFacts, LocalDevice {
     let done = 0;
     for (const command of this.queue) {
       const pending =
-        command.kind === 'run' && this.failure === undefined && this.programs.get(command.program)?.pending();
+        command.kind === 'run' && this.failure === undefined && this.dispatchLists.get(command.program)?.pending();
       if (pending) {
         void pending.then(() => this.advance());
         break;
@@ -138,8 +138,8 @@ export class Executor implements DeviceFacts, LocalDevice {
   private execute(command: Queued): void {
     if (command.kind === 'call') return command.call();
     if (command.kind === 'destroyProgram') {
-      this.programs.get(command.program)?.destroy();
-      return void this.programs.delete(command.program);
+      this.dispatchLists.get(command.program)?.destroy();
+      return void this.dispatchLists.delete(command.program);
     }
     this.guard(() => {
       switch (command.kind) {
@@ -163,7 +163,7 @@ export class Executor implements DeviceFacts, LocalDevice {
             command.size,
           );
         case 'run':
-          this.programs.get(command.program)?.encode(this.commands(), command);
+          this.dispatchLists.get(command.program)?.encode(this.commands(), command);
           return this.submit();
       }
     });

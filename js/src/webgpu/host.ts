@@ -1,12 +1,12 @@
 // The device of src/wasm/webgpu_device.cpp.
 import type { GpuCounts, GpuHost } from '../wasm/gpu_host';
 import type { Heap } from '../wasm/heap';
-import type { Host } from '../wasm/host';
+import type { HostFunctions } from '../wasm/host';
 import type { DeviceClient } from './device';
 
 const VECTOR_BYTES = 16;
 
-function functionsOf(device: DeviceClient, heap: Heap, counts: GpuCounts): Host {
+function functionsOf(device: DeviceClient, heap: Heap, counts: GpuCounts): HostFunctions {
   const lengths = new Map<number, number>();
   return {
     createBuffer: (buffer: number, vectors: number) =>

@@ -1,6 +1,6 @@
-import { takeApart, Template } from './templates';
+import { parseShader, Template } from './templates';
 
-/** Compiled shaders that are kept although no program uses them. */
+/** Compiled shaders that are kept although no plan uses them. */
 const MOST_PIPELINES = 2048;
 
 /** A shader, which compiles in the background unless something cannot wait for it. */
@@ -32,7 +32,7 @@ export class Pipeline {
   }
 }
 
-export interface Choice {
+export interface PipelineChoice {
   pipeline: Pipeline;
   /** The numbers that a shared shader reads from its last binding. */
   sizes?: number[];
@@ -62,15 +62,15 @@ export class Pipelines {
   }
 
   /** Serves these sources with as few new shaders as can be. */
-  choose(sources: Iterable<string>): Map<string, Choice> {
-    const choices = new Map<string, Choice>();
+  choose(sources: Iterable<string>): Map<string, PipelineChoice> {
+    const choices = new Map<string, PipelineChoice>();
     const missing = [];
     for (const source of new Set(sources)) {
       if (this.bySource.get(source)?.ready) {
         choices.set(source, { pipeline: this.exact(source) });
         continue;
       }
-      const instance = takeApart(source);
+      const instance = parseShader(source);
       const template = findOrMake(this.templates, instance.skeleton, () => new Template(instance));
       template.admit(instance);
       missing.push({ source, instance, template });

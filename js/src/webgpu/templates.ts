@@ -5,13 +5,13 @@
 const LITERAL = /(?:\bconst |\bvar<|\barray<)[^;]*;|@\w+\([^)]*\)|\bcase [^{]*|\b(\d+)u\b/g;
 const HOLE = '#';
 
-export interface Instance {
+export interface ParsedShader {
   /** The source, with a hole for each number. */
   skeleton: string;
   numbers: number[];
 }
 
-export function takeApart(source: string): Instance {
+export function parseShader(source: string): ParsedShader {
   const numbers: number[] = [];
   const named: string[] = [];
   const inlined = source
@@ -30,7 +30,7 @@ export class Template {
   private readonly varies: boolean[];
   private cachedSource: string | undefined;
 
-  constructor(private readonly first: Instance) {
+  constructor(private readonly first: ParsedShader) {
     this.varies = first.numbers.map(() => false);
   }
 
@@ -44,7 +44,7 @@ export class Template {
     return (this.cachedSource ??= this.print());
   }
 
-  admit({ numbers }: Instance): void {
+  admit({ numbers }: ParsedShader): void {
     numbers.forEach((number, i) => {
       if (this.varies[i] || number === this.first.numbers[i]) return;
       this.varies[i] = true;
@@ -52,7 +52,7 @@ export class Template {
     });
   }
 
-  argumentsOf({ numbers }: Instance): number[] {
+  argumentsOf({ numbers }: ParsedShader): number[] {
     return numbers.filter((_, i) => this.varies[i]);
   }
 
@@ -64,7 +64,7 @@ export class Template {
       return this.varies[i] ? `shared_sizes[${count >> 2}][${count++ & 3}]` : `${numbers[i]}u`;
     });
     const binding = skeleton.split('@binding').length - 1;
-    // A layout leaves out what the entry point does not reach.
+    // `main` must mention the binding, since an automatic layout leaves out any that the entry point does not reach.
     const mentioned = text.replace(/fn main\([^{]*\{/, '$& _ = &shared_sizes;');
     return `${mentioned}\n@group(0) @binding(${binding}) var<uniform> shared_sizes: array<vec4u, ${Math.ceil(count / 4)}>;`;
   }

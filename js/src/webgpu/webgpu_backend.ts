@@ -2,21 +2,21 @@ import { util, type DataType, type GPUData, type Tensor, type WebGLData, type We
 import { GpuBackend } from '../backend/gpu_backend';
 import { makeTensor } from '../tfjs/engine';
 import type { GpuHost } from '../wasm/gpu_host';
-import type { Program } from '../wasm/instantiate';
-import { WasmEngine, type Platform } from '../wasm/wasm_engine';
+import type { CompiledModule } from '../wasm/instantiate';
+import { WasmEngine, type WasmPlatform } from '../wasm/wasm_engine';
 import type { DeviceClient, LocalDevice } from './device';
 import { webGpuHost } from './host';
 
 export const WEBGPU_BACKEND_NAME = 'weft-webgpu';
 
-/** Even for a bool. */
+/** On the device, a bool takes a whole word too. */
 const ELEMENT_BYTES = 4;
 
 export class WebGpuBackend extends GpuBackend {
   /** @internal */
-  static async start(program: Program, platform: Platform, device: DeviceClient): Promise<WebGpuBackend> {
+  static async start(wasm: CompiledModule, platform: WasmPlatform, device: DeviceClient): Promise<WebGpuBackend> {
     const host = webGpuHost(device);
-    return new WebGpuBackend(await WasmEngine.startAsync(program, platform, host), host, device);
+    return new WebGpuBackend(await WasmEngine.startAsync(wasm, platform, host), host, device);
   }
 
   private constructor(
@@ -50,7 +50,7 @@ export class WebGpuBackend extends GpuBackend {
     const { STORAGE, VERTEX, COPY_SRC, COPY_DST } = GPUBufferUsage;
     const buffer = local.device.createBuffer({ size, usage: STORAGE | VERTEX | COPY_SRC | COPY_DST });
     if (source.buffer !== undefined) local.copyNow(source.buffer, buffer, size);
-    return { tensorRef: this.ownerOf(source, () => buffer.destroy()), buffer };
+    return { tensorRef: this.copyWithCleanup(source, () => buffer.destroy()), buffer };
   }
 
   /** Tensors never change, so this takes the value that the buffer has now, even with `zeroCopy`. */

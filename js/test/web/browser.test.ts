@@ -164,7 +164,7 @@ test('only a cross-origin isolated page has threads', async () => {
   ] as const) {
     const page = await open(url);
     await page.evaluate(() => (weft.setThreadsCount(3), tf.ready()));
-    assert.equal(await page.evaluate(() => (tf.backend() as Weft.WeftBackend).engineInfo().threads), threads);
+    assert.equal(await page.evaluate(() => tf.backend().engineInfo().threads), threads);
     do assert.equal(await page.evaluate(meanOfProduct), 300);
     while (page.workers().length < threads - 1);
     assert.equal(await page.evaluate(meanOfProduct), 300);

@@ -235,7 +235,7 @@ test('a missing or damaged file is named, and nothing runs on random weights', a
   await refuses({ 'model.json': withoutWeights }, /^model\.json: .*has none of its weights/);
   await refuses({ 'shard2.bin': second }, /no model, picture or labels file in shard2\.bin/);
   await refuses({ ...CLASSIFIER, 'b.tflite': TFLITE_FILE }, /2 models.*b\.tflite, model\.json/);
-  await refuses({ 'cut.tflite': TFLITE_FILE.subarray(0, 500) }, /^cut\.tflite: truncated/);
+  await refuses({ 'cut.tflite': TFLITE_FILE.subarray(0, 500) }, /^cut\.tflite: TFLite model: truncated/);
   await refuses({ 'cut.keras': KERAS_FILE.bytes.subarray(0, 500) }, /^cut\.keras: the zip archive is truncated/);
   await refuses({ 'table.keras': KERAS_FILE.bytes }, /^table\.keras: .*one picture, but this one takes \[any, 2\]/);
   await refuses({ 'lone.onnx': ONNX_PIXEL_CLASSES['model.onnx'] }, /^lone\.onnx: .*model\.onnx_data/);

@@ -1,7 +1,7 @@
 // What the manual shows, as TypeScript. It is checked, and never run.
 import * as tf from 'weft';
 import * as gpu from 'weft/gpu';
-import { backend } from 'weft/backend';
+import 'weft/backend';
 import * as ort from 'weft/onnx';
 import 'weft/browser';
 import 'weft/webgpu';
@@ -12,7 +12,7 @@ export const figures: number[] = [
   ...[info.bytes, info.storedBytes, info.planBytes, info.idleBytes, info.pendingBytes, info.cacheBytes],
   ...[info.budgetBytes, info.threads, gpu.backend().engineInfo().bytes, tf.memory().numBytesInEngine],
 ];
-export const names: string[] = [info.device, tf.version.weft, tf.version['tfjs-node'], typeof backend];
+export const names: string[] = [info.device, tf.version.weft, tf.version['tfjs-node']];
 export const gpuFacts: [string, number] = [tf.backend().adapter, tf.backend().counts.dispatches];
 tf.backend().setMemoryBudget(2 ** 30);
 tf.backend().releaseIdleMemory();

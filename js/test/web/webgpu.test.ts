@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { before, test } from 'node:test';
 import * as tf from '@tensorflow/tfjs';
 import { softwareVulkan } from '../../../web/tools/browsers';
-import type { WebGpuBackend } from '../../src/webgpu_entry';
 import { examplesOn } from '../manual';
 import { dist, root } from './support';
 import { assertSame, CASES, checkCase, checkExactDivision, random, TOLERANCE, valuesOn } from './gpu_cases';
@@ -17,7 +16,7 @@ before(async () => {
   await import(join(dist, 'webgpu_entry.js'));
 });
 
-const counts = () => (tf.backend() as WebGpuBackend).counts;
+const counts = () => tf.backend().counts;
 
 for (const each of CASES) test(each[0], () => checkCase('weft-webgpu', each));
 
@@ -64,7 +63,7 @@ test('float16 products are that close, where the adapter has them', async (t) =>
   ];
   const expected = await valuesOn('weft', run);
   await tf.setBackend('weft-webgpu');
-  const backend = tf.backend() as WebGpuBackend;
+  const backend = tf.backend();
   t.after(() => backend.setPrecision('float32'));
   const precision = backend.setPrecision('float16');
   t.diagnostic(`the adapter computes in ${precision}`);

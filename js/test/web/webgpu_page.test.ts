@@ -7,7 +7,6 @@ import type * as Tfjs from '@tensorflow/tfjs';
 import type { Browser, Page } from 'playwright-core';
 import { launchChromium, SOFTWARE_CANVAS_FLAGS } from '../../../web/tools/browsers';
 import { serve } from '../../../web/tools/server';
-import type * as Weft from '../../src/browser_entry';
 import type * as Ort from '../../src/onnx_browser_entry';
 import { input, model, node, output } from '../onnx_models';
 import { dist } from './support';
@@ -164,12 +163,12 @@ test('an asynchronous caller needs no canvas', async (t) => {
   for (const message of await page.evaluate(gather, 1)) assert.match(message, /200 is not in \[0, 199\]/);
 
   const loop = async (size: number) => {
-    const { counts } = tf.backend() as Weft.WebGpuBackend;
+    const { counts } = tf.backend();
     const inputs = { x: tf.range(0, size), step: tf.fill([size], 10) };
     const [last, positions] = (await (
       await tf.loadGraphModel('/loop.json')
     ).executeAsync(inputs, ['last', 'positions'])) as Tfjs.Tensor[];
-    const submissions = (tf.backend() as Weft.WebGpuBackend).counts.submissions - counts.submissions;
+    const submissions = tf.backend().counts.submissions - counts.submissions;
     return { first: (await last.data())[0], found: positions.shape[0], submissions };
   };
   const { submissions, ...result } = await page.evaluate(loop, 200);
@@ -230,7 +229,7 @@ test('nor does training, although an embedding checks its ids', async (t) => {
 test('tensors go to and from a GPUBuffer', async (t) => {
   const page = await open(t, BLANK_CANVAS);
   const results = await page.evaluate(async () => {
-    const device = (tf.backend() as Weft.WebGpuBackend).device as GPUDevice;
+    const device = tf.backend().device as GPUDevice;
     const { STORAGE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
     const own = device.createBuffer({ size: 400, usage: STORAGE | COPY_SRC | COPY_DST });
     device.queue.writeBuffer(
@@ -276,7 +275,7 @@ test('an adapter that has only compatibility mode serves', async (t) => {
       return options?.featureLevel === 'compatibility' ? requestAdapter.call(this, options) : null;
     };`,
   );
-  const isCore = () => (tf.backend() as Weft.WebGpuBackend).device?.features.has('core-features-and-limits');
+  const isCore = () => tf.backend().device?.features.has('core-features-and-limits');
   assert.equal(await page.evaluate(isCore), false);
   assert.equal(await page.evaluate(readsExactly), true);
   assert.equal(

@@ -58,7 +58,7 @@ async function runAndTime(report: Report, remarks: string[]): Promise<void> {
 
 /** Makes a change, and then runs the model. The change gives remarks to show with the result. */
 export function runAgain(change: () => Promise<string[]> = async () => []): Promise<void> {
-  // Its result is about to be replaced.
+  // The run in progress is stopped, since its result is about to be replaced.
   if (isRunning) interrupt();
   return runTask('the model', byId('run-status'), async (report) => {
     report('Running…');

@@ -3,7 +3,7 @@ import * as tf from '@tensorflow/tfjs';
 import threaded from '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-threaded-simd.wasm?url';
 import simd from '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm-simd.wasm?url';
 import plain from '@tensorflow/tfjs-backend-wasm/dist/tfjs-backend-wasm.wasm?url';
-import { WebGlBackend, WebGpuBackend, type WeftBackend } from 'weft/browser';
+import 'weft/browser';
 import { BACKEND_LABELS, type BackendName } from '../messages';
 
 /** Only the race needs these. */
@@ -27,8 +27,8 @@ export async function useBackend(name: BackendName): Promise<void> {
 }
 
 export function describeDevice(): string {
-  const backend = tf.backend() as WeftBackend;
-  if (backend instanceof WebGpuBackend || backend instanceof WebGlBackend) return backend.adapter;
-  const { threads } = backend.engineInfo();
+  const backend = tf.backend();
+  const { device, threads } = backend.engineInfo();
+  if (device !== 'cpu') return backend.adapter;
   return `SIMD, ${threads} ${threads === 1 ? 'thread' : 'threads'}`;
 }

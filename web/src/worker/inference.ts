@@ -3,7 +3,7 @@ import { chooseBackend } from 'weft/browser';
 import { BACKEND_LABELS, isWeft, type BackendName, type Job, type PixelRange, type Upload } from '../messages';
 import { currentBackend, describeDevice, useBackend } from './backends';
 import { isInterrupted } from './current_call';
-import { findModel, naming, readSource } from './model_files';
+import { errorIn, findModel, readSource } from './model_files';
 import { runOnPhoto, type PhotoRun } from './photo_run';
 import { describeShape, inputLayout, type ModelSource, type PictureModel } from './picture_model';
 import { isFloat } from './pixels';
@@ -11,7 +11,7 @@ import { showOutputs } from './views';
 
 const TIMED_RUNS = 15;
 const WARM_UP_RUNS = 2;
-/** Planning and compiling are a small part of a longer run. */
+/** A run that takes longer is timed even if it is the first, since planning and compiling are a small part of it. */
 const LONGEST_WARM_UP_MS = 10_000;
 const BUDGET_MS = 1200;
 
@@ -36,13 +36,13 @@ export async function switchBackend(name?: BackendName) {
   return { name: currentBackend(), device: describeDevice() };
 }
 
-/** Undefined if the files hold no model. A failure keeps the model before. */
+/** Undefined if the files hold no model. After a failure, the previous model stays in use. */
 export async function openModel(uploads: Upload[]) {
   const main = await findModel(uploads);
   if (main === undefined) return undefined;
+  const opened = await readSource(main, uploads);
   let model;
   try {
-    const opened = await readSource(main, uploads);
     model = await opened.load();
     const { width, height, channels } = inputLayout(model);
     // Few files say which range of pixels they expect.
@@ -54,7 +54,7 @@ export async function openModel(uploads: Upload[]) {
     return { path: main.path, facts, range, usedPaths: opened.usedPaths };
   } catch (error) {
     await model?.dispose();
-    throw naming(main, error);
+    throw errorIn(main, error);
   }
 }
 
@@ -86,7 +86,7 @@ async function medianMs({ again }: PhotoRun): Promise<number | undefined> {
   return times.sort((a, b) => a - b)[times.length >> 1];
 }
 
-/** Follows `run`. */
+/** Times the last `run`. */
 export async function time() {
   return { ms: await medianMs(lastRun as PhotoRun), backend: BACKEND_LABELS[(loaded as PictureModel).backend] };
 }

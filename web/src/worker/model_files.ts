@@ -11,7 +11,7 @@ const ONLY_WEIGHTS = /\.weights\.h5$/i;
 async function isModel({ path, file }: Upload): Promise<boolean> {
   if (SESSION_FILE.test(path) || KERAS_FILE.test(path)) return true;
   if (!/\.json$/i.test(path)) return false;
-  // By its words, so that a file that is cut short is still found, and reported.
+  // Searched as text and not parsed, so that a file that is cut short is still found, and reported.
   return /(^|\/)model\.json$/i.test(path) || /"(modelTopology|weightsManifest)"/.test(await file.text());
 }
 
@@ -24,14 +24,13 @@ export async function findModel(uploads: Upload[]): Promise<Upload | undefined> 
   throw new Error(`These files hold ${models.length} models. Give one of them: ${paths.slice(0, 8).join(', ')}.`);
 }
 
-export function readSource(model: Upload, uploads: Upload[]): Promise<ModelSource> {
-  if (SESSION_FILE.test(model.path)) return sessionSource(model, uploads);
-  return KERAS_FILE.test(model.path) ? kerasSource(model) : tfjsSource(model, uploads);
-}
+/** An error that starts with the model's file. */
+export const errorIn = ({ path }: Upload, cause: unknown) => new Error(`${path}: ${messageOf(cause)}`, { cause });
 
-/** The same error, which now starts with the model's file. */
-export function naming({ path, file }: Upload, cause: unknown): Error {
-  const message = messageOf(cause).replace(/^(ONNX|TFLite) model: /, '');
-  const named = message.startsWith(`${file.name}: `) ? message.slice(file.name.length + 2) : message;
-  return new Error(`${path}: ${named}`, { cause });
+/** Its errors name the file. */
+export function readSource(model: Upload, uploads: Upload[]): Promise<ModelSource> {
+  // weft's reader gets the file's name, and so gives it in its own errors.
+  if (KERAS_FILE.test(model.path)) return kerasSource(model);
+  const read = SESSION_FILE.test(model.path) ? sessionSource : tfjsSource;
+  return read(model, uploads).catch((error) => Promise.reject(errorIn(model, error)));
 }

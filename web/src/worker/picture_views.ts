@@ -32,7 +32,7 @@ function combine(context: Context, operation: GlobalCompositeOperation, layer: C
   return context;
 }
 
-/** As after a softmax. */
+/** Whether each pixel's channels sum to 1, as they do after a softmax. */
 function sumsToOne({ width, height, channels, at }: Planes): boolean {
   for (let i = 0; i < width * height; i++) {
     let sum = 0;

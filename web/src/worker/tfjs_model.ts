@@ -16,7 +16,7 @@ async function predict(model: Model, input: tf.Tensor): Promise<tf.Tensor | tf.T
   try {
     return model.predict(input);
   } catch (error) {
-    // Control flow needs this on TF.js's own back ends.
+    // On TF.js's own back ends, a graph with control flow runs only asynchronously.
     if (!(model instanceof tf.GraphModel)) throw error;
     return model.executeAsync(input);
   }
@@ -69,7 +69,8 @@ const sourceOf = (format: string, artifacts: tf.io.ModelArtifacts, files: Upload
 });
 
 export async function kerasSource(model: Upload): Promise<ModelSource> {
-  const artifacts = (await tf.io.browserFiles([model.file]).load?.()) as tf.io.ModelArtifacts;
+  const file = new File([model.file], model.path);
+  const artifacts = (await tf.io.browserFiles([file]).load?.()) as tf.io.ModelArtifacts;
   return { ...sourceOf('Keras', artifacts, [model]), needsWeft: true };
 }
 

@@ -16,7 +16,7 @@ const isVector = ({ shape, data, dtype }: Output) => dtype !== 'string' && shape
 const scoresOf = ({ data }: Output, labels: string[]) =>
   data.length === 1 && labels.length === 2 ? [1 - data[0], data[0]] : Array.from(data);
 
-/** For the lengths of bars. */
+/** Scores from 0 to 1, for the lengths of bars. Logits go through a softmax. */
 function toShares(scores: number[], dtype: string): number[] {
   if (dtype === 'uint8' || dtype === 'int8') return scores.map((score) => (score + (dtype === 'int8' ? 128 : 0)) / 255);
   const { low, high } = extremes(scores);

@@ -7,7 +7,7 @@ declare const WEFT_BASELINE_BYTES: number;
 declare const WEFT_THREAD_SCRIPT: string;
 declare const WEFT_TASK_SCRIPT: string;
 
-export const runtime: import('../../wasm/instantiate').Runtime = emscriptenRuntime;
+export const runtime: import('../../wasm/instantiate').EmscriptenRuntime = emscriptenRuntime;
 /** As Brotli in base64. */
 export const modules = WEFT_MODULES;
 export const baselineBytes = WEFT_BASELINE_BYTES;

@@ -2,17 +2,17 @@
 import * as fs from 'node:fs';
 import { sep } from 'node:path';
 import type { Heap } from '../../wasm/heap';
-import type { Host, Reply } from '../../wasm/host';
+import type { HostFunctions, Reply } from '../../wasm/host';
 
-/** By `File::Mode`. */
+/** In the order of `File::Mode` in C++. */
 const OPEN_FLAGS = ['r', fs.constants.O_WRONLY, 'wx'];
 const MOST_BYTES_AT_ONCE = 1 << 30;
 
-/** `FileKind` */
+/** Gives the value of `FileKind` in C++. */
 const kindOf = (stats: fs.BigIntStats) =>
   stats.isFile() ? 1n : stats.isDirectory() ? 2n : stats.isSymbolicLink() ? 3n : 4n;
 
-export function fileFunctions(heap: Heap, reply: Reply): Host {
+export function fileFunctions(heap: Heap, reply: Reply): HostFunctions {
   const text = (pointer: number) => heap.cString(pointer);
   function putStatus(stats: fs.BigIntStats, fields: number): void {
     const words = BigInt64Array.of(
@@ -26,7 +26,7 @@ export function fileFunctions(heap: Heap, reply: Reply): Host {
     );
     heap.bytes(fields, words.byteLength).set(new Uint8Array(words.buffer));
   }
-  const calls: Host = {
+  const calls: HostFunctions = {
     pathStatus: (path, follows, fields) =>
       putStatus((follows ? fs.statSync : fs.lstatSync)(text(path), { bigint: true }), fields),
     realPath: (path) => reply.set(fs.realpathSync.native(text(path)).replaceAll(sep, '/')),

@@ -1,7 +1,7 @@
 // What the module asks of Node, on whichever thread it runs.
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import type { Heap } from '../../wasm/heap';
-import type { Host, Reply } from '../../wasm/host';
+import type { HostFunctions, Reply } from '../../wasm/host';
 import { fileFunctions } from './files';
 import { tryLock, unlock } from './locks';
 import type { Outcome, Task, TaskData } from './task_worker';
@@ -27,7 +27,7 @@ function runTask(script: string, task: Task, timeoutMs = Infinity): (string | Ui
   return outcome;
 }
 
-export function nodeFunctions(heap: Heap, reply: Reply, { cores, taskScript }: HostSettings): Host {
+export function nodeFunctions(heap: Heap, reply: Reply, { cores, taskScript }: HostSettings): HostFunctions {
   return {
     ...fileFunctions(heap, reply),
     cores: () => cores,

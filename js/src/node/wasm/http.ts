@@ -2,12 +2,12 @@
 
 export interface HttpGet {
   url: string;
-  /** Without any data. */
+  /** The request fails after this long without any data. */
   timeoutSeconds: number;
   mostBytes: number;
 }
 
-/** `HttpResponse::Failure` */
+/** The values of `HttpResponse::Failure` in C++. */
 const FAILURE = { none: 0, noConnection: 1, transient: 2, tooLarge: 4, other: 5 };
 const TRANSIENT_CODES = /^(ECONNRESET|EPIPE|ETIMEDOUT|UND_ERR_)/;
 

@@ -1,4 +1,4 @@
-// Locks on folders that end with their process. Node has no `flock`, but a name can have only one listener.
+// Locks on folders that end with their process. Node has no `flock`, but a local socket has only one listener.
 import { randomUUID } from 'node:crypto';
 import { closeSync, constants, openSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -9,7 +9,7 @@ const BUSY = 0;
 const UNAVAILABLE = -1;
 /** On macOS and the BSDs, `open` can take the same lock as `flock`. */
 const O_EXLOCK = 0x20;
-/** Such names are no files, so none is left behind. */
+/** Abstract sockets and named pipes are not files, so none is left behind. */
 const NAME_PREFIX = ({ linux: '\0', android: '\0', win32: '\\\\.\\pipe\\' } as Record<string, string>)[
   process.platform
 ];
@@ -18,7 +18,7 @@ const held = new Map<number, Release>();
 let locksSoFar = 0;
 
 function listenAt(name: string): Release | undefined {
-  // The error comes too late to be of use, and `listening` tells at once.
+  // The error event is ignored, since it is asynchronous and `listening` gives the outcome at once.
   const server = createServer((socket) => socket.destroy()).on('error', () => undefined);
   server.listen({ path: `${NAME_PREFIX}weft-${name}`, exclusive: true });
   return server.listening ? () => server.close() : undefined;

@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { brotliDecompressSync } from 'node:zlib';
-import { binaryForThisEngine, type Program, type Runtime } from '../../wasm/instantiate';
-import type { Platform } from '../../wasm/wasm_engine';
+import { binaryForThisEngine, type CompiledModule, type EmscriptenRuntime } from '../../wasm/instantiate';
+import type { WasmPlatform } from '../../wasm/wasm_engine';
 import { nodeFunctions, type HostSettings } from './functions';
 
 const VARIABLES = ['THREADS', 'DEBUG', 'OPTIMIZE', 'PRECISION', 'DISABLE_RULES', 'MEMORY_BUDGET', 'LIMITS'].map(
@@ -13,10 +13,10 @@ const VARIABLES = ['THREADS', 'DEBUG', 'OPTIMIZE', 'PRECISION', 'DISABLE_RULES',
 // eslint-disable-next-line @typescript-eslint/no-require-imports
 const embedded = (): typeof import('./embedded') => require('./embedded');
 
-let program: Program | undefined;
+let wasm: CompiledModule | undefined;
 
 /** Emscripten sets the global `Worker`, which libraries would take for a sign of a browser. */
-const tidyRuntime: Runtime = (options) => {
+const tidyRuntime: EmscriptenRuntime = (options) => {
   const before = Object.getOwnPropertyDescriptor(globalThis, 'Worker');
   try {
     return embedded().runtime(options);
@@ -26,15 +26,15 @@ const tidyRuntime: Runtime = (options) => {
   }
 };
 
-function compile(): Program {
+function compile(): CompiledModule {
   const { modules, baselineBytes } = embedded();
   const binary = binaryForThisEngine(brotliDecompressSync(Buffer.from(modules, 'base64')), baselineBytes);
   return { runtime: tidyRuntime, module: new WebAssembly.Module(binary) };
 }
 
-export const loadProgram = () => (program ??= compile());
+export const loadModule = () => (wasm ??= compile());
 
-export function nodePlatform(cores = availableParallelism()): Platform {
+export function nodePlatform(cores = availableParallelism()): WasmPlatform {
   const settings: HostSettings = { cores, taskScript: embedded().taskScript };
   return {
     environment: Object.fromEntries(VARIABLES.map((name) => [name, process.env[name]])),

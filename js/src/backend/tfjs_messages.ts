@@ -1,10 +1,10 @@
-// TF.js's words for bad arguments, which programs and its own specs match. The engine decides what is refused, and
+// TF.js's messages for bad arguments, which programs and its own specs match. The engine decides what is refused, and
 // these run only after it has, so that good calls pay nothing. Each throws if TF.js has a message for the fault.
-import { backend_util as words, slice_util, util, type Tensor, type TensorInfo } from '@tensorflow/tfjs-core';
+import { backend_util as messages, slice_util, util, type Tensor, type TensorInfo } from '@tensorflow/tfjs-core';
 
 type Read = (tensor: TensorInfo) => number[];
 type Named = Record<string, TensorInfo>;
-type Wording = (inputs: never, attributes: never, read: Read) => void;
+type Check = (inputs: never, attributes: never, read: Read) => void;
 
 function refuseIf(condition: boolean, message: string): void {
   if (condition) throw new Error(message);
@@ -12,14 +12,14 @@ function refuseIf(condition: boolean, message: string): void {
 
 function gather({ x, indices }: Named, { axis, batchDims }: { axis: number; batchDims?: number }, read: Read): void {
   const [along] = util.parseAxisParam(axis, x.shape);
-  words.segment_util.collectGatherOpShapeInfo(x as Tensor, indices as Tensor, along, batchDims ?? 0);
+  messages.segment_util.collectGatherOpShapeInfo(x as Tensor, indices as Tensor, along, batchDims ?? 0);
   const outside = read(indices).find((index) => index < 0 || index >= x.shape[along]);
   refuseIf(outside !== undefined, `GatherV2: the index value ${outside} is not in [0, ${x.shape[along] - 1}]`);
 }
 
 function einsum(inputs: Tensor[], { equation }: { equation: string }): void {
-  const { allDims, idDims } = words.decodeEinsumEquation(equation, inputs.length);
-  words.checkEinsumDimSizes(allDims.length, idDims, inputs);
+  const { allDims, idDims } = messages.decodeEinsumEquation(equation, inputs.length);
+  messages.checkEinsumDimSizes(allDims.length, idDims, inputs);
 }
 
 function slice({ x }: Named, { begin, size }: { begin: number[]; size: number[] }): void {
@@ -29,27 +29,27 @@ function slice({ x }: Named, { begin, size }: { begin: number[]; size: number[] 
 function sparseSegments({ data, indices, segmentIds }: Named, _: object, read: Read): void {
   const ids = read(segmentIds);
   const count = (ids.at(-1) ?? -1) + 1;
-  refuseIf(ids.length > 0 && count <= 0, words.getSparseSegmentReductionNegativeSegmentIdsErrorMessage());
+  refuseIf(ids.length > 0 && count <= 0, messages.getSparseSegmentReductionNegativeSegmentIdsErrorMessage());
   ids.forEach((id, i) => {
     if (id === ids[i + 1]) return;
-    refuseIf(id < 0 || id >= count, words.getSparseSegmentReductionSegmentIdOutOfRangeErrorMessage(id, count));
-    refuseIf(id > ids[i + 1], words.getSparseSegmentReductionNonIncreasingSegmentIdsErrorMessage());
+    refuseIf(id < 0 || id >= count, messages.getSparseSegmentReductionSegmentIdOutOfRangeErrorMessage(id, count));
+    refuseIf(id > ids[i + 1], messages.getSparseSegmentReductionNonIncreasingSegmentIdsErrorMessage());
   });
   const [rows] = data.shape;
   read(indices).forEach((row, i) =>
-    refuseIf(row < 0 || row >= rows, words.getSparseSegmentReductionIndicesOutOfRangeErrorMessage(i, row, rows)),
+    refuseIf(row < 0 || row >= rows, messages.getSparseSegmentReductionIndicesOutOfRangeErrorMessage(i, row, rows)),
   );
 }
 
 function fillEmptyRows({ indices, denseShape }: Named, _: object, read: Read): void {
   const [rows] = read(denseShape);
   const [count, rank] = indices.shape;
-  refuseIf(rows === 0 && count > 0, words.getSparseFillEmptyRowsIndicesDenseShapeMismatch(count));
+  refuseIf(rows === 0 && count > 0, messages.getSparseFillEmptyRowsIndicesDenseShapeMismatch(count));
   read(indices)
     .filter((_, i) => i % rank === 0)
     .forEach((row, i) => {
-      refuseIf(row < 0, words.getSparseFillEmptyRowsNegativeIndexErrorMessage(i, row));
-      refuseIf(row >= rows, words.getSparseFillEmptyRowsOutOfRangeIndexErrorMessage(i, row, rows));
+      refuseIf(row < 0, messages.getSparseFillEmptyRowsNegativeIndexErrorMessage(i, row));
+      refuseIf(row >= rows, messages.getSparseFillEmptyRowsOutOfRangeIndexErrorMessage(i, row, rows));
     });
 }
 
@@ -57,15 +57,18 @@ function sparseReshape({ inputShape, newShape }: Named, _: object, read: Read): 
   const [from, to] = [read(inputShape), read(newShape)];
   const open = to.indexOf(-1);
   to.forEach((size, axis) => {
-    refuseIf(size === -1 && axis !== open, words.getSparseReshapeMultipleNegativeOneOutputDimErrorMessage(open, axis));
-    refuseIf(size < -1, words.getSparseReshapeNegativeOutputDimErrorMessage(axis, size));
+    refuseIf(
+      size === -1 && axis !== open,
+      messages.getSparseReshapeMultipleNegativeOneOutputDimErrorMessage(open, axis),
+    );
+    refuseIf(size < -1, messages.getSparseReshapeNegativeOutputDimErrorMessage(axis, size));
   });
   const total = util.sizeFromShape(from);
   const known = to.filter((size) => size !== -1);
   const product = util.sizeFromShape(known);
-  if (open < 0) return refuseIf(product !== total, words.getSparseReshapeInputOutputMismatchErrorMessage(from, to));
-  refuseIf(product === 0, words.getSparseReshapeEmptyTensorZeroOutputDimErrorMessage());
-  refuseIf(total % product !== 0, words.getSparseReshapeInputOutputMultipleErrorMessage(from, known));
+  if (open < 0) return refuseIf(product !== total, messages.getSparseReshapeInputOutputMismatchErrorMessage(from, to));
+  refuseIf(product === 0, messages.getSparseReshapeEmptyTensorZeroOutputDimErrorMessage());
+  refuseIf(total % product !== 0, messages.getSparseReshapeInputOutputMultipleErrorMessage(from, known));
 }
 
 function raggedGather(inputs: Named & { paramsNestedSplits: TensorInfo[] }, _: object, read: Read): void {
@@ -105,8 +108,8 @@ function raggedRange(inputs: Named, _: object, read: Read): void {
 
 function raggedToTensor({ shape, values }: Named, attributes: { rowPartitionTypes: string[] }, read: Read): void {
   if (shape.shape.length === 0) return;
-  const raggedRank = words.getRaggedRank(words.getRowPartitionTypesHelper(attributes.rowPartitionTypes));
-  words.combineRaggedTensorToTensorShapes(raggedRank, read(shape), values.shape);
+  const raggedRank = messages.getRaggedRank(messages.getRowPartitionTypesHelper(attributes.rowPartitionTypes));
+  messages.combineRaggedTensorToTensorShapes(raggedRank, read(shape), values.shape);
 }
 
 function nGrams({ data, dataSplits }: Named, _: object, read: Read): void {
@@ -120,7 +123,7 @@ function nGrams({ data, dataSplits }: Named, _: object, read: Read): void {
   refuseIf(splits.at(-1) !== tokens, `Last split value must be data size. Expected ${tokens}, got ${splits.at(-1)}`);
 }
 
-export const TFJS_WORDING: Readonly<Record<string, Wording | undefined>> = {
+export const TFJS_CHECKS: Readonly<Record<string, Check | undefined>> = {
   Einsum: einsum,
   GatherV2: gather,
   RaggedGather: raggedGather,

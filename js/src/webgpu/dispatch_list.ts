@@ -1,11 +1,11 @@
 import type { DispatchCommand, RunCommand } from './device';
-import type { Choice, Pipeline, Pipelines } from './pipelines';
+import type { PipelineChoice, Pipeline, Pipelines } from './pipelines';
 
 /** A training step's weights take turns among a few buffers, and the layers of a decoder share their attention. */
 const BIND_GROUPS_PER_DISPATCH = 12;
 /** The largest `minUniformBufferOffsetAlignment` that an adapter may have, in words. */
 const UNIFORM_ALIGNMENT = 64;
-/** After so many uses, a program gets shaders with its sizes written in. They compile while the shared ones run. */
+/** After so many uses, a plan gets shaders with its sizes written in. They compile while the shared ones run. */
 const USES_THAT_REPAY_COMPILING = 8;
 /** Runs in quick succession with no read between them are one use, as of the layers of one model. */
 const MS_BETWEEN_USES = 10;
@@ -24,7 +24,7 @@ function bindsSame(bound: Uint32Array, slots: Uint32Array, buffers: Uint32Array)
 }
 
 /** The dispatches of one plan. */
-export class Program {
+export class DispatchList {
   private readonly commands: DispatchCommand[] = [];
   private dispatches: Dispatch[] = [];
   private compiling: Pipeline[] = [];
@@ -42,7 +42,7 @@ export class Program {
     this.commands.push(command);
   }
 
-  /** Comes before each run, with the number of reads so far. */
+  /** Called before each run, with the number of reads so far. It chooses the shaders, and counts uses. */
   prepare(reads: number): void {
     if (this.uses === 0) this.choosePipelines();
     if (this.uses >= USES_THAT_REPAY_COMPILING) return;
@@ -77,7 +77,7 @@ export class Program {
     const choices = this.pipelines.choose(commands.map(({ source }) => source));
     const bindings = this.uploadSizes([...choices.values()].flatMap(({ sizes }) => (sizes ? [sizes] : [])));
     this.dispatches = commands.map(({ source, groups, slots, uniforms }) => {
-      const { pipeline, sizes } = choices.get(source) as Choice;
+      const { pipeline, sizes } = choices.get(source) as PipelineChoice;
       return { source, groups, slots, uniforms, pipeline, sizes: sizes && bindings.get(sizes), bindGroups: [] };
     });
     this.compiling = [...choices.values()].map(({ pipeline }) => pipeline);

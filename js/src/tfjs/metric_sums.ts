@@ -1,9 +1,10 @@
 // TF.js averages each figure over the batches. With an objective, figures such as AUC come from sums over them all.
 import * as tf from '@tensorflow/tfjs';
-import { override, standIn } from './patch';
-import { compiled, type Compiled, type Objective, type Step } from './steps';
+import { asList, oneOrAll } from './lists';
+import { override, withOverrides } from './patch';
+import { compiled, type Compiled, type Objective, type BatchFunction } from './steps';
 
-class Tally {
+class MetricSums {
   private sums: tf.Tensor[] = [];
 
   constructor(private readonly objective: Objective) {}
@@ -20,7 +21,7 @@ class Tally {
   /** Replaces the averages. */
   correct(averages: tf.Tensor[]): tf.Tensor[] {
     if (this.sums.length === 0) return averages;
-    this.objective.conclude(this.sums).forEach((figure, i) => {
+    this.objective.aggregate(this.sums).forEach((figure, i) => {
       const position = this.objective.positions[i];
       tf.dispose(averages[position]);
       averages[position] = figure;
@@ -33,38 +34,38 @@ class Tally {
   }
 }
 
-interface Tallied extends Compiled {
-  testLoop(step: Step, ...rest: unknown[]): tf.Tensor[];
+interface Evaluating extends Compiled {
+  testLoop(step: BatchFunction, ...rest: unknown[]): tf.Tensor[];
   evaluateDataset(...given: unknown[]): Promise<tf.Tensor | tf.Tensor[]>;
   getDedupedMetricsNames(): string[];
 }
 
-/** Of the epoch in progress. */
-const epochs = new WeakMap<object, Tally>();
+/** Each model's sums for the epoch in progress. */
+const epochs = new WeakMap<object, MetricSums>();
 
 /** It joins every fit, after the callback that averages and before the program's. */
-export class EpochFigures extends tf.Callback {
+export class EpochMetrics extends tf.Callback {
   override async onEpochBegin(): Promise<void> {
     const { objective } = compiled(this.model);
     epochs.get(this.model)?.dispose();
-    if (objective) epochs.set(this.model, new Tally(objective));
+    if (objective) epochs.set(this.model, new MetricSums(objective));
   }
 
   override async onEpochEnd(_epoch: number, logs: Record<string, unknown> = {}): Promise<void> {
-    const tally = epochs.get(this.model);
-    if (tally === undefined) return;
-    const names = (this.model as unknown as Tallied).getDedupedMetricsNames();
-    tally
+    const totals = epochs.get(this.model);
+    if (totals === undefined) return;
+    const names = (this.model as unknown as Evaluating).getDedupedMetricsNames();
+    totals
       .correct(names.map((name) => logs[name] as tf.Tensor))
       .forEach((figure, i) => figure && (logs[names[i]] = figure));
-    tally.dispose();
+    totals.dispose();
     epochs.delete(this.model);
   }
 }
 
-/** Comes after `correctSteps`. */
-export function tallyFigures(): void {
-  const prototype = tf.LayersModel.prototype as unknown as Tallied;
+/** It wraps the steps of `correctSteps`, and so must be called after that. */
+export function sumMetricsOverBatches(): void {
+  const prototype = tf.LayersModel.prototype as unknown as Evaluating;
   override(prototype, 'makeTrainFunction', function (make) {
     const step = make.call(this);
     const { objective } = this;
@@ -76,27 +77,26 @@ export function tallyFigures(): void {
   });
   override(prototype, 'testLoop', function (loop, step, ...rest) {
     if (!this.objective) return loop.call(this, step, ...rest);
-    const tally = new Tally(this.objective);
+    const totals = new MetricSums(this.objective);
     try {
-      return tally.correct(loop.call(this, (batch) => tally.add(step(batch)), ...rest));
+      return totals.correct(loop.call(this, (batch) => totals.add(step(batch)), ...rest));
     } finally {
-      tally.dispose();
+      totals.dispose();
     }
   });
   override(prototype, 'evaluateDataset', async function (evaluate, ...given) {
     if (!this.objective) return evaluate.apply(this, given);
-    const tally = new Tally(this.objective);
+    const totals = new MetricSums(this.objective);
     this.makeTestFunction();
     const step = this.testFunction;
-    const counting = standIn(this, {
+    const counting = withOverrides(this, {
       makeTestFunction() {},
-      testFunction: (batch: tf.Tensor[]) => tally.add(step(batch)),
+      testFunction: (batch: tf.Tensor[]) => totals.add(step(batch)),
     });
     try {
-      const figures = tally.correct([await evaluate.apply(counting, given)].flat());
-      return figures.length === 1 ? figures[0] : figures;
+      return oneOrAll(totals.correct(asList(await evaluate.apply(counting, given))));
     } finally {
-      tally.dispose();
+      totals.dispose();
     }
   });
 }

@@ -20,7 +20,7 @@ type Cell = Layer & { dropoutFunc?: Dropout };
 export function drawMasksWith(choose: () => Dropout | undefined): void {
   override(prototypeOf<DropoutLayer>('Dropout'), 'call', function (inJavaScript, inputs, options) {
     const [x, ...others] = [inputs].flat();
-    // A seed stands for TF.js's own mask.
+    // A layer with a seed is left to TF.js, so that the seed gives the mask that it gives there.
     const drops = options.training && this.rate > 0 && this.rate < 1 && this.seed == null;
     const dropout = drops && x?.dtype === 'float32' && others.length === 0 && choose();
     if (!dropout) return inJavaScript.call(this, inputs, options);
