@@ -48,10 +48,13 @@ for index in "${!layers[@]}"; do
     forbid "src/$folder" support "${later[@]}"
   done
 done
-for client in include js examples bench; do
+for client in include js examples; do
   # shellcheck disable=SC2068
   forbid "$client" ${layers[@]}
 done
+# A benchmark may also use the platform, as to load a library.
+# shellcheck disable=SC2068
+forbid bench ${layers[@]:1}
 # The command shares the library's code for the system, text and files. It computes only through the public headers.
 shared_with_cli='platform|core|io|data|layers/format|model_loader'
 if git grep -n -E '#include "' -- cli | grep -v -E "#include \"(cli|weft|$shared_with_cli)/"; then

@@ -1,10 +1,9 @@
 #include "device_memory.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <chrono>
 
+#include "platform/shared_library.h"
 #include "weft/error.h"
 
 namespace bench {
@@ -12,10 +11,8 @@ namespace {
 
 template <class... Arguments>
 auto nvml_function(const char* name) {
-  static void* const library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-  void* const function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) throw weft::Error("NVIDIA's management library, libnvidia-ml.so.1, is missing");
-  return reinterpret_cast<int (*)(Arguments...)>(function);
+  static const weft::platform::SharedLibrary library("libnvidia-ml.so.1", "NVIDIA's management library is missing");
+  return library.find<int (*)(Arguments...)>(name);
 }
 
 void require_nvml(int status) {

@@ -1,6 +1,7 @@
 #include "backend/webgl/draw_list.h"
 
 #include "backend/gpu/lowering/passes.h"
+#include "backend/gpu/web/binding_limit.h"
 #include "backend/webgl/fit_graph.h"
 #include "backend/webgl/kernels/kernels.h"
 
@@ -50,13 +51,17 @@ DrawList make_draw_list(Graph graph, const PlanOptions& options, const DeviceLim
   constexpr int kMostAnchorTextures = 4;
   graph = fit_graph(simplify_graph(std::move(graph), options), options);
   const auto takes_epilogue = [](const Graph& g, ValueId id) { return !g[id].is(Prim::Concat); };
-  plan::FusionPolicy policy{.takes_epilogue = takes_epilogue, .max_stores = limits.targets};
-  const auto fits = [&](const Draw& draw) { return std::ssize(draw.textures) <= limits.texture_units; };
-  // Small constants, and several loads of one value, need no unit each. So most graphs fit under the generous policy.
-  DrawList list = lower_to_draws(graph, options, policy, limits);
-  if (std::all_of(list.draws.begin(), list.draws.end(), fits)) return list;
-  policy.max_loads = limits.texture_units - kMostAnchorTextures;
-  return lower_to_draws(std::move(graph), options, policy, limits);
+  const plan::FusionPolicy generous{.takes_epilogue = takes_epilogue, .max_stores = limits.targets};
+  plan::FusionPolicy strict = generous;
+  strict.max_loads = limits.texture_units - kMostAnchorTextures;
+  const auto lower = [&](Graph copy, const plan::FusionPolicy& policy) {
+    return lower_to_draws(std::move(copy), options, policy, limits);
+  };
+  const auto fits = [&](const DrawList& list) {
+    return std::all_of(list.draws.begin(), list.draws.end(),
+                       [&](const Draw& draw) { return std::ssize(draw.textures) <= limits.texture_units; });
+  };
+  return lower_within_binding_limit(std::move(graph), generous, strict, lower, fits);
 }
 
 }  // namespace weft::webgl

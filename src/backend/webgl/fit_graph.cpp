@@ -98,11 +98,9 @@ class GraphFitter {
     return add_with_shape(std::move(node), larger);
   }
 
-  // Otherwise each element of a window would search all of it.
   void keep_pool_positions(GraphNode& gradient) {
-    const TensorType positions{graph_[gradient.inputs[0]].shape(), DType::Int32};
-    const PoolAttrs attrs{PoolOp::ArgMax, gradient.as<PoolAttrs>().window};
-    gradient.inputs[1] = graph_.add({Prim::Pool, positions, attrs}, {gradient.inputs[1]});
+    const Operation positions = max_pool_positions(gradient, graph_[gradient.inputs[0]].shape());
+    gradient.inputs[1] = graph_.add(positions, {gradient.inputs[1]});
   }
 
   void join_in_groups(GraphNode& node) {

@@ -2,13 +2,14 @@
 
 #include "backend/gpu/codegen/repeats.h"
 #include "backend/gpu/lowering/passes.h"
+#include "backend/gpu/web/binding_limit.h"
 #include "backend/webgpu/kernels/composites.h"
 
 namespace weft::webgpu {
 namespace {
 
-DispatchList lower(Graph graph, const PlanOptions& options, const plan::FusionPolicy& policy,
-                   const DeviceLimits& limits) {
+DispatchList lower_to_dispatches(Graph graph, const PlanOptions& options, const plan::FusionPolicy& policy,
+                                 const DeviceLimits& limits) {
   const DeviceTraits device{.group_size = kGroupSize,
                             .busy_threads = kEnoughThreads,
                             .most_buffers = static_cast<std::size_t>(limits.storage_buffers),
@@ -77,15 +78,20 @@ DispatchList make_dispatch_list(Graph graph, const PlanOptions& options, const D
   const auto takes_epilogue = [](const Graph& g, ValueId id) {
     return !g[id].is(Prim::Concat) && !g[id].is(Prim::Attention);
   };
-  plan::FusionPolicy policy{.takes_epilogue = takes_epilogue, .max_stores = std::min(limits.storage_buffers / 2, 8)};
-  const auto fits = [&](const Dispatch& dispatch) { return std::ssize(dispatch.buffers) <= limits.storage_buffers; };
-  // Loads of uniforms, and loads of one value, need no binding each. So most graphs fit under the generous policy.
-  DispatchList list = lower(graph, options, policy, limits);
-  if (!std::all_of(list.dispatches.begin(), list.dispatches.end(), fits)) {
-    policy.max_stores = std::min(policy.max_stores, kMostAnchorOperands);
-    policy.max_loads = limits.storage_buffers - kMostAnchorOperands - 1;
-    list = lower(std::move(graph), options, policy, limits);
-  }
+  const plan::FusionPolicy generous{.takes_epilogue = takes_epilogue,
+                                    .max_stores = std::min(limits.storage_buffers / 2, 8)};
+  plan::FusionPolicy strict = generous;
+  strict.max_stores = std::min(generous.max_stores, kMostAnchorOperands);
+  strict.max_loads = limits.storage_buffers - kMostAnchorOperands - 1;
+  const auto lower = [&](Graph copy, const plan::FusionPolicy& policy) {
+    return lower_to_dispatches(std::move(copy), options, policy, limits);
+  };
+  const auto fits = [&](const DispatchList& list) {
+    return std::all_of(list.dispatches.begin(), list.dispatches.end(), [&](const Dispatch& dispatch) {
+      return std::ssize(dispatch.buffers) <= limits.storage_buffers;
+    });
+  };
+  DispatchList list = lower_within_binding_limit(std::move(graph), generous, strict, lower, fits);
   check_sizes(list, limits);
   return list;
 }

@@ -24,11 +24,11 @@ class AttentionEmitter {
         tiles_(ceil_div(queries_, kAttentionRows)),
         batch_(Ints::filled(out.operand_shape(task, 0).size() - 2, 1)),
         mask_batch_(batch_) {
-    for (int operand = 0; operand < 3 + attrs_.mask_count; ++operand) {
+    for (int operand = 0; operand < kFirstMask + attrs_.mask_count; ++operand) {
       const Shape& shape = out.operand_shape(task, operand);
       for (int axis = 0; axis < batch_.rank(); ++axis) {
         batch_[axis] = std::max(batch_[axis], shape[axis]);
-        if (operand >= 3) mask_batch_[axis] = std::max(mask_batch_[axis], shape[axis]);
+        if (operand >= kFirstMask) mask_batch_[axis] = std::max(mask_batch_[axis], shape[axis]);
       }
     }
   }
@@ -51,13 +51,7 @@ class AttentionEmitter {
     return task;
   }
 
-  // Zero for the axes along which the operand broadcasts.
-  Ints strides_of(int operand) const {
-    const Shape& shape = out_.operand_shape(task_, operand);
-    Ints strides = task_.operands[operand].strides;
-    for (int axis = 0; axis < shape.rank(); ++axis) strides[axis] *= shape[axis] > 1 ? 1 : 0;
-    return strides;
-  }
+  Ints strides_of(int operand) const { return out_.operand_strides(task_, operand); }
 
   // A result has its queries at `query_axis`. This moves their stride behind those of the batch.
   static Ints result_strides(const GraphNode& forward, Ints strides) {
@@ -82,8 +76,9 @@ class AttentionEmitter {
     source.set("depth", depth_).set("features", features_);
     source.add("const auto masks = [&](u32 query, u32 key, MaskedScore score) {");
     for (int mask = 0; mask < attrs_.mask_count; ++mask) {
-      const Ints strides = strides_of(3 + mask);
-      source.set("mask", source.input(task_.operands[3 + mask])).set("offset", offset_in(source, batch, strides));
+      const Ints strides = strides_of(kFirstMask + mask);
+      source.set("mask", source.input(task_.operands[kFirstMask + mask]))
+          .set("offset", offset_in(source, batch, strides));
       source.set_size("pitch", strides[batch.size()]).set("step", strides.back());
       source.set("element", source.expand("$mask[isize($offset + query * $pitch + key * $step)]"));
       source.add(attrs_.masks[mask] == MaskKind::Add       ? "score = score.add($element);"
@@ -166,7 +161,7 @@ class AttentionEmitter {
 
   void emit_query_gradient() {
     emit_kernel(AttentionTiling::QueryGradient, " for the queries", 0.4, [&](CudaSource& source) {
-      const int dy = 3 + attrs_.mask_count;
+      const int dy = kFirstMask + attrs_.mask_count;
       define_result(source, 0, contiguous_strides(batch_.append({queries_, depth_})));
       set_matrix(source, "dy", dy, "$queries, $features", strides_of(dy));
       set_matrix(source, "result", dy + 1, "$queries, $features",
@@ -181,7 +176,7 @@ reinterpret_cast<QueryStats*>($query_stats) + batch * $tiles, finish0);)");
 
   void emit_key_gradients() {
     emit_kernel(AttentionTiling::KeyGradients, " for the keys and values", 0.6, [&](CudaSource& source) {
-      const int dy = 3 + attrs_.mask_count;
+      const int dy = kFirstMask + attrs_.mask_count;
       define_result(source, 1, contiguous_strides(batch_.append({keys_, depth_})));
       define_result(source, 2, contiguous_strides(batch_.append({keys_, features_})));
       set_matrix(source, "dy", dy, "$queries, $features", strides_of(dy));

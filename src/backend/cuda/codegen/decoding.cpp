@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backend/cuda/lowering/decoding.h"
+#include "backend/cuda/lowering/training_passes.h"
 
 namespace weft::cuda {
 namespace {
@@ -123,16 +124,10 @@ void emit_short_attention(CudaEmitter& out, const Task& task) {
   Ints result_strides = Shape(contiguous_strides(node.shape())).drop_last(1);
   for (Ints* list : {static_cast<Ints*>(&rows), &result_strides})
     std::rotate(list->begin() + attrs.query_axis, list->begin() + attrs.query_axis + 1, list->end());
-  const auto strides_of = [&](int operand) {
-    Ints strides = task.operands[operand].strides;
-    for (std::size_t axis = 0; axis < strides.size(); ++axis)
-      strides[axis] *= out.operand_shape(task, operand)[axis] > 1 ? 1 : 0;
-    return strides;
-  };
   int width = width_for(depth | features);
-  for (int operand = 0; operand < 3; ++operand) {
+  for (int operand = 0; operand < kFirstMask; ++operand) {
     width = std::min(width, width_for(task.operands[operand].offset));
-    for (const std::int64_t stride : Shape(strides_of(operand)).drop_last(1))
+    for (const std::int64_t stride : Shape(out.operand_strides(task, operand)).drop_last(1))
       width = std::min(width, width_for(stride));
   }
   const bool is_decoding = rows.back() <= kMostThinRows && rows.elements() < 16 * std::int64_t{out.target.processors} &&
@@ -146,19 +141,19 @@ void emit_short_attention(CudaEmitter& out, const Task& task) {
       .set_size("rows", rows.elements())
       .add("const usize row = thread / $lanes;\nif (row >= $rows) return;");
   std::string masks;
-  for (int operand = 0; operand < 3 + attrs.mask_count; ++operand) {
-    Ints strides = strides_of(operand);
-    const std::int64_t key_stride = operand == 0  ? 0
-                                    : operand < 3 ? std::exchange(strides[rows.size() - 1], 0)
-                                                  : strides.back();
+  for (int operand = 0; operand < kFirstMask + attrs.mask_count; ++operand) {
+    Ints strides = out.operand_strides(task, operand);
+    const std::int64_t key_stride = operand == 0           ? 0
+                                    : operand < kFirstMask ? std::exchange(strides[rows.size() - 1], 0)
+                                                           : strides.back();
     source.set("name", "operand" + std::to_string(operand)).set("start", source.index({rows, strides}, "row"));
-    source.set("read",
-               source.reader(task.operands[operand].value, operand < 3 ? width : 1, task.operands[operand].offset));
+    source.set("read", source.reader(task.operands[operand].value, operand < kFirstMask ? width : 1,
+                                     task.operands[operand].offset));
     source.set_size("pitch", key_stride);
     source.add(
         "const auto $name = [&](u32 key, u32 column) { return packed($read($start + key * $pitch + column)); };");
-    if (operand < 3) continue;
-    const MaskKind kind = attrs.masks[operand - 3];
+    if (operand < kFirstMask) continue;
+    const MaskKind kind = attrs.masks[operand - kFirstMask];
     masks += source.expand(kind == MaskKind::Add       ? "score += $name(key, 0)[0];\n"
                            : kind == MaskKind::Replace ? "if ($name(key, 0)[0] != INFINITE) score = $name(key, 0)[0];\n"
                                                        : "if (int(key) >= $name(key, 0)[0]) score -= INFINITE;\n");

@@ -51,7 +51,9 @@ ChainMatrix chain_matrix(const CudaEmitter& out, const Task& task) {
 }  // namespace
 
 void emit_chain(CudaEmitter& out, const Unit& unit) {
+  // As kChainThreads and the window of `run_chain` in recurrence.cuh.
   constexpr int kThreads = 256;
+  constexpr std::size_t kWindowWords = 128;
   std::vector<ChainMatrix> matrices;
   for (const Task& task : unit.tasks) {
     if (task.anchor != kNoValue) matrices.push_back(chain_matrix(out, task));
@@ -63,7 +65,8 @@ void emit_chain(CudaEmitter& out, const Unit& unit) {
   const auto add = [&](const CudaSource& source) {
     const std::vector<Argument> arguments = arguments_of(source);
     // Two entries must fit in the window of `run_chain`. The limits on a task's reads and writes see to that.
-    Check{"cuda"}(arguments.size() < 64, "internal error: a recurrent step has {} operands", arguments.size());
+    Check{"cuda"}(arguments.size() < kWindowWords / 2, "internal error: a recurrent step has {} operands",
+                  arguments.size());
     launch.arguments.push_back(
         {kNoValue, bodies.number(fmt::format("{}return {};", source.block_from_table(), arguments.size()))});
     launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
@@ -93,7 +96,8 @@ void emit_chain(CudaEmitter& out, const Unit& unit) {
     }
     add(source);
   }
-  launch.arguments.resize(launch.arguments.size() + 129, {kNoValue, -1});
+  // -1 ends the table. `run_chain` reads a whole window ahead, so one follows it.
+  launch.arguments.resize(launch.arguments.size() + 1 + kWindowWords, {kNoValue, -1});
   launch.source = "HeldWeights held;\nrun_chain(entries, [&](int body, const u64* table) {\nswitch (body) {\n" +
                   bodies.cases() + "}\nreturn 0;\n});\n";
   launch.parameters = "const u64* entries";

@@ -38,20 +38,22 @@ cublasLtHandle_t cublas_handle() {
   return handle;
 }
 
+cublasComputeType_t cublas_compute_type(Precision precision) {
+  if (precision == Precision::Tf32) return CUBLAS_COMPUTE_32F_FAST_TF32;
+  return precision == Precision::Bf16 ? CUBLAS_COMPUTE_32F_FAST_16BF : CUBLAS_COMPUTE_32F;
+}
+
 class CublasCall final : public Call {
  public:
   CublasCall(const Graph& graph, const Launch& launch, Precision precision)
       : adds_bias_(launch.adds_bias), adds_addend_(launch.adds_addend) {
     const Cublas& api = cublas();
     const GraphNode& node = graph[launch.anchor];
-    constexpr cublasComputeType_t kArithmetic[] = {CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F_FAST_TF32,
-                                                   CUBLAS_COMPUTE_32F_FAST_16BF};
     const auto is_bf16 = [&](int argument) {
       return graph[launch.arguments[argument].value].dtype() == DType::BFloat16;
     };
     require_cublas(api.cublasLtMatmulDescInit_internal(
-        &product_, sizeof product_, is_bf16(0) ? CUBLAS_COMPUTE_32F : kArithmetic[static_cast<int>(precision)],
-        CUDA_R_32F));
+        &product_, sizeof product_, is_bf16(0) ? CUBLAS_COMPUTE_32F : cublas_compute_type(precision), CUDA_R_32F));
     set(CUBLASLT_MATMUL_DESC_TRANSA, node.as<MatMulAttrs>().transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, node.as<MatMulAttrs>().transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, launch.applies_relu

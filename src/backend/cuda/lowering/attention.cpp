@@ -138,7 +138,7 @@ void connect_attention(Lowering& lowering) {
       const auto masks = static_cast<std::size_t>(node.as<AttentionAttrs>().mask_count);
       for (std::size_t i = 0; i < task.operands.size(); ++i) {
         const Shape shape = lowering.graph[node.inputs[i]].shape();
-        if (i < 3 || i >= 3 + masks) align_operand(lowering, task.operands[i], shape, units);
+        if (i < kFirstMask || i >= kFirstMask + masks) align_operand(lowering, task.operands[i], shape, units);
       }
     }
     if (lowering.is_anchored(task, Prim::AttentionGrad)) {

@@ -111,7 +111,7 @@ class Bf16Storage {
   bool is_factor(const Task& task, std::size_t operand) const {
     if (!multiplies_in_bf16(graph_, task)) return false;
     const GraphNode& node = graph_[task.anchor];
-    return operand < 3 || (node.is(Prim::AttentionGrad) && operand + 2 == node.inputs.size());
+    return operand < kFirstMask || (node.is(Prim::AttentionGrad) && operand + 2 == node.inputs.size());
   }
 
   bool can_read_bf16(const Task& task, std::size_t operand) const {

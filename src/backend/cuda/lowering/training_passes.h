@@ -8,6 +8,9 @@ namespace weft::cuda {
 /// A unit of kind Rows passes over a longer row several times.
 inline constexpr std::int64_t kLongestRowInRegisters = 8192;
 
+/// An attention's operands are the query, the key and the value, and then its masks.
+inline constexpr int kFirstMask = 3;
+
 /// What the card can make of the precision that is asked for.
 inline Precision usable_precision(const PlanOptions& options, const Target& target) {
   constexpr int kFirstWithTf32 = 80;

@@ -77,7 +77,7 @@ Replacement keep_pool_positions(Rewriter& graph, const GraphNode& node) {
       graph[node.inputs[1]].type.elements() == 0) {
     return std::nullopt;
   }
-  const Operation positions{Prim::Pool, {graph.shape(node.inputs[0]), DType::Int32}, PoolAttrs{PoolOp::ArgMax, window}};
+  const Operation positions = max_pool_positions(node, graph.shape(node.inputs[0]));
   return graph.emit(node, {node.inputs[0], graph.emit(positions, {node.inputs[1]})});
 }
 

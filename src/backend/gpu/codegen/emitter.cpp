@@ -29,6 +29,15 @@ $formula} }
 Emitter::Emitter(const Lowering& lowering)
     : graph(lowering.graph), device(lowering.device), lowering_(lowering), links_(lowering) {}
 
+Ints Emitter::operand_strides(const Task& task, int index) const {
+  const Shape& shape = operand_shape(task, index);
+  Ints strides = task.operands[index].strides;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] == 1) strides[axis] = 0;
+  }
+  return strides;
+}
+
 bool Emitter::varies(ValueId value, int axis) const {
   if (value >= std::ssize(varying_axes)) return false;
   if (axis < 0) axis += graph[value].shape().rank();

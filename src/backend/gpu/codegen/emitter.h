@@ -32,6 +32,8 @@ class Emitter {
   const GraphNode& operator[](ValueId id) const { return id < graph.size() ? graph[id] : added_[id - graph.size()]; }
   const GraphNode& node(const Task& task) const { return graph[task.anchor]; }
   const Shape& operand_shape(const Task& task, int index) const { return graph[node(task).inputs[index]].shape(); }
+  /// The strides of an anchor's operand, with 0 for each axis of size 1, along which the operand may broadcast.
+  Ints operand_strides(const Task& task, int index) const;
   bool takes_binding(ValueId value) const { return lowering_.takes_binding(value); }
   /// A negative axis counts from the end.
   bool varies(ValueId value, int axis) const;

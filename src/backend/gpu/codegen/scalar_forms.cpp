@@ -108,9 +108,22 @@ std::string unary_expression(const UnaryAttrs& attrs, DType dtype, const std::st
 
 bool holds_floats(DType dtype) { return dtype != DType::Int32 && dtype != DType::Bool; }
 
+std::string_view compare_operator(CompareOp op) {
+  // clang-format off
+  switch (op) {
+    case CompareOp::Equal: return "==";
+    case CompareOp::NotEqual: return "!=";
+    case CompareOp::Less: return "<";
+    case CompareOp::LessEqual: return "<=";
+    case CompareOp::Greater: return ">";
+    case CompareOp::GreaterEqual: return ">=";
+  }
+  // clang-format on
+  __builtin_unreachable();
+}
+
 std::string compare_expression(CompareOp op, DType dtype, const std::string& a, const std::string& b) {
-  constexpr std::string_view kOperators[] = {"==", "!=", "<", "<=", ">", ">="};
-  const std::string test = fmt::format("({} {} {})", a, kOperators[static_cast<int>(op)], b);
+  const std::string test = fmt::format("({} {} {})", a, compare_operator(op), b);
   if (!holds_floats(dtype)) return "flag" + test;
   return fmt::format("flag(compared({}, {}, {}, {}))", test, a, b, op == CompareOp::NotEqual);
 }

@@ -108,4 +108,10 @@ struct Links {
 /// The input and the output of the convolution that `node` is, or is a gradient of.
 std::pair<Shape, Shape> convolution_images(const Graph& graph, const GraphNode& node);
 
+/// The ArgMax pool that can replace the image among the operands of a max pool's `gradient`. Each window is then
+/// searched once, and not once for each of its elements. `pooled` is the shape of the pool's result.
+inline Operation max_pool_positions(const GraphNode& gradient, const Shape& pooled) {
+  return {Prim::Pool, {pooled, DType::Int32}, PoolAttrs{PoolOp::ArgMax, gradient.as<PoolAttrs>().window}};
+}
+
 }  // namespace weft::gpu

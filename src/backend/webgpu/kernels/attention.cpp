@@ -90,13 +90,7 @@ fn weigh(x: $Q) -> $Q { return select(exp(x), x, (bitcast<$B>(x) & $B(0x7fffffff
     return all;
   }
 
-  Ints strides_of(int operand) const {
-    Ints strides = kernel_.task.operands[operand].strides;
-    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-      if (kernel_.input_shape(operand)[axis] == 1) strides[axis] = 0;
-    }
-    return strides;
-  }
+  Ints strides_of(int operand) const { return kernel_.out.operand_strides(kernel_.task, operand); }
 
   int vector_width(int operand) const {
     std::int64_t bits = kernel_.task.operands[operand].offset | kernel_.input_shape(operand).back();

@@ -44,11 +44,6 @@ class Shader : public KernelSource {
   void dispatch(std::int64_t groups, std::string_view body) {
     kernel_.out.launch(*this, kernel_.task.info, groups, kGroupSize, expand(body));
   }
-  /// `body` sees only the first `threads` values of `thread`.
-  void dispatch_threads(std::int64_t threads, std::string_view body) {
-    dispatch(ceil_div(threads, kGroupSize),
-             "if (thread >= " + literal(threads) + ") { return; }\n" + std::string(body));
-  }
 
  private:
   const Kernel& kernel_;
@@ -56,10 +51,5 @@ class Shader : public KernelSource {
 
 /// Declares `fn finish(i: u32, anchor: $V)`, which does the task's elementwise work on `width` elements from element i.
 inline void add_finish(Shader& shader, int width) { shader.define_finish(shader.kernel().task, width); }
-
-/// Dispatches a thread for every `width` elements of the task. `body` returns the anchor's, from `i`.
-inline void map_elements(Shader& shader, int width, std::string_view body) {
-  shader.kernel().out.map_elements(shader, shader.kernel().task, width, body);
-}
 
 }  // namespace weft::webgpu
