@@ -10,7 +10,7 @@
 namespace weft::cuda {
 namespace {
 
-// The version, or why there is none.
+// Whether a library loads, and its version or else the reason.
 template <std::string (*version)()>
 const std::pair<bool, std::string>& library_status() {
   static const auto* status = []() -> std::pair<bool, std::string>* {

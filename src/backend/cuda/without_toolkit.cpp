@@ -1,4 +1,4 @@
-// Stands in for the back end in a build that found no CUDA headers.
+// Replaces the back end in a build that found no CUDA headers.
 #include "backend/cuda/cuda_backend.h"
 #include "backend/cuda/device_access.h"
 #include "weft/error.h"

@@ -16,7 +16,7 @@ using ShaderId = std::uint32_t;
 struct DeviceLimits {
   int texture_size = 4096;  ///< A power of two.
   int texture_units = 8;
-  int targets = 4;  ///< Of one draw: 4 or 8.
+  int targets = 4;  ///< The render targets of one draw: 4 or 8.
 };
 
 class Device : public WebDevice {
@@ -29,8 +29,8 @@ class Device : public WebDevice {
   /// A fragment shader. It has `uniform uvec4 numbers[]` and, if it reads any, `uniform usampler2DArray textures[]`.
   virtual void create_shader(ShaderId shader, std::string_view source) = 0;
   virtual void destroy_shader(ShaderId shader) = 0;
-  /// Submits draws. Each is its shader, width and height, and then three lists, each after its length: a buffer and a
-  /// layer for each target, the textures, where 0 is none, and the numbers.
+  /// Submits draws, which `words` holds one after another. Each is its shader, width and height, and then three lists,
+  /// each after its length: a buffer and a layer for each target, the textures, where 0 is none, and the numbers.
   virtual void draw(std::span<const std::uint32_t> words) = 0;
 };
 

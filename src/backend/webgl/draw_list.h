@@ -11,16 +11,17 @@ namespace weft::webgl {
 
 struct Draw {
   /// An input of at most four elements. If it is on the host when the plan runs, it goes into `numbers` from `at` on,
-  /// and the number before those becomes 0. That spares an optimizer's step dozens of uploads.
+  /// and the number before `at` becomes 0, which tells the shader not to read the texture. That spares an optimizer's
+  /// step dozens of uploads.
   struct SmallInput {
     ValueId value;
     std::size_t at;
   };
 
   KernelInfo info;
-  /// Of its targets.
+  /// The layout of each of `targets`.
   TextureLayout layout;
-  /// What `glsl_of` takes. It has no sizes, so draws of other shapes have the same.
+  /// The source that `glsl_of` takes. Sizes are uniforms, so draws of other shapes have the same text.
   std::string kernel = {};
   std::vector<ValueId> targets = {};
   std::vector<ValueId> textures = {};
@@ -29,7 +30,7 @@ struct Draw {
 };
 
 struct DrawList {
-  /// With further nodes for the kernels' tables and scratch.
+  /// The lowered graph, with further nodes for the kernels' tables and scratch.
   Graph graph;
   /// As in `plan::Schedule`.
   std::vector<ValueId> storage;

@@ -28,7 +28,7 @@ class GraphFitter {
   }
 
  private:
-  /// With its last axis, and if asked the one before that, rounded up to whole texels.
+  /// The shape with its last axis, and if asked the one before that, rounded up to whole texels.
   static Shape aligned(Shape shape, bool rows_too) {
     if (rows_too) shape = shape.with(-2, round_up(shape[shape.size() - 2], 4));
     return shape.with(-1, round_up(shape.back(), 4));
@@ -39,7 +39,7 @@ class GraphFitter {
     const Shape wanted = aligned(type.shape, rows_too);
     if (wanted == type.shape) return x;
     has_padded = true;
-    // With few axes, there is little to divide by and one shader.
+    // The Pad always has three axes, so that its shader needs few divisions and serves every rank.
     const auto as_matrices = [&](const Shape& shape) {
       const std::int64_t rows = shape[shape.size() - 2];
       return Shape{shape.drop_last(2).elements(), rows, shape.back()};
@@ -61,7 +61,7 @@ class GraphFitter {
     return graph_.add({Prim::Slice, type, corner}, {result});
   }
 
-  /// Does to an operand what its flag says.
+  /// Transposes an operand's last two axes with a node of its own, and clears the MatMul's flag for that.
   void transpose(ValueId& x, bool& flag) {
     TensorType type = graph_[x].type;
     Ints order;
@@ -74,7 +74,7 @@ class GraphFitter {
 
   ValueId align_product(GraphNode node) {
     MatMulAttrs attrs = node.as<MatMulAttrs>();
-    // GLSL has matrices only of floats.
+    // The shaders for transposed operands use GLSL's matrix types, which hold only floats.
     const bool has_floats = node.dtype() == DType::Float32;
     if (attrs.transpose_a && !has_floats) transpose(node.inputs[0], attrs.transpose_a);
     if (attrs.transpose_b && (attrs.transpose_a || !has_floats)) transpose(node.inputs[1], attrs.transpose_b);
@@ -84,7 +84,8 @@ class GraphFitter {
     return add_with_shape(std::move(node), larger);
   }
 
-  // Groups of odd sizes are left to the shared kernel.
+  // Only dense and depthwise convolutions are padded. Other groups that do not fill texels go to the shared direct
+  // kernel.
   ValueId align_convolution(GraphNode node) {
     ConvAttrs attrs = node.as<ConvAttrs>();
     const auto [x, y] = convolution_images(graph_, node);

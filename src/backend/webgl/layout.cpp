@@ -12,12 +12,12 @@ TextureLayout::TextureLayout(std::int64_t texels_in_a_layer, int layer_count, st
   while (std::int64_t{1} << 2 * shift < texels) ++shift;
 }
 
-// All of it is in the first block.
+// One layer, with a block that is large enough for any value.
 TextureLayout TextureLayout::plain(std::int64_t elements) { return {ceil_div(elements, 4), 1, INT32_MAX}; }
 
 std::uint32_t TextureLayout::height() const { return static_cast<std::uint32_t>(ceil_div(texels, width())); }
 
-// Four heights between one power of two and the next.
+// The height is rounded up to one of four between each power of two and the next, so that textures can be reused.
 Extent TextureLayout::extent() const {
   const std::uint32_t unit = std::max(std::bit_floor(height()) / 4, 2U);
   return {width(), static_cast<std::uint32_t>(round_up(height(), unit)), static_cast<std::uint32_t>(layers)};

@@ -7,8 +7,8 @@ namespace weft::webgl {
 
 /// Four elements make a texel. Blocks of texels are dealt to the layers in turn, and fill each layer row by row.
 ///
-/// A fragment writes the same place of each layer. So a product whose fragments take eight rows has eight layers. All
-/// else is plain, with one, and so is every value that enters or leaves a plan.
+/// A fragment writes the same place of each layer. So a product whose fragments take eight rows has eight layers. Every
+/// other value is plain, with one layer, and so is every value that enters or leaves a plan.
 struct TextureLayout {
   TextureLayout(std::int64_t texels_in_a_layer, int layer_count, std::int64_t texels_in_a_block);
   static TextureLayout plain(std::int64_t elements);
@@ -21,7 +21,7 @@ struct TextureLayout {
 
   std::uint32_t width() const { return 1U << shift; }
   std::uint32_t height() const;
-  /// Of a texture that holds it, which is never higher than wide.
+  /// The size of a texture that holds the value, which is never higher than wide.
   Extent extent() const;
 };
 

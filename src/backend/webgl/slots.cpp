@@ -5,7 +5,8 @@
 namespace weft::webgl {
 
 TextureSlots assign_textures(const DrawList& list) {
-  // A tiling GPU may load and store all of a target, however little is drawn.
+  // A value reuses a texture of at most this many times its size, since a tile-based GPU may load and store all of a
+  // target, however little is drawn.
   constexpr std::size_t kMostExcess = 8;
   std::vector<const Draw*> last_use(list.graph.nodes.size());
   for (const Draw& draw : list.draws) {

@@ -8,7 +8,7 @@ namespace weft::webgl {
 struct TextureSlots {
   static constexpr int kNone = -1;
 
-  /// For each value. Leaves and outputs have none, as their textures change from run to run.
+  /// Each value's position in `extents`. Leaves and outputs have none, as their textures change from run to run.
   std::vector<int> of_value;
   std::vector<Extent> extents;
 };

@@ -86,7 +86,7 @@ class WebGlPlan final : public Plan {
   TextureSlots slots_;
   /// One for each draw.
   std::vector<std::shared_ptr<const FragmentShader>> shaders_;
-  /// Runs share it, since the device takes them in turn.
+  /// All runs share one arena, since the device executes them in order.
   mutable std::deque<GpuMemory> arena_;
 };
 

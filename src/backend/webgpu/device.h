@@ -13,6 +13,7 @@ namespace weft::webgpu {
 
 using namespace gpu;  // NOLINT(google-build-using-namespace): this back end is built of that layer's parts.
 
+/// Names a plan's list of dispatches, which JavaScript keeps and submits as a whole.
 using ProgramId = std::uint32_t;
 
 /// The defaults are what every adapter has.
@@ -34,7 +35,7 @@ class Device : public WebDevice {
     const std::int64_t rounded = std::max(round_up(static_cast<std::int64_t>(bytes), unit), unit);
     return {static_cast<std::uint32_t>(std::min(rounded, limits.buffer_bytes) / kVectorBytes)};
   }
-  /// From the start of `from`.
+  /// Copies the first `bytes` of `from` to `offset` in `to`.
   virtual void copy(BufferId from, BufferId to, std::size_t offset, std::size_t bytes) = 0;
 
   /// Appends a dispatch to a program. Binding i is the buffer in `slots[i]`. If `uniform_bytes` is not 0, the last

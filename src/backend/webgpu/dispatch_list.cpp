@@ -22,7 +22,7 @@ DispatchList lower_to_dispatches(Graph graph, const PlanOptions& options, const 
     if (options.allows("batch_elementwise")) batch_elementwise(lowering);
   }
   ShaderEmitter out(lowering, options, limits);
-  // In float16, a product has a table of its own weights.
+  // In float16, a product binds a packed copy of its weights, so its dispatch cannot be copied for other weights.
   const auto may_repeat = [&](const Unit& unit) {
     const GraphNode* anchor = lowering.anchor_of(unit.tasks[0]);
     const bool multiplies = anchor != nullptr && (anchor->is(Prim::MatMul) || anchor->is(PrimKind::Convolution));
@@ -74,7 +74,7 @@ void ShaderEmitter::emit_task(const Task& task) {
 DispatchList make_dispatch_list(Graph graph, const PlanOptions& options, const DeviceLimits& limits) {
   constexpr int kMostAnchorOperands = 4;
   graph = simplify_graph(std::move(graph), options);
-  // An attention's masks may need all the bindings.
+  // An attention takes no epilogue, since its masks may need all the bindings.
   const auto takes_epilogue = [](const Graph& g, ValueId id) {
     return !g[id].is(Prim::Concat) && !g[id].is(Prim::Attention);
   };

@@ -16,7 +16,8 @@ struct Value {
   bool is_leaf = false;
   BufferPtr constant = {};
 
-  /// Scalars come by the dozen in an optimizer's step. They travel together, as uniforms, and take no binding.
+  /// An optimizer's step reads dozens of scalars. So leaves of up to four elements share one uniform buffer, and take
+  /// no storage binding.
   bool is_uniform() const { return is_leaf && elements > 0 && elements * kWordBytes <= kVectorBytes; }
 };
 
@@ -33,13 +34,13 @@ struct Dispatch {
   std::string source = {};
   std::uint32_t groups_x = 0;
   std::uint32_t groups_y = 0;
-  /// In the order of their bindings. The uniforms share one, which comes last.
+  /// In the order of their bindings. The uniforms share one binding, which comes last.
   std::vector<ValueId> buffers = {};
   std::vector<ValueId> uniforms = {};
 };
 
 struct DispatchList {
-  /// With further nodes for the kernels' tables and scratch.
+  /// The lowered graph, with further nodes for the kernels' tables and scratch.
   Graph graph;
   /// As in `plan::Schedule`.
   std::vector<ValueId> storage;

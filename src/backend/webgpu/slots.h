@@ -11,7 +11,7 @@ namespace weft::webgpu {
 struct Slots {
   static constexpr int kNone = -1;
 
-  /// For each value. The first slots are the arena's. The others change from run to run: leaves and outputs.
+  /// Each value's slot. The first slots are the arena's. The others change from run to run: leaves and outputs.
   std::vector<int> of_value;
   std::vector<std::size_t> arena_bytes;
   int count = 0;

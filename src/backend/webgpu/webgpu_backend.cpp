@@ -58,7 +58,7 @@ class WebGpuPlan final : public Plan {
 
  private:
   struct Run {
-    /// Those outside the arena.
+    /// The buffer of each value that lies outside the arena.
     std::vector<BufferPtr> values;
     /// One for each slot, and then the uniforms.
     std::vector<BufferId> buffers;
@@ -116,7 +116,7 @@ class WebGpuPlan final : public Plan {
   std::vector<Uniform> uniforms_;
   std::size_t uniform_bytes_ = 0;
   mutable bool uniforms_are_final_ = false;
-  /// Runs share it, since the device takes them in turn. The uniforms come last.
+  /// All runs share one arena, since the device executes them in order. The uniforms come last.
   std::deque<GpuMemory> arena_;
 };
 

@@ -5,7 +5,7 @@ namespace weft::cuda {
 namespace {
 
 constexpr std::int64_t kAttentionRows = 64;
-// Of TileBounds and QueryStats.
+// The sizes of TileBounds and QueryStats in attention.cuh, in 32-bit words.
 constexpr std::int64_t kBoundsWords = 130, kQueryStatsWords = 384;
 // The keys and values of the matrices that are worked on together should stay in the cache.
 constexpr std::int64_t kCachedAttentionBytes = std::int64_t{32} << 20;
@@ -42,7 +42,7 @@ class AttentionEmitter {
   }
 
  private:
-  // With only the writes of one of its results.
+  // The task with only the writes of its result number `index`.
   Task part(int index) const {
     Task task{.anchor = task_.anchor};
     for (const Write& write : task_.writes) {
@@ -102,7 +102,8 @@ class AttentionEmitter {
                                           mask_batch_.elements() * tiles_, 1024));
   }
 
-  // `call(source)` prints the call of a member of `attention`. The block's rows are those of `part`.
+  // `call(source)` prints the call of a member of `attention`. The generated variable `part` says which rows the block
+  // owns.
   template <class Call>
   void emit_kernel(AttentionTiling::Kernel kernel, const char* what, double share_of_flops, Call call) {
     const DType dtype = task_.operands[0].dtype;
@@ -183,8 +184,7 @@ reinterpret_cast<QueryStats*>($query_stats) + batch * $tiles, finish0);)");
       source.set("query_stats", source.input(query_stats_, DType::Float32));
       source.add(
           "attention.key_gradients(part, $dy, reinterpret_cast<const QueryStats*>($query_stats) + batch * $tiles, "
-          "finish1, "
-          "finish2);");
+          "finish1, finish2);");
     });
   }
 

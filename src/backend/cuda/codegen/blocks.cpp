@@ -5,7 +5,7 @@
 namespace weft::cuda {
 namespace {
 
-// A value that this many nodes read, such as a mask, may pass by the blocks.
+// A value that this many nodes read, such as a mask that every layer takes, does not prevent a cut.
 constexpr int kFewestUsesOfASideValue = 4;
 
 // Kernels may depend on the contents of these constants. A block takes all others as inputs.
@@ -15,13 +15,13 @@ bool stays_constant(const GraphNode& node) {
 
 struct GraphBlock {
   ValueId begin, end;
-  /// What it reads from outside, in the order in which that comes up, and what is read outside.
+  /// The outside values that the block reads, in the order of first use, and the block's values that are read outside.
   std::vector<ValueId> imports, exports;
-  /// Blocks of one form compute the same. This is the position of the first.
+  /// The index of the first block that computes the same function as this one.
   std::size_t form = 0;
 };
 
-// A block ends with a value that branches, if no other one is live.
+// A block ends at a value that has several readers and is the only one live, as the input of a residual block is.
 std::vector<GraphBlock> cut_into_blocks(const Graph& graph) {
   const std::vector<int> uses = graph.use_counts();
   std::vector<int> unread = uses;
@@ -42,7 +42,7 @@ std::vector<GraphBlock> cut_into_blocks(const Graph& graph) {
   return blocks;
 }
 
-// Returns how many nodes the first blocks of all forms span.
+// Sets each block's imports, exports and form. Returns how many nodes the distinct blocks have in all.
 ValueId find_forms(const Graph& graph, std::vector<GraphBlock>& blocks) {
   std::vector<ValueId> last_reader(graph.nodes.size());
   for (ValueId id = 0; id < graph.size(); ++id) {
@@ -95,7 +95,7 @@ Graph graph_of_block(const Graph& graph, const GraphBlock& block, std::vector<Va
   return part;
 }
 
-// Its graph has only the nodes that the launches name.
+// Joins the blocks' launch lists into one, whose graph has only the nodes that the launches name.
 class BlockJoiner {
  public:
   explicit BlockJoiner(const Graph& graph) : graph_(graph), places_(graph.nodes.size(), kNoValue) {

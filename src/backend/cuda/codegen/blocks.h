@@ -7,7 +7,8 @@
 namespace weft::cuda {
 
 /// Cuts a graph between its residual blocks, and lowers equal blocks only once, which makes a new length cheap. Nothing
-/// is fused across a cut, and the program's addresses must be borrowed. Gives nothing unless most of the graph repeats.
+/// is fused across a cut, and the result must run with `Addresses::Borrowed`. Gives nothing unless most of the graph
+/// repeats.
 std::optional<LaunchList> make_launch_list_by_blocks(const Graph& graph, const PlanOptions& options,
                                                      const Target& target, const std::shared_ptr<ShapeFamily>& family);
 

@@ -106,7 +106,7 @@ void emit_dequantize(CudaEmitter& out, const Task& task) {
 }
 
 bool is_short_attention(const CudaEmitter& out, const Task& task) {
-  // One whose gradient is taken has a second result.
+  // An attention whose gradient is taken also writes its softmax's statistics, which only the tiled kernel does.
   const auto is_further = [](const Write& write) {
     return write.source.kind == plan::Operand::Anchor && write.source.index > 0;
   };

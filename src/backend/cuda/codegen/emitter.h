@@ -29,7 +29,8 @@ class CudaEmitter final : public gpu::Emitter {
 void emit_scatter(CudaEmitter& out, const Task& task);
 void emit_top_k(CudaEmitter& out, const Task& task);
 void emit_convolution(CudaEmitter& out, const Task& task);
-/// MatMul and the convolutions. With `rows`, the task is its first.
+/// MatMul and the convolutions. If `rows` is given, `task` is that unit's first, and the other tasks run on the rows of
+/// the product's tile.
 void emit_product(CudaEmitter& out, const Task& task, const FusedRows* rows = nullptr);
 void emit_tiled_attention(CudaEmitter& out, const Task& task);
 /// Whether the unit's rows are too long for the registers, or it has column sums.

@@ -27,7 +27,7 @@ void emit_library_call(CudaEmitter& out, const Task& task) {
   out.launches.push_back(std::move(launch));
 }
 
-// Positions past this would leave no room in 32 bits for the sums that make them.
+// From this size on, the sums that compute an index could overflow 32 bits, so the kernel uses 64.
 constexpr std::int64_t kFewestWideElements = std::int64_t{1} << 30;
 
 bool has_wide_positions(const CudaEmitter& out, const Unit& unit, const Launch& launch) {
@@ -112,7 +112,8 @@ LaunchList make_launch_list(Graph graph, const PlanOptions& options, const Targe
   CudaEmitter out(lowering, target, usable_precision(options, target));
   const auto family = sizes == Sizes::AsSeen ? ShapeFamily::of(lowering.graph, variant ^ options.optimize) : nullptr;
   if (family != nullptr) out.varying_axes = family->add(lowering.graph);
-  // The others name a node of the graph in their launches, or look beyond their own tasks.
+  // Calls of libraries and of the host name a node of the graph, and chains and attention's gradients depend on more
+  // than `emit_units` compares. So their launches are never copied.
   const auto may_repeat = [&](const Unit& unit) {
     const Task& first = unit.tasks[0];
     return unit.kind != Unit::Chain && first.provider == Provider::Generated &&

@@ -29,7 +29,7 @@ struct Launch {
   std::vector<std::int64_t> sizes = {};
   /// For each size, whether it is to follow the pointers as an argument. If this is empty, all are constants.
   std::vector<bool> is_argument = {};
-  /// Stands for all of `nvrtc_source` but the sizes. Copies of a launch then need not be hashed again.
+  /// A fingerprint of `nvrtc_source` without the sizes. Copies of a launch then need not be hashed again.
   std::optional<Fingerprint> text_key = {};
   /// Whether positions have 64 bits.
   bool is_wide = false;
@@ -40,10 +40,12 @@ struct Launch {
   std::int64_t shared_bytes = 0;
   /// The kernel takes one parameter: the address of an array of its arguments.
   bool by_table = false;
-  /// Its result is not worth keeping, even if it depends on constants alone.
+  /// The launch runs every time, even if it reads only constants, since keeping its result would cost too much memory.
+  /// Dequantized weights are such a result.
   bool is_transient = false;
 
-  /// Otherwise: the anchor's operands, its output, then the bias and the addend of the epilogue.
+  /// For any provider but `Generated`, `arguments` are the anchor's operands, its output, and then the epilogue's bias
+  /// and addend.
   Provider provider = Provider::Generated;
   ValueId anchor = kNoValue;
   bool adds_bias = false;
@@ -54,7 +56,7 @@ struct Launch {
 class ShapeFamily;
 
 struct LaunchList {
-  /// With further nodes for the launches' tables and scratch memory.
+  /// The lowered graph, with further nodes for the launches' tables and scratch memory.
   Graph graph;
   std::vector<ValueId> storage;
   std::vector<Launch> launches;
@@ -70,11 +72,11 @@ Fingerprint key_of_text(const Launch& launch);
 
 enum class Sizes : std::uint8_t {
   Constant,
-  /// Those that differ from the sizes of earlier, like graphs are arguments.
+  /// Sizes that have differed within the graph's `ShapeFamily` are kernel arguments.
   AsSeen,
 };
 
-/// Graphs of different `variants` are never alike.
+/// Graphs of different `variants` are never in one family.
 LaunchList make_launch_list(Graph graph, const PlanOptions& options, const Target& target,
                             Sizes sizes = Sizes::Constant, std::int64_t variant = 0);
 

@@ -5,7 +5,7 @@
 namespace weft::cuda {
 namespace {
 
-// Below this, a side that varies is loaded in a way that suits every length.
+// A smaller product loads an axis whose length varies as scalars, so that one kernel serves every length.
 constexpr double kFewestFlopsForVectors = 1e8;
 
 ProductOperand matrix_operand(const CudaEmitter& out, CudaSource& source, const Task& task, int index,
@@ -45,7 +45,8 @@ ProductShape matmul_shape(const CudaEmitter& out, CudaSource& source, const Task
           out.varies(node.inputs[0], depth_axis)};
 }
 
-// A group is a batch. The batches lie side by side in the result.
+// An implicit GEMM. Each group of the convolution is one product of the batch, and the groups' columns lie side by side
+// in the result.
 ProductShape convolution_shape(const CudaEmitter& out, CudaSource& source, const Task& task) {
   const ConvShapes shapes(out, task);
   const std::int64_t in = shapes.group_inputs;

@@ -15,6 +15,7 @@ bool sums_columns(const Task& task, const Graph& graph) {
   return task.anchor != kNoValue && is_column_sum(graph, graph[task.anchor]);
 }
 
+// Whether the value is 0, 1, 2 and so on, which a kernel can compute instead of loading.
 bool counts_up(const GraphNode& node) {
   if (!node.is(Prim::Constant) || node.dtype() != DType::Int32 || !node.constant->on_host()) return node.is(Prim::Iota);
   const std::int32_t* values = node.constant->data<std::int32_t>();
@@ -78,7 +79,7 @@ class RowPassKernel {
   struct ScheduledTask {
     const Task* task;
     Form form;
-    /// The pass before which a row's task runs, or in which any other does.
+    /// A task with one result for each row runs before this pass over the columns. Any other runs in it.
     int pass = 0;
     /// The pass in which a reduction takes its terms.
     int terms_pass = 0;
@@ -166,7 +167,7 @@ class RowPassKernel {
     source_.add("const usize i = row * $columns + column;");
   }
 
-  // Sets `$name` and `$R` for a new register, which the tasks know as `form`.
+  // Sets `$name` and `$R` for a new register. The tasks read the value as the expression `form`.
   void hold(ValueId value, int width, std::string_view form = "$name") {
     source_.set("name", "v" + std::to_string(registers_.held.size())).set("R", type_name(out_[value].dtype(), width));
     registers_.held[value] = {source_.expand(form), width};
@@ -180,7 +181,7 @@ class RowPassKernel {
     }
   }
 
-  // What several passes read is loaded first. A long row goes to shared memory, as it is stored.
+  // What several passes read is loaded first. A long row goes to shared memory, in the dtype that it is stored in.
   void hold_rows() {
     std::int64_t offset = 0;
     for (const auto& [value, reading] : inputs_) {

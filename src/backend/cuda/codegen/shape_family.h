@@ -19,7 +19,8 @@ class ShapeFamily {
   /// Takes the sizes in a member's kernels, and gives those that all members so far have had, in order.
   std::vector<std::int64_t> invariant_sizes(std::vector<std::int64_t> sizes);
 
-  /// The one member that has earned a plan for its shape alone, and the one that is on its way there.
+  /// One member at a time, `owner`, has a `plan` whose sizes are constants. `last` is the member that ran most
+  /// recently, and `streak` counts its runs in a row.
   struct Specialization {
     std::mutex mutex;
     const Plan* owner = nullptr;

@@ -33,7 +33,7 @@ std::string_view stored_type(DType dtype) {
     case DType::Float16: return "f16";
     case DType::Int8: return "signed char";
     case DType::UInt8: return "unsigned char";
-    // No complex number reaches a kernel, so this names any 64 bits.
+    // No complex number reaches a kernel, so scratch values use this dtype for any 64-bit element.
     case DType::Complex64: return "u64";
     default: fail("cuda: no kernel takes {}", dtype);
   }

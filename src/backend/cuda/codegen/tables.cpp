@@ -7,7 +7,7 @@ namespace {
 
 class Bodies {
  public:
-  /// The same number for the same text.
+  /// The number of the `case` that runs `text`. Equal texts share one.
   std::int64_t number(const std::string& text) {
     const auto [entry, is_new] = numbers_.try_emplace(text, numbers_.size());
     if (is_new) cases_ += fmt::format("case {}: {} break;\n", entry->second, text);
@@ -20,7 +20,7 @@ class Bodies {
   std::string cases_;
 };
 
-// A binary search for the statement of this block's task. Task t starts at the block that size 2 t names.
+// A binary search for the statement of this block's task. The first block of task t is the kernel's size number 2 t.
 std::string search_by_block(const std::vector<std::string>& choices, std::size_t first, std::size_t end) {
   if (end - first == 1) return choices[first];
   const std::size_t middle = (first + end) / 2;
@@ -28,7 +28,7 @@ std::string search_by_block(const std::vector<std::string>& choices, std::size_t
                      search_by_block(choices, first, middle), search_by_block(choices, middle, end));
 }
 
-// What makes two products able to share the weights that a block holds.
+// Two products can share the weights that a block holds on the chip if these fields are equal.
 struct ChainMatrix {
   ValueId value = kNoValue;
   std::int64_t offset = 0;

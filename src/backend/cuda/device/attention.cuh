@@ -1,6 +1,6 @@
 // Attention that stores no scores, as in FlashAttention-2. A group of four warps owns 64 queries, or 64 keys, and the
-// others stream past it. The gradient takes two kernels, one of each kind, so that no sum needs an atomic.
-// Scores are in units of log 2.
+// tiles of keys, or of queries, stream past it. The gradient takes two kernels, one of each kind, so that no sum needs
+// an atomic. Scores are multiplied by log2(e), so that the softmax can use the hardware's exp2.
 
 extern __shared__ __align__(16) char attention_memory[];
 
@@ -21,7 +21,7 @@ INLINE Matrix<T> matrix(const T* start, u32 rows, u32 columns, isize pitch) {
 /// A score on its way through the masks.
 struct MaskedScore {
   float score;
-  /// Whether it still depends on the query and the key.
+  /// False once a mask has replaced the score, which then passes no gradient to the query or the key.
   bool passes = true;
 
   INLINE MaskedScore add(float bias) const { return {score + bias, passes}; }
@@ -29,7 +29,8 @@ struct MaskedScore {
   INLINE MaskedScore limit(bool seen) const { return seen ? *this : MaskedScore{-INFINITE, false}; }
 };
 
-/// The masks leave a query's scores alone before key `clear`, and give no weight to the keys from `end` on.
+/// The masks leave a query's scores alone before key `clear`, and give no weight to the keys from `end` on. Those keys
+/// are skipped, so a NaN in one of them, or in its value, may not reach the result.
 struct alignas(8) KeyBounds {
   u32 clear, end;
 };
@@ -39,9 +40,10 @@ struct TileBounds {
 
 /// What the gradient for the keys needs to know of 64 queries.
 struct QueryStats {
-  /// The logarithm of the softmax's divisor, and its two parts. A mask's large numbers would swallow the second.
+  /// `shift` is the softmax's log-sum-exp, `peak + log_sum`. Masked tiles subtract the two parts in turn, since a peak
+  /// as large as a mask's numbers would round `log_sum` away.
   float shift[kTileRows], peak[kTileRows], log_sum[kTileRows];
-  /// The result times its gradient.
+  /// The dot product of the query's result and that result's gradient.
   float delta[kTileRows];
   KeyBounds bounds[kTileRows];
 };
@@ -83,8 +85,9 @@ INLINE float across_row(float x, Combine combine) {
   return combine(x, __shfl_xor_sync(~0u, x, 2));
 }
 
-/// Which matrix of the batch a block works on, and which of its `parts`. So many matrices go `together` as the cache
-/// holds. Among those, all first parts come first: under a causal mask they are the longest.
+/// Which matrix of the batch a block works on, and which of its `parts`. Consecutive blocks work on `together`
+/// matrices, which is as many as the L2 cache holds. Among those, the parts start in order, since under a causal mask
+/// the first take longest.
 struct BlockAssignment {
   u32 batch, part;
   INLINE BlockAssignment(u32 batches, u32 parts, u32 together) {
@@ -125,12 +128,14 @@ struct Attention {
   INLINE MaskedScore masked(float product, u32 of_query, u32 of_key, KeyBounds within) const {
     MaskedScore result{of_key < within.end ? product * scale : -INFINITE};
     if (of_key >= within.clear && of_key < within.end) result = masks(min(of_query, query.rows - 1), of_key, result);
-    // The lowest floats must stay finite, as a row that has nothing else takes their mean.
+    // A mask near the lowest float must not overflow to -infinity when it is scaled: a row with only such scores weighs
+    // its keys equally.
     result.score = fmaxf(result.score * kLog2E, result.score - 1e30f);
     return result;
   }
 
-  /// Shared memory has OWNED tiles for each group, then the stages with two tiles each, then their query_stats.
+  /// Shared memory has OWNED tiles for each group, then the stages with two tiles each, then a QueryStats for each
+  /// stage.
   template <int OWNED>
   INLINE u32 stage(u32 step) const {
     return memory + (GROUPS * OWNED + step % STAGES * 2) * Tile::kBytes;
@@ -175,7 +180,8 @@ struct Attention {
     return (end + kTileRows - 1) / kTileRows;
   }
 
-  /// Calls `finish(row, column, four elements)`. The way through shared memory makes the stores whole lines.
+  /// Calls `finish(row, column, four elements)`. The sums go through shared memory first, so that the stores to global
+  /// memory are whole cache lines.
   template <class Finish>
   INLINE void store_rows(const Sums<WIDTH>& sums, u32 first, u32 rows, u32 columns, Finish finish) const {
     constexpr u32 kPitch = WIDTH + 8, kPieces = WIDTH / 4;
@@ -252,7 +258,7 @@ struct Attention {
     store_rows(result, first, query.rows, value.columns, finish);
   }
 
-  /// Also writes the query_stats.
+  /// Also writes `query_stats`, which `key_gradients` reads.
   template <class Result, class Finish>
   INLINE void query_gradient(u32 part, const Matrix<T>& dy, const Result& result, const float* statistics,
                              QueryStats* query_stats, Finish finish) const {

@@ -111,7 +111,8 @@ struct Tiles {
     }
   };
 
-  /// Products may run in the background between `begin` and `end`. Each result then goes through `settle`.
+  /// Hopper's wgmma runs asynchronously between `begin` and `end`. Each result must then go through `settle`, which
+  /// keeps the compiler from moving uses of its registers across the wait.
   static INLINE void begin() {
     if constexpr (kByGroup) asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
   }
@@ -174,12 +175,13 @@ struct Tiles {
   }
 
  private:
-  /// The 128-byte swizzle, with 1,024 bytes from each eight rows to the next. It serves for both directions.
+  /// A wgmma matrix descriptor for the 128-byte swizzle, with 1,024 bytes from each eight rows to the next. It serves
+  /// transposed operands too.
   static INLINE u64 descriptor(u32 tile, u32 offset) {
     return u64(1u << 30 | 64) << 32 | ((tile / 16 % 16384 | 64 << 16) + offset / 16);
   }
 
-  /// Sixteen rows of two chunks.
+  /// Loads sixteen rows of two 16-byte chunks, as the tensor cores take them.
   template <bool TRANSPOSED>
   static INLINE Pack<u32, 4> fragment(u32 tile, u32 row, u32 chunk) {
     const u32 address = tile + place(row + threadIdx.x % 16, chunk + threadIdx.x % 32 / 16);

@@ -133,7 +133,8 @@ INLINE bool is_nan(float x) { return x != x; }
 INLINE bool compared(bool test, float, float, bool) { return test; }
 INLINE float larger(float a, float b) { return a > b || a != a ? a : b; }
 INLINE float smaller(float a, float b) { return a < b || a != a ? a : b; }
-// A product is never merged with a sum, since a floor or a comparison may follow.
+// `__fmul_rn` is never contracted into an FMA, whose different rounding could change a floor or a comparison that
+// follows.
 INLINE float times(float a, float b) { return __fmul_rn(a, b); }
 INLINE float divide(float a, float b) { return a / b; }
 INLINE float floor_divide(float a, float b) { return floorf(a / b); }

@@ -1,6 +1,6 @@
-// A tiled matrix product whose operands are given by address functions, so that it also is every convolution.
-// Tiles pass through a ring of stages in shared memory. The result goes back there, for an epilogue that sees whole
-// rows.
+// A tiled matrix product whose operands are given by address functions, so that it also runs convolutions and their
+// gradients, as implicit GEMMs. Tiles pass through a ring of stages in shared memory. The result goes back to shared
+// memory, for an epilogue that sees whole rows.
 
 extern __shared__ __align__(16) float shared_floats[];
 
@@ -34,7 +34,8 @@ INLINE void await_stages() {
   __syncthreads();
 }
 
-/// ROWS by DEPTH elements of an operand, laid out as in memory. The padding spreads a fragment over all banks.
+/// ROWS by DEPTH elements of an operand, laid out as in memory. The padding spreads a fragment over all of shared
+/// memory's banks, which avoids conflicts.
 template <int ROWS, int DEPTH, bool DEPTH_IS_INNER, int W>
 struct Tile {
   static constexpr int kPitch = DEPTH_IS_INNER ? DEPTH + 4 : ROWS + 8;

@@ -1,5 +1,5 @@
-/// Combines the values of each LANES neighbouring threads, and gives all of them the result. Past a warp, LANES is the
-/// whole block.
+/// Combines the values of each LANES neighbouring threads, and gives all of them the result. A LANES of more than 32
+/// must be the size of the block.
 template <int LANES, class T, class Combine>
 INLINE T across_lanes(T value, Combine combine) {
   constexpr int kInWarp = LANES < 32 ? LANES : 32;

@@ -1,6 +1,6 @@
 // What products and depthwise convolutions need to read around the edges of an image.
 
-/// A place in an array, or in the padding around it.
+/// An element's offset in an array. If it is not `inside`, the element is padding and must not be loaded.
 struct PredicatedOffset {
   isize offset;
   bool inside;

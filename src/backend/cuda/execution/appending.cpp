@@ -26,7 +26,7 @@ void copy_rows(CUdeviceptr from, std::int64_t from_capacity, CUdeviceptr to, con
   require_success(driver().cuMemcpy2DAsync(&copy, flushed_stream()), "copy a cache");
 }
 
-// The device's lock guards it.
+// A KV cache's memory, with spare capacity. The device's lock guards it.
 struct CacheStorage {
   BufferPtr buffer;
   CacheLayout layout;
@@ -99,7 +99,8 @@ class AppendingPlan final : public Plan {
   std::vector<Append> appends_;
 };
 
-// Each such output becomes the whole storage, into which only the new rows are written. Others read a slice of it.
+// Each appending output becomes the cache's whole storage, into which only the new rows are written. Other readers of
+// the concatenation get a slice of the storage.
 void write_only_new_rows(Graph& graph, const std::vector<Append>& appends) {
   std::vector<const Append*> append_at(graph.nodes.size());
   for (const Append& append : appends) append_at[graph.outputs[append.output]] = &append;
@@ -121,10 +122,12 @@ void write_only_new_rows(Graph& graph, const std::vector<Append>& appends) {
 }  // namespace
 
 std::unique_ptr<Plan> try_appending_plan(Graph& graph, const PlanOptions& options, const Target& target, Sizes sizes) {
-  // A copy of the cache in bf16 would get only the new rows.
+  // Not in bf16: attention reads a rounded copy of the cache there, and only the new rows would be written to that
+  // copy.
   if (!options.optimize || options.precision == Precision::Bf16 || !options.allows("append_in_place")) return nullptr;
   std::vector<Append> appends = plan::find_appends(graph);
-  // With a row to spare, no slice is the whole storage, so no pass takes the new rows' writer for that of all rows.
+  // The spare row keeps every slice smaller than the storage. Otherwise a pass could mistake the kernel that writes the
+  // new rows for the writer of the whole slice.
   for (Append& append : appends) append.layout.capacity = plan::capacity_for(append.rows + 1);
   std::erase_if(appends,
                 [&](const Append& append) { return append.layout.capacity * append.layout.row_bytes > INT32_MAX; });

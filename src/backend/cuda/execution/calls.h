@@ -4,7 +4,7 @@
 
 namespace weft::cuda {
 
-/// One for each launch. They refer to `program`.
+/// A call for each launch. The calls refer to `list`, which must outlive them.
 std::vector<std::unique_ptr<Call>> make_calls(const LaunchList& list, Precision precision);
 
 }  // namespace weft::cuda

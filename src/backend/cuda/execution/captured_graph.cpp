@@ -5,7 +5,7 @@ namespace {
 
 void capture_launches(const MemoryLayout& layout, const std::function<void(int, CUstream)>& queue, CUstream stream) {
   const Driver& api = driver();
-  // A library call may be several nodes. These are the last of each launch.
+  // The last graph nodes of each launch. A library call may add several nodes.
   std::vector<std::vector<CUgraphNode>> ends(layout.launches.size());
   const auto follow = [&](const std::vector<int>& launches) {
     std::vector<CUgraphNode> nodes;
@@ -28,7 +28,7 @@ void capture_launches(const MemoryLayout& layout, const std::function<void(int, 
     ends[index].assign(last, last + count);
     all.push_back(index);
   }
-  // A recording may only end on a stream that has joined every branch.
+  // Capture may only end on a stream that has joined every branch.
   follow(all);
 }
 
@@ -51,7 +51,7 @@ CapturedGraph::CapturedGraph(const MemoryLayout& layout, const std::function<voi
   require_success(result, "prepare a graph");
 }
 
-// The driver frees a graph that is still running once it ends.
+// This is safe while the graph runs, as the driver then frees it on completion.
 CapturedGraph::~CapturedGraph() { driver().cuGraphExecDestroy(graph_); }
 
 void CapturedGraph::replay() const {

@@ -7,7 +7,8 @@
 
 namespace weft::cuda {
 
-/// A program's launches as one CUDA graph, in which only what the layout says has to wait does.
+/// A plan's launches as one CUDA graph, made by stream capture. Its only edges are the layout's `waits_for`, so
+/// independent launches overlap.
 class CapturedGraph {
  public:
   /// `queue(index, stream)` queues one launch. The caller holds the device's lock.

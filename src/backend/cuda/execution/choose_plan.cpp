@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kRunsBeforeSpecializing = 16;
 
+// Runs the kernels that its family shares, until one shape repeats enough to repay kernels with constant sizes.
 class SpecializingPlan final : public Plan {
  public:
   SpecializingPlan(Graph graph, LaunchList list, const PlanOptions& options, const Target& target)
@@ -47,7 +48,7 @@ class SpecializingPlan final : public Plan {
  private:
   ShapeFamily::Specialization& specialization() const { return family_->specialization; }
 
-  // Whether this run settles its shape.
+  // Counts a run, and tells whether the shape has now run often enough in a row to get a plan of its own.
   bool count_run() const {
     const std::lock_guard lock(specialization().mutex);
     if (std::exchange(specialization().last, this) != this) specialization().streak = 0;

@@ -102,7 +102,7 @@ class GpuPlan final : public Plan {
     return block.use_count() == 2 ? block : nullptr;
   }
 
-  // Only those that have changed.
+  // Uploads the argument tables that have changed since the last run.
   void upload_tables() const {
     for (std::size_t index = 0; index < calls_.size(); ++index) {
       if (!list_.launches[index].by_table) continue;
@@ -155,7 +155,8 @@ class GpuPlan final : public Plan {
     }
   }
 
-  // Gives each output its buffer. `made(value, address, bytes)` is told of those that are new.
+  // Gives each output its buffer. `made(value, address, bytes)` is called for each output that is not an input, a
+  // constant or an earlier output.
   template <class F>
   void make_outputs(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, F made) const {
     std::vector<BufferPtr>& buffers = buffers_;
@@ -197,7 +198,8 @@ class GpuPlan final : public Plan {
     }
     make_outputs(inputs, outputs,
                  [&](ValueId value, CUdeviceptr address, std::size_t) { addresses_[value] = address; });
-    // A plan on its own mostly has all arguments new, and then the GPU had better start at once.
+    // Launches are held back only inside `submit_together`. Outside it most arguments change with each run, so a CUDA
+    // graph would gain little and would delay the first kernel.
     const bool holds_back = can_capture_ && context.observer == nullptr && submits_later();
     for (int index = 0; index < static_cast<int>(calls_.size()); ++index) {
       const Launch& launch = list_.launches[index];
@@ -251,7 +253,7 @@ class GpuPlan final : public Plan {
   }
 
   void run_fixed(std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs, const RunContext& context) const {
-    // The libraries set themselves up during a first call, which they may not do in a recording.
+    // The libraries set themselves up during a first call, which they may not do during stream capture.
     const bool replays = has_run_ && can_capture_ && context.observer == nullptr && calls_.size() > 1;
     if (arena_ == nullptr) set_up(context);
     take_inputs(inputs, context);

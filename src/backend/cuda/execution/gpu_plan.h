@@ -5,7 +5,8 @@
 namespace weft::cuda {
 
 enum class Addresses : std::uint8_t {
-  /// The plan has an arena of its own, and from its second run on is one CUDA graph between two copies.
+  /// The plan has an arena of its own, and from its second run on is one CUDA graph. One launch copies the inputs in,
+  /// and one the outputs out.
   Fixed,
   /// It borrows an arena for each run, and reads and writes its buffers where they lie.
   Borrowed,

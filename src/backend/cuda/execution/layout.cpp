@@ -15,7 +15,7 @@ constexpr std::size_t kLargestUnsharedArena = std::size_t{512} << 20;
 constexpr std::size_t kMostBranchingLaunches = 4096;
 // In a larger arena, blocks up to this size are still not reused.
 constexpr std::size_t kLargestUnsharedBlock = std::size_t{64} << 10;
-// A smaller value is copied faster than a table is.
+// Copying a smaller value into the arena is quicker than uploading a table with its new address.
 constexpr std::size_t kSmallestIndirectValue = std::size_t{1} << 20;
 
 void find_sources(const LaunchList& list, bool fixed, std::vector<MemoryLayout::OfLaunch>& launches) {
@@ -48,7 +48,8 @@ void find_sources(const LaunchList& list, bool fixed, std::vector<MemoryLayout::
   }
 }
 
-// A table can change from run to run, unlike a launch's own arguments.
+// The large values that only argument tables name. A table can change from run to run, unlike the arguments in a
+// captured CUDA graph, so these values need not be copied into the arena.
 std::vector<bool> find_indirect_values(const LaunchList& list, const std::vector<MemoryLayout::OfLaunch>& launches) {
   std::vector<bool> is_indirect;
   for (const GraphNode& node : list.graph.nodes) is_indirect.push_back(node.type.bytes() >= kSmallestIndirectValue);

@@ -1,4 +1,4 @@
-// Where a program's values lie, and which of its launches wait for which.
+// Where a launch list's values lie, and which of its launches wait for which.
 #pragma once
 
 #include "backend/cuda/codegen/launch_list.h"
@@ -22,11 +22,11 @@ struct MemoryLayout {
   struct OfLaunch {
     std::size_t workspace = 0;
     std::size_t table = 0;
-    /// It depends on constants alone, so it runs once.
+    /// The launch's result depends on constants alone, so it runs only once, when the plan is set up.
     bool is_constant = false;
-    /// The launches that write what it reads.
+    /// The launches that write what this one reads.
     std::vector<int> sources;
-    /// The launches that it must follow, without those that these follow in turn.
+    /// Its direct dependencies in the CUDA graph. Those that another dependency implies are left out.
     std::vector<int> waits_for;
   };
   std::vector<OfLaunch> launches;

@@ -29,7 +29,7 @@ void give_results_to_gradients(Graph& graph) {
     const bool is_known = known != forward.end() &&
                           known->second.as<AttentionAttrs>().scale == node.as<AttentionAttrs>().scale &&
                           known->second.as<AttentionAttrs>().masks == node.as<AttentionAttrs>().masks;
-    // The rewriter then merges it with the one that the graph has.
+    // This adds a second Attention node, which the rewriter then merges with the forward one.
     node.inputs.push_back(
         linked.add(is_known ? known->second : Operation{Prim::Attention, linked[node.inputs.back()].type, node.attrs},
                    {node.inputs.begin(), node.inputs.end() - 1}));

@@ -5,7 +5,7 @@
 
 namespace weft::cuda {
 
-/// A product with more rows widens its weights first.
+/// A product with more rows dequantizes its weights into scratch memory first.
 inline constexpr std::int64_t kMostQuantizedRows = 8;
 
 /// Whether one small kernel in plain float32 is the fastest for an attention with these operands.

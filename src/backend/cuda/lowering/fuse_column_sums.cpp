@@ -1,6 +1,6 @@
 // The statistics of a batch normalization and the gradients of biases and scales are sums over the rows of arrays that
-// some other kernel reads or writes anyway. That kernel takes them along. A unit with long rows likewise takes in
-// the work that makes its operands, such as one-hot labels.
+// some other kernel reads or writes anyway. The sums are fused into that kernel, which saves a pass over the array. A
+// unit with long rows likewise takes in the work that makes its operands, such as one-hot labels.
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -166,7 +166,7 @@ class SumFuser {
   std::vector<std::set<int>> members_;
   std::vector<int> seen_;
   int search_ = 0;
-  /// Those of the group that is being grown.
+  /// The sizes of the group that is being grown.
   std::int64_t rows_ = 0, columns_ = 0, count_ = 0;
 };
 

@@ -36,7 +36,7 @@ void add_task(Lowering& lowering, Task task, const std::vector<Provider>& provid
   const Graph& graph = lowering.graph;
   if (task.anchor != kNoValue) task.provider = providers[task.anchor];
   if (task.provider == Provider::Cudnn) {
-    // Its filter is no longer in the layout that `Graph::flops` counts on.
+    // The filter is now in cuDNN's layout, for which `Graph::flops` would be wrong.
     const auto [x, y] = convolution_images(graph, graph[task.anchor]);
     const Window& window = graph[task.anchor].as<ConvAttrs>().window;
     task.info.flops = 2 * static_cast<double>(y.elements() * x.back() * window.size[0] * window.size[1]);

@@ -24,7 +24,8 @@ void order_for_memory(Lowering& lowering) {
       ++readers_left[value];
     }
   }
-  // Each reader that is left counts for its share of a value.
+  // A value is freed by its last reader, so each reader that has yet to run is credited with an equal share of its
+  // bytes.
   const auto frees_memory = [&](int unit) {
     double freed = 0;
     for (const ValueId value : read[unit])

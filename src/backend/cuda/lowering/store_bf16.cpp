@@ -70,7 +70,7 @@ class Bf16Storage {
 
  private:
   struct Value {
-    /// It is made from a bf16 product's result, element by element.
+    /// The value is made from a bf16 product's result, element by element.
     bool is_activation = false;
     /// Its elements reach an output, or an op that magnifies rounding, without having been summed.
     bool must_be_exact = false;
@@ -78,7 +78,7 @@ class Bf16Storage {
     bool only_products_read = true;
     bool needs_float32 = false;
     ValueId in_bf16 = kNoValue;
-    /// A cache that is appended to has more elements than are written.
+    /// How many elements the plan writes. For a KV cache that is appended to, this is fewer than it has.
     std::int64_t written = 0;
     int writes_left = 0;
   };
@@ -183,7 +183,8 @@ class Bf16Storage {
             .info = {"Cast", "-> " + to_string(graph_[to].type)}};
   }
 
-  // One launch for the weights. The constants get another, which runs only once.
+  // Casts the inputs, such as weights in training, in batches. The constants get batches of their own, which run only
+  // once.
   void add_casts_of_leaves() {
     for (const Prim leaf : {Prim::Constant, Prim::Input}) {
       const std::size_t first = lowering_.units.size();

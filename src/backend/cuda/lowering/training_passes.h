@@ -11,7 +11,7 @@ inline constexpr std::int64_t kLongestRowInRegisters = 8192;
 /// An attention's operands are the query, the key and the value, and then its masks.
 inline constexpr int kFirstMask = 3;
 
-/// What the card can make of the precision that is asked for.
+/// The precision that is asked for, or float32 on a card without tensor cores for tf32 and bf16.
 inline Precision usable_precision(const PlanOptions& options, const Target& target) {
   constexpr int kFirstWithTf32 = 80;
   return target.architecture >= kFirstWithTf32 ? options.precision : Precision::Float32;
@@ -27,8 +27,9 @@ void rewrite_for_training(Graph& graph, const PlanOptions& options, const Target
 /// Whether the node is a large sum or mean over the leading axes, such as a bias's gradient.
 bool is_column_sum(const Graph& graph, const GraphNode& node);
 
-/// Gives attention's tasks aligned operands and their several results, which `Operand::index` tells apart. Those of an
-/// Attention are its own and its statistics. An AttentionGrad takes these as its last operand, and has three.
+/// Gives attention's tasks aligned operands and their several results, which `Operand::index` tells apart. An Attention
+/// has its result and its softmax's statistics. An AttentionGrad takes those statistics as its last operand, and has
+/// the gradients of the query, the key and the value.
 void connect_attention(Lowering& lowering);
 
 /// Whether attention.cuh runs the task. Without a gradient, a short attention has a kernel of its own.
@@ -48,10 +49,11 @@ void order_for_memory(Lowering& lowering);
 struct Overwrite {
   ValueId input, output;
 };
-/// Those of an optimizer: each element is read for the last time by the thread that writes the new one.
+/// Finds the updates that can be made in place, as an optimizer's can: each element of the input is read for the last
+/// time by the thread that writes the new one.
 std::vector<Overwrite> find_overwrites(const Lowering& lowering);
 
-/// A value that no node of the graph computes.
+/// Adds a value that only tasks write. Its node just gives it a type, and is never computed.
 inline ValueId add_value(Lowering& lowering, TensorType type) {
   const ValueId id = lowering.graph.add({Prim::Broadcast, std::move(type)}, {});
   lowering.storage.push_back(id);

@@ -42,14 +42,15 @@ Replacement drop_sum_of_deviations(Rewriter& graph, const GraphNode& node) {
     term = inputs[1 - side];
   }
   if (factors.empty() || centred_operand(graph, graph[term], BinaryOp::Sub, axes) == kNoValue) return std::nullopt;
-  // Still NaN where the sum would be.
+  // The zero is a product with the mean and the factors, so that it is still NaN where the sum would be.
   ValueId zero = graph.binary(BinaryOp::Mul, graph[term].inputs[1], graph.constant(0));
   for (const ValueId factor : factors) zero = graph.binary(BinaryOp::Mul, zero, factor);
   return zero;
 }
 
-// The squares about one element of each column can be summed in the same pass as the mean. The difference then cancels
-// by that element's squared distance in deviations, which costs far fewer digits than bf16 has lost already.
+// variance = mean((x - s)^2) - (mean(x) - s)^2, where the shift s is one element of each column. Both means then take
+// the same pass. Since s lies within a few deviations of the mean, the subtraction cancels far fewer digits than bf16
+// has lost already.
 Replacement variance_in_one_pass(Rewriter& graph, const GraphNode& node) {
   if (!node.is(ReduceOp::Mean)) return std::nullopt;
   const Ints& axes = node.as<ReduceAttrs>().axes;

@@ -8,7 +8,7 @@ namespace weft::cuda {
 struct Counts {
   std::int64_t loaded_kernels = 0;
   std::int64_t unloaded_kernels = 0;
-  /// Launches of a graph that was made of held-back launches.
+  /// How often a sequence of held-back launches has been submitted as one CUDA graph.
   std::int64_t sequence_graphs = 0;
   std::int64_t cache_copies = 0;
 };

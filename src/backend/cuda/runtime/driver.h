@@ -66,11 +66,11 @@ struct Device {
 
   CUcontext context = nullptr;
   CUstream stream = nullptr;
-  /// Never runs anything: graphs are recorded on it.
+  /// Never runs anything: CUDA graphs are captured on it.
   CUstream capture_stream = nullptr;
   std::string name;
   std::size_t memory_bytes = 0;
-  /// Without the libraries' entries.
+  /// Its `has_cublas` and `has_cudnn` are not set. The back end sets them in its own copy.
   Target target;
 
  private:

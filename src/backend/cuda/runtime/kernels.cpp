@@ -39,7 +39,7 @@ void unload_idle_kernels() {
   if (idle.size() <= kMostIdleKernels) return;
   std::sort(idle.begin(), idle.end(), [](auto a, auto b) { return a->second->last_use > b->second->last_use; });
   require_success(driver().cuStreamSynchronize(flushed_stream()), "finish the queued work");
-  // Leaving room makes that wait rare.
+  // Unloading a quarter more than needed makes this synchronization rare.
   for (const auto entry : std::span(idle).subspan(kMostIdleKernels * 3 / 4)) {
     require_success(driver().cuModuleUnload(entry->second->module), "unload a kernel");
     loaded_kernels.erase(entry);

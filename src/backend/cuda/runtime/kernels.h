@@ -20,8 +20,9 @@ struct LoadedKernel {
 };
 using KernelPtr = std::shared_ptr<LoadedKernel>;
 
-/// A kernel for each launch. With `takes_arguments`, any will do whose constants are right, and otherwise all its sizes
-/// are constants. Of the kernels that nothing holds, those used longest ago are unloaded.
+/// A kernel for each launch. With `takes_arguments`, a loaded kernel that takes some sizes as arguments is reused if
+/// its constant sizes match. Without it, every size must be a constant. Of the kernels that nothing holds, those used
+/// longest ago are unloaded.
 std::vector<KernelPtr> load_kernels(std::span<const Launch* const> launches, bool takes_arguments);
 
 /// Gathers copies within the device, and makes few launches of them. The caller holds the device's lock.

@@ -7,7 +7,7 @@
 namespace weft::cuda {
 namespace {
 
-// A graph's own launch costs about as much as this many of kernels.
+// Launching a CUDA graph costs about as much as launching this many kernels.
 constexpr std::size_t kShortestSequence = 4;
 constexpr int kRunsThatRepayAGraph = 3;
 constexpr std::size_t kMostSequences = 64;
@@ -26,7 +26,7 @@ class Sequence {
   Sequence& operator=(const Sequence&) = delete;
   ~Sequence() { clear(); }
 
-  /// Counts a sighting.
+  /// Counts a run, and tells whether the sequence has come often enough to get a CUDA graph.
   bool repeats() { return runs_ == kRunsThatRepayAGraph || ++runs_ == kRunsThatRepayAGraph; }
 
   void launch(std::vector<KernelLaunch> launches, CUstream stream) {
@@ -64,7 +64,7 @@ class Sequence {
   CUgraph graph_ = nullptr;
   CUgraphExec ready_ = nullptr;
   std::vector<CUgraphNode> nodes_;
-  /// As the graph has them.
+  /// The launches with the arguments that the graph now has.
   std::vector<KernelLaunch> launches_;
 };
 

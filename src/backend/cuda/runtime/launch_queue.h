@@ -22,7 +22,8 @@ struct KernelLaunch {
 void hold_back(KernelLaunch launch);
 /// This needs no lock.
 bool has_held_launches();
-/// The device's stream, once all launches are in it. Any other work goes there.
+/// Submits the held-back launches, and gives the device's stream. All other work must get the stream this way, to stay
+/// in order.
 CUstream flushed_stream();
 
 /// Calls `work`, and then submits its launches. This needs no lock.

@@ -6,17 +6,17 @@
 
 namespace weft::cuda {
 
-/// Aligned and padded to this.
+/// Every block of device memory is aligned and padded to this many bytes.
 inline constexpr std::size_t kDeviceAlignment = 256;
 
 class ResidentMemory : public DeviceMemory {
  public:
-  /// Of the dense elements.
+  /// Where the elements lie, in row-major order without gaps.
   virtual CUdeviceptr address() const = 0;
   void download(void* host, std::size_t bytes) const final;
 };
 
-/// It comes from a cache and goes back there, since the driver's own calls wait for the GPU.
+/// Memory from a caching allocator, since the driver's own allocating and freeing wait for the GPU.
 class DeviceBlock final : public ResidentMemory {
  public:
   explicit DeviceBlock(std::size_t bytes);

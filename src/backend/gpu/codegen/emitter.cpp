@@ -5,6 +5,7 @@
 namespace weft::gpu {
 namespace {
 
+// One kernel for the independent tasks of a Batch. Each task gets a range of the workgroups.
 void emit_side_by_side(Emitter& out, const Unit& unit) {
   KernelSource source(out);
   std::string body;
@@ -50,7 +51,7 @@ int Emitter::map_width(const Task& task) const {
 }
 
 ValueId Emitter::scratch(std::int64_t count, DType dtype) {
-  // Any primitive that is no leaf would do.
+  // The node only names memory and is never computed, so any primitive that is not a leaf would do.
   added_.push_back({{Prim::Broadcast, {{count}, dtype}}});
   return graph.size() + static_cast<ValueId>(added_.size()) - 1;
 }

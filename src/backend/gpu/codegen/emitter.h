@@ -1,4 +1,5 @@
-// Turns a lowering's units into kernels. A back end adds its own, and prints all of them.
+// Turns a lowering's units into kernels. A back end derives from `Emitter` to add kernels of its own, and to print
+// every kernel in its language.
 #pragma once
 
 #include <deque>
@@ -9,7 +10,7 @@ namespace weft::gpu {
 
 struct FusedRows;
 
-/// The threads of a workgroup that work on one result, of which neighbours are `step` threads apart.
+/// The `count` threads of a workgroup that cooperate on one result. They are `step` threads apart.
 struct Lanes {
   int count;
   int step = 1;
@@ -22,7 +23,7 @@ class Emitter {
   Emitter& operator=(const Emitter&) = delete;
   virtual ~Emitter() = default;
 
-  /// Without the values that kernels add.
+  /// The graph without the scratch values and tables that kernels add. `operator[]` finds those too.
   const Graph& graph;
   const DeviceTraits& device;
   /// For each value, a bit for each axis whose size differs among the graphs that are to share these kernels. Empty if
@@ -35,11 +36,13 @@ class Emitter {
   /// The strides of an anchor's operand, with 0 for each axis of size 1, along which the operand may broadcast.
   Ints operand_strides(const Task& task, int index) const;
   bool takes_binding(ValueId value) const { return lowering_.takes_binding(value); }
-  /// A negative axis counts from the end.
+  /// Whether `varying_axes` has this axis of the value. A negative axis counts from the end.
   bool varies(ValueId value, int axis) const;
-  /// The width for work on any order of the task's elements. One that suits every length saves a kernel.
+  /// How many elements each thread of an elementwise task takes: 4 or 1. A small task whose length varies gets 1, so
+  /// that one kernel serves every length.
   int map_width(const Task& task) const;
 
+  /// A new value for a kernel's intermediate results.
   ValueId scratch(std::int64_t count, DType dtype);
   /// A constant of 32-bit elements.
   ValueId table(const void* words, std::int64_t count, DType dtype);
@@ -48,9 +51,10 @@ class Emitter {
   void add_values_to(Graph& whole);
 
   virtual void emit_unit(int index);
-  /// This takes the anchors whose kernels are shared.
+  /// Emits the kernels that all GPUs share. A back end overrides it for the primitives that it runs itself.
   virtual void emit_task(const Task& task);
-  /// `body` sees `group`, `local` and `thread`, and may also be run by spare groups.
+  /// Appends a launch of `groups` workgroups of `threads` threads. `body` sees the indices `group`, `local` and
+  /// `thread`. It must check its bounds, since a back end may round the number of groups up.
   virtual void launch(KernelSource& source, KernelInfo info, std::int64_t groups, int threads,
                       std::string_view body) = 0;
   /// Declares `fn NAME(local: u32, value: $V) -> $V`, which gives each thread the fold of its lanes' values by the
@@ -71,7 +75,8 @@ class Emitter {
   std::deque<GraphNode> added_;
 };
 
-/// A task that stores what it is given, for the first part of work that takes several launches.
+/// A task with no epilogue, which stores its anchor's result in `value`. Work that takes several launches uses it for
+/// all but the last.
 Task storing_task(ValueId value, std::int64_t count, KernelInfo info);
 KernelInfo batch_info(const Unit& unit);
 

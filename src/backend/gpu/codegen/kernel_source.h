@@ -22,7 +22,7 @@ namespace weft::gpu {
 
 class Emitter;
 
-/// The elements that a thread takes at once, where runs are `length` long.
+/// The vector width for contiguous runs of `length` elements: how many of them a thread takes at once.
 constexpr int width_for(std::int64_t length) { return length % 4 == 0 ? 4 : 1; }
 /// The type in which elements are computed. `width` is 1 or 4.
 std::string type_name(DType dtype, int width = 1);
@@ -49,7 +49,7 @@ struct Registers {
     int width;
   };
   std::map<ValueId, Register> held;
-  /// Those of them that nothing else reads.
+  /// The values that no other kernel reads, and that are therefore not written to memory.
   std::set<ValueId> unstored;
   /// If set, the condition under which a thread stores anything.
   std::string stores_if = {};
@@ -63,8 +63,8 @@ class KernelSource {
   KernelSource& set(std::string_view name, std::string value);
   KernelSource& set(std::string_view name, std::int64_t value) { return set(name, literal(value)); }
   KernelSource& set_size(std::string_view name, std::int64_t value) { return set(name, size(value)); }
-  /// Sets `$T`, `$V` for `$width` of those, and `$each` and `$e`, with which `$each { x$e = 0; }` reaches all of a
-  /// `$V`.
+  /// Sets `$T` to the scalar type, `$V` to the type of `$width` such scalars, and `$each` and `$e`, with which `$each {
+  /// x$e = 0; }` visits every element of a `$V`.
   KernelSource& set_element(DType dtype, int width);
   std::string expand(std::string_view text) const;
   /// Appends declarations.
@@ -72,7 +72,8 @@ class KernelSource {
 
   /// The name of a usize with this value. A printer may make it an argument, so that the kernel serves other shapes.
   std::string size(std::int64_t value);
-  /// The map of `position`, which is a name or in brackets, without its offset.
+  /// An expression that applies `map` to `position`, and leaves out the map's offset. `position` is a name or in
+  /// brackets.
   std::string index(const IndexMap& map, std::string_view position);
   /// The name of a function `(i: usize) -> V`, which gives `width` elements from element i, a multiple of `width`.
   std::string reader(ValueId value, int width = 1, std::int64_t offset = 0);
@@ -81,16 +82,17 @@ class KernelSource {
 
   /// Statements that do the task's elementwise work on `width` positions from `i` on, with the elements of `anchor`.
   std::string formula(const Task& task, int width, const Registers& registers = {});
-  /// Declares the same as `fn finish(i, anchor)`, and calls `set_element` for the anchor.
+  /// Declares the task's epilogue, which is its `formula`, as `fn finish(i, anchor)`, and calls `set_element` for the
+  /// anchor.
   void define_finish(const Task& task, int width);
 
   const std::vector<Binding>& bindings() const { return bindings_; }
-  /// Of `size0`, `size1` and so on.
+  /// The values of `size0`, `size1` and so on.
   const std::vector<std::int64_t>& sizes() const { return sizes_; }
   const std::string& text() const { return text_; }
 
  protected:
-  /// A formula in two parts: the loads of whole packs, and all the rest.
+  /// A formula in two parts: the loads that are not strided, and all the rest.
   std::pair<std::string, std::string> split_formula(const Task& task, int width, const Registers& registers);
   std::size_t bind(ValueId value, DType storage, std::int64_t offset, bool written);
 

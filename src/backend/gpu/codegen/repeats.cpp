@@ -7,7 +7,7 @@
 namespace weft::gpu {
 namespace {
 
-// All that a unit's kernels depend on, with its values numbered in the order in which they come up.
+// A fingerprint of all that a unit's kernels depend on, with its values numbered in the order in which they come up.
 class UnitKey {
  public:
   UnitKey(const Emitter& out, const Unit& unit, int index) : out_(out) {
@@ -49,7 +49,8 @@ class UnitKey {
                                  out_.varying_axes.empty() ? 0 : std::int64_t{out_.varying_axes[value]},
                                  is_inlined ? std::int64_t{*node.constant->data<std::uint32_t>()} : -1});
     add_list(node.shape());
-    // A kernel may compute positions that count up, and take a small leaf as a uniform.
+    // A kernel's text depends on these too: it may compute an Iota instead of loading it, and take a small leaf as a
+    // uniform.
     words_.insert(words_.end(), {node.is(Prim::Iota), !out_.takes_binding(value)});
     if (node.is(Prim::Constant) && node.dtype() == DType::Int32) key.add(node.constant->fingerprint());
   }

@@ -1,5 +1,5 @@
-// The layers of a model repeat, so a unit that does to other values what an earlier one did gets copies of that one's
-// launches. Writing kernels is otherwise the largest part of planning for a new length.
+// The layers of a model repeat, so a unit that differs from an earlier one only in its values gets copies of the
+// earlier unit's launches. Writing kernels is otherwise the largest part of planning for a new length.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace weft::gpu {
 
-/// A back end's list of launches.
+/// How `emit_units` reaches a back end's launches, whose type it does not know.
 struct LaunchAccess {
   /// False if the unit's kernels depend on more than its own tasks, and its values' types.
   std::function<bool(const Unit&)> may_repeat;

@@ -134,7 +134,7 @@ std::string cast_expression(DType from, DType to, const std::string& x) {
 }
 
 constexpr std::string_view kSharedFunctions[] = {
-    // The formulas of core/sampling.h. A cosine is most accurate around zero.
+    // The formulas of core/sampling.h. The angle is shifted into [-pi, pi), where a GPU's cosine is most accurate.
     R"(random_normal(key: vec4<i32>, i: u32, bound: f32) -> f32 {
   for (var draw: u32 = 0u; ; draw += 2u) {
     let radius: f32 = sqrt(max(0.0f, -2.0f * log(random_uniform(key, i, draw) + 5.9604644775390625e-8f)));

@@ -14,7 +14,7 @@ namespace weft::gpu {
 /// `operands` are names, and `operand_type` is the type of the last.
 std::string scalar_expression(const Operation& op, DType operand_type, std::span<const std::string> operands);
 std::string binary_expression(BinaryOp op, DType dtype, const std::string& a, const std::string& b);
-/// `total` after a Scatter's `update`.
+/// An expression of the variables `total` and `update`: an element's value after one update of a Scatter.
 std::string scatter_expression(ScatterOp op, DType dtype);
 
 /// The declarations of those functions of `library` that `source` needs. Each starts with its name, and calls only

@@ -35,7 +35,7 @@ void emit_fft(Emitter& out, const Task& task) {
   const bool inverse = out.node(task).as<FftAttrs>().inverse;
   const ValueId twiddles = add_twiddles(out, n, inverse);
   ValueId from = task.operands[0].value;
-  // That value holds transforms of length `done`, one after another.
+  // `from` holds transforms of length `done`, one after another.
   for (std::int64_t done = 1; from != kNoValue;) {
     const std::int64_t radix = next_radix(n / done);
     const bool last = done * radix == n;

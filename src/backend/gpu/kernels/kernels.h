@@ -44,7 +44,7 @@ WindowFacts define_window(KernelSource& source, const Window& window, const Shap
 struct Reduction {
   std::int64_t outputs;
   std::int64_t terms;
-  /// Whether neighbours in memory belong to neighbouring outputs, or else to neighbouring terms.
+  /// True if consecutive elements in memory belong to consecutive outputs. False if they are terms of one output.
   bool along_outputs;
   int width;
   DType dtype;
@@ -58,11 +58,11 @@ void define_combine(KernelSource& source, ReduceOp op, DType dtype, const std::s
 void emit_reduction(Emitter& out, const Task& task, const Reduction& reduction);
 /// Finishes a task whose anchor is the sum of `parts` arrays that follow each other in `value`.
 void emit_sum_of_parts(Emitter& out, const Task& task, ValueId value, std::int64_t parts);
-/// `producer`, if given, makes the operand.
+/// `producer`, if given, is the elementwise task that computes the operand, and is fused into the kernel.
 void emit_reduce(Emitter& out, const Task& task, const Task* producer = nullptr);
 void emit_scan(Emitter& out, const Task& task);
 
-/// A unit of kind Rows. A few threads hold a row in their registers, through all of its work.
+/// The code for a unit of kind Rows. `lanes` threads keep one row in their registers through all of the unit's tasks.
 struct FusedRows {
   FusedRows(const Emitter& out, const Unit& unit);
 
@@ -76,7 +76,7 @@ struct FusedRows {
   int width, lanes;
   /// How many times a thread takes `width` elements.
   std::int64_t packs;
-  /// The values that it writes and no other unit reads.
+  /// The values that the unit writes and no other unit reads.
   std::set<ValueId> unstored;
 };
 

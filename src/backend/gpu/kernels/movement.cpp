@@ -23,7 +23,7 @@ void emit_pad(Emitter& out, const Task& task) {
   const PadAttrs& attrs = out.node(task).as<PadAttrs>();
   const Shape& from = out.operand_shape(task, 0);
   const Shape& to = out.node(task).shape();
-  // That of a complex number has two parts.
+  // The fill is one element, or two for a complex number.
   const std::int64_t fill_size = out.operand_shape(task, 1).elements();
   const bool in_vectors = to.rank() > 0 && attrs.step.back() == 1 && (attrs.begin.back() | from.back()) % 4 == 0 &&
                           !out.varies(task.anchor, -1);
@@ -57,7 +57,7 @@ void emit_pad(Emitter& out, const Task& task) {
 void emit_gather(Emitter& out, const Task& task) {
   const Shape& shape = out.node(task).shape();
   const std::int64_t inner = shape.drop_first(3).elements();
-  // Stores of two bytes would be slow, so those are gathered four at a time.
+  // Stores of two bytes would be slow, so single bf16 elements are gathered four at a time.
   const bool along_indices = inner == 1 && shape[2] % 4 == 0 && out[task.writes[0].value].dtype() == DType::BFloat16;
   const int width = width_for(inner);
   KernelSource source(out);

@@ -20,7 +20,7 @@ void define_sort_key(const Emitter& out, KernelSource& source, ValueId values) {
                  : "fn sort_key(i: usize) -> u32 { return u32($values(i)) ^ 0x7fffffffu; }");
 }
 
-// Each element of a short run counts those that come before it, and so finds its place.
+// Each element of a short run finds its place by counting the elements that sort before it.
 ValueId sort_short_runs(Emitter& out, const Task& task, ValueId values, std::int64_t count, std::int64_t length) {
   const ValueId order = out.scratch(count, DType::Int32);
   KernelSource source(out);

@@ -3,7 +3,8 @@
 namespace weft::gpu {
 namespace {
 
-// Declares `first_maximum(pixel, channel)` for an output pixel, which gives taps, or -1 where none is inside.
+// Declares `first_maximum(pixel, channel)` for an output pixel, which gives the tap of the window's first maximum, or
+// -1 if the whole window is padding.
 void define_first_maximum(KernelSource& source, ValueId x, int width) {
   source.set("x", source.reader(x, width)).set_element(DType::Float32, width).set("I", type_name(DType::Int32, width));
   source.add(R"(fn first_maximum(pixel: usize, channel: usize) -> $I {
@@ -100,7 +101,7 @@ void emit_pool_gradient(Emitter& out, const Task& task) {
     define_share(source, window, x, y, facts.padded);
     source.set("add", source.expand("let share: f32 = share_of(reader); $each { total$e += dy$e * share; }"));
   } else if (task.operands[1].dtype == DType::Int32) {
-    // A rewrite has put the image's ArgMax pool in its place.
+    // Operand 1 holds the positions of the maxima instead of the image; see `max_pool_positions`.
     source.set("positions", source.reader(task.operands[1].value, width)).set("I", type_name(DType::Int32, width));
     source.set("add", source.expand(R"(let best: $I = $positions(reader * $channels + i % $channels);
     $each { total$e += select(0.0f, dy$e, best$e == i32(pixel % $x_pixels)); })"));

@@ -7,14 +7,14 @@
 namespace weft::gpu {
 namespace {
 
-// A thread adds at least this many packs before more threads are called in.
+// A reduction is split among workgroups only while each thread keeps at least this many terms.
 constexpr std::int64_t kTermsPerThread = 8;
-// A draw costs more than a launch.
+// The same for WebGL, where the second pass is a draw, which costs more than a launch.
 constexpr std::int64_t kTermsPerFragment = 32;
 // More parts would make the second pass the slow one.
 constexpr std::int64_t kMostReductionSplits = 1024;
-// The threads whose loads the hardware merges.
-constexpr std::int64_t kNeighbours = 32;
+// A warp: the threads whose loads from consecutive addresses the hardware coalesces.
+constexpr std::int64_t kCoalescedThreads = 32;
 
 std::int64_t power_of_two_from(std::int64_t n) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(n)));
@@ -32,17 +32,18 @@ ReductionGrid reduction_grid(const Emitter& out, const Reduction& work) {
   const bool is_general = !out.varying_axes.empty();
   int lanes = 1;
   if (work.along_outputs) {
-    // At least eight threads stand side by side, so that they read whole lines.
+    // Eight consecutive threads take consecutive outputs, if there are that many, so that they read whole cache lines.
     const std::int64_t side = is_general ? 8 : std::min(power_of_two_from(outputs), std::int64_t{8});
-    // Coarse steps let more shapes share a kernel.
+    // The number of lanes is a constant in the kernel. With fewer choices, more shapes share one kernel.
     const int growth = is_general ? threads / 8 : 2;
     while (lanes < threads / side && lanes * (is_general ? 8 : 2) <= terms && outputs * lanes < out.device.busy_threads)
       lanes *= growth;
-  } else if (terms > kNeighbours * kTermsPerThread * 2) {
+  } else if (terms > kCoalescedThreads * kTermsPerThread * 2) {
     lanes = threads;
   } else {
-    const bool is_small = outputs * kNeighbours <= out.device.busy_threads;
-    lanes = static_cast<int>(is_general && is_small ? kNeighbours : std::min(power_of_two_from(terms), kNeighbours));
+    const bool is_small = outputs * kCoalescedThreads <= out.device.busy_threads;
+    lanes = static_cast<int>(is_general && is_small ? kCoalescedThreads
+                                                    : std::min(power_of_two_from(terms), kCoalescedThreads));
     lanes = std::min(lanes, threads);
   }
   const std::int64_t groups = ceil_div(outputs, threads / lanes);

@@ -78,7 +78,7 @@ KernelInfo FusedRows::info() const {
   return info;
 }
 
-// Spare threads go through the last row again, since all must reach the barriers.
+// Threads past the last row compute that row again and store nothing, since every thread must reach the barriers.
 void emit_rows(Emitter& out, const FusedRows& rows) {
   constexpr int kFewestThreads = 128;
   const int threads = std::max(rows.lanes, kFewestThreads);

@@ -39,7 +39,8 @@ WindowFacts define_window(KernelSource& source, const Window& window, const Shap
   source.set("has_reader", has_reader).set_size("x_pixels", x_inner).set_size("y_pixels", y_inner);
   source.set("taps", facts.taps).set("unrolled", facts.taps <= kMostUnrolledTaps ? "" : " 1");
   source.set("over_taps", source.expand("/*unroll$unrolled*/ for (var tap: u32 = 0u; tap < $taps; tap++)"));
-  // A source is a sum of two parts, so that each can be hoisted from the other's loop.
+  // `tap_source` adds a term of the pixel alone to a term of the tap alone, so that the compiler can hoist either out
+  // of a loop.
   source.add(R"(fn tap_source(pixel: usize, tap: usize) -> usize {
   return (pixel / $y_pixels * $x_pixels$corner) + (0u$step);
 }

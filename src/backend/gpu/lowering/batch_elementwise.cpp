@@ -13,7 +13,8 @@ constexpr ValueId kUnread = kNoValue;
 
 void batch_elementwise(Lowering& lowering) {
   Grouper grouper(lowering);
-  // Tasks whose one write is the same value have the same readers, so none of them can depend on another.
+  // A batch holds tasks that each write only a part of one value, or tasks that nothing reads. Either way they have the
+  // same readers, so none of them can depend on another.
   std::map<ValueId, std::vector<std::vector<int>>> batches;
   for (int unit = 0; unit < grouper.size(); ++unit) {
     const Task* task = grouper.free_task(unit);

@@ -67,7 +67,7 @@ void forward_writes(Lowering& lowering) {
     const std::size_t buffers = task.writes.size() + std::count_if(inputs.begin(), inputs.end(), [&](ValueId input) {
                                   return lowering.takes_binding(input);
                                 });
-    // One binding is left for a table of the anchor's.
+    // One binding stays free, since the anchor's kernel may add a table of constants.
     return task.provider == Provider::Generated && task.writes.size() < kMostWrites &&
            buffers + 1 < lowering.device.most_buffers;
   };

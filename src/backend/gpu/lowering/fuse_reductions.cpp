@@ -9,7 +9,7 @@ namespace weft::gpu {
 namespace {
 
 constexpr std::int64_t kMostRowElementsInAThread = 32;
-// Each long row gets one group, so it takes many to fill the device.
+// Each long row gets one workgroup, so fewer rows than this would leave much of the device idle.
 constexpr std::int64_t kFewestLongRows = 64;
 constexpr std::size_t kMostRowTasks = 24;
 // A product's tile must hold whole rows.

@@ -6,7 +6,7 @@
 
 namespace weft::gpu {
 
-/// Merges units without making a cycle. They keep their numbers until `finish`.
+/// Merges units without making a cycle. Units keep their numbers until `finish`.
 class Grouper {
  public:
   explicit Grouper(Lowering& lowering);
@@ -18,9 +18,9 @@ class Grouper {
 
   /// Starts at `seed`, and offers `take` each reader of a member that could run in the same kernel.
   std::vector<int> grow(int seed, const std::function<bool(const Task&)>& take);
-  /// Whether one kernel could bind all that they read and store.
+  /// Whether one kernel could bind all that these units read and store.
   bool fits(const std::vector<int>& members) const;
-  /// `members` are in order, and no path leaves them and comes back.
+  /// Moves the tasks of `members` into `unit`. The members must ascend, and no path may leave them and come back.
   void merge(const std::vector<int>& members, Unit unit);
   /// Puts the units that are left in an order in which they can run.
   void finish();

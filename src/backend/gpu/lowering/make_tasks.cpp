@@ -3,7 +3,9 @@
 namespace weft::gpu {
 namespace {
 
-// A Pad whose fill is a whole array, and not one number, has been given that array's memory for its result.
+// Whether the node only copies operands into parts of its result. Besides a Concat, that is a Pad whose fill is a whole
+// array: it appends to a KV cache, and its result has that array's memory. A plain fill has one element, or two if it
+// is complex.
 bool only_places_operands(const Graph& graph, ValueId id) {
   return graph[id].is(Prim::Concat) || (graph[id].is(Prim::Pad) && graph[graph[id].inputs[1]].type.elements() > 2);
 }

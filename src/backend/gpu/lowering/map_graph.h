@@ -5,8 +5,8 @@
 namespace weft::gpu {
 
 /// Copies `source` into `graph`. `replace(node, id)` sees each node that is no leaf, with its inputs already in
-/// `graph`, and its place in `source`. It returns what it has added in the node's stead, or `kNoValue` to have the node
-/// copied.
+/// `graph`, and its place in `source`. It returns the value that it has added to replace the node, or `kNoValue` to
+/// have the node copied.
 template <class F>
 void map_graph(const Graph& source, Graph& graph, F replace) {
   std::vector<ValueId> renamed;

@@ -117,7 +117,8 @@ class GraphSimplifier {
       const ValueId is_first = compare(CompareOp::Equal, positions, integer(0));
       const float best = attrs.op == ReduceOp::Max ? INFINITY : -INFINITY;
       ordered = select(compare(CompareOp::Equal, x, x), x, select(is_first, scalar(best), scalar(-best)));
-      // Compared anew, so that the first reduction alone reads its operand and need not store it.
+      // This tests x again instead of reading `ordered`. So only the first reduction reads `ordered`, which then need
+      // not be stored.
       otherwise = select(compare(CompareOp::NotEqual, x, x), select(is_first, positions, otherwise), otherwise);
     }
     return reduce(ReduceOp::Min, select(compare(CompareOp::Equal, x, reduce(attrs.op, ordered)), positions, otherwise));
@@ -165,7 +166,8 @@ Graph simplify_graph(Graph graph, const PlanOptions& options) {
     graph.nodes.push_back(std::move(node));
     return graph.size() - 1;
   });
-  // A gradient's own pieces of a normalisation now equal those of the forward pass.
+  // A normalization's gradient computes the same statistics as the decomposed forward pass. Rewriting with no rules
+  // merges those equal nodes.
   if (options.optimize && has_reduction) plan::Rewriter::rewrite(graph, {}, options);
   plan::remove_dead_nodes(graph);
   return graph;

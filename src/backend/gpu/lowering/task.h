@@ -16,15 +16,15 @@ struct DeviceTraits {
   std::int64_t busy_threads = 0;
   /// The most values that one kernel can bind.
   std::size_t most_buffers = SIZE_MAX;
-  /// A leaf of up to this many elements does not count among them.
+  /// A leaf of up to this many elements is passed as a uniform, and does not count towards `most_buffers`.
   std::int64_t uniform_elements = 0;
   /// Whether a constant scalar is one of a kernel's sizes, or else is loaded.
   bool inlines_scalars = false;
-  /// Whether a product's tile can go on into work along its rows.
+  /// Whether a unit of kind Rows may start with a MatMul, and take its rows from the product's tile.
   bool products_start_rows = false;
   /// Whether a unit of kind Rows may have rows that do not fit in the registers.
   bool takes_long_rows = false;
-  /// Whether a thread can write only its own place, as a fragment does. Its groups are then single threads.
+  /// Whether a thread can write only its own element, as in a fragment shader. Its groups are then single threads.
   bool gathers_only = false;
   /// The most steps that the loop of a sum may take in one thread.
   std::int64_t longest_loop = INT32_MAX;
@@ -36,22 +36,24 @@ struct Read {
   IndexMap map;
 };
 
-/// A position goes through `maps` in turn. So a task can write straight into a concatenation or a transpose.
+/// A store of `source` into `value`. The element's position goes through each of `maps` in turn. So a task can write
+/// straight into a concatenation or a transpose.
 struct Write {
   plan::Operand source;
   ValueId value;
   std::vector<IndexMap> maps = {};
 };
 
-/// Who computes an anchor.
+/// What computes a task's anchor: a generated kernel, a library, or the CPU.
 enum class Provider : std::uint8_t { Generated, Cublas, Cudnn, Host };
 
-/// An anchor or none, and the elementwise work at each of `count` positions. Several tasks may write parts of a value.
+/// A step of the schedule: its anchor, which is a primitive such as a MatMul, and the epilogue of elementwise work at
+/// each of `count` positions. A task without an anchor is only elementwise. Several tasks may write parts of a value.
 struct Task {
   ValueId anchor = kNoValue;
   Provider provider = Provider::Generated;
-  /// The anchor's, with strides for its operands' shapes. Only a generated MatMul and what `reads_views` take others
-  /// than dense ones.
+  /// The anchor's operands, with their strides. They are dense unless the anchor is a generated MatMul, or one for
+  /// which `reads_views` holds.
   std::vector<plan::Load> operands;
   std::int64_t count = 0;
   std::vector<Read> reads;

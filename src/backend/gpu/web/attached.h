@@ -8,7 +8,7 @@
 
 namespace weft::gpu {
 
-/// The device must outlive the back end, its plans and their results. One thread uses them all.
+/// The device must outlive the back end, its plans and their results. All of these are used from a single thread.
 class WebBackend : public Backend {
  public:
   explicit WebBackend(WebDevice& device) : pool_(std::make_shared<BufferPool>(device)) {}
@@ -20,7 +20,7 @@ class WebBackend : public Backend {
 
 /// Gives the process its back end, once.
 void attach(std::unique_ptr<WebBackend> backend);
-/// Throws until one of that name is attached. Without a name, any will do.
+/// Throws unless a back end of that name is attached. Without a name, any will do.
 const WebBackend& attached_backend(std::string_view name = {});
 
 }  // namespace weft::gpu

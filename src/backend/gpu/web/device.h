@@ -38,7 +38,7 @@ class WebDevice {
   virtual void create_buffer(BufferId buffer, Extent extent) = 0;
   virtual void destroy_buffer(BufferId buffer) = 0;
   virtual void write(BufferId buffer, const void* data, std::size_t bytes) = 0;
-  /// False if the caller would rather await the bytes.
+  /// Gives false, and reads nothing, if JavaScript is to fetch the bytes asynchronously instead.
   virtual bool read(BufferId buffer, void* data, std::size_t bytes) = 0;
   /// Whether the device has started afresh since the buffer was made. Reading it then fails.
   virtual bool is_lost(BufferId) { return false; }

@@ -87,7 +87,7 @@ constexpr std::string_view kFloatFunctions[] = {
     R"(divide(a: f32, b: f32) -> f32 {
   let rough: f32 = a / b;
   let better: f32 = rough + fma(-rough, b, a) / b;
-  // A driver may simplify that step away, but not a rounding.
+  // A driver may simplify that step away, so an exact whole quotient is also found by rounding.
   let whole: f32 = round(rough);
   return select(select(rough, better, is_finite(better)), whole, whole * b == a);
 })",

@@ -1,4 +1,4 @@
-// Buffers on the device, and the way to and from them.
+// Buffers on the device, with their uploads and downloads.
 #pragma once
 
 #include <map>
@@ -36,7 +36,7 @@ class BufferPool {
 class GpuMemory final : public DeviceMemory, public std::enable_shared_from_this<GpuMemory> {
  public:
   GpuMemory(const std::shared_ptr<BufferPool>& pool, std::size_t bytes, bool holds_bools = false);
-  /// For a plan's own values, which are never read.
+  /// For a plan's intermediate values, which the host never reads.
   GpuMemory(std::shared_ptr<BufferPool> pool, Extent extent);
   GpuMemory(const GpuMemory&) = delete;
   GpuMemory& operator=(const GpuMemory&) = delete;

@@ -9,7 +9,7 @@ std::string complete_shader_text(std::string_view text, std::string_view constan
   constexpr std::string_view kMark = "for_lanes {";
   const std::string shared = functions_called_by(text, shared_functions());
   std::string result = functions_called_by(shared + std::string(text), float_functions()) + shared;
-  // A vector whose index is not a constant may be put into memory.
+  // `for_lanes` is unrolled here, since a driver may spill a vector to memory if its index is not a constant.
   for (std::size_t mark = text.find(kMark); mark != std::string_view::npos; mark = text.find(kMark)) {
     result += text.substr(0, mark);
     text.remove_prefix(mark + kMark.size());

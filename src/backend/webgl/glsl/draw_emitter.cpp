@@ -58,7 +58,8 @@ TextureLayout DrawEmitter::checked_layout(ValueId value, const KernelInfo& user)
   return layout;
 }
 
-// A vector of the numbers has the binding's offset and the layout. For a small leaf, the next has its elements.
+// Each input gets one vector of the uniform `numbers`, with the binding's offset and the texture's layout. A leaf of up
+// to four elements gets a second vector, which holds those elements.
 std::string DrawEmitter::declare_input(KernelSource& source, const Binding& binding, Draw& draw) const {
   const GraphNode& node = (*this)[binding.value];
   const TextureLayout layout = checked_layout(binding.value, draw.info);

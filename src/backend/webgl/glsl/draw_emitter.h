@@ -22,13 +22,14 @@ class DrawEmitter final : public Emitter {
   void set_layout(ValueId value, const TextureLayout& layout) { layouts_.insert_or_assign(value, layout); }
   /// The texels in a line of the image, if a convolution reads the value. Otherwise 0.
   std::int64_t wanted_block(ValueId value) const { return wanted_blocks_[value]; }
-  /// Draws it once.
+  /// A copy of the value in a single layer. It is drawn the first time that it is asked for.
   ValueId plain_copy(ValueId value);
   /// The name of a function `uvec4 (uint at, uint layer)`, which gives the bits of a texel by its place in a layer.
   static std::string texel_reader(KernelSource& source, ValueId value);
 
   void emit_task(const Task& task) override;
-  /// Groups are single threads, and none is spare. Thread t must write the t-th run of each value, and nothing else.
+  /// Each group is a single thread, and exactly `groups` of them run. Thread t must write the t-th run of each value,
+  /// and nothing else.
   void launch(KernelSource& source, KernelInfo info, std::int64_t groups, int threads, std::string_view body) override;
 
  private:

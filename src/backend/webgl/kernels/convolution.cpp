@@ -1,5 +1,5 @@
-// Convolution and its transpose, read straight from the image. Drivers hoist little, so each loop here does only its
-// own axis's share of an address.
+// Convolution and its transpose, read straight from the image. GLSL compilers hoist little out of loops, so the loop
+// over each axis computes only that axis's term of an address.
 #include "backend/webgl/kernels/kernels.h"
 #include "backend/webgl/kernels/tiles.h"
 #include "plan/constants.h"
@@ -25,7 +25,7 @@ int used_lanes(const DrawEmitter& out, const Task& task) {
 
 /// Each pixel of the result gathers through the window. A fragment fetches from several *sources*, which are pixels of
 /// the operand. Usually each of its rows has its own. But if its rows lie below each other in the image, their windows
-/// overlap: the taps of a column are then written out, and share their sources.
+/// overlap: the taps of a column are then unrolled, and share their sources.
 class WindowProduct {
  public:
   WindowProduct(DrawEmitter& out, const Task& task, const ConvShapes& shapes)
@@ -61,12 +61,12 @@ class WindowProduct {
   bool shares_sources(int rows) const {
     const int size = window_.size[0], most_size = is_depthwise_ ? 7 : 3;
     if (axes_ != 2 || skips_ || window_.dilation[0] > 1 || size <= window_.stride[0] || size > most_size) return false;
-    // The rows of a fragment must be in one image, and the spare ones must not cost more than sharing saves.
+    // The rows of a fragment must be in one image, and the rows of padding must not cost more than sharing saves.
     const std::int64_t padded = round_up(to_[1], rows);
     return padded == to_[1] || (to_[0] == 1 && padded * 10 <= to_[1] * (is_depthwise_ ? 20 : 13));
   }
 
-  /// Those that have a position of their own along the axis.
+  /// How many of the sources have a position of their own along the axis.
   int corners(int axis) const { return !shares_ ? tiles_.rows : axis == 0 ? sources_ : 1; }
 
   std::string find_group() {
@@ -99,7 +99,7 @@ image_$j = outer_$j;
   // For each source, an axis of lines gives `lineA_J` and `insideA_J`, which has all bits or none. The last axis gives
   // `texel_J` and `mask_J`.
   std::string open_loop(int axis) {
-    const bool is_written_out = shares_ && axis == 0;
+    const bool is_unrolled = shares_ && axis == 0;
     const int step = period_ > 0 ? window_.stride[axis] : 1;
     source_.set("n", std::to_string(axis)).set("m", std::to_string(axis + 1)).set("p", std::to_string(axis - 1));
     source_.set_size("length", from_[axis + 1]).set_size("size", window_.size[axis]);
@@ -107,11 +107,11 @@ image_$j = outer_$j;
     std::string head = "for (uint t$n = 0u; t$n < $size; t$n++) {\n";
     std::string position =
         "uint at${n}_$j = corner${n}_$j + t$n * $dilation, ok${n}_$j = 0u - uint(at${n}_$j < $length);\n";
-    if (is_written_out) {
+    if (is_unrolled) {
       head = "{ uint t0 = 0u;\n";
       position = "uint at0_$j = corner0_0 + uint($j), ok0_$j = 0u - uint(at0_$j < $length);\n";
     } else if (skips_) {
-      // A crop makes a corner negative.
+      // Negative padding makes a corner negative. `lift` is a multiple of the step that undoes this before the `%`.
       source_.set_size("lift", round_up(std::abs(window_.pad[axis]), step));
       source_.set_size("stride", window_.stride[axis]).set_size("step", step);
       head = "for (uint t$n = (corner${n}_0 + $lift) % $step; t$n < $size; t$n += $step) {\n";
@@ -174,7 +174,7 @@ uint ok${n}_$j = 0u - (uint(at${n}_$j < $length) & uint(at${n}_$j * $stride == s
   const int axes_;
   const int lanes_;
   const bool is_depthwise_;
-  /// Whether only some taps meet each pixel.
+  /// Whether this is the transpose of a strided convolution, in which only some taps reach each pixel.
   const bool skips_;
   const std::int64_t period_;
   const bool shares_;

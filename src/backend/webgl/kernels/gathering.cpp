@@ -21,7 +21,7 @@ void draw_concat(DrawEmitter& out, const Task& task) {
   out.map_elements(source, task, width, "let line: usize = i / $whole;\nvar at: usize = i - line * $whole;\n$choices");
 }
 
-// The shared kernel would take the texels of rows that are only lengthened an element at a time.
+// Pads rows at their ends to whole texels, a texel at a time. The shared kernel would do that an element at a time.
 void draw_pad(DrawEmitter& out, const Task& task) {
   const Shape &from = out.operand_shape(task, 0), &to = out.node(task).shape();
   const PadAttrs plain{Ints::filled(to.size(), 0), Ints::filled(to.size(), 1)};

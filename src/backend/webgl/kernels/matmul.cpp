@@ -10,7 +10,7 @@ void find_matrix(KernelSource& source, std::string_view name, const Shape& opera
   source.set(name, matrix + " * " + source.size(operand[operand.size() - 2]));
 }
 
-// A texel of a has four of the fragment's rows, at one place along the depth.
+// For a transposed left operand, of which a texel holds four of the fragment's rows at one position along the depth.
 void draw_outer_products(DrawEmitter& out, const Task& task, Tiles& tiles) {
   const Shape &a_shape = out.operand_shape(task, 0), &b_shape = out.operand_shape(task, 1);
   const TexelReader a(out, tiles.source, task.operands[0].value, a_shape.back() / 4,

@@ -13,7 +13,7 @@ TexelReader::TexelReader(DrawEmitter& out, KernelSource& source, ValueId value, 
   fetch_ = DrawEmitter::texel_reader(source, value);
   length_ = source.size(run_texels);
   if (!may_have_layers) return;
-  // These are numbers even for a plain value, so that one shader serves both.
+  // These are uniforms even for a value of one layer, so that one shader serves plain and layered values.
   const std::int64_t block = layout.layers > 1 ? layout.block : run_texels;
   block_ = source.size(block);
   if (needs == Needs::WholeRuns) runs_in_a_block_ = source.size(block / run_texels);

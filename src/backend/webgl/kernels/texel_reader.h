@@ -5,11 +5,11 @@
 namespace weft::webgl {
 
 /// How a product reads an operand: as runs of texels, such as rows or an image's lines. It finds a run once, and then
-/// steps along it. All arguments are names, or in brackets.
+/// steps along it. Each string argument is a GLSL name, or an expression in brackets.
 class TexelReader {
  public:
   enum class Needs : std::uint8_t {
-    /// Runs that no block cuts.
+    /// No run crosses from one block of the layout into another.
     WholeRuns,
     /// A block for each run, so that finding one divides nothing.
     OneRunToABlock,
@@ -17,7 +17,7 @@ class TexelReader {
     Plain,
   };
 
-  /// If the value lies otherwise, this first draws a plain copy.
+  /// If the value's layout does not meet `needs`, this first draws a plain copy.
   TexelReader(DrawEmitter& out, KernelSource& source, ValueId value, std::int64_t run_texels, Needs needs);
 
   /// Declares the `uint`s `NAME_start` and `NAME_layer`.

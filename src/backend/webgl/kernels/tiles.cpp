@@ -3,10 +3,10 @@
 namespace weft::webgl {
 namespace {
 
-/// Fewer would not repay the draw that joins the parts.
+/// A sum is split into parts only if there are this many steps and parts, which repay the draw that adds the parts up.
 constexpr std::int64_t kFewestStepsInAPart = 32;
 constexpr std::int64_t kFewestParts = 3;
-/// More would make that draw the slow one.
+/// With more parts, adding them up would be the slower draw.
 constexpr std::int64_t kMostParts = 128;
 /// What it costs to copy a texel, and to draw at all, in steps of one texel's sum.
 constexpr std::int64_t kStepsOfACopy = 3;
@@ -33,7 +33,8 @@ Tiles::Tiles(DrawEmitter& out, const Task& task, const ProductSizes& sizes)
   source.set_element(dtype, 4).set("as", "bitcast<" + type_name(dtype) + ">").set_size("spacing", spacing_);
 }
 
-// A convolution copies an image unless each line is a block. That may cost less than the spare rows that lines take.
+// A convolution that reads the result needs each line of the image to be one block, and otherwise copies it. Rows that
+// are a line apart give that layout, but may need more rows of padding. This picks the cheaper of the two.
 std::int64_t Tiles::choose_spacing() const {
   const std::int64_t line = out_.wanted_block(task_.writes[0].value) * 4;
   if (line == 0 || line % sizes_.columns != 0 || sizes_.batches > 1) return 1;
@@ -69,7 +70,8 @@ std::string Tiles::outer_products(const std::string& right, const std::string& l
   return text;
 }
 
-// A bias is fetched once for all rows. Row 0 comes last, since a store goes to its layer.
+// A bias is fetched once for all rows. Row 0 comes last, since every store goes to `color0` and the other rows are
+// copied from there.
 std::string Tiles::finish(const Task& task) {
   const IndexMap along_columns({task.count / sizes_.columns, sizes_.columns}, {0, 1});
   Registers registers;

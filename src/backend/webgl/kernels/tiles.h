@@ -12,9 +12,9 @@ namespace weft::webgl {
 /// The result is [batches, rows, columns], and the columns fill whole texels.
 struct ProductSizes {
   std::int64_t batches, rows, columns;
-  /// The steps of the sum that several fragments may share, and how often a fragment goes through its share.
+  /// The sum has `depth` steps, which may be split among fragments, for each of a convolution's `taps`.
   std::int64_t depth, taps = 1;
-  /// How many rows apart those of a fragment are. With 0, the result's reader decides.
+  /// The distance between the rows of one fragment. With 0, it is chosen to suit the kernel that reads the result.
   std::int64_t spacing = 0;
 };
 
@@ -24,7 +24,7 @@ class Tiles {
   Tiles(DrawEmitter& out, const Task& task, const ProductSizes& sizes);
 
   KernelSource source;
-  /// Those of a fragment.
+  /// How many rows one fragment computes.
   const int rows;
 
   /// Joins what `part` gives for 0 to `count` - 1, expanded with that number as `$j`.
@@ -47,7 +47,7 @@ class Tiles {
   const Task& task_;
   const ProductSizes sizes_;
   const std::int64_t spacing_;
-  /// Those of one part.
+  /// How many fragments compute one part of the sum.
   const std::int64_t fragments_;
   std::int64_t share_, parts_;
 };

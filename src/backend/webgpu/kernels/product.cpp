@@ -28,7 +28,7 @@ struct Tiling {
     while (slices < kMostSlices && tiles * slices < kEnoughThreads && steps >= 4 * slices) slices *= 2;
     parts = std::max<std::int64_t>(
         1, std::min(kEnoughThreads / (tiles * slices), steps / slices / kStepsWorthADispatch * 2));
-    // Eight neighbouring tiles make whole cache lines, and few rows leave room for more.
+    // A workgroup spans eight tiles across, so that it reads whole cache lines, and more if the product has few rows.
     const auto row_tiles = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(ceil_div(product.rows, tile_rows)));
     const std::int64_t wanted = std::max<std::int64_t>(8, kGroupSize / slices / row_tiles);
     while (across < wanted && across < column_tiles) across *= 2;
@@ -94,7 +94,7 @@ class Block {
     add_factor(shader, name_, factor, depth, vectors_ == Factor::Vectors::None ? 1 : 4);
   }
 
-  /// Lines past the last repeat it.
+  /// The statements that load the block. A line past the last of `count` reads that last line instead.
   std::string loads(std::string_view first, std::int64_t count) const {
     const int line_step = vectors_ == Factor::Vectors::AcrossLines ? 4 : 1;
     const int depth_step = vectors_ == Factor::Vectors::AlongDepth ? 4 : 1;
@@ -160,7 +160,8 @@ void add_emit(Shader& shader, const Product& product, ValueId partials) {
 })");
 }
 
-// The slices add up one row at a time. Room for a whole tile would have to be zeroed by every workgroup.
+// The slices add up one row at a time. WebGPU zeroes workgroup memory for every workgroup, which would cost more with
+// room for a whole tile.
 std::string emit_tile(Shader& shader, const Tiling& tiling) {
   if (tiling.slices > 1) {
     shader.set("group_size", kGroupSize).add(R"(var<workgroup> shares: array<$S, $group_size>;

@@ -16,14 +16,14 @@ struct Factor {
   Vectors vectors;
   /// Whether `locate` may give OUTSIDE, which stands for a zero.
   bool has_gaps = false;
-  /// If set, `fn NAME(offset)` and `fn four_NAME(offset)` give the elements, which `value` does not hold as they are.
+  /// If set, `fn NAME(offset)` and `fn four_NAME(offset)` decode the elements, as for quantized weights.
   std::string reader = {};
 };
 
 struct Product {
   std::int64_t batches, rows, columns, depth;
   Factor left, right;
-  /// Of the result.
+  /// The result's strides.
   std::int64_t batch_stride, row_stride;
 };
 

@@ -10,9 +10,10 @@ constexpr std::int64_t kMostGroupsPerAxis = 65535;
 // Declares one binding's accessors, and the buffer if it is the first to use that.
 void declare_binding(KernelSource& source, std::size_t number, bool is_uniform, Dispatch& dispatch) {
   const Binding& binding = source.bindings()[number];
-  // Packed codes are read as plain words, which is what a flag is.
+  // Quantized codes are read as u32 words. That is the type of a stored bool, so they are declared as bools.
   const DType stored = is_extended(binding.storage) ? DType::Bool : binding.storage;
-  // To store one element of a vector may write all four.
+  // In WGSL a store to one component of a vector may write all four, and so race with other threads. A buffer that gets
+  // scalar stores is therefore declared as scalars.
   bool has_vectors = false, stores_scalars = false;
   for (const Binding& other : source.bindings()) {
     has_vectors |= other.value == binding.value && other.vector;

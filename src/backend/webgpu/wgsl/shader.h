@@ -40,7 +40,8 @@ class Shader : public KernelSource {
   explicit Shader(const Kernel& kernel) : KernelSource(kernel.out), kernel_(kernel) {}
   const Kernel& kernel() const { return kernel_; }
 
-  /// `body` sees `group`, `local` and `thread`, and may be run by spare groups.
+  /// `body` sees `group`, `local` and `thread`, and must check its bounds, since the number of groups may be rounded
+  /// up.
   void dispatch(std::int64_t groups, std::string_view body) {
     kernel_.out.launch(*this, kernel_.task.info, groups, kGroupSize, expand(body));
   }
