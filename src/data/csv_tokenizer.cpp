@@ -5,6 +5,11 @@
 #include <utility>
 
 namespace weft::data {
+namespace {
+
+constexpr std::string_view kFiller = "_";
+
+}  // namespace
 
 CsvTokenizer::CsvTokenizer(char delimiter, std::vector<std::string>* cells) : cells_(cells) {
   csv_init(&parser_, 0);
@@ -17,10 +22,11 @@ bool CsvTokenizer::add_line(std::string_view line) {
     if (parser_.quoted == 0) {
       used += parse(line.substr(used, 1), 0);
     } else {
+      // What follows the closing quote is read as an unquoted cell, which a filler begins, and joined to this one.
       csv_fini(&parser_, on_cell, nullptr, this);
-      const std::string_view before = line.substr(0, used);
-      if (cells_ != nullptr && !failure_) cells_->back() += before.substr(before.find_last_not_of(" \t") + 1);
+      parse(kFiller, 0);
       continues_cell_ = true;
+      used = line.substr(0, used).find_last_not_of(" \t") + 1;
     }
     line.remove_prefix(used);
   }
@@ -45,7 +51,12 @@ void CsvTokenizer::on_cell(void* text, std::size_t size, void* context) {
   const bool continues = std::exchange(self.continues_cell_, false);
   if (self.cells_ == nullptr || self.failure_) return;
   try {
-    (continues ? self.cells_->back() : self.cells_->emplace_back()).append(static_cast<const char*>(text), size);
+    const std::string_view cell(static_cast<const char*>(text), size);
+    if (continues) {
+      self.cells_->back() += cell.substr(kFiller.size());
+    } else {
+      self.cells_->emplace_back(cell);
+    }
   } catch (...) {
     self.failure_ = std::current_exception();
   }

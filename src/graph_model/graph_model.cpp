@@ -209,7 +209,7 @@ class GraphModel::Impl {
         if (tf::parse_output_name(input.node).node == node->name) missing.back() = input.key;
       }
     }
-    if (!missing.empty()) fail("the outputs need inputs that are missing: {}", tf::join(missing));
+    if (!missing.empty()) fail("the outputs need inputs that are missing: {}", join(missing));
   }
 
   std::shared_ptr<const Entry> make_entry(const std::vector<std::string>& input_names,
@@ -289,7 +289,7 @@ Tensors GraphModel::predict(const Tensors& inputs) const {
   if (inputs.size() != entries.size()) {
     std::vector<std::string> keys;
     for (const tf::SignatureEntry& entry : entries) keys.push_back(entry.key);
-    fail("the model takes {} inputs ({}), and got {}", entries.size(), tf::join(keys), inputs.size());
+    fail("the model takes {} inputs ({}), and got {}", entries.size(), join(keys), inputs.size());
   }
   NamedTensors named;
   for (const Tensor& input : inputs) named.push_back({entries[named.size()].key, input});

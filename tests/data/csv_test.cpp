@@ -118,5 +118,12 @@ TEST(Csv, KeepsText) {
             (std::vector<std::string>{"1", "say \"hi\",\nthen go", "2", "5\" nail"}));
 }
 
+TEST(Csv, TextAfterAClosingQuoteStaysInItsRow) {
+  const test::TempDir folder;
+  const std::string path = folder.write("names.csv", "name,age\n\"Big\" Joe,3\n\"a\" \",4\n\"Ann\",5\n");
+  EXPECT_EQ(csv_rows(path).batch(3).to_vector()[0][0].to_vector<std::string>(),
+            (std::vector<std::string>{"Big Joe", "3", "a \"", "4", "Ann", "5"}));
+}
+
 }  // namespace
 }  // namespace weft::data

@@ -146,6 +146,21 @@ TEST(Url, LosesItsSecretsInText) {
   }
 }
 
+TEST(Url, HasOneOriginInAnySpelling) {
+  for (const char* url : {"https://host", "HTTPS://Host:443/a", "https://me:hush@host/a?b", "https://host#@other"}) {
+    EXPECT_EQ(io::origin_of(url), "https://host") << url;
+  }
+  EXPECT_EQ(io::origin_of("http://[::1]:8/a"), "http://[::1]:8");
+  EXPECT_TRUE(throws([] { io::origin_of("http://me:hu/sh@host/a"); }, "http://host/a: this is not a valid URL"));
+}
+
+TEST(Url, ASiblingKeepsTheQuery) {
+  EXPECT_EQ(io::sibling("http://host/m/model.json?v=1", "a b:1.bin"), "http://host/m/a%20b:1.bin?v=1");
+  EXPECT_EQ(io::sibling("http://host/m/model.json?v=1", "w.bin?v=2"), "http://host/m/w.bin?v=2");
+  EXPECT_EQ(io::sibling("http://host", "w.bin"), "http://host/w.bin");
+  EXPECT_EQ(io::sibling("http://host/m/model.json", ""), "http://host/m/");
+}
+
 TEST(Url, APageOnTfHubStandsForItsModelFile) {
   for (const std::string end : {"", "/", "/model.json", "/model.json?tfjs-format=file"}) {
     EXPECT_EQ(io::hub_model_url("https://tfhub.dev/a/1" + end), "https://tfhub.dev/a/1/model.json?tfjs-format=file");

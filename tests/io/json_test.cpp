@@ -23,6 +23,8 @@ TEST(Json, ReadsFilesAsEditorsSaveThem) {
   std::string utf16 = "\xFF\xFE";
   for (const char c : clean.dump()) utf16 += {c, '\0'};
   EXPECT_EQ(Json::parse(utf16), clean);
+  EXPECT_EQ(Json::parse(utf16.substr(2)), clean);
+  EXPECT_TRUE(throws([&] { Json::parse(utf16 + std::string(2, '\0') + utf16); }, "UTF-16 that is damaged"));
 }
 
 TEST(Json, ReadsNumbersAsPythonWritesThem) {
