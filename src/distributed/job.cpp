@@ -21,8 +21,9 @@ class OneRank final : public Transport {
   BufferPtr broadcast(const BufferPtr& values, int) override { return values; }
 };
 
-/// What each rank says before it does anything with the others. All learn the largest of each field.
-struct RollCall {
+/// What the ranks exchange before each collective, by an all-reduce that takes the maximum of each field. The maximum
+/// of the inverted fingerprints gives their minimum, so one exchange shows whether all are equal.
+struct Handshake {
   /// One more than the number of a rank that is ending.
   std::int32_t leaving = 0;
   std::int32_t fingerprint = 0;
@@ -30,20 +31,20 @@ struct RollCall {
   std::int32_t value = 0;
 };
 
-RollCall call_roll(Transport& transport, RollCall call) {
-  const Transfer answer = transport.start_all_reduce(Buffer::copy_of(&call, sizeof call), DType::Int32, Reduction::Max);
-  return *answer()->data<RollCall>();
+Handshake shake_hands(Transport& transport, Handshake own) {
+  const Transfer answer = transport.start_all_reduce(Buffer::copy_of(&own, sizeof own), DType::Int32, Reduction::Max);
+  return *answer()->data<Handshake>();
 }
 
 constinit bool some_rank_has_left = false;
 constinit MpiTransport* joined = nullptr;
 
-/// A rank that fails ends without a word to MPI, which makes mpirun stop the others.
+/// A rank that fails exits without MPI_Finalize, which makes mpirun stop the others.
 void leave_job(int exit_status) noexcept {
   MpiTransport& mpi = *joined;
   if (exit_status != 0 || !mpi.is_usable()) return;
   try {
-    if (!some_rank_has_left) call_roll(mpi, {.leaving = rank() + 1});
+    if (!some_rank_has_left) shake_hands(mpi, {.leaving = rank() + 1});
     mpi.close();
   } catch (const Error&) {
     return;  // The others are gone already.
@@ -55,7 +56,7 @@ void share_cores() {
   Flags settings = flags();
   if (settings.threads != 0) return;
   settings.threads =
-      std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / local_size(), 1, thread_count());
+      std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / launch().local_size, 1, thread_count());
   set_flags(settings);
 }
 
@@ -73,13 +74,13 @@ Transport& join_job() {
   return *joined;
 }
 
-std::int32_t checked_roll_call(std::string_view action, std::string_view detail, std::int32_t value) {
+std::int32_t checked_handshake(std::string_view action, std::string_view detail, std::int32_t value) {
   if (size() == 1) return value;
   const Check check{action};
   check(!some_rank_has_left, "a rank has left the job");
   const std::hash<std::string_view> hash;
   const auto fingerprint = static_cast<std::int32_t>(hash(action) * 31 + hash(detail));
-  const RollCall all = call_roll(host_transport(), {0, fingerprint, ~fingerprint, value});
+  const Handshake all = shake_hands(host_transport(), {0, fingerprint, ~fingerprint, value});
   some_rank_has_left = all.leaving > 0;
   check(!some_rank_has_left, "rank {} has ended, but rank {} still has work for all ranks", all.leaving - 1, rank());
   check(all.fingerprint == ~all.inverted_fingerprint,
@@ -90,11 +91,6 @@ std::int32_t checked_roll_call(std::string_view action, std::string_view detail,
 
 }  // namespace
 
-int rank() { return launch().rank; }
-int size() { return launch().size; }
-int local_rank() { return launch().local_rank; }
-int local_size() { return launch().local_size; }
-
 Transport& host_transport() {
   static Transport& transport = join_job();
   return transport;
@@ -104,14 +100,14 @@ Transport& tensor_transport() {
   if (size() == 1 || backend() != "cuda") return host_transport();
   // NCCL wants a GPU for each rank. Where it cannot be used, the tensors go through host memory.
   static Transport& transport =
-      largest_of_all("starting NCCL", !nccl_is_usable()) == 0 ? open_nccl() : host_transport();
+      largest_of_all("starting NCCL", !nccl_is_usable()) == 0 ? open_nccl(host_transport()) : host_transport();
   return transport;
 }
 
-void require_agreement(std::string_view action, std::string_view detail) { checked_roll_call(action, detail, 0); }
+void require_agreement(std::string_view action, std::string_view detail) { checked_handshake(action, detail, 0); }
 
 std::int32_t largest_of_all(std::string_view action, std::int32_t value) {
-  return checked_roll_call(action, {}, value);
+  return checked_handshake(action, {}, value);
 }
 
 std::string broadcast_bytes(std::string_view bytes) {

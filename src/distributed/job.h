@@ -9,10 +9,6 @@
 
 namespace weft::distributed {
 
-/// This process among those on its machine.
-int local_rank();
-int local_size();
-
 /// The transport for host memory, and the one for the tensors of the back end in use.
 Transport& host_transport();
 Transport& tensor_transport();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "weft/distributed.h"
+
 namespace weft::distributed {
 namespace {
 
@@ -31,7 +33,8 @@ int launcher_setting(const char* name, int fallback) {
   return text == nullptr ? fallback : static_cast<int>(std::strtol(text, nullptr, 10));
 }
 
-/// A batch script has its job's count of tasks too, although it runs once. It is in no step.
+/// Slurm sets SLURM_NTASKS for a batch script too, although that runs only once. Unlike srun's tasks, the script is in
+/// no job step.
 bool is_slurm_script() {
   constexpr long long kFirstSpecialStep = 0xFFFFFFF0;
   const char* const step = std::getenv("SLURM_STEP_ID");
@@ -60,5 +63,8 @@ const Launch& launch() {
   static const Launch found = read_launch();
   return found;
 }
+
+int rank() { return launch().rank; }
+int size() { return launch().size; }
 
 }  // namespace weft::distributed

@@ -13,7 +13,6 @@
 #include <mutex>
 #include <thread>
 
-#include "core/check.h"
 #include "platform/shared_library.h"
 
 namespace weft::distributed {
@@ -50,8 +49,8 @@ struct OpenMpi {
   MPI_Op min = library.find<MPI_Op>("ompi_mpi_op_min");
 };
 
-/// MPI only moves data while some thread is inside it. So a helper looks in now and then while the caller computes.
-/// It sleeps in between, because a rank that is bound to one core shares that core with it.
+/// MPI only moves data while some thread is inside an MPI call, so a progress thread polls while the caller computes.
+/// That thread sleeps between polls, because a rank that is bound to one core shares the core with it.
 class OpenMpiTransport final : public MpiTransport {
  public:
   OpenMpiTransport() {

@@ -9,8 +9,7 @@
 #include <cstring>
 
 #include "backend/cuda/device_access.h"
-#include "core/check.h"
-#include "distributed/job.h"
+#include "distributed/launcher.h"
 #include "platform/shared_library.h"
 
 namespace weft::distributed {
@@ -38,11 +37,11 @@ struct Nccl {
 /// Transfers run on a stream of their own, beside the back end's. The host never waits: events order the two streams.
 class NcclTransport final : public Transport {
  public:
-  NcclTransport() {
+  explicit NcclTransport(Transport& host) {
     cuda::current_stream();  // NCCL takes the GPU whose context is current.
     ncclUniqueId id{};
     if (rank() == 0) check(api_.ncclGetUniqueId(&id));
-    std::memcpy(&id, broadcast_bytes({reinterpret_cast<const char*>(&id), sizeof id}).data(), sizeof id);
+    std::memcpy(&id, host.broadcast(Buffer::copy_of(&id, sizeof id), 0)->data(), sizeof id);
     check(api_.ncclCommInitRank(&ranks_, size(), id, rank()));
     check(api_.cuStreamCreate(&transfers_, CU_STREAM_NON_BLOCKING));
   }
@@ -105,7 +104,7 @@ class NcclTransport final : public Transport {
 };
 
 // A program chooses its back end long before it trains, so each rank claims its GPU as the program starts.
-[[maybe_unused]] const bool kClaimedDevice = size() > 1 && (cuda::prefer_device(local_rank()), true);
+[[maybe_unused]] const bool kClaimedDevice = size() > 1 && (cuda::prefer_device(launch().local_rank), true);
 
 }  // namespace
 
@@ -113,13 +112,13 @@ bool nccl_is_usable() {
   try {
     cuda::current_stream();
     int devices = 0;
-    return Nccl().cuDeviceGetCount(&devices) == CUDA_SUCCESS && devices >= local_size();
+    return Nccl().cuDeviceGetCount(&devices) == CUDA_SUCCESS && devices >= launch().local_size;
   } catch (const Error&) {
     return false;
   }
 }
 
-Transport& open_nccl() { return *new NcclTransport(); }
+Transport& open_nccl(Transport& host) { return *new NcclTransport(host); }
 
 }  // namespace weft::distributed
 
@@ -127,6 +126,6 @@ Transport& open_nccl() { return *new NcclTransport(); }
 
 bool weft::distributed::nccl_is_usable() { return false; }
 
-weft::distributed::Transport& weft::distributed::open_nccl() { fail("weft was built without NCCL's header"); }
+weft::distributed::Transport& weft::distributed::open_nccl(Transport&) { fail("weft was built without NCCL's header"); }
 
 #endif

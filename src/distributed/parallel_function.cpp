@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "distributed/stages.h"
+#include "distributed/partition.h"
 #include "engine/adaptive_plan.h"
 #include "engine/backends.h"
 #include "engine/plan_cache.h"
@@ -18,8 +18,9 @@
 namespace weft::distributed {
 namespace {
 
-/// Takes the AllReduce nodes out of the graph, and rewrites what is left as a whole. Stages that were only rewritten
-/// one by one would compute again what an earlier stage has, such as a pool's result in the backward pass.
+/// Takes the AllReduce nodes out of the graph, and rewrites what is left as a whole. Partitions that were only
+/// rewritten one by one would compute again what an earlier partition has, such as a pool's result in the backward
+/// pass.
 std::vector<Cut> cut_and_optimize(Graph& graph) {
   const std::size_t inputs = graph.inputs.size();
   const std::size_t outputs = graph.outputs.size();
@@ -46,18 +47,18 @@ std::vector<Cut> cut_and_optimize(Graph& graph) {
 }  // namespace
 
 /// The function for one set of argument types.
-class StagedPlan final : public CacheEntry {
+class PartitionedPlan final : public CacheEntry {
  public:
-  explicit StagedPlan(TracedGraph traced)
+  explicit PartitionedPlan(TracedGraph traced)
       : traced_(std::move(traced)),
         cuts_(cut_and_optimize(traced_.graph)),
-        stages_(split_into_stages(traced_.graph, cuts_)) {
+        partitions_(partition_graph(traced_.graph, cuts_)) {
     const std::vector<bool> frozen = find_frozen_weights();
-    for (Stage& stage : stages_) {
+    for (Partition& partition : partitions_) {
       AdaptivePlan::Policy policy{.optimize_at_once = true};
-      for (const ValueId id : stage.inputs) policy.weights.push_back(frozen[id]);
+      for (const ValueId id : partition.inputs) policy.weights.push_back(frozen[id]);
       policy.steady = policy.weights;
-      plans_.emplace_back(std::move(stage.graph), settings(), std::move(policy));
+      plans_.emplace_back(std::move(partition.graph), settings(), std::move(policy));
     }
   }
 
@@ -68,21 +69,21 @@ class StagedPlan final : public CacheEntry {
     for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
       values[graph.inputs[i]] = buffer_of(operand_for(traced_.sources[i], arguments));
     }
-    std::unordered_map<ValueId, Transfer> travelling;
+    std::unordered_map<ValueId, Transfer> in_flight;
     std::vector<BufferPtr> outputs;
-    for (std::size_t i = 0; i < stages_.size(); ++i) {
-      const Stage& stage = stages_[i];
+    for (std::size_t i = 0; i < partitions_.size(); ++i) {
+      const Partition& partition = partitions_[i];
       std::vector<BufferPtr> inputs;
-      for (const ValueId id : stage.inputs) {
-        if (values[id] == nullptr) values[id] = travelling.at(id)();
+      for (const ValueId id : partition.inputs) {
+        if (values[id] == nullptr) values[id] = in_flight.at(id)();
         inputs.push_back(values[id]);
       }
-      outputs.assign(stage.outputs.size(), nullptr);
+      outputs.assign(partition.outputs.size(), nullptr);
       plans_[i].run(inputs, outputs);
-      for (const ValueId id : stage.last_reads) values[id] = nullptr;
+      for (const ValueId id : partition.last_reads) values[id] = nullptr;
       if (i == cuts_.size()) break;
-      travelling[cuts_[i].received] = transport.start_all_reduce(outputs[0], DType::Float32, Reduction::Sum);
-      for (std::size_t j = 1; j < outputs.size(); ++j) values[stage.outputs[j]] = outputs[j];
+      in_flight[cuts_[i].received] = transport.start_all_reduce(outputs[0], DType::Float32, Reduction::Sum);
+      for (std::size_t j = 1; j < outputs.size(); ++j) values[partition.outputs[j]] = outputs[j];
     }
     return deliver(outputs);
   }
@@ -102,7 +103,8 @@ class StagedPlan final : public CacheEntry {
     return source.kind == TraceSource::RandomKey ? draw_random_key() : VariableState::of(source.variable).load();
   }
 
-  /// For each value, whether it is a weight that the function only reads. A scalar is a setting, and meant to change.
+  /// For each value, whether it is a weight that the function only reads. A scalar does not count: it is likely to be
+  /// a setting that changes between calls, such as a learning rate.
   std::vector<bool> find_frozen_weights() const {
     std::vector<bool> frozen(traced_.graph.nodes.size());
     for (std::size_t i = 0; i < traced_.sources.size(); ++i) {
@@ -126,35 +128,35 @@ class StagedPlan final : public CacheEntry {
 
   TracedGraph traced_;
   const std::vector<Cut> cuts_;
-  std::vector<Stage> stages_;
+  std::vector<Partition> partitions_;
   std::deque<AdaptivePlan> plans_;
 };
 
 namespace {
 
-std::shared_ptr<StagedPlan> trace_stages(const ParallelFunction::Body& body, const Tensors& arguments) {
+std::shared_ptr<PartitionedPlan> trace_partitions(const ParallelFunction::Body& body, const Tensors& arguments) {
   const PauseListeners unseen;
   Trace trace(Trace::Stages::Inline);
   Tensors placeholders;
   for (std::size_t i = 0; i < arguments.size(); ++i) placeholders.push_back(trace.argument(i, arguments[i]));
   RankSums sums;
   TracedGraph traced = trace.finish(body(placeholders, sums));
-  return std::make_shared<StagedPlan>(std::move(traced));
+  return std::make_shared<PartitionedPlan>(std::move(traced));
 }
 
 }  // namespace
 
 struct ParallelFunction::Traces {
   Body body;
-  PlanCache<StagedPlan> plans = {};
+  PlanCache<PartitionedPlan> plans = {};
 };
 
 ParallelFunction::ParallelFunction(Body body) : traces_(new Traces{std::move(body)}) {}
 
 Tensors ParallelFunction::operator()(const Tensors& inputs, Transport& transport) const {
   const PlanKey key = key_of_call(inputs);
-  std::shared_ptr<StagedPlan> plan = traces_->plans.find(key);
-  if (plan == nullptr) plan = traces_->plans.insert(key, trace_stages(traces_->body, inputs));
+  std::shared_ptr<PartitionedPlan> plan = traces_->plans.find(key);
+  if (plan == nullptr) plan = traces_->plans.insert(key, trace_partitions(traces_->body, inputs));
   return plan->run(inputs, transport);
 }
 

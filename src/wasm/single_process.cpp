@@ -1,6 +1,6 @@
 // JavaScript trains in one process, so src/distributed is left out.
 #include "core/check.h"
-#include "distributed/parallel_function.h"
+#include "distributed/rank_sums.h"
 #include "weft/distributed.h"
 
 namespace weft::distributed {

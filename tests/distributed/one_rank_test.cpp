@@ -1,6 +1,7 @@
 // What one process can show without mpirun.
 #include <algorithm>
 
+#include "distributed/job.h"
 #include "distributed/nccl_transport.h"
 #include "distributed/parallel_function.h"
 #include "engine/record.h"
@@ -104,7 +105,7 @@ TEST(Nccl, CarriesGpuTensors) {
   if (!distributed::nccl_is_usable()) GTEST_SKIP() << "there is no GPU, or no NCCL";
   const KeepSettings keep;
   set_backend("cuda");
-  distributed::Transport& nccl = distributed::open_nccl();
+  distributed::Transport& nccl = distributed::open_nccl(distributed::host_transport());
   const auto ranks = static_cast<float>(distributed::size());
 
   const Tensor x = random_tensor({5, 256}, 4);

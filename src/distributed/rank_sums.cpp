@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/check.h"
-#include "distributed/parallel_function.h"
+#include "distributed/rank_sums.h"
 #include "engine/record.h"
 #include "weft/ops/shape.h"
 

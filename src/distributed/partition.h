@@ -8,12 +8,12 @@
 
 namespace weft::distributed {
 
-struct Stage {
+struct Partition {
   Graph graph;
   /// For each input and output of `graph`, the value of the whole graph that it stands for.
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  /// The values that no later stage reads.
+  /// The values that no later partition reads.
   std::vector<ValueId> last_reads;
 };
 
@@ -23,8 +23,8 @@ struct Cut {
   ValueId received;
 };
 
-/// Stage i computes what is still missing of `cuts[i].sent`, which is its first output. One more stage gives the
-/// outputs of the whole graph.
-std::vector<Stage> split_into_stages(const Graph& graph, std::span<const Cut> cuts);
+/// Partition i computes what is still missing of `cuts[i].sent`, which is its first output. One more partition gives
+/// the outputs of the whole graph.
+std::vector<Partition> partition_graph(const Graph& graph, std::span<const Cut> cuts);
 
 }  // namespace weft::distributed
