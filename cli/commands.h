@@ -61,10 +61,10 @@ struct DataSources {
 
   std::string csv;
   std::vector<std::string> labels;
-  TableOptions table;
+  TableFlags table;
 
   std::string images;
-  PictureOptions picture;
+  PictureFlags picture;
 
   std::optional<double> validation_split;
   std::vector<std::string> validation_x;

@@ -31,7 +31,7 @@ void warn(std::string_view message) {
   std::fprintf(stderr, "weft: warning: %s\n", printable(message).c_str());
 }
 
-void print_table(const Table& rows, std::string_view alignment, std::string_view indent) {
+void print_table(const TextTable& rows, std::string_view alignment, std::string_view indent) {
   std::vector<std::size_t> widths(alignment.size());
   for (const auto& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], character_count(row[i]));

@@ -46,9 +46,9 @@ void print_line(fmt::format_string<Args...> message, Args&&... args) {
   print_text(fmt::vformat(message, fmt::make_format_args(args...)) + "\n");
 }
 
-using Table = std::vector<std::vector<std::string>>;
+using TextTable = std::vector<std::vector<std::string>>;
 /// `alignment` has an 'l' or an 'r' for each column.
-void print_table(const Table& rows, std::string_view alignment, std::string_view indent = "  ");
+void print_table(const TextTable& rows, std::string_view alignment, std::string_view indent = "  ");
 
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
 /// The first dozen, between commas.

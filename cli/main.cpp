@@ -2,8 +2,8 @@
 #include <exception>
 #include <new>
 
-#include "cli/command_line.h"
 #include "cli/console.h"
+#include "cli/parser/command_line.h"
 #include "core/secrets.h"
 #include "platform/terminal.h"
 #include "weft/distributed.h"

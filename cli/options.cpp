@@ -51,14 +51,14 @@ io::LoadOptions ModelOptions::load_options() const {
   return options;
 }
 
-std::optional<Shape> PictureOptions::size() const {
+std::optional<Shape> PictureFlags::size() const {
   if (resize.empty()) return std::nullopt;
   const Shape sizes = parse_sizes(resize, "--resize");
   if (sizes.rank() > 2) fail_usage("--resize takes WIDTHxHEIGHT, got '{}'", resize);
   return Shape{sizes.back(), sizes[0]};
 }
 
-float PictureOptions::scale_value() const {
+float PictureFlags::scale_value() const {
   if (scale.empty()) return 1;
   const std::string_view text = scale;
   const std::size_t slash = text.find('/');
@@ -70,7 +70,7 @@ float PictureOptions::scale_value() const {
   return *numerator / *denominator;
 }
 
-void PictureOptions::check() const {
+void PictureFlags::check() const {
   size();
   scale_value();
 }

@@ -32,7 +32,7 @@ struct ModelOptions {
 };
 
 /// How a picture becomes a tensor.
-struct PictureOptions {
+struct PictureFlags {
   /// "WIDTHxHEIGHT".
   std::string resize;
   bool crop = false;
@@ -50,7 +50,7 @@ struct PictureOptions {
 };
 
 /// How a CSV file becomes a tensor.
-struct TableOptions {
+struct TableFlags {
   std::vector<std::string> features;
   std::vector<std::string> ignored;
   /// Columns whose numbers are categories.
@@ -69,8 +69,8 @@ struct CallArguments {
   /// Each is "NAME=SIZES" or "SIZES", for an input that is made up.
   std::vector<std::string> shapes;
   std::vector<std::string> outputs;
-  PictureOptions picture;
-  TableOptions table;
+  PictureFlags picture;
+  TableFlags table;
 };
 
 /// What replaces parts of a model's training config.

@@ -61,6 +61,11 @@ if git grep -n -E '#include "' -- cli | grep -v -E "#include \"(cli|weft|$shared
   echo "cli must not include the headers above" >&2
   status=1
 fi
+# Its own folders also use only those before them.
+cli_folders=(model table run train commands parser)
+for index in "${!cli_folders[@]}"; do
+  for other in "${cli_folders[@]:index+1}"; do forbid "cli/${cli_folders[index]}" "cli/$other"; done
+done
 for folder in src/*/ src/backend/*/; do
   name=${folder#src/}
   if [[ $name != backend/ && " ${layers[*]} " != *" ${name%/} "* ]]; then

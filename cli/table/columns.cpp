@@ -17,7 +17,7 @@ ColumnNames without_columns(ColumnNames columns, const ColumnNames& unwanted) {
   return columns;
 }
 
-data::CsvOptions csv_options(const TableOptions& flags, const ColumnNames& labels) {
+data::CsvOptions csv_options(const TableFlags& flags, const ColumnNames& labels) {
   return {.labels = labels,
           .features = flags.features,
           .has_header = !flags.no_header,
@@ -26,7 +26,7 @@ data::CsvOptions csv_options(const TableOptions& flags, const ColumnNames& label
           .missing_value = flags.missing_value};
 }
 
-ColumnNames offered_columns(const std::string& file, const TableOptions& flags, const ColumnNames& labels) {
+ColumnNames offered_columns(const std::string& file, const TableFlags& flags, const ColumnNames& labels) {
   const ColumnNames all = without_columns(data::csv_columns(file, csv_options(flags, labels)), {""});
   for (const ColumnNames& named : {labels, flags.ignored, flags.categorical}) {
     const ColumnNames absent = without_columns(named, all);
@@ -43,7 +43,7 @@ ColumnNames offered_columns(const std::string& file, const TableOptions& flags, 
 
 /// Where this file has no header, or that which the model learnt from had none, the order is all there is to go by.
 ColumnNames learnt_among(const ColumnNames& columns, const ColumnNames& known, const std::string& file,
-                         const TableOptions& flags) {
+                         const TableFlags& flags) {
   const ColumnNames missing = without_columns(known, columns);
   if (missing.empty()) return known;
   const bool were_named = std::any_of(known.begin(), known.end(), [](const std::string& name) {
@@ -56,13 +56,13 @@ ColumnNames learnt_among(const ColumnNames& columns, const ColumnNames& known, c
   return columns;
 }
 
-Binding split_as_learnt(const ColumnNames& columns, const std::vector<TensorInfo>& inputs, const DataNames& known,
-                        const std::string& file) {
+ColumnBinding split_as_learnt(const ColumnNames& columns, const std::vector<TensorInfo>& inputs,
+                              const DataSchema& known, const std::string& file) {
   if (columns.size() != known.features.size()) {
     fail_data("{} gives {} columns ({}), but the model learnt from {} ({}). Choose with --ignore or --feature", file,
               columns.size(), brief_list(columns), known.features.size(), brief_list(known.features));
   }
-  Binding binding;
+  ColumnBinding binding;
   auto next = columns.begin();
   for (const auto& [name, count] : known.inputs) {
     binding.push_back({inputs.at(binding.size()), {next, next + count}});
@@ -113,8 +113,8 @@ std::int64_t sample_width(const TensorInfo& input) {
   return input.shape->drop_first(1).elements();
 }
 
-Binding bind_columns(const std::string& file, const TableOptions& flags, const ColumnNames& labels,
-                     const std::vector<TensorInfo>& inputs, const DataNames& known) {
+ColumnBinding bind_columns(const std::string& file, const TableFlags& flags, const ColumnNames& labels,
+                           const std::vector<TensorInfo>& inputs, const DataSchema& known) {
   ColumnNames columns = offered_columns(file, flags, labels);
   if (flags.features.empty() && !known.features.empty()) columns = learnt_among(columns, known.features, file, flags);
   if (!known.inputs.empty()) return split_as_learnt(columns, inputs, known, file);
@@ -123,7 +123,7 @@ Binding bind_columns(const std::string& file, const TableOptions& flags, const C
   std::map<std::string, std::string> by_name;
   for (const std::string& column : columns) by_name.emplace(column_key(column), column);
   for (const std::string& column : columns) by_name.emplace(column_key(input_name_for(column)), column);
-  Binding binding;
+  ColumnBinding binding;
   std::vector<std::size_t> unnamed;
   for (const TensorInfo& input : inputs) {
     const auto found = by_name.find(column_key(input.name));
@@ -147,7 +147,8 @@ Binding bind_columns(const std::string& file, const TableOptions& flags, const C
   return binding;
 }
 
-Binding fit_widths(Binding binding, const std::string& file, const TableOptions& flags, const ColumnNames& labels) {
+ColumnBinding fit_widths(ColumnBinding binding, const std::string& file, const TableFlags& flags,
+                         const ColumnNames& labels) {
   for (auto& [input, columns] : binding) {
     const std::int64_t width = takes_one_column(input) ? 1 : sample_width(input);
     if (width < 0 || std::ssize(columns) == width) continue;
@@ -164,14 +165,14 @@ Binding fit_widths(Binding binding, const std::string& file, const TableOptions&
   return binding;
 }
 
-ColumnNames columns_of(const Binding& binding) {
+ColumnNames columns_of(const ColumnBinding& binding) {
   ColumnNames all;
   for (const InputColumns& bound : binding) all.insert(all.end(), bound.columns.begin(), bound.columns.end());
   return all;
 }
 
-data::CsvFile open_table(const std::string& file, const TableOptions& flags, const ColumnNames& labels,
-                         const Binding& binding) {
+data::CsvFile open_table(const std::string& file, const TableFlags& flags, const ColumnNames& labels,
+                         const ColumnBinding& binding) {
   data::CsvOptions options = csv_options(flags, labels);
   options.features = columns_of(binding);
   return data::CsvFile(file, std::move(options));

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "cli/data_names.h"
+#include "cli/model/data_schema.h"
 #include "cli/options.h"
 #include "weft/data_files.h"
 #include "weft/model.h"
@@ -16,7 +16,7 @@ struct InputColumns {
   TensorInfo input;
   ColumnNames columns;
 };
-using Binding = std::vector<InputColumns>;
+using ColumnBinding = std::vector<InputColumns>;
 
 bool is_table_file(std::string_view file);
 /// Columns match in any letter case, and without spaces at their ends.
@@ -31,15 +31,16 @@ std::int64_t sample_width(const TensorInfo& input);
 
 /// An input takes the columns that the model learnt from, or else the one of its own name. One input may take the
 /// rest. The number of those is not checked, and the flag `--feature` replaces the file's columns in all this.
-Binding bind_columns(const std::string& file, const TableOptions& flags, const ColumnNames& labels,
-                     const std::vector<TensorInfo>& inputs, const DataNames& known);
+ColumnBinding bind_columns(const std::string& file, const TableFlags& flags, const ColumnNames& labels,
+                           const std::vector<TensorInfo>& inputs, const DataSchema& known);
 /// Gives each input as many columns as it takes, by leaving out those of text, or those of numbers for strings.
-Binding fit_widths(Binding binding, const std::string& file, const TableOptions& flags, const ColumnNames& labels);
+ColumnBinding fit_widths(ColumnBinding binding, const std::string& file, const TableFlags& flags,
+                         const ColumnNames& labels);
 /// Those of all inputs, in their order.
-ColumnNames columns_of(const Binding& binding);
+ColumnNames columns_of(const ColumnBinding& binding);
 
-data::CsvFile open_table(const std::string& file, const TableOptions& flags, const ColumnNames& labels,
-                         const Binding& binding);
+data::CsvFile open_table(const std::string& file, const TableFlags& flags, const ColumnNames& labels,
+                         const ColumnBinding& binding);
 
 /// Runs `read`. Where its error names a field of `CsvOptions`, this names the flag instead.
 void naming_table_flags(const std::function<void()>& read);

@@ -153,8 +153,8 @@ class EncoderBuilder {
   const Encoding& encoding_;
   std::set<std::string> taken_;
   SymbolicTensors inputs_;
-  Binding binding_;
-  DataNames names_;
+  ColumnBinding binding_;
+  DataSchema names_;
 };
 
 }  // namespace

@@ -91,7 +91,7 @@ std::int64_t EncodedInput::width() const {
   return values;
 }
 
-Encoding Encoding::fitted_to(const Binding& binding, std::vector<Column> columns, bool takes_all,
+Encoding Encoding::fitted_to(const ColumnBinding& binding, std::vector<Column> columns, bool takes_all,
                              const std::string& file) {
   Encoding encoding;
   auto next = std::make_move_iterator(columns.begin());
@@ -132,8 +132,8 @@ bool Encoding::is_needed() const {
   });
 }
 
-Table Encoding::description() const {
-  Table rows;
+TextTable Encoding::description() const {
+  TextTable rows;
   for (const auto& [input, columns, one_hot] : inputs) {
     if (!is_floating(input.dtype) || !is_needed()) continue;
     for (const Column& column : columns) {
@@ -158,7 +158,7 @@ Table Encoding::description() const {
   return rows;
 }
 
-void Encoding::warn_of_doubts(const std::string& file) const {
+void Encoding::warn_of_likely_mistakes(const std::string& file) const {
   for (const Column& column : left_out) {
     if (column.kind != ColumnKind::Amounts) continue;
     warn(fmt::format("{}: column '{}' is left out, since its numbers have a unit or a sign, as in '{:.60}'", file,

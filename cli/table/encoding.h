@@ -28,23 +28,23 @@ struct Encoding {
   std::optional<float> missing_value;
 
   /// Chooses among the `columns` of `binding` those that fill each input. With `takes_all`, none is left out.
-  static Encoding fitted_to(const Binding& binding, std::vector<Column> columns, bool takes_all,
+  static Encoding fitted_to(const ColumnBinding& binding, std::vector<Column> columns, bool takes_all,
                             const std::string& file);
   /// Whether the cells cannot go to the model as they are.
   bool is_needed() const;
   /// A row for each column that is changed or left out.
-  Table description() const;
+  TextTable description() const;
   /// Names what is likely to be a mistake in the file.
-  void warn_of_doubts(const std::string& file) const;
+  void warn_of_likely_mistakes(const std::string& file) const;
 };
 
 /// The layers of an encoding, with an output for each of its inputs.
 struct Encoder {
   LayersModel model;
   /// For the inputs of `model`.
-  Binding binding;
+  ColumnBinding binding;
   /// Only those parts that are about the features.
-  DataNames names;
+  DataSchema names;
 };
 
 /// No layer gets one of the names that are `taken`.

@@ -26,7 +26,7 @@ Tensor column_range(std::span<const From> cells, std::int64_t rows, std::size_t 
 
 }  // namespace
 
-TableFeed::TableFeed(data::CsvFile file, Binding binding, const DataNames& known)
+TableFeed::TableFeed(data::CsvFile file, ColumnBinding binding, const DataSchema& known)
     : file_(std::move(file)), binding_(std::move(binding)), fills_missing_(known.fills_missing) {
   for (const auto& [input, columns] : binding_) {
     for (const std::string& name : columns) {
@@ -134,12 +134,12 @@ void warn_of_total(const data::CsvFile& file, const data::CsvRecord& last_row) {
                    last_row.cells[0]));
 }
 
-TableInputs table_inputs(const std::string& file, const TableOptions& flags, const std::vector<TensorInfo>& inputs,
-                         const DataNames& known) {
+TableInputs table_inputs(const std::string& file, const TableFlags& flags, const std::vector<TensorInfo>& inputs,
+                         const DataSchema& known) {
   TableInputs result;
   naming_table_flags([&] {
-    const DataNames own = known.for_inputs(inputs);
-    const Binding binding = fit_widths(bind_columns(file, flags, {}, inputs, own), file, flags, {});
+    const DataSchema own = known.for_inputs(inputs);
+    const ColumnBinding binding = fit_widths(bind_columns(file, flags, {}, inputs, own), file, flags, {});
     const data::CsvFile table = open_table(file, flags, {}, binding);
     const TableFeed feed(table, binding, own);
     Cells cells;

@@ -27,7 +27,7 @@ struct Gaps {
 class TableFeed {
  public:
   /// `known` says what the model makes of the columns of `binding`.
-  TableFeed(data::CsvFile file, Binding binding, const DataNames& known);
+  TableFeed(data::CsvFile file, ColumnBinding binding, const DataSchema& known);
 
   /// Adds a row to `cells`, and counts in `gaps`, which is for `warn_of`.
   void read(const data::CsvRecord& row, Cells& cells, std::vector<Gaps>* gaps = nullptr) const;
@@ -54,7 +54,7 @@ class TableFeed {
   double number_in(const data::CsvRecord& row, const Field& field) const;
 
   data::CsvFile file_;
-  Binding binding_;
+  ColumnBinding binding_;
   std::vector<Field> fields_;
   bool fills_missing_;
 };
@@ -68,7 +68,7 @@ struct TableInputs {
   ColumnNames columns;
 };
 
-TableInputs table_inputs(const std::string& file, const TableOptions& flags, const std::vector<TensorInfo>& inputs,
-                         const DataNames& known);
+TableInputs table_inputs(const std::string& file, const TableFlags& flags, const std::vector<TensorInfo>& inputs,
+                         const DataSchema& known);
 
 }  // namespace weft::cli

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/confusion.h"
+#include "cli/train/confusion.h"
 #include "cli/train/setup.h"
 
 namespace weft::cli {

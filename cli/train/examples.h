@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/data_names.h"
+#include "cli/model/data_schema.h"
 #include "weft/data.h"
 
 namespace weft::cli {
@@ -14,14 +14,14 @@ struct Examples {
   /// The last tensor of each is its label.
   data::Dataset training;
   std::optional<data::Dataset> validation;
-  DataNames names;
+  DataSchema names;
   /// Takes a batch to the model's inputs.
   std::function<Tensors(const data::Example&)> inputs;
   std::string source;
   /// How many training examples each class has, if the labels may be classes.
   std::map<std::int32_t, std::int64_t> class_counts = {};
   /// What became of the columns.
-  Table encoding = {};
+  TextTable encoding = {};
 };
 
 struct Sampling {
@@ -42,11 +42,11 @@ std::int64_t held_out_count(std::int64_t count, double fraction);
 void require_both_parts(std::int64_t count, std::int64_t held, const Sampling& sampling, const std::string& source);
 
 /// For a model that takes the table as it is.
-Examples table_examples(const Model& model, const DataSources& from, const Sampling& sampling, const DataNames& known);
+Examples table_examples(const Model& model, const DataSources& from, const Sampling& sampling, const DataSchema& known);
 /// Puts the layers that the table needs before `model`, or makes a model if there is none. That is then compiled.
 Examples fit_to_table(std::optional<LayersModel>& model, const TrainCommand& command, const Sampling& sampling);
 
 Examples picture_examples(const Model& model, const DataSources& from, const Sampling& sampling,
-                          const DataNames& known);
+                          const DataSchema& known);
 
 }  // namespace weft::cli

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/model_files.h"
-#include "cli/pictures.h"
+#include "cli/model/files.h"
+#include "cli/model/pictures.h"
 #include "cli/progress.h"
 #include "cli/train/job.h"
 #include "cli/train/setup.h"
@@ -23,12 +23,12 @@ namespace {
 constexpr const char* kHeadOutput = "probabilities";
 
 /// A model up to its features, and the way to save that with a head.
-struct Base {
+struct FeatureExtractor {
   std::function<Tensor(const Tensor& pictures)> features;
   std::function<io::ModelArtifacts(const LayersModel& head)> with_head;
 };
 
-Base layers_base(const LayersModel& model, const std::string& last_layer) {
+FeatureExtractor layers_base(const LayersModel& model, const std::string& last_layer) {
   const LayersModel base = without_top(model, last_layer);
   base.set_trainable(false);
   return {[base](const Tensor& pictures) { return base.predict(pictures); },
@@ -43,7 +43,7 @@ Base layers_base(const LayersModel& model, const std::string& last_layer) {
 }
 
 /// Only a graph can hold the ops of such a model together with new ones.
-Base graph_base(const std::shared_ptr<Model>& model, const std::string& output, const TensorInfo& input) {
+FeatureExtractor graph_base(const std::shared_ptr<Model>& model, const std::string& output, const TensorInfo& input) {
   const auto features = [model, output](const Tensor& pictures) { return picture_features(*model, pictures, output); };
   const auto with_head = [=](const LayersModel& head) {
     const auto whole = [&](const Tensors& x) { return Tensors{head(features(x[0]))}; };
@@ -57,7 +57,7 @@ Base graph_base(const std::shared_ptr<Model>& model, const std::string& output, 
 }
 
 /// The features and the one-hot classes of all examples.
-std::pair<Tensor, Tensor> features_of(const Base& base, const Examples& examples, const data::Dataset& part,
+std::pair<Tensor, Tensor> features_of(const FeatureExtractor& base, const Examples& examples, const data::Dataset& part,
                                       std::int64_t batch_size, Progress& progress) {
   std::vector<float> features, labels;
   for (const data::Example& batch : part.batch(batch_size).prefetch()) {
@@ -94,7 +94,7 @@ LayersModel make_head(std::int64_t width, std::int64_t classes, const Model& bas
 }
 
 /// Models that take pictures of any size were nearly all trained on 224 by 224.
-DataSources with_picture_size(DataSources from, const TensorInfo& input, const DataNames& known) {
+DataSources with_picture_size(DataSources from, const TensorInfo& input, const DataSchema& known) {
   const data::PictureOptions form =
       PictureFeed(input, known.pictures_for(from.picture), "--images gives pictures").preparation();
   if (form.height == 0 || form.width == 0) from.picture.resize = "224x224";
@@ -109,7 +109,7 @@ TrainingJob new_head_job(const std::shared_ptr<Model>& model, const TrainCommand
     fail_data("{} has {} inputs, but a new head needs a model of one picture", command.model.url,
               model->inputs().size());
   TensorInfo input = model->inputs()[0];
-  const DataNames known{.pictures = DataNames::of(*model).pictures};
+  const DataSchema known{.pictures = DataSchema::of(*model).pictures};
   sampling.shuffle_seed.reset();
   const Examples examples = picture_examples(*model, with_picture_size(command.data, input, known), sampling, known);
   const std::int64_t classes = std::ssize(examples.names.classes);
@@ -119,7 +119,7 @@ TrainingJob new_head_job(const std::shared_ptr<Model>& model, const TrainCommand
   const Tensor sample = examples.inputs(*examples.training.batch(1).read(0)())[0];
   input.shape = sample.shape().with(0, input.shape ? (*input.shape)[0] : -1);
   const auto* layers = dynamic_cast<const LayersModel*>(model.get());
-  const Base base =
+  const FeatureExtractor base =
       layers != nullptr ? layers_base(*layers, command.base_output) : graph_base(model, command.base_output, input);
   const std::int64_t width = base.features(sample).size();
   const LayersModel head = make_head(width, classes, *model, command.objective);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/pictures.h"
+#include "cli/model/pictures.h"
 #include "cli/train/examples.h"
 #include "data/image_folder.h"
 #include "weft/data.h"
@@ -44,7 +44,7 @@ data::Dataset pictures_in(const std::string& folder, const data::ImageFolderOpti
 }  // namespace
 
 Examples picture_examples(const Model& model, const DataSources& from, const Sampling& sampling,
-                          const DataNames& known) {
+                          const DataSchema& known) {
   const PictureFeed feed = batch_feed(model, known.pictures_for(from.picture), "--images");
   const data::ImageFolderOptions sorted = folder_options(feed.preparation());
   data::ImageFolderOptions shuffled = sorted;

@@ -87,7 +87,7 @@ std::string history_html(const train::History& history) {
 }
 
 /// The first cell of each row is its heading, and with `has_heading` the first row holds those of the columns.
-std::string table_html(const Table& rows, std::string_view style, bool has_heading = true) {
+std::string table_html(const TextTable& rows, std::string_view style, bool has_heading = true) {
   std::string html = fmt::format("<div class=\"scroll\"><table class=\"{}\">\n", style);
   for (const std::vector<std::string>& row : rows) {
     html += "<tr>";
@@ -101,7 +101,7 @@ std::string table_html(const Table& rows, std::string_view style, bool has_headi
 }
 
 /// A cell is shaded by its share of the examples of its true class.
-std::string matrix_html(const Table& matrix) {
+std::string matrix_html(const TextTable& matrix) {
   std::string html = "<div class=\"scroll\"><table class=\"matrix\">\n<tr>";
   for (const std::string& name : matrix[0]) html += fmt::format("<th>{}</th>", html_text(name));
   for (std::size_t i = 1; i < matrix.size(); ++i) {
@@ -116,9 +116,9 @@ std::string matrix_html(const Table& matrix) {
   return html + "</tr>\n</table></div>\n";
 }
 
-std::string confusion_html(const Confusion& confusion) {
+std::string confusion_html(const ConfusionMatrix& confusion) {
   constexpr std::size_t kMostClasses = 50;
-  const Table matrix = confusion.matrix(kMostClasses);
+  const TextTable matrix = confusion.matrix(kMostClasses);
   return (matrix.empty() ? "<h2>Most frequent mistakes</h2>\n" + table_html(confusion.mistakes(), "")
                          : "<h2>Confusion matrix</h2>\n" + matrix_html(matrix)) +
          "<h2>Classes</h2>\n" + table_html(confusion.by_class(), "");

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "cli/confusion.h"
+#include "cli/train/confusion.h"
 #include "weft/train/fit.h"
 
 namespace weft::cli {
@@ -15,8 +15,8 @@ struct Report {
   std::vector<std::pair<std::string, std::string>> facts;
   /// The page has a part for each of these that is there.
   std::optional<train::History> history = {};
-  std::optional<Confusion> confusion = {};
-  Table encoding = {};
+  std::optional<ConfusionMatrix> confusion = {};
+  TextTable encoding = {};
   std::string model_summary = {};
 
   /// A page that needs no other file, no network and no script.

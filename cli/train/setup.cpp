@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cli/console.h"
-#include "cli/model_files.h"
+#include "cli/model/files.h"
 #include "cli/table/columns.h"
 #include "layers/format/files.h"
 #include "weft/ops/creation.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/model_files.h"
+#include "cli/model/files.h"
 #include "cli/table/encoding.h"
 #include "cli/train/setup.h"
 #include "cli/train/table_rows.h"
@@ -106,15 +106,15 @@ void hint_at_scaling(const Encoding& encoding) {
 }
 
 /// Inputs of integers and strings take their cells as they are.
-Binding with_plain_inputs_fitted(Binding binding, const DataSources& from) {
+ColumnBinding with_plain_inputs_fitted(ColumnBinding binding, const DataSources& from) {
   for (InputColumns& bound : binding) {
     if (!is_floating(bound.input.dtype)) bound = fit_widths({bound}, from.csv, from.table, from.labels)[0];
   }
   return binding;
 }
 
-Binding binding_of(const Encoding& encoding) {
-  Binding binding;
+ColumnBinding binding_of(const Encoding& encoding) {
+  ColumnBinding binding;
   for (const EncodedInput& encoded : encoding.inputs) {
     binding.push_back({encoded.input});
     for (const Column& column : encoded.columns) binding.back().columns.push_back(column.name);
@@ -125,8 +125,8 @@ Binding binding_of(const Encoding& encoding) {
 Examples encode_table(std::optional<LayersModel>& model, const TrainCommand& command, const Sampling& sampling) {
   const DataSources& from = command.data;
   const std::vector<TensorInfo> inputs = model ? model->inputs() : std::vector<TensorInfo>{{.name = "features"}};
-  const DataNames known = model ? DataNames::of(*model).for_inputs(inputs) : DataNames();
-  const Binding offered =
+  const DataSchema known = model ? DataSchema::of(*model).for_inputs(inputs) : DataSchema();
+  const ColumnBinding offered =
       with_plain_inputs_fitted(bind_columns(from.csv, from.table, from.labels, inputs, known), from);
   const data::CsvFile file = open_table(from.csv, from.table, from.labels, offered);
   const TableRows rows(file, from, sampling,
@@ -142,7 +142,7 @@ Examples encode_table(std::optional<LayersModel>& model, const TrainCommand& com
   encoding.sorts_columns = !model;
   encoding.missing_value = from.table.missing_value;
   if (distributed::rank() == 0) {
-    encoding.warn_of_doubts(from.csv);
+    encoding.warn_of_likely_mistakes(from.csv);
     if (!encoding.scales && !command.normalize && !expects_raw_values(*model)) hint_at_scaling(encoding);
   }
   if (model && !encoding.is_needed()) {
@@ -169,7 +169,7 @@ Examples encode_table(std::optional<LayersModel>& model, const TrainCommand& com
 }  // namespace
 
 Examples fit_to_table(std::optional<LayersModel>& model, const TrainCommand& command, const Sampling& sampling) {
-  if (const DataNames known = model ? DataNames::of(*model) : DataNames(); known.fills_missing) {
+  if (const DataSchema known = model ? DataSchema::of(*model) : DataSchema(); known.fills_missing) {
     if (command.normalize.value_or(known.is_scaled) != known.is_scaled) {
       fail_usage("{} has learnt from columns that were {}scaled, and keeps to that", command.model.url,
                  known.is_scaled ? "" : "not ");

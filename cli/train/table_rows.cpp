@@ -23,7 +23,7 @@ data::Dataset all_rows(const data::CsvFile& file, const TableFeed& feed, const L
 }
 
 /// The ranks divide this work, unless there are categories to count.
-void check_rows(const data::CsvFile& file, const TableFeed& feed, const Labels& labels, const DataNames& names,
+void check_rows(const data::CsvFile& file, const TableFeed& feed, const Labels& labels, const DataSchema& names,
                 bool warns_of_missing) {
   const bool reads_all = names.fills_missing && distributed::rank() == 0;
   std::vector<Gaps> gaps;
@@ -106,7 +106,7 @@ data::Dataset TableRows::rows_with(const data::Dataset& all, const Roles& roles,
                        std::count(roles->begin(), roles->end(), role));
 }
 
-Examples TableRows::examples(const Binding& binding, DataNames names) const {
+Examples TableRows::examples(const ColumnBinding& binding, DataSchema names) const {
   constexpr std::int64_t kShuffledValues = 1 << 24;
   constexpr std::int64_t kShuffledRows = 100'000;
   const data::CsvFile file = open_table(from_.csv, from_.table, from_.labels, binding);
@@ -145,16 +145,17 @@ Examples TableRows::examples(const Binding& binding, DataNames names) const {
   return examples;
 }
 
-LabelRule label_rule(const Model& model, const DataNames& known, const Sampling& sampling) {
+LabelRule label_rule(const Model& model, const DataSchema& known, const Sampling& sampling) {
   return {.known = known.classes, .only_known = sampling.only_known_classes, .class_count = class_count(model)};
 }
 
-Examples table_examples(const Model& model, const DataSources& from, const Sampling& sampling, const DataNames& known) {
+Examples table_examples(const Model& model, const DataSources& from, const Sampling& sampling,
+                        const DataSchema& known) {
   std::optional<Examples> examples;
   naming_table_flags([&] {
-    const DataNames own = known.for_inputs(model.inputs());
-    const Binding binding = fit_widths(bind_columns(from.csv, from.table, from.labels, model.inputs(), own), from.csv,
-                                       from.table, from.labels);
+    const DataSchema own = known.for_inputs(model.inputs());
+    const ColumnBinding binding = fit_widths(bind_columns(from.csv, from.table, from.labels, model.inputs(), own),
+                                             from.csv, from.table, from.labels);
     const data::CsvFile file = open_table(from.csv, from.table, from.labels, binding);
     examples = TableRows(file, from, sampling, label_rule(model, known, sampling), known.splits_by_class)
                    .examples(binding, own);

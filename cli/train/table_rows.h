@@ -19,7 +19,7 @@ class TableRows {
   bool is_for_training(std::int64_t row) const { return (*roles_)[row] == kTraining; }
 
   /// Also finds a bad cell before any time is spent on training. `names` says what the model makes of the columns.
-  Examples examples(const Binding& binding, DataNames names) const;
+  Examples examples(const ColumnBinding& binding, DataSchema names) const;
 
  private:
   enum Role : std::uint8_t { kTraining, kHeldOut, kUnlabelled };
@@ -37,6 +37,6 @@ class TableRows {
 };
 
 /// What a model's loss and output say of its labels.
-LabelRule label_rule(const Model& model, const DataNames& known, const Sampling& sampling);
+LabelRule label_rule(const Model& model, const DataSchema& known, const Sampling& sampling);
 
 }  // namespace weft::cli

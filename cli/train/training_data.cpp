@@ -9,7 +9,7 @@
 namespace weft::cli {
 namespace {
 
-void require_class_count(const TensorInfo& output, const DataNames& names, const std::string& source) {
+void require_class_count(const TensorInfo& output, const DataSchema& names, const std::string& source) {
   const std::vector<std::string>& classes = names.classes;
   const std::int64_t width = output.shape && !output.shape->empty() ? output.shape->back() : -1;
   // One output can tell two classes apart.

@@ -21,10 +21,10 @@ struct TrainingData {
   /// The part of `x` and `y`, from the end, that is held out.
   double validation_split = 0;
 
-  DataNames names;
+  DataSchema names;
   std::string description;
   std::map<std::int32_t, std::int64_t> class_counts;
-  Table encoding;
+  TextTable encoding;
 
   /// The inputs and then the targets, in whichever form they came.
   data::Dataset training_part(std::int64_t batch_size) const;

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "cli/console.h"
-#include "cli/model_files.h"
+#include "cli/model/files.h"
 #include "io/atomic_file.h"
 #include "layers/format/files.h"
 #include "weft/layers/model.h"

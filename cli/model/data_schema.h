@@ -11,12 +11,12 @@ namespace weft::cli {
 
 /// What the values that a model learnt from stand for. It is saved with the model, so that running it or training it
 /// more does not mix up columns or classes.
-struct DataNames {
+struct DataSchema {
   /// In the model's order.
   std::vector<std::string> features;
   std::vector<std::string> classes;
   /// Set if it learnt from pictures.
-  std::optional<PictureOptions> pictures;
+  std::optional<PictureFlags> pictures;
   /// The columns that it predicts.
   std::vector<std::string> labels;
   /// If it has several inputs, each one's name and how many of the features it takes.
@@ -30,15 +30,15 @@ struct DataNames {
   bool splits_by_class = false;
 
   /// Empty for a model that `weft train` did not save.
-  static DataNames of(const Model& model);
+  static DataSchema of(const Model& model);
   /// `metadata`, which is a model's "userDefinedMetadata", with these added.
   Json stored_in(Json metadata) const;
   void store_in(const LayersModel& model) const;
 
   /// With only the features of these inputs, in their order.
-  DataNames for_inputs(const std::vector<TensorInfo>& wanted) const;
+  DataSchema for_inputs(const std::vector<TensorInfo>& wanted) const;
   /// `given`, with the known settings where it is silent. Another scale drops the known offset.
-  PictureOptions pictures_for(PictureOptions given) const;
+  PictureFlags pictures_for(PictureFlags given) const;
 };
 
 }  // namespace weft::cli

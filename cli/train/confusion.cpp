@@ -1,4 +1,4 @@
-#include "cli/confusion.h"
+#include "cli/train/confusion.h"
 
 #include <algorithm>
 #include <cmath>
@@ -39,16 +39,16 @@ std::vector<std::string> class_names(const Model& model, const std::vector<std::
   return names;
 }
 
-Confusion::Confusion(std::vector<std::string> classes, float threshold)
+ConfusionMatrix::ConfusionMatrix(std::vector<std::string> classes, float threshold)
     : classes_(std::move(classes)), threshold_(threshold), actual_(classes_.size()), predicted_(classes_.size()) {}
 
-std::optional<Confusion> Confusion::of(const Model& model, const std::vector<std::string>& named) {
+std::optional<ConfusionMatrix> ConfusionMatrix::of(const Model& model, const std::vector<std::string>& named) {
   std::vector<std::string> classes = class_names(model, named);
   if (classes.empty()) return std::nullopt;
-  return Confusion(std::move(classes), gives_logits(model) ? 0 : 0.5F);
+  return ConfusionMatrix(std::move(classes), gives_logits(model) ? 0 : 0.5F);
 }
 
-bool Confusion::add(const Tensor& targets, const Tensor& scores) {
+bool ConfusionMatrix::add(const Tensor& targets, const Tensor& scores) {
   const std::vector<std::int32_t> truths = true_classes(targets);
   if (truths.empty() || scores.size() % std::ssize(truths) != 0) return false;
   const std::size_t width = scores.size() / truths.size();
@@ -66,25 +66,25 @@ bool Confusion::add(const Tensor& targets, const Tensor& scores) {
   return true;
 }
 
-std::int64_t Confusion::count_of(std::size_t truth, std::size_t predicted) const {
+std::int64_t ConfusionMatrix::count_of(std::size_t truth, std::size_t predicted) const {
   const auto found = counts_.find({truth, predicted});
   return found == counts_.end() ? 0 : found->second;
 }
 
-double Confusion::accuracy() const {
+double ConfusionMatrix::accuracy() const {
   std::int64_t right = 0;
   for (std::size_t label = 0; label < classes_.size(); ++label) right += count_of(label, label);
   return share(right, count_);
 }
 
-Confusion::Figures Confusion::figures_of(std::size_t label) const {
+ConfusionMatrix::Figures ConfusionMatrix::figures_of(std::size_t label) const {
   const std::int64_t right = count_of(label, label);
   return {share(right, predicted_[label]), share(right, actual_[label]),
           share(2 * right, predicted_[label] + actual_[label])};
 }
 
-Table Confusion::by_class() const {
-  Table rows = {{"class", "precision", "recall", "F1", "examples"}};
+TextTable ConfusionMatrix::by_class() const {
+  TextTable rows = {{"class", "precision", "recall", "F1", "examples"}};
   for (std::size_t label = 0; label < classes_.size(); ++label) {
     if (actual_[label] == 0 && predicted_[label] == 0) continue;
     const auto [precision, recall, f1] = figures_of(label);
@@ -94,9 +94,9 @@ Table Confusion::by_class() const {
   return rows;
 }
 
-Table Confusion::matrix(std::size_t most_classes) const {
+TextTable ConfusionMatrix::matrix(std::size_t most_classes) const {
   if (classes_.size() > most_classes) return {};
-  Table rows = {{"true \\ predicted"}};
+  TextTable rows = {{"true \\ predicted"}};
   for (std::size_t truth = 0; truth < classes_.size(); ++truth) {
     rows[0].push_back(classes_[truth]);
     rows.push_back({classes_[truth]});
@@ -107,19 +107,19 @@ Table Confusion::matrix(std::size_t most_classes) const {
   return rows;
 }
 
-Table Confusion::mistakes() const {
+TextTable ConfusionMatrix::mistakes() const {
   constexpr std::size_t kListed = 20;
   std::vector<std::pair<std::pair<std::size_t, std::size_t>, std::int64_t>> wrong(counts_.begin(), counts_.end());
   std::erase_if(wrong, [](const auto& entry) { return entry.first.first == entry.first.second; });
   std::stable_sort(wrong.begin(), wrong.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
   wrong.resize(std::min(wrong.size(), kListed));
-  Table rows = {{"true", "predicted", "examples"}};
+  TextTable rows = {{"true", "predicted", "examples"}};
   for (const auto& [pair, count] : wrong)
     rows.push_back({classes_[pair.first], classes_[pair.second], with_commas(count)});
   return rows;
 }
 
-Json Confusion::json() const {
+Json ConfusionMatrix::json() const {
   Json classes = Json::array();
   for (std::size_t label = 0; label < classes_.size(); ++label) {
     const auto [precision, recall, f1] = figures_of(label);

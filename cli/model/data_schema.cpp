@@ -1,4 +1,4 @@
-#include "cli/data_names.h"
+#include "cli/model/data_schema.h"
 
 #include <map>
 
@@ -8,14 +8,14 @@
 namespace weft::cli {
 namespace {
 
-constexpr std::string_view kDataNamesKey = "weftData";
-constexpr int kDataNamesVersion = 1;
+constexpr std::string_view kDataSchemaKey = "weftData";
+constexpr int kDataSchemaVersion = 1;
 
 Json record_of(const Model& model) {
   if (const auto* layers = dynamic_cast<const LayersModel*>(&model))
-    return layers->user_defined_metadata()[kDataNamesKey];
+    return layers->user_defined_metadata()[kDataSchemaKey];
   const auto* graph = dynamic_cast<const GraphModel*>(&model);
-  return graph != nullptr ? graph->user_defined_metadata()[kDataNamesKey] : Json();
+  return graph != nullptr ? graph->user_defined_metadata()[kDataSchemaKey] : Json();
 }
 
 std::vector<std::string> strings_in(const Json& list) {
@@ -24,7 +24,7 @@ std::vector<std::string> strings_in(const Json& list) {
   return strings;
 }
 
-void read_encoding(const Json& json, DataNames& names) {
+void read_encoding(const Json& json, DataSchema& names) {
   std::int64_t left = std::ssize(names.features);
   for (const auto& [input, count] : json["inputs"].members()) {
     names.inputs.emplace_back(input, count.as_int());
@@ -33,7 +33,7 @@ void read_encoding(const Json& json, DataNames& names) {
   for (const Json& list : json["categories"].items()) names.categories.push_back(strings_in(list));
   if ((!names.inputs.empty() && left != 0) ||
       (!names.categories.empty() && names.categories.size() != names.features.size())) {
-    fail_data("the model's \"{}\" is damaged: its inputs or categories do not match its features", kDataNamesKey);
+    fail_data("the model's \"{}\" is damaged: its inputs or categories do not match its features", kDataSchemaKey);
   }
   names.fills_missing = json.get_bool("fillsMissing", false);
   names.is_scaled = json.get_bool("scaled", false);
@@ -42,12 +42,12 @@ void read_encoding(const Json& json, DataNames& names) {
 
 }  // namespace
 
-DataNames DataNames::of(const Model& model) {
+DataSchema DataSchema::of(const Model& model) {
   const Json json = record_of(model);
-  if (json["version"] != Json(kDataNamesVersion)) return {};
-  DataNames names{.features = strings_in(json["features"]),
-                  .classes = strings_in(json["classes"]),
-                  .labels = strings_in(json["labels"])};
+  if (json["version"] != Json(kDataSchemaVersion)) return {};
+  DataSchema names{.features = strings_in(json["features"]),
+                   .classes = strings_in(json["classes"]),
+                   .labels = strings_in(json["labels"])};
   read_encoding(json, names);
   if (!names.features.empty() || names.classes.empty()) return names;
   // The defaults are how a model learnt whose record lacks these keys.
@@ -60,9 +60,9 @@ DataNames DataNames::of(const Model& model) {
   return names;
 }
 
-Json DataNames::stored_in(Json metadata) const {
+Json DataSchema::stored_in(Json metadata) const {
   Json json = Json::object(
-      {{"version", kDataNamesVersion}, {"features", Json::strings(features)}, {"classes", Json::strings(classes)}});
+      {{"version", kDataSchemaVersion}, {"features", Json::strings(features)}, {"classes", Json::strings(classes)}});
   if (pictures) {
     json.set("pixelScale", pictures->scale).set("pixelOffset", pictures->offset.value_or(0));
     json.set("pictureSize", pictures->resize).set("crop", pictures->crop).set("antialias", !pictures->no_antialias);
@@ -77,19 +77,19 @@ Json DataNames::stored_in(Json metadata) const {
     has_categories = has_categories || !list.empty();
   }
   if (has_categories) json.set("categories", std::move(lists));
-  return metadata.set(kDataNamesKey, std::move(json));
+  return metadata.set(kDataSchemaKey, std::move(json));
 }
 
-void DataNames::store_in(const LayersModel& model) const {
+void DataSchema::store_in(const LayersModel& model) const {
   if (!features.empty() || !classes.empty()) model.set_user_defined_metadata(stored_in(model.user_defined_metadata()));
 }
 
-DataNames DataNames::for_inputs(const std::vector<TensorInfo>& wanted) const {
+DataSchema DataSchema::for_inputs(const std::vector<TensorInfo>& wanted) const {
   if (inputs.empty()) return *this;
   std::map<std::string, std::pair<std::int64_t, std::int64_t>> ranges;
   std::int64_t next = 0;
   for (const auto& [name, count] : inputs) ranges[name] = {std::exchange(next, next + count), count};
-  DataNames part = *this;
+  DataSchema part = *this;
   part.features.clear();
   part.inputs.clear();
   part.categories.clear();
@@ -106,7 +106,7 @@ DataNames DataNames::for_inputs(const std::vector<TensorInfo>& wanted) const {
   return part;
 }
 
-PictureOptions DataNames::pictures_for(PictureOptions given) const {
+PictureFlags DataSchema::pictures_for(PictureFlags given) const {
   if (!pictures) return given;
   if (given.resize.empty()) given.resize = pictures->resize;
   given.crop = given.crop || pictures->crop;

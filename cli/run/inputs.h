@@ -17,7 +17,7 @@ TensorInfo given_input(const Model& model, const std::string& argument);
 /// The tensors in the files, in the types that the model takes.
 NamedTensors read_inputs(const Model& model, const CallArguments& call, TableUse* use = nullptr);
 /// The same, but with no --input, random values stand in for all inputs.
-NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call);
+NamedTensors read_or_generate_inputs(const Model& model, const CallArguments& call);
 
 /// The files that --input names.
 std::vector<std::string> input_files(const CallArguments& call);

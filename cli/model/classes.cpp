@@ -1,4 +1,4 @@
-#include "cli/classes.h"
+#include "cli/model/classes.h"
 
 #include <algorithm>
 
@@ -102,7 +102,7 @@ void print_top_classes(const Tensor& scores, std::int64_t count, const std::vect
   const std::int64_t samples = values.size() / count;
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     if (samples > 1) print_line(" sample {}", sample);
-    Table rows;
+    TextTable rows;
     for (std::int64_t i = sample * count; i < (sample + 1) * count; ++i) {
       const std::int32_t index = first_class + indices.data<std::int32_t>()[i];
       rows.push_back({fmt::format("{:.4f}", values.data()[i]),

@@ -1,12 +1,12 @@
-#include "cli/model_inputs.h"
+#include "cli/run/inputs.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "cli/console.h"
-#include "cli/data_names.h"
-#include "cli/pictures.h"
+#include "cli/model/data_schema.h"
+#include "cli/model/pictures.h"
 #include "cli/table/feed.h"
 #include "io/image/image_format.h"
 #include "weft/image_io.h"
@@ -75,8 +75,8 @@ std::vector<Assignment> parse_inputs(const Model& model, const CallArguments& ca
   return given;
 }
 
-/// A picture waits for its scale, which can only be settled once the model has all its inputs.
-struct WaitingPicture {
+/// A picture needs_async for its scale, which can only be settled once the model has all its inputs.
+struct UnscaledPicture {
   std::size_t index;
   PictureFeed feed;
   /// From 0 to 255, in a batch.
@@ -106,7 +106,7 @@ Shape default_shape(const TensorInfo& input) {
   return shape;
 }
 
-Tensor invent_input(const TensorInfo& input, const Shape& shape) {
+Tensor generate_input(const TensorInfo& input, const Shape& shape) {
   if (input.dtype == DType::String) fail_usage("input '{}' takes strings, so it needs --input", input.name);
   // Zero is the one integer that is a valid index, token and pixel alike.
   return is_floating(input.dtype) ? cast(random_uniform(shape, 0, 1, 1), input.dtype) : zeros(shape, input.dtype);
@@ -123,7 +123,7 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call, TableUse
   if (call.inputs.empty() && call.outputs.empty() && !model.inputs().empty()) {
     fail_usage("--input is missing: the model takes {}", inputs_text(model));
   }
-  const DataNames known = DataNames::of(model);
+  const DataSchema known = DataSchema::of(model);
   const std::vector<Assignment> given = parse_inputs(model, call);
   std::map<std::string, std::vector<TensorInfo>> fed_by_table;
   for (const auto& [input, file] : given) {
@@ -136,7 +136,7 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call, TableUse
     if (use != nullptr) *use = {file, table.columns};
   }
   NamedTensors tensors;
-  std::vector<WaitingPicture> pictures;
+  std::vector<UnscaledPicture> pictures;
   const auto read = [&](const TensorInfo& input, const std::string& file) {
     if (is_table_file(file)) return from_tables.at(input.name);
     if (file.ends_with(".npy") || file.ends_with(".json")) return io::load_tensor(file, input.dtype);
@@ -151,7 +151,7 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call, TableUse
   };
   for (const auto& [input, file] : given) tensors.push_back({input.name, read(input, file)});
   for (auto& [index, feed, pixels] : pictures) {
-    feed.settle_scale(model, tensors, index, call.outputs);
+    feed.choose_scale(model, tensors, index, call.outputs);
     tensors[index].value = feed.scaled(pixels);
   }
   return tensors;
@@ -164,7 +164,7 @@ std::vector<std::string> input_files(const CallArguments& call) {
   return files;
 }
 
-NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call) {
+NamedTensors read_or_generate_inputs(const Model& model, const CallArguments& call) {
   if (!call.inputs.empty()) return read_inputs(model, call);
   std::vector<TensorInfo> inputs = model.inputs();
   for (const std::string& argument : call.shapes) {
@@ -176,7 +176,7 @@ NamedTensors read_or_invent_inputs(const Model& model, const CallArguments& call
     input->shape = parse_sizes(given.value, "--shape");
   }
   NamedTensors tensors;
-  for (const TensorInfo& input : inputs) tensors.push_back({input.name, invent_input(input, default_shape(input))});
+  for (const TensorInfo& input : inputs) tensors.push_back({input.name, generate_input(input, default_shape(input))});
   return tensors;
 }
 

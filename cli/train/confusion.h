@@ -13,10 +13,10 @@ std::vector<std::int32_t> true_classes(const Tensor& targets);
 /// The names of a model's classes: `named` if there are any, or else their numbers. Empty if it has no classes.
 std::vector<std::string> class_names(const Model& model, const std::vector<std::string>& named);
 
-class Confusion {
+class ConfusionMatrix {
  public:
   /// Nothing if the model does not give one class for each sample.
-  static std::optional<Confusion> of(const Model& model, const std::vector<std::string>& named);
+  static std::optional<ConfusionMatrix> of(const Model& model, const std::vector<std::string>& named);
 
   /// False if the targets are not one of the classes for each sample. The counts then mean nothing.
   bool add(const Tensor& targets, const Tensor& scores);
@@ -24,11 +24,11 @@ class Confusion {
   std::int64_t count() const { return count_; }
   double accuracy() const;
   /// A heading, and then the precision, recall, F1 and number of examples of each class.
-  Table by_class() const;
+  TextTable by_class() const;
   /// A heading with the predicted classes, and a row for each true one. Empty for more than `most_classes`.
-  Table matrix(std::size_t most_classes) const;
+  TextTable matrix(std::size_t most_classes) const;
   /// A heading, and the most frequent mistakes.
-  Table mistakes() const;
+  TextTable mistakes() const;
   Json json() const;
 
  private:
@@ -38,7 +38,7 @@ class Confusion {
     double f1;
   };
 
-  Confusion(std::vector<std::string> classes, float threshold);
+  ConfusionMatrix(std::vector<std::string> classes, float threshold);
   std::int64_t count_of(std::size_t truth, std::size_t predicted) const;
   Figures figures_of(std::size_t label) const;
 

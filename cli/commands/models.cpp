@@ -16,7 +16,7 @@ std::string stored_url(const std::string& name) {
 
 void ListModelsCommand::operator()() const {
   Json list = Json::array();
-  Table rows = {{"model", "saved", "size"}};
+  TextTable rows = {{"model", "saved", "size"}};
   for (const auto& [url, info] : io::list_models()) {
     list.push_back(Json::object({{"url", url},
                                  {"date_saved", info.date_saved},

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/model_files.h"
+#include "cli/model/files.h"
 #include "cli/stopwatch.h"
 #include "cli/train/class_weights.h"
 #include "cli/train/job.h"
@@ -57,14 +57,14 @@ TrainingJob make_job(const TrainCommand& command, const std::shared_ptr<Model>& 
   std::optional<LayersModel> model;
   if (loaded) model = compiled_for_training(*loaded, command.model, command.objective);
   if (command.init_lora) initialize_lora(*model, command.model.url);
-  const std::vector<std::string> learnt = model ? DataNames::of(*model).classes : std::vector<std::string>();
+  const std::vector<std::string> learnt = model ? DataSchema::of(*model).classes : std::vector<std::string>();
   std::string note = model && distributed::rank() == 0 ? describe_start(*model, command) : "";
   TrainingData data;
   if (!from.x.empty()) {
     data = tensor_data(*model, from);
   } else {
     if (model) require_one_output(*model);
-    const Examples examples = from.csv.empty() ? picture_examples(*model, from, sampling, DataNames::of(*model))
+    const Examples examples = from.csv.empty() ? picture_examples(*model, from, sampling, DataSchema::of(*model))
                                                : fit_to_table(model, command, sampling);
     data = streamed_data(*model, examples, command.batch_size);
   }
@@ -104,8 +104,8 @@ train::FitOptions fit_options(const TrainCommand& command, const TrainingJob& jo
 }
 
 /// On the validation data, with the weights that are kept.
-std::optional<Confusion> final_confusion(const TrainingJob& job, std::int64_t batch_size) {
-  std::optional<Confusion> confusion = Confusion::of(job.learner, job.data.names.classes);
+std::optional<ConfusionMatrix> final_confusion(const TrainingJob& job, std::int64_t batch_size) {
+  std::optional<ConfusionMatrix> confusion = ConfusionMatrix::of(job.learner, job.data.names.classes);
   const std::optional<data::Dataset> batches = job.data.validation_part(batch_size);
   if (!confusion || !batches) return std::nullopt;
   for (const data::Example& batch : *batches) {
@@ -155,7 +155,7 @@ void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
   }
 }
 
-void print_encoding(Table rows) {
+void print_encoding(TextTable rows) {
   constexpr std::size_t kMostRows = 40;
   if (rows.size() > kMostRows) {
     // What is left out comes last, and matters most.

@@ -1,10 +1,10 @@
-#include "cli/predictions.h"
+#include "cli/run/predictions.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "cli/classes.h"
 #include "cli/console.h"
+#include "cli/model/classes.h"
 #include "cli/table/columns.h"
 #include "data/text.h"
 #include "weft/ops/math.h"
@@ -54,7 +54,7 @@ void append_values(const Tensor& values, std::vector<std::string>& lines) {
 
 }  // namespace
 
-SampleNames row_names(const std::string& file, const TableOptions& flags, const std::vector<std::string>& features,
+SampleNames row_names(const std::string& file, const TableFlags& flags, const std::vector<std::string>& features,
                       const std::vector<std::string>& labels) {
   const data::CsvFile table = open_table(file, flags, {}, {{{}, features}});
   const ColumnNames& columns = table.columns();

@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/data_names.h"
-#include "cli/model_files.h"
-#include "cli/model_inputs.h"
+#include "cli/model/data_schema.h"
+#include "cli/model/files.h"
+#include "cli/run/inputs.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
 
@@ -17,7 +17,7 @@ struct Description {
   std::vector<TensorInfo> outputs;
   /// The table of a layers model.
   std::string layers;
-  DataNames names;
+  DataSchema names;
   /// All that a SavedModel has.
   std::vector<std::string> signatures;
 };
@@ -39,9 +39,9 @@ Description describe_model(const ModelOptions& options) {
     const auto* layers = dynamic_cast<const LayersModel*>(model.get());
     ModelOverview summary = model->overview();
     if (lacks_weights(*model)) summary.unsupported.emplace_back("a file without weights (--weights gives them)");
-    return {std::move(summary),    model->inputs(),
-            model->outputs(),      layers != nullptr ? layers->summary() : "",
-            DataNames::of(*model), signature_names(options.url)};
+    return {std::move(summary),     model->inputs(),
+            model->outputs(),       layers != nullptr ? layers->summary() : "",
+            DataSchema::of(*model), signature_names(options.url)};
   } catch (const Error&) {
     if (!options.signature.empty()) throw;
     // A model with layers that weft lacks cannot be built, but its file still says what they are.
@@ -78,7 +78,7 @@ Json description_json(const Description& model) {
 
 void print_tensor_infos(std::string_view title, const std::vector<TensorInfo>& infos) {
   if (infos.empty()) return;
-  Table rows;
+  TextTable rows;
   for (const TensorInfo& info : infos) rows.push_back({info.name, type_text(info)});
   print_line("\n{}", title);
   print_table(rows, "ll");
@@ -96,7 +96,7 @@ void print_description(Description model) {
   if (!model.layers.empty()) print_text("\n" + model.layers);
   std::stable_sort(summary.ops.begin(), summary.ops.end(),
                    [](const OpCount& a, const OpCount& b) { return a.count > b.count; });
-  Table rows;
+  TextTable rows;
   for (const OpCount& op : summary.ops) rows.push_back({with_commas(op.count), op.name});
   print_line("\nOps");
   print_table(rows, "rl");
@@ -113,7 +113,7 @@ void print_description(Description model) {
 void InspectCommand::operator()() const {
   if (!plan.empty()) {
     const auto loaded = open_model(model);
-    print_text(loaded->describe_plan(read_or_invent_inputs(*loaded, call), call.outputs,
+    print_text(loaded->describe_plan(read_or_generate_inputs(*loaded, call), call.outputs,
                                      plan == "text" ? PlanFormat::Text : PlanFormat::Graphviz));
   } else if (json) {
     print_line("{}", description_json(describe_model(model)).dump(2));

@@ -1,4 +1,4 @@
-#include "cli/pictures.h"
+#include "cli/model/pictures.h"
 
 #include <algorithm>
 #include <cmath>
@@ -51,7 +51,7 @@ std::optional<PictureLayout> PictureLayout::of(const Shape& shape) {
   return layout;
 }
 
-PictureFeed::PictureFeed(TensorInfo input, PictureOptions options, const std::string& source)
+PictureFeed::PictureFeed(TensorInfo input, PictureFlags options, const std::string& source)
     : input_(std::move(input)), options_(std::move(options)) {
   const std::optional<PictureLayout> layout = input_.shape ? PictureLayout::of(*input_.shape) : PictureLayout{};
   if (!layout) fail_data("{}, but input '{}' takes {}", source, input_.name, type_text(input_));
@@ -90,14 +90,14 @@ Tensor PictureFeed::arrange(Tensor pictures) const {
   return layout_.batched ? pictures : squeeze(pictures, {0});
 }
 
-void PictureFeed::settle_scale(const Model& model, const NamedTensors& inputs, std::size_t index,
+void PictureFeed::choose_scale(const Model& model, const NamedTensors& inputs, std::size_t index,
                                const std::vector<std::string>& outputs) {
   if (!options_.scale.empty()) return;
   const bool takes_bytes = !is_floating(input_.dtype) || rescales_pixels(model, inputs, index, outputs);
   options_.scale = takes_bytes ? "1" : "1/255";
 }
 
-PictureFeed batch_feed(const Model& model, const PictureOptions& options, std::string_view option) {
+PictureFeed batch_feed(const Model& model, const PictureFlags& options, std::string_view option) {
   if (model.inputs().size() != 1) fail_usage("a model with several inputs needs --x and --y");
   const TensorInfo input = model.inputs()[0];
   PictureFeed feed(input, options, fmt::format("{} gives pictures", option));
@@ -109,7 +109,7 @@ PictureFeed batch_feed(const Model& model, const PictureOptions& options, std::s
     fail_usage("input '{}' takes pictures of any size, so {} needs --resize", input.name, option);
   }
   const std::int64_t batch = input.shape ? std::max<std::int64_t>((*input.shape)[0], 1) : 1;
-  feed.settle_scale(model, {{input.name, feed.arrange(zeros({batch, form.height, form.width, form.channels}))}}, 0);
+  feed.choose_scale(model, {{input.name, feed.arrange(zeros({batch, form.height, form.width, form.channels}))}}, 0);
   return feed;
 }
 

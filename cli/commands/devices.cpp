@@ -5,7 +5,7 @@
 namespace weft::cli {
 
 void list_devices() {
-  Table rows;
+  TextTable rows;
   for (const BackendInfo& device : backends()) {
     const char* state = !device.usable ? "unavailable" : device.name == backend() ? "default" : "available";
     rows.push_back({device.name, state, device.description});

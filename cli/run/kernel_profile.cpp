@@ -1,4 +1,4 @@
-#include "cli/kernel_profile.h"
+#include "cli/run/kernel_profile.h"
 
 #include <algorithm>
 #include <map>
@@ -61,7 +61,7 @@ void print_kernels(const Json& kernels) {
     }
   }
 
-  Table rows = {{"ms", "%", "GFLOP/s", "kernel"}};
+  TextTable rows = {{"ms", "%", "GFLOP/s", "kernel"}};
   for (const Json& kernel : kernels.items()) {
     const std::string name = kernel.get_string("name") + "  " + kernel.get_string("detail");
     rows.push_back(timing_cells({name, 1, kernel.get_number("ms"), kernel.get_number("flops")}, all.ms));

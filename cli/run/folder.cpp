@@ -1,15 +1,15 @@
-#include "cli/run_folder.h"
+#include "cli/run/folder.h"
 
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/classes.h"
 #include "cli/console.h"
-#include "cli/data_names.h"
-#include "cli/model_files.h"
-#include "cli/model_inputs.h"
-#include "cli/pictures.h"
+#include "cli/model/classes.h"
+#include "cli/model/data_schema.h"
+#include "cli/model/files.h"
+#include "cli/model/pictures.h"
 #include "cli/progress.h"
+#include "cli/run/inputs.h"
 #include "data/image_folder.h"
 #include "io/atomic_file.h"
 #include "platform/terminal.h"
@@ -25,7 +25,7 @@ class PictureReader {
   PictureReader(const Model& model, const CallArguments& call, const std::string& folder)
       : model_(model), call_(call), input_(given_input(model, call.inputs[0])) {
     if (input_.dtype == DType::String) return;
-    feed_.emplace(input_, DataNames::of(model).pictures_for(call.picture), folder + " is a folder of pictures");
+    feed_.emplace(input_, DataSchema::of(model).pictures_for(call.picture), folder + " is a folder of pictures");
   }
 
   /// Throws if the file is no picture.
@@ -39,7 +39,7 @@ class PictureReader {
   Tensors outputs(Tensor x) {
     if (feed_) {
       if (feed_->options().scale.empty())
-        feed_->settle_scale(model_, {{input_.name, feed_->arrange(x)}}, 0, call_.outputs);
+        feed_->choose_scale(model_, {{input_.name, feed_->arrange(x)}}, 0, call_.outputs);
       x = feed_->scaled(x);
     }
     Tensors outputs = model_.execute({{input_.name, x}}, call_.outputs);

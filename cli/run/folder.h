@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "cli/predictions.h"
+#include "cli/run/predictions.h"
 
 namespace weft::cli {
 

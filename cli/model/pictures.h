@@ -26,11 +26,11 @@ struct PictureLayout {
 class PictureFeed {
  public:
   /// Throws if the input takes no pictures, and names `source`.
-  PictureFeed(TensorInfo input, PictureOptions options, const std::string& source);
+  PictureFeed(TensorInfo input, PictureFlags options, const std::string& source);
 
   bool is_batched() const { return layout_.batched; }
   /// With the scale, once that is settled.
-  const PictureOptions& options() const { return options_; }
+  const PictureFlags& options() const { return options_; }
   data::PictureOptions preparation() const;
   /// A picture from 0 to 255, in a batch of one. `scaled` takes it to the input once the scale is settled.
   Tensor unscaled(std::string_view bytes, const std::string& file) const;
@@ -38,17 +38,17 @@ class PictureFeed {
   /// Takes a batch of what `preparation` gives to the input's layout and type.
   Tensor arrange(Tensor pictures) const;
   /// Chooses the scale, unless the options name one. `inputs[index]` is a sample for this input.
-  void settle_scale(const Model& model, const NamedTensors& inputs, std::size_t index,
+  void choose_scale(const Model& model, const NamedTensors& inputs, std::size_t index,
                     const std::vector<std::string>& outputs = {});
 
  private:
   TensorInfo input_;
-  PictureOptions options_;
+  PictureFlags options_;
   PictureLayout layout_;
 };
 
 /// For batches of pictures of one size, as `option` gives them, with the scale settled.
-PictureFeed batch_feed(const Model& model, const PictureOptions& options, std::string_view option);
+PictureFeed batch_feed(const Model& model, const PictureFlags& options, std::string_view option);
 
 /// The first picture in `output` as [height, width, channels] from 0 to 255, if it has such a shape.
 /// `range` is empty, or holds the values that become 0 and 255.

@@ -13,7 +13,7 @@ struct SampleNames {
 };
 
 /// A column that is no feature or label: one that is named as an ID, or else the first. Otherwise each row's number.
-SampleNames row_names(const std::string& file, const TableOptions& flags, const std::vector<std::string>& features,
+SampleNames row_names(const std::string& file, const TableFlags& flags, const std::vector<std::string>& features,
                       const std::vector<std::string>& labels);
 
 struct PredictionColumns {

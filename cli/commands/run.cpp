@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/classes.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/data_names.h"
-#include "cli/model_files.h"
-#include "cli/model_inputs.h"
-#include "cli/pictures.h"
-#include "cli/run_folder.h"
+#include "cli/model/classes.h"
+#include "cli/model/data_schema.h"
+#include "cli/model/files.h"
+#include "cli/model/pictures.h"
+#include "cli/run/folder.h"
+#include "cli/run/inputs.h"
 #include "cli/train/setup.h"
 #include "weft/engine.h"
 #include "weft/image_io.h"
@@ -50,7 +50,7 @@ Tensor first_picture(const std::vector<std::string>& names, const Tensors& outpu
 PredictionColumns prediction_columns(const Model& model, const RunCommand& command, std::vector<std::string> classes) {
   PredictionColumns columns{.output_names = output_names(model, command.call), .are_logits = gives_logits(model)};
   if (command.call.outputs.empty() && columns.output_names.size() == 1) {
-    const DataNames known = DataNames::of(model);
+    const DataSchema known = DataSchema::of(model);
     if (classes.empty()) classes = known.classes;
     columns.value_names = known.labels;
   }
@@ -60,7 +60,7 @@ PredictionColumns prediction_columns(const Model& model, const RunCommand& comma
 }
 
 SampleNames sample_names(const Model& model, const CallArguments& call, const TableUse& table, const Tensor& output) {
-  if (!table.file.empty()) return row_names(table.file, call.table, table.columns, DataNames::of(model).labels);
+  if (!table.file.empty()) return row_names(table.file, call.table, table.columns, DataSchema::of(model).labels);
   SampleNames samples{"sample"};
   for (std::int64_t i = 0; i < (output.rank() > 0 ? output.dim(0) : 1); ++i) samples.names.push_back(std::to_string(i));
   return samples;
@@ -88,7 +88,7 @@ void RunCommand::operator()() const {
   const std::vector<std::string> names = output_names(*loaded, call);
 
   if (labels.empty() && call.outputs.empty() && (top > 0 || out_dir.empty())) {
-    std::vector<std::string> learnt = DataNames::of(*loaded).classes;
+    std::vector<std::string> learnt = DataSchema::of(*loaded).classes;
     if (outputs.size() == 1 && holds_scores(outputs[0], learnt)) classes = std::move(learnt);
   }
   const bool lists_classes = top > 0 || !classes.empty();

@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "cli/classes.h"
 #include "cli/commands.h"
-#include "cli/confusion.h"
-#include "cli/model_files.h"
+#include "cli/model/classes.h"
+#include "cli/model/files.h"
 #include "cli/progress.h"
+#include "cli/train/confusion.h"
 #include "cli/train/report.h"
 #include "cli/train/setup.h"
 #include "cli/train/training_data.h"
@@ -19,10 +19,10 @@ namespace {
 struct Evaluation {
   std::int64_t examples = 0;
   train::Logs figures;
-  std::optional<Confusion> confusion;
+  std::optional<ConfusionMatrix> confusion;
 };
 
-TrainingData data_to_score(const Model& model, const EvaluateCommand& command, const DataNames& known,
+TrainingData data_to_score(const Model& model, const EvaluateCommand& command, const DataSchema& known,
                            std::int64_t batch_size) {
   DataSources from = command.data;
   if (!from.x.empty()) return tensor_data(model, from);
@@ -59,7 +59,7 @@ class ErrorSums {
 
 Evaluation score_model(const Model& model, const data::Dataset& batches, const std::vector<std::string>& classes,
                        const EvaluateCommand& command) {
-  Evaluation result{.confusion = Confusion::of(model, classes)};
+  Evaluation result{.confusion = ConfusionMatrix::of(model, classes)};
   const bool has_loss = !losses_of(model).empty();
   if (!has_loss && model.outputs().size() != 1) fail_usage("a model with several outputs needs a --loss");
   ErrorSums errors;
@@ -98,12 +98,12 @@ Json evaluation_json(const Evaluation& result) {
   return json;
 }
 
-void print_confusion(const Confusion& confusion) {
+void print_confusion(const ConfusionMatrix& confusion) {
   constexpr std::size_t kMostClasses = 12;
   print_line("");
   print_table(confusion.by_class(), "lrrrr", "");
   print_line("");
-  const Table matrix = confusion.matrix(kMostClasses);
+  const TextTable matrix = confusion.matrix(kMostClasses);
   if (matrix.empty()) return print_table(confusion.mistakes(), "llr", "");
   print_table(matrix, "l" + std::string(matrix.size() - 1, 'r'), "");
 }
@@ -119,7 +119,7 @@ void EvaluateCommand::operator()() const {
   refuse_to_replace(files, report, "--report");
   const std::shared_ptr<Model> loaded = load_for_scoring(model, objective);
   require_weights(*loaded, model);
-  DataNames known = DataNames::of(*loaded);
+  DataSchema known = DataSchema::of(*loaded);
   if (!labels.empty()) known.classes = read_labels(labels);
   const std::int64_t size = batch_size_for(*loaded, batch_size);
   const TrainingData scored = data_to_score(*loaded, *this, known, size);
@@ -130,7 +130,7 @@ void EvaluateCommand::operator()() const {
   Report page{.title = "Evaluation of " + without_secrets(model.url),
               .facts = {{"Data", without_secrets(scored.description)}},
               .confusion = result.confusion};
-  Table rows = {{"examples", with_commas(result.examples)}};
+  TextTable rows = {{"examples", with_commas(result.examples)}};
   for (const auto& [name, value] : result.figures) {
     rows.push_back({name, fmt::format("{:.4g}", value)});
     page.facts.emplace_back(name, rows.back()[1]);

@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/kernel_profile.h"
-#include "cli/model_files.h"
-#include "cli/model_inputs.h"
+#include "cli/model/files.h"
+#include "cli/run/inputs.h"
+#include "cli/run/kernel_profile.h"
 #include "cli/stopwatch.h"
 #include "cli/train/setup.h"
 #include "io/atomic_file.h"
@@ -36,7 +36,7 @@ Workload inference_workload(const BenchCommand& command) {
   const Stopwatch loading;
   const auto model = open_model(command.model);
   const double load_ms = loading.ms();
-  const NamedTensors inputs = read_or_invent_inputs(*model, command.call);
+  const NamedTensors inputs = read_or_generate_inputs(*model, command.call);
   for (const NamedTensor& input : inputs) evaluate({input.value});
   return {load_ms, [model, inputs, outputs = command.call.outputs] { return model->execute(inputs, outputs); }};
 }

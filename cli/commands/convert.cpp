@@ -1,8 +1,8 @@
 #include "weft/convert.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/model_files.h"
-#include "cli/model_inputs.h"
+#include "cli/model/files.h"
+#include "cli/run/inputs.h"
 #include "core/secrets.h"
 #include "io/weights.h"
 #include "layers/format/files.h"
@@ -24,7 +24,7 @@ io::ModelArtifacts traced_graph(const Model& model, const CallArguments& sample)
     if (!is_given) fail_data("{}. --shape NAME=SIZE,SIZE,... fixes them", error.what());
   }
   std::vector<TensorInfo> batches = inputs;
-  for (const NamedTensor& given : read_or_invent_inputs(model, sample)) {
+  for (const NamedTensor& given : read_or_generate_inputs(model, sample)) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i].name != model.input_info(given.name).name) continue;
       const bool has_batch = given.value.rank() > 0 && (!inputs[i].shape || (*inputs[i].shape)[0] < 0);
@@ -84,18 +84,18 @@ io::ModelArtifacts converted(const Model& model, const ConvertCommand& command) 
 void print_usage(const io::ModelArtifacts& artifacts) {
   const GraphModel graph(artifacts);
   const std::vector<OpCount> ops = graph.overview().ops;
-  const bool waits = std::any_of(ops.begin(), ops.end(), [](const OpCount& op) {
+  const bool needs_async = std::any_of(ops.begin(), ops.end(), [](const OpCount& op) {
     return op.name == "StatelessWhile" || op.name == "Switch" || op.name == "Where" || op.name == "ListDiff" ||
            op.name.starts_with("LookupTable") || op.name.starts_with("NonMaxSuppression") ||
            op.name.starts_with("TensorList");
   });
   std::vector<std::string> inputs;
   for (const TensorInfo& input : graph.inputs()) inputs.push_back(fmt::format("{} ({})", input.name, type_text(input)));
-  print_line("Load it with tf.loadGraphModel, and call {} with {}", waits ? "predictAsync" : "predict",
+  print_line("Load it with tf.loadGraphModel, and call {} with {}", needs_async ? "predictAsync" : "predict",
              brief_list(inputs));
 }
 
-void print_movement(const std::string& name, const Tensor& before, const Tensor& after) {
+void print_output_change(const std::string& name, const Tensor& before, const Tensor& after) {
   if (after.shape() != before.shape())
     return print_line("  {}: its shape changed from {} to {}", name, to_string(before.shape()),
                       to_string(after.shape()));
@@ -112,8 +112,8 @@ void print_movement(const std::string& name, const Tensor& before, const Tensor&
 }
 
 /// Runs what was saved, so that the figures are those of the file.
-void report_movement(const Model& original, const std::string& saved, const CallArguments& call) {
-  const NamedTensors inputs = read_or_invent_inputs(original, call);
+void report_output_changes(const Model& original, const std::string& saved, const CallArguments& call) {
+  const NamedTensors inputs = read_or_generate_inputs(original, call);
   const std::shared_ptr<Model> copy = open_model({.url = saved});
   NamedTensors narrowed;
   for (const auto& [name, value] : inputs) {
@@ -126,7 +126,7 @@ void report_movement(const Model& original, const std::string& saved, const Call
   print_line("On {}, the outputs moved:",
              call.inputs.empty() ? "random inputs (--input gives real ones)" : "the given inputs");
   const std::vector<std::string> names = output_names(original, call);
-  for (std::size_t i = 0; i < names.size(); ++i) print_movement(names[i], before[i], after[i]);
+  for (std::size_t i = 0; i < names.size(); ++i) print_output_change(names[i], before[i], after[i]);
 }
 
 }  // namespace
@@ -163,10 +163,10 @@ void ConvertCommand::operator()() const {
   const bool has_blocks = quantize == "int8" || quantize == "int4";
   if (has_blocks && !weft_only)
     warn(fmt::format("TF.js does not read {} weights. It reads float16, uint8 and uint16", quantize));
-  if (is_given) return report_movement(*loaded, out, sample);
+  if (is_given) return report_output_changes(*loaded, out, sample);
   if (!has_blocks || is_upload) return;
   try {
-    report_movement(*loaded, out, sample);
+    report_output_changes(*loaded, out, sample);
   } catch (const std::exception& error) {
     warn(fmt::format("the outputs were not compared, as made-up inputs do not suit the model; give --input. {}",
                      error.what()));
