@@ -51,7 +51,7 @@ using TextTable = std::vector<std::vector<std::string>>;
 void print_table(const TextTable& rows, std::string_view alignment, std::string_view indent = "  ");
 
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
-/// The first dozen, between commas.
+/// The first dozen items, separated by commas, and how many more there are.
 std::string brief_list(const std::vector<std::string>& items);
 /// Such as "1,234,567".
 std::string with_commas(std::int64_t count);

@@ -33,7 +33,7 @@ void EngineOptions::apply() const {
     throw UsageError(error.what());
   }
   if (chosen.precision != Precision::Bf16) return;
-  // The description says whether the device has it.
+  // The description tells the user whether the device really has bf16.
   for (const BackendInfo& info : backends()) {
     if (info.name == backend()) std::fputs(fmt::format("weft: running on {}\n", info.description).c_str(), stderr);
   }

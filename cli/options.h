@@ -45,7 +45,7 @@ struct PictureFlags {
   std::optional<Shape> size() const;
   /// 1 if none is given.
   float scale_value() const;
-  /// Throws now what the two above would throw.
+  /// Throws if `resize` or `scale` is malformed.
   void check() const;
 };
 

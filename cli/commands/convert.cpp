@@ -14,7 +14,8 @@
 namespace weft::cli {
 namespace {
 
-/// Where sizes cannot stay free, those of --shape or --input take their place: first all but the batch's.
+/// If the inputs' sizes cannot stay free, this fixes them to those of --shape or --input. It first tries to keep the
+/// batch size free.
 io::ModelArtifacts traced_graph(const Model& model, const CallArguments& sample) {
   std::vector<TensorInfo> inputs = model.inputs();
   const bool is_given = !sample.inputs.empty() || !sample.shapes.empty();
@@ -80,7 +81,8 @@ io::ModelArtifacts converted(const Model& model, const ConvertCommand& command) 
   return traced_graph(model, command.sample);
 }
 
-/// How to call a graph model that has been written anew.
+/// Tells the user how to call the converted graph. TF.js runs control flow and data-dependent shapes only
+/// asynchronously.
 void print_usage(const io::ModelArtifacts& artifacts) {
   const GraphModel graph(artifacts);
   const std::vector<OpCount> ops = graph.overview().ops;

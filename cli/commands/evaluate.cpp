@@ -34,7 +34,7 @@ TrainingData data_to_score(const Model& model, const EvaluateCommand& command, c
   return streamed_data(model, table_examples(model, from, sampling, known), batch_size);
 }
 
-/// The errors of a model that has no loss to go by.
+/// The mean absolute and root mean squared errors, for a model that has no loss.
 class ErrorSums {
  public:
   void add(const Tensor& targets, const Tensor& predictions) {
@@ -70,7 +70,7 @@ Evaluation score_model(const Model& model, const data::Dataset& batches, const s
     if (result.confusion || !has_loss) {
       const Tensor predictions = model.predict({batch.begin(), batch.begin() + input_count})[0];
       if (result.confusion && !result.confusion->add(batch.back(), predictions)) result.confusion.reset();
-      // Several values that are taken for scores may turn out to be amounts.
+      // With no loss to go by, a later batch may show that the outputs are not class scores, so sum the errors too.
       const bool may_be_amounts = !result.confusion || batch.back().size() == predictions.size();
       if (!has_loss && may_be_amounts) errors.add(batch.back(), predictions);
     }

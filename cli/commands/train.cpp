@@ -37,7 +37,7 @@ train::Callback paced_checkpoint(const std::string& folder, std::int64_t every_b
   return callback;
 }
 
-/// Where weft makes the model or its head, it also knows how to train that.
+/// Whether weft makes the model or its head, and so also chooses the defaults for training it.
 bool trains_own_model(const TrainCommand& command) { return command.model.url.empty() || command.new_head; }
 
 Sampling sampling_for(const TrainCommand& command) {
@@ -158,7 +158,7 @@ void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
 void print_encoding(TextTable rows) {
   constexpr std::size_t kMostRows = 40;
   if (rows.size() > kMostRows) {
-    // What is left out comes last, and matters most.
+    // The columns that are left out come last in the table, and the user most needs to see those.
     const std::string more = fmt::format("{} more columns, which the report lists", rows.size() - kMostRows);
     rows.erase(rows.begin() + kMostRows / 2, rows.end() - kMostRows / 2);
     rows.insert(rows.begin() + kMostRows / 2, {"...", more});
@@ -185,7 +185,7 @@ void print_assumptions(const TrainCommand& command, const TrainingJob& job, cons
   if (command.save.empty()) print_line("The trained model will not be kept: --save DIR keeps it");
 }
 
-/// A model that Keras could not load should not cost the time of its training.
+/// Fails before training if the result could not be saved as a Keras file.
 void require_keras_form(const TrainCommand& command, const TrainingJob& job, const Model* loaded) {
   const auto* given = dynamic_cast<const LayersModel*>(loaded);
   if (command.new_head || given == nullptr || given->as_layer() != job.learner.as_layer()) {

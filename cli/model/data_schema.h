@@ -21,7 +21,7 @@ struct DataSchema {
   std::vector<std::string> labels;
   /// If it has several inputs, each one's name and how many of the features it takes.
   std::vector<std::pair<std::string, std::int64_t>> inputs;
-  /// Empty, or for each feature those that the model's own layers look up.
+  /// Empty, or for each feature the categories that the model's own layers look up.
   std::vector<std::vector<std::string>> categories;
   /// Whether the model starts with the layers of an `Encoding`, which take NaN for a missing number.
   bool fills_missing = false;
@@ -31,13 +31,14 @@ struct DataSchema {
 
   /// Empty for a model that `weft train` did not save.
   static DataSchema of(const Model& model);
-  /// `metadata`, which is a model's "userDefinedMetadata", with these added.
+  /// `metadata`, which is a model's "userDefinedMetadata", with this schema added.
   Json stored_in(Json metadata) const;
   void store_in(const LayersModel& model) const;
 
   /// With only the features of these inputs, in their order.
   DataSchema for_inputs(const std::vector<TensorInfo>& wanted) const;
-  /// `given`, with the known settings where it is silent. Another scale drops the known offset.
+  /// `given`, with the model's saved settings for the flags that it leaves out. A given scale also drops the saved
+  /// offset.
   PictureFlags pictures_for(PictureFlags given) const;
 };
 

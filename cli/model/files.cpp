@@ -45,7 +45,7 @@ std::shared_ptr<Model> open_model(const ModelOptions& options, const io::LoadOpt
   if (options.weights.empty()) return model;
   const auto* layers = dynamic_cast<const LayersModel*>(model.get());
   if (layers == nullptr) fail_usage("--weights is for layers models, and {} is not one", options.url);
-  // The user's headers are for the model's host.
+  // The headers may hold credentials for the model's host, so they are not sent to another.
   io::LoadOptions loading_weights = loading;
   const auto host_of = [](const std::string& url) { return url.substr(0, url.find('/', url.find("://") + 3)); };
   if (!path_of(options.url) && host_of(options.url) != host_of(options.weights)) loading_weights.http.headers.clear();

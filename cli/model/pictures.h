@@ -22,17 +22,18 @@ struct PictureLayout {
   static std::optional<PictureLayout> of(const Shape& shape);
 };
 
-/// How pictures reach one input of a model. `train` and `run` both go through this.
+/// Turns pictures into the tensor for one input of a model. `train` and `run` share it, so that they prepare pixels
+/// alike.
 class PictureFeed {
  public:
   /// Throws if the input takes no pictures, and names `source`.
   PictureFeed(TensorInfo input, PictureFlags options, const std::string& source);
 
   bool is_batched() const { return layout_.batched; }
-  /// With the scale, once that is settled.
+  /// After `choose_scale`, these include the scale.
   const PictureFlags& options() const { return options_; }
   data::PictureOptions preparation() const;
-  /// A picture from 0 to 255, in a batch of one. `scaled` takes it to the input once the scale is settled.
+  /// A picture from 0 to 255, in a batch of one. `scaled` turns it into the model's input after `choose_scale`.
   Tensor unscaled(std::string_view bytes, const std::string& file) const;
   Tensor scaled(const Tensor& pixels) const;
   /// Takes a batch of what `preparation` gives to the input's layout and type.
@@ -47,7 +48,7 @@ class PictureFeed {
   PictureLayout layout_;
 };
 
-/// For batches of pictures of one size, as `option` gives them, with the scale settled.
+/// For batches of pictures of one size, which the flag `option` supplies. The scale is already chosen.
 PictureFeed batch_feed(const Model& model, const PictureFlags& options, std::string_view option);
 
 /// The first picture in `output` as [height, width, channels] from 0 to 255, if it has such a shape.

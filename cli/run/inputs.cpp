@@ -75,7 +75,7 @@ std::vector<Assignment> parse_inputs(const Model& model, const CallArguments& ca
   return given;
 }
 
-/// A picture needs_async for its scale, which can only be settled once the model has all its inputs.
+/// A picture whose scale is still to be chosen, which takes a call of the model with all its inputs.
 struct UnscaledPicture {
   std::size_t index;
   PictureFeed feed;
@@ -143,7 +143,7 @@ NamedTensors read_inputs(const Model& model, const CallArguments& call, TableUse
     // Any other file goes by its contents. It is read once, since it may be a pipe.
     const std::string bytes = io::read_bytes(file);
     if (!io::image_format(bytes)) return decode_tensor(bytes, file, input);
-    // Such a model decodes the file itself.
+    // A model with a string input decodes the picture itself.
     if (input.dtype == DType::String) return tensor({bytes}, Ints::filled(input.shape ? input.shape->size() : 0, 1));
     const PictureFeed feed(input, known.pictures_for(call.picture), file + " is a picture");
     pictures.push_back({tensors.size(), feed, feed.unscaled(bytes, file)});

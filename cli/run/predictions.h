@@ -12,7 +12,8 @@ struct SampleNames {
   std::vector<std::string> names;
 };
 
-/// A column that is no feature or label: one that is named as an ID, or else the first. Otherwise each row's number.
+/// Names the rows by a column that is no feature or label: one that is named like an ID, or else the first column. If
+/// there is none, by their numbers.
 SampleNames row_names(const std::string& file, const TableFlags& flags, const std::vector<std::string>& features,
                       const std::vector<std::string>& labels);
 

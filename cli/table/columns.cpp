@@ -41,7 +41,8 @@ ColumnNames offered_columns(const std::string& file, const TableFlags& flags, co
   return columns;
 }
 
-/// Where this file has no header, or that which the model learnt from had none, the order is all there is to go by.
+/// The columns that the model was trained on, found by name. If this file or the training file had no header, they go
+/// by position.
 ColumnNames learnt_among(const ColumnNames& columns, const ColumnNames& known, const std::string& file,
                          const TableFlags& flags) {
   const ColumnNames missing = without_columns(known, columns);

@@ -22,15 +22,15 @@ bool is_table_file(std::string_view file);
 /// Columns match in any letter case, and without spaces at their ends.
 std::string column_key(std::string name);
 bool has_column(const ColumnNames& columns, const std::string& name);
-/// A name for the input that takes a column. TF.js allows few signs in those.
+/// A name for the input that takes a column. TF.js allows few special characters in a layer's name.
 std::string input_name_for(std::string column);
 /// Such as "Id", "user_id" and "PassengerId", but not "paid".
 bool names_identifier(const std::string& name);
 /// How many values a sample has, or -1 for any number.
 std::int64_t sample_width(const TensorInfo& input);
 
-/// An input takes the columns that the model learnt from, or else the one of its own name. One input may take the
-/// rest. The number of those is not checked, and the flag `--feature` replaces the file's columns in all this.
+/// Gives each input the columns that the model was trained on, or else the column of its own name. One input may take
+/// all that remain, and `fit_widths` checks their number. `--feature` limits the columns to choose from.
 ColumnBinding bind_columns(const std::string& file, const TableFlags& flags, const ColumnNames& labels,
                            const std::vector<TensorInfo>& inputs, const DataSchema& known);
 /// Gives each input as many columns as it takes, by leaving out those of text, or those of numbers for strings.

@@ -102,7 +102,7 @@ Encoding Encoding::fitted_to(const ColumnBinding& binding, std::vector<Column> c
       encoding.inputs.push_back(std::move(whole));
       continue;
     }
-    // An input that has a column to itself is meant to get it.
+    // If an input is bound to a single column, keep that column whatever it holds.
     const EncodedInput& part =
         encoding.inputs.emplace_back(fitting_part(whole, takes_all || (binding.size() > 1 && names.size() == 1), file));
     auto kept = part.columns.begin();
@@ -114,7 +114,7 @@ Encoding Encoding::fitted_to(const ColumnBinding& binding, std::vector<Column> c
       }
     }
   }
-  // Text that is taken for want of anything else is more likely a column of numbers gone wrong.
+  // Amounts such as "12 kg" that had to be kept are read as numbers, so that the bad cell is reported.
   for (EncodedInput& encoded : encoding.inputs) {
     for (Column& column : encoded.columns) {
       if (column.kind == ColumnKind::Amounts) column.categories.clear();

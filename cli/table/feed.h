@@ -15,7 +15,7 @@ struct Cells {
   std::vector<std::string> texts;
 };
 
-/// The cells of a column that the model has to do without.
+/// Counts the cells of a column that are missing, or whose category the model does not know.
 struct Gaps {
   std::int64_t missing = 0;
   /// Categories that training did not see, and the first of them.
@@ -31,11 +31,11 @@ class TableFeed {
 
   /// Adds a row to `cells`, and counts in `gaps`, which is for `warn_of`.
   void read(const data::CsvRecord& row, Cells& cells, std::vector<Gaps>* gaps = nullptr) const;
-  /// Whether the model would make up all of this row.
+  /// Whether every feature of this row is missing, and would be filled in.
   bool lacks_all(const data::CsvRecord& row) const;
   /// A tensor for each input, from the cells of so many rows.
   Tensors inputs(std::span<const double> numbers, std::span<const std::string> texts, std::int64_t rows) const;
-  /// Missing values are news only in a file that the model did not learn from.
+  /// Warns of unseen categories, and with `of_missing` also of missing values, which the training file need not repeat.
   void warn_of(const std::vector<Gaps>& gaps, bool of_missing) const;
 
  private:
@@ -44,7 +44,7 @@ class TableFeed {
     DType dtype;
     /// Empty for text that goes to the model as it is.
     std::unordered_set<std::string> categories = {};
-    /// By their folded names. One that two categories share leads to an empty name.
+    /// The categories by their `folded_name`. The value is empty if two categories have the same one.
     std::unordered_map<std::string, std::string> spellings = {};
 
     /// The category that a cell spells, or else the cell.

@@ -16,7 +16,7 @@ constexpr std::size_t kMostCategories = 1000;
 constexpr std::size_t kMostWords = 10'000;
 constexpr std::size_t kMostCodes = 32;
 constexpr std::size_t kMostCompared = 1000;
-/// Fewer rows do not show whether numbers only count them.
+/// With fewer rows, distinct whole numbers are no evidence of a row ID.
 constexpr std::int64_t kFewestForIdentifier = 10;
 
 /// Three groups of digits with one sign between them, such as 2007-11-09 and 9.11.07. A time may follow.
@@ -101,7 +101,7 @@ class ColumnTally {
 
   bool is_identifier(std::int64_t rows) const {
     if (!whole_ || !unique_ || missing_ > 0 || numbers_.count < kFewestForIdentifier) return false;
-    // The rows that are held out leave gaps in a count.
+    // Row numbers need not be consecutive here, since the held-out rows are not among them.
     return names_identifier(file_.columns()[column_]) || (low_ >= 0 && high_ <= static_cast<double>(rows));
   }
 

@@ -33,8 +33,8 @@ struct Column {
   bool is_constant() const { return moments.variance() == 0 && missing == 0; }
 };
 
-/// The features of `file`, as the rows show them for whose position `counts` is true. Those among `categorical` are
-/// categories, whatever they hold.
+/// Summarizes each feature of `file` over the rows for whose position `counts` is true. The columns in `categorical`
+/// are categories, whatever they hold.
 std::vector<Column> summarize_columns(const data::CsvFile& file, const ColumnNames& categorical,
                                       const std::function<bool(std::int64_t)>& counts);
 

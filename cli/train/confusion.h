@@ -1,4 +1,4 @@
-// How often a model takes each class for each other.
+// The confusion matrix of a classifier, and the precision, recall and F1 that follow from it.
 #pragma once
 
 #include <map>

@@ -27,13 +27,13 @@ struct Examples {
 struct Sampling {
   /// The part that is held out.
   double split = 0;
-  /// Whether the user asked for that. Otherwise too few examples are all trained on.
+  /// Whether the user asked for the split. If not, data that is too small to split is all used for training.
   bool must_split = false;
-  /// Of the order. With none, it is that of the files.
+  /// With none, the examples keep the order of the files.
   std::optional<std::uint64_t> shuffle_seed = {};
-  /// Of the pictures that are held out.
+  /// Chooses the pictures that are held out.
   std::uint64_t split_seed = 0;
-  /// The model is not to learn, so the data must have its classes.
+  /// For scoring: a class that the model does not know is an error.
   bool only_known_classes = false;
 };
 
@@ -43,7 +43,8 @@ void require_both_parts(std::int64_t count, std::int64_t held, const Sampling& s
 
 /// For a model that takes the table as it is.
 Examples table_examples(const Model& model, const DataSources& from, const Sampling& sampling, const DataSchema& known);
-/// Puts the layers that the table needs before `model`, or makes a model if there is none. That is then compiled.
+/// Puts the preprocessing layers that the table needs before `model`, or makes a model if there is none, and compiles
+/// it.
 Examples fit_to_table(std::optional<LayersModel>& model, const TrainCommand& command, const Sampling& sampling);
 
 Examples picture_examples(const Model& model, const DataSources& from, const Sampling& sampling,

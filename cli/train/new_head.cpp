@@ -22,7 +22,7 @@ namespace {
 
 constexpr const char* kHeadOutput = "probabilities";
 
-/// A model up to its features, and the way to save that with a head.
+/// The frozen base model: how to compute its features, and how to save it together with a head.
 struct FeatureExtractor {
   std::function<Tensor(const Tensor& pictures)> features;
   std::function<io::ModelArtifacts(const LayersModel& head)> with_head;
@@ -35,14 +35,14 @@ FeatureExtractor layers_base(const LayersModel& model, const std::string& last_l
           [base](const LayersModel& head) {
             const LayersModel whole = chain(base, head);
             train::CompileOptions options = head.compile_options();
-            // Its state is that of another kernel, from before the scaling was folded in.
+            // Drop the optimizer's state: it belongs to the kernel from before the features' scaling was folded in.
             options.optimizer = train::Optimizer::from_json(options.optimizer.to_json());
             whole.compile(options);
             return whole.to_artifacts();
           }};
 }
 
-/// Only a graph can hold the ops of such a model together with new ones.
+/// For a model without layers, which can be saved with a new head only by tracing both into a graph.
 FeatureExtractor graph_base(const std::shared_ptr<Model>& model, const std::string& output, const TensorInfo& input) {
   const auto features = [model, output](const Tensor& pictures) { return picture_features(*model, pictures, output); };
   const auto with_head = [=](const LayersModel& head) {
@@ -83,7 +83,7 @@ LayersModel make_head(std::int64_t width, std::int64_t classes, const Model& bas
                                         .kernel = {.initializer = "zeros"},
                                         .name = name})},
                         "with_new_head");
-  // A step moves each weight by about the rate, so the scores move by more the more features there are.
+  // Adam moves each weight by about the learning rate, so a step changes the scores more if there are more features.
   const float rate = 0.05F / std::sqrt(static_cast<float>(width));
   compile_with_flags(head,
                      {.optimizer = train::adam({.learning_rate = rate}),
@@ -123,7 +123,7 @@ TrainingJob new_head_job(const std::shared_ptr<Model>& model, const TrainCommand
       layers != nullptr ? layers_base(*layers, command.base_output) : graph_base(model, command.base_output, input);
   const std::int64_t width = base.features(sample).size();
   const LayersModel head = make_head(width, classes, *model, command.objective);
-  // A model that cannot be saved should not cost the time for its features.
+  // Try the conversion now, so that a model that cannot be saved fails before its features are computed.
   if (layers == nullptr && !command.save.empty()) base.with_head(head);
 
   const std::int64_t count = *examples.training.size();

@@ -116,7 +116,7 @@ std::shared_ptr<Model> load_for_scoring(const ModelOptions& model, const Objecti
   std::shared_ptr<Model> loaded = open_model(model);
   const auto* layers = dynamic_cast<const LayersModel*>(loaded.get());
   ObjectiveOptions flags = objective;
-  flags.optimizer = "sgd";  // It takes no step, so the model's own need not be one that weft has.
+  flags.optimizer = "sgd";  // Scoring takes no step, so weft need not know the model's optimizer.
   const train::CompileOptions options =
       layers != nullptr ? own_options(*layers, model, flags) : train::CompileOptions();
   if (layers != nullptr && !(options.loss.empty() && flags.losses.empty())) {
@@ -134,7 +134,7 @@ std::vector<train::Loss> losses_of(const Model& model) {
   try {
     return layers != nullptr ? layers->compile_options().loss : std::vector<train::Loss>();
   } catch (const Error&) {
-    return {};  // Only training needs the config, and it reports this.
+    return {};  // Only training needs the config, and training reports the error.
   }
 }
 
@@ -147,7 +147,7 @@ bool gives_logits(const Model& model) {
   if (losses.size() != 1) return false;
   const bool takes_logits =
       losses[0].config["config"]["from_logits"] == Json(true) || losses[0].name.ends_with("hinge");
-  // Keras lets `from_logits` pass after a sigmoid, and many models have both.
+  // Keras accepts `from_logits` after a sigmoid, and many models have both. Their outputs are probabilities.
   return takes_logits && !ends_with_sigmoid(dynamic_cast<const LayersModel&>(model).layers().back().config());
 }
 

@@ -13,7 +13,8 @@ LayersModel load_for_training(const ModelOptions& model, const ObjectiveOptions&
 LayersModel compiled_for_training(const Model& loaded, const ModelOptions& model, const ObjectiveOptions& objective);
 /// A model of any format. A layers model is compiled if it has a loss, or the flags give one.
 std::shared_ptr<Model> load_for_scoring(const ModelOptions& model, const ObjectiveOptions& objective);
-/// Frozen weights are saved again hours later, when their file may have changed, so they are read at once.
+/// Reads the weights at once instead of mapping their file, which may have changed by the time that frozen ones are
+/// saved.
 std::shared_ptr<Model> open_model_to_train(const ModelOptions& model);
 void compile_with_flags(const LayersModel& model, train::CompileOptions options, const ObjectiveOptions& flags);
 train::Loss parse_loss(const std::string& name, const ObjectiveOptions& flags);

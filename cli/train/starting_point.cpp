@@ -55,7 +55,7 @@ void initialize_lora(const LayersModel& model, const std::string& url) {
   const std::vector<Variable> idle = idle_factors(model);
   if (idle.empty()) fail_usage("--init-lora: {} has no trainable LoRA update whose factors are zeros", url);
   for (const Variable& factor : idle) factor.assign(Initializer("he_uniform")(factor.shape()));
-  // The optimizer's state is that of the old factors.
+  // The optimizer's state belongs to the factors that were just replaced, so it starts afresh.
   train::CompileOptions options = model.compile_options();
   options.optimizer = train::Optimizer::from_json(options.optimizer.to_json());
   model.compile(options);

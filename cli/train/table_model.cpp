@@ -42,7 +42,7 @@ LayersModel network_for(std::int64_t width, const TableRows& rows, const TrainCo
     network.add(layers::dense({.units = kUnits, .activation = Activation::Relu, .name = fmt::format("hidden_{}", i)}));
     if (classes > 0) network.add(layers::dropout(kDropout, fmt::format("dropout_{}", i)));
   }
-  // Precision, recall and AUC are about one class only if it has the only score.
+  // Two classes get a single sigmoid score, since precision, recall and AUC would average over both of two scores.
   const bool is_binary = classes == 2 && !needs_score_for_each_class(command.objective);
   if (classes > 0) {
     const Activation activation = command.objective.from_logits ? Activation::Linear
@@ -50,7 +50,7 @@ LayersModel network_for(std::int64_t width, const TableRows& rows, const TrainCo
                                                                 : Activation::Softmax;
     network.add(layers::dense({.units = is_binary ? 1 : classes, .activation = activation, .name = "prediction"}));
   } else {
-    // The last layer takes values of unit size to those of the labels.
+    // The network predicts standardized values, and the last layer restores the labels' mean and variance.
     Json means = Json::array(), variances = Json::array();
     for (const RunningMoments& label : rows.label_moments()) {
       means.push_back(label.mean);
@@ -78,7 +78,8 @@ bool has_layer_among(const LayersModel& model, std::initializer_list<std::string
   });
 }
 
-/// Such layers expect the file's own values, and a picture or a sequence has no scale for each column.
+/// Whether scaling each column would do harm: the model has layers that expect the file's own values, or takes a
+/// picture or a sequence.
 bool expects_raw_values(const LayersModel& model) {
   const std::vector<TensorInfo> inputs = model.inputs();
   return std::any_of(inputs.begin(), inputs.end(),

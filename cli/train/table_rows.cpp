@@ -22,7 +22,8 @@ data::Dataset all_rows(const data::CsvFile& file, const TableFeed& feed, const L
   });
 }
 
-/// The ranks divide this work, unless there are categories to count.
+/// Converts every row once, to report a bad cell early. The ranks divide the rows, but rank 0 reads all if it has to
+/// count missing values and unseen categories.
 void check_rows(const data::CsvFile& file, const TableFeed& feed, const Labels& labels, const DataSchema& names,
                 bool warns_of_missing) {
   const bool reads_all = names.fills_missing && distributed::rank() == 0;
@@ -76,7 +77,7 @@ TableRows::TableRows(const data::CsvFile& file, const DataSources& from, const S
     const std::vector<float> values = labels_.values(row);
     const auto label = are_classes ? static_cast<std::int32_t>(std::lround(values[0])) : 0;
     if (const auto [entry, is_new] = only_lines.emplace(label, row.line); !is_new) entry->second = 0;
-    // They are spread evenly, since files are often sorted by class.
+    // The held-out rows are spread evenly through the file, since files are often sorted by class.
     const std::int64_t before = seen[by_class ? label : 0]++;
     ++count;
     if (held_out_count(before + 1, sampling.split) > held_out_count(before, sampling.split)) {
@@ -88,7 +89,7 @@ TableRows::TableRows(const data::CsvFile& file, const DataSources& from, const S
     for (std::size_t i = 0; i < values.size(); ++i) label_moments_[i].add(values[i]);
   });
   require_both_parts(count, held, sampling, file.path());
-  // Among classes with many rows, it is more likely a slip.
+  // A class with one row, among classes with many, is likely to be a typing mistake.
   const auto lone =
       std::find_if(only_lines.begin(), only_lines.end(), [](const auto& entry) { return entry.second > 0; });
   if (lone != only_lines.end() && rule.known.empty() && !classes().empty() && count >= 5 * std::ssize(classes()) &&

@@ -33,7 +33,7 @@ data::Dataset batches_of(Tensors tensors, const Tensors& y, std::int64_t first, 
   return data::Dataset(open, (end - first + size - 1) / size);
 }
 
-/// As `fit` has it.
+/// The first validation sample, computed as `fit` computes it.
 std::int64_t first_held_out(const TrainingData& data) {
   return static_cast<std::int64_t>(std::floor(static_cast<double>(data.x[0].dim(0)) * (1 - data.validation_split)));
 }

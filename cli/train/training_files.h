@@ -17,7 +17,7 @@ struct TrainingFiles {
   explicit TrainingFiles(const TrainCommand& command);
 
   /// Throws if the run would replace its input, another model or its labels, or a run that is not finished.
-  /// Also makes the folder, since a place that cannot be written should not cost an epoch to find.
+  /// Also makes the folder, so that a place that cannot be written is found before the first epoch.
   void prepare(const TrainCommand& command, const std::vector<std::string>& classes) const;
   void write_labels(const std::vector<std::string>& classes) const;
   /// From now on, another run may replace the checkpoint.

@@ -33,7 +33,7 @@ napi_value guarded(napi_env env, napi_callback_info info) noexcept {
     void* context = nullptr;
     require_ok(env, napi_get_cb_info(env, info, &count, arguments.data(), nullptr, &context));
     return Method({env, *static_cast<const Context*>(context), arguments});
-  } catch (const Thrown&) {
+  } catch (const PendingJsException&) {
     return nullptr;
   } catch (const std::exception& error) {
     napi_throw_error(env, nullptr, error.what());
@@ -161,7 +161,7 @@ napi_value define_engine(napi_env env, napi_value exports) {
 NAPI_MODULE_INIT() {
   try {
     return weft::addon::define_engine(env, exports);
-  } catch (const weft::addon::Thrown&) {
+  } catch (const weft::addon::PendingJsException&) {
     return nullptr;
   }
 }

@@ -26,7 +26,7 @@ void throw_to_js(napi_env env, const char* message) {
   bool pending = false;
   napi_is_exception_pending(env, &pending);
   if (!pending) napi_throw_error(env, nullptr, message);
-  throw Thrown();
+  throw PendingJsException();
 }
 
 void require_ok(napi_env env, napi_status status) {

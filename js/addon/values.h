@@ -10,8 +10,8 @@
 
 namespace weft::addon {
 
-/// Unwinds to the edge of the addon once a JavaScript exception is pending.
-struct Thrown {};
+/// Unwinds to the addon's entry point once a JavaScript exception is pending.
+struct PendingJsException {};
 
 /// Throws the message into JavaScript, unless an exception is already on its way.
 [[noreturn]] void throw_to_js(napi_env env, const char* message);

@@ -27,7 +27,7 @@ int guarded(weft_context* context, Body body) noexcept {
     return 1;
   };
   try {
-    context->elements = {};  // What the last read has lent.
+    context->elements = {};  // Frees the bytes that the last `weft_read` returned.
     body();
     return 0;
   } catch (const std::bad_alloc&) {

@@ -186,12 +186,4 @@ std::string Call::text(std::string_view name) const {
   return joined;
 }
 
-std::size_t Call::position(std::string_view name, std::initializer_list<std::string_view> words) const {
-  if (!has(name)) return 0;
-  const std::string given = text(name);
-  const auto* found = std::find(words.begin(), words.end(), given);
-  check()(found != words.end(), "unknown {} '{}'", name, given);
-  return found - words.begin();
-}
-
 }  // namespace weft::capi

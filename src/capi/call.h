@@ -14,7 +14,7 @@
 namespace weft::capi {
 
 /// The arguments of one call, by name. It holds copies, so it may outlive the handles and move to another thread.
-/// A parameter that the row does not list counts as absent. Each accessor throws for a value of another kind.
+/// A parameter that the table's row does not list counts as absent. Each accessor throws for a value of another kind.
 class Call {
  public:
   Call(const Entry& entry, const Handles& handles, std::span<const double> words);
@@ -28,7 +28,7 @@ class Call {
   /// Undefined if absent.
   Tensor optional(std::string_view name) const { return has(name) ? (*this)[name] : Tensor(); }
   Tensors tensors(std::string_view name = "*") const;
-  /// The same as their handles hold them, whatever shapes they were given in.
+  /// As `tensors`, but in the shapes that their handles hold, not those that the caller viewed them in.
   Tensors held(std::string_view name) const;
   /// The values of an int32 tensor.
   Ints values(std::string_view name) const;
@@ -51,10 +51,15 @@ class Call {
   bool is_text(std::string_view name) const { return has(name) && find(name)->kind == WEFT_TEXT; }
   std::string text(std::string_view name) const;
   DType dtype(std::string_view name, DType fallback) const { return has(name) ? parse_dtype(text(name)) : fallback; }
-  /// The enumerator at the position of the text among `words`. The first is the default.
-  template <class Enum>
-  Enum choice(std::string_view name, std::initializer_list<std::string_view> words) const {
-    return static_cast<Enum>(position(name, words));
+  /// The value that goes with the argument's text. The first is the default.
+  template <class T>
+  T choice(std::string_view name, std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    if (!has(name)) return choices.begin()->second;
+    const std::string given = text(name);
+    for (const auto& [word, value] : choices) {
+      if (word == given) return value;
+    }
+    check().fail("unknown {} '{}'", name, given);
   }
 
   template <class T>
@@ -75,7 +80,6 @@ class Call {
   Results differentiate();
   const Argument* find(std::string_view name) const;
   const Argument& require(std::string_view name, weft_argument kind) const;
-  std::size_t position(std::string_view name, std::initializer_list<std::string_view> words) const;
 
   const Entry* entry_;
   std::vector<Argument> arguments_;
@@ -84,7 +88,8 @@ class Call {
   /// For each of `tensors_` that is a view, its position and what it is a view of.
   std::vector<std::pair<std::size_t, Tensor>> viewed_;
   std::vector<ObjectPtr> objects_;
-  /// Of a kernel's results, if the call asks for the gradients at the `wanted_` positions of `tensors_`.
+  /// For a gradient call: the gradient of each of the kernel's results, and the positions in `tensors_` to
+  /// differentiate by.
   Tensors gradients_;
   Ints wanted_;
 };

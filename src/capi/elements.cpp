@@ -59,7 +59,7 @@ Tensor tensor_from_elements(DType dtype, const Shape& shape, std::string_view by
   }
   const std::size_t width = element_bytes(dtype);
   kCheckElements(bytes.size() % width == 0, "{} bytes are no whole number of {} elements", bytes.size(), dtype);
-  // TF.js fills each weight with zeros before it loads the real one.
+  // TF.js fills each weight with zeros before it loads the real one, so a large tensor of zeros is not stored.
   if (bytes.size() >= kLeastUnstoredZeros && is_all_zero(bytes)) {
     TensorType type{kCheckElements.resolve(shape, static_cast<std::int64_t>(bytes.size() / width)), dtype};
     return from_buffer(type, Buffer::deferred(std::make_shared<Zeros>(type.bytes()), bytes.size()));

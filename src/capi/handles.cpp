@@ -21,8 +21,8 @@ std::uint32_t Handles::add(Tensor tensor) {
   const std::uint32_t handle = claim();
   slots_[handle].tensor = std::move(tensor);
   if (pending) {
-    if (fresh_.size() > 2 * slots_.size()) forget_settled();
-    fresh_.push_back({handle, slots_[handle].serial});
+    if (unflushed_.size() > 2 * slots_.size()) drop_computed_and_released();
+    unflushed_.push_back({handle, slots_[handle].serial});
   }
   return handle;
 }
@@ -59,19 +59,19 @@ void Handles::release(std::uint32_t handle) {
   slots_[handle] = {};
 }
 
-void Handles::forget_settled() {
-  std::erase_if(fresh_, [&](const Fresh& fresh) {
-    const Slot& held = slots_[fresh.handle];
-    return held.serial != fresh.serial || Node::of(held.tensor).is_stored();
+void Handles::drop_computed_and_released() {
+  std::erase_if(unflushed_, [&](const Unflushed& entry) {
+    const Slot& held = slots_[entry.handle];
+    return held.serial != entry.serial || Node::of(held.tensor).is_stored();
   });
 }
 
 Tensors Handles::take_pending() {
-  forget_settled();
+  drop_computed_and_released();
   Tensors pending;
-  pending.reserve(fresh_.size());
-  for (const Fresh& fresh : fresh_) pending.push_back(slots_[fresh.handle].tensor);
-  fresh_.clear();
+  pending.reserve(unflushed_.size());
+  for (const Unflushed& entry : unflushed_) pending.push_back(slots_[entry.handle].tensor);
+  unflushed_.clear();
   return pending;
 }
 

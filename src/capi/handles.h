@@ -32,20 +32,21 @@ class Handles {
   struct Slot {
     Tensor tensor;
     ObjectPtr object;
+    /// Tells apart the values that have had this handle. 0 if the slot is free.
     std::uint64_t serial = 0;
   };
-  struct Fresh {
+  struct Unflushed {
     std::uint32_t handle;
     std::uint64_t serial;
   };
 
   std::uint32_t claim();
   const Slot& slot(double handle) const;
-  void forget_settled();
+  void drop_computed_and_released();
 
   std::vector<Slot> slots_;
   std::vector<std::uint32_t> free_;
-  std::vector<Fresh> fresh_;
+  std::vector<Unflushed> unflushed_;
   std::uint64_t next_serial_ = 1;
 };
 

@@ -21,7 +21,7 @@ class Function : public Object {
  public:
   explicit Function(const CompiledFunction::Body& body) : body_(body), compiled_(body) {}
 
-  /// A body whose work depends on the values runs at once.
+  /// A body that takes strings, or that reads values and so cannot be traced, runs at once.
   Tensors operator()(const Tensors& inputs);
   bool reads_values() const { return reads_values_; }
 

@@ -11,7 +11,7 @@ namespace weft::capi {
 class Pullback : public Object {
  public:
   Pullback() : recorder_(std::in_place, tape_) {}
-  /// For a derivative of a derivative: it begins with the sources of `earlier`, and with all that this has recorded.
+  /// For a higher-order derivative: starts from a copy of the sources and the tape of `earlier`.
   explicit Pullback(const Pullback* earlier);
 
   /// Adds a source, and gives the tensor that the pass must use for it. Two sources may have the same value.

@@ -1,4 +1,5 @@
-// The rows that `weft_call` runs.
+// The table of operations that `weft_call` runs, a row for each. A kernel is one of TF.js's, and a service is any
+// other.
 #pragma once
 
 #include <span>
@@ -16,7 +17,7 @@ namespace weft::capi {
 
 class Call;
 
-/// What a row gives. An object comes before the tensors.
+/// What a call returns: an optional object, and then tensors.
 struct Results {
   Results() = default;
   Results(Tensor tensor) : tensors{std::move(tensor)}, is_list(false) {}
@@ -26,7 +27,7 @@ struct Results {
   ObjectPtr object;
   Tensors tensors;
   bool is_list = true;
-  /// Otherwise the tensors are narrowed to the types that TF.js has.
+  /// If false, the tensors are narrowed to the types that TF.js has.
   bool keeps_types = false;
 };
 

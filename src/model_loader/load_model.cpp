@@ -44,7 +44,8 @@ struct ModelFormat {
   ModelOverview (*inspect)(std::string_view url, const LoadOptions& options);
 };
 
-/// The row of a format that runs on the graph runner's own model. `Read` accepts a model with obstacles.
+/// For a format that is read into a `DataflowModel`. `Read` also accepts unsupported ops, so that `inspect` can list
+/// them.
 template <std::shared_ptr<runner::DataflowModel> (*Read)(std::string_view, const LoadOptions&)>
 constexpr ModelFormat dataflow_format(bool (*matches)(std::string_view)) {
   return {matches,

@@ -18,7 +18,8 @@ struct Affine {
   double offset = 0;
 };
 
-/// Ends the model's call. It is no `Error`, so nothing on the way takes it for a failure.
+/// Ends the model's call at the first op that mixes pixels. It is not an `Error`, so that no handler on the way catches
+/// it.
 struct PixelsAreMixed : std::exception {};
 
 double mean_of(const Tensor& constant) {
@@ -37,7 +38,7 @@ class PixelFollower final : public RecordListener {
  public:
   explicit PixelFollower(const Tensor& pixels) { remember(pixels, {}); }
 
-  /// Of what the model has made of the pixels so far.
+  /// The scale and offset that the model has applied so far.
   const Affine& latest() const { return latest_; }
 
   void on_record(const Operation& op, std::span<const Tensor> inputs, const Tensor& output) override {

@@ -94,7 +94,7 @@ export class EngineObjective implements Objective {
       };
       backend.scheduler.record(1);
       return backend.toTensors(
-        backend.invoke('JudgeBatch', attributes, { ...operands, targets: given, weights } as Inputs).tensors,
+        backend.invoke('ComputeLossAndMetrics', attributes, { ...operands, targets: given, weights } as Inputs).tensors,
       );
     });
     return { figures: results.slice(0, this.positions.length), sums: results.slice(this.positions.length) };
@@ -103,7 +103,7 @@ export class EngineObjective implements Objective {
   aggregate(sums: tf.Tensor[]): tf.Tensor[] {
     this.#backend.scheduler.record(1);
     return this.#backend.toTensors(
-      this.#backend.invoke('ConcludeFigures', { objective: this.#objective }, { sums }).tensors,
+      this.#backend.invoke('FinalizeMetrics', { objective: this.#objective }, { sums }).tensors,
     );
   }
 

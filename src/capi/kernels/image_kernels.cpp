@@ -32,7 +32,8 @@ constexpr Row resize_gradient_row(std::string_view name) {
 }
 
 image::Interpolation interpolation_of(const Call& c, std::string_view name) {
-  return c.choice<image::Interpolation>(name, {"nearest", "bilinear"});
+  return c.choice<image::Interpolation>(
+      name, {{"nearest", image::Interpolation::Nearest}, {"bilinear", image::Interpolation::Bilinear}});
 }
 
 Results run_crop_and_resize(const Call& c) {
@@ -41,12 +42,14 @@ Results run_crop_and_resize(const Call& c) {
 }
 
 Results run_transform(const Call& c) {
-  return image::transform(
-      c["image"], c["transforms"],
-      {.interpolation = interpolation_of(c, "interpolation"),
-       .fill_mode = c.choice<image::FillMode>("fillMode", {"constant", "reflect", "wrap", "nearest"}),
-       .fill_value = c.real("fillValue", 0),
-       .output_size = c.ints("outputShape", {})});
+  return image::transform(c["image"], c["transforms"],
+                          {.interpolation = interpolation_of(c, "interpolation"),
+                           .fill_mode = c.choice<image::FillMode>("fillMode", {{"constant", image::FillMode::Constant},
+                                                                               {"reflect", image::FillMode::Reflect},
+                                                                               {"wrap", image::FillMode::Wrap},
+                                                                               {"nearest", image::FillMode::Nearest}}),
+                           .fill_value = c.real("fillValue", 0),
+                           .output_size = c.ints("outputShape", {})});
 }
 
 Results run_rotate(const Call& c) {
@@ -125,7 +128,7 @@ Results run_draw(const Call& c) {
   const DType dtype = c["image"].dtype();
   const float top = dtype == DType::Float32 ? 1 : 255;
   Tensor pixels = cast(reshape(c["image"], {c["image"].dim(0), c["image"].dim(1), -1}), DType::Float32);
-  // Like TF.js's, the GPU back ends of a page do not stop for the range.
+  // Checking the range would wait for the GPU, so a page's GPU back ends skip the check, as TF.js's do.
   if (settings().backend->capabilities().awaits_reads) {
     pixels = clip_by_value(pixels, 0, top);
   } else {

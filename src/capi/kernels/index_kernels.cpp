@@ -31,7 +31,7 @@ Results run_gather(const Call& c) {
 Results as_results(const ValuesAndIndices& pair) { return Tensors{pair.values, pair.indices}; }
 
 Results run_search_sorted(const Call& c) {
-  const auto search = c.choice<bool>("side", {"left", "right"}) ? upper_bound : lower_bound;
+  const auto search = c.choice<bool>("side", {{"left", false}, {"right", true}}) ? upper_bound : lower_bound;
   return search(c["sortedSequence"], c["values"]);
 }
 

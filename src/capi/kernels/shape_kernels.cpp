@@ -86,7 +86,9 @@ constexpr Row kShapeRows[] = {
      [](const Call& c) -> Results { return space_to_batch_nd(c["x"], c.ints("blockShape"), c.pairs("paddings")); }},
     {"DepthToSpace", "x", "blockSize dataFormat",
      [](const Call& c) -> Results {
-       return depth_to_space(c["x"], c.size("blockSize"), c.choice<DataFormat>("dataFormat", {"NHWC", "NCHW"}));
+       return depth_to_space(c["x"], c.size("blockSize"),
+                             c.choice<DataFormat>("dataFormat", {{"NHWC", DataFormat::ChannelsLast},
+                                                                 {"NCHW", DataFormat::ChannelsFirst}}));
      }},
     {"BroadcastArgs", "s0 s1", "", run_broadcast_args},
     {"BroadcastTo", "x", "shape", [](const Call& c) -> Results { return broadcast_to(c["x"], c.ints("shape")); }},
@@ -95,7 +97,9 @@ constexpr Row kShapeRows[] = {
      [](const Call& c) -> Results { return expand_dims(c["input"], c.integer("dim", 0)); }},
     {"MirrorPad", "x", "paddings mode",
      [](const Call& c) -> Results {
-       return mirror_pad(c["x"], c.pairs("paddings"), c.choice<MirrorMode>("mode", {"reflect", "symmetric"}));
+       return mirror_pad(
+           c["x"], c.pairs("paddings"),
+           c.choice<MirrorMode>("mode", {{"reflect", MirrorMode::Reflect}, {"symmetric", MirrorMode::Symmetric}}));
      }},
     {"Pack", "*", "axis", run_pack},
     {"PadV2", "x", "paddings constantValue", run_pad},

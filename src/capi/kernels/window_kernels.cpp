@@ -12,14 +12,18 @@ namespace weft::capi {
 namespace {
 
 DataFormat data_format_of(const Call& c) {
-  const int position = c.choice<int>("dataFormat", {"NHWC", "NCHW", "NDHWC", "NCDHW"});
-  return position % 2 == 0 ? DataFormat::ChannelsLast : DataFormat::ChannelsFirst;
+  return c.choice<DataFormat>("dataFormat", {{"NHWC", DataFormat::ChannelsLast},
+                                             {"NCHW", DataFormat::ChannelsFirst},
+                                             {"NDHWC", DataFormat::ChannelsLast},
+                                             {"NCDHW", DataFormat::ChannelsFirst}});
 }
 
 /// `pad` is a word, one amount, or a pair for each of the four axes.
 Padding padding_of(const Call& c) {
-  if (c.is_text("pad")) return c.choice<Padding::Mode>("pad", {"valid", "same"});
-  const auto rounding = c.choice<Padding::Rounding>("dimRoundingMode", {"floor", "round", "ceil"});
+  if (c.is_text("pad")) return c.choice<Padding::Mode>("pad", {{"valid", Padding::Valid}, {"same", Padding::Same}});
+  const auto rounding = c.choice<Padding::Rounding>(
+      "dimRoundingMode",
+      {{"floor", Padding::Rounding::Floor}, {"round", Padding::Rounding::Round}, {"ceil", Padding::Rounding::Ceil}});
   if (c.numbers("pad").size() == 1) return {c.integer("pad"), rounding};
   const Paddings all_axes = c.pairs("pad");
   c.check()(all_axes.size() == 4, "pad must have a pair for each of 4 axes, got {}", all_axes.size());
@@ -44,8 +48,13 @@ PoolOptions pool_options_of(const Call& c) {
 
 fused::Epilogue epilogue_of(const Call& c) {
   return {.bias = c.optional("bias"),
-          .activation = c.choice<fused::Activation>(
-              "activation", {"linear", "relu", "relu6", "elu", "prelu", "leakyrelu", "sigmoid"}),
+          .activation = c.choice<fused::Activation>("activation", {{"linear", fused::Activation::Linear},
+                                                                   {"relu", fused::Activation::Relu},
+                                                                   {"relu6", fused::Activation::Relu6},
+                                                                   {"elu", fused::Activation::Elu},
+                                                                   {"prelu", fused::Activation::Prelu},
+                                                                   {"leakyrelu", fused::Activation::LeakyRelu},
+                                                                   {"sigmoid", fused::Activation::Sigmoid}}),
           .prelu_weights = c.optional("preluActivationWeights"),
           .leaky_relu_alpha = c.real("leakyreluAlpha", 0.2F)};
 }
@@ -120,7 +129,7 @@ Results run_conv2d_transpose(const Call& c) {
 }
 
 Results run_pool(const Call& c) {
-  const auto pool = c.choice<bool>("poolingType", {"max", "avg"}) ? avg_pool : max_pool;
+  const auto pool = c.choice<bool>("poolingType", {{"max", false}, {"avg", true}}) ? avg_pool : max_pool;
   return pool(c["input"], pool_options_of(c));
 }
 

@@ -63,7 +63,8 @@ Results compute_tensors(const Call& c) {
   return {};
 }
 
-/// The key is a tensor, so that a plan draws anew for each. One key serves several streams.
+/// The random key is an input tensor, so that a cached plan draws new values for each key. One key serves several
+/// streams.
 Results draw_uniform(const Call& c) {
   const Tensor& key = c["key"];
   c.check()(type_of(key) == TensorType{{4}, DType::Int32}, "the key must be 4 int32 values");

@@ -21,7 +21,10 @@ struct SummaryFile : Object {
 Results decode_picture(const Call& c) {
   const std::string& contents = c.bytes("contents");
   if (c.has("format")) {
-    const auto wanted = c.choice<io::ImageFormat>("format", {"JPEG", "PNG", "BMP", "GIF"});
+    const auto wanted = c.choice<io::ImageFormat>("format", {{"JPEG", io::ImageFormat::Jpeg},
+                                                             {"PNG", io::ImageFormat::Png},
+                                                             {"BMP", io::ImageFormat::Bmp},
+                                                             {"GIF", io::ImageFormat::Gif}});
     // As in TensorFlow, the JPEG and PNG decoders take each other's files, which are often misnamed.
     const bool strict = wanted == io::ImageFormat::Bmp || wanted == io::ImageFormat::Gif;
     c.check()(!strict || io::image_format(contents) == wanted, "the contents are not a {} image", c.text("format"));
@@ -34,7 +37,7 @@ Results decode_picture(const Call& c) {
       {.channels = io::image_format(contents) == io::ImageFormat::Gif ? 0 : c.integer("channels", 0),
        .expand_animations = c.flag("expandAnimations"),
        .ratio = c.integer("ratio", 1),
-       .fast_dct = c.choice<int>("dctMethod", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != 2,
+       .fast_dct = c.choice<bool>("dctMethod", {{"", true}, {"INTEGER_FAST", true}, {"INTEGER_ACCURATE", false}}),
        .fancy_upscaling = c.integer("fancyUpscaling", 1) != 0,
        .as_tensorflow = true,
        .recover_truncated = c.flag("tryRecoverTruncated"),
@@ -45,14 +48,15 @@ Results decode_picture(const Call& c) {
 Tensor whole_pixels(const Call& c) { return cast(c["image"], DType::Int32); }
 
 Results encode_picture_as_jpeg(const Call& c) {
-  return bytes_tensor(io::encode_jpeg(whole_pixels(c), {.quality = c.integer("quality"),
-                                                        .progressive = c.flag("progressive"),
-                                                        .optimize_size = c.flag("optimizeSize"),
-                                                        .chroma_downsampling = c.flag("chromaDownsampling"),
-                                                        .x_density = c.integer("xDensity"),
-                                                        .y_density = c.integer("yDensity"),
-                                                        .density_per_cm = c.choice<bool>("densityUnit", {"in", "cm"}),
-                                                        .xmp_metadata = c.text("xmpMetadata")}));
+  return bytes_tensor(
+      io::encode_jpeg(whole_pixels(c), {.quality = c.integer("quality"),
+                                        .progressive = c.flag("progressive"),
+                                        .optimize_size = c.flag("optimizeSize"),
+                                        .chroma_downsampling = c.flag("chromaDownsampling"),
+                                        .x_density = c.integer("xDensity"),
+                                        .y_density = c.integer("yDensity"),
+                                        .density_per_cm = c.choice<bool>("densityUnit", {{"in", false}, {"cm", true}}),
+                                        .xmp_metadata = c.text("xmpMetadata")}));
 }
 
 Results open_summary(const Call& c) {

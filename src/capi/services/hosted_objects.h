@@ -9,7 +9,7 @@ struct HostedLayers : Object, layer_impl::HostedModel {
   using HostedModel::HostedModel;
 };
 
-/// A list with an entry for each of `count` places, from the tensors that are there and their "<name>At".
-Tensors spread_out(const Call& c, const std::string& name, std::size_t count);
+/// `count` tensors, of which some are undefined. The argument `name` has the others, and "<name>At" their positions.
+Tensors optional_tensors(const Call& c, const std::string& name, std::size_t count);
 
 }  // namespace weft::capi

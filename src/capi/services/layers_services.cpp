@@ -1,4 +1,4 @@
-// The layers of a model that TF.js holds, where it lacks them or would give other numbers than their maker.
+// The layers of a model that TF.js holds, where TF.js lacks them or would give other numbers than Keras.
 #include "capi/services/artifacts.h"
 #include "capi/services/hosted_objects.h"
 #include "layers/format/keras_file.h"
@@ -11,7 +11,7 @@ namespace {
 HostedLayers& hosted_model(const Call& c) { return c.object<HostedLayers>("model"); }
 const Layer& hosted_layer(const Call& c) { return hosted_model(c).layer(c.size("layer")); }
 
-/// Gives the model, and its description. That is null if TF.js's own reader will do.
+/// Gives the model and its description, which is null if TF.js can load the model itself.
 Results open_layers(const Call& c) {
   const auto model = std::make_shared<HostedLayers>(c.json("topology"), c.json("specs"));
   return {model, {json_tensor(model->describe())}};
@@ -46,7 +46,7 @@ Results call_layer(const Call& c) {
   const Layer& layer = hosted_layer(c);
   if (layer.trainable() == c.flag("frozen")) layer.set_trainable(!c.flag("frozen"));
   LayerCall call{.inputs = c.tensors("inputs"), .training = c.flag("training"), .wants_losses = c.flag("wantsLosses")};
-  call.masks = spread_out(c, "masks", call.inputs.size());
+  call.masks = optional_tensors(c, "masks", call.inputs.size());
   const std::vector<std::string> dtypes = strings_in(c.json("dtypes"));
   for (std::size_t i = 0; i < std::min(dtypes.size(), call.inputs.size()); ++i) {
     call.inputs[i] = cast(call.inputs[i], parse_dtype(dtypes[i]));
@@ -104,7 +104,7 @@ constexpr Row kLayersRows[] = {
 
 }  // namespace
 
-Tensors spread_out(const Call& c, const std::string& name, std::size_t count) {
+Tensors optional_tensors(const Call& c, const std::string& name, std::size_t count) {
   const Tensors given = c.tensors(name);
   const Ints places = c.ints(name + "At");
   c.check()(given.size() == places.size(), "there are {} places for {} {}", places.size(), given.size(), name);

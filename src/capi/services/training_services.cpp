@@ -14,7 +14,7 @@ namespace {
 
 struct HostedObjective : Object, training::Objective {
   using Objective::Objective;
-  /// Those of the batch in hand, for each output whose loss is the caller's.
+  /// The current batch's per-sample losses, for each output whose loss function is written in JavaScript.
   std::shared_ptr<Tensors> own_losses;
 };
 
@@ -52,7 +52,8 @@ Results read_training_settings(const Call& c) {
 
 /// For the outputs at `ownLosses`, the caller computes each sample's loss.
 Results make_objective(const Call& c) {
-  const auto library = c.choice<Library>("library", {"tfjs", "keras2", "keras3"});
+  const auto library =
+      c.choice<Library>("library", {{"tfjs", Library::Tfjs}, {"keras2", Library::Keras2}, {"keras3", Library::Keras3}});
   const std::vector<std::string> outputs = strings_in(c.json("outputs"));
   train::CompileOptions options = training::read_training_config(c.json("config"), library, {outputs, outputs});
   const auto own_losses = std::make_shared<Tensors>();
@@ -71,8 +72,8 @@ Results make_objective(const Call& c) {
   return ObjectPtr(objective);
 }
 
-/// Gives the loss, each figure of the batch, and then the sums behind each.
-Results judge_batch(const Call& c) {
+/// Gives the batch's loss and metrics, and then their running sums.
+Results compute_loss_and_metrics(const Call& c) {
   const auto& objective = c.object<HostedObjective>("objective");
   const train::LogitFinder finder;
   ForwardPass pass{.outputs = c.tensors("outputs")};
@@ -81,8 +82,8 @@ Results judge_batch(const Call& c) {
   c.check()(pass.outputs.size() == count && targets.values.size() == count &&
                 (targets.weights.empty() || targets.weights.size() == count),
             "it needs a tensor for each of {} outputs", count);
-  pass.masks = spread_out(c, "masks", count);
-  // Where the caller knows an output's logits, it gives those.
+  pass.masks = optional_tensors(c, "masks", count);
+  // Where the caller knows an output's logits it passes those, and `origins` names the activation to apply.
   const Json origins = c.json("origins");
   for (std::size_t i = 0; i < count; ++i) {
     if (origins[i].is_null()) continue;
@@ -90,7 +91,7 @@ Results judge_batch(const Call& c) {
     output = origins[i]["activation"] == Json("softmax") ? softmax(output) : sigmoid(output);
     if (origins[i].get_bool("bare", false)) train::LogitFinder::mark_bare(output);
   }
-  *objective.own_losses = spread_out(c, "ownLosses", count);
+  *objective.own_losses = optional_tensors(c, "ownLosses", count);
   const Tensors figures = objective.figures(pass, targets, c.tensors("penalties"));
   objective.own_losses->clear();
   const Tensors sums = objective.running_sums(figures, c.size("samples"));
@@ -100,7 +101,7 @@ Results judge_batch(const Call& c) {
   return results;
 }
 
-Results conclude_figures(const Call& c) {
+Results finalize_metrics(const Call& c) {
   return c.object<HostedObjective>("objective").figures_of_sums(c.tensors("sums"));
 }
 
@@ -124,7 +125,7 @@ NamedTensors named_tensors(const Call& c, const char* tensors, const char* names
   return named;
 }
 
-/// Gives the names of the optimizer's weights, and then those.
+/// Gives the names of the optimizer's weights, and then their values.
 Results import_keras_state(const Call& c) {
   Json names = Json::array();
   Tensors results(1);
@@ -137,7 +138,7 @@ Results import_keras_state(const Call& c) {
   return results;
 }
 
-/// The slots of each variable lie together. Gives the next count, and then each variable's value and slots.
+/// `slots` is grouped by variable. Gives the next step count, and then each variable's value and slots.
 Results apply_gradients(const Call& c) {
   const train::Optimizer::State& state = train::Optimizer::State::of(c.object<HostedOptimizer>("optimizer").optimizer);
   const Tensors values = c.tensors("values"), gradients = c.tensors("gradients"), slots = c.tensors("slots");
@@ -163,9 +164,9 @@ Results apply_gradients(const Call& c) {
 constexpr Row kTrainingRows[] = {
     {"ReadTrainingSettings", "", "model config", read_training_settings},
     {"MakeObjective", "", "library outputs config ownLosses metrics", make_objective},
-    {"JudgeBatch", "outputs targets weights masks ownLosses penalties", "objective masksAt ownLossesAt origins samples",
-     judge_batch},
-    {"ConcludeFigures", "sums", "objective", conclude_figures},
+    {"ComputeLossAndMetrics", "outputs targets weights masks ownLosses penalties",
+     "objective masksAt ownLossesAt origins samples", compute_loss_and_metrics},
+    {"FinalizeMetrics", "sums", "objective", finalize_metrics},
     {"MakeOptimizer", "", "config followsKeras", make_optimizer},
     {"ApplyGradients", "values gradients slots rate count", "optimizer names", apply_gradients},
     {"ImportKerasState", "values variables", "config names variableNames", import_keras_state},
