@@ -27,7 +27,7 @@ struct ValueAndGrads {
 /// ones. The gradient is zero for an input that the result does not depend on.
 ValueAndGrads differentiate(const TensorsFunction& f, const Tensors& xs, const Tensor& dy = {});
 
-// Each of these four returns a function that is called as `g(x)` or `g(x, dy)`. See `differentiate`.
+// Each of these four turns `f` into a function `g`, which is called as `g(x)` or `g(x, dy)`. See `differentiate`.
 
 inline auto value_and_grads(TensorsFunction f) {
   return [f = std::move(f)](const Tensors& xs, const Tensor& dy = {}) { return differentiate(f, xs, dy); };

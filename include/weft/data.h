@@ -140,7 +140,7 @@ struct CsvOptions {
   char delimiter = 0;
   /// '.' or ','. 0 finds it from the file, and refuses a file whose numbers can be read both ways.
   char decimal_mark = 0;
-  /// Stands in for an empty cell, which is otherwise an error.
+  /// The value for an empty or missing cell, such as "NA". Without it, such a cell is an error.
   std::optional<float> missing_value = {};
 };
 

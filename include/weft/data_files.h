@@ -8,7 +8,7 @@
 namespace weft::data {
 
 struct CsvRecord {
-  /// Where it starts, from 1.
+  /// The line of the file on which the record starts, from 1.
   std::int64_t line = 0;
   /// Trimmed, and without their quotes.
   std::vector<std::string> cells;
@@ -38,7 +38,7 @@ class CsvFile {
 
   /// Nothing if the cell is missing or is text. "true" and "false" are 1 and 0.
   std::optional<double> find_number(const CsvRecord& row, std::size_t column) const;
-  /// The same, but a missing cell is `missing_value`, and any other throws.
+  /// As `find_number`, but a missing cell gives `CsvOptions::missing_value`. Throws for text, or if that is not set.
   double number(const CsvRecord& row, std::size_t column) const;
   /// Throws an error that names the cell, and ends with `problem`.
   [[noreturn]] void refuse(const CsvRecord& row, std::size_t column, std::string_view problem) const;

@@ -8,7 +8,8 @@
 
 namespace weft::distributed {
 
-/// The number of this process, from 0, and the number of processes. These two only read the launcher's variables.
+/// The number of this process, from 0, and the number of processes. These two only read the launcher's environment
+/// variables.
 int rank();
 int size();
 

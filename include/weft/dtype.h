@@ -32,9 +32,9 @@ std::string_view to_string(DType dtype);
 /// The inverse of `to_string`. Throws on any other name.
 DType parse_dtype(std::string_view name);
 
-/// Signed or unsigned. A bool is not.
+/// True for the signed and unsigned integers, and false for bool.
 bool is_integer(DType dtype);
-/// Real, and of any width.
+/// True for the real floating-point types of any width, and false for complex64.
 bool is_floating(DType dtype);
 
 /// The bits of the two 16-bit floats. To read their values, cast the tensor to float32.

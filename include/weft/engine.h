@@ -92,7 +92,7 @@ struct MemoryInfo {
   std::int64_t plan_bytes = 0;
   /// Freed memory that waits to be used again. It goes back to the system within two seconds.
   std::int64_t idle_bytes = 0;
-  /// The part of `bytes` that only work which is still to be done keeps alive.
+  /// The part of `bytes` that is alive only because ops that have not run yet will read it.
   std::int64_t pending_bytes = 0;
   /// What counts against the budget: plans, idle memory, and prepared weights that are second copies.
   std::int64_t cache_bytes = 0;
@@ -102,8 +102,8 @@ struct MemoryInfo {
 MemoryInfo memory();
 
 /// Bounds the engine's caches together, and shrinks them now. The budget starts as `WEFT_MEMORY_BUDGET`, or as a
-/// quarter of the memory that the machine or the container has. Tensors and a model's one copy of its weights are no
-/// cache.
+/// quarter of the memory that the machine or the container has. Tensors, and a model's one copy of its weights, do not
+/// count.
 void set_memory_budget(std::int64_t bytes);
 
 /// Gives idle memory back to the system now.
@@ -117,13 +117,13 @@ struct KernelTiming {
   /// Counted from the start of the profile.
   double start_ms = 0;
   double duration_ms = 0;
-  /// Those of the plain algorithm, with a multiply-add counted as two.
+  /// The floating-point operations of the direct algorithm, with a multiply-add counted as two.
   double flops = 0;
 };
 
 struct Profile {
   double wall_ms = 0;
-  /// Bytes that were stored at the end and not at the start.
+  /// How much `memory().bytes` grew during the profile.
   std::int64_t new_bytes = 0;
   std::vector<KernelTiming> kernels;
 

@@ -14,7 +14,7 @@
 namespace weft {
 
 struct SavedModelOptions {
-  /// Chooses among the graphs of the file. Their order does not count.
+  /// Chooses the MetaGraph that has these tags, in any order.
   std::vector<std::string> tags = {"serve"};
   std::string signature = "serving_default";
 };
@@ -100,7 +100,7 @@ struct GraphOpCall {
 /// Gives the node's outputs. Like the body of `compile`, it runs once per set of shapes unless it reads a value.
 using GraphOp = std::function<Tensors(const GraphOpCall&)>;
 
-/// Adds an op or replaces a built-in one, also for models that are already loaded. An empty function undoes that.
+/// Adds an op or replaces a built-in one, also for models that are already loaded. An empty function unregisters it.
 void register_graph_op(std::string_view name, GraphOp op);
 /// The built-in and registered ops, sorted.
 std::vector<std::string> graph_op_names();

@@ -15,9 +15,9 @@ struct DecodeImageOptions {
   bool expand_animations = true;
   /// Shrinks a JPEG by 1, 2, 4 or 8 while decoding.
   int ratio = 1;
-  /// Turns a JPEG as its Exif data says, which picture viewers do and TensorFlow does not.
+  /// Rotates a JPEG as its Exif orientation says, which picture viewers do and TensorFlow does not.
   bool apply_orientation = false;
-  /// A JPEG's less exact arithmetic, which is TensorFlow's default.
+  /// Uses the faster, less exact integer DCT for a JPEG, as TensorFlow does by default.
   bool fast_dct = false;
   /// Whether a JPEG's colour planes are enlarged smoothly.
   bool fancy_upscaling = true;
@@ -28,7 +28,7 @@ struct DecodeImageOptions {
   bool sixteen_bits = false;
   /// The missing part of a truncated JPEG is grey.
   bool recover_truncated = false;
-  /// Otherwise this share of its rows must be there, and the rest are black.
+  /// Without `recover_truncated`, this fraction of a JPEG's rows must be present, and the rest are black.
   float acceptable_fraction = 1;
 };
 

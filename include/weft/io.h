@@ -84,8 +84,8 @@ struct ModelInfo {
 /// `url` is a `model.json` or its folder, or starts with file://, http://, https://, memory://, store:// or a
 /// registered scheme.
 ModelArtifacts load(std::string_view url, const LoadOptions& options = {});
-/// A path names the folder, or a `.json` file in it. Whenever a save to a folder or the store stops, the old model or
-/// the new one is there, whole. HTTP gets TF.js's multipart POST.
+/// A path names the folder, or a `.json` file in it. A save to a folder or the store is atomic: if it is interrupted,
+/// the old model or the new one is there, whole. HTTP gets TF.js's multipart POST.
 ModelInfo save(const ModelArtifacts& artifacts, std::string_view url, const SaveOptions& options = {});
 
 /// Loads and saves the models of one URL scheme. Either function may be left out.
@@ -94,7 +94,7 @@ struct Handler {
   std::function<void(const ModelArtifacts&, std::string_view url, const SaveOptions&)> save = {};
 };
 
-/// From now on, URLs that start with "<scheme>://" go to `handler`. An empty handler ends that.
+/// From now on, URLs that start with "<scheme>://" go to `handler`. An empty handler unregisters the scheme.
 void register_scheme(std::string_view scheme, Handler handler);
 
 struct StoredModel {
@@ -107,7 +107,7 @@ struct StoredModel {
 std::vector<StoredModel> list_models();
 /// Between any two URLs. Weights keep their bytes, and so their quantization, unless a registered scheme takes part.
 ModelInfo copy_model(std::string_view from, std::string_view to);
-/// `from` and `url` start with store:// or memory://.
+/// Only a model under store:// or memory:// can be moved or removed.
 ModelInfo move_model(std::string_view from, std::string_view to);
 void remove_model(std::string_view url);
 
@@ -138,7 +138,8 @@ std::string encode_npy(const Tensor& tensor);
 Tensor tensor_from_json(const Json& values, std::optional<DType> dtype = {}, std::string_view source = "JSON tensor");
 /// A complex number becomes a last axis of two.
 Json tensor_to_json(const Tensor& tensor);
-/// A `.npy` or `.json` file. Loading goes by the contents, and saving by the name. JSON gets `NaN`, `Infinity` and
+/// A `.npy` or `.json` file. Loading detects the format from the contents, and saving from the extension. JSON gets
+/// `NaN`, `Infinity` and
 /// `-Infinity` as Python writes and reads them.
 Tensor load_tensor(std::string_view url, std::optional<DType> dtype = {});
 void save_tensor(const Tensor& tensor, std::string_view path);

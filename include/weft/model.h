@@ -31,15 +31,15 @@ struct ModelOverview {
   std::string kind;
   /// What made the file, if it says.
   std::string generated_by;
-  /// The elements of all weights.
+  /// The number of elements in all weights.
   std::int64_t parameters = 0;
   /// Ops, or classes of layer.
   std::vector<OpCount> ops;
-  /// All that would stop a run: those among them that weft lacks, and a message for each other cause.
+  /// All that would stop a run: the names of the ops that weft lacks, and a message for each other cause.
   std::vector<std::string> unsupported;
 };
 
-/// What graph models and layers models have in common. Many threads may run one model at once.
+/// What models of all formats have in common. Many threads may run one model at once.
 class Model {
  public:
   virtual ~Model() = default;

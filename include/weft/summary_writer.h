@@ -18,7 +18,7 @@ class SummaryWriter {
   /// Counts the finite values in `buckets` equal ranges.
   void histogram(std::string_view tag, const Tensor& values, std::int64_t step, int buckets = 30,
                  std::string_view description = {}) const;
-  /// Also happens when the last copy goes.
+  /// Also happens when the last copy is destroyed.
   void flush() const;
   const std::string& path() const;
 

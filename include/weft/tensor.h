@@ -24,7 +24,7 @@ class Tensor {
   /// No tensor: the value of an optional argument that is left out.
   Tensor() = default;
   /// A scalar: bool, float32 for a floating-point number, and for an integer int32, or 64 bits if it needs them.
-  /// Beside an operand of another width it takes that one, so `x * 0.1` loses nothing if `x` is float64.
+  /// In an op with a tensor of another width it takes that tensor's type, so `x * 0.1` loses nothing if `x` is float64.
   template <class T>
   requires std::is_arithmetic_v<T> Tensor(T value) : Tensor(literal(static_cast<Widest<T>>(value))) {}
 

@@ -75,7 +75,7 @@ Layer einsum_dense(const EinsumDenseOptions& options);
 Layer embedding(const EmbeddingOptions& options);
 
 struct ConvLayerOptions {
-  /// Depthwise layers have none.
+  /// Not used by depthwise layers.
   std::int64_t filters = 0;
   Ints kernel_size = {};
   Ints strides = 1;
@@ -165,7 +165,7 @@ struct GroupNormalizationOptions {
   std::string name = {};
 };
 
-/// While it is frozen, it keeps to its moving statistics even in training.
+/// A frozen batch normalization uses its moving statistics even in training.
 Layer batch_normalization(const BatchNormalizationOptions& options = {});
 Layer layer_normalization(const LayerNormalizationOptions& options = {});
 Layer group_normalization(const GroupNormalizationOptions& options = {});
@@ -196,7 +196,7 @@ struct RecurrentOptions {
   std::string name = {};
 };
 
-/// None gives two outputs.
+/// How `bidirectional` combines its two directions. None keeps them as two outputs.
 enum class MergeMode : std::uint8_t { Concat, Sum, Multiply, Average, None };
 
 Layer simple_rnn(const RecurrentOptions& options);
@@ -220,7 +220,8 @@ struct MultiHeadAttentionOptions {
   std::string name = {};
 };
 
-/// The inputs of these are the query, the value and the key. Each that is left out is the one before it.
+/// These three take the query, the value and the key as inputs. The value defaults to the query, and the key to the
+/// value.
 Layer multi_head_attention(const MultiHeadAttentionOptions& options);
 Layer attention(bool use_scale = false, std::string name = {});
 Layer additive_attention(bool use_scale = true, std::string name = {});

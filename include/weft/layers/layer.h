@@ -63,11 +63,11 @@ class Layer {
   Tensors apply(const Tensors& inputs, const CallOptions& options = {}) const;
 
   bool trainable() const;
-  /// Freezes or thaws this layer and all within it.
+  /// Freezes or unfreezes this layer and the layers within it.
   void set_trainable(bool trainable) const;
-  /// Those that exist so far, with the weights of the layers within this one.
+  /// The weights that have been made so far, including those of the layers within this one.
   std::vector<Variable> weights() const;
-  /// Takes a value for each weight, in the order of `weights()`. They need not exist yet.
+  /// Takes a value for each weight, in the order of `weights()`. The weights need not have been made yet.
   void set_weights(const Tensors& values) const;
   /// Zeroes what stateful recurrent layers carry from one call to the next.
   void reset_states() const;
@@ -125,7 +125,7 @@ struct LayerCall {
   /// such call to the next. `arguments` are options of the call, such as `{"use_causal_mask": true}`.
   Tensors apply(const Layer& layer, const Tensors& values, const Json& arguments = {});
 
-  /// The tensors that `apply` has seen, with their masks.
+  /// Not for layers to use: here `apply` keeps the tensors that it has seen, with their masks.
   std::vector<std::pair<Tensor, Tensor>> masked_tensors = {};
 };
 
@@ -140,7 +140,8 @@ class LayerSetup {
   /// `initializer` is for a config that has none.
   Parameter weight(std::string_view name, const Initializer& initializer, bool trainable = true);
   /// Makes `layer` part of this one, with its weights, and gives it back. `attribute` is its name in the Python class,
-  /// by which a Keras file keeps those. In a model from Keras, the layers that a definition makes give Keras's numbers.
+  /// under which a Keras file stores its weights. In a model from Keras, the layers that a definition makes give
+  /// Keras's numbers.
   Layer hold(std::string_view attribute, Layer layer);
   /// Hands the mask of the first input on to the first output, unless the function sets masks itself.
   void keep_mask();
@@ -155,7 +156,7 @@ class LayerSetup {
 /// Reads a layer's config, declares its weights, and returns its function.
 using LayerDefinition = std::function<LayerFunction(LayerSetup&)>;
 
-/// From now on, `Layer(class_name, ...)` and loaded models use `definition`. An empty one ends that.
+/// From now on, `Layer(class_name, ...)` and loaded models use `definition`. An empty definition unregisters the class.
 void register_layer(std::string_view class_name, LayerDefinition definition);
 
 }  // namespace weft

@@ -94,7 +94,7 @@ class LayersModel : public Model {
                      const train::FitOptions& options = {}) const;
   /// Each example of `batches` is one batch: the inputs, then the targets, then any sample weights.
   train::History fit_dataset(const data::Dataset& batches, const train::FitOptions& options = {}) const;
-  /// Takes one step, and gives the figures from before it.
+  /// Takes one optimizer step, and returns the loss and metrics from before the update.
   train::Logs train_on_batch(const train::TensorList& x, const train::TensorList& y,
                              const train::TensorList& sample_weight = {}) const;
   train::Logs evaluate(const train::TensorList& x, const train::TensorList& y,

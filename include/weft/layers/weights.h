@@ -1,4 +1,4 @@
-// How a layer's weights start, and what holds them in check while they train.
+// Initializers, regularizers and constraints for a layer's weights.
 #pragma once
 
 #include <cstdint>

@@ -13,7 +13,7 @@ struct ResizeOptions {
   bool align_corners = false;
   /// Pixels are sampled at their centres.
   bool half_pixel_centers = false;
-  /// Finds the source of a pixel in float32, as TensorFlow does. That settles near ties otherwise than TF.js.
+  /// Finds the source of a pixel in float32, as TensorFlow does. Near a tie, TF.js may pick another pixel.
   bool float32_positions = false;
 };
 

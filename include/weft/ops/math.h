@@ -1,11 +1,11 @@
-// Elementwise arithmetic. Operands broadcast, and are promoted in the order bool, int32, float32, complex64.
+// Elementwise arithmetic. Operands broadcast, and are promoted in the order bool, integers, floats, complex64.
 #pragma once
 
 #include "weft/tensor.h"
 
 namespace weft {
 
-/// To int32 it truncates. From complex64 it keeps the real part.
+/// A float is truncated to an integer, and a complex number keeps its real part.
 Tensor cast(const Tensor& x, DType dtype);
 /// The dtype that an op on both gives.
 DType upcast_type(DType a, DType b);
@@ -51,7 +51,7 @@ Tensor floor(const Tensor& x);
 /// Halves go to the even neighbour.
 Tensor round(const Tensor& x);
 
-// These give float32.
+// These give float32, or float64 for a float64 input.
 Tensor reciprocal(const Tensor& x);
 Tensor sqrt(const Tensor& x);
 Tensor rsqrt(const Tensor& x);

@@ -25,7 +25,7 @@ namespace weft::signal {
 Tensor cosine_window(std::int64_t length, double a, double b);
 Tensor hann_window(std::int64_t length);
 Tensor hamming_window(std::int64_t length);
-/// The least power of two that is not below `value`.
+/// The smallest power of two that is not below `value`.
 std::int64_t enclosing_power_of_two(std::int64_t value);
 
 /// [..., samples] to [..., frames, frame_length]. `pad_end` keeps the frames that reach past the end.

@@ -39,21 +39,22 @@ struct CompileOptions {
   bool skip_masked_steps = false;
 };
 
-/// Figures by name: "loss", each output's loss if there are several, the metrics, and then the same with "val_".
+/// Losses and metrics by name: "loss", each output's loss if there are several, the metrics, and then the same with
+/// "val_".
 struct Logs : std::vector<std::pair<std::string, double>> {
   std::optional<double> find(std::string_view name) const;
-  /// Throws if there is no such figure.
+  /// Throws if there is no value of this name.
   double operator[](std::string_view name) const;
 };
 
 struct History {
-  /// The number of each finished epoch, from 0, and its figures.
+  /// The number of each finished epoch, from 0, and its losses and metrics.
   std::vector<std::int64_t> epochs;
   std::vector<Logs> logs;
   /// `FitOptions::interrupt` ended the run before its last epoch.
   bool interrupted = false;
 
-  /// One figure, for each epoch.
+  /// One loss or metric, for each epoch.
   std::vector<double> operator[](std::string_view name) const;
 };
 
@@ -66,7 +67,7 @@ class Run {
   /// The batches done in this epoch, and how many it has, if that is known.
   virtual std::int64_t batch() const = 0;
   virtual std::optional<std::int64_t> batches() const = 0;
-  /// The figures over this epoch so far. Asking for them waits for the steps that are under way.
+  /// The losses and metrics over this epoch so far. Asking for them waits for the steps that are under way.
   virtual Logs logs() const = 0;
   virtual const History& history() const = 0;
   virtual const Optimizer& optimizer() const = 0;
@@ -96,7 +97,7 @@ struct Callback {
   Hook on_train_end = {};
 };
 
-/// Which way a monitored figure improves. Auto is Max for accuracies and their kin, and Min for the rest.
+/// Which way a monitored metric improves. Auto is Max for accuracy and similar metrics, and Min for the rest.
 enum class Better : std::uint8_t { Auto, Min, Max };
 
 struct EarlyStoppingOptions {
@@ -105,7 +106,7 @@ struct EarlyStoppingOptions {
   /// Epochs without improvement before training stops.
   std::int64_t patience = 0;
   Better mode = Better::Auto;
-  /// The figure to beat at the start.
+  /// The value to beat at the start.
   std::optional<double> baseline = {};
   bool restore_best_weights = false;
 };
@@ -114,7 +115,7 @@ struct CheckpointOptions {
   std::string folder = {};
   /// Also saves after every so many batches. 0 saves at the ends of epochs, and when the run is interrupted.
   std::int64_t every_batches = 0;
-  /// If set, saves only after epochs that improve this figure.
+  /// If set, saves only after epochs that improve this loss or metric, such as "val_loss".
   std::string best_of = {};
   Better mode = Better::Auto;
 };
@@ -128,9 +129,9 @@ Callback early_stopping(const EarlyStoppingOptions& options = {});
 Callback checkpoint(const CheckpointOptions& options);
 /// Keeps a CSV file with a row for each epoch.
 Callback csv_logger(const std::string& path);
-/// Writes each epoch's figures under `folder/train` and `folder/val`.
+/// Writes each epoch's losses and metrics under `folder/train` and `folder/val`.
 Callback tensorboard(const std::string& folder);
-/// Shows progress, the time left and the figures. `out` must outlive the callback.
+/// Shows progress, the time left, the losses and the metrics. `out` must outlive the callback.
 Callback progress_bar(std::ostream& out, const ProgressBarOptions& options = {});
 
 struct FitOptions {
@@ -146,7 +147,7 @@ struct FitOptions {
   double validation_split = 0;
   TensorList validation_x = {};
   TensorList validation_y = {};
-  /// In batches.
+  /// A dataset that is already batched.
   std::optional<data::Dataset> validation_data = {};
   /// A weight for each class of each output. A class that is left out has weight 1.
   std::vector<std::map<std::int32_t, float>> class_weight = {};
@@ -166,7 +167,7 @@ struct FitOptions {
 };
 
 struct EvaluationOptions {
-  /// For tensors.
+  /// `batch_size` and `sample_weight` are for tensors, not datasets.
   std::int64_t batch_size = 32;
   TensorList sample_weight = {};
   /// If set, no more batches than this are read.

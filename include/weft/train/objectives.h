@@ -44,7 +44,7 @@ struct Loss {
   std::optional<std::int64_t> ignored_class;
 };
 
-/// A figure over many batches. Each batch gives a few sums, and the figure follows from their totals.
+/// A value that is accumulated over many batches. Each batch gives a few sums, and `result` works from their totals.
 struct Metric {
   /// A built-in metric, or any built-in loss. "accuracy" and "crossentropy" take their form from the tensors' shapes.
   Metric(std::string_view name);
@@ -54,7 +54,7 @@ struct Metric {
   /// Reads a name, or a Keras class with its config.
   static Metric from_json(const Json& json);
 
-  /// The figure for these samples alone.
+  /// The metric for these samples alone.
   double operator()(const Tensor& y_true, const Tensor& y_pred) const;
 
   /// The key in the logs.
