@@ -1,9 +1,10 @@
 find_path(WEFT_CLI11_INCLUDE_DIR CLI/App.hpp REQUIRED)
 
-# CLI11 is slow to compile and runs once, so the files that include it are a unity batch of their own.
+# CLI11 is slow to compile and runs once, so the files that include it are always one unity batch of their own.
 # Not -O0: the linker may give every file this batch's copies of templates.
 file(GLOB parser_sources CONFIGURE_DEPENDS parser/*.cpp)
 add_library(weft_cli_parser OBJECT ${parser_sources})
+set_target_properties(weft_cli_parser PROPERTIES UNITY_BUILD ON)
 target_include_directories(weft_cli_parser SYSTEM PRIVATE ${WEFT_CLI11_INCLUDE_DIR})
 target_compile_options(weft_cli_parser PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -50,7 +50,7 @@ DataSchema DataSchema::of(const Model& model) {
                    .labels = strings_in(json["labels"])};
   read_encoding(json, names);
   if (!names.features.empty() || names.classes.empty()) return names;
-  // Release 0.1.0 stored none of these keys, and the defaults are the settings that it trained with.
+  // Older files lack some of these keys, and the defaults are the settings that such models were trained with.
   const bool takes_floats = is_floating(model.inputs().at(0).dtype);
   names.pictures = {.resize = json.get_string("pictureSize", ""),
                     .crop = json.get_bool("crop", false),

@@ -139,8 +139,7 @@ Tensor tensor_from_json(const Json& values, std::optional<DType> dtype = {}, std
 /// A complex number becomes a last axis of two.
 Json tensor_to_json(const Tensor& tensor);
 /// A `.npy` or `.json` file. Loading detects the format from the contents, and saving from the extension. JSON gets
-/// `NaN`, `Infinity` and
-/// `-Infinity` as Python writes and reads them.
+/// `NaN`, `Infinity` and `-Infinity` as Python writes and reads them.
 Tensor load_tensor(std::string_view url, std::optional<DType> dtype = {});
 void save_tensor(const Tensor& tensor, std::string_view path);
 

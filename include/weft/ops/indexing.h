@@ -22,7 +22,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis, OutOfRa
 /// Reverses the first `lengths[i]` entries along `sequence_axis`, for each i along `batch_axis`.
 Tensor reverse_sequence(const Tensor& x, const Tensor& lengths, int sequence_axis, int batch_axis = 0);
 
-/// Adds `updates` into zeros of `shape`, at coordinates as in `gather_nd`.  An index out of range is an error.
+/// Adds `updates` into zeros of `shape`, at coordinates as in `gather_nd`. An index out of range is an error.
 Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape);
 /// A copy of `x` with some slices replaced. Of two updates to one place, the later wins.
 Tensor tensor_scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates);
