@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cli/console.h"
+#include "core/utf8.h"
 #include "data/class_names.h"
 #include "data/text.h"
 #include "weft/ops/math.h"
@@ -45,7 +46,7 @@ TableFeed::TableFeed(data::CsvFile file, ColumnBinding binding, const DataSchema
 
 std::string TableFeed::Field::text_of(const std::string& cell) const {
   if (categories.empty() || categories.contains(cell) || data::is_missing(cell)) return cell;
-  std::string name = data::with_composed_accents(cell);
+  std::string name = with_composed_accents(cell);
   const auto found = spellings.find(data::folded_name(name));
   return found == spellings.end() || found->second.empty() ? name : found->second;
 }

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "cli/console.h"
-#include "data/class_names.h"
+#include "core/utf8.h"
 #include "data/text.h"
 
 namespace weft::cli {
@@ -25,7 +25,7 @@ Labels::Labels(data::CsvFile file, const LabelRule& rule, const ColumnNames& cat
   if (classes_.empty() && has_column(categorical, file_.options().labels[0])) {
     std::set<std::string> names;
     file_.for_each_row([&](const data::CsvRecord& row) {
-      if (!data::is_missing(row.cells[columns_[0]])) names.insert(data::with_composed_accents(row.cells[columns_[0]]));
+      if (!data::is_missing(row.cells[columns_[0]])) names.insert(with_composed_accents(row.cells[columns_[0]]));
     });
     classes_.assign(names.begin(), names.end());
   }
@@ -40,7 +40,7 @@ Labels::Labels(data::CsvFile file, const LabelRule& rule, const ColumnNames& cat
     classes_ = numbers_as_classes(rule);
     class_count_ = rule.class_count.value_or(0);
   }
-  for (const std::string& name : classes_) positions_.emplace(data::with_composed_accents(name), positions_.size());
+  for (const std::string& name : classes_) positions_.emplace(with_composed_accents(name), positions_.size());
 }
 
 Labels Labels::for_file(data::CsvFile file) const {
@@ -83,7 +83,7 @@ bool Labels::are_missing(const data::CsvRecord& row) const {
 }
 
 float Labels::class_of(const data::CsvRecord& row) const {
-  auto found = positions_.find(data::with_composed_accents(row.cells[columns_[0]]));
+  auto found = positions_.find(with_composed_accents(row.cells[columns_[0]]));
   if (found == positions_.end() && !are_words_) found = positions_.find(number_name(file_.number(row, columns_[0])));
   if (found == positions_.end()) file_.refuse(row, columns_[0], "is none of the classes " + brief_list(classes_));
   return static_cast<float>(found->second);

@@ -1,4 +1,5 @@
 #include "cli/table/summary.h"
+#include "core/utf8.h"
 #include "data/class_names.h"
 #include "data/text.h"
 
@@ -63,7 +64,7 @@ class ColumnTally {
     }
     const bool has_room = counts_.size() < (number && words_ == 0 ? kMostCodes : kMostWords);
     if (!has_room && words_ == 0) return;
-    const std::string name = number ? cell : data::with_composed_accents(cell);
+    const std::string name = number ? cell : with_composed_accents(cell);
     if (!has_room && !counts_.contains(name)) return;
     ++counts_[name];
     ++counted_;
