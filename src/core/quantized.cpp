@@ -8,14 +8,6 @@
 namespace weft {
 namespace {
 
-template <int kBits>
-void unpack_codes(const std::uint8_t* bytes, std::int64_t count, float* out) {
-  constexpr int kInByte = 8 / kBits;
-  for (std::int64_t i = 0; i < count; ++i) {
-    out[i] = static_cast<float>(bytes[i / kInByte] >> (i % kInByte * kBits) & ((1 << kBits) - 1));
-  }
-}
-
 void widen_codes(const ArrayView& codes, int bits, std::int64_t count, float* out) {
   if (codes.type->dtype == DType::Float16) return widen_halves(codes.data, count, out);
   if (codes.type->dtype == DType::Int8) {

@@ -9,6 +9,19 @@ namespace weft {
 /// Smaller weights are as quick to read from the cache in float32, and save nothing worth having.
 inline constexpr std::int64_t kLeastQuantizedWeights = 1 << 16;
 
+/// Whether a byte's first code is in its low bits or its high bits.
+enum class BitOrder : std::uint8_t { LowFirst, HighFirst };
+
+/// Widens `count` codes of `kBits` bits each.
+template <int kBits, BitOrder kOrder = BitOrder::LowFirst>
+void unpack_codes(const std::uint8_t* bytes, std::int64_t count, float* out) {
+  constexpr int kInByte = 8 / kBits;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t place = kOrder == BitOrder::LowFirst ? i % kInByte : kInByte - 1 - i % kInByte;
+    out[i] = static_cast<float>(bytes[i / kInByte] >> (place * kBits) & ((1 << kBits) - 1));
+  }
+}
+
 /// Prim::Dequantize, for the first `count` elements of a matrix with these columns.
 void dequantize(const BlockFormat& format, std::int64_t columns, std::int64_t count, const ArrayView& codes,
                 const float* scales, std::span<const float> zero_points, float* out);

@@ -98,7 +98,7 @@ std::shared_ptr<const Plan> AdaptivePlan::choose_anew(std::span<const BufferPtr>
   if (guess) --base_guesses_left_;
   std::vector<bool> frozen;
   for (const Weight& weight : weights_) {
-    frozen.push_back(is_hot ? weight.unchanged_runs >= patience_ : guess && weight.steady);
+    frozen.push_back(is_hot ? weight.unchanged_runs >= runs_before_freezing_ : guess && weight.steady);
   }
   std::shared_ptr<const Plan> plan = build(inputs, is_hot || optimize, std::move(frozen), version);
   lock.unlock();
@@ -119,12 +119,12 @@ void AdaptivePlan::note_changes(std::span<const BufferPtr> inputs) {
     }
     const bool is_first = weight.buffer_id == 0;
     // What has served other graphs as a weight, such as the same model on other shapes, is frozen at first sight.
-    const bool seasoned = is_first && earlier_uses >= patience_;
-    weight = {weight.input, is_first && (weight.steady || seasoned), now->id(), tiny ? now : nullptr};
+    const bool was_weight_elsewhere = is_first && earlier_uses >= runs_before_freezing_;
+    weight = {weight.input, is_first && (weight.steady || was_weight_elsewhere), now->id(), tiny ? now : nullptr};
     optimize_at_once_ = optimize_at_once_ || (weight.steady && is_matrix(weight));
     if (base_ != nullptr && base_->frozen[i]) base_ = nullptr;
     if (hot_ != nullptr && hot_->frozen[i]) {
-      if (hot_->runs < kRunsThatRepayFreezing) patience_ *= 4;
+      if (hot_->runs < kRunsThatRepayFreezing) runs_before_freezing_ *= 4;
       hot_ = nullptr;
     }
   }
@@ -135,7 +135,7 @@ bool AdaptivePlan::worth_freezing() const {
   bool has_matrix = false;
   bool has_more = false;
   for (std::size_t i = 0; i < weights_.size(); ++i) {
-    if (weights_[i].unchanged_runs < patience_) continue;
+    if (weights_[i].unchanged_runs < runs_before_freezing_) continue;
     has_matrix = has_matrix || is_matrix(weights_[i]);
     has_more = has_more || base_ == nullptr || !base_->frozen[i];
   }

@@ -66,7 +66,7 @@ class AdaptivePlan final : public CacheEntry {
   std::shared_ptr<Version> hot_;
   int base_guesses_left_ = 3;
   /// The unchanged runs after which a weight is frozen. It grows when that did not pay.
-  std::uint64_t patience_ = 3;
+  std::uint64_t runs_before_freezing_ = 3;
   std::atomic<std::size_t> code_bytes_ = 0;
   std::atomic<std::size_t> device_bytes_ = 0;
 };

@@ -11,7 +11,10 @@ namespace weft {
 namespace {
 
 // Integer tensors are mostly shapes and indices, which the next op has to read anyway.
-bool has_few_elements(const TensorType& type) { return type.elements() <= (is_integer(type.dtype) ? 128 : 32); }
+bool has_few_elements(const TensorType& type) {
+  constexpr std::int64_t kFewIntegers = 128, kFewOthers = 32;
+  return type.elements() <= (is_integer(type.dtype) ? kFewIntegers : kFewOthers);
+}
 
 bool is_on_host(const Tensor& tensor) { return Node::of(tensor).is_stored() && Node::of(tensor).buffer()->on_host(); }
 

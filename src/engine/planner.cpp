@@ -3,7 +3,7 @@
 #include "engine/appending_plan.h"
 #include "engine/backends.h"
 #include "engine/checks.h"
-#include "engine/shared_plan.h"
+#include "engine/host_fallback.h"
 #include "plan/loops.h"
 #include "plan/optimize.h"
 
@@ -45,7 +45,7 @@ std::unique_ptr<Plan> make_plan(Graph graph, const Backend& backend, const PlanO
            (node.is(PrimKind::Composite) && !options.backend.composites.has(node.prim));
   };
   if (!options.backend.extended_dtypes && std::any_of(graph.nodes.begin(), graph.nodes.end(), is_special)) {
-    return share_with_host(graph, backend, options);
+    return make_host_fallback_plan(graph, backend, options);
   }
   if (options.backend.in_place && options.allows("append_in_place")) {
     return make_appending_plan(std::move(graph), backend, options);

@@ -14,7 +14,16 @@ namespace weft {
 namespace {
 
 constexpr int kMostThreads = 1024;
-constexpr std::string_view kPrecisionNames[] = {"float32", "tf32", "bf16", "float16"};
+struct PrecisionName {
+  Precision precision;
+  std::string_view name;
+};
+constexpr PrecisionName kPrecisionNames[] = {
+    {Precision::Float32, "float32"},
+    {Precision::Tf32, "tf32"},
+    {Precision::Bf16, "bf16"},
+    {Precision::Float16, "float16"},
+};
 
 constinit std::mutex settings_mutex;
 std::atomic<const Settings*> current_settings = nullptr;
@@ -99,12 +108,14 @@ int thread_count() { return settings().plan.threads; }
 std::string backend() { return std::string(settings().backend->name()); }
 void set_backend(std::string_view name) { update_settings(nullptr, &find_backend(name)); }
 
-std::string_view to_string(Precision precision) { return kPrecisionNames[static_cast<int>(precision)]; }
+std::string_view to_string(Precision precision) {
+  return std::ranges::find(kPrecisionNames, precision, &PrecisionName::precision)->name;
+}
 
 Precision parse_precision(std::string_view name) {
-  const auto* found = std::find(std::begin(kPrecisionNames), std::end(kPrecisionNames), name);
+  const auto* found = std::ranges::find(kPrecisionNames, name, &PrecisionName::name);
   if (found == std::end(kPrecisionNames)) fail("unknown precision \"{}\"; choose float32, tf32, bf16 or float16", name);
-  return static_cast<Precision>(found - std::begin(kPrecisionNames));
+  return found->precision;
 }
 
 }  // namespace weft

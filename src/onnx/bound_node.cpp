@@ -13,7 +13,7 @@ class NodeOperator final : public runner::Operator {
 
   Values run(runner::Interpreter& interpreter, Values& inputs) const override {
     OpCall call(node_, inputs, interpreter);
-    const OpCode& code = node_.def->code;
+    const OpFunction& code = node_.def->code;
     if (code.general != nullptr) return code.general(call);
     if (code.several != nullptr) return runner::values_of(code.several(call));
     Values results;
@@ -26,18 +26,19 @@ class NodeOperator final : public runner::Operator {
   std::string_view name() const override { return node_.name; }
   std::string_view type() const override { return node_.op; }
 
-  void add_to(Fingerprint& print) const override {
-    runner::add_text(print, node_.op);
-    print.add(node_.opset).add(std::ssize(node_.has_output)).add(std::ssize(node_.attributes));
-    for (const bool is_there : node_.has_output) print.add(is_there);
-    for (const DataType type : node_.input_types) print.add(static_cast<std::int64_t>(type));
-    if (!node_.subgraphs.empty()) print.add(reinterpret_cast<std::intptr_t>(this));
+  void add_to(Fingerprint& fingerprint) const override {
+    runner::add_text(fingerprint, node_.op);
+    fingerprint.add(node_.opset).add(std::ssize(node_.has_output)).add(std::ssize(node_.attributes));
+    for (const bool is_there : node_.has_output) fingerprint.add(is_there);
+    for (const DataType type : node_.input_types) fingerprint.add(static_cast<std::int64_t>(type));
+    if (!node_.subgraphs.empty()) fingerprint.add(reinterpret_cast<std::intptr_t>(this));
     for (const AttributePtr& attribute : node_.attributes) {
-      runner::add_text(print, attribute->name);
-      print.add(std::ssize(attribute->ints)).add(attribute->ints).add(std::ssize(attribute->strings));
-      print.add_bytes(attribute->floats.data(), std::span(attribute->floats).size_bytes());
-      for (const std::string& text : attribute->strings) runner::add_text(print, text);
-      if (attribute->tensor && attribute->tensor->value.defined()) runner::add_tensor(print, attribute->tensor->value);
+      runner::add_text(fingerprint, attribute->name);
+      fingerprint.add(std::ssize(attribute->ints)).add(attribute->ints).add(std::ssize(attribute->strings));
+      fingerprint.add_bytes(attribute->floats.data(), std::span(attribute->floats).size_bytes());
+      for (const std::string& text : attribute->strings) runner::add_text(fingerprint, text);
+      if (attribute->tensor && attribute->tensor->value.defined())
+        runner::add_tensor(fingerprint, attribute->tensor->value);
     }
   }
 

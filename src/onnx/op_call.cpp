@@ -73,9 +73,9 @@ int OpCall::small_attr(std::string_view name) const {
   return static_cast<int>(found);
 }
 
-int OpCall::choice_attr(std::string_view name, std::initializer_list<std::string_view> choices) const {
+int OpCall::position_of_choice(std::string_view name, std::span<const std::string_view> choices) const {
   if (!has_attr(name)) return 0;
-  const auto* found = std::find(choices.begin(), choices.end(), string_attr(name));
+  const auto found = std::find(choices.begin(), choices.end(), string_attr(name));
   if (found == choices.end()) fail("attribute '{}' has the unsupported value '{}'", name, string_attr(name));
   return static_cast<int>(found - choices.begin());
 }

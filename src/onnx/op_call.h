@@ -66,8 +66,13 @@ class OpCall {
   bool bool_attr(std::string_view name) const { return has_attr(name) && int_attr(name) != 0; }
   float float_attr(std::string_view name) const;
   std::string_view string_attr(std::string_view name) const;
-  /// The position of the attribute's value among `choices`. 0 if there is no such attribute.
-  int choice_attr(std::string_view name, std::initializer_list<std::string_view> choices) const;
+  /// The value that `choices` pairs with the attribute's text. The first if there is no such attribute.
+  template <class T>
+  T enum_attr(std::string_view name, std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    std::vector<std::string_view> texts;
+    for (const auto& choice : choices) texts.push_back(choice.first);
+    return choices.begin()[position_of_choice(name, texts)].second;
+  }
   /// An attribute in [-rank, rank), as an axis in [0, rank).
   int axis_attr(std::string_view name, int rank) const { return Check{}.axis(int_attr(name), rank); }
   DataType type_attr(std::string_view name) const { return data_type_from_number(int_attr(name)); }
@@ -82,6 +87,7 @@ class OpCall {
   Values call(const Subgraph& graph, Values arguments) const;
 
  private:
+  int position_of_choice(std::string_view name, std::span<const std::string_view> choices) const;
   const Attribute* find(std::string_view name) const;
 
   const BoundNode& node_;

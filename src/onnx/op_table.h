@@ -27,12 +27,12 @@ struct Opsets {
 };
 
 /// One of the functions is set.
-struct OpCode {
-  constexpr OpCode(Tensor (*function)(const Tensor&)) : unary(function) {}
-  constexpr OpCode(Tensor (*function)(const Tensor&, const Tensor&)) : binary(function) {}
-  constexpr OpCode(Tensor (*function)(OpCall&)) : single(function) {}
-  constexpr OpCode(Tensors (*function)(OpCall&)) : several(function) {}
-  constexpr OpCode(Values (*function)(OpCall&)) : general(function) {}
+struct OpFunction {
+  constexpr OpFunction(Tensor (*function)(const Tensor&)) : unary(function) {}
+  constexpr OpFunction(Tensor (*function)(const Tensor&, const Tensor&)) : binary(function) {}
+  constexpr OpFunction(Tensor (*function)(OpCall&)) : single(function) {}
+  constexpr OpFunction(Tensors (*function)(OpCall&)) : several(function) {}
+  constexpr OpFunction(Values (*function)(OpCall&)) : general(function) {}
 
   Tensor (*unary)(const Tensor&) = nullptr;
   Tensor (*binary)(const Tensor&, const Tensor&) = nullptr;
@@ -55,7 +55,7 @@ struct OpDef {
   ///     k!  side!LEFT|RIGHT     required
   ///     to:type!  dtype:type=1  a type that weft has
   std::string_view attributes;
-  OpCode code;
+  OpFunction code;
 };
 
 using OpDefs = std::span<const OpDef>;

@@ -27,25 +27,36 @@ double lanczos_weight(double x) {
   return Radius * std::sin(angle) * std::sin(angle / Radius) / (angle * angle);
 }
 
+double keys_cubic_weight(double x) {
+  if (x >= 2) return 0;
+  return x >= 1 ? ((2.5 - x / 2) * x - 4) * x + 2 : (1.5 * x - 2.5) * x * x + 1;
+}
+
+double mitchell_cubic_weight(double x) {
+  if (x >= 2) return 0;
+  return (x >= 1 ? ((36 - 7 * x) * x - 60) * x + 32 : (21 * x - 36) * x * x + 16) / 18;
+}
+
 KernelShape shape_of_kernel(SamplingKernel kernel) {
-  constexpr KernelShape kKernels[] = {
-      {3, lanczos_weight<3>},
-      {1, lanczos_weight<1>},
-      {5, lanczos_weight<5>},
-      {1.5, [](double x) { return x < 1.5 ? std::exp(-2 * x * x) : 0; }},
-      {1, [](double x) { return x < 0.5    ? 1
-                                : x == 0.5 ? 0.5
-                                           : 0; }},
-      {1, [](double x) { return std::max(1 - x, 0.0); }},
-      {2, [](double x) { return x >= 2   ? 0
-                                : x >= 1 ? ((2.5 - x / 2) * x - 4) * x + 2
-                                         : (1.5 * x - 2.5) * x * x + 1; }},
-      {2,
-       [](double x) {
-         return (x >= 2 ? 0 : x >= 1 ? ((36 - 7 * x) * x - 60) * x + 32 : (21 * x - 36) * x * x + 16) / 18;
-       }},
-  };
-  return kKernels[static_cast<int>(kernel)];
+  switch (kernel) {
+    case SamplingKernel::Lanczos1:
+      return {1, lanczos_weight<1>};
+    case SamplingKernel::Lanczos3:
+      return {3, lanczos_weight<3>};
+    case SamplingKernel::Lanczos5:
+      return {5, lanczos_weight<5>};
+    case SamplingKernel::Gaussian:
+      return {1.5, [](double x) { return x < 1.5 ? std::exp(-2 * x * x) : 0; }};
+    case SamplingKernel::Box:
+      return {1, [](double x) { return x < 0.5 ? 1 : x == 0.5 ? 0.5 : 0; }};
+    case SamplingKernel::Triangle:
+      return {1, [](double x) { return std::max(1 - x, 0.0); }};
+    case SamplingKernel::KeysCubic:
+      return {2, keys_cubic_weight};
+    case SamplingKernel::MitchellCubic:
+      break;
+  }
+  return {2, mitchell_cubic_weight};
 }
 
 /// For each output position along one axis, the inputs that it reads, padded with -1, and their weights.

@@ -158,12 +158,13 @@ void Interpreter::keep_past_iteration(const Tensor& value) {
 Interpreter::Loop::Loop(Interpreter& interpreter) : interpreter_(interpreter) { ++interpreter_.loop_depth_; }
 Interpreter::Loop::~Loop() { --interpreter_.loop_depth_; }
 
-// The first iteration may start from other shapes than the rest. The second shows which values change.
-bool Interpreter::Loop::may_roll() const { return (iterations_ == 1 || iterations_ == 2) && LoopTrace::is_wanted(); }
+bool Interpreter::Loop::may_roll() const {
+  return iterations_ > 0 && iterations_ <= LoopReroller::kIterationsBeforeRolling && LoopTrace::is_wanted();
+}
 
 void Interpreter::Loop::roll(Values& state, const LoopReroller::Iterate& iterate) {
   if (!may_roll()) return;
-  if (iterations_ == 1) {
+  if (iterations_ < LoopReroller::kIterationsBeforeRolling) {
     for (const Value& value : state) earlier_.push_back(value.tensor);
     return;
   }

@@ -35,7 +35,9 @@ class Counters {
                     std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId input) { return known[input]; });
       }
       for (std::size_t i = 0; i < body.outputs.size(); ++i) {
-        if (known[body.inputs[i]] && !known[body.outputs[i]]) known[body.inputs[i]] = !(again = true);
+        if (!known[body.inputs[i]] || known[body.outputs[i]]) continue;
+        known[body.inputs[i]] = false;
+        again = true;
       }
     }
     for (ValueId id = 0; id < body.size(); ++id) {
@@ -72,7 +74,8 @@ class Counters {
 
  private:
   static bool is_few_integers(const GraphNode& node) {
-    return (is_integer(node.dtype()) || node.dtype() == DType::Bool) && node.type.elements() <= 16;
+    constexpr std::int64_t kMostElements = 16;
+    return (is_integer(node.dtype()) || node.dtype() == DType::Bool) && node.type.elements() <= kMostElements;
   }
 
   const Graph& body_;
@@ -150,7 +153,7 @@ std::int64_t LoopReroller::count_steps(Tensors& final_counters) {
   std::int64_t steps = 0;
   for (counters.compute(); counters.first_of(condition) != 0; counters.compute()) {
     // The interpreter reports a loop that is too long, or an index outside its list.
-    require_rollable(++steps + 2 <= limits().loop_iterations);
+    require_rollable(++steps + kIterationsBeforeRolling <= limits().loop_iterations);
     thread_state.run.throw_if_cancelled();
     for (Index& index : indices_) {
       index.in_each_step.push_back(counters.first_of(trace_.value_of(index.value)));

@@ -12,6 +12,10 @@ namespace weft::runner {
 
 class LoopReroller {
  public:
+  /// The interpreter runs this many itself. The first may start from other shapes than the rest, and the second shows
+  /// which values change.
+  static constexpr int kIterationsBeforeRolling = 2;
+
   /// Runs one iteration, which calls `set_condition`, and gives the next state.
   using Iterate = std::function<Values(Values state)>;
   using Write = std::function<void(const Ints& indices, const Tensor& rows)>;

@@ -13,9 +13,9 @@ class ConstantOperator final : public Operator {
   Values run(Interpreter&, Values&) const override { return {value_}; }
   std::string_view name() const override { return name_; }
   std::string_view type() const override { return "Constant"; }
-  void add_to(Fingerprint& print) const override {
-    print.add(reinterpret_cast<std::intptr_t>(value_.handle.get()));
-    if (value_.tensor.defined()) add_tensor(print, value_.tensor);
+  void add_to(Fingerprint& fingerprint) const override {
+    fingerprint.add(reinterpret_cast<std::intptr_t>(value_.handle.get()));
+    if (value_.tensor.defined()) add_tensor(fingerprint, value_.tensor);
   }
 
  private:
@@ -30,20 +30,20 @@ OperatorPtr constant_operator(std::string name, Value value) {
   return std::make_shared<ConstantOperator>(std::move(name), std::move(value));
 }
 
-void add_text(Fingerprint& print, std::string_view text) { print.add_bytes(text.data(), text.size()); }
+void add_text(Fingerprint& fingerprint, std::string_view text) { fingerprint.add_bytes(text.data(), text.size()); }
 
-void add_type(Fingerprint& print, const Tensor& value) {
-  print.add(static_cast<std::int64_t>(value.dtype())).add(value.rank());
-  for (const std::int64_t size : value.shape()) print.add(size);
+void add_type(Fingerprint& fingerprint, const Tensor& value) {
+  fingerprint.add(static_cast<std::int64_t>(value.dtype())).add(value.rank());
+  for (const std::int64_t size : value.shape()) fingerprint.add(size);
 }
 
-void add_tensor(Fingerprint& print, const Tensor& value) {
-  add_type(print, value);
+void add_tensor(Fingerprint& fingerprint, const Tensor& value) {
+  add_type(fingerprint, value);
   const Node& node = Node::of(value);
   if (node.is_stored() && node.dtype() != DType::String) {
-    print.add(node.buffer()->fingerprint());
+    fingerprint.add(node.buffer()->fingerprint());
   } else {
-    print.add(reinterpret_cast<std::intptr_t>(&node));
+    fingerprint.add(reinterpret_cast<std::intptr_t>(&node));
   }
 }
 

@@ -23,7 +23,7 @@ class Operator {
   virtual std::string_view name() const = 0;
   virtual std::string_view type() const = 0;
   /// Adds all that the results depend on, but for the inputs. Stages with equal fingerprints share their plans.
-  virtual void add_to(Fingerprint& print) const = 0;
+  virtual void add_to(Fingerprint& fingerprint) const = 0;
   /// Whether it may give dead values.
   virtual bool branches() const { return false; }
 };
@@ -34,9 +34,9 @@ using OperatorPtr = std::shared_ptr<const Operator>;
 OperatorPtr constant_operator(std::string name, Value value);
 
 // For `Operator::add_to`.
-void add_text(Fingerprint& print, std::string_view text);
-void add_type(Fingerprint& print, const Tensor& value);
+void add_text(Fingerprint& fingerprint, std::string_view text);
+void add_type(Fingerprint& fingerprint, const Tensor& value);
 /// The type, and what stands for the values. It reads none but those of a tiny tensor.
-void add_tensor(Fingerprint& print, const Tensor& value);
+void add_tensor(Fingerprint& fingerprint, const Tensor& value);
 
 }  // namespace weft::runner

@@ -183,17 +183,17 @@ class StagePartitioner {
   }
 
   static Fingerprint fingerprint_of(const PartitionedProgram::Part& part) {
-    Fingerprint print = Fingerprint::start();
+    Fingerprint fingerprint = Fingerprint::start();
     for (const std::vector<int>* slots : {&part.fixed, &part.program.inputs, &part.program.outputs}) {
-      print.add_bytes(slots->data(), std::span(*slots).size_bytes());
+      fingerprint.add_bytes(slots->data(), std::span(*slots).size_bytes());
     }
     for (const Instruction& instruction : part.program.frames[0].instructions) {
-      instruction.op->add_to(print);
-      print.add(std::ssize(instruction.inputs)).add(std::ssize(instruction.outputs));
-      for (const Instruction::Input& input : instruction.inputs) print.add(input.slot);
-      for (const Instruction::Output& output : instruction.outputs) print.add(output.position).add(output.slot);
+      instruction.op->add_to(fingerprint);
+      fingerprint.add(std::ssize(instruction.inputs)).add(std::ssize(instruction.outputs));
+      for (const Instruction::Input& input : instruction.inputs) fingerprint.add(input.slot);
+      for (const Instruction::Output& output : instruction.outputs) fingerprint.add(output.position).add(output.slot);
     }
-    return print;
+    return fingerprint;
   }
 
   const GraphProgram& program_;

@@ -10,6 +10,7 @@
 #include "weft/limits.h"
 #include "weft/ops/logic.h"
 #include "weft/ops/math.h"
+#include "weft/ops/shape.h"
 
 namespace weft::runner {
 namespace {
@@ -35,7 +36,7 @@ std::shared_ptr<const HostKernel> check_kernel(std::string_view message) {
 /// Veltkamp's splitting, which rounds to `digits` bits. The product is exact, so fusing it with the sum changes
 /// nothing.
 Tensor leading_digits(const Tensor& x, int digits) {
-  const Tensor spread = x * std::ldexp(1.0F, 24 - digits) + x;
+  const Tensor spread = x * std::ldexp(1.0F, FLT_MANT_DIG - digits) + x;
   return (x - spread) + spread;
 }
 
@@ -71,15 +72,28 @@ void mark_as_weight(const Tensor& value) {
 
 Tensor rounded_to(const Tensor& x, DType dtype) {
   if (held_dtype(dtype) == dtype || x.dtype() != DType::Float32) return x;
+  constexpr int kBFloat16Digits = 8, kFloat16Digits = 11;
   const Tensor size = abs(x);
   if (dtype == DType::BFloat16) {
     // Scaling keeps the splitting within the normal numbers.
     const Tensor scale = where(size > 1.0F, 0x1p-32F, 0x1p32F);
-    return where(logical_and(size >= FLT_MIN, size < INFINITY), leading_digits(x * scale, 8) / scale, x);
+    return where(logical_and(size >= FLT_MIN, size < INFINITY), leading_digits(x * scale, kBFloat16Digits) / scale, x);
   }
   constexpr float kLeastNormal = 0x1p-14F, kLeastStep = 0x1p-24F, kLeastOverflow = 65520;
-  const Tensor finite = where(size < kLeastNormal, round(x / kLeastStep) * kLeastStep, leading_digits(x, 11));
+  const Tensor finite =
+      where(size < kLeastNormal, round(x / kLeastStep) * kLeastStep, leading_digits(x, kFloat16Digits));
   return where(size >= kLeastOverflow, where(x < 0.0F, -INFINITY, INFINITY), finite);
+}
+
+Tensor reshape_allowing_empty(const Tensor& x, Shape shape) {
+  if (x.size() > 0 || !shape.contains(0) || !shape.contains(-1)) return reshape(x, shape);
+  const auto without_zeros = [](Shape sizes) {
+    std::replace(sizes.begin(), sizes.end(), 0, 1);
+    return sizes;
+  };
+  const Shape resolved = Check{}.resolve(without_zeros(shape), without_zeros(x.shape()).elements());
+  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = shape[axis] == 0 ? 0 : resolved[axis];
+  return reshape(x, shape);
 }
 
 bool fits(const Shape& shape, const std::optional<Shape>& pattern) {

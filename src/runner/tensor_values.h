@@ -30,6 +30,10 @@ constexpr DType held_dtype(DType dtype) {
 /// A float32 tensor with the nearest values of a 16-bit float, with ties to even. For other dtypes, `x` itself.
 Tensor rounded_to(const Tensor& x, DType dtype);
 
+/// As `reshape`, but where both shapes have no elements, the -1 is found from the sizes that are not 0. TensorFlow and
+/// ONNX Runtime both do so, which lets a graph split an empty KV cache into heads.
+Tensor reshape_allowing_empty(const Tensor& x, Shape shape);
+
 /// In the pattern, -1 stands for any size, and nothing for any shape.
 bool fits(const Shape& shape, const std::optional<Shape>& pattern);
 /// Whether an input of dtype `wanted` may be given as `given`: any integer for an integer, and for a float either

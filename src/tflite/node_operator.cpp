@@ -7,15 +7,15 @@ namespace weft::tflite {
 namespace {
 
 template <class T>
-void add_list(Fingerprint& print, const std::vector<T>& values) {
-  print.add(std::ssize(values));
-  if (!values.empty()) print.add_bytes(values.data(), values.size() * sizeof(T));
+void add_list(Fingerprint& fingerprint, const std::vector<T>& values) {
+  fingerprint.add(std::ssize(values));
+  if (!values.empty()) fingerprint.add_bytes(values.data(), values.size() * sizeof(T));
 }
 
-void add_form(Fingerprint& print, const TensorDef& tensor) {
-  print.add(static_cast<std::int64_t>(tensor.dtype)).add(tensor.quantization.axis).add(tensor.shape.rank());
-  add_list(print, tensor.quantization.scales);
-  add_list(print, tensor.quantization.zero_points);
+void add_form(Fingerprint& fingerprint, const TensorDef& tensor) {
+  fingerprint.add(static_cast<std::int64_t>(tensor.dtype)).add(tensor.quantization.axis).add(tensor.shape.rank());
+  add_list(fingerprint, tensor.quantization.scales);
+  add_list(fingerprint, tensor.quantization.zero_points);
 }
 
 class NodeOperator final : public runner::Operator {
@@ -32,18 +32,18 @@ class NodeOperator final : public runner::Operator {
   }
   std::string_view type() const override { return node_.def.op; }
 
-  void add_to(Fingerprint& print) const override {
+  void add_to(Fingerprint& fingerprint) const override {
     const OperatorDef& def = node_.def;
-    runner::add_text(print, def.op);
-    runner::add_text(print, def.custom_options);
-    print.add(def.version).add(std::ssize(def.outputs));
+    runner::add_text(fingerprint, def.op);
+    runner::add_text(fingerprint, def.custom_options);
+    fingerprint.add(def.version).add(std::ssize(def.outputs));
     for (const Option& option : def.options) {
-      runner::add_text(print, option.name);
-      add_list(print, option.numbers);
+      runner::add_text(fingerprint, option.name);
+      add_list(fingerprint, option.numbers);
     }
     for (const std::vector<int>* side : {&def.inputs, &def.outputs}) {
       for (const int tensor : *side) {
-        if (tensor != kNoTensor) add_form(print, node_.graph.tensors[tensor]);
+        if (tensor != kNoTensor) add_form(fingerprint, node_.graph.tensors[tensor]);
       }
     }
   }
@@ -64,9 +64,9 @@ class PortOperator final : public runner::Operator {
   }
   std::string_view name() const override { return tensor_.name; }
   std::string_view type() const override { return is_input_ ? "input" : "output"; }
-  void add_to(Fingerprint& print) const override {
-    runner::add_text(print, type());
-    add_form(print, tensor_);
+  void add_to(Fingerprint& fingerprint) const override {
+    runner::add_text(fingerprint, type());
+    add_form(fingerprint, tensor_);
   }
 
  private:

@@ -12,21 +12,44 @@ namespace weft::tf {
 namespace {
 
 struct DataTypeInfo {
+  DataType type;
   std::string_view name;
   int size;
   std::optional<DType> dtype;
 };
 
 constexpr DataTypeInfo kDataTypes[] = {
-    {"DT_INVALID", 0, {}},          {"DT_FLOAT", 4, DType::Float32},  {"DT_DOUBLE", 8, DType::Float64},
-    {"DT_INT32", 4, DType::Int32},  {"DT_UINT8", 1, DType::UInt8},    {"DT_INT16", 2, DType::Int16},
-    {"DT_INT8", 1, DType::Int8},    {"DT_STRING", 0, DType::String},  {"DT_COMPLEX64", 8, DType::Complex64},
-    {"DT_INT64", 8, DType::Int64},  {"DT_BOOL", 1, DType::Bool},      {"DT_QINT8", 1, DType::Int8},
-    {"DT_QUINT8", 1, DType::UInt8}, {"DT_QINT32", 4, DType::Int32},   {"DT_BFLOAT16", 2, DType::Float32},
-    {"DT_QINT16", 2, DType::Int16}, {"DT_QUINT16", 2, DType::UInt16}, {"DT_UINT16", 2, DType::UInt16},
-    {"DT_COMPLEX128", 16, {}},      {"DT_HALF", 2, DType::Float32},   {"DT_RESOURCE", 0, {}},
-    {"DT_VARIANT", 0, {}},          {"DT_UINT32", 4, DType::UInt32},  {"DT_UINT64", 8, DType::UInt64},
+    {DataType::Invalid, "DT_INVALID", 0, {}},
+    {DataType::Float, "DT_FLOAT", 4, DType::Float32},
+    {DataType::Double, "DT_DOUBLE", 8, DType::Float64},
+    {DataType::Int32, "DT_INT32", 4, DType::Int32},
+    {DataType::Uint8, "DT_UINT8", 1, DType::UInt8},
+    {DataType::Int16, "DT_INT16", 2, DType::Int16},
+    {DataType::Int8, "DT_INT8", 1, DType::Int8},
+    {DataType::String, "DT_STRING", 0, DType::String},
+    {DataType::Complex64, "DT_COMPLEX64", 8, DType::Complex64},
+    {DataType::Int64, "DT_INT64", 8, DType::Int64},
+    {DataType::Bool, "DT_BOOL", 1, DType::Bool},
+    {DataType::Qint8, "DT_QINT8", 1, DType::Int8},
+    {DataType::Quint8, "DT_QUINT8", 1, DType::UInt8},
+    {DataType::Qint32, "DT_QINT32", 4, DType::Int32},
+    {DataType::Bfloat16, "DT_BFLOAT16", 2, DType::Float32},
+    {DataType::Qint16, "DT_QINT16", 2, DType::Int16},
+    {DataType::Quint16, "DT_QUINT16", 2, DType::UInt16},
+    {DataType::Uint16, "DT_UINT16", 2, DType::UInt16},
+    {DataType::Complex128, "DT_COMPLEX128", 16, {}},
+    {DataType::Half, "DT_HALF", 2, DType::Float32},
+    {DataType::Resource, "DT_RESOURCE", 0, {}},
+    {DataType::Variant, "DT_VARIANT", 0, {}},
+    {DataType::Uint32, "DT_UINT32", 4, DType::UInt32},
+    {DataType::Uint64, "DT_UINT64", 8, DType::UInt64},
 };
+static_assert(std::size(kDataTypes) == static_cast<std::size_t>(DataType::Uint64) + 1);
+static_assert(std::ranges::all_of(kDataTypes,
+                                  [](const DataTypeInfo& row) {
+                                    return &row == &kDataTypes[static_cast<int>(row.type)];
+                                  }),
+              "a type is the index of its row");
 
 /// Up to this size a repeated value is written out, so that shapes and axes can be read while tracing.
 constexpr std::int64_t kLargestWrittenFill = 4096;

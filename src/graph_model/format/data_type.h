@@ -50,6 +50,10 @@ std::optional<DType> dtype_for(DataType type);
 DType stored_dtype(DataType type);
 /// The bytes of one stored element, or 0 if they vary.
 int stored_size(DataType type);
+/// The bits in the fraction of a float type. Any other type counts as Float.
+constexpr int fraction_bits(DataType type) {
+  return type == DataType::Double ? 52 : type == DataType::Half ? 10 : type == DataType::Bfloat16 ? 7 : 23;
+}
 
 /// A shape with -1 for unknown sizes, or none if even the rank is unknown.
 using PartialShape = std::optional<Shape>;

@@ -16,9 +16,32 @@ Json float_to_json(float value) {
   return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
 }
 
+/// The field of an AttrValue that holds this kind. An empty list has no kind, so any field will do for it.
+const char* json_field_of(Attr::Kind kind) {
+  switch (kind) {
+    case Attr::Kind::Bool:
+      return "b";
+    case Attr::Kind::Type:
+      return "type";
+    case Attr::Kind::Float:
+      return "f";
+    case Attr::Kind::String:
+      return "s";
+    case Attr::Kind::Function:
+      return "func";
+    case Attr::Kind::Shape:
+      return "shape";
+    case Attr::Kind::Tensor:
+      return "tensor";
+    case Attr::Kind::Int:
+    case Attr::Kind::None:
+      break;
+  }
+  return "i";
+}
+
 Json attr_to_json(const Attr& attr) {
   using Kind = Attr::Kind;
-  constexpr const char* kFields[] = {"i", "i", "b", "type", "f", "s", "func", "shape", "tensor"};
   Json items = Json::array();
   if (attr.kind == Kind::Tensor) {
     items.push_back(Json::object({{"dtype", name_of(attr.type())}, {"tensorShape", shape_to_json(attr.shapes[0])}}));
@@ -34,7 +57,7 @@ Json attr_to_json(const Attr& attr) {
     }
     for (const PartialShape& value : attr.shapes) items.push_back(shape_to_json(value));
   }
-  const char* field = kFields[static_cast<int>(attr.kind)];
+  const char* field = json_field_of(attr.kind);
   if (attr.is_list) return Json::object({{"list", Json::object({{field, std::move(items)}})}});
   return items.size() == 0 ? Json::object() : Json::object({{field, items.items()[0]}});
 }

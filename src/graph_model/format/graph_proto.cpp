@@ -26,6 +26,7 @@ struct FunctionField {
 };
 struct GraphField {
   enum { Node = 1, Library, Versions = 4 };
+  enum { FunctionInLibrary = 1, Producer = 1 };
 };
 
 template <class To, class From>
@@ -183,11 +184,11 @@ GraphDef graph_from_proto(std::string_view bytes) {
     if (message.field() == GraphField::Node) nodes.push_back(proto_node(message.message()));
     if (message.field() != GraphField::Library && message.field() != GraphField::Versions) continue;
     for (Message part = message.message(); part.next();) {
-      if (part.field() != 1) continue;
       if (message.field() == GraphField::Versions) {
-        graph.producer = part.integer();
+        if (part.field() == GraphField::Producer) graph.producer = part.integer();
         continue;
       }
+      if (part.field() != GraphField::FunctionInLibrary) continue;
       FunctionDef function = proto_function(part.message());
       const std::string name = function.name;
       graph.functions.insert_or_assign(name, std::move(function));

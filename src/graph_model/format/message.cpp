@@ -3,13 +3,14 @@
 namespace weft::tf {
 
 PartialShape shape_from_proto(Message proto) {
+  enum { Dim = 2, UnknownRank, DimSize = 1 };
   Shape sizes;
   while (proto.next()) {
-    if (proto.field() == 3 && proto.integer() != 0) return std::nullopt;
-    if (proto.field() != 2) continue;
+    if (proto.field() == UnknownRank && proto.integer() != 0) return std::nullopt;
+    if (proto.field() != Dim) continue;
     sizes.push_back(0);
     for (Message dim = proto.message(); dim.next();) {
-      if (dim.field() == 1) sizes.back() = dim.integer();
+      if (dim.field() == DimSize) sizes.back() = dim.integer();
     }
   }
   return sizes;

@@ -20,19 +20,7 @@ Tensor ensure_shape_op(OpCall& call) {
   return shape ? ensure_shape(call[0], *shape) : call[0];
 }
 
-/// Where both shapes have no elements, TensorFlow finds the -1 from the sizes that are not 0.
-Tensor reshape_op(OpCall& call) {
-  Shape shape = call.shape(1);
-  if (call[0].size() == 0 && shape.contains(0) && shape.contains(-1)) {
-    const auto without_zeros = [](Shape sizes) {
-      std::replace(sizes.begin(), sizes.end(), 0, 1);
-      return sizes;
-    };
-    const Shape found = Check{}.resolve(without_zeros(shape), without_zeros(call[0].shape()).elements());
-    for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = shape[axis] == 0 ? 0 : found[axis];
-  }
-  return reshape(call[0], shape);
-}
+Tensor reshape_op(OpCall& call) { return runner::reshape_allowing_empty(call[0], call.shape(1)); }
 
 Tensor squeeze_op(OpCall& call) {
   const Ints axes = call.ints_attr("squeeze_dims"), tfjs_axes = call.ints_attr("axis");
@@ -79,8 +67,9 @@ Tensor pad_op(OpCall& call) {
 }
 
 Tensor mirror_pad_op(OpCall& call) {
-  return mirror_pad(call[0], call.paddings(1),
-                    static_cast<MirrorMode>(call.choice_attr("mode", {"REFLECT", "SYMMETRIC"})));
+  return mirror_pad(
+      call[0], call.paddings(1),
+      call.enum_attr<MirrorMode>("mode", {{"REFLECT", MirrorMode::Reflect}, {"SYMMETRIC", MirrorMode::Symmetric}}));
 }
 
 template <Tensor (*Rearrange)(const Tensor&, const Ints&, const Paddings&)>

@@ -64,7 +64,7 @@ image::ResizeOptions resize_options(const OpCall& call) {
 }
 
 bool ignores_bad_indices(const OpCall& call) {
-  return call.choice_attr("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}) == 3;
+  return call.choice_attr("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}) == "IGNORE";
 }
 
 Tensor scatter_by_policy(const OpCall& call, Scatter scatter, const Tensor& x, const Tensor& indices,

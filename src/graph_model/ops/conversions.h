@@ -17,7 +17,7 @@ Tensor rounded_to(const Tensor& x, DataType type);
 
 /// TF.js gives a uint8 picture as int32. It stays so while it is only moved, as it is nearly always cast to float next,
 /// and a GPU has no narrow integers.
-bool stands_in_for(DType held, DType declared);
+bool is_promoted_integer(DType held, DType declared);
 
 /// What `can_feed` allows, as the input's type. An int32 gives a uint32 its bits. Otherwise, an integer that is
 /// converted and does not fit is an error, which names the input.

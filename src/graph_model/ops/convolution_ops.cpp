@@ -33,9 +33,9 @@ Ints spatial_only(const OpCall& call, const Ints& all) {
 Ints spatial_attr(const OpCall& call, std::string_view name) { return spatial_only(call, call.ints_attr(name)); }
 
 Padding padding_attr(const OpCall& call) {
-  const int mode = call.choice_attr("padding", {"VALID", "SAME", "EXPLICIT"});
+  const std::string_view mode = call.choice_attr("padding", {"VALID", "SAME", "EXPLICIT"});
   const Ints amounts = call.ints_attr("explicit_paddings");
-  if (mode < 2) return mode == 0 ? Padding::Valid : Padding::Same;
+  if (mode != "EXPLICIT") return mode == "VALID" ? Padding::Valid : Padding::Same;
   Paddings paddings;
   for (const std::int64_t axis : spatial_entries(call, Ints::sequence(amounts.size() / 2))) {
     if (2 * axis + 1 >= amounts.size()) fail("explicit_paddings is missing");
@@ -152,7 +152,7 @@ Values max_pool_with_argmax_op(OpCall& call) {
 /// Gathers the rows of each window, and then its columns.
 Tensor image_patches_op(OpCall& call) {
   Tensor x = with_rank(call[0], 4);
-  const bool same = call.choice_attr("padding", {"VALID", "SAME"}) == 1;
+  const bool same = call.choice_attr("padding", {"VALID", "SAME"}) == "SAME";
   const Ints settings[] = {call.ints_attr("ksizes"), call.ints_attr("strides"), call.ints_attr("rates")};
   for (const Ints& setting : settings) {
     if (setting.size() != 4 || std::min(setting[1], setting[2]) < 1 || std::max(setting[1], setting[2]) > INT32_MAX) {

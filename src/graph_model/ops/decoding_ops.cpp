@@ -17,7 +17,7 @@ Tensor decode_image_op(OpCall& call) {
   io::DecodeImageOptions options{
       .channels = call.is("DecodeGif") ? 3 : call.small_attr("channels"),
       .expand_animations = call.is("DecodeGif") || call.optional_flag("expand_animations"),
-      .fast_dct = call.choice_attr("dct_method", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != 2,
+      .fast_dct = call.choice_attr("dct_method", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != "INTEGER_ACCURATE",
       .as_tensorflow = true,
       .sixteen_bits = dtype != DType::UInt8 && io::image_format(bytes) == io::ImageFormat::Png};
   if (call.is("DecodeJpeg")) {
@@ -34,6 +34,10 @@ Tensor decode_image_op(OpCall& call) {
 
 /// The chunks of a RIFF file that describe and hold 16-bit samples.
 struct Wav {
+  /// Offsets in the "fmt " chunk.
+  static constexpr std::size_t kEncodingAt = 0, kChannelsAt = 2, kSampleRateAt = 4, kBitsAt = 14;
+  static constexpr int kPcm = 1;
+
   explicit Wav(std::string_view bytes) {
     if (bytes.size() < 12 || !bytes.starts_with("RIFF") || bytes.substr(8, 4) != "WAVE") fail("this is not a WAV file");
     for (bytes.remove_prefix(12); bytes.size() >= 8 && samples.data() == nullptr;) {
@@ -45,8 +49,8 @@ struct Wav {
       bytes.remove_prefix(std::min(bytes.size(), 8 + size + size % 2));
     }
     if (format.size() < 16 || samples.data() == nullptr) fail("the WAV file lacks its format or its samples");
-    const int encoding = number<std::uint16_t>(format, 0), bits = number<std::uint16_t>(format, 14);
-    if (encoding != 1 || bits != 16 || channels() == 0) {
+    const int encoding = number<std::uint16_t>(format, kEncodingAt), bits = number<std::uint16_t>(format, kBitsAt);
+    if (encoding != kPcm || bits != 16 || channels() == 0) {
       fail("only 16-bit PCM can be read, and the WAV file has encoding {}, {} bits and {} channels", encoding, bits,
            channels());
     }
@@ -59,7 +63,7 @@ struct Wav {
     return value;
   }
 
-  std::int64_t channels() const { return number<std::uint16_t>(format, 2); }
+  std::int64_t channels() const { return number<std::uint16_t>(format, kChannelsAt); }
   std::int64_t frames() const { return std::ssize(samples) / (2 * channels()); }
 
   std::string_view format;
@@ -85,7 +89,7 @@ Values decode_wav_op(OpCall& call) {
           static_cast<float>(Wav::number<std::int16_t>(wav.samples, 2 * sample)) / 32768;
     }
   }
-  return {tensor(audio, {frames, channels}), int_scalar(Wav::number<std::int32_t>(wav.format, 4))};
+  return {tensor(audio, {frames, channels}), int_scalar(Wav::number<std::int32_t>(wav.format, Wav::kSampleRateAt))};
 }
 
 }  // namespace

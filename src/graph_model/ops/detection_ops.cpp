@@ -34,13 +34,15 @@ void require_valid(const image::NmsOptions& options) {
 }
 
 Values nms_op(OpCall& call) {
-  image::NmsOptions options{call.integer(2),
-                            call.count() > 3 ? threshold_input(call, 3) : call.float_attr("iou_threshold")};
-  if (call.count() > 4) options.score_threshold = threshold_input(call, 4);
-  if (call.count() > 5) options.soft_nms_sigma = threshold_input(call, 5);
+  enum : std::uint8_t { Boxes, Scores, MaxOutputSize, IouThreshold, ScoreThreshold, SoftSigma };
+  image::NmsOptions options{call.integer(MaxOutputSize), call.count() > IouThreshold
+                                                             ? threshold_input(call, IouThreshold)
+                                                             : call.float_attr("iou_threshold")};
+  if (call.count() > ScoreThreshold) options.score_threshold = threshold_input(call, ScoreThreshold);
+  if (call.count() > SoftSigma) options.soft_nms_sigma = threshold_input(call, SoftSigma);
   require_valid(options);
-  const Tensor scores = cast(with_rank(call[1], 1), DType::Float32);
-  const Tensor boxes = cast(ensure_shape(call[0], {scores.size(), 4}), DType::Float32);
+  const Tensor scores = cast(with_rank(call[Scores], 1), DType::Float32);
+  const Tensor boxes = cast(ensure_shape(call[Boxes], {scores.size(), 4}), DType::Float32);
   const bool padded = call.optional_flag("pad_to_max_output_size"), with_scores = call.is("NonMaxSuppressionV5");
   if (padded && !with_scores) {
     // Its shapes do not depend on the data, so it can be part of a plan.

@@ -18,9 +18,10 @@ class DiagonalBand {
     lowest = k[0];
     highest = k.back();
     if (!call.node().op.ends_with("V3")) return;
-    const int align = call.choice_attr("align", {"RIGHT_LEFT", "LEFT_RIGHT", "RIGHT_RIGHT", "LEFT_LEFT"});
-    upper_at_right_ = align == 0 || align == 2;
-    lower_at_right_ = align == 1 || align == 2;
+    // The first word is for the diagonals above the main one, and the second for those below.
+    const std::string_view align = call.choice_attr("align", {"RIGHT_LEFT", "LEFT_RIGHT", "RIGHT_RIGHT", "LEFT_LEFT"});
+    upper_at_right_ = align.starts_with("RIGHT");
+    lower_at_right_ = align.ends_with("RIGHT");
   }
 
   Shape packed_shape() const {

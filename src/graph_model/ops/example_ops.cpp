@@ -25,8 +25,9 @@ struct FeatureColumn {
   }
 
   void read(std::string_view feature) {
+    enum : std::uint32_t { BytesList = 1, FloatList, Int64List };
     const std::int64_t before = size();
-    const std::uint32_t kind = dtype == DType::String ? 1 : dtype == DType::Float32 ? 2 : 3;
+    const std::uint32_t kind = dtype == DType::String ? BytesList : dtype == DType::Float32 ? FloatList : Int64List;
     for (Message lists(feature); lists.next();) {
       if (lists.field() != kind) fail("feature '{}' does not hold {}", key, dtype);
       for (Message list = lists.message(); list.next();) read_values(list);

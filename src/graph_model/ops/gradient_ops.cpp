@@ -51,7 +51,8 @@ Tensor mirror_pad_grad_op(OpCall& call) {
   Shape shape = with_rank(call[0], static_cast<int>(paddings.size())).shape();
   for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] -= paddings[axis].first + paddings[axis].second;
   const Tensor positions = reshape(positions_below(shape.elements()), shape);
-  const auto mode = static_cast<MirrorMode>(call.choice_attr("mode", {"REFLECT", "SYMMETRIC"}));
+  const auto mode =
+      call.enum_attr<MirrorMode>("mode", {{"REFLECT", MirrorMode::Reflect}, {"SYMMETRIC", MirrorMode::Symmetric}});
   return reshape(unsorted_segment_sum(call[0], mirror_pad(positions, paddings, mode), shape.elements()), shape);
 }
 

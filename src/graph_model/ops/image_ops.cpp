@@ -27,15 +27,21 @@ Tensor scale_and_translate_op(OpCall& call) {
   const Ints size = integers_of(ensure_shape(call[1], {2}));
   const std::vector<float> scale = ensure_shape(call[2], {2}).to_vector();
   const std::vector<float> shift = ensure_shape(call[3], {2}).to_vector();
-  const int kernel = call.choice_attr(
-      "kernel_type", {"lanczos3", "lanczos1", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic"});
-  return image::scale_and_translate(x, size, scale, shift, static_cast<image::SamplingKernel>(kernel),
-                                    call.bool_attr("antialias"));
+  using Kernel = image::SamplingKernel;
+  const Kernel kernel = call.enum_attr<Kernel>("kernel_type", {{"lanczos3", Kernel::Lanczos3},
+                                                               {"lanczos1", Kernel::Lanczos1},
+                                                               {"lanczos5", Kernel::Lanczos5},
+                                                               {"gaussian", Kernel::Gaussian},
+                                                               {"box", Kernel::Box},
+                                                               {"triangle", Kernel::Triangle},
+                                                               {"keyscubic", Kernel::KeysCubic},
+                                                               {"mitchellcubic", Kernel::MitchellCubic}});
+  return image::scale_and_translate(x, size, scale, shift, kernel, call.bool_attr("antialias"));
 }
 
 image::Interpolation interpolation_attr(const OpCall& call, std::string_view name) {
-  return call.choice_attr(name, {"bilinear", "nearest"}) == 0 ? image::Interpolation::Bilinear
-                                                              : image::Interpolation::Nearest;
+  return call.choice_attr(name, {"bilinear", "nearest"}) == "bilinear" ? image::Interpolation::Bilinear
+                                                                       : image::Interpolation::Nearest;
 }
 
 /// TensorFlow steps from the first edge, so rounding can take the last sample past the image.
@@ -60,13 +66,17 @@ Tensor crop_and_resize_op(OpCall& call) {
 }
 
 Tensor projective_transform_op(OpCall& call) {
-  const int mode = call.choice_attr("fill_mode", {"CONSTANT", "REFLECT", "WRAP", "NEAREST"});
+  using image::FillMode;
+  const FillMode mode = call.enum_attr<FillMode>("fill_mode", {{"CONSTANT", FillMode::Constant},
+                                                               {"REFLECT", FillMode::Reflect},
+                                                               {"WRAP", FillMode::Wrap},
+                                                               {"NEAREST", FillMode::Nearest}});
   const image::Interpolation interpolation = interpolation_attr(call, "interpolation");
   const bool blends = interpolation == image::Interpolation::Bilinear;
   const Tensor fill_value = cast(call.count() > 3 ? call[3] : Tensor(0), call[0].dtype());
   return cast(image::transform(blends ? cast(call[0], DType::Float32) : call[0], call[1],
                                {.interpolation = interpolation,
-                                .fill_mode = static_cast<image::FillMode>(mode),
+                                .fill_mode = mode,
                                 .fill_value = static_cast<float>(reals_of(ensure_shape(fill_value, {}))[0]),
                                 .output_size = call.ints(2),
                                 .round_away_from_zero = true}),

@@ -27,9 +27,9 @@ Tensor scatter_op(OpCall& call) {
 }
 
 /// An update that is NaN changes nothing.
-template <Scatter Combine, int Loser>
+template <Scatter Combine, int InfinitySign>
 Tensor scatter_extreme_op(OpCall& call) {
-  return scatter_by_policy(call, Combine, call[0], call[1], nan_as(call[2], Loser * HUGE_VAL));
+  return scatter_by_policy(call, Combine, call[0], call[1], nan_as(call[2], InfinitySign * HUGE_VAL));
 }
 
 /// NaN equals nothing, so each slice that has one is kept.

@@ -142,7 +142,7 @@ void ListHandle::require_index(std::int64_t index) const {
 }
 
 void ListHandle::require_dtype(const Tensor& item) const {
-  if (item.dtype() != dtype_ && !stands_in_for(item.dtype(), dtype_))
+  if (item.dtype() != dtype_ && !is_promoted_integer(item.dtype(), dtype_))
     fail("the list holds {}, and the item is {}", dtype_, item.dtype());
 }
 

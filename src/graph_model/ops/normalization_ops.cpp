@@ -10,10 +10,11 @@ namespace weft::tf {
 namespace {
 
 Values batch_norm_op(OpCall& call) {
-  const Tensor& x = call[0];
+  enum : std::uint8_t { X, Scale, Offset, Mean, Variance };
+  const Tensor& x = call[X];
   const DataFormat format = call.data_format();
-  Tensor mean = call[3];
-  Tensor variance = call[4];
+  Tensor mean = call[Mean];
+  Tensor variance = call[Variance];
   Values outputs = {x, mean, variance};
   const double factor = call.float_attr("exponential_avg_factor");
   if (call.bool_attr("is_training")) {
@@ -29,15 +30,16 @@ Values batch_norm_op(OpCall& call) {
     variance = batch.variance;
   }
   const auto shaped = [&](const Tensor& values) { return per_channel(values, x, format); };
-  outputs[0] =
-      batch_norm(x, shaped(mean), shaped(variance), shaped(call[2]), shaped(call[1]), call.float_attr("epsilon"));
+  outputs[0] = batch_norm(x, shaped(mean), shaped(variance), shaped(call[Offset]), shaped(call[Scale]),
+                          call.float_attr("epsilon"));
   outputs.insert(outputs.end(), {mean, variance, mean});
   return outputs;
 }
 
 Tensor global_batch_norm_op(OpCall& call) {
-  const Tensor scale = call.bool_attr("scale_after_normalization") ? call[4] : Tensor();
-  return batch_norm(call[0], call[1], call[2], call[3], scale, call.float_attr("variance_epsilon"));
+  enum : std::uint8_t { X, Mean, Variance, Beta, Gamma };
+  const Tensor scale = call.bool_attr("scale_after_normalization") ? call[Gamma] : Tensor();
+  return batch_norm(call[X], call[Mean], call[Variance], call[Beta], scale, call.float_attr("variance_epsilon"));
 }
 
 Tensor lrn_op(OpCall& call) {

@@ -60,9 +60,8 @@ std::uint64_t Philox::wide_word() {
 }
 
 double Philox::uniform(DataType type) {
-  const int bits = type == DataType::Double ? 52 : type == DataType::Half ? 10 : type == DataType::Bfloat16 ? 7 : 23;
   const std::uint64_t drawn = type == DataType::Double ? std::rotl(wide_word(), 32) : word();
-  const std::uint64_t levels = std::uint64_t{1} << bits;
+  const std::uint64_t levels = std::uint64_t{1} << fraction_bits(type);
   return static_cast<double>(drawn & (levels - 1)) / static_cast<double>(levels);
 }
 

@@ -61,7 +61,7 @@ Tensor quantize_and_dequantize_op(OpCall& call) {
   const Tensor clamped =
       given ? maximum(minimum(x, where(low_decides, last * step, high)), where(low_decides, low, first * step)) : x;
   const Tensor scaled = clamped * minimum(low_scale, high_scale);
-  const bool half_up = call.choice_attr("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == 1;
+  const bool half_up = call.choice_attr("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == "HALF_UP";
   return (half_up ? floor(scaled + 0.5) : round(scaled)) * step;
 }
 
@@ -74,13 +74,14 @@ Tensor dequantize_op(OpCall& call) {
   const Tensor low = with_trailing_ones(call[1], rank), high = with_trailing_ones(call[2], rank);
   const double narrowing = call.bool_attr("narrow_range") ? 1 : 0;
   const Tensor levels = cast(call[0], DType::Float32);
-  const int mode = call.choice_attr("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"});
-  if (mode == 2) {
+  const std::string_view mode = call.choice_attr("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"});
+  if (mode == "SCALED") {
     const Tensor scale = high / (first + steps);
     return levels * (first == 0 ? scale : maximum(scale, low / (first + narrowing)));
   }
   const Tensor scale = (high - low) / steps;
-  return (levels - first) * scale + (mode == 0 ? low : where(equal(low, high), low, round(low / scale) * scale));
+  return (levels - first) * scale +
+         (mode == "MIN_COMBINED" ? low : where(equal(low, high), low, round(low / scale) * scale));
 }
 
 }  // namespace

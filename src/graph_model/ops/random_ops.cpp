@@ -17,6 +17,9 @@
 namespace weft::tf {
 namespace {
 
+/// TensorFlow's numbers for the algorithm of a stateless op.
+constexpr int kPhilox = 1, kAutomatic = 3;
+
 Philox::State state_in(const HostArray& input) {
   const std::span<const std::uint64_t> words = input.data<std::uint64_t>();
   return {words[0], words[1], words[2]};
@@ -124,7 +127,6 @@ struct RandomStream : Handle {
 Tensor generator_state(OpCall& call, int input, std::uint64_t blocks) {
   if (call.node().op.starts_with("Stateless")) {
     if (!call.node().op.ends_with("V2")) return state_from_seed(call[input]);
-    constexpr std::int64_t kPhilox = 1, kAutomatic = 3;
     if (const std::int64_t algorithm = call.integer(input + 2); algorithm != kPhilox && algorithm != kAutomatic) {
       fail("the algorithm {} is not supported: only Philox is", algorithm);
     }
@@ -154,7 +156,7 @@ Tensor standard_draw(OpCall& call) {
     return drawn_by<Kernel>({state, static_cast<int>(type)}, call.shape(0), call.dtype_attr("dtype"));
   const Tensor values = Unseeded(call.shape(0), 0, 1, {});
   // Rounding to the nearest could give 1.
-  const float levels = type == DataType::Half ? 1024 : 128;
+  const float levels = std::ldexp(1.0F, fraction_bits(type));
   return Kernel == fill_uniform && is_short_float(type) ? floor(values * levels) / levels : values;
 }
 
@@ -230,7 +232,7 @@ OpDefs random_ops() {
       {"StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2", random_bits_op},
       {"StatelessTruncatedNormal StatelessTruncatedNormalV2", standard_draw<fill_truncated_normal, truncated_normal>},
       {"StatelessRandomGetKeyCounter", key_and_counter_op},
-      {"StatelessRandomGetAlg", +[](OpCall&) { return Tensor(1); }},
+      {"StatelessRandomGetAlg", +[](OpCall&) { return Tensor(kPhilox); }},
   };
   return kOps;
 }

@@ -91,11 +91,11 @@ Tensor counted_extremes_op(OpCall& call) {
 }
 
 /// Unlike the unsorted forms, it keeps infinities. A segment with no values gives zero.
-template <Scatter Combine, int Loser>
+template <Scatter Combine, int InfinitySign>
 Tensor segment_extreme(const Tensor& x, const Tensor& ids) {
-  if (!is_floating(x.dtype())) return (Loser < 0 ? segment_max : segment_min)(x, ids);
+  if (!is_floating(x.dtype())) return (InfinitySign < 0 ? segment_max : segment_min)(x, ids);
   const Tensor sizes = with_trailing_ones(segment_sum(ones(ids.shape(), DType::Int32), ids), x.rank());
-  const Tensor start = fill(x.shape().with(0, sizes.dim(0)), scalar(Loser * HUGE_VAL, x.dtype()));
+  const Tensor start = fill(x.shape().with(0, sizes.dim(0)), scalar(InfinitySign * HUGE_VAL, x.dtype()));
   return where(sizes > 0, Combine(start, expand_dims(ids, 1), x), 0);
 }
 
@@ -106,9 +106,9 @@ Tensor segment_mean_in_type(const Tensor& x, const Tensor& ids) {
 }
 
 /// A NaN is never the extreme.
-template <Tensor (*Find)(const Tensor&, int), int Loser>
+template <Tensor (*Find)(const Tensor&, int), int InfinitySign>
 Tensor arg_extreme_op(OpCall& call) {
-  return Find(nan_as(call[0], Loser * HUGE_VAL), call.axis(1));
+  return Find(nan_as(call[0], InfinitySign * HUGE_VAL), call.axis(1));
 }
 
 Tensor bincount_op(OpCall& call) {

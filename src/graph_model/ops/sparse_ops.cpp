@@ -63,19 +63,22 @@ Values sparse_concat_op(OpCall& call) {
 }
 
 Values sparse_slice_op(OpCall& call) {
-  const Tensor moved = call[0] - call[3];
-  const Tensor inside = all(logical_and(moved >= 0, moved < call[4]), 1);
-  return {boolean_mask(moved, inside), boolean_mask(call[1], inside), relu(minimum(call[4], call[2] - call[3]))};
+  enum : std::uint8_t { Indices, Entries, DenseShape, Start, Size };
+  const Tensor moved = call[Indices] - call[Start];
+  const Tensor inside = all(logical_and(moved >= 0, moved < call[Size]), 1);
+  return {boolean_mask(moved, inside), boolean_mask(call[Entries], inside),
+          relu(minimum(call[Size], call[DenseShape] - call[Start]))};
 }
 
 Values sparse_add_op(OpCall& call) {
-  const Values both = in_index_order(concat({call[0], call[3]}), concat({call[1], call[4]}));
+  enum : std::uint8_t { AIndices, AValues, AShape, BIndices, BValues, BShape, Threshold };
+  const Values both = in_index_order(concat({call[AIndices], call[BIndices]}), concat({call[AValues], call[BValues]}));
   const ValuesAndIndices places = unique(both[0].tensor);
   const Tensor sums = unsorted_segment_sum(both[1].tensor, places.indices, places.values.dim(0));
   // The threshold drops only sums.
   const Tensor terms = unsorted_segment_sum(ones_like(places.indices), places.indices, places.values.dim(0));
-  const Tensor kept = logical_or(terms < 2, abs(sums) >= call[6]);
-  return {boolean_mask(places.values, kept), boolean_mask(sums, kept), call[2]};
+  const Tensor kept = logical_or(terms < 2, abs(sums) >= call[Threshold]);
+  return {boolean_mask(places.values, kept), boolean_mask(sums, kept), call[AShape]};
 }
 
 /// Only the values that are there take part, and a place with none gives zero.

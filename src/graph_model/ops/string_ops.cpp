@@ -17,7 +17,7 @@ using Strings = std::vector<std::string>;
 
 Tensor change_case_op(OpCall& call) {
   const LetterCase wanted = call.is("StringUpper") ? LetterCase::Upper : LetterCase::Lower;
-  const bool unicode = call.choice_attr("encoding", {"", "utf-8", "utf8"}) > 0;
+  const bool unicode = !call.choice_attr("encoding", {"", "utf-8", "utf8"}).empty();
   Strings result;
   for (const std::string& text : call[0].data<std::string>()) {
     // TensorFlow reads Unicode text only up to a NUL.
@@ -34,7 +34,7 @@ Tensor strip_op(const Tensor& x) {
   return tensor(result, x.shape());
 }
 
-bool counts_characters(const OpCall& call) { return call.choice_attr("unit", {"BYTE", "UTF8_CHAR"}) == 1; }
+bool counts_characters(const OpCall& call) { return call.choice_attr("unit", {"BYTE", "UTF8_CHAR"}) == "UTF8_CHAR"; }
 
 /// Where each byte or character starts, and where the last ends.
 std::vector<std::size_t> unit_offsets(std::string_view text, bool characters) {

@@ -75,7 +75,8 @@ Tensor encode_base64_op(OpCall& call) {
 class Replacement {
  public:
   explicit Replacement(const OpCall& call)
-      : policy_(static_cast<Policy>(call.choice_attr("errors", {"replace", "ignore", "strict"}))),
+      : policy_(call.enum_attr<Policy>(
+            "errors", {{"replace", Policy::Replace}, {"ignore", Policy::Ignore}, {"strict", Policy::Strict}})),
         code_(static_cast<char32_t>(call.int_attr("replacement_char"))) {
     if (!is_character(code_)) fail("the replacement is not a character");
   }

@@ -19,9 +19,8 @@ Tensor reinterpreted(const Tensor& x, DType dtype, const Shape& shape) {
 
 /// Clears the digits that the narrower float lacks, so that it is rounded toward zero.
 Tensor truncated_for(const Tensor& x, DataType type) {
-  const int kept = type == DataType::Half ? 10 : type == DataType::Bfloat16 ? 7 : type == DataType::Double ? 52 : 23;
   const bool is_wide = x.dtype() == DType::Float64;
-  const int dropped = (is_wide ? 52 : 23) - kept;
+  const int dropped = fraction_bits(is_wide ? DataType::Double : DataType::Float) - fraction_bits(type);
   if (dropped <= 0) return x;
   const Tensor bits = reinterpreted(x, is_wide ? DType::Int64 : DType::Int32, x.shape());
   return where(is_nan(x), x, reinterpreted(left_shift(right_shift(bits, dropped), dropped), x.dtype(), x.shape()));

@@ -16,7 +16,7 @@ class NodeOperator final : public runner::Operator {
   Values run(runner::Interpreter& interpreter, Values& inputs) const override;
   std::string_view name() const override { return node_.name; }
   std::string_view type() const override { return node_.op; }
-  void add_to(Fingerprint& print) const override;
+  void add_to(Fingerprint& fingerprint) const override;
   bool branches() const override { return node_.op.ends_with("Switch"); }
 
  private:

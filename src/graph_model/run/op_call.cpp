@@ -38,7 +38,7 @@ Values OpCall::run() {
     const DataType type = op_.output_types[i];
     const DType dtype = dtype_for(type).value_or(result.dtype());
     const bool computes = op_.group == OpGroup::Computing;
-    if (dtype != result.dtype() && (computes || !stands_in_for(result.dtype(), dtype))) {
+    if (dtype != result.dtype() && (computes || !is_promoted_integer(result.dtype(), dtype))) {
       result = in_declared_width(result, type);
     }
     if (computes && is_short_float(type)) result = rounded_to(result, type);
@@ -132,7 +132,7 @@ float OpCall::float_attr(std::string_view name) const { return first_of(list_att
 
 std::string_view OpCall::string_attr(std::string_view name) const { return first_of(list_attr(name).strings, name); }
 
-int OpCall::choice_attr(std::string_view name, std::initializer_list<std::string_view> choices) const {
+int OpCall::position_of_choice(std::string_view name, std::span<const std::string_view> choices) const {
   if (!has_attr(name)) return 0;
   const std::string_view found = string_attr(name);
   int position = 0;
@@ -151,9 +151,9 @@ PartialShape OpCall::shape_attr(std::string_view name) const {
 }
 
 DataFormat OpCall::data_format() const {
-  const int choice =
+  const std::string_view format =
       choice_attr("data_format", {"NHWC", "NDHWC", "NWC", "CHANNELS_LAST", "NCHW", "NCDHW", "NCW", "CHANNELS_FIRST"});
-  return choice < 4 ? DataFormat::ChannelsLast : DataFormat::ChannelsFirst;
+  return format.starts_with("NC") || format == "CHANNELS_FIRST" ? DataFormat::ChannelsFirst : DataFormat::ChannelsLast;
 }
 
 Tensor int_tensor(const Ints& values, const Shape& shape) {

@@ -68,8 +68,18 @@ class OpCall {
   bool optional_flag(std::string_view name) const { return has_attr(name) && bool_attr(name); }
   float float_attr(std::string_view name) const;
   std::string_view string_attr(std::string_view name) const;
-  /// The position of the attribute's value among `choices`, in any letter case. 0 if there is no such attribute.
-  int choice_attr(std::string_view name, std::initializer_list<std::string_view> choices) const;
+  /// The one of `choices` that the attribute's text equals, in any letter case. The first if there is no such
+  /// attribute.
+  std::string_view choice_attr(std::string_view name, std::initializer_list<std::string_view> choices) const {
+    return choices.begin()[position_of_choice(name, {choices.begin(), choices.size()})];
+  }
+  /// The value that `choices` pairs with the attribute's text. The first if there is no such attribute.
+  template <class T>
+  T enum_attr(std::string_view name, std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    std::vector<std::string_view> texts;
+    for (const auto& choice : choices) texts.push_back(choice.first);
+    return choices.begin()[position_of_choice(name, texts)].second;
+  }
   /// Invalid if there is no such attribute.
   DataType type_attr(std::string_view name) const { return list_attr(name).type(); }
   /// float32 if there is no such attribute.
@@ -81,6 +91,7 @@ class OpCall {
   DataFormat data_format() const;
 
  private:
+  int position_of_choice(std::string_view name, std::span<const std::string_view> choices) const;
   const Tensor& single(int input);
 
   void require_attributes_read() const;

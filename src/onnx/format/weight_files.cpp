@@ -22,9 +22,10 @@ class SkeletonReader {
     std::string out;
     while (at < end) {
       const std::uint64_t start = at, key = varint(at, end), wire = key & 7;
-      const std::uint64_t number = wire == 0 || wire == 2 ? varint(at, end) : 0;
-      if (key < 8 || (wire > 2 && wire != 5)) fail("this is not an ONNX model, or it is damaged at byte {}", start);
-      const std::uint64_t size = wire == 2 ? number : wire == 1 ? 8 : wire == 5 ? 4 : 0;
+      const std::uint64_t number = wire == Varint || wire == Delimited ? varint(at, end) : 0;
+      if (key < 8 || (wire > Delimited && wire != Fixed32))
+        fail("this is not an ONNX model, or it is damaged at byte {}", start);
+      const std::uint64_t size = wire == Delimited ? number : wire == Fixed64 ? 8 : wire == Fixed32 ? 4 : 0;
       if (size > end - at) {
         fail("the file is truncated or damaged: it has {} bytes, and a field of {} bytes starts at byte {}",
              file_.size(), size, at);
@@ -45,10 +46,14 @@ class SkeletonReader {
   }
 
  private:
+  /// Protobuf's wire types. A field's key has one in its low three bits, and the field's number above them.
+  enum WireType : std::uint8_t { Varint, Fixed64, Delimited, Fixed32 = 5 };
+
   static constexpr std::uint64_t kLargeBytes = Buffer::kLargeBytes;
 
   static Kind kind_of_field(Kind outer, std::uint64_t field) {
     using enum Kind;
+    // In onnx.proto: graph; node, initializer; attribute; t, g; raw_data.
     constexpr struct {
       Kind outer;
       std::uint64_t field;
@@ -62,7 +67,7 @@ class SkeletonReader {
   }
 
   static void append_field(std::string& out, std::uint64_t field, std::string_view bytes) {
-    protozero::write_varint(std::back_inserter(out), field << 3 | 2);
+    protozero::write_varint(std::back_inserter(out), field << 3 | Delimited);
     protozero::write_varint(std::back_inserter(out), bytes.size());
     out += bytes;
   }

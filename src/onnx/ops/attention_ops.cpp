@@ -15,6 +15,10 @@
 namespace weft::onnx {
 namespace {
 
+struct AttentionInput {
+  enum : std::uint8_t { Query, Key, Value, Mask, PastKey, PastValue, KeyLengths };
+};
+
 Tensor input_in_heads(const OpCall& c, int input, std::string_view heads) {
   return c[0].rank() == 4 ? of_rank(c[input], 4, "each input") : split_heads(c[input], c.int_attr(heads));
 }
@@ -25,18 +29,20 @@ Tensor standard_attention_bias(const OpCall& c, std::int64_t queries, std::int64
   const auto forbid_unless = [&](const Tensor& allowed) {
     bias = bias.defined() ? bias + mask_as_bias(allowed) : mask_as_bias(allowed);
   };
-  if (c.has(3)) {
-    bias = c[3].dtype() == DType::Bool ? mask_as_bias(c[3]) : cast(c[3], c[0].dtype());
+  if (c.has(AttentionInput::Mask)) {
+    bias = c[AttentionInput::Mask].dtype() == DType::Bool
+               ? mask_as_bias(c[AttentionInput::Mask])
+               : cast(c[AttentionInput::Mask], c[AttentionInput::Query].dtype());
     if (bias.rank() > 0 && bias.dim(-1) < keys) {
       Paddings tail(bias.rank());
       tail.back().second = keys - bias.dim(-1);
       bias = pad(bias, tail, scalar(-HUGE_VAL, bias.dtype()));
     }
   }
-  Tensor first_query = c.has(4) ? c[4].dim(2) : 0;
-  if (c.has(6)) {
-    if (c.has(4)) fail("nonpad_kv_seqlen cannot go with a past");
-    const Tensor lengths = reshape(in_range({}, c[6], {keys + 1}, 0, "length"), {-1, 1, 1, 1});
+  Tensor first_query = c.has(AttentionInput::PastKey) ? c[AttentionInput::PastKey].dim(2) : 0;
+  if (c.has(AttentionInput::KeyLengths)) {
+    if (c.has(AttentionInput::PastKey)) fail("nonpad_kv_seqlen cannot go with a past");
+    const Tensor lengths = reshape(in_range({}, c[AttentionInput::KeyLengths], {keys + 1}, 0, "length"), {-1, 1, 1, 1});
     forbid_unless(key_positions(keys) < lengths);
     first_query = lengths - queries;
   }
@@ -50,10 +56,13 @@ Tensor standard_attention_bias(const OpCall& c, std::int64_t queries, std::int64
 }
 
 Tensors standard_attention_op(OpCall& c) {
-  if (c.has(4) != c.has(5)) fail("past_key and past_value must come together");
-  const Tensor query = input_in_heads(c, 0, "q_num_heads");
-  const Tensor key = append_to_cache(c.optional(4), input_in_heads(c, 1, "kv_num_heads"));
-  const Tensor value = append_to_cache(c.optional(5), input_in_heads(c, 2, "kv_num_heads"));
+  if (c.has(AttentionInput::PastKey) != c.has(AttentionInput::PastValue))
+    fail("past_key and past_value must come together");
+  const Tensor query = input_in_heads(c, AttentionInput::Query, "q_num_heads");
+  const Tensor key =
+      append_to_cache(c.optional(AttentionInput::PastKey), input_in_heads(c, AttentionInput::Key, "kv_num_heads"));
+  const Tensor value =
+      append_to_cache(c.optional(AttentionInput::PastValue), input_in_heads(c, AttentionInput::Value, "kv_num_heads"));
   const bool has_scale = c.has_attr("scale");
   // Here a scale of 0 means what it says.
   const Tensor scores =
@@ -62,16 +71,17 @@ Tensors standard_attention_op(OpCall& c) {
   const Tensor bias = standard_attention_bias(c, query.dim(2), key.dim(2));
 
   // A query that may attend to nothing gives zeros. It is left unmasked, so that no NaN reaches a gradient.
-  const bool may_be_blind =
-      bias.defined() && bias.rank() > 0 && (c.has(3) || c.has(6) || c.int_attr("left_window_size") >= 0);
-  const Tensor is_blind = may_be_blind ? max(bias, -1, true) == -INFINITY : Tensor();
-  const auto zero_if_blind = [&](const Tensor& x) { return may_be_blind ? where(is_blind, 0.0F, x) : x; };
-  const Tensor weights = softmax(with_bias(capped, zero_if_blind(bias)));
-  const Tensor mixed = zero_if_blind(weighted_values(weights, value));
+  const bool may_mask_all =
+      bias.defined() && bias.rank() > 0 &&
+      (c.has(AttentionInput::Mask) || c.has(AttentionInput::KeyLengths) || c.int_attr("left_window_size") >= 0);
+  const Tensor is_all_masked = may_mask_all ? max(bias, -1, true) == -INFINITY : Tensor();
+  const auto zero_if_all_masked = [&](const Tensor& x) { return may_mask_all ? where(is_all_masked, 0.0F, x) : x; };
+  const Tensor weights = softmax(with_bias(capped, zero_if_all_masked(bias)));
+  const Tensor mixed = zero_if_all_masked(weighted_values(weights, value));
 
-  Tensors results{c[0].rank() == 4 ? mixed : merge_heads(mixed), key, value};
+  Tensors results{c[AttentionInput::Query].rank() == 4 ? mixed : merge_heads(mixed), key, value};
   if (c.wants(3)) {
-    const Tensors stages{scores, capped, with_bias(capped, bias), zero_if_blind(weights)};
+    const Tensors stages{scores, capped, with_bias(capped, bias), zero_if_all_masked(weights)};
     results.push_back(stages[c.axis_attr("qk_matmul_output_mode", 4)]);
   }
   return results;
@@ -94,21 +104,22 @@ Tensor flex_attention_op(OpCall& c) {
 
 /// A state [batch, heads, key features, value features] takes in one position after another.
 Tensors linear_attention_op(OpCall& c) {
+  enum : std::uint8_t { QueryInput, KeyInput, ValueInput, PastState, Decay, Beta };
   const std::string_view rule = c.string_attr("update_rule");
-  if (c.has(4) != rule.starts_with("gated") || c.has(5) != rule.ends_with("delta")) {
+  if (c.has(Decay) != rule.starts_with("gated") || c.has(Beta) != rule.ends_with("delta")) {
     fail("the inputs decay and beta do not suit the rule '{}'", rule);
   }
   const std::int64_t heads = c.int_attr("kv_num_heads");
-  const Tensor query = split_heads(c[0], c.int_attr("q_num_heads")), key = split_heads(c[1], heads),
-               value = split_heads(c[2], heads);
-  const Tensor decay = c.has(4) ? exp(split_heads(c[4], heads)) : Tensor();
-  const Tensor beta = c.has(5) ? split_heads(c[5], c[5].dim(-1)) : Tensor();
+  const Tensor query = split_heads(c[QueryInput], c.int_attr("q_num_heads")), key = split_heads(c[KeyInput], heads),
+               value = split_heads(c[ValueInput], heads);
+  const Tensor decay = c.has(Decay) ? exp(split_heads(c[Decay], heads)) : Tensor();
+  const Tensor beta = c.has(Beta) ? split_heads(c[Beta], c[Beta].dim(-1)) : Tensor();
   for (const Tensor& each : {key, value, decay, beta}) {
     if (each.defined() && each.dim(2) != query.dim(2))
       fail("the inputs have {} and {} positions", query.dim(2), each.dim(2));
   }
   const Shape state_shape = key.shape().with(2, key.dim(3)).with(3, value.dim(3));
-  Tensor state = c.has(3) ? ensure_shape(c[3], state_shape) : zeros(state_shape, key.dtype());
+  Tensor state = c.has(PastState) ? ensure_shape(c[PastState], state_shape) : zeros(state_shape, key.dtype());
   Tensors rows{zeros(query.shape().with(2, 0).with(3, value.dim(3)), key.dtype())};
   for (std::int64_t position = 0; position < query.dim(2) && query.size() > 0; ++position) {
     const auto now = [&](const Tensor& x) { return slice_axis(x, 2, position, 1); };

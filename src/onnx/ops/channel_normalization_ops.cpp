@@ -13,14 +13,15 @@ Tensor along_channels(const Tensor& parameter, const Tensor& x) {
 }
 
 Tensors batch_normalization_op(OpCall& call) {
-  const Tensor& x = call[0];
+  enum : std::uint8_t { X, Scale, Bias, Mean, Variance };
+  const Tensor& x = call[X];
   const auto normalized = [&](const Tensor& means, const Tensor& variances) {
-    return batch_norm(x, along_channels(means, x), along_channels(variances, x), along_channels(call[2], x),
-                      along_channels(call[1], x), call.float_attr("epsilon"));
+    return batch_norm(x, along_channels(means, x), along_channels(variances, x), along_channels(call[Bias], x),
+                      along_channels(call[Scale], x), call.float_attr("epsilon"));
   };
   if (!call.bool_attr("training_mode")) {
     if (call.wants(1)) fail("the statistics of training are supported only with training_mode, from opset 14 on");
-    return {normalized(call[3], call[4])};
+    return {normalized(call[Mean], call[Variance])};
   }
   Ints others = Ints::sequence(x.rank());
   if (x.rank() > 1) others.erase(1);
@@ -29,7 +30,7 @@ Tensors batch_normalization_op(OpCall& call) {
   const auto running = [&](int input, const Tensor& now) {
     return call[input] * momentum + cast(flatten(now), call[input].dtype()) * (1 - momentum);
   };
-  return {normalized(flatten(means), flatten(variances)), running(3, means), running(4, variances)};
+  return {normalized(flatten(means), flatten(variances)), running(Mean, means), running(Variance, variances)};
 }
 
 /// In pieces, which plans can compute with the channels last.

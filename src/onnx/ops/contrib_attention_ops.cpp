@@ -22,17 +22,19 @@ Tensor positions_from(const Tensor& first, std::int64_t count) {
 }
 
 Tensor contrib_rotary_op(OpCall& c) {
-  const std::int64_t pairs = of_rank(c[2], 2, "cos_cache").dim(1), turned = c.int_attr("rotary_embedding_dim");
-  const bool has_heads = c[0].rank() == 4;
+  enum : std::uint8_t { Input, PositionIds, Cosines, Sines };
+  const std::int64_t pairs = of_rank(c[Cosines], 2, "cos_cache").dim(1), turned = c.int_attr("rotary_embedding_dim");
+  const bool has_heads = c[Input].rank() == 4;
   // With all features turned, the table tells the size of a head.
-  const Tensor x =
-      has_heads ? c[0]
-                : split_heads(c[0], turned != 0 || pairs == 0 ? c.int_attr("num_heads") : c[0].dim(-1) / (2 * pairs));
+  const Tensor x = has_heads ? c[Input]
+                             : split_heads(c[Input], turned != 0 || pairs == 0 ? c.int_attr("num_heads")
+                                                                               : c[Input].dim(-1) / (2 * pairs));
   if (2 * pairs != (turned != 0 ? turned : x.dim(3)))
-    fail("cos_cache {} does not fit heads of shape {}", c[2].shape(), x.shape());
-  const Tensor positions = c[1].rank() == 2 ? c[1] : positions_from(c.scalar(1), x.dim(2));
+    fail("cos_cache {} does not fit heads of shape {}", c[Cosines].shape(), x.shape());
+  const Tensor positions =
+      c[PositionIds].rank() == 2 ? c[PositionIds] : positions_from(c.scalar(PositionIds), x.dim(2));
   const Tensor result =
-      rotate_pairs(x, angles_at(c[2], positions), angles_at(c[3], positions), c.bool_attr("interleaved"));
+      rotate_pairs(x, angles_at(c[Cosines], positions), angles_at(c[Sines], positions), c.bool_attr("interleaved"));
   return has_heads ? result : merge_heads(result);
 }
 
@@ -71,18 +73,34 @@ std::pair<Tensor, Tensor> attend_with_padding(const OpCall& c, const ProjectedAt
 }
 
 Tensors multi_head_attention_op(OpCall& c) {
-  if (c.has(8) || c.has(9)) fail("past_sequence_length and cache_indirection are not supported");
-  if (c.has(6) != c.has(7)) fail("past_key and past_value must come together");
-  if (!c.has(2)) fail("packed keys and values are not supported");
-  const std::int64_t heads = c.int_attr("num_heads"), width = of_rank(c[0], 3, "the query").dim(2);
+  enum : std::uint8_t {
+    QueryInput,
+    KeyInput,
+    ValueInput,
+    Bias,
+    PaddingMask,
+    AttentionBias,
+    PastKey,
+    PastValue,
+    PastLength,
+    CacheIndirection
+  };
+  if (c.has(PastLength) || c.has(CacheIndirection))
+    fail("past_sequence_length and cache_indirection are not supported");
+  if (c.has(PastKey) != c.has(PastValue)) fail("past_key and past_value must come together");
+  if (!c.has(ValueInput)) fail("packed keys and values are not supported");
+  const std::int64_t heads = c.int_attr("num_heads"), width = of_rank(c[QueryInput], 3, "the query").dim(2);
   const auto projected = [&](int input) {
     // Keys and values that come in heads are an encoder's, from an earlier call, and have their bias.
     if (c[input].rank() == 4) return c[input];
-    return split_heads(c.has(3) ? c[input] + slice_axis(c[3], 0, input * width, c[input].dim(-1)) : c[input], heads);
+    return split_heads(c.has(Bias) ? c[input] + slice_axis(c[Bias], 0, input * width, c[input].dim(-1)) : c[input],
+                       heads);
   };
-  const Tensor key = append_to_cache(c.optional(6), projected(1)), value = append_to_cache(c.optional(7), projected(2));
+  const Tensor key = append_to_cache(c.optional(PastKey), projected(KeyInput)),
+               value = append_to_cache(c.optional(PastValue), projected(ValueInput));
   const auto [output, scores] =
-      attend_with_padding(c, {projected(0), key, value, c.has(6) ? c[6].dim(2) : 0, c.optional(4), c.optional(5)});
+      attend_with_padding(c, {projected(QueryInput), key, value, c.has(PastKey) ? c[PastKey].dim(2) : 0,
+                              c.optional(PaddingMask), c.optional(AttentionBias)});
   return {output, key, value, scores};
 }
 
@@ -105,13 +123,18 @@ Tensors attend_to_joined(const OpCall& c, const Tensor& joined, const Tensor& ma
 }
 
 Tensors contrib_attention_op(OpCall& c) {
-  const Tensor joined = matmul(c[0], c[1]);
-  return attend_to_joined(c, c.has(2) ? joined + c[2] : joined, c.optional(3), c.optional(4), c.optional(5));
+  enum : std::uint8_t { Input, Weights, Bias, Mask, Past, AttentionBias };
+  const Tensor joined = matmul(c[Input], c[Weights]);
+  return attend_to_joined(c, c.has(Bias) ? joined + c[Bias] : joined, c.optional(Mask), c.optional(Past),
+                          c.optional(AttentionBias));
 }
 
 Tensors quantized_attention_op(OpCall& c) {
-  const Tensor sums = cast(matmul_of_codes(c[0], c[1], c.optional(6), c.optional(7)), DType::Float32);
-  return attend_to_joined(c, sums * (c.scalar(3) * c[4]) + c[2], c.optional(5), c.optional(8), {});
+  enum : std::uint8_t { Input, Weights, Bias, InputScale, WeightScale, Mask, InputZero, WeightZero, Past };
+  const Tensor sums =
+      cast(matmul_of_codes(c[Input], c[Weights], c.optional(InputZero), c.optional(WeightZero)), DType::Float32);
+  return attend_to_joined(c, sums * (c.scalar(InputScale) * c[WeightScale]) + c[Bias], c.optional(Mask),
+                          c.optional(Past), {});
 }
 
 /// The inputs of GroupQueryAttention after the query, the key and the value.

@@ -23,9 +23,10 @@ Tensors simplified_layer_norm_op(OpCall& c) {
 }
 
 Tensors skip_layer_norm_op(OpCall& c) {
+  enum : std::uint8_t { Input, Skip, Gamma, Beta, Bias };
   const float epsilon = c.float_attr("epsilon");
-  const Tensor x = plus_optional(c[0] + c[1], c.optional(4));
-  Tensors results{layer_norm(x, c.optional(3), c[2], -1, epsilon), {}, {}, x};
+  const Tensor x = plus_optional(c[Input] + c[Skip], c.optional(Bias));
+  Tensors results{layer_norm(x, c.optional(Beta), c[Gamma], -1, epsilon), {}, {}, x};
   if (c.wants(1) || c.wants(2)) {
     const auto [average, variance] = moments(x, -1, true);
     results[1] = average;
@@ -35,16 +36,20 @@ Tensors skip_layer_norm_op(OpCall& c) {
 }
 
 Tensors skip_simplified_layer_norm_op(OpCall& c) {
-  const Tensor x = plus_optional(c[0] + c[1], c.optional(3)), factor = inverse_rms(x, -1, c.float_attr("epsilon"));
-  return {x * factor * c[2], c.wants(1) ? zeros_like(factor) : Tensor(), factor, x};
+  enum : std::uint8_t { Input, Skip, Gamma, Bias };
+  const Tensor x = plus_optional(c[Input] + c[Skip], c.optional(Bias)),
+               factor = inverse_rms(x, -1, c.float_attr("epsilon"));
+  return {x * factor * c[Gamma], c.wants(1) ? zeros_like(factor) : Tensor(), factor, x};
 }
 
 Tensors embed_layer_norm_op(OpCall& c) {
-  const Tensor& ids = of_rank(c[0], 2, "input_ids");
-  Tensor x = gather(c[2], ids) + (c.has(8) ? gather(c[3], c[8]) : slice_axis(c[3], 0, 0, ids.dim(1)));
-  if (c.has(1)) x += gather(c[4], c[1]);
-  const Tensor lengths = c.has(7) ? sum(c[7] == 1, 1) : zeros({ids.dim(0)}, DType::Int32);
-  return {layer_norm(x, c[6], c[5], -1, c.float_attr("epsilon")), lengths, x};
+  enum : std::uint8_t { InputIds, SegmentIds, WordTable, PositionTable, SegmentTable, Gamma, Beta, Mask, PositionIds };
+  const Tensor& ids = of_rank(c[InputIds], 2, "input_ids");
+  Tensor x = gather(c[WordTable], ids) + (c.has(PositionIds) ? gather(c[PositionTable], c[PositionIds])
+                                                             : slice_axis(c[PositionTable], 0, 0, ids.dim(1)));
+  if (c.has(SegmentIds)) x += gather(c[SegmentTable], c[SegmentIds]);
+  const Tensor lengths = c.has(Mask) ? sum(c[Mask] == 1, 1) : zeros({ids.dim(0)}, DType::Int32);
+  return {layer_norm(x, c[Beta], c[Gamma], -1, c.float_attr("epsilon")), lengths, x};
 }
 
 Tensor bias_gelu_op(OpCall& c) { return gelu(plus_optional(c[0], c.optional(1))); }

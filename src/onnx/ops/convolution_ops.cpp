@@ -145,12 +145,15 @@ Tensor integer_convolution(const OpCall& call, int x_input, int x_zero, int w_in
 }
 
 Tensor conv_integer_op(OpCall& call) {
-  return channels_first(cast(integer_convolution(call, 0, 2, 1, 3), DType::Int32));
+  enum : std::uint8_t { X, W, XZero, WZero };
+  return channels_first(cast(integer_convolution(call, X, XZero, W, WZero), DType::Int32));
 }
 
 Tensor qlinear_conv_op(OpCall& call) {
-  const Tensor sums = plus_channel_bias(integer_convolution(call, 0, 2, 3, 5), call.optional(8));
-  const Tensor zero_point = call.scalar(7), factors = call.scalar(1) * flatten(call[4]) / call.scalar(6);
+  enum : std::uint8_t { X, XScale, XZero, W, WScale, WZero, YScale, YZero, Bias };
+  const Tensor sums = plus_channel_bias(integer_convolution(call, X, XZero, W, WZero), call.optional(Bias));
+  const Tensor zero_point = call.scalar(YZero),
+               factors = call.scalar(XScale) * flatten(call[WScale]) / call.scalar(YScale);
   const DType dtype = zero_point.dtype();
   if (dtype != DType::Int8 && dtype != DType::UInt8) fail("it gives int8 or uint8, and the zero point is {}", dtype);
   const Tensor levels = round(cast(sums, DType::Float32) * factors) + cast(zero_point, DType::Float32);
@@ -160,7 +163,8 @@ Tensor qlinear_conv_op(OpCall& call) {
 
 /// Samples each tap where its offset says, and then multiplies as a dense layer does.
 Tensor deform_conv_op(OpCall& call) {
-  const Tensor &x = call[0], &weights = call[1];
+  enum : std::uint8_t { X, W, Offsets, Bias, Mask };
+  const Tensor &x = call[X], &weights = call[W];
   const WindowGeometry geometry(call, spatial_sizes(x), spatial_sizes(weights));
   const Shape output = geometry.positions();
   const std::int64_t batch = x.dim(0), channels = x.dim(1), taps = Shape(geometry.size).elements(),
@@ -171,7 +175,7 @@ Tensor deform_conv_op(OpCall& call) {
     fail("the input {} and the weights {} do not make {} groups and {} offset groups", x.shape(), weights.shape(),
          groups, sets);
   }
-  const Tensor offsets = ensure_shape(call[2], Shape{batch, Shape{sets, taps, axes}.elements()}.append(output));
+  const Tensor offsets = ensure_shape(call[Offsets], Shape{batch, Shape{sets, taps, axes}.elements()}.append(output));
   const Tensors shifts = unstack(reshape(offsets, {batch * sets, taps, axes, points}), 2);
   std::vector<runner::SampleTaps> places;
   for (int axis = 0; axis < axes; ++axis) {
@@ -184,15 +188,16 @@ Tensor deform_conv_op(OpCall& call) {
   }
   const Tensor images = channels_last(reshape(x, Shape{batch * sets, channels / sets}.append(geometry.input)));
   Tensor samples = runner::sample(images, places);
-  if (call.has(4)) {
+  if (call.has(Mask)) {
     samples *=
-        reshape(ensure_shape(call[4], Shape{batch, sets * taps}.append(output)), {batch * sets, taps, points, 1});
+        reshape(ensure_shape(call[Mask], Shape{batch, sets * taps}.append(output)), {batch * sets, taps, points, 1});
   }
   const std::int64_t depth = weights.dim(1) * taps;
   const Tensor columns = reshape(transpose(samples, {0, 3, 1, 2}), {batch, groups, depth, points});
   const Tensor y = reshape(matmul(reshape(weights, {groups, weights.dim(0) / groups, depth}), columns),
                            Shape{batch, weights.dim(0)}.append(output));
-  return call.has(3) ? y + reshape(ensure_shape(call[3], {y.dim(1)}), Shape{-1}.append(Ints::filled(axes, 1))) : y;
+  return call.has(Bias) ? y + reshape(ensure_shape(call[Bias], {y.dim(1)}), Shape{-1}.append(Ints::filled(axes, 1)))
+                        : y;
 }
 
 /// Adds each block to its place in the image.

@@ -78,8 +78,11 @@ Tensor multinomial_op(OpCall& call) {
 }
 
 Tensors dropout_op(OpCall& call) {
-  const Tensor& x = call[0];
-  const double ratio = !call.has(2) || call.integer(2) == 0 ? 0 : call.has(1) ? call.number(1) : 0.5;
+  enum : std::uint8_t { Data, Ratio, TrainingMode };
+  const Tensor& x = call[Data];
+  const double ratio = !call.has(TrainingMode) || call.integer(TrainingMode) == 0 ? 0
+                       : call.has(Ratio)                                          ? call.number(Ratio)
+                                                                                  : 0.5;
   if (ratio == 0) return {x, call.wants(1) ? ones(x.shape(), call.opset() < 10 ? x.dtype() : DType::Bool) : Tensor()};
   if (!(ratio > 0 && ratio < 1)) fail("the ratio must be in [0, 1), and is {}", ratio);
   const Tensor kept = random_uniform(x.shape(), 0, 1, seed_attr(call)) >= ratio;

@@ -71,8 +71,11 @@ Tensor gather_nd_op(OpCall& call) {
 }
 
 ScatterOp scatter_reduction(const OpCall& call) {
-  constexpr ScatterOp kOps[] = {ScatterOp::Assign, ScatterOp::Add, ScatterOp::Mul, ScatterOp::Max, ScatterOp::Min};
-  return kOps[call.choice_attr("reduction", {"none", "add", "mul", "max", "min"})];
+  return call.enum_attr<ScatterOp>("reduction", {{"none", ScatterOp::Assign},
+                                                 {"add", ScatterOp::Add},
+                                                 {"mul", ScatterOp::Mul},
+                                                 {"max", ScatterOp::Max},
+                                                 {"min", ScatterOp::Min}});
 }
 
 Tensor scatter_nd_op(OpCall& call) {

@@ -106,8 +106,22 @@ class Forest {
     const std::int64_t mode = entry(modes_, node);
     if (mode == Member) return std::ranges::count(members_.at(node), value) > 0;
     const double split = entry(splits_, node);
-    return entry(std::array{value <= split, value<split, value >= split, value> split, value == split, value != split},
-                 mode);
+    switch (mode) {
+      case LessEqual:
+        return value <= split;
+      case Less:
+        return value < split;
+      case GreaterEqual:
+        return value >= split;
+      case Greater:
+        return value > split;
+      case Equal:
+        return value == split;
+      case NotEqual:
+        return value != split;
+      default:
+        fail("a node of the trees has the unknown mode {}", mode);
+    }
   }
 
   const Ints modes_;

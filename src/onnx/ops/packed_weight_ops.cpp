@@ -1,4 +1,5 @@
 // Ops on weights of a few bits, with a scale for each block.
+#include "core/quantized.h"
 #include "core/rounding.h"
 #include "engine/record.h"
 #include "onnx/op_call.h"
@@ -14,20 +15,12 @@
 namespace weft::onnx {
 namespace {
 
-enum class BitOrder : std::uint8_t { LowFirst, HighFirst };
-
 /// A loop of its own, since elementwise kernels are slow along an axis of two or four.
 template <int Bits, BitOrder Order = BitOrder::LowFirst>
 Tensor unpacked_as(const Tensor& bytes) {
   constexpr int kCodesInByte = 8 / Bits;
-  const auto run = [](std::span<const ArrayView> inputs, const TensorType& /*type*/, void* output) {
-    auto* code = static_cast<float*>(output);
-    for (const std::uint8_t byte : std::span(inputs[0].as<std::uint8_t>(), inputs[0].type->elements())) {
-      for (int i = 0; i < kCodesInByte; ++i) {
-        const int place = Order == BitOrder::LowFirst ? i : kCodesInByte - 1 - i;
-        *code++ = static_cast<float>((byte >> (place * Bits)) & ((1 << Bits) - 1));
-      }
-    }
+  const auto run = [](std::span<const ArrayView> inputs, const TensorType& type, void* output) {
+    unpack_codes<Bits, Order>(inputs[0].as<std::uint8_t>(), type.elements(), static_cast<float*>(output));
   };
   static const auto kernel = std::make_shared<const HostKernel>(HostKernel{.name = "UnpackCodes", .run = run});
   if (bytes.dtype() != DType::UInt8) fail("packed codes must be uint8, and not {}", bytes.dtype());
@@ -61,31 +54,33 @@ Tensor times_rows(const Tensor& a, const Tensor& weights) {
 }
 
 Tensor matmul_n_bits_op(OpCall& c) {
-  if (c.has(4)) fail("the input g_idx is not supported");
+  enum : std::uint8_t { A, Codes, Scales, ZeroPoints, GroupIndex, Bias };
+  if (c.has(GroupIndex)) fail("the input g_idx is not supported");
   const std::int64_t terms = positive_attr(c, "K"), rows = positive_attr(c, "N"),
                      block = positive_attr(c, "block_size");
   const std::int64_t blocks = ceil_div(terms, block);
   const int bits = bits_of_codes(c);
-  if (c[1].dtype() != DType::UInt8) fail("packed codes must be uint8, and not {}", c[1].dtype());
+  if (c[Codes].dtype() != DType::UInt8) fail("packed codes must be uint8, and not {}", c[Codes].dtype());
   if (block * bits % 8 != 0) fail("a block of {} codes of {} bits does not fill whole bytes", block, bits);
-  if (c[0].rank() == 0 || c[0].dim(-1) != terms) fail("the input has shape {}, and K is {}", c[0].shape(), terms);
+  if (c[A].rank() == 0 || c[A].dim(-1) != terms) fail("the input has shape {}, and K is {}", c[A].shape(), terms);
   const Shape matrix{rows, blocks * block};
   const auto for_blocks = [&](const Tensor& x) { return reshape(cast(x, DType::Float32), {rows, blocks}); };
   Tensor zero_points = middle_code(bits);
-  if (c.has(3)) {
-    const Tensor given = reshape(c[3], {rows, -1});
+  if (c.has(ZeroPoints)) {
+    const Tensor given = reshape(c[ZeroPoints], {rows, -1});
     zero_points =
         for_blocks(is_floating(given.dtype()) ? given : slice_axis(unpacked_codes(given, bits), 1, 0, blocks));
   }
   // The level is the least precision that the model can bear.
   constexpr int kInt8Level = 4;
   const BlockFormat format{bits, 1, block, c.has_attr("accuracy_level") && c.int_attr("accuracy_level") == kInt8Level};
-  const Tensor weights = record({Prim::Dequantize, {matrix}, format},
-                                {reshape(c[1], matrix.with(1, matrix[1] * bits / 8)), for_blocks(c[2]), zero_points});
-  Paddings tail(c[0].rank());
+  const Tensor weights =
+      record({Prim::Dequantize, {matrix}, format},
+             {reshape(c[Codes], matrix.with(1, matrix[1] * bits / 8)), for_blocks(c[Scales]), zero_points});
+  Paddings tail(c[A].rank());
   tail.back().second = matrix[1] - terms;
-  const Tensor product = times_rows(terms == matrix[1] ? c[0] : pad(c[0], tail), weights);
-  return c.has(5) ? product + c[5] : product;
+  const Tensor product = times_rows(terms == matrix[1] ? c[A] : pad(c[A], tail), weights);
+  return c.has(Bias) ? product + c[Bias] : product;
 }
 
 /// The values of bitsandbytes's sixteen codes: a 4-bit float, or the quantiles of a normal distribution.
@@ -111,7 +106,8 @@ Tensor matmul_bnb4_op(OpCall& c) {
 
 /// Only what is gathered is unpacked, as the table is often the largest weight of a model.
 Tensor gather_block_quantized_op(OpCall& c) {
-  const Tensor& data = c[0];
+  enum : std::uint8_t { Data, Indices, Scales, ZeroPoints };
+  const Tensor& data = c[Data];
   const int axis = c.axis_attr("gather_axis", data.rank()), block_axis = c.axis_attr("quantize_axis", data.rank());
   const std::int64_t block = positive_attr(c, "block_size"), length = data.dim(axis);
   const int bits = bits_of_codes(c);
@@ -123,27 +119,27 @@ Tensor gather_block_quantized_op(OpCall& c) {
   if (is_packed && (axis != 0 || block_axis != data.rank() - 1 || block_axis == 0)) {
     fail("uint8 data must be gathered along its first axis, and have its blocks along another, the last");
   }
-  const Tensor given = in_range({}, c[1], {length}, -length), positions = where(given < 0, given + length, given);
+  const Tensor given = in_range({}, c[Indices], {length}, -length), positions = where(given < 0, given + length, given);
   const auto pick = [&](const Tensor& table, const Tensor& at) { return gather(table, at, axis, 0, OutOfRange::Zero); };
   const Shape whole = is_packed ? data.shape().with(-1, data.dim(-1) * 8 / bits) : data.shape();
   const Shape scales = whole.with(block_axis, ceil_div(whole[block_axis], block));
   const Shape zero_points = is_packed ? scales.with(-1, ceil_div(scales.dim(-1) * bits, std::int64_t{8})) : scales;
-  if (c[2].shape() != scales) fail("the scales must have shape {}, and have {}", scales, c[2].shape());
-  if (c.has(3) && c[3].shape() != zero_points)
-    fail("the zero points must have shape {}, and have {}", zero_points, c[3].shape());
+  if (c[Scales].shape() != scales) fail("the scales must have shape {}, and have {}", scales, c[Scales].shape());
+  if (c.has(ZeroPoints) && c[ZeroPoints].shape() != zero_points)
+    fail("the zero points must have shape {}, and have {}", zero_points, c[ZeroPoints].shape());
 
   if (axis == block_axis) {
     const Tensor at = positions / block, codes = cast(pick(data, positions), DType::Float32);
-    return (c.has(3) ? codes - cast(pick(c[3], at), DType::Float32) : codes) * pick(c[2], at);
+    return (c.has(ZeroPoints) ? codes - cast(pick(c[ZeroPoints], at), DType::Float32) : codes) * pick(c[Scales], at);
   }
-  Tensor codes = pick(data, positions), zero = c.has(3) ? pick(c[3], positions) : Tensor();
+  Tensor codes = pick(data, positions), zero = c.has(ZeroPoints) ? pick(c[ZeroPoints], positions) : Tensor();
   if (is_packed) {
     codes = unpacked_codes(codes, bits);
-    if (c.has(3)) zero = slice_axis(unpacked_codes(zero, bits), -1, 0, scales.dim(-1));
-    if (!c.has(3)) codes -= middle_code(bits);
+    if (c.has(ZeroPoints)) zero = slice_axis(unpacked_codes(zero, bits), -1, 0, scales.dim(-1));
+    if (!c.has(ZeroPoints)) codes -= middle_code(bits);
   }
   const int moved_axis = block_axis < axis ? block_axis : block_axis + positions.rank() - 1;
-  return dequantize_linear(codes, {pick(c[2], positions), zero, moved_axis, block});
+  return dequantize_linear(codes, {pick(c[Scales], positions), zero, moved_axis, block});
 }
 
 constexpr OpDef kPackedWeightOps[] = {

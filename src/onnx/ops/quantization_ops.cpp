@@ -49,30 +49,36 @@ Tensor scaled_sums(const Tensor& sums, const Tensor& scale, const Tensor& bias =
 }
 
 Tensor qlinear_matmul_op(OpCall& c) {
-  const Tensor sums = matmul_of_codes(byte_codes(c, 0), byte_codes(c, 3), c[2], c[5]);
-  return quantize_linear(scaled_sums(sums, for_each_row(c[1]) * c[4] / c.scalar(6)), {1.0F, c.scalar(7)});
+  enum : std::uint8_t { A, AScale, AZero, B, BScale, BZero, YScale, YZero };
+  const Tensor sums = matmul_of_codes(byte_codes(c, A), byte_codes(c, B), c[AZero], c[BZero]);
+  return quantize_linear(scaled_sums(sums, for_each_row(c[AScale]) * c[BScale] / c.scalar(YScale)),
+                         {1.0F, c.scalar(YZero)});
 }
 
 Tensor matmul_integer_to_float_op(OpCall& c) {
-  const Tensor sums = matmul_of_codes(byte_codes(c, 0), byte_codes(c, 1), c.optional(4), c.optional(5));
-  return scaled_sums(sums, for_each_row(c[2]) * c[3], c.optional(6));
+  enum : std::uint8_t { A, B, AScale, BScale, AZero, BZero, Bias };
+  const Tensor sums = matmul_of_codes(byte_codes(c, A), byte_codes(c, B), c.optional(AZero), c.optional(BZero));
+  return scaled_sums(sums, for_each_row(c[AScale]) * c[BScale], c.optional(Bias));
 }
 
 Tensor dynamic_quantize_matmul_op(OpCall& c) {
-  const auto [codes, scale, zero_point] = quantize_dynamically(c[0]);
-  return scaled_sums(matmul_of_codes(codes, byte_codes(c, 1), zero_point, c.optional(3)), scale * c[2], c.optional(4));
+  enum : std::uint8_t { A, B, BScale, BZero, Bias };
+  const auto [codes, scale, zero_point] = quantize_dynamically(c[A]);
+  return scaled_sums(matmul_of_codes(codes, byte_codes(c, B), zero_point, c.optional(BZero)), scale * c[BScale],
+                     c.optional(Bias));
 }
 
 Tensor quantized_gemm_op(OpCall& c) {
+  enum : std::uint8_t { A, AScale, AZero, B, BScale, BZero, Bias, YScale, YZero };
   const auto operand = [&](int input, std::string_view flag) {
     const Tensor& codes = of_rank(byte_codes(c, input), 2, "each operand");
     return c.bool_attr(flag) ? transpose(codes) : codes;
   };
-  Tensor sums = matmul_of_codes(operand(0, "transA"), operand(3, "transB"), c.scalar(2), c[5]);
-  if (c.has(6)) sums += c[6];
-  const Tensor scale = c.float_attr("alpha") * c.scalar(1) * c[4];
-  if (!c.has(7)) return scaled_sums(sums, scale);
-  return quantize_linear(scaled_sums(sums, scale / c.scalar(7)), {1.0F, c.scalar(8)});
+  Tensor sums = matmul_of_codes(operand(A, "transA"), operand(B, "transB"), c.scalar(AZero), c[BZero]);
+  if (c.has(Bias)) sums += c[Bias];
+  const Tensor scale = c.float_attr("alpha") * c.scalar(AScale) * c[BScale];
+  if (!c.has(YScale)) return scaled_sums(sums, scale);
+  return quantize_linear(scaled_sums(sums, scale / c.scalar(YScale)), {1.0F, c.scalar(YZero)});
 }
 
 // The QLinear ops list each tensor's scale and zero point right after it.

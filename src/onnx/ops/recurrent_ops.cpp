@@ -215,9 +215,16 @@ class RecurrentNode {
   const std::vector<GateActivation> activations_;
 };
 
-Tensors rnn_op(OpCall& call) { return RecurrentNode(call, {1, 1, {"Tanh"}, simple_rnn_step}).run(); }
-Tensors gru_op(OpCall& call) { return RecurrentNode(call, {3, 1, {"Sigmoid", "Tanh"}, gru_step}).run(); }
-Tensors lstm_op(OpCall& call) { return RecurrentNode(call, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step}).run(); }
+Tensors rnn_op(OpCall& call) {
+  return RecurrentNode(call, {.gates = 1, .states = 1, .activations = {"Tanh"}, .step = simple_rnn_step}).run();
+}
+Tensors gru_op(OpCall& call) {
+  return RecurrentNode(call, {.gates = 3, .states = 1, .activations = {"Sigmoid", "Tanh"}, .step = gru_step}).run();
+}
+Tensors lstm_op(OpCall& call) {
+  return RecurrentNode(call, {.gates = 4, .states = 2, .activations = {"Sigmoid", "Tanh", "Tanh"}, .step = lstm_step})
+      .run();
+}
 
 }  // namespace
 

@@ -204,7 +204,26 @@ class Resizer {
 };
 
 ResizeKernel kernel_attr(const OpCall& call) {
-  return static_cast<ResizeKernel>(call.choice_attr("mode", {"nearest", "linear", "cubic"}));
+  using enum ResizeKernel;
+  return call.enum_attr<ResizeKernel>("mode", {{"nearest", Nearest}, {"linear", Linear}, {"cubic", Cubic}});
+}
+
+ResizeGrid grid_attr(const OpCall& call) {
+  using enum ResizeGrid;
+  return call.enum_attr<ResizeGrid>("coordinate_transformation_mode", {{"half_pixel", HalfPixel},
+                                                                       {"half_pixel_symmetric", Symmetric},
+                                                                       {"pytorch_half_pixel", PyTorch},
+                                                                       {"align_corners", AlignCorners},
+                                                                       {"asymmetric", Asymmetric},
+                                                                       {"tf_half_pixel_for_nn", HalfPixelForNearest},
+                                                                       {"tf_crop_and_resize", Crop}});
+}
+
+NearestRounding rounding_attr(const OpCall& call) {
+  using enum NearestRounding;
+  return call.enum_attr<NearestRounding>(
+      "nearest_mode",
+      {{"round_prefer_floor", HalfDown}, {"round_prefer_ceil", HalfUp}, {"floor", Floor}, {"ceil", Ceil}});
 }
 
 std::vector<ResizedAxis> unchanged_axes(const Tensor& x) {
@@ -254,14 +273,11 @@ void size_axes(std::vector<ResizedAxis>& axes, const Ints& chosen, const Ints& s
 }
 
 Tensor resize_op(OpCall& call) {
-  const Tensor& x = call[0];
+  enum : std::uint8_t { X, Roi, Scales, Sizes };
+  const Tensor& x = call[X];
   const ResizeSettings settings{kernel_attr(call),
-                                static_cast<ResizeGrid>(call.choice_attr(
-                                    "coordinate_transformation_mode",
-                                    {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                                     "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
-                                static_cast<NearestRounding>(call.choice_attr(
-                                    "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+                                grid_attr(call),
+                                rounding_attr(call),
                                 call.float_attr("cubic_coeff_a"),
                                 call.bool_attr("antialias"),
                                 call.bool_attr("exclude_outside"),
@@ -270,14 +286,14 @@ Tensor resize_op(OpCall& call) {
   for (std::int64_t& axis : chosen) axis = Check{}.axis(axis, x.rank());
   std::vector<ResizedAxis> axes = unchanged_axes(x);
   const auto is_given = [&](int input) { return call.has(input) && call[input].size() > 0; };
-  if (is_given(2) == is_given(3)) fail("it needs either scales or sizes");
-  if (is_given(2)) {
-    scale_axes(axes, chosen, call.reals(2), settings.grid);
+  if (is_given(Scales) == is_given(Sizes)) fail("it needs either scales or sizes");
+  if (is_given(Scales)) {
+    scale_axes(axes, chosen, call.reals(Scales), settings.grid);
   } else {
-    size_axes(axes, chosen, call.ints(3), call.string_attr("keep_aspect_ratio_policy"));
+    size_axes(axes, chosen, call.ints(Sizes), call.string_attr("keep_aspect_ratio_policy"));
   }
   if (settings.grid == ResizeGrid::Crop) {
-    const std::vector<double> box = call.reals(1);
+    const std::vector<double> box = call.reals(Roi);
     require_one_each("roi", box.size(), 2 * chosen.size());
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       axes[chosen[i]].start = box[i];

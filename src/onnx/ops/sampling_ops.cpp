@@ -128,6 +128,7 @@ void pool_region_bin(const float* image, std::int64_t width, const RegionAxis& r
 
 /// (images, scaled boxes, the image of each box, {sampling ratio, half pixel, max}), with the channels last.
 void align_regions(std::span<const HostArray> inputs, HostArray& output) {
+  enum : std::uint8_t { SamplingRatio, HalfPixel, TakesMax };
   const Check check{"RoiAlign"};
   const Shape &images = inputs[0].shape, &shape = output.shape;
   const std::span<const float> settings = inputs[3].data();
@@ -136,15 +137,15 @@ void align_regions(std::span<const HostArray> inputs, HostArray& output) {
     const float* box = &inputs[1].data()[4 * region];
     const std::int32_t index = inputs[2].data<std::int32_t>()[region];
     check(index >= 0 && index < images[0], "batch index {} is outside {}", index, images[0]);
-    const RegionAxis rows(box[1], box[3], shape[1], images[1], settings[0], settings[1] != 0);
-    const RegionAxis columns(box[0], box[2], shape[2], images[2], settings[0], settings[1] != 0);
+    const RegionAxis rows(box[1], box[3], shape[1], images[1], settings[SamplingRatio], settings[HalfPixel] != 0);
+    const RegionAxis columns(box[0], box[2], shape[2], images[2], settings[SamplingRatio], settings[HalfPixel] != 0);
     const double samples =
         (rows.per_bin() + 1.0) * (columns.per_bin() + 1.0) * static_cast<double>(shape[1] * shape[2]);
     check(samples <= static_cast<double>(limits().image_pixels), "box {} needs more samples than limits().image_pixels",
           region);
     const float* image = &inputs[0].data()[index * images.drop_first(1).elements()];
     for (std::int64_t bin = 0; bin < shape[1] * shape[2]; ++bin, out += shape[3]) {
-      pool_region_bin(image, images[2], rows, columns, {bin / shape[2], bin % shape[2]}, settings[2] != 0,
+      pool_region_bin(image, images[2], rows, columns, {bin / shape[2], bin % shape[2]}, settings[TakesMax] != 0,
                       std::span(out, shape[3]));
     }
   }
@@ -157,7 +158,8 @@ Tensor roi_align_op(OpCall& call) {
   const Shape shape{boxes.dim(0), call.small_attr("output_height"), call.small_attr("output_width"), x.dim(1)};
   if (shape[1] < 1 || shape[2] < 1 || x.size() == 0)
     fail("it cannot take bins of {} by {} from {}", shape[1], shape[2], x.shape());
-  const bool half_pixel = call.choice_attr("coordinate_transformation_mode", {"output_half_pixel", "half_pixel"}) == 1;
+  const bool half_pixel =
+      call.enum_attr<bool>("coordinate_transformation_mode", {{"output_half_pixel", false}, {"half_pixel", true}});
   const Tensor settings = tensor({static_cast<float>(call.small_attr("sampling_ratio")), half_pixel ? 1.0F : 0.0F,
                                   call.string_attr("mode") == "max" ? 1.0F : 0.0F});
   const Tensor indices = as_indices({}, "batch_indices", ensure_shape(call[2], {shape[0]}));
@@ -167,9 +169,10 @@ Tensor roi_align_op(OpCall& call) {
 }
 
 Tensor non_max_suppression_op(OpCall& call) {
-  Tensor boxes = ensure_shape(call[0], {-1, -1, 4});
+  enum : std::uint8_t { Boxes, Scores, MaxBoxesPerClass, IouThreshold, ScoreThreshold };
+  Tensor boxes = ensure_shape(call[Boxes], {-1, -1, 4});
   const std::int64_t batch = boxes.dim(0), count = checked_int32({}, boxes.dim(1));
-  const Tensor scores = ensure_shape(call[1], {batch, -1, count});
+  const Tensor scores = ensure_shape(call[Scores], {batch, -1, count});
   if (call.bool_attr("center_point_box")) {
     const Tensors parts = split(boxes, 2, 2);
     boxes = concat({parts[0] - parts[1] / 2, parts[0] + parts[1] / 2}, 2);
@@ -177,7 +180,8 @@ Tensor non_max_suppression_op(OpCall& call) {
   const auto threshold = [&](int input, float fallback) {
     return call.has(input) ? static_cast<float>(call.number(input)) : fallback;
   };
-  const image::NmsOptions options{call.has(2) ? call.integer(2) : 0, threshold(3, 0), threshold(4, -INFINITY)};
+  const image::NmsOptions options{call.has(MaxBoxesPerClass) ? call.integer(MaxBoxesPerClass) : 0,
+                                  threshold(IouThreshold, 0), threshold(ScoreThreshold, -INFINITY)};
   if (!(options.iou_threshold >= 0 && options.iou_threshold <= 1))
     fail("iou_threshold must be in [0, 1], and is {}", options.iou_threshold);
   // Both usually come from one network, which then runs once.
@@ -185,11 +189,8 @@ Tensor non_max_suppression_op(OpCall& call) {
   Ints picks;
   for (std::int64_t row = 0; row * count < scores.size(); ++row) {
     const float* corners = &boxes.data()[row / scores.dim(1) * count * 4];
-    const auto overlap = [&](std::int64_t a, std::int64_t b) {
-      return runner::overlap_of_boxes(corners + 4 * a, corners + 4 * b);
-    };
     for (const runner::ScoredBox& pick :
-         runner::suppress(scores.data().subspan(row * count, count), options, overlap)) {
+         runner::suppress_boxes(corners, scores.data().subspan(row * count, count), options)) {
       for (const std::int64_t value : {row / scores.dim(1), row % scores.dim(1), std::int64_t{pick.index}})
         picks.push_back(value);
     }

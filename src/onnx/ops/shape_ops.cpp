@@ -25,15 +25,7 @@ Tensor reshape_op(OpCall& call) {
   for (int axis = 0; axis < shape.rank() && !call.bool_attr("allowzero"); ++axis) {
     if (shape[axis] == 0) shape[axis] = call[0].dim(axis);
   }
-  if (call[0].size() > 0 || !shape.contains(0) || !shape.contains(-1)) return reshape(call[0], shape);
-  // As in ONNX Runtime, empty axes are left out of the count, so that an empty cache can be split into heads.
-  const auto without_zeros = [](Shape sizes) {
-    std::replace(sizes.begin(), sizes.end(), 0, 1);
-    return sizes;
-  };
-  const Shape resolved = Check{}.resolve(without_zeros(shape), without_zeros(call[0].shape()).elements());
-  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = shape[axis] == 0 ? 0 : resolved[axis];
-  return reshape(call[0], shape);
+  return runner::reshape_allowing_empty(call[0], shape);
 }
 
 Tensor flatten_op(OpCall& call) {

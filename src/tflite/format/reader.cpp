@@ -51,6 +51,10 @@ struct SignatureField {
   enum : std::uint8_t { Inputs, Outputs, Key, Subgraph = 4 };
 };
 
+struct TensorMapField {
+  enum : std::uint8_t { Name, TensorIndex };
+};
+
 constexpr std::uint32_t kSchemaVersion = 3;
 
 int checked_index(std::int64_t index, std::size_t count, std::string_view what) {
@@ -222,8 +226,9 @@ class ModelReader {
     const auto entries = [&](int field) {
       std::vector<SignatureDef::Entry> found;
       for (const Table& entry : table.tables(field)) {
-        found.push_back({entry.string(0), checked_index(entry.scalar<std::uint32_t>(1),
-                                                        model.subgraphs[signature.subgraph].tensors.size(), "tensor")});
+        found.push_back({entry.string(TensorMapField::Name),
+                         checked_index(entry.scalar<std::uint32_t>(TensorMapField::TensorIndex),
+                                       model.subgraphs[signature.subgraph].tensors.size(), "tensor")});
       }
       return found;
     };

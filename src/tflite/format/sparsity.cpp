@@ -10,14 +10,16 @@ namespace {
 
 enum SparsityField : std::uint8_t { kTraversalOrder, kBlockMap, kDimensions };
 enum DimensionField : std::uint8_t { kFormat, kDenseSize, kSegmentsType, kSegments, kIndicesType, kIndices };
+constexpr int kDenseFormat = 0;
 
 /// A union of three widths, whose type is in the field before.
 std::vector<std::int32_t> read_index_vector(const Table& dimension, int field) {
+  constexpr int kUint16Vector = 2, kUint8Vector = 3;
   const auto widened = [](const auto& values) { return std::vector<std::int32_t>(values.begin(), values.end()); };
   const Table holder = dimension.table(field);
   const int type = dimension.scalar<std::uint8_t>(field - 1);
-  if (type == 2) return widened(holder.vector<std::uint16_t>(0));
-  if (type == 3) return widened(holder.vector<std::uint8_t>(0));
+  if (type == kUint16Vector) return widened(holder.vector<std::uint16_t>(0));
+  if (type == kUint8Vector) return widened(holder.vector<std::uint8_t>(0));
   return holder.vector<std::int32_t>(0);
 }
 
@@ -47,7 +49,7 @@ Sparsity::Sparsity(const Table& table, const Shape& shape) {
   }
   for (const Table& dimension : dimensions) {
     Level level{sizes[order[levels_.size()]], strides[order[levels_.size()]]};
-    if (dimension.scalar<std::int8_t>(kFormat) == 0) {
+    if (dimension.scalar<std::int8_t>(kFormat) == kDenseFormat) {
       stored_elements_ *= level.size;
     } else {
       level.segments = read_index_vector(dimension, kSegments);

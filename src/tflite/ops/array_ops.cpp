@@ -44,9 +44,10 @@ Tensor strided_slice_op(OpCall& call) {
 Tensor pad_op(OpCall& call) { return pad(call[0], call.paddings(1), call.has(2) ? reshape(call[2], {}) : Tensor()); }
 
 Tensor mirror_pad_op(OpCall& call) {
+  constexpr int kReflect = 0, kSymmetric = 1;
   const int mode = call.int_option("mode");
-  if (mode != 0 && mode != 1) fail("mode {} is neither REFLECT nor SYMMETRIC", mode);
-  return mirror_pad(call[0], call.paddings(1), mode == 0 ? MirrorMode::Reflect : MirrorMode::Symmetric);
+  if (mode != kReflect && mode != kSymmetric) fail("mode {} is neither REFLECT nor SYMMETRIC", mode);
+  return mirror_pad(call[0], call.paddings(1), mode == kReflect ? MirrorMode::Reflect : MirrorMode::Symmetric);
 }
 
 Tensor reverse_op(OpCall& call) {

@@ -10,10 +10,12 @@ namespace {
 
 /// Results are padded with zeros to the most that there may be.
 Tensors non_max_suppression_op(OpCall& call) {
+  enum : std::uint8_t { Boxes, Scores, MaxOutputSize, IouThreshold, ScoreThreshold, SoftSigma };
   const bool is_soft = call.is("NON_MAX_SUPPRESSION_V5");
-  const image::NmsOptions options{call.integer(2), static_cast<float>(call.number(3)),
-                                  static_cast<float>(call.number(4)), is_soft ? static_cast<float>(call.number(5)) : 0};
-  const auto [indices, scores] = image::non_max_suppression_with_score(call[0], call[1], options);
+  const image::NmsOptions options{call.integer(MaxOutputSize), static_cast<float>(call.number(IouThreshold)),
+                                  static_cast<float>(call.number(ScoreThreshold)),
+                                  is_soft ? static_cast<float>(call.number(SoftSigma)) : 0};
+  const auto [indices, scores] = image::non_max_suppression_with_score(call[Boxes], call[Scores], options);
   const Paddings rest = {{0, options.max_output_size - indices.size()}};
   if (is_soft) return {pad(indices, rest), pad(scores, rest), indices.size()};
   return {pad(indices, rest), indices.size()};
@@ -28,8 +30,11 @@ struct Detection {
 /// Chooses among the boxes of a single-shot detector, by their scores [boxes, classes].
 class Detector {
  public:
-  /// The integers are the most detections, the most classes for each, the most for each class, and whether each class
-  /// is suppressed alone. The floats are the least score and the largest overlap.
+  /// Positions among the counts, and among the thresholds.
+  enum : std::uint8_t { MaxDetections, ClassesPerDetection, DetectionsPerClass, SuppressesByClass };
+  enum : std::uint8_t { LeastScore, LargestOverlap };
+
+  /// The inputs are the corners, the scores, the counts and the thresholds.
   explicit Detector(std::span<const HostArray> inputs)
       : corners_(inputs[0].data()),
         scores_(inputs[1].data()),
@@ -41,10 +46,10 @@ class Detector {
   /// A row for each detection, of its corners, class and score, and then one that starts with their number.
   void write(std::span<float> rows) const {
     std::ranges::fill(rows, 0.0F);
-    const bool by_class = counts_[3] != 0;
+    const bool by_class = counts_[SuppressesByClass] != 0;
     const std::vector<Detection> found = by_class ? suppress_each_class() : suppress_best_classes();
-    const std::int64_t each = by_class ? 1 : std::min<std::int64_t>(counts_[1], classes_),
-                       room = by_class ? 1 : counts_[1];
+    const std::int64_t each = by_class ? 1 : std::min<std::int64_t>(counts_[ClassesPerDetection], classes_),
+                       room = by_class ? 1 : counts_[ClassesPerDetection];
     for (std::int64_t i = 0; i < std::ssize(found); ++i) {
       float* row = &rows[(i / each * room + i % each) * kColumns];
       std::copy_n(corners_of(found[i].box), 4, row);
@@ -64,7 +69,7 @@ class Detector {
   std::vector<runner::ScoredBox> survivors(std::span<const float> scores, std::int64_t most) const {
     // A score that equals the threshold counts.
     return runner::suppress(
-        scores, {most, thresholds_[1], std::nextafter(thresholds_[0], -INFINITY)},
+        scores, {most, thresholds_[LargestOverlap], std::nextafter(thresholds_[LeastScore], -INFINITY)},
         [&](std::int32_t a, std::int32_t b) { return runner::overlap_of_boxes(corners_of(a), corners_of(b)); });
   }
 
@@ -73,10 +78,11 @@ class Detector {
     std::vector<float> scores(boxes_);
     for (std::int64_t label = 0; label < classes_; ++label) {
       for (std::int64_t box = 0; box < boxes_; ++box) scores[box] = score_of(box, label);
-      for (const auto& [box, score] : survivors(scores, counts_[2])) found.push_back({box, label, score});
+      for (const auto& [box, score] : survivors(scores, counts_[DetectionsPerClass]))
+        found.push_back({box, label, score});
     }
     std::ranges::stable_sort(found, std::greater(), &Detection::score);
-    found.resize(std::min<std::size_t>(found.size(), counts_[0]));
+    found.resize(std::min<std::size_t>(found.size(), counts_[MaxDetections]));
     return found;
   }
 
@@ -85,13 +91,14 @@ class Detector {
     for (std::int64_t box = 0; box < boxes_; ++box)
       best[box] = std::ranges::max(scores_.subspan(box * classes_, classes_));
     std::vector<Detection> found;
-    for (const runner::ScoredBox& kept : survivors(best, counts_[0])) {
+    for (const runner::ScoredBox& kept : survivors(best, counts_[MaxDetections])) {
       std::vector<Detection> labels;
       for (std::int64_t label = 0; label < classes_; ++label)
         labels.push_back({kept.index, label, score_of(kept.index, label)});
       std::ranges::stable_sort(labels, std::greater(),
                                [](const Detection& d) { return std::isnan(d.score) ? -INFINITY : d.score; });
-      found.insert(found.end(), labels.begin(), labels.begin() + std::min<std::int64_t>(counts_[1], classes_));
+      found.insert(found.end(), labels.begin(),
+                   labels.begin() + std::min<std::int64_t>(counts_[ClassesPerDetection], classes_));
     }
     return found;
   }
@@ -128,9 +135,11 @@ Tensors detection_postprocess_op(OpCall& call) {
   const std::vector<std::int32_t> counts = {
       call.int_option("max_detections"), call.int_option("max_classes_per_detection"),
       call.int_option("detections_per_class", 100), call.int_option("use_regular_nms")};
-  if (counts[0] < 0 || counts[1] < 1 || counts[2] < 0) fail("its numbers of detections and classes must be positive");
+  if (counts[Detector::MaxDetections] < 0 || counts[Detector::ClassesPerDetection] < 1 ||
+      counts[Detector::DetectionsPerClass] < 0)
+    fail("its numbers of detections and classes must be positive");
   const Tensor thresholds = tensor({call.float_option("nms_score_threshold"), call.float_option("nms_iou_threshold")});
-  const std::int64_t most = std::int64_t{counts[0]} * counts[1];
+  const std::int64_t most = std::int64_t{counts[Detector::MaxDetections]} * counts[Detector::ClassesPerDetection];
   const Tensor rows = detect({corners, slice_axis(scores, 1, background), tensor(counts), thresholds},
                              {most + 1, Detector::kColumns}, DType::Float32);
   return {expand_dims(slice(rows, {0, 0}, {most, 4})), reshape(slice(rows, {0, 4}, {most, 1}), {1, most}),

@@ -17,9 +17,10 @@ Tensor input_of_rank(const OpCall& call, int input, int rank) {
 
 /// TFLite's C structs number their paddings from 1.
 bool pads_same(OpCall& call) {
+  constexpr int kSame = 1, kValid = 2;
   const int code = call.int_option("padding");
-  if (code != 1 && code != 2) fail("padding {} is neither SAME nor VALID", code);
-  return code == 1;
+  if (code != kSame && code != kValid) fail("padding {} is neither SAME nor VALID", code);
+  return code == kSame;
 }
 
 Tensor transpose_conv_bias_op(OpCall& call) {

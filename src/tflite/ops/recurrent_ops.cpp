@@ -6,7 +6,7 @@
 namespace weft::tflite {
 namespace {
 
-/// The positions of an LSTM's inputs. A gate is 0 to 3: input, forget, cell and output.
+/// The positions of an LSTM's inputs. Weights, biases and norms are four in a row, in the order of `LstmGate`.
 struct LstmInput {
   enum : std::uint8_t {
     Weights = 1,
@@ -19,6 +19,10 @@ struct LstmInput {
     Cell,
     Norms
   };
+};
+
+struct LstmGate {
+  enum : std::uint8_t { Input, Forget, Cell, Output };
 };
 
 /// What both kinds of layer share.
@@ -42,8 +46,8 @@ class SequenceLayer {
   }
 
   Tensor times(const Tensor& x, int weights) const {
-    return real_product(call_, {0, weights, 0, 0, {-1}, asymmetric_}, x,
-                        [](const Tensor& rows, const Tensor& w) { return matmul(rows, w, false, true); });
+    return real_product(call_, {.weights = weights, .output_axis = 0, .shared_axes = {-1}, .asymmetric = asymmetric_},
+                        x, [](const Tensor& rows, const Tensor& w) { return matmul(rows, w, false, true); });
   }
 
  private:
@@ -61,23 +65,26 @@ Tensor sequence_lstm_op(OpCall& call) {
   const bool is_diagonal = call.flag("diagonal_recurrent_tensors");
   const float cell_clip = call.float_option("cell_clip"), projection_clip = call.float_option("proj_clip");
   const Tensor steps = layer.steps();
+  const int first_gate = is_coupled ? LstmGate::Forget : LstmGate::Input;
   Tensors from_input;
-  for (int gate = is_coupled ? 1 : 0; gate < 4; ++gate)
+  for (int gate = first_gate; gate <= LstmGate::Output; ++gate)
     from_input.push_back(layer.times(steps, LstmInput::Weights + gate));
 
   const auto step = [&](const Tensors& states, const Tensors& rows) {
     const auto gate_sum = [&](int gate, const Tensor& cell) {
+      // The cell gate has no peephole, so the output gate's is the third.
       const int recurrent = LstmInput::RecurrentWeights + gate, peephole = LstmInput::Peepholes + std::min(gate, 2);
-      Tensor total = rows[gate - (is_coupled ? 1 : 0)] +
-                     (is_diagonal ? states[0] * call[recurrent] : layer.times(states[0], recurrent));
+      Tensor total =
+          rows[gate - first_gate] + (is_diagonal ? states[0] * call[recurrent] : layer.times(states[0], recurrent));
       if (cell.defined() && call.has(peephole)) total += cell * call[peephole];
       if (call.has(LstmInput::Norms + gate)) total = normalize(total, -1, 1e-8F) * call[LstmInput::Norms + gate];
       return total + call[LstmInput::Biases + gate];
     };
-    const Tensor kept = sigmoid(gate_sum(1, states[1]));
-    const Tensor let_in = is_coupled ? 1 - kept : sigmoid(gate_sum(0, states[1]));
-    const Tensor cell = clipped_if_set(kept * states[1] + let_in * call.activated(gate_sum(2, {})), cell_clip);
-    Tensor output = sigmoid(gate_sum(3, cell)) * call.activated(cell);
+    const Tensor kept = sigmoid(gate_sum(LstmGate::Forget, states[1]));
+    const Tensor let_in = is_coupled ? 1 - kept : sigmoid(gate_sum(LstmGate::Input, states[1]));
+    const Tensor cell =
+        clipped_if_set(kept * states[1] + let_in * call.activated(gate_sum(LstmGate::Cell, {})), cell_clip);
+    Tensor output = sigmoid(gate_sum(LstmGate::Output, cell)) * call.activated(cell);
     if (call.has(LstmInput::Projection)) {
       output = layer.times(output, LstmInput::Projection);
       if (call.has(LstmInput::ProjectionBias)) output += call[LstmInput::ProjectionBias];
@@ -92,13 +99,14 @@ Tensor sequence_lstm_op(OpCall& call) {
 }
 
 Tensor sequence_rnn_op(OpCall& call) {
+  enum : std::uint8_t { Input, Weights, RecurrentWeights, Bias, State };
   const SequenceLayer layer(call);
-  const Tensor from_input = layer.times(layer.steps(), 1) + call[3];
+  const Tensor from_input = layer.times(layer.steps(), Weights) + call[Bias];
   const auto step = [&](const Tensors& states, const Tensors& rows) {
-    const Tensor output = call.activated(rows[0] + layer.times(states[0], 2));
+    const Tensor output = call.activated(rows[0] + layer.times(states[0], RecurrentWeights));
     return Scan::StepResult{{output}, {output}};
   };
-  return layer.result(Scan({layer.first_state(4, from_input.dim(-1))}, {from_input}, step));
+  return layer.result(Scan({layer.first_state(State, from_input.dim(-1))}, {from_input}, step));
 }
 
 }  // namespace

@@ -9,9 +9,9 @@ namespace weft::tflite {
 
 struct WeightedSum {
   /// Positions among the node's inputs. It may lack the bias.
-  int input;
-  int weights;
-  int bias;
+  int input = 0;
+  int weights = 1;
+  int bias = 2;
   /// The axis of the weights that becomes the last of the product.
   int output_axis;
   /// If only the weights are quantized, the input is too while the model runs. It has one scale along these axes.

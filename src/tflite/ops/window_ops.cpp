@@ -6,9 +6,10 @@ namespace weft::tflite {
 namespace {
 
 Padding padding_option(OpCall& call) {
+  constexpr int kSame = 0, kValid = 1;
   const int code = call.int_option("padding");
-  if (code != 0 && code != 1) fail("padding {} is neither SAME nor VALID", code);
-  return code == 0 ? Padding::Same : Padding::Valid;
+  if (code != kSame && code != kValid) fail("padding {} is neither SAME nor VALID", code);
+  return code == kSame ? Padding::Same : Padding::Valid;
 }
 
 ConvOptions window_options(OpCall& call, int spatial_axes = 2) {
@@ -32,16 +33,22 @@ Tensor batch_of_images(const OpCall& call, int input, int spatial_axes = 2) {
 Tensor conv_2d_op(OpCall& call) {
   const ConvOptions options = window_options(call);
   const bool has_channel_scales = call.input_def(1).quantization.scales.size() > 1;
-  return weighted_sum(call, {0, 1, 2, 0, {1, 2, 3}, has_channel_scales}, batch_of_images(call, 0),
-                      [&](const Tensor& x, const Tensor& w) {
-                        return conv2d(x, transpose(w, {1, 2, 3, 0}), options);
-                      });
+  const WeightedSum sum{.input = 0,
+                        .weights = 1,
+                        .bias = 2,
+                        .output_axis = 0,
+                        .shared_axes = {1, 2, 3},
+                        .asymmetric = has_channel_scales};
+  return weighted_sum(call, sum, batch_of_images(call, 0), [&](const Tensor& x, const Tensor& w) {
+    return conv2d(x, transpose(w, {1, 2, 3, 0}), options);
+  });
 }
 
 Tensor depthwise_conv_2d_op(OpCall& call) {
   const ConvOptions options = window_options(call);
   const Shape filter = batch_of_images(call, 1).shape();
-  return weighted_sum(call, {0, 1, 2, 3, {1, 2, 3}}, batch_of_images(call, 0), [&](const Tensor& x, const Tensor& w) {
+  const WeightedSum sum{.input = 0, .weights = 1, .bias = 2, .output_axis = 3, .shared_axes = {1, 2, 3}};
+  return weighted_sum(call, sum, batch_of_images(call, 0), [&](const Tensor& x, const Tensor& w) {
     return conv2d(x, reshape(w, {filter[1], filter[2], 1, filter[3]}), options);
   });
 }
@@ -49,21 +56,24 @@ Tensor depthwise_conv_2d_op(OpCall& call) {
 Tensor transpose_conv_op(OpCall& call) {
   const ConvOptions options = window_options(call);
   const Shape shape = call.ints(0);
-  return weighted_sum(call, {2, 1, 3, 0, {1, 2, 3}}, batch_of_images(call, 2), [&](const Tensor& x, const Tensor& w) {
+  const WeightedSum sum{.input = 2, .weights = 1, .bias = 3, .output_axis = 0, .shared_axes = {1, 2, 3}};
+  return weighted_sum(call, sum, batch_of_images(call, 2), [&](const Tensor& x, const Tensor& w) {
     return conv2d_transpose(x, transpose(w, {1, 2, 0, 3}), shape, options);
   });
 }
 
 Tensor conv_3d_op(OpCall& call) {
   const ConvOptions options = window_options(call, 3);
-  return weighted_sum(call, {0, 1, 2, 4, {1, 2, 3, 4}}, batch_of_images(call, 0, 3),
+  const WeightedSum sum{.input = 0, .weights = 1, .bias = 2, .output_axis = 4, .shared_axes = {1, 2, 3, 4}};
+  return weighted_sum(call, sum, batch_of_images(call, 0, 3),
                       [&](const Tensor& x, const Tensor& w) { return conv3d(x, w, options); });
 }
 
 Tensor conv_3d_transpose_op(OpCall& call) {
   const ConvOptions options = window_options(call, 3);
   const Shape shape = call.ints(0);
-  return weighted_sum(call, {2, 1, 3, 3, {1, 2, 3, 4}}, batch_of_images(call, 2, 3),
+  const WeightedSum sum{.input = 2, .weights = 1, .bias = 3, .output_axis = 3, .shared_axes = {1, 2, 3, 4}};
+  return weighted_sum(call, sum, batch_of_images(call, 2, 3),
                       [&](const Tensor& x, const Tensor& w) { return conv3d_transpose(x, w, shape, options); });
 }
 

@@ -5,6 +5,6 @@
 
 namespace weft {
 
-std::unique_ptr<Plan> share_with_host(const Graph& graph, const Backend& device, const PlanOptions& options);
+std::unique_ptr<Plan> make_host_fallback_plan(const Graph& graph, const Backend& device, const PlanOptions& options);
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-#include "engine/shared_plan.h"
+#include "engine/host_fallback.h"
 
 #include <map>
 
@@ -8,9 +8,9 @@
 namespace weft {
 namespace {
 
-class SharedPlan final : public Plan {
+class HostFallbackPlan final : public Plan {
  public:
-  SharedPlan(const Graph& graph, const Backend& device, const PlanOptions& options)
+  HostFallbackPlan(const Graph& graph, const Backend& device, const PlanOptions& options)
       : inputs_(graph.inputs), outputs_(graph.outputs), constants_(graph.nodes.size()) {
     // Even turns are the host's. It goes first, as most of its work is to narrow the inputs.
     std::vector<int> turn_of(graph.nodes.size(), -1);
@@ -117,8 +117,8 @@ class SharedPlan final : public Plan {
 
 }  // namespace
 
-std::unique_ptr<Plan> share_with_host(const Graph& graph, const Backend& device, const PlanOptions& options) {
-  return std::make_unique<SharedPlan>(graph, device, options);
+std::unique_ptr<Plan> make_host_fallback_plan(const Graph& graph, const Backend& device, const PlanOptions& options) {
+  return std::make_unique<HostFallbackPlan>(graph, device, options);
 }
 
 }  // namespace weft
