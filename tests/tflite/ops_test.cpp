@@ -121,7 +121,7 @@ TEST(TfliteOps, LstmHasTheGatesOfTheBasicCell) {
                bias = random_tensor({4 * kUnits}, 3);
   LiteModel model;
   std::vector<int> inputs(24, -1);
-  inputs[0] = model.input("x", DType::Float32, x.shape());
+  inputs[0] = model.input("x", DType::Float32, {-1, kSteps, 4});
   for (int gate = 0; gate < 4; ++gate) {
     const int column = std::array{0, 2, 1, 3}[gate] * kUnits;
     inputs[1 + gate] = model.weight(transpose(slice(kernel, {0, column}, {4, kUnits})));
@@ -129,17 +129,24 @@ TEST(TfliteOps, LstmHasTheGatesOfTheBasicCell) {
     inputs[12 + gate] = model.weight(slice(bias, column, kUnits));
   }
   for (const int state : {18, 19})
-    inputs[state] = model.variable("state", DType::Float32, {2, kUnits}, "", {{5, flat(1)}});
+    inputs[state] = model.variable(state == 18 ? "h" : "c", DType::Float32, {2, kUnits}, "", {{5, flat(1)}});
   const int y = model.variable("y", DType::Float32, {2, kSteps, kUnits});
   model.node("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, {y}, "71 4");
   model.end_subgraph({y});
 
-  LstmState state{zeros({2, kUnits}), zeros({2, kUnits})};
-  Tensors expected;
-  for (const Tensor& step : unstack(x, 1))
-    expected.push_back((state = basic_lstm_cell(0.0F, kernel, bias, step, state)).h);
+  const auto outputs_from = [&](LstmState state) {
+    Tensors outputs;
+    for (const Tensor& step : unstack(x, 1))
+      outputs.push_back((state = basic_lstm_cell(0.0F, kernel, bias, step, state)).h);
+    return stack(outputs, 1);
+  };
+  const Tensor expected = outputs_from({zeros({2, kUnits}), zeros({2, kUnits})});
   const std::shared_ptr<Model> loaded = model.load();
-  for (int call = 0; call < 2; ++call) EXPECT_TRUE(is_close(loaded->predict({x})[0], stack(expected, 1)));
+  for (int call = 0; call < 2; ++call) EXPECT_TRUE(is_close(loaded->predict({x})[0], expected));
+  EXPECT_TRUE(is_close(loaded->predict({slice_axis(x, 0, 0, 1)})[0], slice_axis(expected, 0, 0, 1)));
+
+  const Tensor c = random_tensor({2, kUnits}, 4), h = random_tensor({2, kUnits}, 5);
+  EXPECT_TRUE(is_close(loaded->execute({{"x", x}, {"c", c}, {"h", h}})[0], outputs_from({.c = c, .h = h})));
 }
 
 }  // namespace weft::test

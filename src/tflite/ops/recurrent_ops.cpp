@@ -40,9 +40,14 @@ class SequenceLayer {
   Tensor steps() const { return time_major_ ? call_[0] : swap_axes(call_[0], 0, 1); }
   Tensor result(const Scan& scan) const { return scan.stacked(0, time_major_ ? 0 : 1); }
 
+  /// A variable tensor holds zeros unless the caller feeds it. Those zeros have the batch size that the model was
+  /// converted with, which may not be this call's.
   Tensor first_state(int input, std::int64_t units) const {
-    if (!call_.input_def(input).is_variable) return call_[input];
-    return zeros({call_[0].dim(time_major_ ? 1 : 0), units});
+    const TensorDef& def = call_.input_def(input);
+    if (!def.is_variable) return call_[input];
+    const Shape shape{call_[0].dim(time_major_ ? 1 : 0), units};
+    const Tensor state = call_[input];
+    return state.shape() == def.shape && def.shape != shape ? zeros(shape) : ensure_shape(state, shape);
   }
 
   Tensor times(const Tensor& x, int weights) const {
