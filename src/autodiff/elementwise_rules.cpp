@@ -45,7 +45,7 @@ Tensor broadcast_binary_grad(const GradCall& call, bool first) {
     case BinaryOp::Mod:
       return first ? dy : -dy * floor(a / b);
     case BinaryOp::Pow:
-      // The substitutes keep 0 * infinity out of the cases whose gradient is 0.
+      // The replaced operands keep 0 * infinity, which is NaN, out of the cases whose gradient is 0.
       return first ? dy * b * pow(a, where(b == 0.0f, 1.0f, b - 1.0f)) : dy * call.y * log(where(a > 0.0f, a, 1.0f));
     case BinaryOp::Max:
       return only_where(first ? a >= b : a < b, dy);

@@ -94,7 +94,8 @@ void GradientSum::join_products() {
     for (std::size_t i = 0; i < lefts.size(); ++i) add(matmul(lefts[i], rights[i], true));
     return;
   }
-  // In the order of the forward pass, a recurrent layer's join of the same gradients is this very Concat.
+  // Back in the order of the forward pass, this Concat equals the one that a recurrent layer's backward pass makes of
+  // the same gradients, so the plan merges the two.
   std::reverse(lefts.begin(), lefts.end());
   std::reverse(rights.begin(), rights.end());
   add(matmul(prim::concat(lefts, 0), prim::concat(rights, 0), true));

@@ -7,8 +7,8 @@
 
 namespace weft::autodiff {
 
-/// Adds up the gradients that reach one value. Some kinds are put off until all have arrived, since together they
-/// cost far less than one by one.
+/// Adds up the gradients that reach one value. Those of slices and of products are collected first, since one
+/// concatenation or one large product costs far less than many small ones.
 class GradientSum {
  public:
   void add(const Tensor& gradient);
@@ -28,7 +28,7 @@ class GradientSum {
     Tensor gradient;
   };
   std::vector<OfResult> take_results() { return std::exchange(results_, {}); }
-  /// The lefts and the rights of the products, which are then no longer part of the sum.
+  /// Removes the products from the sum, and returns their left and right operands.
   std::pair<Tensors, Tensors> take_products() { return {std::exchange(lefts_, {}), std::exchange(rights_, {})}; }
 
   /// The total, or an undefined tensor if nothing was added. This leaves the sum empty.

@@ -34,7 +34,7 @@ class Recorder final : public RecordListener {
  public:
   using VariableHook = std::function<void(const Variable&, const Tensor& value)>;
 
-  /// It goes on from what the tape has already.
+  /// Appends to `tape`, whose entries so far stay watched.
   explicit Recorder(Tape& tape);
 
   /// Makes the tensor a source, and returns the position of its entry.

@@ -60,7 +60,7 @@ AdaptivePlan::AdaptivePlan(Graph graph, const Settings& settings, Policy policy)
       id_(next_adaptive_plan++),
       code_bytes_(graph_.bytes()) {
   for (const ValueId output : graph_.outputs) output_types_.push_back(graph_[output].type);
-  // The body of a loop comes again in its very first run.
+  // A loop repeats its body within one run, so optimising pays from the first.
   optimize_at_once_ |=
       std::any_of(graph_.nodes.begin(), graph_.nodes.end(), [](const auto& node) { return node.is(Prim::Loop); });
   for (std::size_t i = 0; i < policy.weights.size(); ++i) {
@@ -118,7 +118,7 @@ void AdaptivePlan::note_changes(std::span<const BufferPtr> inputs) {
       continue;
     }
     const bool is_first = weight.buffer_id == 0;
-    // What has served other graphs as a weight, such as the same model on other shapes, is frozen at first sight.
+    // A buffer that other graphs have used as a weight, as the same model on other shapes does, is frozen at once.
     const bool was_weight_elsewhere = is_first && earlier_uses >= runs_before_freezing_;
     weight = {weight.input, is_first && (weight.steady || was_weight_elsewhere), now->id(), tiny ? now : nullptr};
     optimize_at_once_ = optimize_at_once_ || (weight.steady && is_matrix(weight));
@@ -130,7 +130,8 @@ void AdaptivePlan::note_changes(std::span<const BufferPtr> inputs) {
   }
 }
 
-// Scalars alone, such as a training step's learning rate, gain nothing. Beside frozen matrices they reveal patterns.
+// Freezing pays only if there is a matrix to pack. Scalars, such as a learning rate, gain nothing alone, but are frozen
+// with the matrices because rewrites match on their values.
 bool AdaptivePlan::worth_freezing() const {
   bool has_matrix = false;
   bool has_more = false;

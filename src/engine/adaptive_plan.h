@@ -36,7 +36,7 @@ class AdaptivePlan final : public CacheEntry {
     std::size_t input;
     bool steady;
     std::uint64_t buffer_id = 0;
-    /// Kept if it is tiny, since scalars are made anew on every step, and so must be compared by value.
+    /// The last value, if it is tiny. A scalar gets a new buffer on every step, so it has to be compared by value.
     BufferPtr tiny_value;
     std::uint64_t unchanged_runs = 0;
   };
@@ -65,7 +65,8 @@ class AdaptivePlan final : public CacheEntry {
   std::shared_ptr<Version> base_;
   std::shared_ptr<Version> hot_;
   int base_guesses_left_ = 3;
-  /// The unchanged runs after which a weight is frozen. It grows when that did not pay.
+  /// How many runs a weight must stay unchanged before it is frozen. This grows whenever a frozen plan is dropped
+  /// before it has repaid its building.
   std::uint64_t runs_before_freezing_ = 3;
   std::atomic<std::size_t> code_bytes_ = 0;
   std::atomic<std::size_t> device_bytes_ = 0;

@@ -1,5 +1,5 @@
-// Caches that grow by concatenation, as a decoder's keys and values do. `concat(past, new)` writes the new rows into
-// spare capacity behind the old ones. Its result is a view of that storage, and `past` stays a valid, shorter view.
+// KV caches, and other values that grow by concatenation. `concat(past, new)` writes the new rows into spare capacity
+// behind the old ones. Its result is a view of that storage, and `past` stays a valid, shorter view.
 #pragma once
 
 #include "core/backend.h"

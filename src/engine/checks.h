@@ -1,5 +1,5 @@
-// The checks in a traced graph, such as that ids are in range, as a plan of their own. It runs at the call, so a bad
-// argument is reported where it is given, even if the rest of the work is left for later.
+// The checks in a traced graph, such as that ids are in range, as a plan of their own. That plan runs at the call, so a
+// bad argument is reported where it is given, even if the rest of the work is deferred.
 #pragma once
 
 #include "core/backend.h"

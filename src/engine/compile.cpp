@@ -15,7 +15,7 @@ class FunctionTraces {
   explicit FunctionTraces(CompiledFunction::Body body) : body(std::move(body)) {}
   FunctionTraces(const FunctionTraces&) = delete;
   FunctionTraces& operator=(const FunctionTraces&) = delete;
-  // A model that goes takes its arena with it.
+  // Its arena is idle now. Trimming the pool returns that memory at once, as users expect when they destroy a model.
   ~FunctionTraces() { trim_block_pool(); }
   static FunctionTraces& of(const CompiledFunction& function) { return *function.traces_; }
 

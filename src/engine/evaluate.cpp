@@ -48,7 +48,7 @@ std::vector<ValueId> choose_results(const Capture& capture, std::span<const Tens
   return results;
 }
 
-// Lends the job the large inputs that nothing can read once its results are stored.
+// Buffer donation: lets the job overwrite the large inputs that nothing can read once its results are stored.
 void lend_dying_inputs(const Capture& capture, const std::vector<ValueId>& results, Job& job) {
   const std::vector<Node*>& nodes = capture.nodes();
   // The node has one reference to such a buffer, and the job has the other.
@@ -77,7 +77,7 @@ PlanKey key_of(const Capture& capture, const std::vector<ValueId>& results, cons
   key.insert(key.end(), results.begin(), results.end());
   for (const Node* node : capture.nodes()) {
     if (node->is_stored()) {
-      // Two models that differ only in their weights each keep their plans.
+      // A weight's id is part of the key, so that two models which differ only in their weights each keep their plans.
       key.push_back(-1 - static_cast<std::int64_t>(node->dtype()));
       key.push_back(node->buffer()->is_constant() ? static_cast<std::int64_t>(node->buffer()->id()) : 0);
       key.push_back(node->shape().rank());
@@ -94,7 +94,8 @@ PlanKey key_of(const Capture& capture, const std::vector<ValueId>& results, cons
 AdaptivePlan::Policy lazy_policy(const Graph& graph, const std::vector<BufferPtr>& inputs, bool at_once) {
   AdaptivePlan::Policy policy{.weights = find_weight_inputs(graph), .optimize_at_once = at_once};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    // The float scalars in a segment of a model are nearly always those that its ops make anew on each run.
+    // In a segment of a model, a float scalar is nearly always a constant that an op creates again on each run, so it
+    // is assumed not to change.
     const bool is_model_scalar =
         thread_state.segments != nullptr && policy.weights[i] && graph[graph.inputs[i]].type == TensorType{};
     policy.steady.push_back(inputs[i]->is_constant() || is_model_scalar);

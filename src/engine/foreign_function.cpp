@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-/// Far more than the budget keeps recordings for.
+/// Bounds the map of traces. The plan caches evict the recordings long before there are this many.
 constexpr std::size_t kMostForeignTraces = 4096;
 
 /// Turns the constants into further arguments, and returns their values.
@@ -100,7 +100,7 @@ struct ForeignFunction::Recording final : CacheEntry {
   Tensors constants;
 };
 
-// A model that goes takes its arena with it.
+// Its arena is idle now. Trimming the pool returns that memory at once, as users expect when they destroy a model.
 ForeignFunction::~ForeignFunction() { trim_block_pool(); }
 
 bool ForeignFunction::can_run() const { return kind_ == Kind::Inline || !must_inline(); }

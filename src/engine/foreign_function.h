@@ -21,7 +21,7 @@ class ForeignFunction {
   ForeignFunction& operator=(const ForeignFunction&) = delete;
   ~ForeignFunction();
 
-  /// False while something has to see each op of a `Planned` function.
+  /// False for a `Planned` function while a trace, a gradient tape or debug mode has to see each op (`must_inline`).
   bool can_run() const;
   /// The results are computed when one is needed. Nothing if there is no trace for such arguments.
   std::optional<Tensors> call(Tensors arguments);

@@ -12,7 +12,8 @@ class HostFallbackPlan final : public Plan {
  public:
   HostFallbackPlan(const Graph& graph, const Backend& device, const PlanOptions& options)
       : inputs_(graph.inputs), outputs_(graph.outputs), constants_(graph.nodes.size()) {
-    // Even turns are the host's. It goes first, as most of its work is to narrow the inputs.
+    // Even turns are the host's. It goes first, as most of its work is to cast the inputs to dtypes that the device
+    // has.
     std::vector<int> turn_of(graph.nodes.size(), -1);
     std::vector<int> last_read(graph.nodes.size(), -1);
     std::map<int, std::vector<ValueId>> turns;

@@ -1,4 +1,5 @@
-// A plan for a device that lacks the extended dtypes. The nodes that touch them run on the host, between its own parts.
+// Host fallback: a plan for a graph with nodes that the device cannot run, such as those on the extended dtypes. The
+// graph is cut into parts, which run on the host and the device in turn.
 #pragma once
 
 #include "core/backend.h"

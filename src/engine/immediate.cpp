@@ -22,7 +22,8 @@ BufferPtr compute_with_reference(const Operation& op, std::span<const Tensor> in
   ArrayView few[3];
   std::vector<ArrayView> many(inputs.size() > std::size(few) ? inputs.size() : 0);
   const std::span views(many.empty() ? few : many.data(), inputs.size());
-  // Only the first can be large, and so be a weight whose plain form may be freed later.
+  // Only the first input can be large, so only it can be a weight whose plain bytes are freed after packing. `read`
+  // keeps them alive.
   const HostBytes first = inputs.empty() ? HostBytes{} : buffer_of(inputs[0])->read();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     views[i] = {i == 0 ? first.data : buffer_of(inputs[i])->data(), &type_of(inputs[i])};
@@ -32,7 +33,8 @@ BufferPtr compute_with_reference(const Operation& op, std::span<const Tensor> in
   return result;
 }
 
-// Moves the strings' numbers in their place, so that no kernel needs to know of strings. Number 0 is the empty one.
+// Runs the op on int32 indices into a list of the strings, so that no kernel needs to know of strings. Index 0 is the
+// empty string.
 BufferPtr compute_strings(const Operation& op, std::span<const Tensor> inputs) {
   const std::string empty;
   std::vector<const std::string*> strings = {&empty};

@@ -10,7 +10,8 @@ namespace weft {
 /// Whether the inputs are on the host, and so few that a plan would cost more than the arithmetic.
 bool is_trivial(const Operation& op, std::span<const Tensor> inputs);
 
-/// Whether this takes one run of a stored array. Copying it at once keeps its offset out of the plan's key.
+/// Whether the op slices a contiguous range of a stored array. Copying that at once keeps the offset out of the plan's
+/// cache key.
 bool is_contiguous_slice(const Operation& op, std::span<const Tensor> inputs);
 
 /// Computes the inputs if need be, then the operation.

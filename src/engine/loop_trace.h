@@ -13,7 +13,7 @@ namespace weft {
 /// step to step, drawing random numbers, assigning a variable, and hiding work from a gradient tape.
 class LoopTrace {
  public:
-  /// Whether the back end and the settings call for loops, and not for a copy of the step for each index.
+  /// Whether the back end and the settings call for Loop primitives, and not for unrolling.
   static bool is_wanted();
   /// Throws `TraceError` if this thread is recording a step.
   static void refuse_in_step(std::string_view what);

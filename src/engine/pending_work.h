@@ -7,7 +7,7 @@
 
 namespace weft {
 
-/// Comes before new work is recorded. Past the bound, it computes what this thread has recorded and still holds.
+/// Call it before recording new work. Past the bound, it computes the pending tensors that this thread still holds.
 void bound_pending_work();
 
 /// Lists a new pending node if it keeps stored values alive through these operands.

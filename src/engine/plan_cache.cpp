@@ -8,13 +8,15 @@
 namespace weft {
 namespace {
 
-/// Entries are destroyed after it is released, since they may own further caches.
+/// Entries are destroyed only after this mutex is released, since they may own further caches.
 constinit std::mutex plan_caches_mutex;
 
-/// A program that never repeats a shape fills whatever it is given, and gains nothing by it.
+/// Caps on all plans, within the budget. A program that never repeats a shape would otherwise fill the whole budget
+/// with plans that it never reuses.
 constexpr std::int64_t kMostPlanBytes = std::int64_t{32} << 20;
 constexpr std::int64_t kMostDeviceBytes = std::int64_t{768} << 20;
-/// These are outside the shares. They let a large model alternate between, say, its full batch and its last one.
+/// This many of each cache's newest entries are exempt from the caps, so that a large model can alternate between, say,
+/// a full batch and a shorter last one.
 constexpr int kNewestOfEachCache = 3;
 
 std::uint64_t hash_of(const PlanKey& key) {
@@ -74,11 +76,12 @@ void UntypedPlanCache::move_out(Slots::iterator slot, Slots& dropped) {
   dropped.splice(dropped.end(), all_slots(), slot);
 }
 
-void UntypedPlanCache::drop_past_shares(Slots& dropped) {
-  // What the newest entries took at the last look. Without it, one huge plan would have every call look again.
+void UntypedPlanCache::evict_past_caps(Slots& dropped) {
+  // What the exempt entries took at the last scan. Without it, one huge exempt plan would make every call scan all
+  // entries again.
   static Footprint exempt;
-  const auto over = [](Account account, std::size_t outside, std::int64_t share) {
-    return balance(account) - static_cast<std::int64_t>(outside) > share;
+  const auto over = [](Account account, std::size_t outside, std::int64_t cap) {
+    return balance(account) - static_cast<std::int64_t>(outside) > cap;
   };
   if (!over(Account::Plans, exempt.code, kMostPlanBytes) && !over(Account::Device, exempt.device, kMostDeviceBytes)) {
     return;
@@ -93,7 +96,7 @@ void UntypedPlanCache::drop_past_shares(Slots& dropped) {
     Footprint& sum = is_exempt ? exempt : kept;
     sum.code += own.code + sizeof(Slot) + slot->key.size() * sizeof(slot->key[0]);
     sum.device += own.device;
-    // Somewhat more than needed, so that the next few plans find room.
+    // Evicts down to 7/8 of the caps, so that the next few plans find room without a scan.
     const bool fits =
         kept.code <= kMostPlanBytes / 8 * 7 && (own.device == 0 || kept.device <= kMostDeviceBytes / 8 * 7);
     if (!is_exempt && !fits) move_out(slot, dropped);
@@ -104,7 +107,7 @@ void UntypedPlanCache::fit_budget() {
   {
     Slots dropped;
     const std::lock_guard lock(plan_caches_mutex);
-    drop_past_shares(dropped);
+    evict_past_caps(dropped);
   }
   // Plans share their weights, so only dropping one shows how much that frees.
   while (budget_left() < 0) {

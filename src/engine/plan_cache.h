@@ -48,7 +48,7 @@ class UntypedPlanCache {
   /// Newest first.
   static Slots& all_slots();
   static void move_out(Slots::iterator slot, Slots& dropped);
-  static void drop_past_shares(Slots& dropped);
+  static void evict_past_caps(Slots& dropped);
   std::shared_ptr<CacheEntry> use(std::uint64_t hash, const PlanKey& key);
 
   std::unordered_multimap<std::uint64_t, Slots::iterator> slots_;

@@ -67,7 +67,8 @@ Tensor next_random_key() {
   return thread_state.trace != nullptr ? thread_state.trace->random_key() : draw_random_key();
 }
 
-// A counter that the global stream never reaches, so that a seeded op does not repeat it.
+// The global stream never reaches this counter, so an op with a seed does not repeat that stream's values after
+// `set_seed` with the same number.
 Tensor random_key(std::uint64_t seed) { return key_at({seed, ~std::uint64_t{0}}); }
 
 }  // namespace weft

@@ -87,7 +87,8 @@ std::span<RecordListener* const> RecordListener::active() {
 }
 
 PauseListeners::PauseListeners() : hidden_before_(hidden_listeners) {
-  // The gradient of a loop comes from its body's graph, which does not show what a tape was not told.
+  // A loop's gradient is taken from the graph of its body, which does not show that some ops were hidden from the tape.
+  // So such a body has to be unrolled.
   if (!RecordListener::active().empty()) LoopTrace::refuse_in_step("hide work from a gradient tape");
   hidden_listeners = record_listeners.size();
 }

@@ -18,7 +18,7 @@ inline Tensor record(Operation op, std::initializer_list<Tensor> inputs) {
   return record(std::move(op), std::span<const Tensor>(inputs.begin(), inputs.size()));
 }
 
-/// A tensor over a buffer that its maker has filled.
+/// A tensor over a buffer that the caller has filled.
 inline Tensor from_buffer(TensorType type, BufferPtr buffer) {
   return Node::stored(std::move(type), std::move(buffer));
 }

@@ -5,7 +5,8 @@
 namespace weft {
 namespace {
 
-/// Most jobs never wait, and a long loop should not keep all its steps for nothing.
+/// A first attempt stops memoizing past this size. Most jobs never need a second, and a long loop would keep the
+/// results of all its steps for nothing.
 constexpr std::size_t kMostBytesKeptAtFirst = std::size_t{64} << 20;
 
 constinit thread_local Replay* current_replay = nullptr;
@@ -39,7 +40,7 @@ void Replay::undo_effects() {
 
 bool Replay::is_recording() const { return attempts_ > 1 || result_bytes_ < kMostBytesKeptAtFirst; }
 
-// What the host computes is made anew by each attempt, and so is known by its bytes.
+// Each attempt computes host values again, into new buffers, so those are keyed by their bytes and not by their ids.
 Fingerprint Replay::key_of(std::uint64_t subject, std::span<const BufferPtr> inputs) const {
   Fingerprint key = Fingerprint::start().add(static_cast<std::int64_t>(subject));
   for (const BufferPtr& input : inputs) {
@@ -66,7 +67,7 @@ void Replay::run(const Plan& plan, std::span<const BufferPtr> inputs, std::span<
   plan.run(inputs, outputs, context);
   self->results_[key].assign(outputs.begin(), outputs.end());
   for (const BufferPtr& output : outputs) {
-    // An input that passes through stays known by its bytes.
+    // An output that is just one of the inputs stays keyed as that input is.
     if (std::find(inputs.begin(), inputs.end(), output) != inputs.end()) continue;
     if (self->result_ids_.insert(output->id()).second) self->result_bytes_ += output->bytes();
   }

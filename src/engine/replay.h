@@ -1,6 +1,6 @@
 // A page cannot block for its GPU, and C++ cannot be suspended there. So a job that needs a value from the device gives
-// up, and starts again once JavaScript has fetched it. Each run that an earlier attempt has made gives the same buffers
-// again, among them the fetched one, so the device does nothing twice and each attempt gets further.
+// up, and starts again once JavaScript has fetched it. The result of each plan run is memoized across the attempts, so
+// the device does nothing twice, and each attempt gets further than the last.
 #pragma once
 
 #include <functional>
@@ -28,17 +28,19 @@ class Replay {
   static Replay* current();
   /// Says how to take back a change of state, should the attempt give up.
   static void note_effect(std::function<void()> undo);
-  /// The changes so far are ones that the next attempt would not make again.
+  /// Drops the undo log, for changes that the next attempt would not make again.
   static void keep_effects();
-  /// Comes when an attempt has given up.
+  /// Call it when an attempt has given up.
   void undo_effects();
 
-  /// Runs a plan, unless an earlier attempt has done so on these inputs. It is one that `choose` gave, or part of one.
+  /// Runs a plan, unless an earlier attempt has run it on these inputs. The plan must come from `choose`, or be part of
+  /// one that does.
   static void run(const Plan& plan, std::span<const BufferPtr> inputs, std::span<BufferPtr> outputs,
                   const RunContext& context);
 
   int attempts() const { return attempts_; }
-  /// Plans improve from run to run, but each attempt has to take the same. `chooser` is never reused.
+  /// An `AdaptivePlan` changes its plan from run to run, but every attempt must get the same one to find its memoized
+  /// results. `chooser` is an id that is never reused.
   std::shared_ptr<const Plan> choose(std::uint64_t chooser, std::span<const BufferPtr> inputs,
                                      const std::function<std::shared_ptr<const Plan>()>& choose_anew);
   /// Each attempt draws the same keys.

@@ -12,7 +12,8 @@
 namespace weft {
 namespace {
 
-// A deferred call runs those that it depends on by recursion, so it counts as a long stretch of a pending chain.
+// A deferred call runs the calls that it depends on by recursion. To bound that recursion, each counts as this many ops
+// in the depth of a pending chain.
 constexpr std::int32_t kDepthOfDeferredCall = 256;
 constexpr std::int32_t kDeepestDeferredChain = 16 * kDepthOfDeferredCall;
 
@@ -43,7 +44,8 @@ class Donations {
     } else if (Node::of(operand).handle_count() != 1) {
       return;
     }
-    // Copied first, which also orders this after the last use by another thread.
+    // The buffer is free to overwrite if only the node, the run and this copy refer to it. Taking the copy is an atomic
+    // write to the count, which also orders this thread after another's last use.
     BufferPtr third = buffer;
     if (third.use_count() == 3) buffers_.emplace_back(std::move(third))->set_donated(true);
   }
@@ -142,12 +144,13 @@ std::shared_ptr<const Plan> Specialization::plan_for(const Tensors& arguments) {
 Tensors Specialization::call_later(const std::shared_ptr<Specialization>& function, Tensors arguments) {
   bound_pending_work();
   const Tensors operands = function->operands(std::move(arguments));
-  // A check that would stop for the device is left to the run, whose caller may be able to await it.
+  // On a device that cannot block, a check of values that are not on the host is left to the run, whose caller may be
+  // able to await them.
   const auto is_at_hand = [](const Tensor& x) { return Node::of(x).is_stored() && Node::of(x).buffer()->on_host(); };
   const bool checks_now = !function->assigned_.empty() || !settings().backend->capabilities().awaits_reads ||
                           std::all_of(operands.begin(), operands.end(), is_at_hand);
   if (checks_now) function->check(operands);
-  // A variable takes only a value that has been computed.
+  // A function that assigns variables runs at once, since a variable takes only a value that has been computed.
   if (!function->assigned_.empty()) return function->run(operands);
   std::int32_t depth = 0;
   for (const Tensor& operand : operands) {

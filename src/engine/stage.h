@@ -7,7 +7,8 @@
 
 namespace weft {
 
-/// Whether a value is a setting, such as a shape, that a stage is specialised for and can read while it is traced.
+/// Whether the value is a small constant, such as a shape. A stage is specialised for such values, and can read them
+/// while it is traced.
 bool is_known_to_stages(const Tensor& value);
 
 class Stage {

@@ -12,7 +12,7 @@ namespace weft {
 struct TracedGraph {
   /// Its outputs are the function's results, and then the new values of `assigned`.
   Graph graph;
-  /// Of the operands. Without stages, those are the graph's inputs.
+  /// Where each operand comes from. Without stages, the operands are the graph's inputs.
   std::vector<TraceSource> sources;
   StageCalls stages;
   std::vector<Variable> assigned;
@@ -52,7 +52,7 @@ class Trace {
     TraceSource source;
     Tensor example;
   };
-  /// In positions of placeholders.
+  /// Its inputs and results are positions in `placeholders_`.
   struct Call : StageCalls::Call {
     std::size_t first_result;
     std::size_t end_of_results;

@@ -11,7 +11,7 @@
 
 namespace weft {
 
-/// What the copies of a `Variable` share. `load` and `store` go past any trace.
+/// What the copies of a `Variable` share. `load` and `store` reach the real value even while the thread is tracing.
 struct VariableState : std::enable_shared_from_this<VariableState> {
   static VariableState& of(const Variable& variable);
 

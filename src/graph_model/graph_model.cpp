@@ -116,7 +116,7 @@ class GraphModel::Impl {
     return found;
   }
 
-  /// Its graphs have moved into the libraries.
+  /// Its graphs have been moved into `library` and `initializer_`.
   tf::ModelSource source;
   const tf::Library library;
   const tf::Interface interface;
@@ -278,7 +278,7 @@ ModelOverview GraphModel::overview() const {
   for (const auto& [op, count] : counts) summary.ops.push_back({std::string(op), count});
   for (const auto& [op, node] : impl_->library.unsupported(nodes)) summary.unsupported.push_back(op);
   for (std::string& reason : tf::refusals_among(nodes)) summary.unsupported.push_back(std::move(reason));
-  // Where an op is missing, the tables cannot be filled, and that would only be said again.
+  // If an op is missing, filling the tables would fail for that same reason, so it is not tried.
   for (std::string& reason : impl_->faults(summary.unsupported.empty()))
     summary.unsupported.push_back(std::move(reason));
   return summary;

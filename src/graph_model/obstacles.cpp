@@ -15,7 +15,8 @@ bool fills_table(std::string_view op) {
   return op.starts_with("InitializeTable") || op.starts_with("LookupTableImport");
 }
 
-/// Which handle reaches an op is known only when it runs, so one op that fills any counts for all.
+/// Which handle reaches an op is known only at run time. So if any op assigns a variable or fills a table, none of that
+/// kind is reported.
 void add_unfilled(const std::vector<const NodeDef*>& nodes, const ModelState& state, std::set<std::string>& faults) {
   const auto has_op = [&](auto matches) {
     return std::any_of(nodes.begin(), nodes.end(), [&](const NodeDef* node) { return matches(node->op); });

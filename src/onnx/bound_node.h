@@ -15,7 +15,7 @@ struct Subgraph {
   /// It takes its own inputs, and then what it reads of the graphs around it.
   runner::GraphProgram program;
   int input_count = 0;
-  /// Where those values start among the inputs of the step.
+  /// Where the captured values start among the node's inputs.
   int first_capture = 0;
   std::vector<ValueInfo> outputs;
 };

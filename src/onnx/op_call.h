@@ -44,7 +44,7 @@ class OpCall {
   /// An input of one element, with no axes.
   Tensor scalar(int input) const;
 
-  // These read an input's values, which ends a trace unless they are known in it.
+  // These read an input's values. While tracing, that throws `TraceError` if they depend on an input of the model.
   Ints ints(int input) const { return runner::integers_of((*this)[input]); }
   std::vector<double> reals(int input) const { return runner::reals_of((*this)[input]); }
   std::int64_t integer(int input) const { return runner::integers_of(scalar(input))[0]; }

@@ -18,7 +18,8 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
   return words;
 }
 
-/// The text in each of the forms that it can be read in.
+/// A row does not give an attribute's kind, so the default is held as a string, and also as an integer and a float if
+/// it parses as those.
 AttributePtr default_attribute(std::string_view name, std::string_view text) {
   Attribute value{.name = std::string(name), .strings = {std::string(text)}};
   if (std::int64_t whole = 0; read_only_number(text, whole)) value.ints = {whole};

@@ -20,7 +20,7 @@ constexpr int kLatestOpset = 27;
 /// For an op with any number of inputs.
 constexpr int kManyInputs = INT32_MAX;
 
-/// Both ends count.
+/// A range of opset versions, with both ends included.
 struct Opsets {
   int first;
   int last = kLatestOpset;

@@ -30,14 +30,16 @@ Tensor as_float(const Check& check, const Tensor& x);
 std::pair<Tensor, Tensor> as_floats(const Check& check, const Tensor& a, const Tensor& b);
 /// For the ops that compute in nothing else.
 Tensor as_float32(const Check& check, const Tensor& x);
-/// Any integers as int32. Those that it cannot hold become its ends, so they stay out of every range.
+/// Any integers as int32. Values that int32 cannot hold saturate, so that they stay out of range and do not wrap into
+/// it.
 Tensor as_indices(const Check& check, std::string_view name, const Tensor& x);
 void require_integers(const Check& check, std::string_view name, const Tensor& x);
 /// A tensor of one element as a scalar of `dtype`, or zero if it is left out.
 Tensor as_scalar(const Check& check, std::string_view name, const Tensor& value, DType dtype);
 
 DType common_dtype(const Check& check, DType a, DType b);
-/// Both in their common dtype, to which a C++ number adds only its kind. They must broadcast.
+/// Both in their common dtype. A C++ number counts only as an integer or a float, and takes the other operand's width.
+/// The shapes must broadcast.
 std::pair<Tensor, Tensor> promote(const Check& check, const Tensor& a, const Tensor& b);
 
 /// Ascending and distinct. No axes stand for all.

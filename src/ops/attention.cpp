@@ -1,4 +1,4 @@
-// These record the primitives in which the rewrites find an Attention and a Rotate.
+// These ops record plain primitives, in the patterns that the rewrites fuse into Attention and Rotate.
 #include "weft/ops/attention.h"
 
 #include <cmath>

@@ -51,7 +51,7 @@ Tensor range(double start, double stop, double step, DType dtype) {
   const auto element = [&](std::int64_t i) { return start + static_cast<double>(i) * step; };
   if (dtype == DType::Float32) return generate<float>(shape, element);
   const double last = element(std::max<std::int64_t>(shape[0] - 1, 0));
-  // A double counts exactly only this far.
+  // The elements are computed as doubles, which hold every integer only up to 2^53.
   const auto fits = [&](double value) { return holds(dtype, std::trunc(value)) && std::abs(value) <= 0x1p53; };
   check(is_floating(dtype) || (fits(start) && fits(last)), "{} to {} does not fit in {}", start, stop, dtype);
   if (dtype == DType::Int32) return generate<std::int32_t>(shape, element);

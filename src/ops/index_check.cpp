@@ -31,7 +31,7 @@ void check_indices(const Check& check, std::string_view noun, const ArrayView& i
   }
 }
 
-/// One for each message, as plans are cached by the kernels in them.
+/// Each message has one kernel for the life of the process, because a kernel's identity is part of a plan's cache key.
 std::shared_ptr<const HostKernel> kernel_for(std::string subject, std::string noun) {
   static std::mutex mutex;
   static std::map<std::string, std::shared_ptr<const HostKernel>> kernels;
@@ -47,8 +47,8 @@ std::shared_ptr<const HostKernel> kernel_for(std::string subject, std::string no
              HostKernel{.name = "CheckIndices", .run = std::move(run), .is_check = true});
 }
 
-/// Whether traced indices are positions along an axis that is no longer than `limit`. A GPU then need not stop for
-/// them.
+/// Whether traced indices come from a TopK or an ArgReduce along an axis no longer than `limit`. They then need no
+/// check, which would make a GPU stop for the host.
 bool are_positions_below(const Tensor& indices, std::int64_t limit) {
   for (const Node* node = &Node::of(indices); node->trace != 0; node = &Node::of(node->inputs[0])) {
     if (node->is(Prim::TopK)) return node->inputs[0].dim(-1) <= limit;

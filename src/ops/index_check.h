@@ -6,8 +6,9 @@
 
 namespace weft {
 
-/// Indices of any integer type as int32. They must lie in [low, limit), with the limits in turn. If they are on the
-/// host, this throws now. Otherwise computing the result does. The message is "<subject>: <noun> 7 is not in [0, 4]".
+/// Indices of any integer type as int32. They must lie in [low, limit), where `limits` has one entry for all or one for
+/// each coordinate. If they are on the host, this throws now. Otherwise computing the result does. The message is
+/// "<subject>: <noun> 7 is not in [0, 4]".
 [[nodiscard]] Tensor in_range(const Check& check, const Tensor& indices, const Ints& limits, std::int64_t low = 0,
                               std::string_view noun = "index");
 

@@ -47,7 +47,7 @@ Tensor comparison(std::string_view name, CompareOp op, const Tensor& a, const Te
   return prim::compare(op, as_number(check, x), as_number(check, y));
 }
 
-/// int32 stands for any integer type.
+/// `dtype` is Bool, or Int32 to accept any integer type.
 void require_bits(const Check& check, std::string_view name, const Tensor& x, DType dtype) {
   dtype == DType::Bool ? require_dtype(check, name, x, dtype) : require_integers(check, name, x);
 }

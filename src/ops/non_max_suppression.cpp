@@ -31,7 +31,7 @@ struct Box {
 struct Candidate {
   double score;
   std::int32_t index;
-  /// The score already allows for this many picks.
+  /// How many of the picks the score has been decayed for.
   std::size_t picks_seen;
 
   bool operator<(const Candidate& other) const {
@@ -88,7 +88,7 @@ void require_boxes(const Check& check, const Tensor& boxes, const Tensor& scores
 ScoredBoxes suppress(const Check& check, const Tensor& boxes, const Tensor& scores, const NmsOptions& options) {
   require_boxes(check, boxes, scores, options);
   const Tensor corners = as_float32(check, boxes), values = as_float32(check, scores);
-  // Both usually come from one network, which then runs once.
+  // The boxes and the scores usually come from one network. Evaluating them together runs it once.
   evaluate({corners, values});
   const Picks picks = pick_boxes(corners.data().data(), values.data(), options);
   return {tensor(picks.indices), tensor(picks.scores)};

@@ -9,7 +9,8 @@
 
 namespace weft::image {
 
-/// Interpolates between what `at` gives for the four whole positions around each. That has a further axis.
+/// Bilinear interpolation between the four pixels around each position. `at` reads pixels at whole positions, with the
+/// channels as a further axis.
 template <class Read>
 Tensor blend_neighbours(const Tensor& y, const Tensor& x, const Read& at) {
   const Tensor top = floor(y), left = floor(x);

@@ -1,5 +1,6 @@
 // One builder for each primitive: it works out the output type, and records. Nothing here checks its arguments, which
-// must be as core/primitive.h describes. Those marked "if needed" return `x` itself where they would change nothing.
+// must be as core/primitive.h describes. Where `convert`, `reshape`, `transpose`, `broadcast`, `slice`, `pad` or
+// `reduce` would change nothing, it returns `x` itself.
 #pragma once
 
 #include <span>
@@ -18,28 +19,23 @@ Tensor unary(const Tensor& x, UnaryOp op, float alpha = 0, float beta = 0);
 Tensor binary(BinaryOp op, const Tensor& a, const Tensor& b);
 Tensor compare(CompareOp op, const Tensor& a, const Tensor& b);
 Tensor select(const Tensor& condition, const Tensor& a, const Tensor& b);
-/// If needed.
 Tensor convert(const Tensor& x, DType dtype);
 
-/// If needed.
 Tensor reshape(const Tensor& x, const Shape& shape);
 /// complex64 [...] as float32 [..., 2], and back.
 Tensor as_pairs(const Tensor& x);
 Tensor as_complex(const Tensor& pairs);
-/// If needed. It is a Reshape where only axes of size 1 move.
+/// This records a Reshape where only axes of size 1 move.
 Tensor transpose(const Tensor& x, const Ints& permutation);
-/// If needed.
 Tensor broadcast(const Tensor& x, const Shape& shape);
-/// If needed.
 Tensor slice(const Tensor& x, const Shape& shape, const SliceAttrs& attrs);
-/// If needed.
 Tensor pad(const Tensor& x, const Tensor& fill, const Shape& shape, const PadAttrs& attrs);
 Tensor concat(std::span<const Tensor> tensors, int axis);
 
 Tensor gather(const Tensor& x, const Tensor& indices);
 Tensor scatter(ScatterOp op, const Tensor& base, const Tensor& indices, const Tensor& updates);
 
-/// Reduced axes stay, with size 1. If needed.
+/// Reduced axes stay, with size 1.
 Tensor reduce(ReduceOp op, const Tensor& x, const Ints& axes);
 /// Undoes broadcasting: sums `x` down to `shape`.
 Tensor sum_to(const Tensor& x, const Shape& shape);

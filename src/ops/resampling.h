@@ -18,8 +18,8 @@ enum class SamplingKernel : std::uint8_t {
   MitchellCubic
 };
 
-/// `images` is float32 [batch, height, width, channels], and the others have an entry for the height and the width.
-/// `antialias` widens the filter where the images shrink.
+/// `images` is float32 [batch, height, width, channels]. `size`, `scale` and `shift` each have an entry for the height
+/// and the width. `antialias` widens the filter where the images shrink.
 Tensor scale_and_translate(const Tensor& images, const Ints& size, std::span<const float> scale,
                            std::span<const float> shift, SamplingKernel kernel, bool antialias);
 

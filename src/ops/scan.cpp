@@ -30,7 +30,8 @@ bool Scan::roll(const Tensors& initial_states, const Tensors& sequences, const S
     traced = step(states, rows);
     loop->close(traced.states, traced.outputs);
   } catch (const TraceError&) {
-    return false;  // Unrolled, the step has values to read. If that is not the trouble, the error comes again.
+    // The step may need to read values, which it can once unrolled. Any other error is raised again there.
+    return false;
   }
   loop->run(sequences[0].dim(0));
   loop_ = std::move(loop);

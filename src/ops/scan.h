@@ -31,7 +31,7 @@ class Scan {
  private:
   bool roll(const Tensors& initial_states, const Tensors& sequences, const StepFunction& step);
 
-  /// Null if the loop is unrolled. Otherwise the one step is the traced one.
+  /// Null if the loop is unrolled. Otherwise `steps_` has one entry, the traced step.
   std::unique_ptr<LoopTrace> loop_;
   std::vector<StepResult> steps_;
 };

@@ -29,7 +29,7 @@ AxisPlacement place_on_axis(const Check& check, std::int64_t size, std::int64_t 
                                 : padding.rounding == Padding::Rounding::Round ? stride / 2
                                                                                : 0;
   const std::int64_t room = padded - extent + stride + rounding;
-  // In three dimensions alone, TF.js gives an empty result.
+  // TF.js gives an empty result for a 3-D window that does not fit, and refuses one of fewer dimensions.
   check(room >= 0 || request.spatial_axes == 3, "a window of extent {} does not fit a padded input of size {}", extent,
         padded);
   return {std::max<std::int64_t>(room, 0) / stride, before};

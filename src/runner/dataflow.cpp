@@ -38,7 +38,7 @@ class DataflowScheduler {
   }
 
  private:
-  /// Follows choices. Where a condition is missing, the result is absent.
+  /// The value that `value` is an alias of under `answers_`. Absent if the answer to a condition is missing.
   int chosen(int value) {
     for (int hops = 0; value != Dataflow::kAbsent && !is_fed_[value] && graph_.values_[value].condition >= 0; ++hops) {
       const Dataflow::ValueDef& choice = graph_.values_[value];
@@ -88,7 +88,8 @@ class DataflowScheduler {
     instructions().push_back(std::move(instruction));
   }
 
-  /// Also drops the results that nothing reads, since a tensor that is held would be computed.
+  /// Marks the last read of each slot. Results that nothing reads are dropped, since holding a tensor would have it
+  /// computed.
   void mark_last_reads() {
     std::vector<bool> is_read(program_.slot_count);
     for (const int slot : program_.outputs) is_read[slot] = true;
@@ -108,7 +109,7 @@ class DataflowScheduler {
 
   const Dataflow& graph_;
   const std::map<int, bool>& answers_;
-  /// These two are by value.
+  /// Both are indexed by the number of a value.
   std::vector<int> slots_;
   std::vector<bool> is_fed_;
   int absent_slot_ = -1;

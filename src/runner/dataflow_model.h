@@ -16,7 +16,7 @@ namespace weft::runner {
 struct Port {
   /// Callers see this dtype. The graph sees its `held_dtype`.
   TensorInfo info;
-  /// In the graph.
+  /// Its number in the graph.
   int value = 0;
   /// Empty, or for each axis the name of a size that varies, which may be empty too.
   std::vector<std::string> size_names = {};

@@ -15,7 +15,8 @@ namespace weft::runner {
 
 class Executable {
  public:
-  /// Stands for all that plans have built in, other than the program. When it changes, they are made again.
+  /// Identifies the state that plans hold as constants, such as a graph's variables. When it changes, the plans are
+  /// made again.
   using Revision = std::pair<std::uint64_t, std::shared_ptr<const void>>;
   using Convert = std::function<Tensor(std::size_t position, const Tensor& value)>;
 
@@ -35,7 +36,7 @@ class Executable {
   std::string describe(const Tensors& inputs, PlanFormat format) const;
 
  private:
-  /// Traces if there is a `tracer`.
+  /// Records the ops of one call: into a trace if there is a `tracer`, and otherwise as lazy work.
   Tensors interpret(const Tensors& inputs, PartitioningTracer* tracer) const;
   Tensors run_segments(const Tensors& inputs) const;
   CompiledFunction compiled() const;

@@ -12,7 +12,8 @@ namespace weft::runner {
 struct Instruction {
   struct Input {
     int slot;
-    /// Nothing reads the slot later, so the instruction takes its value. Held tensors are stored, which blocks fusion.
+    /// No later instruction reads the slot, so the value is moved out of it. A tensor that is still held has to be
+    /// stored, which blocks fusion.
     bool is_last = false;
   };
   struct Output {
@@ -23,11 +24,12 @@ struct Instruction {
 
   /// Null if the instruction runs the loop `frame`.
   OperatorPtr op;
-  /// It runs if any of its inputs is alive, and not only if all are.
+  /// A Merge runs if any of its inputs is alive. Any other instruction needs all of them.
   bool is_merge = false;
   int frame = 0;
   std::vector<Input> inputs;
-  /// The instruction is dead if one of these is. For a loop, they are the outer slots that it is the last to read.
+  /// Control edges: the instruction is skipped if one of them is dead. For a loop, they are instead the outer slots
+  /// that the loop is the last to read, and frees when it ends.
   std::vector<Input> controls;
   std::vector<Output> outputs;
 };

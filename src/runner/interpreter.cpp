@@ -60,7 +60,7 @@ Values Interpreter::run_program(const GraphProgram& program, Values inputs, cons
 }
 
 void Interpreter::run_frame(const GraphProgram& program, const Frame& frame, Values& slots, const Observer& observer) {
-  // An attempt to roll a loop catches errors, and the interpreter goes on.
+  // A guard restores the depth, because the loop reroller catches errors and this interpreter then goes on.
   const auto leave = [](int* depth) { --*depth; };
   const std::unique_ptr<int, decltype(leave)> at_exit(&call_depth_, leave);
   if (++call_depth_ > limits().nesting) {

@@ -25,9 +25,10 @@ class Interpreter {
   Values call(const GraphProgram& program, Values arguments);
 
   bool tracing() const { return tracing_; }
-  /// Null unless this is the one iteration that stands for the rest of a loop.
+  /// Null except while one iteration is being traced as the body for all that remain of a loop.
   LoopReroller* reroller() const { return reroller_; }
-  /// Comes before whatever has to happen on every call.
+  /// An op calls this before a side effect, such as changing a variable. It throws `TraceError` while tracing, since a
+  /// cached plan would not repeat the effect.
   void begin_effect() const;
 
   /// Lives as long as one loop runs.
@@ -40,7 +41,8 @@ class Interpreter {
 
     /// Checks the limits. Outside a trace it computes what the iteration made, so that all iterations share one plan.
     void end_iteration();
-    /// Comes between two iterations. At one point early on, it tries to make all that remain at once.
+    /// Call it between two iterations. After the second, it tries to record all that remain as one Loop, and if that
+    /// works, `state` becomes the final state.
     void roll(Values& state, const LoopReroller::Iterate& iterate);
     /// Whether `roll` has anything to do now.
     bool may_roll() const;
@@ -51,13 +53,14 @@ class Interpreter {
     Tensors earlier_;
   };
 
-  /// Notes a value that outlives the current iteration, if there is one.
+  /// Inside a loop, has `value` computed at the end of this iteration, so that pending work does not grow with the
+  /// loop.
   void keep_past_iteration(const Tensor& value);
 
  private:
   Values run_program(const GraphProgram& program, Values inputs, const Observer& observer = {});
   void run_frame(const GraphProgram& program, const Frame& frame, Values& slots, const Observer& observer = {});
-  /// Returns whether there is another.
+  /// Returns whether the loop has another iteration.
   bool run_iteration(const GraphProgram& program, const Frame& frame, Values& slots);
   void run_loop(const GraphProgram& program, const Frame& frame, Values& slots);
   void run_instruction(const Instruction& instruction, Values& slots);

@@ -19,7 +19,8 @@ bool is_same_node(const Tensor& a, const Tensor& b) {
   return a.defined() == b.defined() && (!a.defined() || &Node::of(a) == &Node::of(b));
 }
 
-/// The part of a loop's body that is a few whole numbers which are known before it runs.
+/// The loop's induction variables: the small integer values in its body that depend on no data. Running only those on
+/// the host gives the trip count and the list indices before the loop runs.
 class Counters {
  public:
   Counters(const Graph& body, const Tensors& operands) : body_(body), values_(body.nodes.size()) {
@@ -152,7 +153,7 @@ std::int64_t LoopReroller::count_steps(Tensors& final_counters) {
   for (const Index& index : indices_) require_rollable(counters.knows(trace_.value_of(index.value)));
   std::int64_t steps = 0;
   for (counters.compute(); counters.first_of(condition) != 0; counters.compute()) {
-    // The interpreter reports a loop that is too long, or an index outside its list.
+    // A loop that is too long, or an index outside its list, is left to the interpreter, which reports it.
     require_rollable(++steps + kIterationsBeforeRolling <= limits().loop_iterations);
     thread_state.run.throw_if_cancelled();
     for (Index& index : indices_) {
@@ -176,7 +177,7 @@ void LoopReroller::roll(const Tensors& earlier, Values& state, const Iterate& it
     next_states = trace_iteration(earlier, state, iterate);
     steps = count_steps(counters);
   } catch (const Error&) {
-    return;  // The interpreter goes on, and so meets any error that is the graph's own.
+    return;  // The interpreter runs the loop instead, and raises the error again if the graph is at fault.
   }
   if (steps == 0) return;
 

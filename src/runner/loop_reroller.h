@@ -1,5 +1,5 @@
-// Turns the iterations that a graph's loop still has to make into one Loop, whose plan serves every length. That takes
-// a loop which is driven by counters, keeps its shapes, and either reads or fills each of its lists.
+// Loop rerolling: turns the remaining iterations of a graph's loop into one Loop primitive, whose plan serves every
+// length. The loop must be driven by counters, keep its shapes, and either only read or only fill each of its lists.
 #pragma once
 
 #include <functional>
@@ -20,11 +20,11 @@ class LoopReroller {
   using Iterate = std::function<Values(Values state)>;
   using Write = std::function<void(const Ints& indices, const Tensor& rows)>;
 
-  /// `earlier` is what the tensors of `state` were an iteration before. It either becomes the state at which
-  /// the loop ends, or stays as it is.
+  /// `earlier` has the tensors of `state` from one iteration before. If the loop can be rolled, `state` becomes its
+  /// final state. Otherwise `state` is unchanged.
   void roll(const Tensors& earlier, Values& state, const Iterate& iterate);
 
-  // For the ops of that one iteration. Each throws `TraceError` for what cannot be rolled.
+  // The ops of the traced iteration call these. Each throws `TraceError` for what cannot be rolled.
 
   /// Whether the value differs from iteration to iteration.
   bool varies(const Tensor& value) const { return trace_.is_in_step(value); }

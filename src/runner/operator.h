@@ -22,9 +22,9 @@ class Operator {
   /// The node's own name, and that of its op.
   virtual std::string_view name() const = 0;
   virtual std::string_view type() const = 0;
-  /// Adds all that the results depend on, but for the inputs. Stages with equal fingerprints share their plans.
+  /// Adds everything but the inputs that the results depend on. Stages with equal fingerprints share their plans.
   virtual void add_to(Fingerprint& fingerprint) const = 0;
-  /// Whether it may give dead values.
+  /// Whether it may give dead values, as a Switch does on the branch that is not taken.
   virtual bool branches() const { return false; }
 };
 
@@ -36,7 +36,7 @@ OperatorPtr constant_operator(std::string name, Value value);
 // For `Operator::add_to`.
 void add_text(Fingerprint& fingerprint, std::string_view text);
 void add_type(Fingerprint& fingerprint, const Tensor& value);
-/// The type, and what stands for the values. It reads none but those of a tiny tensor.
+/// Adds the type and the identity of the values. Only a tiny tensor's values are read.
 void add_tensor(Fingerprint& fingerprint, const Tensor& value);
 
 }  // namespace weft::runner

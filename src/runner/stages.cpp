@@ -20,8 +20,9 @@ bool has_control_flow(const GraphProgram& program) {
   });
 }
 
-/// Most models are traced once, and one whose shapes all change together shows that soon. Neither should pay for the
-/// comparing. But a server may decode only after many prompts, so a few traces are still compared now and then.
+/// Whether this trace is compared with its neighbour. Comparing costs time, and is useless for a model that is traced
+/// once or whose shapes all change together. But a server may start to decode only after many prompts, so a few traces
+/// in a row are compared periodically.
 bool is_compared(std::int64_t trace) {
   constexpr int kPeriod = 32, kInARow = 4;
   return trace > 0 && (trace - 1) % kPeriod < kInARow;
@@ -78,7 +79,8 @@ class StagePartitioner {
   }
 
  private:
-  /// Depends on no input. Each stage that needs it makes it again, and so can fold it.
+  /// The stage of a value that depends on no input. Each stage that needs such a value computes it again, and so can
+  /// fold it.
   static constexpr int kConstant = -2;
   static constexpr int kFed = -1;
 
@@ -91,7 +93,8 @@ class StagePartitioner {
       stage = std::max(stage, stage_of_slot_[input.slot]);
       is_changing = is_changing || slots[input.slot].changes;
     }
-    // What is traced although it depends on no input is drawn at random, and must be drawn once.
+    // A value that is traced although it depends on no input is random. It needs a stage, so that it is drawn only
+    // once.
     const auto is_drawn = [&](const Instruction::Output& output) { return slots[output.slot].is_traced; };
     if (stage != kConstant || std::any_of(instruction.outputs.begin(), instruction.outputs.end(), is_drawn)) {
       stage = std::max(stage, 0);
@@ -198,7 +201,7 @@ class StagePartitioner {
 
   const GraphProgram& program_;
   const std::vector<Instruction>& instructions_;
-  /// These three are by slot.
+  /// These three are indexed by slot.
   std::vector<int> producer_;
   std::vector<int> stage_of_slot_;
   std::vector<int> last_reader_;
@@ -261,7 +264,8 @@ Values PartitioningTracer::trace(const MakeInterpreter& make_interpreter, Values
     try {
       return partitioned->run(*make_interpreter(true), inputs);
     } catch (const TraceError&) {
-      // One stage needs to read what another has computed, which the whole program can.
+      // An op needs the value of a tensor that another stage computes. Only the unpartitioned program can know it while
+      // tracing.
       give_up();
     }
   }
@@ -291,7 +295,7 @@ Values PartitioningTracer::trace_and_compare(Interpreter& interpreter, Values in
     for (std::size_t i = 0; i < trace.size(); ++i) history[i] = {trace[i] != last_trace_[i], is_traced_slot[i]};
     partitioned_ = PartitionedProgram::split(program_, fed_, history);
   }
-  // Only neighbours are compared, as a decoder's calls are.
+  // Only consecutive traces are compared, as those of a decoder's consecutive tokens differ least.
   last_trace_ = is_compared(traces_) ? std::move(trace) : std::vector<Fingerprint>();
   return outputs;
 }

@@ -10,7 +10,7 @@ namespace weft::runner {
 
 /// What two traces have shown of a slot.
 struct SlotHistory {
-  /// Its type, or its known value.
+  /// Whether its type differed between the traces, or its value if that is known while tracing.
   bool changes;
   bool is_traced;
 };
@@ -46,7 +46,8 @@ class PartitionedProgram {
   Part constant_outputs_;
 };
 
-/// Traces a program. It compares each trace with the one before, and goes on in stages if they differ in few places.
+/// Traces a program, and compares the trace with the one before. If few instructions see a change, it partitions the
+/// program into stages, and traces those from then on.
 class PartitioningTracer {
  public:
   PartitioningTracer(const GraphProgram& program, std::size_t fed);
@@ -63,7 +64,7 @@ class PartitioningTracer {
   std::mutex mutex_;
   std::int64_t traces_ = 0;
   bool has_given_up_ = false;
-  /// For each slot, what a stage would have been specialised for.
+  /// For each slot, the type and the known value that it had in the last trace.
   std::vector<Fingerprint> last_trace_;
   std::shared_ptr<const PartitionedProgram> partitioned_;
 };

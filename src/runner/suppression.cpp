@@ -21,7 +21,7 @@ float overlap_of_boxes(const float* a, const float* b) {
 std::vector<ScoredBox> suppress(std::span<const float> scores, const image::NmsOptions& options,
                                 const std::function<float(std::int32_t, std::int32_t)>& overlap, bool heap_order) {
   struct Candidate : ScoredBox {
-    /// The score already allows for this many picks.
+    /// How many of the picks the score has been decayed for.
     std::size_t picks_seen;
   };
   const auto comes_later = [heap_order](const Candidate& a, const Candidate& b) {

@@ -19,7 +19,7 @@ void require_true(std::span<const bool> conditions, std::string_view message) {
   if (std::memchr(conditions.data(), 0, conditions.size()) != nullptr) fail("{}", message);
 }
 
-/// One for each message, as plans are cached by the kernels in them.
+/// Each message has one kernel for the life of the process, because a kernel's identity is part of a plan's cache key.
 std::shared_ptr<const HostKernel> check_kernel(std::string_view message) {
   static std::mutex mutex;
   static std::map<std::string, std::shared_ptr<const HostKernel>> kernels;

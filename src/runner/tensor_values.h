@@ -12,11 +12,12 @@
 
 namespace weft::runner {
 
-/// These read the values, which ends a trace unless they are known in it.
+/// These read the values. While tracing, that throws `TraceError` if the values depend on an input.
 Ints integers_of(const Tensor& x);
 std::vector<double> reals_of(const Tensor& x);
 
-/// `x`, whose values can be had only if all of `condition` is true. That fails now if the condition is on the host.
+/// Returns `x` with a check attached: computing it fails with `message` unless all of `condition` is true. If the
+/// condition is already on the host, this throws at once.
 Tensor checked(const Tensor& x, const Tensor& condition, std::string_view message);
 /// Throws if `count` elements of `bytes_each` are more than `limits()` allows a tensor.
 void require_room(std::int64_t count, std::int64_t bytes_each);

@@ -18,7 +18,8 @@ class Handle {
   virtual Tensor referenced() const { return {}; }
   /// False for a variable or a table that has been given no values.
   virtual bool initialized() const { return true; }
-  /// The handle that the iteration in hand of a rolled loop has copied this one from, or else this.
+  /// For a copy that was made in the traced iteration of a rolled loop, the handle that it was copied from. Otherwise
+  /// this.
   virtual const Handle* origin() const { return this; }
 };
 

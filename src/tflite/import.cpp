@@ -100,7 +100,7 @@ class Importer {
     }
   }
 
-  /// Its tensors become the values from the one that is returned on.
+  /// Adds a value for each tensor of the subgraph, in order, and returns the number of the first.
   int add_subgraph(Dataflow& graph, const SubgraphDef& subgraph, const std::string& prefix) {
     parts_ += std::ssize(subgraph.tensors) + std::ssize(subgraph.operators);
     if (parts_ > 2 * limits().model_nodes)
@@ -123,7 +123,8 @@ class Importer {
     for (int index = 0; index < std::ssize(subgraph.tensors); ++index) {
       const TensorDef& tensor = subgraph.tensors[index];
       if (graph.is_made(first + index) || inputs.contains(index)) continue;
-      // No buffer holds a constant without elements. A recurrent state starts from zeros on every call.
+      // A constant without elements has no buffer. Nor has a recurrent state, which is zeros unless the caller feeds
+      // it.
       const bool is_empty = tensor.shape.contains(0) || tensor.is_variable;
       if (!tensor.constant.defined() && !is_empty) continue;
       Tensor value = tensor.constant.defined() ? tensor.constant : zeros(tensor.shape, tensor.computing_dtype());
@@ -150,7 +151,7 @@ class Importer {
   std::shared_ptr<const ModelDef> model_;
   runner::ModelDefinition result_;
   std::vector<std::shared_ptr<const runner::GraphProgram>> programs_;
-  /// The subgraphs that are being imported, each for the one before.
+  /// The subgraphs whose import is in progress, to detect recursion.
   std::set<int> open_;
   std::int64_t parts_ = 0;
 };

@@ -110,7 +110,7 @@ struct Signature {
   bool is_complete = false;
 };
 
-/// An input's text, taken apart.
+/// The parts of an entry of `NodeDef::inputs`.
 struct OutputName {
   std::string_view node;
   std::string_view argument;

@@ -81,7 +81,7 @@ std::string proto_name(Message message) {
   return {};
 }
 
-/// Lists number their fields as single values do, but for functions.
+/// A ListValue numbers its fields as an AttrValue does, except for the field of functions.
 void add_proto_value(const Message& value, Attr& attr) {
   using Kind = Attr::Kind;
   switch (value.field()) {

@@ -123,7 +123,7 @@ Tensor check_numerics_op(OpCall& call) {
 struct OptionalHandle : Handle {
   static constexpr const char* kKind = "an optional";
   std::optional<Values> content;
-  /// Freeing an optional recurses into those that it holds.
+  /// Nesting is bounded because freeing an optional recurses into those that it holds.
   std::int64_t depth = 1;
 };
 

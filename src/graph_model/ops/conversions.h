@@ -10,13 +10,13 @@ namespace weft::tf {
 /// TF.js's converter stores every constant in 32 bits, and many ops give positions as int32.
 Tensor in_declared_width(const Tensor& x, DataType type);
 
-/// These are held as float32 that has only their values, for which every back end has fast kernels.
+/// The 16-bit floats. They are held as float32, rounded to their values, since every back end has fast float32 kernels.
 inline bool is_short_float(DataType type) { return type == DataType::Half || type == DataType::Bfloat16; }
 /// The nearest values of a short float, with ties to even. For other types and dtypes, `x` itself.
 Tensor rounded_to(const Tensor& x, DataType type);
 
-/// TF.js gives a uint8 picture as int32. It stays so while it is only moved, as it is nearly always cast to float next,
-/// and a GPU has no narrow integers.
+/// Whether `held` is int32 for a narrower integer type. TF.js gives a uint8 picture as int32, and it stays int32 while
+/// ops only move it: it is nearly always cast to float next, and a GPU has no narrow integers.
 bool is_promoted_integer(DType held, DType declared);
 
 /// What `can_feed` allows, as the input's type. An int32 gives a uint32 its bits. Otherwise, an integer that is

@@ -53,7 +53,7 @@ ConvOptions conv_options(const OpCall& call) {
 
 using Convolution = Tensor (*)(const Tensor&, const Tensor&, const ConvOptions&);
 
-/// Integers go through float64.
+/// The kernels take only floats, so integers are computed as float64, which is exact below 2^53.
 Tensor widened(const Tensor& x) {
   if (!is_integer(x.dtype())) return x;
   const Tensor wide = cast(x, DType::Float64);
@@ -83,7 +83,7 @@ Tensor conv1d_op(OpCall& call) {
                  .data_format = call.data_format()});
 }
 
-/// The op that serves every rank.
+/// The op Conv, which takes 1 to 3 spatial axes.
 Tensor any_conv_op(OpCall& call) {
   const Tensor &x = call[0], &filter = call[1];
   const int spatial = filter.rank() - 2;

@@ -89,7 +89,8 @@ class PrefixBeam {
     keep(prefixes_.emplace_back(Prefix{.now = {.in_blank = 0}}));
   }
 
-  /// As in TensorFlow, a longer prefix displaces the least likely at once, so the order of the steps counts.
+  /// As in TensorFlow, an extended prefix displaces the least likely one at once, so the result depends on the order in
+  /// which prefixes are extended.
   void advance(std::span<const double> log_odds) {
     const auto blank = static_cast<std::int32_t>(log_odds.size()) - 1;
     const std::vector<Prefix*> parents = ranked();

@@ -10,7 +10,7 @@
 namespace weft::tf {
 namespace {
 
-/// Each of these ops takes every format.
+/// DecodeJpeg, DecodePng and the like each accept every image format, whatever their names say.
 Tensor decode_image_op(OpCall& call) {
   const std::string bytes = call.text(0);
   const DType dtype = call.has_attr("dtype") ? call.dtype_attr("dtype") : DType::UInt8;

@@ -51,7 +51,7 @@ Values nms_op(OpCall& call) {
     const Tensor packed = op({boxes, scores, thresholds}, {options.max_output_size + 1}, DType::Int32);
     return {slice(packed, 0, options.max_output_size), squeeze(slice(packed, options.max_output_size))};
   }
-  // Both usually come from one network, which then runs once.
+  // The boxes and the scores usually come from one network. Evaluating them together runs it once.
   evaluate({boxes, scores});
   Ints indices;
   std::vector<float> values;
@@ -88,7 +88,8 @@ std::vector<Detection> detections_of(const Tensor& boxes, const Tensor& scores, 
   const std::int64_t count = scores.dim(1), classes = scores.dim(2), kinds = boxes.dim(2);
   const float* all_boxes = boxes.data().data() + item * count * kinds * 4;
   const float* all_scores = scores.data().data() + item * count * classes;
-  // TensorFlow sorts these places, filled or not, with std::sort. That decides the order of equal scores.
+  // TensorFlow sorts an array with this many places for each class, filled or not, with std::sort. Doing the same gives
+  // equal scores TensorFlow's order.
   const std::int64_t places = std::min(count, options.max_output_size);
   std::vector<Detection> kept(classes * places);
   std::vector<float> values(count);

@@ -80,7 +80,7 @@ Tensor selu_grad_op(const Tensor& dy, const Tensor& y) {
 
 Tensor masked(const Tensor& dy, const Tensor& mask) { return dy * cast(mask, dy.dtype()); }
 
-/// No gradient stays none, even at a pole.
+/// Where `dy` is 0 the result is 0, even at a pole where `dx` is NaN.
 Tensor zero_where_zero(const Tensor& dy, const Tensor& dx) { return where(equal(dy, 0), dy, dx); }
 
 }  // namespace

@@ -54,7 +54,7 @@ Tensor invert_permutation_op(const Tensor& x) {
   return checked(order, equal(sorted, positions_below(x.size())), "InvertPermutation: the input is not a permutation");
 }
 
-/// No bound is above NaN.
+/// NaN counts as infinity, so that it falls after every bound.
 Tensor count_not_above(const Tensor& sorted, const Tensor& values) {
   return upper_bound(sorted, nan_as(values, HUGE_VAL));
 }

@@ -9,7 +9,8 @@
 namespace weft::tf {
 namespace {
 
-/// The reroller, if the input is an index that differs between the iterations which it stands for.
+/// The reroller, if a loop is being rolled and this input is an index that differs between its iterations. Otherwise
+/// null.
 LoopReroller* reroller_of_index(OpCall& call, int input) {
   LoopReroller* reroller = call.interpreter().reroller();
   return reroller != nullptr && reroller->varies(call[input]) ? reroller : nullptr;
@@ -81,7 +82,8 @@ Tensor ListHandle::get(OpCall& call, std::int64_t index, const PartialShape& hin
   const auto& [tensor, row] = items_[index];
   if (!tensor.defined()) return zeros(known_shape(hint), dtype_);
   if (row < 0) return tensor;
-  // An offset is part of a plan, whereas an index is an input, with which all iterations share one plan.
+  // A slice's offset is part of the plan's key, whereas a gather's index is an input. So with a gather all iterations
+  // share one plan.
   if (!call.interpreter().tracing()) return gather(tensor, int_scalar(row));
   return reshape(slice_axis(tensor, 0, row, 1), row_shape(tensor));
 }

@@ -39,7 +39,7 @@ class ListHandle : public Handle, public std::enable_shared_from_this<ListHandle
   Values joined(OpCall& call, const PartialShape& hint, const Ints& unset_lengths = {}) const;
 
  private:
-  /// A tensor, or one of its rows. That is cut when it is read, so a long sequence costs no work up front.
+  /// A tensor, or one of its rows. A row is sliced only when it is read, so a long sequence costs no work up front.
   struct Item {
     Tensor tensor;
     std::int64_t row = -1;

@@ -87,7 +87,7 @@ Tensor whole_quotient_op(OpCall& call) {
   return Truncates ? truncate_div(quotient, 1.0F) : floor(quotient);
 }
 
-/// The primitive has its constants in float32.
+/// The primitive's constants are float32, which is too coarse for float64.
 Tensor selu_op(const Tensor& x) {
   return x.dtype() == DType::Float64 ? where(x < 0, expm1(x) * kSeluScaledAlpha, x * kSeluScale) : selu(x);
 }

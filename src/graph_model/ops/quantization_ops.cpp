@@ -25,7 +25,8 @@ Tensor fake_quantize(OpCall& call, const Tensor& low, const Tensor& high) {
   const Tensor moved_low = (first - zero) * scale;
   const Tensor clamped = maximum(minimum(call[0], (last - zero) * scale), moved_low);
   const Tensor inverse = (last - first) / (high - low);
-  // A tie falls otherwise in the one form of the op that divides.
+  // TensorFlow's FakeQuantWithMinMaxVars divides by the scale, and the other forms multiply by its inverse. The two
+  // round ties differently.
   const Tensor steps =
       call.is("FakeQuantWithMinMaxVars") ? (clamped - moved_low) / scale : (clamped - moved_low) * inverse;
   const Tensor levels = floor(steps - floor(0.5 - moved_low * inverse) + 0.5);

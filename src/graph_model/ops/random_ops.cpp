@@ -122,8 +122,9 @@ struct RandomStream : Handle {
   std::atomic<std::uint64_t> blocks = 0;
 };
 
-/// Where the op starts to draw, or nothing if it has no seed. A stateless op has its seed at `input`, or there a key,
-/// a counter and an algorithm. Any other goes on by `blocks`.
+/// The generator's state for this draw, or an undefined tensor if the op has no seed. A stateless op has its seed at
+/// `input`, and its V2 form has a key, a counter and an algorithm from there on. A stateful op advances its node's
+/// stream by `blocks`.
 Tensor generator_state(OpCall& call, int input, std::uint64_t blocks) {
   if (call.node().op.starts_with("Stateless")) {
     if (!call.node().op.ends_with("V2")) return state_from_seed(call[input]);
@@ -155,7 +156,7 @@ Tensor standard_draw(OpCall& call) {
   if (state.defined())
     return drawn_by<Kernel>({state, static_cast<int>(type)}, call.shape(0), call.dtype_attr("dtype"));
   const Tensor values = Unseeded(call.shape(0), 0, 1, {});
-  // Rounding to the nearest could give 1.
+  // A uniform 16-bit float is rounded down, since rounding to the nearest could give 1.
   const float levels = std::ldexp(1.0F, fraction_bits(type));
   return Kernel == fill_uniform && is_short_float(type) ? floor(values * levels) / levels : values;
 }

@@ -18,7 +18,8 @@ class Re2Replacer {
  private:
   std::string pattern_;
   RegexReplacer replacer_;
-  /// RE2 lets these match between malformed bytes, and match overlong forms and surrogates.
+  /// Patterns for which RE2 and PCRE2 differ on malformed UTF-8. In RE2, one that can match the empty text matches
+  /// between malformed bytes, and one with a wide class matches overlong forms and surrogates.
   bool matches_nothing_;
   bool has_wide_class_ = false;
 };

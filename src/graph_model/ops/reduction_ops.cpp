@@ -25,7 +25,7 @@ Tensor reduce_op(OpCall& call) {
     if (!axes.contains(axis)) axes.push_back(axis);
   }
   const bool keep_dims = call.bool_attr("keep_dims");
-  // A new axis of size 1 stands in for none.
+  // With no axes, EuclideanNorm still takes magnitudes, so it reduces a new axis of size 1.
   if (axes.empty()) return call.is("EuclideanNorm") ? Reduce(expand_dims(x, 0), 0, false) : x;
   return Reduce(x, axes, keep_dims);
 }

@@ -75,7 +75,7 @@ Values sparse_add_op(OpCall& call) {
   const Values both = in_index_order(concat({call[AIndices], call[BIndices]}), concat({call[AValues], call[BValues]}));
   const ValuesAndIndices places = unique(both[0].tensor);
   const Tensor sums = unsorted_segment_sum(both[1].tensor, places.indices, places.values.dim(0));
-  // The threshold drops only sums.
+  // The threshold applies only where both operands have a value.
   const Tensor terms = unsorted_segment_sum(ones_like(places.indices), places.indices, places.values.dim(0));
   const Tensor kept = logical_or(terms < 2, abs(sums) >= call[Threshold]);
   return {boolean_mask(places.values, kept), boolean_mask(sums, kept), call[AShape]};
@@ -184,7 +184,7 @@ Values ragged_gather_op(OpCall& call) {
   return parts;
 }
 
-/// Unlike Range, it adds the step again and again.
+/// Unlike Range, RaggedRange accumulates the step, which rounds floats differently.
 Values ragged_range_op(OpCall& call) {
   const Shape shape = broadcast_args(broadcast_args(call[0].shape(), call[1].shape()), call[2].shape());
   if (shape.rank() > 1) fail("the bounds must be scalars or vectors, and have shape {}", shape);

@@ -181,7 +181,8 @@ Tensor regex_replace_op(OpCall& call) {
   return tensor(texts, call[0].shape());
 }
 
-/// Doubling what matches doubles the text only if that is all of it.
+/// Re2Replacer can only replace. So a match of the whole text is rewritten to two copies and a mark, and the length of
+/// the result tells whether there was one.
 Tensor regex_full_match_op(OpCall& call) {
   const Re2Replacer marker(call.node().op, regex_argument(call, "pattern", 1), R"(\0\0+)", Re2Replacer::Scope::Whole);
   std::vector<bool> matches;

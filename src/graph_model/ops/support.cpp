@@ -15,28 +15,28 @@ struct AttributeRow {
 };
 
 constexpr AttributeRow kHarmless[] = {
-    // They choose among ways to compute one result.
+    // These choose among ways to compute one result.
     {"",
      "use_cudnn_on_gpu useCudnnOnGpu use_locking parallel_iterations config config_proto executor_type "
      "allowed_devices grad_a grad_b grad_x grad_y sparse_gradient"},
     {"TensorArrayV3", "clear_after_read identical_element_shapes"},
     {"Gather ResourceGather", "validate_indices"},
-    // The exact, sorted or zeroed result is one of those that they allow.
+    // weft always gives the exact, sorted or zeroed result, which is valid for any value of these.
     {"ApproxTopK", "recall_target reduction_input_size_override aggregate_to_topk"},
     {"TopK TopKV2", "sorted"},
     {"Empty", "init"},
-    // They repeat what the inputs and the handles show.
+    // These repeat what the inputs and the handles show.
     {"", "T num_args element_dtype output_shapes"},
     {"AccumulateNV2 ParallelConcat PlaceholderWithDefault VarHandleOp Variable VariableV2", "shape"},
     {"AssignAddVariableOp AssignSubVariableOp AssignVariableOp ResourceScatterAdd ResourceScatterSub "
      "ResourceScatterUpdate VarHandleOp",
      "dtype"},
-    // They are names and messages, and a library never prints.
+    // These are names and messages, and the library never prints.
     {"", "debug_name tensor_array_name use_node_name_sharing"},
     {"Assert Copy DebugIdentity DebugIdentityV2 PreventGradient Print PrintV2",
      "message summarize first_n output_stream end tensor_name device_name debug_ops_spec debug_urls gated_grpc op_name "
      "output_slot tfdbg_context_id tfdbg_run_id circular_buffer_size"},
-    // The scheduler and the model's state read them.
+    // The scheduler and the model's state read these, so the op does not.
     {"", "container shared_name"},
     {"Enter RefEnter", "frame_name is_constant"},
 };

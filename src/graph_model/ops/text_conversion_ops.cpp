@@ -71,7 +71,7 @@ Tensor encode_base64_op(OpCall& call) {
   return tensor(encoded, call[0].shape());
 }
 
-/// What stands in for a malformed character, if anything.
+/// The character that replaces a malformed one, if any.
 class Replacement {
  public:
   explicit Replacement(const OpCall& call)

@@ -44,7 +44,7 @@ class OpCall {
     return *found;
   }
 
-  // These read an input's values, which ends a trace unless they are known in it.
+  // These read an input's values. While tracing, that throws `TraceError` if they depend on an input of the model.
   Ints ints(int input);
   Shape shape(int input) { return ints(input); }
   std::int64_t integer(int input);

@@ -84,7 +84,7 @@ struct BuiltinOp {
 
 BuiltinOp find_builtin_op(std::string_view name);
 
-/// No op has as many attributes as there are bits.
+/// The bit for an attribute in `BoundOp::must_read`. No op has as many as 64 attributes.
 constexpr std::uint64_t attribute_bit(std::size_t position) { return std::uint64_t{1} << position % 64; }
 
 /// A node's op, with all that can be settled before it runs.

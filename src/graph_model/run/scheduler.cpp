@@ -184,7 +184,8 @@ class Scheduler {
     return plans_[node].role == FlowRole::Exit ? plans_[node].output_frame : plans_[node].frame;
   }
 
-  /// Lifts each edge to the frame that holds both its ends, where a whole loop stands in for a node inside it.
+  /// Orders the nodes with each loop as one vertex. An edge is lifted to the innermost frame that holds both its ends,
+  /// and an end that lies in an inner loop becomes that loop.
   std::vector<int> order_with_loops(const std::vector<int>& order) const {
     const int vertices = nodes_.size() + static_cast<int>(scopes_.size());
     std::vector<std::vector<int>> needs(vertices);

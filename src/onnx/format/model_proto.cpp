@@ -63,7 +63,7 @@ ValueInfo parse_value_info(Message message) {
   return info;
 }
 
-/// They are found by searching, and no op has more than about twenty.
+/// Attributes are found by linear search, so their number is bounded. No op has more than about twenty.
 void require_few_attributes(std::string_view op, std::size_t count) {
   constexpr std::size_t kMostAttributes = 256;
   if (count > kMostAttributes) fail("'{}' has {} attributes, and at most {} are supported", op, count, kMostAttributes);
@@ -102,7 +102,8 @@ class ModelParser {
   }
 
  private:
-  /// A field of two bytes may become a struct of hundreds, so their number is bounded too.
+  /// A field of two bytes in the file may become a struct of hundreds in memory, so the number of fields is bounded
+  /// too.
   bool next(Message& message) {
     constexpr std::int64_t kFieldsForEachNode = 16;
     if (++fields_ / kFieldsForEachNode > limits_.model_nodes || nodes_ > limits_.model_nodes) {

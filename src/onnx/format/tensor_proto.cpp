@@ -143,7 +143,8 @@ Tensor tensor_from_fields(DataType type, TensorFields fields, WeightFiles& files
   if (piece.size != stored || type == DataType::String) {
     fail("it has {} bytes, which is wrong for {} of shape {}", piece.size, name_of(type), held.shape);
   }
-  // Matrices and filters are packed, after which the originals are not needed. Nor are their scales.
+  // A large weight stays in its file until a plan packs it, after which the plain bytes are not needed. The same goes
+  // for a quantized weight's scales.
   const bool is_weight = held.dtype == DType::Float32 || held.dtype == DType::Int8 || held.dtype == DType::UInt8;
   const bool defers = piece.file != nullptr && files.may_defer() && is_weight && bytes >= Buffer::kLargeBytes;
   const auto read = [&](DataType as, std::size_t size) {

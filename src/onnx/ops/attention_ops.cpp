@@ -64,7 +64,7 @@ Tensors standard_attention_op(OpCall& c) {
   const Tensor value =
       append_to_cache(c.optional(AttentionInput::PastValue), input_in_heads(c, AttentionInput::Value, "kv_num_heads"));
   const bool has_scale = c.has_attr("scale");
-  // Here a scale of 0 means what it says.
+  // In this op an explicit scale of 0 is a real factor, whereas `attention_scores` takes 0 for its default.
   const Tensor scores =
       has_scale ? attention_scores(query, key, 1) * c.float_attr("scale") : attention_scores(query, key, 0);
   const Tensor capped = soft_capped(scores, c.float_attr("softcap"));

@@ -33,7 +33,7 @@ Tensors batch_normalization_op(OpCall& call) {
   return {normalized(flatten(means), flatten(variances)), running(Mean, means), running(Variance, variances)};
 }
 
-/// In pieces, which plans can compute with the channels last.
+/// Composed of reductions and arithmetic, and not of `normalize`, so that plans can compute it with the channels last.
 Tensor instance_normalization_op(OpCall& call) {
   const Tensor& x = call[0];
   const auto [means, variances] = moments(x, axes_after_channels(x), true);

@@ -154,7 +154,8 @@ enum GroupQueryInput : std::uint8_t {
   kKeyNorm,
 };
 
-/// Where a call's new keys and values go. A cache may be longer than what it holds, and each sequence has its own end.
+/// Where a call's new keys and values go in the KV cache. The cache may be longer than what it holds, and each sequence
+/// has its own end.
 class GroupQueryCache {
  public:
   GroupQueryCache(const OpCall& c, std::int64_t batch, std::int64_t count) : count_(count) {
@@ -167,7 +168,8 @@ class GroupQueryCache {
     const Tensor last = reshape(c[kLastPositions], {batch, 1, 1, 1});
     ends = in_range({}, last, {total}, is_prompt_ ? 0 : count - 1, "seqlens_k") + 1;
     appends_ = total == past + count && (is_prompt_ || batch == 1);
-    // To append in place, a plan must know the position before it has seen the value.
+    // Appending in place fixes the write position from the shapes alone, so the lengths that the caller gives are
+    // checked against it.
     if (appends_ && !is_prompt_)
       ends = runner::checked(ends, ends == total, "a single sequence that is padded after its prompt is not supported");
     starts = is_prompt_ ? zeros({batch, 1, 1, 1}, DType::Int32) : ends - count;

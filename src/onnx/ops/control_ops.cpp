@@ -23,7 +23,7 @@ Values if_op(OpCall& call) {
   return call.call(call.graph_attr(is_true_now(call[0]) ? "then_branch" : "else_branch"), {});
 }
 
-/// What a loop gathers from its iterations. As a handle, it can be told apart by the reroller.
+/// What a loop gathers from its iterations. It is a Handle so that the loop reroller can track it as a list.
 struct ScanOutput : runner::Handle {
   /// Each has the iterations on its first axis.
   Tensors parts;
@@ -106,7 +106,7 @@ Tensors scan_over(const OpCall& call, const Tensors& inputs) {
     if (sequences[i].dim(0) != sequences[0].dim(0))
       fail("its sequences have the lengths {} and {}", sequences[0].dim(0), sequences[i].dim(0));
   }
-  // With no steps to make, one on zeros shows the shapes of the outputs.
+  // For empty sequences, one step is run on zeros to find the shapes of the outputs.
   const std::int64_t length = sequences[0].dim(0);
   if (length > limits().loop_iterations) fail("{} steps are too many (limits().loop_iterations)", length);
   for (Tensor& sequence : sequences)

@@ -42,7 +42,7 @@ Tensor range_op(OpCall& call) {
   return runner::with_arithmetic_of(dtype, [&]<class T>(T) {
     const auto read = [&](int input) { return cast(call.scalar(input), dtype_of<T>).template item<T>(); };
     const T start = read(0), delta = read(2);
-    // Unsigned numbers wrap, and so come back into range.
+    // Integers are summed as unsigned, where an intermediate overflow wraps harmlessly.
     using Sum = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
     const auto element = [&](std::int64_t i) {
       return static_cast<Sum>(start) + static_cast<Sum>(i) * static_cast<Sum>(delta);
@@ -51,6 +51,8 @@ Tensor range_op(OpCall& call) {
   });
 }
 
+/// A seed gives the same values on every run, as in ONNX's reference implementation. Dropout's is an integer, and the
+/// other ops' a float.
 Seed seed_attr(const OpCall& call) {
   if (!call.has_attr("seed")) return {};
   return call.is("Dropout") ? call.int_attr("seed") : std::bit_cast<std::uint32_t>(call.float_attr("seed"));

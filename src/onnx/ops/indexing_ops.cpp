@@ -29,7 +29,7 @@ Tensor gather_op(OpCall& call) {
   if (indices.size() != 1 || !call.is_constant(1)) {
     return gather(x, indices_into(indices, x.dim(axis)), axis, 0, OutOfRange::Zero);
   }
-  // A slice becomes the strides of whatever reads it.
+  // One constant index is taken as a slice, which needs no kernel: it becomes the strides of whatever reads it.
   const std::int64_t index = in_range({}, indices, x.dim(axis), -x.dim(axis)).item<std::int32_t>();
   return reshape(slice_axis(x, axis, index < 0 ? index + x.dim(axis) : index, 1),
                  x.shape().slice(0, axis).append(indices.shape()).append(x.shape().drop_first(axis + 1)));
@@ -54,7 +54,7 @@ Tensor positions_of_coordinates(const Tensor& coordinates, const Shape& shape, i
   return sum(in_range({}, wrapped, sizes) * int_vector({}, contiguous_strides(sizes)), -1);
 }
 
-/// Makes one axis of `count` of them.
+/// Merges `count` axes, from `first` on, into one.
 Tensor with_merged_axes(const Tensor& x, int first, std::int64_t count) {
   const int end = first + static_cast<int>(count);
   return reshape(
@@ -150,7 +150,7 @@ Tensors top_k_op(OpCall& call) {
   const int axis = call.axis_attr("axis", call[0].rank());
   const std::int64_t k = call.has_attr("k") ? call.int_attr("k") : call.integer(1);
   const bool is_reversed = call.has_attr("largest") && !call.bool_attr("largest");
-  // Unlike negation, this cannot overflow.
+  // For the smallest values the order is reversed. Integers are complemented, since negating the lowest would overflow.
   const auto ordered = [&](const Tensor& x) {
     return !is_reversed ? x : is_integer(x.dtype()) ? bitwise_not(x) : neg(x);
   };

@@ -15,7 +15,7 @@
 namespace weft::onnx {
 namespace {
 
-/// A loop of its own, since elementwise kernels are slow along an axis of two or four.
+/// A host kernel, since elementwise kernels are slow along an axis of only two or four codes.
 template <int Bits, BitOrder Order = BitOrder::LowFirst>
 Tensor unpacked_as(const Tensor& bytes) {
   constexpr int kCodesInByte = 8 / Bits;
@@ -71,7 +71,7 @@ Tensor matmul_n_bits_op(OpCall& c) {
     zero_points =
         for_blocks(is_floating(given.dtype()) ? given : slice_axis(unpacked_codes(given, bits), 1, 0, blocks));
   }
-  // The level is the least precision that the model can bear.
+  // `accuracy_level` is the least precision that the model allows for the input of the product. Level 4 is int8.
   constexpr int kInt8Level = 4;
   const BlockFormat format{bits, 1, block, c.has_attr("accuracy_level") && c.int_attr("accuracy_level") == kInt8Level};
   const Tensor weights =

@@ -52,7 +52,8 @@ Tensor with_quantization(const Tensor& x, const LinearQuantization& form, const 
                     length);
 }
 
-/// A device would leave a composite to the host, where its own float32 kernels serve it better.
+/// A back end that lacks a composite would leave it to the host. Its own float32 kernels are faster than that, so the
+/// ops record plain primitives there.
 bool runs_composite(Prim prim) { return settings().plan.backend.composites.has(prim); }
 
 bool is_bytes(const Tensor& x) { return x.dtype() == DType::Int8 || x.dtype() == DType::UInt8; }

@@ -23,7 +23,8 @@ template <Reduction Reduce, bool NeedsFloats = false>
 Tensor reduce_op(OpCall& call) {
   const Tensor x = NeedsFloats && !is_floating(call[0].dtype()) ? cast(call[0], DType::Float64) : call[0];
   const Ints axes = call.ints_of("axes", 1);
-  // Over no axis, what comes before and after the sum still counts.
+  // A reduction over no axes still applies its elementwise parts, such as ReduceSumSquare's square, so it reduces a new
+  // axis of size 1.
   const bool is_alone = axes.empty() && call.bool_attr("noop_with_empty_axes");
   return cast(is_alone ? Reduce(expand_dims(x, -1), -1, false) : Reduce(x, axes, call.bool_attr("keepdims")),
               call[0].dtype());

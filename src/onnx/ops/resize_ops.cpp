@@ -19,7 +19,7 @@ enum class ResizeGrid : std::uint8_t {
   HalfPixelForNearest,
   Crop
 };
-/// The last is that of the first opsets: down when enlarging, and up when shrinking.
+/// `ByScale` is the rule of Upsample and of opset 10: round down when enlarging, and up when shrinking.
 enum class NearestRounding : std::uint8_t { HalfDown, HalfUp, Floor, Ceil, ByScale };
 
 struct ResizeSettings {

@@ -184,7 +184,7 @@ Tensor non_max_suppression_op(OpCall& call) {
                                   threshold(IouThreshold, 0), threshold(ScoreThreshold, -INFINITY)};
   if (!(options.iou_threshold >= 0 && options.iou_threshold <= 1))
     fail("iou_threshold must be in [0, 1], and is {}", options.iou_threshold);
-  // Both usually come from one network, which then runs once.
+  // The boxes and the scores usually come from one network. Evaluating them together runs it once.
   evaluate({boxes, scores});
   Ints picks;
   for (std::int64_t row = 0; row * count < scores.size(); ++row) {

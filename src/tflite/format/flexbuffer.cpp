@@ -64,7 +64,8 @@ class FlexReader {
     return value;
   }
   std::uint64_t follow(std::uint64_t position, int width) const { return position - word(position, width); }
-  /// Keys and lists that are not shared take a byte for each element.
+  /// Bounds the work on a damaged map whose entries share their keys or lists. Unshared, each element takes at least a
+  /// byte.
   void count(std::uint64_t elements) {
     check_(elements <= 8 * bytes_.size() - counted_, "they are damaged");
     counted_ += elements;

@@ -34,7 +34,8 @@ struct TensorDef {
   /// Why weft cannot hold it, if it cannot.
   std::string obstacle;
 
-  /// Ops compute on such a tensor's levels: float32 that holds `q - zero_point`. The 32-bit sums of a bias are not.
+  /// Ops compute on a quantized tensor's levels: float32 that holds `q - zero_point`. An int32 bias has a scale too,
+  /// but does not count as quantized.
   bool is_quantized() const {
     return !quantization.scales.empty() && (dtype == DType::Int8 || dtype == DType::UInt8 || dtype == DType::Int16);
   }

@@ -141,7 +141,8 @@ struct OptionTable {
 
 constexpr Field byte_field(std::string_view name, int fallback = 0) { return {name, FieldType::Byte, fallback}; }
 constexpr Field float_field(std::string_view name) { return {name, FieldType::Float}; }
-/// One that repeats what the tensors say, chooses among kernels, or that TFLite no longer reads.
+/// A field that is safe to ignore: it repeats what the tensors say, chooses among kernels, or is one that TFLite no
+/// longer reads.
 constexpr Field harmless(std::string_view name) { return {name, FieldType::Harmless}; }
 constexpr Field dilation(std::string_view name) { return {name, FieldType::Int, 1}; }
 

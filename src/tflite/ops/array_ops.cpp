@@ -11,7 +11,7 @@ Tensor size_vector(const Ints& sizes) {
   return generate<std::int64_t>({std::ssize(sizes)}, [&](std::int64_t i) { return sizes[i]; });
 }
 
-/// Unlike the other ops that move elements, it rescales them.
+/// Unlike the other ops that move elements, CONCATENATION requantizes each input to the output's scale.
 Tensor concatenation_op(OpCall& call) {
   const TensorDef& output = call.output_def();
   Tensors parts;
@@ -26,7 +26,7 @@ Tensor concatenation_op(OpCall& call) {
 Tensor reshape_op(OpCall& call) {
   const Ints listed = call.ints_option("new_shape");
   if (call.has(1) && call[1].rank() == 1) return reshape(call[0], call.ints(1));
-  // Old converters write a scalar's shape so.
+  // Old converters write a scalar's shape as [0].
   return reshape(call[0], listed == Ints{0} ? Ints() : listed);
 }
 

@@ -26,7 +26,7 @@ Tensor one_hot_op(OpCall& call) {
   return where(is_on, reshape(call[2], {}), reshape(call[3], {}));
 }
 
-/// Offsets are held to where the update fits.
+/// Each offset is clamped so that the update fits.
 Tensor with_update(const Tensor& x, const Tensor& update, const Tensor& offsets, int axis) {
   while (axis < x.rank() && x.dim(axis) == update.dim(axis)) ++axis;
   if (axis == x.rank()) return update;

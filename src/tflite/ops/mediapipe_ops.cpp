@@ -58,7 +58,7 @@ struct PoolWindows {
   PoolOptions options;
 };
 
-/// An index is the position in its window, as a float with a tenth added.
+/// As in MediaPipe, an index is the position in its window, as a float with 0.1 added.
 Tensors max_pool_argmax_op(OpCall& call) {
   const PoolWindows windows(call);
   const Tensor x = input_of_rank(call, 0, 4);

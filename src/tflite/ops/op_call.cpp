@@ -168,7 +168,7 @@ const runner::GraphProgram& OpCall::subgraph(std::string_view option) {
 
 void OpCall::unpack_custom_map() {
   custom_options_ = read_flexbuffer_map(def().custom_options);
-  // These are notes for the converter.
+  // Options that start with an underscore are notes for the converter, so an op need not read them.
   for (Option& option : custom_options_) option.is_default = option.name.starts_with('_');
   options_ = &custom_options_;
 }

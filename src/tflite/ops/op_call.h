@@ -44,7 +44,7 @@ class OpCall {
   const Tensor& levels(int input) const;
   Tensor real(int input) const;
 
-  // These read an input's values, which ends a trace unless they are known in it.
+  // These read an input's values. While tracing, that throws `TraceError` if they depend on an input of the model.
   Ints ints(int input) const;
   std::int64_t integer(int input) const;
   int axis(int input) const;

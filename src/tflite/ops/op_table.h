@@ -13,11 +13,11 @@ class OpCall;
 
 /// What an op sees of quantized tensors, and gives for them.
 enum class Operands : std::uint8_t {
-  /// The numbers that they stand for. Its results are then quantized.
+  /// Dequantized values. The results are quantized afterwards.
   Real,
-  /// It only picks and moves elements, so the stored integers pass through unchanged.
+  /// The op only picks and moves elements, so the stored integers pass through unchanged.
   Moved,
-  /// Their levels. It rounds its results itself.
+  /// Levels, as in quantization.h. The op rounds its results itself.
   Levels,
 };
 

@@ -15,10 +15,10 @@ Tensor levels_from_stored(const Tensor& stored, const TensorDef& tensor);
 Tensor levels_from_real(const Tensor& real, const TensorDef& tensor);
 /// The same for values that are already in units of the scale. They are also held within two real bounds.
 Tensor nearest_levels(const Tensor& steps, const TensorDef& tensor, float low, float high);
-/// `rounded`, with the gradient of `x`. That of rounding itself is zero, which would be of no use.
+/// The straight-through estimator: `rounded`, with the gradient of `x`. The true gradient of rounding is zero.
 Tensor with_gradient_of(const Tensor& x, const Tensor& rounded);
 
-/// These throw unless the tensor has just one.
+/// These throw unless the tensor has one scale for all its elements.
 float scale_of(const TensorDef& tensor);
 float zero_point_of(const TensorDef& tensor);
 

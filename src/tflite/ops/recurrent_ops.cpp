@@ -65,7 +65,7 @@ Tensor clipped_if_set(const Tensor& x, float bound) { return bound > 0 ? clip_by
 
 Tensor sequence_lstm_op(OpCall& call) {
   const SequenceLayer layer(call);
-  // Without weights for the input gate, it lets in what the forget gate lets go.
+  // Without weights for the input gate, the gates are coupled (CIFG): the input gate is 1 minus the forget gate.
   const bool is_coupled = !call.has(LstmInput::Weights);
   const bool is_diagonal = call.flag("diagonal_recurrent_tensors");
   const float cell_clip = call.float_option("cell_clip"), projection_clip = call.float_option("proj_clip");

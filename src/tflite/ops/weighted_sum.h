@@ -14,7 +14,8 @@ struct WeightedSum {
   int bias = 2;
   /// The axis of the weights that becomes the last of the product.
   int output_axis;
-  /// If only the weights are quantized, the input is too while the model runs. It has one scale along these axes.
+  /// For dynamic-range quantization, where only the weights are quantized in the file and the input is quantized on
+  /// each run: the axes along which the input shares one scale.
   Ints shared_axes;
   bool asymmetric = true;
 };

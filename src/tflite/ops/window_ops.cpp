@@ -91,8 +91,8 @@ Tensor average_pool_2d_op(OpCall& call) {
   const PoolOptions options = pool_options(call);
   const Tensor means = avg_pool(batch_of_images(call, 0), options);
   if (!call.output_def().is_quantized()) return call.activated(means);
-  // A mean of the stored integers that ends in a half goes away from zero. Any other mean is at least twice this far
-  // from a half, so the nudge changes no other.
+  // TFLite rounds a mean of the stored integers half away from zero, whereas `round` goes to even. Nudging the mean
+  // away from zero settles the ties. Any other mean is at least twice the nudge from a half, so it rounds as before.
   const float nudge = 0.25F / static_cast<float>(Shape(options.window).elements());
   return call.activated_levels(means + sign(means + zero_point_of(call.output_def())) * nudge);
 }
