@@ -1,5 +1,6 @@
 // `tf.data.csv` keeps both quotes of a doubled one, and cuts a quoted field at a line break.
 import { data } from '@tensorflow/tfjs';
+import { parse } from 'papaparse';
 import { isFirst, override } from './patch';
 
 interface Lines {
@@ -15,28 +16,17 @@ interface Csv {
   parseRow(line: string, checkCount?: boolean): string[];
 }
 
-/** Undefined if the text ends inside quotes. A single quote in a quoted field stands for itself. */
+/** Undefined if the text ends inside quotes. A quote that neither opens nor closes a field stands for itself. */
 function fieldsOf(text: string, { delimiter, delimWhitespace }: Csv): string[] | undefined {
-  const fields = [];
-  for (let at = 0; at <= text.length; at += delimiter.length) {
-    const start = at;
-    if (text[at] !== '"') {
-      at = text.indexOf(delimiter, at);
-      if (at < 0) at = text.length;
-      if (at > start || !delimWhitespace) fields.push(text.slice(start, at));
-      continue;
-    }
-    let hasSingleQuote = false;
-    for (at++; ;) {
-      at = text.indexOf('"', at) + 1;
-      if (at === 0) return hasSingleQuote ? [...fields, text.slice(start)] : undefined;
-      if (at === text.length || text.startsWith(delimiter, at)) break;
-      if (text[at] === '"') at++;
-      else hasSingleQuote = true;
-    }
-    fields.push(text.slice(start + 1, at - 1).replaceAll('""', '"'));
+  const { data: rows, errors } = parse<string[]>(text, { delimiter, newline: '\n' });
+  const fields = rows[0] ?? [''];
+  const has = (code: string) => errors.some((error) => error.code === code);
+  if (has('MissingQuotes')) {
+    if (!has('InvalidQuotes')) return undefined;
+    // As in `"Big" Joe`, the last field only began with a quote.
+    fields.push(`"${fields.pop()}`);
   }
-  return fields;
+  return delimWhitespace ? fields.filter((field) => field !== '') : fields;
 }
 
 async function* recordsOf(source: Lines, csv: Csv): AsyncGenerator<string> {
