@@ -31,17 +31,17 @@ class PrimSet {
 
 /// What a back end does itself, and so what the engine and the rewrites leave to it.
 struct Capabilities {
-  /// It runs Loop. Any other is given loops unrolled.
+  /// Whether it runs Loop. A back end that does not is given loops unrolled.
   bool loops = false;
   /// It writes into donated inputs, and multiplies by the first rows of a matrix without copying them.
   bool in_place = false;
   /// It keeps weights in host memory in a form of its own, from which the plain ones can be made again.
   bool packs_weights = false;
-  /// It takes the extended dtypes. For any other, the nodes that touch them run on the host.
+  /// It takes the extended dtypes. Otherwise, the nodes that touch them run on the host.
   bool extended_dtypes = false;
-  /// It has `Precision::Float16`. Any other is given `Precision::Float32` in its place.
+  /// It has `Precision::Float16`. Otherwise, it is given `Precision::Float32`.
   bool float16_products = false;
-  /// Its values should be awaited; see `Replay`. Its own plans never read one, and so are given no Host nodes.
+  /// Reading a value back must not block, as on a page's GPU; see `Replay`. So its plans are given no Host nodes.
   bool awaits_reads = false;
   /// The composites that it runs, whatever the dtypes of their operands. Rewrites look only for these.
   PrimSet composites = {};
@@ -94,9 +94,9 @@ struct RunContext {
 
 /// The memory that goes with a plan, in bytes.
 struct Footprint {
-  /// Its own: kernels, tables and small constants.
+  /// Owned by the plan: kernels, tables and small constants.
   std::size_t code = 0;
-  /// Its own, on a GPU.
+  /// Owned by the plan, on a GPU.
   std::size_t device = 0;
   /// Borrowed for each run.
   std::size_t arena = 0;

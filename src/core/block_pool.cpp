@@ -74,7 +74,7 @@ class BlockPool {
     while (count_ > 0 && balance(Account::Idle) > bytes) free_pages(remove(0));
   }
 
-  /// Idle blocks make way, so that they hardly raise the peak.
+  /// Frees idle blocks first, so that keeping them hardly raises peak memory.
   Pages allocate(std::size_t bytes) {
     const std::int64_t needed = in_use_ + static_cast<std::int64_t>(bytes);
     const std::int64_t peak = std::max({peak_, earlier_peak_, needed});
@@ -116,8 +116,8 @@ class BlockPool {
 constinit BlockPool block_pool;
 
 bool BlockPool::has_sweeper() {
-  if (!platform::kReturnsMemory) return true;  // There is nothing to sweep for.
-  // A forked child has no sweeper, which must not have held the lock either.
+  if (!platform::kReturnsMemory) return true;  // The system would not take freed blocks back.
+  // The sweeper's thread does not survive a fork, so it must not hold the lock then, and the child starts its own.
   [[maybe_unused]] static const bool registered = [] {
     platform::on_fork([] { block_pool.mutex_.lock(); }, [] { block_pool.mutex_.unlock(); },
                       [] {
@@ -129,7 +129,7 @@ bool BlockPool::has_sweeper() {
   try {
     sweeping_ = sweeping_ || platform::start_thread([this] { sweep(); });
   } catch (const std::bad_alloc&) {
-    return false;  // Then nothing is kept.
+    return false;  // Without a sweeper, no idle block is kept.
   }
   return sweeping_;
 }

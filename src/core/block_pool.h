@@ -14,7 +14,7 @@ class Block {
  public:
   enum class Use : std::uint8_t {
     Tensor,
-    /// It comes back when a run ends, so one that is several times too large will do.
+    /// Returned when a run ends, so a block that is several times too large will do.
     Arena,
   };
 

@@ -13,9 +13,9 @@ std::atomic<std::uint64_t> next_buffer_id = 1;
 std::atomic<std::int64_t> live_buffers = 0;
 constinit std::mutex buffer_state_mutex;
 
-/// A weight that one or two stray ops read is not worth keeping twice.
+/// A packed weight keeps its plain bytes too only once this many runs have read them, as that doubles its memory.
 constexpr int kRunsThatKeepHostCopy = 3;
-/// Kept for reuse, larger filters would stay in memory several times over beside the packed model.
+/// A larger temporary copy skips the pool, where copies of large filters would stay beside the packed model.
 constexpr std::size_t kLargestReusedTransient = std::size_t{512} << 10;
 
 }  // namespace
@@ -99,9 +99,8 @@ BufferPtr Buffer::deferred(std::shared_ptr<const BufferSource> source, std::size
 
 Fingerprint Buffer::fingerprint() const {
   if (recipe_) return *recipe_;
-  // The first word tells the kinds of fingerprint apart.
-  if (bytes_ <= kTinyBytes && on_host()) return Fingerprint::start().add(-1).add_bytes(data(), bytes_);
-  return Fingerprint::start().add(-2).add(static_cast<std::int64_t>(id_));
+  if (bytes_ <= kTinyBytes && on_host()) return Fingerprint::start().add(kContentsTag).add_bytes(data(), bytes_);
+  return Fingerprint::start().add(kIdentityTag).add(static_cast<std::int64_t>(id_));
 }
 
 /// No lock is held during the wait, and a failure changes nothing.
@@ -186,14 +185,14 @@ void Buffer::watch(std::weak_ptr<BufferWatcher> watcher) const {
   watched_.store(true, std::memory_order_relaxed);
 }
 
-void Buffer::change_holders(int free, int captive) const noexcept {
+void Buffer::change_holders(int outside, int pending) const noexcept {
   if (bytes_ <= kTinyBytes) return;
   published_.store(true, std::memory_order_relaxed);
-  const auto change = static_cast<std::uint64_t>(captive * (std::int64_t{1} << 32) + free);
+  const auto change = static_cast<std::uint64_t>(pending * (std::int64_t{1} << 32) + outside);
   const std::uint64_t before = holders_.fetch_add(change, std::memory_order_acq_rel);
   const std::uint64_t after = before + change;
-  const auto only_captives = [](std::uint64_t holders) { return holders != 0 && holders << 32 == 0 ? 1 : 0; };
-  if (const int sign = only_captives(after) - only_captives(before); sign != 0) {
+  const auto is_only_pending = [](std::uint64_t holders) { return holders != 0 && holders << 32 == 0 ? 1 : 0; };
+  if (const int sign = is_only_pending(after) - is_only_pending(before); sign != 0) {
     add_to(Account::Pending, sign * static_cast<std::int64_t>(bytes_));
   }
   if (after != 0 || !watched_.load(std::memory_order_relaxed)) return;

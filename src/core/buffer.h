@@ -54,8 +54,8 @@ struct HostBytes {
   }
 };
 
-/// The stored elements of a tensor: on the host, on a device, or to be made by a source. Its maker fills it, and then
-/// its value never changes.
+/// The stored elements of a tensor: on the host, on a device, or to be made by a source. Whoever allocates it fills it,
+/// and then its value never changes.
 class Buffer {
   struct Private {};
 
@@ -89,7 +89,7 @@ class Buffer {
   std::uint64_t id() const { return id_; }
   /// Equal for buffers that are known to be equal: tiny ones with the same bytes, and those made by the same recipe.
   Fingerprint fingerprint() const;
-  /// For its maker, before the buffer is shared.
+  /// Names the value by how it was computed. Call it before the buffer is shared.
   void set_recipe(const Fingerprint& recipe) { recipe_ = recipe; }
 
   // Reading.
@@ -103,7 +103,7 @@ class Buffer {
   }
   /// For one use, such as packing or saving. What a source makes for it is not kept.
   HostBytes read_once() const { return lease(false); }
-  /// The same as a buffer.
+  /// As `read_once`, but gives a buffer.
   BufferPtr transient_copy() const;
   /// For a run of a plan. What a source makes is kept if runs go on asking for it.
   HostBytes read() const { return lease(true); }
@@ -128,13 +128,14 @@ class Buffer {
   enum class Answer : std::uint8_t { Unknown, No, Yes };
   /// Where `is_coarse` keeps its answer.
   std::atomic<Answer>& known_coarse() const { return coarse_; }
-  /// Not for a tiny buffer.
+  /// Does not work for a tiny buffer, whose holders are not counted.
   void watch(std::weak_ptr<BufferWatcher> watcher) const;
 
-  /// Says that its maker has finished, as a node's holding it does. From then on, `data` pins the bytes.
+  /// Marks the buffer as filled, which giving it to a node also does. From then on, `data` keeps the bytes on the host.
   void publish() const { published_.store(true, std::memory_order_relaxed); }
-  /// Nodes report here. A node is captive once pending work is all that holds it.
-  void change_holders(int free, int captive) const noexcept;
+  /// Counts the nodes that hold this buffer: those that a program can still reach, and those that only pending work
+  /// holds. A buffer with only the second kind counts as pending memory.
+  void change_holders(int outside, int pending) const noexcept;
 
   // Donation.
 
@@ -160,9 +161,9 @@ class Buffer {
   bool donated_ = false;
   mutable std::atomic<Answer> coarse_ = Answer::Unknown;
   mutable std::atomic<std::uint32_t> weight_uses_ = 0;
-  /// The free holders, and in the upper half the captive ones.
+  /// The two counts of `change_holders`: `outside` in the lower half, and `pending` in the upper.
   mutable std::atomic<std::uint64_t> holders_ = 0;
-  /// Set when a tensor first holds it. Before that, `data` serves its maker and pins nothing.
+  /// Set by `publish`. Until then, `data` is only for filling the buffer, and does not keep the bytes on the host.
   mutable std::atomic<bool> published_ = false;
   mutable std::atomic<bool> watched_ = false;
 

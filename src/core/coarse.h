@@ -8,8 +8,8 @@
 
 namespace weft {
 
-/// Whether all values are multiples of one power of two, and less than 4,096 times that. Of two factors whose product
-/// is exact, at least one is so short. Trained weights and activations fail at their first few values.
+/// Whether all values are multiples of one power of two, and less than 4,096 times that. float32 has 24 bits, so in an
+/// exact product at least one factor has at most 12. Trained weights and activations fail at their first few values.
 class CoarseTest {
  public:
   /// False once any value so far has failed.

@@ -6,6 +6,9 @@
 
 namespace weft {
 
+/// The first word of a buffer's fingerprint, which keeps those of different origins apart.
+enum FingerprintTag : std::int64_t { kContentsTag = -1, kIdentityTag = -2, kPackedTag = -3, kFoldedRecipeTag = -4 };
+
 /// 128 bits that stand for a sequence of words, such as the recipe of a folded weight. The hash has a secret seed in
 /// each process, so two sequences share one only by a chance that can be ignored.
 struct Fingerprint {

@@ -11,7 +11,7 @@ std::atomic<std::int64_t> live_nodes = 0;
 
 constinit std::mutex holding_nodes_mutex;
 Node* newest_holding_node = nullptr;
-/// Its address names the thread.
+/// Its address serves as the thread's id.
 constinit thread_local char this_thread_mark = 0;
 
 }  // namespace
@@ -21,7 +21,7 @@ Node::~Node() {
   const Hold hold = hold_.load(std::memory_order_relaxed);
   if (hold == Hold::Listed) unlist();
   if (hold == Hold::Free) buffer_->change_holders(-1, 0);
-  if (hold == Hold::Captive) buffer_->change_holders(0, -1);
+  if (hold == Hold::OnlyPending) buffer_->change_holders(0, -1);
   live_nodes.fetch_sub(1, std::memory_order_relaxed);
 }
 
@@ -37,7 +37,7 @@ Tensor Node::pending(Operation op, Tensors inputs) {
 }
 
 Tensor Node::stored(TensorType type, BufferPtr value) {
-  if (value->bytes() == 0) type.bytes();  // Throws if the other sizes are too large, which no buffer has vouched for.
+  if (value->bytes() == 0) type.bytes();  // An empty buffer does not bound the other sizes, so check them.
   Tensor tensor = pending({Prim::Constant, std::move(type)}, {});
   tensor.node_->store(std::move(value));
   return tensor;
@@ -102,12 +102,12 @@ void Node::before_release() noexcept {
   const std::int32_t readers = readers_.load(std::memory_order_relaxed);
   Hold free = Hold::Free;
   if (readers > 0 && handles_.load(std::memory_order_relaxed) - 1 == readers &&
-      hold_.compare_exchange_strong(free, Hold::Captive, std::memory_order_acquire)) {
+      hold_.compare_exchange_strong(free, Hold::OnlyPending, std::memory_order_acquire)) {
     buffer_->change_holders(-1, 1);
   }
 }
 
-// A list threaded through the dying nodes stands in for recursion, which a long chain would overflow.
+// A list threaded through the dying nodes replaces recursion, as a long chain would overflow the stack.
 void Node::destroy(Node* node) noexcept {
   while (node != nullptr) {
     Node* next = node->next_to_destroy_;

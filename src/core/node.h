@@ -46,7 +46,7 @@ struct Node : Operation {
   Tensors inputs;
   /// In place of an operation: a call that gives the value.
   std::shared_ptr<const std::function<BufferPtr()>> deferred;
-  /// Scratch for walks: the last one that came by, and the value id that it gave this node.
+  /// Scratch for graph traversals: the last one to visit this node, and the value id that it gave it.
   std::uint64_t visit = 0;
   std::int32_t slot = 0;
   /// A plan has computed this value on the way to another, and has not stored it.
@@ -63,7 +63,7 @@ struct Node : Operation {
 
  private:
   friend class Tensor;
-  enum class Hold : std::uint8_t { Nothing, Listed, Free, Captive };
+  enum class Hold : std::uint8_t { Nothing, Listed, Free, OnlyPending };
 
   explicit Node(Operation op);
   ~Node();
@@ -73,7 +73,7 @@ struct Node : Operation {
   void before_release() noexcept;
 
   std::atomic<std::int32_t> handles_ = 0;
-  /// Those of the handles that pending work has.
+  /// How many of the handles belong to pending work.
   std::atomic<std::int32_t> readers_ = 0;
   std::atomic<bool> stored_ = false;
   std::atomic<Hold> hold_ = Hold::Nothing;

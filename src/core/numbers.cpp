@@ -108,7 +108,7 @@ int value_bits(DType dtype) {
 void cast_numbers(const void* from, DType from_type, void* to, DType to_type, std::int64_t count) {
   if (count == 0) return;
   if (from_type == to_type) return void(std::memcpy(to, from, count * element_bytes(to_type)));
-  // Pictures and weights.
+  // Casts to float32 are frequent, for pictures and weights, so they get loops of their own.
   if (to_type == DType::Float32) {
     if (from_type == DType::UInt8) return cast_each<std::uint8_t, float>(from, to, count);
     if (from_type == DType::Int8) return cast_each<std::int8_t, float>(from, to, count);

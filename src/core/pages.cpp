@@ -15,7 +15,7 @@ std::byte* aligned_up(void* address, std::size_t unit) {
   return static_cast<std::byte*>(address) + (unit - reinterpret_cast<std::uintptr_t>(address) % unit) % unit;
 }
 
-// AddressSanitizer watches the ends of heap blocks alone.
+// AddressSanitizer finds overruns only of heap blocks, so nothing is mapped under it.
 #ifdef WEFT_SANITIZED
 constexpr bool kMapsPages = false;
 #else
@@ -23,7 +23,7 @@ constexpr bool kMapsPages = platform::kReturnsMemory;
 #endif
 
 constexpr std::size_t kSmallestMapping = std::size_t{64} << 10;
-/// Linux allows a process some 65,000.
+/// Linux allows a process about 65,000 mappings in all.
 constexpr int kMostMappings = 16384;
 std::atomic<int> live_mappings = 0;
 

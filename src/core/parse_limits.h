@@ -9,7 +9,7 @@ namespace weft {
 
 /// The defaults, with the changes that a value of `WEFT_LIMITS` lists.
 Limits parse_limits(std::string_view text);
-/// The reverse.
+/// The value of `WEFT_LIMITS` that gives these limits.
 std::string limits_text(const Limits& limits);
 
 }  // namespace weft

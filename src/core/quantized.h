@@ -33,7 +33,7 @@ struct QuantizedMatrix {
   DType code_type;
   BufferPtr codes;
   BufferPtr scales;
-  /// Just one.
+  /// Shared by all blocks.
   float zero_point = 0;
 
   static QuantizedMatrix of_halves(const Shape& shape, BufferPtr halves);

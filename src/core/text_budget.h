@@ -7,7 +7,7 @@
 
 namespace weft {
 
-/// Counts the text of one string tensor, which its shape does not bound, and throws once it is too much.
+/// Counts the text of one string tensor, which its shape does not bound, and throws past the limit.
 class TextBudget {
  public:
   void spend(std::size_t bytes) {

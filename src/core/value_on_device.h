@@ -6,8 +6,8 @@
 
 namespace weft {
 
-/// Ends an attempt at a job that needs this memory on the host, and may not block for it; see `Replay`. It is no
-/// failure, and no `std::exception`, so nothing on the way renames it or takes it for one.
+/// Ends an attempt at a job that needs this memory on the host, and may not block for it; see `Replay`. It is not
+/// a `std::exception`, so that the handlers which add context to errors let it pass.
 struct ValueOnDevice {
   std::shared_ptr<const DeviceMemory> memory;
 };

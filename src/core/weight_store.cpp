@@ -16,7 +16,7 @@ WeakTable<Buffer>& weight_store() {
 std::atomic<std::int64_t> packings = 0;
 
 Fingerprint packing_recipe(const Buffer& weights, const Fingerprint& layout_key) {
-  return Fingerprint::start().add(-3).add(weights.fingerprint()).add(layout_key);
+  return Fingerprint::start().add(kPackedTag).add(weights.fingerprint()).add(layout_key);
 }
 
 /// Keeps a few plain weights, so that rewrites can look at them without unpacking all.

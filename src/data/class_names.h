@@ -22,7 +22,7 @@ class ClassNames {
 
 /// Whether these are mostly different numbers with one unit or sign, such as "12 kg" or "$5": amounts, not classes.
 bool are_amounts(const std::vector<std::string>& cells);
-/// The same for names that differ only in the case or width of their Latin letters, or in a final full stop.
+/// A key that is equal for names that differ only in the case or width of their Latin letters, or in a final full stop.
 std::string folded_name(const std::string& name);
 
 }  // namespace weft::data

@@ -129,7 +129,7 @@ class CsvFile::Table {
     return *position;
   }
 
-  /// The mark that more of the first cells can only be read with, or 0 if they do not tell.
+  /// Each of the first cells that parses with only one decimal mark votes for it. Gives 0 for a tie.
   char find_decimal_mark() const {
     std::vector<std::size_t> numeric = features_;
     numeric.insert(numeric.end(), labels_.begin(), labels_.end());

@@ -17,7 +17,7 @@ CsvTokenizer::CsvTokenizer(char delimiter, std::vector<std::string>* cells) : ce
 }
 
 bool CsvTokenizer::add_line(std::string_view line) {
-  // The strict mode stops at each stray quote. After `"Big" Joe`, the other would go on quoting, into later rows.
+  // Strict mode stops at each stray quote. Lenient mode would keep the quote of `"Big" Joe` open into later rows.
   for (std::size_t used = 0; (used = parse(line, CSV_STRICT)) < line.size();) {
     if (parser_.quoted == 0) {
       used += parse(line.substr(used, 1), 0);

@@ -128,7 +128,7 @@ Dataset Dataset::select(std::function<bool(std::int64_t)> keep) const {
 Dataset Dataset::shuffle(const ShuffleOptions& options) const {
   Check{"shuffle"}(options.buffer_size > 0, "buffer_size must be positive, got {}", options.buffer_size);
   const auto open = [source = open_, options, seed = seed_or_draw(options.seed)](std::uint64_t pass) -> Reader {
-    // `fit` gives each pass a stream, which all ranks and a resumed run share, as they do not share `seed`.
+    // Under `fit`, the order comes from the run's random stream, so that all ranks and a resumed run agree on it.
     const bool from_stream = !options.seed && options.reshuffle_each_iteration && RandomScope::is_open();
     const std::uint64_t pass_seed = from_stream ? seed_or_draw({}) : seed;
     const Shuffler first(pass_seed, options.reshuffle_each_iteration ? pass : 0);

@@ -44,7 +44,7 @@ Dataset Dataset::map(Transform transform, const MapOptions& options) const {
                               return apply_transform(*transform, source, random);
                             },
                             whole_rows};
-      // Where nothing is to be saved, the function sees every example, in the order of its source.
+      // If every example is needed, deferring saves no work, so the function runs now, in the order of the source.
       return demand.kind == Demand::kAll ? PendingExample::of(mapped.load()) : std::move(mapped);
     });
   };

@@ -27,7 +27,7 @@ class Prefetcher {
   /// A failure of the source is thrown here, after the examples that came before it.
   std::optional<PendingExample> next(const Demand& demand) {
     std::unique_lock lock(mutex_);
-    // Only the first call tells what to read ahead.
+    // The thread starts here, since it needs the reader's demand.
     if (!thread_.joinable()) thread_ = std::thread([this, demand] { produce(demand); });
     changed_.wait(lock, [this] { return finished_ || !queue_.empty(); });
     if (queue_.empty()) {
@@ -76,7 +76,7 @@ class Prefetcher {
 
   const Stream source_;
   const std::size_t capacity_;
-  /// Drawing from the reader's stream would race with the reader.
+  /// The thread has a random stream of its own, since drawing from the reader's would race with the reader.
   RandomState stream_{.seed = seed_or_draw({})};
   std::mutex mutex_;
   std::condition_variable changed_;

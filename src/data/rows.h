@@ -17,7 +17,7 @@ struct Shard {
   int index = 0;
   int count = 1;
 
-  /// Its rows in a batch of this many. If it has none, one of another shard's stands in, so that a step can still run.
+  /// Its rows in a batch of this many. If it has none, it borrows another shard's row, so that a step can still run.
   RowSpan rows_of(std::int64_t rows) const;
   /// Its true part of such a batch, from 0 to 1.
   float fraction_of(std::int64_t rows) const;

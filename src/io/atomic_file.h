@@ -13,7 +13,7 @@ class AtomicFile {
  public:
   /// What the file must survive. Waiting for the disk takes longer than running a small model does.
   enum class Durability { Crash, PowerLoss };
-  /// Follows the name, in the file's temporary name.
+  /// Until `commit`, the file's name is its final one, this mark, and a random suffix.
   static constexpr std::string_view kTemporaryMark = ".partial-";
 
   explicit AtomicFile(std::string path, Durability durability = Durability::PowerLoss);

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-// Its assembly is only in a shared library.
+// crcutil's portable code is all in its headers, so nothing has to be linked.
 #define CRCUTIL_USE_ASM 0
 #include <crcutil/generic_crc.h>
 

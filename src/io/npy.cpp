@@ -1,5 +1,4 @@
 // NumPy's .npy format, versions 1 to 3.
-#include <rapidjson/encodings.h>
 #include <rapidjson/stream.h>
 
 #include <charconv>
@@ -154,7 +153,19 @@ Tensor npy_complex(const NpyHeader& header) {
 }
 
 /// NumPy's letter for the kind of a dtype.
-char npy_kind(DType dtype) { return "buifcS"[static_cast<int>(traits_of(dtype).kind)]; }
+char npy_kind(DType dtype) {
+  // clang-format off
+  switch (traits_of(dtype).kind) {
+    case NumberKind::Bool: return 'b';
+    case NumberKind::Unsigned: return 'u';
+    case NumberKind::Signed: return 'i';
+    case NumberKind::Floating: return 'f';
+    case NumberKind::Complex: return 'c';
+    case NumberKind::Text: return 'S';
+  }
+  // clang-format on
+  __builtin_unreachable();
+}
 
 }  // namespace
 

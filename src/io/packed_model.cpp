@@ -98,8 +98,8 @@ ModelArtifacts artifacts_from_json(Json model_json) {
 
 std::string PackedModel::document(const std::vector<std::string>& shard_names) const {
   Json json = fields;
-  // NaN among a layer's options must not turn into a default, though TF.js then refuses the file. Among mere records,
-  // it becomes null as in JavaScript.
+  // JSON has no NaN. In metadata it becomes null, as in JavaScript. In a layer's options null would mean the default,
+  // so there it is written as `NaN`, although TF.js then refuses the file.
   if (Json* records = json.find("userDefinedMetadata")) *records = Json::parse(records->dump());
   json.set("weightsManifest",
            Json::array({Json::object({{"paths", Json::strings(shard_names)}, {"weights", weights.specs}})}));

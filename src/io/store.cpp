@@ -38,7 +38,7 @@ std::string model_name(std::string_view url) {
 void list_stored(std::vector<StoredModel>& models) {
   const std::string store = store_folder();
   std::vector<std::string> names;
-  platform::list_folder(store, names);  // It is made by the first save.
+  platform::list_folder(store, names);  // The folder is missing until the first save.
   for (const std::string& name : names) {
     const std::string folder = store + "/" + name;
     const platform::FolderLock lock(folder, platform::FolderLock::Mode::Read);
@@ -116,7 +116,7 @@ void remove_model(std::string_view url) {
   check(scheme_of(url) == "store", "only models under store:// and memory:// can be removed");
   const std::string path = existing_store_path(url);
   const platform::FolderLock lock(path, platform::FolderLock::Mode::Write);
-  // First, so that no half of a model is ever listed.
+  // The model file goes first, so that a half-removed model is never listed.
   std::error_code error = platform::remove_file(path + "/model.json");
   if (!error) error = platform::remove_folder(path);
   check(!error, "cannot remove {}: {}", path, error.message());

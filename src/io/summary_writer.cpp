@@ -92,7 +92,7 @@ class SummaryWriter::File {
   explicit File(std::string name) : path(std::move(name)) {
     require_success(file_.open(path, platform::File::Mode::Create), path, "write the file");
   }
-  /// Only `flush` can report a failure.
+  /// A destructor must not throw, so a program that wants to see a failure calls `flush`.
   ~File() { file_.write(waiting_); }
 
   void append(std::string event) {

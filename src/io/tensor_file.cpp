@@ -99,7 +99,7 @@ Tensor tensor_from_json(const Json& values, std::optional<DType> dtype, std::str
       if (leaf->is_bool() || (leaf->is_integer() && !is_floating(type.dtype))) {
         filler.add<std::int64_t>(leaf->is_bool() ? leaf->as_bool() : leaf->as_int());
       } else {
-        // The parser has rounded such a number.
+        // Past 2^53, a number that was parsed as a double has been rounded.
         check(!is_integer(type.dtype) || std::abs(leaf->as_number()) <= 0x1p53, "{} is too large to be read exactly",
               leaf->brief());
         filler.add(leaf->as_number());

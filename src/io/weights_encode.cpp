@@ -74,7 +74,7 @@ void append_blocks(const WeightSpec& spec, const float* values, std::string& out
   });
 }
 
-/// Biases, norms and small filters are a sliver of a model, and what it can least bear to have rounded.
+/// Leaves biases, norms and small filters exact: they take little room, and rounding them costs the most accuracy.
 Json append_in_blocks(const Shape& shape, const float* values, Quantization quantization, std::string& out) {
   constexpr std::int64_t kLeastElements = 4096, kLeastRows = 32;
   const bool has_nibbles = quantization == Quantization::Int4;

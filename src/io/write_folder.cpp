@@ -101,7 +101,7 @@ class FolderWriter {
       if (mark != std::string::npos) own.insert(name.substr(0, mark) + ".bin");
     }
     std::vector<std::string> entries;
-    platform::list_folder(folder_, entries);  // What cannot be listed stays.
+    platform::list_folder(folder_, entries);  // If this fails, leftovers of earlier saves just stay.
     for (const std::string& name : entries) {
       if (name.starts_with(name_ + std::string(AtomicFile::kTemporaryMark))) {
         own.merge(shards_named_by(in_folder(name)));

@@ -10,8 +10,6 @@ namespace weft::plan {
 namespace {
 
 constexpr std::size_t kAlwaysFoldedBytes = std::size_t{1} << 20;
-/// Starts the recipe of a folded value, to tell it from the fingerprints of buffers and of packed weights.
-constexpr std::int64_t kFoldedRecipeTag = -4;
 
 std::vector<bool> find_foldable(const Graph& graph, FoldSize size) {
   std::vector<bool> foldable(graph.nodes.size());

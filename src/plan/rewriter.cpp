@@ -14,7 +14,6 @@ namespace {
 // Stops rules that would undo each other, and bounds the stack.
 constexpr int kDeepestRuleChain = 24;
 // Starts a fingerprint that is made from a buffer's bytes, as `Buffer::fingerprint` does for a tiny one.
-constexpr int kContentsTag = -1;
 
 // Each op makes its own scalars, so those are compared by value.
 bool is_compared_by_value(const GraphNode& node) { return node.type.elements() == 1 && node.type.bytes() == 4; }

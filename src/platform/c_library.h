@@ -6,7 +6,7 @@
 
 namespace weft::platform {
 
-/// `std::lgamma` writes its sign to a global, where POSIX holds.
+/// On POSIX systems `std::lgamma` writes its sign to a global, which threads would race on.
 inline double log_gamma(double x) {
 #if defined(_WIN32) || defined(__APPLE__)
   return std::lgamma(x);

@@ -18,7 +18,7 @@ inline constexpr bool kHasHugePages = true;
 inline constexpr bool kHasHugePages = false;
 #endif
 
-/// Null if there is no room, and without `kReturnsMemory`.
+/// Null if there is no room, and always where `kReturnsMemory` is false.
 void* map_memory(std::size_t bytes) noexcept;
 void unmap_memory(void* start, std::size_t bytes) noexcept;
 

@@ -33,7 +33,7 @@ struct Wait {
 
 const Wait* wait_in_hand = nullptr;
 
-/// False if it has given up.
+/// False if the work stopped to wait for a value on the GPU.
 template <class Work>
 bool attempt(Wait& wait, std::uint64_t ticket, Wanted& wanted, Work work) {
   if (std::exchange(wait.ticket, ticket) != ticket || !wait.replay) wait.replay.emplace();
@@ -62,7 +62,7 @@ WEFT_EXPORT(weft_begin_wait) int weft_begin_wait(weft_context* context, Wait** w
 
 WEFT_EXPORT(weft_end_wait) void weft_end_wait(Wait* wait) { delete wait; }
 
-/// `weft_drain`, as far as it gets.
+/// `weft_drain`, until it has to wait for the GPU.
 WEFT_EXPORT(weft_try_drain) int weft_try_drain(weft_context* context, Wait* wait, double ticket, Wanted* wanted) {
   return guarded(*context, [&] {
     *wanted = {};
@@ -74,7 +74,7 @@ WEFT_EXPORT(weft_try_drain) int weft_try_drain(weft_context* context, Wait* wait
   });
 }
 
-/// Computes a tensor and brings it to the host, as far as it gets.
+/// Computes a tensor and brings it to the host, until it has to wait for the GPU.
 WEFT_EXPORT(weft_try_fetch)
 int weft_try_fetch(weft_context* context, Wait* wait, std::uint32_t handle, Wanted* wanted) {
   return guarded(*context, [&] {

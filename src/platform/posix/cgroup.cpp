@@ -59,7 +59,7 @@ int cgroup_core_limit(const std::string& membership, const std::string& root) {
 
 std::int64_t cgroup_memory_limit(const std::string& membership, const std::string& root) {
   return cgroup_limit(membership, root, "memory", [](const std::string& folder, bool v2) {
-    std::int64_t bytes = 0;  // As it stays for "max".
+    std::int64_t bytes = 0;  // It stays 0 if the file says "max".
     std::istringstream(text_of_file(folder + (v2 ? "/memory.max" : "/memory.limit_in_bytes"))) >> bytes;
     return bytes;
   });

@@ -1,5 +1,5 @@
-// The two talk through a socket, on which the input comes after its size. The child's standard streams are not used,
-// since a library that it loads may print.
+// Parent and child talk through a socket, on which the input comes after its size. The child's standard streams are not
+// used, since a library that it loads may print.
 #include "platform/child_process.h"
 
 #include <fcntl.h>
@@ -84,7 +84,7 @@ bool receive_all(int socket, void* out, std::size_t bytes) {
 int spawn_child(pid_t& id, std::string program, const Variables& variables, int socket) {
   std::vector<std::string> settings;
   for (const auto& [name, value] : variables) settings.push_back(name + "=" + value);
-  // The first of a name wins.
+  // The new variables come first, since `getenv` takes the first of a name.
   std::vector<char*> environment;
   for (std::string& setting : settings) environment.push_back(setting.data());
   for (char** entry = own_environment(); entry != nullptr && *entry != nullptr; ++entry) environment.push_back(*entry);
@@ -93,7 +93,7 @@ int spawn_child(pid_t& id, std::string program, const Variables& variables, int 
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  // Older C libraries leave a descriptor that is copied onto itself to close.
+  // In older C libraries, a descriptor that is copied onto itself stays close-on-exec, so this uses another number.
   const int copy = fcntl(socket, F_DUPFD_CLOEXEC, kParentSocket + 1);
   posix_spawn_file_actions_adddup2(&actions, copy, kParentSocket);
   for (int stream = 0; stream < kParentSocket; ++stream) {
@@ -165,7 +165,7 @@ void serve_parent(void (*serve)(std::string_view input, const ToParent& write)) 
     serve({input.get(), size}, [](std::string_view bytes) {
       if (!send_all(kParentSocket, bytes)) _exit(1);
     });
-    // Waits for the parent, so that the id which it kills is still the child's.
+    // The child stays until the parent kills it, so that its process id cannot have passed to another process.
     receive_all(kParentSocket, &size, sizeof size);
   } catch (...) {
     _exit(1);

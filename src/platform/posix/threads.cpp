@@ -35,7 +35,7 @@ bool start_thread(std::function<void()> body) {
 }
 
 #ifdef __EMSCRIPTEN__
-// There, the standard library's wait polls, with sleeps of up to 8 ms.
+// Under Emscripten, the standard library's wait polls, with sleeps of up to 8 ms.
 void sleep_while(std::atomic<int>& state, int value) {
   while (state.load(std::memory_order_acquire) == value) emscripten_futex_wait(&state, value, __builtin_inf());
 }

@@ -23,7 +23,7 @@ std::string child_program() {
   return module == GetModuleHandleW(nullptr) ? narrow(path) : std::string(folder_prefix(narrow(path))) + "weft.exe";
 }
 
-/// The first of a name wins.
+/// The new variables come first, since Windows takes the first of a name.
 std::wstring environment_block(const Variables& variables) {
   std::wstring block;
   for (const auto& [name, value] : variables) block.append(widen(name + "=" + value)).push_back(L'\0');
@@ -103,7 +103,8 @@ ChildProcess::ChildProcess(const Variables& variables, std::string_view input, s
 
 ChildProcess::~ChildProcess() = default;
 
-// Such a pipe has no wait with a limit. A sleep takes up to 16 ms, so the first moments are spent yielding.
+// An anonymous pipe cannot be read with a timeout, so this polls. A sleep takes up to 16 ms, so the first moments are
+// spent yielding.
 std::optional<std::size_t> ChildProcess::read(void* out, std::size_t bytes, std::chrono::milliseconds wait) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kEager{2};

@@ -17,7 +17,7 @@ HANDLE as_handle(std::intptr_t number) { return reinterpret_cast<HANDLE>(number)
 
 std::uint64_t both_halves(DWORD high, DWORD low) { return std::uint64_t{high} << 32 | low; }
 
-/// Of a folder too. Null on failure.
+/// Opens a file or a folder. Null on failure.
 Handle open_existing(const std::string& path, DWORD access, DWORD flags) {
   HANDLE handle = CreateFileW(wide_path(path).c_str(), access, kShareAll, nullptr, OPEN_EXISTING,
                               FILE_FLAG_BACKUP_SEMANTICS | flags, nullptr);
@@ -56,7 +56,7 @@ FileStatus status_at(const std::string& path, DWORD flags) {
   return {.kind = error == std::errc::no_such_file_or_directory ? FileKind::Missing : FileKind::Unknown};
 }
 
-/// Also while a reader has `to` open. Only NTFS can.
+/// Replaces `to` even while a reader has it open, which only NTFS supports.
 bool rename_as_posix(const std::string& from, const std::string& to) {
   constexpr auto kFileRenameInfoEx = static_cast<FILE_INFO_BY_HANDLE_CLASS>(22);
   constexpr DWORD kReplaceWithPosixSemantics = 3;

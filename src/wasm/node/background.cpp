@@ -20,7 +20,7 @@ struct BackgroundDrain {
   int token;
 };
 
-/// It goes back to its event loop between jobs, where the workers and sockets that a job has used are cleared away.
+/// The thread returns to its event loop between jobs, so that Node can close the workers and sockets that a job used.
 std::optional<pthread_t> start_background_thread() {
   constexpr std::size_t kStackBytes = 4 << 20;
   pthread_attr_t attributes;
