@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "core/utf8.h"
+
 namespace weft::cli {
 namespace {
 
-std::size_t character_count(std::string_view utf8) {
-  return std::count_if(utf8.begin(), utf8.end(), [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
-}
+std::size_t character_count(std::string_view utf8) { return std::count_if(utf8.begin(), utf8.end(), starts_character); }
 
 }  // namespace
 
@@ -47,19 +47,9 @@ void print_table(const TextTable& rows, std::string_view alignment, std::string_
   }
 }
 
-std::string join(const std::vector<std::string>& items, std::string_view separator) {
-  std::string text;
-  for (const std::string& item : items) {
-    if (&item != items.data()) text += separator;
-    text += item;
-  }
-  return text;
-}
-
 std::string brief_list(const std::vector<std::string>& items) {
-  constexpr std::ptrdiff_t kListed = 12;
-  if (std::ssize(items) <= kListed) return join(items);
-  return fmt::format("{} and {} more", join({items.begin(), items.begin() + kListed}), std::ssize(items) - kListed);
+  constexpr std::size_t kListed = 12;
+  return join_first(items, kListed);
 }
 
 std::string with_commas(std::int64_t count) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/text.h"
 #include "weft/model.h"
 
 namespace weft::cli {
@@ -50,7 +51,6 @@ using TextTable = std::vector<std::vector<std::string>>;
 /// `alignment` has an 'l' or an 'r' for each column.
 void print_table(const TextTable& rows, std::string_view alignment, std::string_view indent = "  ");
 
-std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
 /// The first dozen items, separated by commas, and how many more there are.
 std::string brief_list(const std::vector<std::string>& items);
 /// Such as "1,234,567".

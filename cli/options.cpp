@@ -1,10 +1,10 @@
 #include "cli/options.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "cli/console.h"
+#include "core/text.h"
 #include "weft/engine.h"
 
 namespace weft::cli {
@@ -13,8 +13,7 @@ namespace {
 template <class T>
 std::optional<T> parse_whole_text(std::string_view text) {
   T value = {};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  if (!read_only_number(text, value)) return std::nullopt;
   return value;
 }
 

@@ -5,6 +5,7 @@
 #include "cli/model/data_schema.h"
 #include "cli/model/files.h"
 #include "cli/run/inputs.h"
+#include "io/url.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
 
@@ -25,7 +26,7 @@ struct Description {
 std::vector<std::string> signature_names(const std::string& url) {
   std::vector<std::string> names;
   if (!is_saved_model(url)) return names;
-  for (const MetaGraphInfo& graph : saved_model_meta_graphs(*path_of(url))) {
+  for (const MetaGraphInfo& graph : saved_model_meta_graphs(*io::local_path(url))) {
     for (const SignatureInfo& signature : graph.signatures) {
       if (!signature.name.starts_with("__")) names.push_back(signature.name);
     }

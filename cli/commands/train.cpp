@@ -14,6 +14,7 @@
 #include "cli/train/training_files.h"
 #include "core/secrets.h"
 #include "io/atomic_file.h"
+#include "io/url.h"
 #include "layers/format/files.h"
 #include "platform/terminal.h"
 #include "weft/convert.h"
@@ -149,7 +150,7 @@ void check_arguments(const TrainCommand& command, const TrainingFiles& files) {
   if (command.new_head && (command.resume || !command.checkpoint.empty() || command.checkpoint_every > 0)) {
     fail_usage("a new head is trained without checkpoints");
   }
-  if (is_keras_file(command.save) && !path_of(command.save)) fail_usage("--save: a Keras file needs a path");
+  if (is_keras_file(command.save) && !io::local_path(command.save)) fail_usage("--save: a Keras file needs a path");
   if (files.checkpoint.empty() && (command.resume || command.checkpoint_every > 0)) {
     fail_usage("checkpoints need a folder: give --checkpoint DIR, or a folder for --save");
   }

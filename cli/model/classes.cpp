@@ -3,19 +3,14 @@
 #include <algorithm>
 
 #include "cli/console.h"
+#include "core/text.h"
+#include "io/text_encoding.h"
 #include "weft/io.h"
 #include "weft/ops/math.h"
 #include "weft/ops/search.h"
 
 namespace weft::cli {
 namespace {
-
-constexpr std::string_view kBlank = " \t\r\n";
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlank) + 1);
-}
 
 /// Keras keeps a list for each class, which ends with its name.
 std::string label_in_json(const Json& entry, const std::string& file) {
@@ -47,7 +42,7 @@ std::vector<std::string> labels_in_lines(std::string_view text) {
   std::vector<std::string> labels;
   for (std::size_t start = 0; start < text.size();) {
     const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    const std::string_view line = trimmed(text.substr(start, end - start));
+    const std::string_view line = trim(text.substr(start, end - start));
     if (!line.empty()) labels.emplace_back(line);
     start = end + 1;
   }
@@ -58,14 +53,12 @@ std::vector<std::string> labels_in_lines(std::string_view text) {
 
 std::vector<std::string> read_labels(const std::string& file) {
   const std::string bytes = io::read_bytes(file);
-  std::string_view text = bytes;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text = trimmed(text);
+  std::string transcoded;
+  const std::string_view text = trim(io::as_utf8(bytes, transcoded, {file}));
   // A first label may start with a bracket too, as "[PAD]" does.
   const bool is_json = file.ends_with(".json") || (text.starts_with('{') && text.ends_with('}')) ||
-                       (text.starts_with('[') && trimmed(text.substr(1)).starts_with('"'));
-  if (!is_json && text.find('\0') != std::string_view::npos)
-    fail_data("{}: this is not UTF-8 text; save it as UTF-8", file);
+                       (text.starts_with('[') && trim(text.substr(1)).starts_with('"'));
+  if (!is_json && text.find('\0') != std::string_view::npos) fail_data("{}: this is not text", file);
   std::vector<std::string> labels = is_json ? labels_in_json(Json::parse(bytes, file), file) : labels_in_lines(text);
   if (labels.empty()) fail_data("{}: the file has no labels", file);
   return labels;

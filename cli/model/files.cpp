@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "io/url.h"
 #include "layers/format/files.h"
-#include "platform/paths.h"
 #include "weft/graph_model.h"
 #include "weft/layers/model.h"
 
@@ -19,14 +19,14 @@ std::filesystem::path file_behind(const std::filesystem::path& path) {
 
 std::shared_ptr<Model> load_signature(const ModelOptions& options) {
   if (!is_saved_model(options.url)) fail_usage("--signature is for SavedModels, and {} is not one", options.url);
-  const GraphModel model = load_saved_model(*path_of(options.url), {.signature = options.signature});
+  const GraphModel model = load_saved_model(*io::local_path(options.url), {.signature = options.signature});
   return std::make_shared<GraphModel>(model);
 }
 
 }  // namespace
 
 bool is_saved_model(const std::string& url) {
-  const std::filesystem::path path = path_of(url).value_or("");
+  const std::filesystem::path path = io::local_path(url).value_or("");
   std::error_code ignored;
   return !path.empty() &&
          std::filesystem::exists(path.filename() == "saved_model.pb" ? path : path / "saved_model.pb", ignored);
@@ -47,8 +47,8 @@ std::shared_ptr<Model> open_model(const ModelOptions& options, const io::LoadOpt
   if (layers == nullptr) fail_usage("--weights is for layers models, and {} is not one", options.url);
   // The headers may hold credentials for the model's host, so they are not sent to another.
   io::LoadOptions loading_weights = loading;
-  const auto host_of = [](const std::string& url) { return url.substr(0, url.find('/', url.find("://") + 3)); };
-  if (!path_of(options.url) && host_of(options.url) != host_of(options.weights)) loading_weights.http.headers.clear();
+  if (!io::local_path(options.url) && io::origin_of(options.url) != io::origin_of(options.weights))
+    loading_weights.http.headers.clear();
   layers->load_weights(options.weights, loading_weights);
   return model;
 }
@@ -63,16 +63,11 @@ void require_weights(const Model& model, const ModelOptions& options) {
   fail_data("{} describes a model, but has no weights for it. Give them with --weights FILE, or train it", options.url);
 }
 
-std::optional<std::string> path_of(const std::string& url) {
-  if (url.starts_with("file://")) return platform::path_in_file_url(url.substr(std::size("file://") - 1));
-  return url.find("://") == std::string::npos ? std::optional(url) : std::nullopt;
-}
-
 bool is_same_place(const std::string& a, const std::string& b) {
   if (a.empty() || b.empty()) return false;
-  if (!path_of(a) || !path_of(b)) return a == b && a.starts_with("store://");
+  if (!io::local_path(a) || !io::local_path(b)) return a == b && a.starts_with("store://");
   std::error_code ignored;
-  return std::filesystem::equivalent(file_behind(*path_of(a)), file_behind(*path_of(b)), ignored);
+  return std::filesystem::equivalent(file_behind(*io::local_path(a)), file_behind(*io::local_path(b)), ignored);
 }
 
 void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output, std::string_view option) {

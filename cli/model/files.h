@@ -25,8 +25,6 @@ std::int64_t batch_size_for(const Model& model, std::int64_t wanted);
 bool lacks_weights(const Model& model);
 void require_weights(const Model& model, const ModelOptions& options);
 
-/// The path that a path or a file:// URL stands for.
-std::optional<std::string> path_of(const std::string& url);
 /// Whether two URLs lead to one file or one model, which exists.
 bool is_same_place(const std::string& a, const std::string& b);
 /// Throws if writing `output`, as `option` asks, would replace one of `inputs`.

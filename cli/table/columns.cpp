@@ -1,11 +1,11 @@
 #include "cli/table/columns.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include "cli/console.h"
+#include "core/text.h"
 
 namespace weft::cli {
 namespace {
@@ -84,11 +84,7 @@ bool is_table_file(std::string_view file) {
   return name.ends_with(".csv") || name.ends_with(".tsv");
 }
 
-std::string column_key(std::string name) {
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  name.erase(name.find_last_not_of(' ') + 1);
-  return name.erase(0, name.find_first_not_of(' '));
-}
+std::string column_key(std::string_view name) { return lower_case(trim(name)); }
 
 bool has_column(const ColumnNames& columns, const std::string& name) {
   return without_columns({name}, columns).empty();

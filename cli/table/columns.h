@@ -20,7 +20,7 @@ using ColumnBinding = std::vector<InputColumns>;
 
 bool is_table_file(std::string_view file);
 /// Columns match in any letter case, and without spaces at their ends.
-std::string column_key(std::string name);
+std::string column_key(std::string_view name);
 bool has_column(const ColumnNames& columns, const std::string& name);
 /// A name for the input that takes a column. TF.js allows few special characters in a layer's name.
 std::string input_name_for(std::string column);

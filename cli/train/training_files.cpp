@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/model/files.h"
 #include "io/atomic_file.h"
+#include "io/url.h"
 #include "layers/format/files.h"
 #include "weft/layers/model.h"
 
@@ -18,7 +19,7 @@ std::string labels_text(const std::vector<std::string>& classes) { return join(c
 
 bool holds_model(const std::string& url) {
   std::error_code ignored;
-  if (const std::optional<std::string> path = path_of(url)) {
+  if (const std::optional<std::string> path = io::local_path(url)) {
     return std::filesystem::exists(path->ends_with(".json") || is_keras_file(url) ? *path : *path + "/model.json",
                                    ignored);
   }
@@ -52,7 +53,7 @@ void require_free_checkpoint(const TrainCommand& command, const std::string& che
 
 TrainingFiles::TrainingFiles(const TrainCommand& command) : checkpoint(command.checkpoint), report(command.report) {
   if (checkpoint.empty()) checkpoint = command.resume.value_or("");
-  const std::filesystem::path path = path_of(command.save).value_or("");
+  const std::filesystem::path path = io::local_path(command.save).value_or("");
   if (path.empty()) return;
   const bool names_file = path.extension() == ".json" || is_keras_file(command.save);
   // Several models in one folder each have their own files.
@@ -81,8 +82,8 @@ void TrainingFiles::prepare(const TrainCommand& command, const std::vector<std::
   }
   if (checkpoint.empty()) return;
   require_free_checkpoint(command, checkpoint);
-  if (command.resume || !path_of(checkpoint)) return;
-  std::filesystem::create_directories(*path_of(checkpoint), error);
+  if (command.resume || !io::local_path(checkpoint)) return;
+  std::filesystem::create_directories(*io::local_path(checkpoint), error);
   if (error) fail_data("{}: cannot make the folder: {}", checkpoint, error.message());
 }
 

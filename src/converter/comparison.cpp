@@ -2,6 +2,7 @@
 
 #include "converter/builder.h"
 #include "core/check.h"
+#include "core/text.h"
 #include "engine/variable_state.h"
 #include "weft/engine.h"
 #include "weft/ops.h"
@@ -32,11 +33,10 @@ bool are_close(const Tensor& expected, const Tensor& actual) {
 std::string difference(const CompiledFunction::Body& function, const GraphModel& converted, const Sample& sample,
                        bool is_random) {
   Tensors inputs, narrow, expected;
-  std::string shapes;
+  const std::string shapes = join_each(sample, [](const TensorType& type) { return fmt::format("{}", type.shape); });
   for (const TensorType& type : sample) {
     inputs.push_back(test_input(type, inputs.size() + 1));
     narrow.push_back(cast(inputs.back(), tfjs_dtype(type.dtype)));
-    shapes += fmt::format("{}{}", shapes.empty() ? "" : ", ", type.shape);
   }
   try {
     // What the function assigns, such as the statistics of a batch, is dropped.

@@ -52,6 +52,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
+std::string join_first(const std::vector<std::string>& parts, std::size_t shown, std::string_view separator) {
+  if (parts.size() <= shown) return join(parts, separator);
+  return join({parts.data(), parts.data() + shown}, separator) + " and " + std::to_string(parts.size() - shown) +
+         " more";
+}
+
 std::from_chars_result read_number(std::string_view text, double& value) { return read_floating_point(text, value); }
 std::from_chars_result read_number(std::string_view text, float& value) { return read_floating_point(text, value); }
 

@@ -20,7 +20,9 @@ std::string upper_case(std::string_view text);
 std::string_view trim(std::string_view text, std::string_view spaces = kWhiteSpace);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
-/// The same for the text that `text_of` makes of each item.
+/// For messages: at most `shown` parts, and then how many more there are.
+std::string join_first(const std::vector<std::string>& parts, std::size_t shown, std::string_view separator = ", ");
+/// Joins the text that `text_of` makes of each item.
 template <class Items, class TextOf>
 std::string join_each(const Items& items, TextOf text_of, std::string_view separator = ", ") {
   std::vector<std::string> parts;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/check.h"
+#include "core/text.h"
 
 namespace weft::layer_impl {
 namespace {
@@ -75,10 +76,7 @@ std::vector<std::string_view> split_name(std::string_view name, std::string_view
 
 std::string join_names(const std::vector<std::string>& names, std::string_view separator) {
   constexpr std::size_t kShown = 40;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(names.size(), kShown); ++i) text.append(i > 0 ? separator : "").append(names[i]);
-  if (names.size() > kShown) text += fmt::format(" and {} more", names.size() - kShown);
-  return text;
+  return join_first(names, kShown, separator);
 }
 
 }  // namespace weft::layer_impl

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "core/text.h"
 
 namespace weft {
 
@@ -48,11 +49,9 @@ void ConfigReader::finish() const {
   constexpr std::size_t kShown = 20;
   const std::vector<std::string> keys = unread();
   if (keys.empty()) return;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(keys.size(), kShown); ++i) {
-    list += fmt::format("{}{} = {}", i > 0 ? ", " : "", keys[i], config_[keys[i]].brief());
-  }
-  if (keys.size() > kShown) list += fmt::format(" and {} more", keys.size() - kShown);
+  std::vector<std::string> options;
+  for (const auto& key : keys) options.push_back(fmt::format("{} = {}", key, config_[key].brief()));
+  const std::string list = join_first(options, kShown);
   throw Unsupported(fmt::format("{}{}weft lacks the option{} {}", subject_, subject_.empty() ? "" : ": ",
                                 keys.size() > 1 ? "s" : "", list));
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/text.h"
 #include "ops/index_check.h"
 #include "train/comparison.h"
 #include "train/config_reader.h"
@@ -112,10 +113,7 @@ Json keras_config_of(std::string_view name, const LossOptions& options) {
 
 Loss known_loss(std::string_view name, const Json& keras_config) {
   if (std::optional<Loss> loss = find_loss(name, keras_config)) return std::move(*loss);
-  std::string names;
-  for (const LossDefinition& definition : loss_definitions())
-    names += (names.empty() ? "" : ", ") + std::string(definition.name);
-  fail("unknown loss '{}'. The losses are {}", name, names);
+  fail("unknown loss '{}'. The losses are {}", name, join_each(loss_definitions(), &LossDefinition::name));
 }
 
 }  // namespace

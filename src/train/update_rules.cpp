@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.h"
 #include "train/names.h"
 #include "train/rule_settings.h"
 #include "weft/ops/creation.h"
@@ -213,9 +214,8 @@ UpdateRule make_update_rule(std::string_view class_name, Json config) {
     reader.finish();
     return rule;
   }
-  std::string names;
-  for (const RuleDefinition& definition : kRuleDefinitions)
-    names += (names.empty() ? "" : ", ") + lookup_key(definition.class_name);
+  const std::string names =
+      join_each(kRuleDefinitions, [](const RuleDefinition& definition) { return lookup_key(definition.class_name); });
   fail("unknown optimizer '{}'. The optimizers are {}", class_name, names);
 }
 

@@ -1,5 +1,6 @@
 #include "graph_model/run/interpreter.h"
 
+#include "core/text.h"
 #include "graph_model/run/op_call.h"
 
 namespace weft::tf {
@@ -16,11 +17,11 @@ Values Interpreter::run(const GraphProgram& program, Values inputs, const Observ
   try {
     return runner::Interpreter::run(program, std::move(inputs), observer);
   } catch (const UnsupportedOp&) {
-    std::string list;
+    std::vector<std::string> ops;
     for (const auto& [op, node] : library_.unsupported(library_.with_called(nodes_of(program)))) {
-      list += fmt::format("{}{} (node '{}')", list.empty() ? "" : ", ", op, node);
+      ops.push_back(fmt::format("{} (node '{}')", op, node));
     }
-    fail("the model needs unsupported ops: {}. A program can supply them with register_graph_op", list);
+    fail("the model needs unsupported ops: {}. A program can supply them with register_graph_op", join(ops));
   }
 }
 
