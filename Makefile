@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --preset release --parallel $(JOBS)
 
-.PHONY: check-packages check-platforms release all cuda demo test test-gpu test-aarch64 sanitize fuzz lint format report npm web test-web packages node-packages configure clean
+.PHONY: check-packages check-platforms release all cuda demo test test-gpu test-aarch64 sanitize fuzz lint format bench bench-transformers npm web test-web packages node-packages configure clean
 
 all: configure
 	$(BUILD) --target weft_cli
@@ -48,10 +48,14 @@ lint: node-packages configure
 format:
 	git ls-files '*.h' '*.cpp' '*.cuh' | xargs clang-format -i
 
-# See docs/performance.md.
-report: node-packages configure
+# See docs/performance.md. ARGS=--help lists the options.
+bench: node-packages configure
+	scripts/install-packages.sh time
 	$(BUILD) --target weft_cli weft_kernel_bench
-	npx tsx bench/report/main.ts $(TIMERS) $(PEERS) $(MODELS)
+	npx tsx bench/cpu/main.ts $(ARGS)
+
+bench-transformers: npm
+	npx tsx bench/transformers/main.ts $(ARGS)
 
 npm: node-packages configure
 	npm run prepare

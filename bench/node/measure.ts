@@ -7,6 +7,8 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Tfjs from '@tensorflow/tfjs';
+import { median } from '../cpu/statistics';
+import { readNpy } from '../npy';
 import { policyGradient } from './policy_gradient';
 import { TRAINING_MODELS } from './training_models';
 
@@ -16,8 +18,6 @@ const tf = createRequire(__filename)(packagePath) as typeof Tfjs;
 const WARM_UP_RUNS = 20;
 const MEASURE_MS = 1500;
 const BATCHES = 16;
-
-const median = (values: number[]) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
 async function medianMs(work: () => unknown): Promise<number> {
   for (let i = 0; i < WARM_UP_RUNS; i++) await work();
@@ -30,20 +30,15 @@ async function medianMs(work: () => unknown): Promise<number> {
   return median(times);
 }
 
-/** Version 1 of NumPy's format, float32 or int32. */
-function readNpy(path: string): Tfjs.Tensor {
-  const file = readFileSync(path);
-  const start = 10 + file.readUInt16LE(8);
-  const header = file.toString('latin1', 10, start);
-  const shape = (/\((.*)\)/.exec(header)?.[1].match(/\d+/g) ?? []).map(Number);
-  const { buffer } = new Uint8Array(file.subarray(start));
-  return tf.tensor(header.includes('<i4') ? new Int32Array(buffer) : new Float32Array(buffer), shape);
+function readTensor(path: string): Tfjs.Tensor {
+  const { values, shape, dtype } = readNpy(path);
+  return tf.tensor(values as Float32Array, shape, dtype);
 }
 
 async function timePredict(): Promise<object> {
   const isGraph = 'node' in JSON.parse(readFileSync(subject, 'utf8')).modelTopology;
   const model = await (isGraph ? tf.loadGraphModel : tf.loadLayersModel)(`file://${subject}`);
-  const named = Object.fromEntries(inputFiles.map((pair) => [pair.split('=')[0], readNpy(pair.split('=')[1])]));
+  const named = Object.fromEntries(inputFiles.map((pair) => [pair.split('=')[0], readTensor(pair.split('=')[1])]));
   const inputs = isGraph ? named : Object.values(named);
   const predict = () => {
     const outputs = tf.tensor_util.getTensorsInContainer(model.predict(inputs as Tfjs.Tensor[]));

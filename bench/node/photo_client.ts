@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type * as Weft from '../../js/src';
+import type { Command } from '../cpu/commands';
 
 /** The sides are 400 to 1,600 and 300 to 1,200 pixels. As 1,201 and 901 have no common factor, no size comes twice. */
 async function photo(tf: typeof Weft, index: number): Promise<string> {
@@ -21,10 +22,15 @@ export interface Served {
   resident_mb: number[];
 }
 
-export async function servePhotos(node: string, packagePath: string, model: string, minutes: number): Promise<Served> {
+export async function servePhotos(
+  [node, ...nodeArgs]: Command,
+  packagePath: string,
+  model: string,
+  minutes: number,
+): Promise<Served> {
   const tf = createRequire(__filename)('../..') as typeof Weft;
   const script = join(__dirname, 'photo_server.ts');
-  const server = spawn(node, ['--require', require.resolve('tsx/cjs'), script, packagePath, model], {
+  const server = spawn(node, [...nodeArgs, '--require', require.resolve('tsx/cjs'), script, packagePath, model], {
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   try {

@@ -1,15 +1,21 @@
 // Benchmarks the built npm package. docs/performance.md has the figures.
 import { execFileSync } from 'node:child_process';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import type { Command } from '../cpu/commands';
+import { fetchModels } from '../cpu/fetch';
+import { chooseModels, fileOf, PUBLISHED } from '../cpu/models';
+import { installPeers, NODE_FOR_TFJS_NODE, TFJS_NODE } from '../cpu/peers';
 import { servePhotos } from './photo_client';
 
-const USAGE = `usage: npx tsx bench/node/run.ts predict MODEL_JSON --input NAME=FILE.npy...   against \`weft bench\`
-       npx tsx bench/node/run.ts fit --peer TFJS_NODE_FOLDER [--peer-node NODE]      against tfjs-node
-       npx tsx bench/node/run.ts policy                                              against TF.js's cpu back end
-       npx tsx bench/node/run.ts memory
-       npx tsx bench/node/run.ts serve LAYERS_MODEL_JSON [--peer ...] [--minutes N]  a server's memory (default 10)
-       --rounds N    turns for each program, of which the best counts (default 3)`;
+const USAGE = `usage: npx tsx bench/node/run.ts TASK [--rounds N]
+  predict [MODEL...]   against \`weft bench\`, on the models of \`make bench\`
+  fit [MODEL...]       against tfjs-node
+  policy               against TF.js's cpu back end
+  memory               resident memory in long loops
+  serve [--minutes N]  a server's memory, against tfjs-node (default 10)
+  --rounds N           turns for each program, of which the best counts (default 3)`;
+const SERVED_MODEL = 'mobilenet-v2';
 
 const root = join(__dirname, '..', '..');
 const command = join(process.env.WEFT_NATIVE_DIR ?? join(root, 'dist', `${process.platform}-${process.arch}`), 'weft');
@@ -17,21 +23,19 @@ const command = join(process.env.WEFT_NATIVE_DIR ?? join(root, 'dist', `${proces
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    input: { type: 'string', multiple: true, default: [] },
-    peer: { type: 'string' },
-    'peer-node': { type: 'string', default: process.execPath },
     minutes: { type: 'string', default: '10' },
     rounds: { type: 'string', default: '3' },
   },
 });
-const [task, model] = positionals;
+const [task, ...names] = positionals;
 
-function runForJson(program: string, args: string[]): { median_ms: number; resident_mb: number[] } {
+function runForJson([program, ...args]: Command): { median_ms: number; resident_mb: number[] } {
   return JSON.parse(execFileSync(program, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'pipe'] }));
 }
 
-function measure(packagePath: string, args: string[], node = process.execPath) {
-  return runForJson(node, [
+function measure(packagePath: string, args: string[], node = [process.execPath]) {
+  return runForJson([
+    ...node,
     '--require',
     require.resolve('tsx/cjs'),
     join(__dirname, 'measure.ts'),
@@ -46,20 +50,25 @@ function race(first: () => { median_ms: number }, second: () => { median_ms: num
   return [Math.min(...rounds.map(([ms]) => ms)), Math.min(...rounds.map(([, ms]) => ms))];
 }
 
-if (task === 'predict' && model !== undefined) {
-  const [node, native] = race(
-    () => measure(root, ['predict', model, ...options.input]),
-    () => runForJson(command, ['bench', model, ...options.input.flatMap((input) => ['--input', input]), '--json']),
-  );
-  console.log(
-    `${model}: Node ${node.toFixed(2)} ms, command ${native.toFixed(2)} ms, ratio ${(node / native).toFixed(2)}`,
-  );
-} else if (task === 'fit' && options.peer !== undefined) {
-  const peerPath = resolve(options.peer);
-  for (const name of ['mlp', 'convnet', 'lstm']) {
+if (task === 'predict') {
+  const { published } = chooseModels(names);
+  fetchModels(published);
+  for (const name of published) {
+    const [model, input] = [fileOf(name, 'model.json'), `${PUBLISHED[name].input.name}=${fileOf(name, 'input.npy')}`];
+    const [node, native] = race(
+      () => measure(root, ['predict', model, input]),
+      () => runForJson([command, 'bench', model, '--input', input, '--json']),
+    );
+    console.log(
+      `${name}: Node ${node.toFixed(2)} ms, command ${native.toFixed(2)} ms, ratio ${(node / native).toFixed(2)}`,
+    );
+  }
+} else if (task === 'fit') {
+  installPeers();
+  for (const name of chooseModels(names).trained) {
     const [own, peer] = race(
       () => measure(root, ['fit', name]),
-      () => measure(peerPath, ['fit', name], options['peer-node']),
+      () => measure(TFJS_NODE, ['fit', name], NODE_FOR_TFJS_NODE),
     );
     console.log(
       `${name}: weft ${own.toFixed(2)} ms a step, tfjs-node ${peer.toFixed(2)}, ${(peer / own).toFixed(2)} times as fast`,
@@ -74,13 +83,16 @@ if (task === 'predict' && model !== undefined) {
 } else if (task === 'memory') {
   for (const name of ['predict', 'fit'])
     console.log(`${name}: ${measure(root, ['memory', name]).resident_mb.join(' ')} MB`);
-} else if (task === 'serve' && model !== undefined) {
-  const serve = async (name: string, node: string, packagePath: string) => {
-    const { photos, resident_mb } = await servePhotos(node, packagePath, resolve(model), Number(options.minutes));
+} else if (task === 'serve') {
+  installPeers();
+  fetchModels([SERVED_MODEL]);
+  const model = fileOf(SERVED_MODEL, 'model.json');
+  const serve = async (name: string, node: Command, packagePath: string) => {
+    const { photos, resident_mb } = await servePhotos(node, packagePath, model, Number(options.minutes));
     console.log(`${name}: ${photos} photos, ${resident_mb.join(' ')} MB`);
   };
-  void serve('weft', process.execPath, root);
-  if (options.peer !== undefined) void serve('tfjs-node', options['peer-node'], resolve(options.peer));
+  void serve('weft', [process.execPath], root);
+  void serve('tfjs-node', NODE_FOR_TFJS_NODE, TFJS_NODE);
 } else {
   console.error(USAGE);
   process.exitCode = 2;

@@ -1,16 +1,18 @@
 // Times weft against TF.js's own back end in Chromium, each in a new page.
 //
-//   compare.ts MODELS LIST [NAME...] [--threads N] [--webgpu | --webgl] [--ms N] [--count]
+//   compare.ts [NAME...] [--threads N] [--webgpu | --webgl] [--ms N] [--count]
 //
-// A NAME is one in LIST (see cases.ts), or mlp, convnet or lstm for training. Without any, it runs them all.
+// A NAME is a model of `make bench`. Without any, it runs them all.
 // `--count` gives WebGL's draws and texture fetches, in place of times.
 import { parseArgs } from 'node:util';
-import { readCases } from './cases';
+import { chooseModels } from '../cpu/models';
+import { MODELS } from '../cpu/places';
+import { publishedCases } from './cases';
 import { openSession } from './session';
 import { Table } from './table';
-import { disagreement, TRAINED, type Timing } from './workloads';
+import { disagreement, type Timing } from './workloads';
 
-const { values, positionals } = parseArgs({
+const { values, positionals: names } = parseArgs({
   options: {
     threads: { type: 'string', default: '1' },
     webgpu: { type: 'boolean' },
@@ -20,19 +22,17 @@ const { values, positionals } = parseArgs({
   },
   allowPositionals: true,
 });
-const [models, list, ...names] = positionals;
 const peer = values.webgpu ? 'webgpu' : values.webgl ? 'webgl' : 'wasm';
 const weft = peer === 'wasm' ? 'weft' : `weft-${peer}`;
-const trained = TRAINED.filter((name) => names.length === 0 || names.includes(name));
+const { trained } = chooseModels(names);
+const cases = publishedCases(names);
 const [threads, budgetMs] = [Number(values.threads), Number(values.ms)];
 const messageOf = (error: Error) => error.message.split('\n')[0];
 
 type Session = Awaited<ReturnType<typeof openSession>>;
 
 async function count(session: Session): Promise<void> {
-  const inferred = readCases(models, list, names).map(
-    ([name, task]) => [name, `/models/${name}/model.json`, task] as const,
-  );
+  const inferred = cases.map(([name, task]) => [name, `/models/${name}/model.json`, task] as const);
   for (const [name, source, task] of [...inferred, ...trained.map((name) => [name, name, undefined] as const)]) {
     const measure = (backend: string) => session.call(backend, threads, 'count', source, task);
     const both = [await measure(peer), await measure(weft)];
@@ -45,7 +45,7 @@ async function count(session: Session): Promise<void> {
 
 async function time(session: Session): Promise<void> {
   let table = new Table(peer, weft);
-  for (const [name, task] of readCases(models, list, names)) {
+  for (const [name, task] of cases) {
     const measure = (backend: string) =>
       session.call(backend, threads, 'infer', `/models/${name}/model.json`, task, budgetMs);
     const [theirs, ours] = [await measure(peer).catch(messageOf), await measure(weft)];
@@ -67,4 +67,4 @@ async function time(session: Session): Promise<void> {
   table.end();
 }
 
-void openSession(models).then((session) => (values.count ? count : time)(session).finally(session.close));
+void openSession(MODELS).then((session) => (values.count ? count : time)(session).finally(session.close));

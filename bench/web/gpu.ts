@@ -1,16 +1,17 @@
 // Times weft-webgpu against TF.js's WebGPU back end under Node, on the package `webgpu`. Each runs in its own process.
 //
-//   gpu.ts MODELS LIST [NAME...] [--ms N]
+//   gpu.ts [NAME...] [--ms N]
 //
 // The arguments are those of compare.ts. It also counts the dispatches of a warm run.
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import * as tf from '@tensorflow/tfjs';
-import { readCases } from './cases';
+import { chooseModels, fileOf, PUBLISHED } from '../cpu/models';
+import { fromFolder } from '../model_folder';
+import { publishedCases } from './cases';
 import { Table } from './table';
-import { disagreement, inference, time, TRAINED, training, type Timing, type Values } from './workloads';
+import { disagreement, inference, time, training, type Timing, type Values } from './workloads';
 
 interface Measured extends Timing {
   results: Values[];
@@ -18,22 +19,10 @@ interface Measured extends Timing {
   adapter: string;
 }
 
-const { values, positionals } = parseArgs({
+const { values, positionals: names } = parseArgs({
   options: { ms: { type: 'string', default: '1500' }, backend: { type: 'string' } },
   allowPositionals: true,
 });
-const [models, list, ...names] = positionals;
-
-function fromFolder(folder: string): tf.io.IOHandler {
-  const read = (name: string) => readFileSync(join(folder, name));
-  const readWeights = async (
-    manifest: tf.io.WeightsManifestConfig,
-  ): Promise<[tf.io.WeightsManifestEntry[], ArrayBuffer]> => [
-    tf.io.getWeightSpecs(manifest),
-    new Uint8Array(Buffer.concat(manifest.flatMap(({ paths }) => paths.map(read)))).buffer,
-  ];
-  return { load: () => tf.io.getModelArtifactsForJSON(JSON.parse(read('model.json').toString()), readWeights) };
-}
 
 /** Gives a function that counts the dispatches so far. */
 async function startPeer(): Promise<() => number> {
@@ -58,9 +47,8 @@ async function startWeft(): Promise<() => number> {
 
 async function measure(backend: string, name: string): Promise<Measured> {
   const count = await (backend === 'webgpu' ? startPeer() : startWeft());
-  const workload = TRAINED.includes(name)
-    ? training(name)
-    : await inference(fromFolder(join(models, name)), readCases(models, list, [name])[0][1]);
+  const workload =
+    name in PUBLISHED ? await inference(fromFolder(fileOf(name)), publishedCases([name])[0][1]) : training(name);
   const timing = await time(workload, Number(values.ms));
   const before = count();
   const steps = await workload.run();
@@ -74,7 +62,7 @@ async function measure(backend: string, name: string): Promise<Measured> {
 }
 
 function measureApart(backend: string, name: string): Measured | string {
-  const args = [...process.execArgv, process.argv[1], models, list, name, '--ms', values.ms, '--backend', backend];
+  const args = [...process.execArgv, process.argv[1], name, '--ms', values.ms, '--backend', backend];
   try {
     const output = execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe', maxBuffer: Infinity });
     return JSON.parse(output.slice(output.lastIndexOf('\n') + 1));
@@ -85,8 +73,7 @@ function measureApart(backend: string, name: string): Measured | string {
 
 function compare(): void {
   const adapters = new Set<string>();
-  const trained = TRAINED.filter((name) => names.length === 0 || names.includes(name));
-  for (const group of [readCases(models, list, names).map(([name]) => name), trained]) {
+  for (const group of [publishedCases(names).map(([name]) => name), chooseModels(names).trained]) {
     const table = new Table('webgpu', 'weft-webgpu');
     for (const name of group) {
       const [theirs, ours] = [measureApart('webgpu', name), measureApart('weft-webgpu', name)];

@@ -6,7 +6,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { CASE_OPTIONS, readCase, readNpy, writeNpy } from './cases';
+import { readNpy, writeNpy } from '../npy';
+import { CASE_OPTIONS, readCase } from './cases';
 import { openSession } from './session';
 
 const { values, positionals } = parseArgs({

@@ -22,7 +22,6 @@ export interface Workload {
   dispose(): void;
 }
 
-export const TRAINED = ['mlp', 'convnet', 'lstm'];
 const WARM_UP_RUNS = 5;
 const BATCHES = 8;
 

@@ -1,5 +1,5 @@
 // A bar chart of best peer / weft, as SVG.
-import { lead, type TimingTable } from './timer_output';
+import { lead, type TimingTable } from './results';
 
 const WIDTH = 720;
 const LEFT = 170;
