@@ -6,6 +6,7 @@
 
 #include "cli/console.h"
 #include "core/text.h"
+#include "data/csv_error.h"
 
 namespace weft::cli {
 namespace {
@@ -175,21 +176,23 @@ data::CsvFile open_table(const std::string& file, const TableFlags& flags, const
   return data::CsvFile(file, std::move(options));
 }
 
-void naming_table_flags(const std::function<void()>& read) {
-  constexpr std::pair<std::string_view, std::string_view> kEndings[] = {
-      {"set missing_value", "give --missing-value"},
-      {"with decimal_mark", "with --decimal-mark"},
-      {"turn has_header off", "give --no-header"},
-      {"Spell both alike, or list the classes", "Spell both alike"},
-  };
+void with_flag_advice(const std::function<void()>& read) {
+  using Cause = data::CsvError::Cause;
   try {
     read();
-  } catch (const Error& error) {
-    const std::string_view message = error.what();
-    for (const auto& [field, flag] : kEndings) {
-      if (message.ends_with(field)) fail_data("{}{}", message.substr(0, message.size() - field.size()), flag);
+  } catch (const data::CsvError& error) {
+    switch (error.cause()) {
+      case Cause::NoHeader:
+        fail_data("{}. For a file without a header, give --no-header", error.problem());
+      case Cause::AmbiguousDecimalMark:
+        fail_data("{}. Say which with --decimal-mark", error.problem());
+      case Cause::MissingValue:
+        fail_data("{}. Fill it in, or give --missing-value", error.problem());
+      case Cause::SimilarClasses:
+        fail_data("{}. Spell both alike", error.problem());
+      case Cause::NotANumber:
+        throw;  // Only some callers have flags that help.
     }
-    throw;
   }
 }
 

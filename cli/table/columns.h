@@ -42,7 +42,7 @@ ColumnNames columns_of(const ColumnBinding& binding);
 data::CsvFile open_table(const std::string& file, const TableFlags& flags, const ColumnNames& labels,
                          const ColumnBinding& binding);
 
-/// Runs `read`. Where its error names a field of `CsvOptions`, this names the flag instead.
-void naming_table_flags(const std::function<void()>& read);
+/// Runs `read`. If that throws a `CsvError`, the advice names the command's flag instead of a field of `CsvOptions`.
+void with_flag_advice(const std::function<void()>& read);
 
 }  // namespace weft::cli

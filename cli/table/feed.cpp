@@ -138,7 +138,7 @@ void warn_of_total(const data::CsvFile& file, const data::CsvRecord& last_row) {
 TableInputs table_inputs(const std::string& file, const TableFlags& flags, const std::vector<TensorInfo>& inputs,
                          const DataSchema& known) {
   TableInputs result;
-  naming_table_flags([&] {
+  with_flag_advice([&] {
     const DataSchema own = known.for_inputs(inputs);
     const ColumnBinding binding = fit_widths(bind_columns(file, flags, {}, inputs, own), file, flags, {});
     const data::CsvFile table = open_table(file, flags, {}, binding);

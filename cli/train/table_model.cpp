@@ -6,6 +6,7 @@
 #include "cli/table/encoding.h"
 #include "cli/train/setup.h"
 #include "cli/train/table_rows.h"
+#include "data/csv_error.h"
 #include "layers/format/files.h"
 #include "weft/distributed.h"
 #include "weft/layers/builtin.h"
@@ -179,10 +180,10 @@ Examples fit_to_table(std::optional<LayersModel>& model, const TrainCommand& com
   }
   std::optional<Examples> examples;
   try {
-    naming_table_flags([&] { examples = encode_table(model, command, sampling); });
-  } catch (const Error& error) {
-    if (!std::string_view(error.what()).ends_with("is not a finite number")) throw;
-    fail_data("{}. Correct the cell, or name its column with --categorical or --ignore", error.what());
+    with_flag_advice([&] { examples = encode_table(model, command, sampling); });
+  } catch (const data::CsvError& error) {
+    if (error.cause() != data::CsvError::Cause::NotANumber) throw;
+    fail_data("{}. Correct the cell, or name its column with --categorical or --ignore", error.problem());
   }
   return *examples;
 }

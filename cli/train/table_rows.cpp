@@ -153,7 +153,7 @@ LabelRule label_rule(const Model& model, const DataSchema& known, const Sampling
 Examples table_examples(const Model& model, const DataSources& from, const Sampling& sampling,
                         const DataSchema& known) {
   std::optional<Examples> examples;
-  naming_table_flags([&] {
+  with_flag_advice([&] {
     const DataSchema own = known.for_inputs(model.inputs());
     const ColumnBinding binding = fit_widths(bind_columns(from.csv, from.table, from.labels, model.inputs(), own),
                                              from.csv, from.table, from.labels);

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "core/utf8.h"
 #include "data/class_names.h"
+#include "data/csv_error.h"
 #include "data/csv_records.h"
 #include "data/stream.h"
 #include "data/text.h"
@@ -101,10 +102,10 @@ class CsvFile::Table {
       if (skips_missing && is_missing(name)) continue;
       if (name.empty()) refuse(row, labels_[0], "is empty");
       if (const std::string* known = names.add(name)) {
-        refuse(row, labels_[0],
-               fmt::format("is nearly the class '{}', but for letter case, width or a full stop. "
-                           "Spell both alike, or list the classes",
-                           *known));
+        const std::string problem =
+            fmt::format("is nearly the class '{}', but for letter case, width or a full stop", *known);
+        throw CsvError(CsvError::Cause::SimilarClasses, path_, about_cell(row, labels_[0], problem),
+                       "Spell both alike, or list the classes");
       }
     }
     return names.sorted();
@@ -116,10 +117,14 @@ class CsvFile::Table {
   Check check() const { return {path_}; }
 
   [[noreturn]] void refuse(const CsvRecord& row, std::size_t column, std::string_view problem) const {
+    check().fail("{}", about_cell(row, column, problem));
+  }
+
+  std::string about_cell(const CsvRecord& row, std::size_t column, std::string_view problem) const {
     std::string cell;
     // A NUL would end the message.
     for (const char c : row.cells[column]) cell += c == '\0' ? "\\x00" : std::string(1, c);
-    check().fail("line {}, column '{}': '{:.60}' {}", row.line, columns()[column], cell, problem);
+    return fmt::format("line {}, column '{}': '{:.60}' {}", row.line, columns()[column], cell, problem);
   }
 
   std::size_t column(const std::string& name) const {
@@ -150,7 +155,9 @@ class CsvFile::Table {
     if (with_point && cell.find_first_of(layout_.delimiter == ';' ? ".," : ",") == std::string::npos) return with_point;
     const std::optional<double> with_comma = parse_number(cell, ',');
     if (with_point && with_comma) {
-      refuse(row, column, fmt::format("could be {} or {}. Say which with decimal_mark", *with_point, *with_comma));
+      throw CsvError(CsvError::Cause::AmbiguousDecimalMark, path_,
+                     about_cell(row, column, fmt::format("could be {} or {}", *with_point, *with_comma)),
+                     "Say which with decimal_mark");
     }
     return with_point ? with_point : with_comma;
   }
@@ -167,11 +174,13 @@ class CsvFile::Table {
     if (!is_missing_number(row.cells[column])) {
       const bool could_go =
           options_.features.empty() && std::find(labels_.begin(), labels_.end(), column) == labels_.end();
-      refuse(row, column,
-             could_go ? "is not a finite number. If this column is no input, name those that are in features"
-                      : "is not a finite number");
+      throw CsvError(CsvError::Cause::NotANumber, path_, about_cell(row, column, "is not a finite number"),
+                     could_go ? "If this column is no input, name those that are in features" : "");
     }
-    if (!options_.missing_value) refuse(row, column, "is a missing value. Fill it in, or set missing_value");
+    if (!options_.missing_value) {
+      throw CsvError(CsvError::Cause::MissingValue, path_, about_cell(row, column, "is a missing value"),
+                     "Fill it in, or set missing_value");
+    }
     return *options_.missing_value;
   }
 

@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "core/text.h"
+#include "data/csv_error.h"
 #include "data/text.h"
 #include "weft/limits.h"
 
@@ -155,9 +156,11 @@ CsvLayout find_layout(const std::string& path, const CsvOptions& options) {
   if (options.has_header) {
     const std::size_t position = find_header(sample, options);
     const CsvRecord& header = sample.records[position];
-    check(!looks_like_data(header) || !options.column_names.empty(),
-          "line {} should name the columns, but holds numbers. For a file without a header, turn has_header off",
-          header.line);
+    if (looks_like_data(header) && options.column_names.empty()) {
+      throw CsvError(CsvError::Cause::NoHeader, path,
+                     fmt::format("line {} should name the columns, but holds numbers", header.line),
+                     "For a file without a header, turn has_header off");
+    }
     layout.columns = header.cells;
     layout.columns.resize(header.extent());
     layout.header_line = header.line;
