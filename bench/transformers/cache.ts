@@ -1,10 +1,10 @@
 // Keeps peers and models in the user's cache.
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { run } from '../../scripts/run';
+import { PEERS } from '../cpu/places';
 
-export const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'weft/bench/transformers');
+export const CACHE = join(PEERS, '../transformers');
 
 /** The cache's folder `name`, after `fill` has filled it if no earlier run finished doing so. */
 export async function cached(name: string, fill: (folder: string) => void | Promise<void>): Promise<string> {

@@ -1,4 +1,5 @@
 // Lets runtimes take turns at jobs, checks their outputs, and prints a Markdown table.
+import { geometricMean, median } from '../cpu/statistics';
 import type { Job } from './jobs';
 import type { Measurement, Task } from './task';
 
@@ -26,8 +27,6 @@ type Figure = keyof typeof HEADINGS;
  */
 const TOLERANCES = { float32: 1e-4, int4: 1e-4, int8: 0.1 };
 
-const median = (values: number[]) => [...values].sort((a, b) => a - b)[values.length >> 1];
-const geometricMean = (values: number[]) => Math.exp(values.reduce((sum, v) => sum + Math.log(v), 0) / values.length);
 const printRow = (...cells: string[]) => console.log(`| ${cells.join(' | ')} |`);
 
 function relativeDistance(actual: number[], expected: number[]): number {

@@ -3,7 +3,8 @@
 //   main.ts [JOB...] [--threads N]... [--rounds N]
 //
 // jobs.ts names the jobs. WEFT_DIST is the folder of weft's built package, if that is not dist.
-import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { onCores } from '../cpu/commands';
 import { readArguments, start } from './command_line';
 import { compare, type Comparison } from './compare';
 import { nodeRuntimes, openVino } from './runtimes';
@@ -18,19 +19,10 @@ const JOBS = [
   'decode-int4',
 ];
 
-/** What goes before a command to hold it to the first `count` cores that this process may use. */
-function pinnedTo(count: number): string[] {
-  const list = /Cpus_allowed_list:\s*(\S+)/.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '';
-  const cores = list.split(',').flatMap((span) => {
-    const [first, last = first] = span.split('-').map(Number);
-    return Array.from({ length: last - first + 1 }, (_, i) => first + i);
-  });
-  if (cores.length < count) throw new Error(`${count} threads need as many cores, and there are ${cores.length}.`);
-  return ['taskset', '--cpu-list', cores.slice(0, count).join(',')];
-}
-
 async function onThreads(threads: number): Promise<Comparison> {
-  const prefix = pinnedTo(threads);
+  const cores = availableParallelism();
+  if (threads > cores) throw new Error(`${threads} threads need as many cores, and there are ${cores}: see --threads.`);
+  const prefix = onCores(threads, []);
   const [onnxRuntime, weft] = await nodeRuntimes({ provider: 'cpu', threads, secondPass: false }, prefix);
   const peers = [onnxRuntime, await openVino(threads, prefix)];
   return {
