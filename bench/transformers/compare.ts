@@ -23,9 +23,9 @@ type Figure = keyof typeof HEADINGS;
 
 /**
  * The most that outputs may differ, relative to their norm. An int8 model rounds each activation to 256 levels, so the
- * last bit of a sum can move a value by a whole level. The int4 model multiplies in float32.
+ * last bit of a sum can move a value by a whole level. The int4 model rounds its activations too.
  */
-const TOLERANCES = { float32: 1e-4, int4: 1e-4, int8: 0.1 };
+const TOLERANCES = { float32: 1e-4, int4: 0.1, int8: 0.1 };
 
 const printRow = (...cells: string[]) => console.log(`| ${cells.join(' | ')} |`);
 

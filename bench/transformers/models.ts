@@ -52,7 +52,8 @@ export const encoder: Model = {
 export const decoder: Model = {
   async task(form, lengths) {
     const file = join(CACHE, `decoder-${form}.onnx`);
-    writeFileSync(file, transformerModel(DECODER, form));
+    // Level 4 opens ONNX Runtime's quickest path for 4-bit weights.
+    writeFileSync(file, transformerModel(DECODER, form, 4));
     // The tokens are given, and not chosen from the logits, so that all runtimes compute the same thing.
     let position = 0;
     const calls = lengths.map((length) => {

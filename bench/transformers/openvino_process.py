@@ -15,9 +15,8 @@ task = json.load(sys.stdin)
 settings = {
     "INFERENCE_NUM_THREADS": int(sys.argv[1]),
     "PERFORMANCE_HINT": "LATENCY",
-    # By default OpenVINO takes bf16 where the processor has it, and rounds the inputs of 4-bit products to 8 bits.
+    # By default OpenVINO takes bf16 where the processor has it.
     "INFERENCE_PRECISION_HINT": "f32",
-    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
 }
 
 start = perf_counter()

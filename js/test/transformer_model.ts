@@ -20,8 +20,11 @@ const BLOCK = 32;
 export const cacheNames = ({ layers, causal }: Sizes) =>
   Array.from({ length: causal ? layers : 0 }, (_, i) => [`key_${i}`, `value_${i}`]).flat();
 
-/** It takes `input_ids`, `position_ids` and `past_NAME`, and gives `result` and `present_NAME`. */
-export function transformerModel(sizes: Sizes, form: Form): Buffer {
+/**
+ * It takes `input_ids`, `position_ids` and `past_NAME`, and gives `result` and `present_NAME`.
+ * At an `accuracyLevel` of 4, a 4-bit product may round its other operand to 8 bits.
+ */
+export function transformerModel(sizes: Sizes, form: Form, accuracyLevel = 0): Buffer {
   const { layers, width, heads, hidden, vocabulary, causal } = sizes;
   const parts = ['input_ids', 'position_ids'].map((name) => input(name, 'int64', [1, 'length']));
   const add = (make: (name: string) => Buffer) => `v${parts.push(make(`v${parts.length}`)) - 1}`;
@@ -47,7 +50,13 @@ export function transformerModel(sizes: Sizes, form: Form): Buffer {
     if (form === 'int4') {
       const codes = constant('uint8', [N, K / BLOCK, BLOCK / 2], fill(new Uint8Array((K * N) / 2), 128, 128));
       const scales = floats([(N * K) / BLOCK], reach / 8, reach / 32);
-      return op('MatMulNBits@com.microsoft', [x, codes, scales], { K, N, bits: 4, block_size: BLOCK });
+      return op('MatMulNBits@com.microsoft', [x, codes, scales], {
+        K,
+        N,
+        bits: 4,
+        block_size: BLOCK,
+        accuracy_level: accuracyLevel,
+      });
     }
     const codes = add((name) => node('DynamicQuantizeLinear', [x], [name, `${name}_scale`, `${name}_zero`]));
     const zeros = constant('int8', [N], new Int8Array(N));
