@@ -7,7 +7,7 @@ install(TARGETS weft ${weft_libraries} EXPORT weft ARCHIVE DESTINATION ${CMAKE_I
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS weft_cli)
 install(DIRECTORY include/weft TYPE INCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION ${package_folder})

@@ -47,6 +47,8 @@ function membersByScope(): Map<string, string[]> {
 
 const quoted = (names: string[]) => names.map((name) => `\`${name}\``).join(', ');
 
+const MOST_NAMES_IN_A_ROW = 8;
+
 function section(scope: string, members: string[], problems: string[]): string {
   const rows = new Map<string, string[]>();
   for (const member of members) {
@@ -54,7 +56,10 @@ function section(scope: string, members: string[], problems: string[]): string {
     if (cpp) rows.set(cpp, [...(rows.get(cpp) ?? []), member]);
     else problems.push(`${scope}.${member} has no C++ equivalent`);
   }
-  const lines = [...rows].map(([cpp, names]) => `| ${quoted(names)} | ${cpp} |\n`);
+  const lines = [];
+  for (const [cpp, names] of rows) {
+    while (names.length > 0) lines.push(`| ${quoted(names.splice(0, MOST_NAMES_IN_A_ROW))} | ${cpp} |\n`);
+  }
   return `\n## ${scope}\n\n| TF.js | C++ |\n|---|---|\n${lines.join('')}`;
 }
 

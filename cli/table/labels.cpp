@@ -40,7 +40,7 @@ Labels::Labels(data::CsvFile file, const LabelRule& rule, const ColumnNames& cat
     classes_ = numbers_as_classes(rule);
     class_count_ = rule.class_count.value_or(0);
   }
-  for (const std::string& name : classes_) positions_.emplace(with_composed_accents(name), positions_.size());
+  positions_ = data::ClassNumbers(classes_);
 }
 
 Labels Labels::for_file(data::CsvFile file) const {
@@ -78,15 +78,15 @@ std::vector<std::string> Labels::numbers_as_classes(const LabelRule& rule) const
 bool Labels::are_missing(const data::CsvRecord& row) const {
   return std::any_of(columns_.begin(), columns_.end(), [&](std::size_t column) {
     const std::string& cell = row.cells[column];
-    return (are_words_ ? data::is_missing(cell) : data::is_missing_number(cell)) && !positions_.contains(cell);
+    return (are_words_ ? data::is_missing(cell) : data::is_missing_number(cell)) && !positions_.find(cell);
   });
 }
 
 float Labels::class_of(const data::CsvRecord& row) const {
-  auto found = positions_.find(with_composed_accents(row.cells[columns_[0]]));
-  if (found == positions_.end() && !are_words_) found = positions_.find(number_name(file_.number(row, columns_[0])));
-  if (found == positions_.end()) file_.refuse(row, columns_[0], "is none of the classes " + brief_list(classes_));
-  return static_cast<float>(found->second);
+  std::optional<std::size_t> found = positions_.find(row.cells[columns_[0]]);
+  if (!found && !are_words_) found = positions_.find(number_name(file_.number(row, columns_[0])));
+  if (!found) file_.refuse(row, columns_[0], "is none of the classes " + brief_list(classes_));
+  return static_cast<float>(*found);
 }
 
 std::vector<float> Labels::values(const data::CsvRecord& row) const {

@@ -1,9 +1,8 @@
 // What the rows of a table are to predict.
 #pragma once
 
-#include <map>
-
 #include "cli/table/columns.h"
+#include "data/class_names.h"
 
 namespace weft::cli {
 
@@ -40,7 +39,7 @@ class Labels {
   data::CsvFile file_;
   std::vector<std::size_t> columns_;
   std::vector<std::string> classes_;
-  std::map<std::string, std::size_t> positions_;
+  data::ClassNumbers positions_;
   bool are_words_ = false;
   /// 0 if the labels need not be class numbers.
   std::int64_t class_count_ = 0;

@@ -279,6 +279,7 @@ test('a csv file is read as it was saved', async (t) => {
     ],
   );
   assert.deepEqual(await read(' a  b\n1   "2 3" \n', { delimWhitespace: true }), [{ a: 1, b: '2 3' }]);
+  assert.deepEqual(await read('a b c\n1 "" 3\n', { delimWhitespace: true }), [{ a: 1, b: undefined, c: 3 }]);
   await assert.rejects(read('a,b\n1,"open\n2,3\n'), /ends inside a quoted field.*1,"open/);
   await assert.rejects(read('a,b\n1\n'), /Should have 2 elements/);
 });

@@ -14,7 +14,9 @@ fmt::format_context::iterator PlainFormatter::format(DType dtype, fmt::format_co
 
 void throw_error(std::string_view subject, fmt::string_view message, fmt::format_args args) {
   const std::string text = fmt::vformat(message, args);
-  throw Error(subject.empty() ? without_secrets(text) : without_secrets(subject) + ": " + without_secrets(text));
+  // A subject is one URL, so all after its '?' is the query, even past a space.
+  const std::string name = without_secrets(without_query(subject));
+  throw Error(subject.empty() ? without_secrets(text) : name + ": " + without_secrets(text));
 }
 
 Shape Check::broadcast(const Shape& a, const Shape& b) const {

@@ -20,8 +20,8 @@ std::string_view url_at_start(std::string_view text) {
   return text.substr(0, text.find_last_not_of(":;,.'\")") + 1);
 }
 
-}  // namespace
-
+/// The length of the "user:password@" at the start of what follows a URL's "://". People type passwords with slashes,
+/// question marks and spaces in them, so where no valid port follows the colon, this reaches to the line's last '@'.
 std::size_t userinfo_length(std::string_view after_scheme) {
   const std::string_view line = after_scheme.substr(0, after_scheme.find('\n'));
   const std::string_view authority = line.substr(0, line.find_first_of("/?# "));
@@ -30,6 +30,16 @@ std::size_t userinfo_length(std::string_view after_scheme) {
   const bool is_valid = colon == kNowhere || authority[host] == '[' ||
                         url_at_start(authority).find_first_not_of("0123456789", colon + 1) == kNowhere;
   return is_valid ? host : line.rfind('@') + 1;
+}
+
+}  // namespace
+
+std::string_view without_query(std::string_view url) {
+  const std::size_t mark = url.find("://");
+  const std::string scheme = mark == kNowhere ? "" : lower_case(url.substr(0, mark));
+  if (scheme != "http" && scheme != "https") return url;
+  // This names files in messages, so it must not cut a password in two, even where that makes the URL malformed.
+  return url.substr(0, url.find_first_of("?#", mark + 3 + userinfo_length(url.substr(mark + 3))));
 }
 
 std::string without_secrets(std::string_view text) {

@@ -5,9 +5,8 @@
 
 namespace weft {
 
-/// The length of the "user:password@" at the start of what follows a URL's "://". People type passwords with slashes,
-/// question marks and spaces in them, so where no valid port follows the colon, this reaches to the line's last '@'.
-std::size_t userinfo_length(std::string_view after_scheme);
+/// An HTTP URL up to its query. Anything else is given back whole.
+std::string_view without_query(std::string_view url);
 
 /// The text without the user names, passwords and queries of the HTTP URLs in it. A query often holds a token.
 std::string without_secrets(std::string_view text);

@@ -48,6 +48,9 @@ void append_character(std::string& text, char32_t code) {
 }
 
 std::string with_composed_accents(std::string_view text) {
+  // utf8proc sorts a run of accents in quadratic time, and no name is this long.
+  constexpr std::size_t kLongestName = 1024;
+  if (text.size() > kLongestName) return std::string(text);
   // Tables have millions of cells, and nearly all are ASCII.
   if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
   utf8proc_uint8_t* composed = nullptr;

@@ -19,8 +19,8 @@ inline bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 std::optional<char32_t> take_character(std::string_view& text);
 void append_character(std::string& text, char32_t code);
 
-/// Unicode's composed form (NFC). macOS, for one, stores a letter and its accent apart. Text in another encoding is
-/// given back as it is.
+/// Unicode's composed form (NFC). macOS, for one, stores a letter and its accent apart. Text in another encoding, or
+/// of more than 1,024 bytes, is given back as it is.
 std::string with_composed_accents(std::string_view text);
 
 }  // namespace weft

@@ -55,6 +55,17 @@ std::string folded_name(const std::string& name) {
   return lower_case(narrow.substr(0, narrow.find_last_not_of('.') + 1));
 }
 
+ClassNumbers::ClassNumbers(const std::vector<std::string>& names) {
+  for (std::size_t i = 0; i < names.size(); ++i) numbers_.emplace(names[i], i);
+  for (std::size_t i = 0; i < names.size(); ++i) numbers_.emplace(with_composed_accents(names[i]), i);
+}
+
+std::optional<std::size_t> ClassNumbers::find(const std::string& name) const {
+  auto found = numbers_.find(name);
+  if (found == numbers_.end()) found = numbers_.find(with_composed_accents(name));
+  return found == numbers_.end() ? std::nullopt : std::optional(found->second);
+}
+
 const std::string* ClassNames::add(const std::string& cell) {
   const std::string name = with_composed_accents(cell);
   const std::string& known = names_.emplace(folded_name(name), name).first->second;

@@ -2,11 +2,25 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace weft::data {
+
+/// Finds a class's number by its name, whether or not the accents of either are composed.
+class ClassNumbers {
+ public:
+  ClassNumbers() = default;
+  explicit ClassNumbers(const std::vector<std::string>& names);
+
+  /// The class with exactly this spelling, or else the first that composes alike.
+  std::optional<std::size_t> find(const std::string& name) const;
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+};
 
 /// Collects distinct names.
 class ClassNames {

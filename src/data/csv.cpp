@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <span>
 
 #include "core/check.h"
 #include "core/text.h"
-#include "core/utf8.h"
 #include "data/class_names.h"
 #include "data/csv_error.h"
 #include "data/csv_records.h"
@@ -47,8 +45,7 @@ class CsvFile::Table {
       if (!columns()[i].empty() && !is_label.contains(i)) features_.push_back(i);
     }
     check()(options_.classes.empty() || labels_.size() == 1, "classes need one label column, got {}", labels_.size());
-    for (const std::string& name : options_.classes)
-      class_numbers_.emplace(with_composed_accents(name), class_numbers_.size());
+    class_numbers_ = ClassNumbers(options_.classes);
     decimal_mark_ = options_.decimal_mark != 0 ? options_.decimal_mark : find_decimal_mark();
   }
 
@@ -75,10 +72,10 @@ class CsvFile::Table {
 
   Example example(const CsvRecord& row) const {
     Example example{numbers(row, features_)};
-    if (!class_numbers_.empty()) {
-      const auto found = class_numbers_.find(with_composed_accents(row.cells[labels_[0]]));
-      if (found == class_numbers_.end()) refuse(row, labels_[0], "is none of " + quoted_list(options_.classes));
-      example.push_back(tensor({static_cast<float>(found->second)}));
+    if (!options_.classes.empty()) {
+      const std::optional<std::size_t> found = class_numbers_.find(row.cells[labels_[0]]);
+      if (!found) refuse(row, labels_[0], "is none of " + quoted_list(options_.classes));
+      example.push_back(tensor({static_cast<float>(*found)}));
     } else if (!labels_.empty()) {
       example.push_back(numbers(row, labels_));
     }
@@ -197,7 +194,7 @@ class CsvFile::Table {
   const ColumnIndex index_;
   std::vector<std::size_t> features_;
   std::vector<std::size_t> labels_;
-  std::map<std::string, std::size_t> class_numbers_;
+  ClassNumbers class_numbers_;
   char decimal_mark_ = 0;
 };
 

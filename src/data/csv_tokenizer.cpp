@@ -5,11 +5,6 @@
 #include <utility>
 
 namespace weft::data {
-namespace {
-
-constexpr std::string_view kFiller = "_";
-
-}  // namespace
 
 CsvTokenizer::CsvTokenizer(char delimiter, std::vector<std::string>* cells) : cells_(cells) {
   csv_init(&parser_, 0);
@@ -22,9 +17,10 @@ bool CsvTokenizer::add_line(std::string_view line) {
     if (parser_.quoted == 0) {
       used += parse(line.substr(used, 1), 0);
     } else {
-      // What follows the closing quote is read as an unquoted cell, which a filler begins, and joined to this one.
+      // What follows the closing quote is read as an unquoted cell, which one filler character begins, and joined to
+      // this one.
       csv_fini(&parser_, on_cell, nullptr, this);
-      parse(kFiller, 0);
+      parse(csv_get_delim(&parser_) == '_' ? "-" : "_", 0);
       continues_cell_ = true;
       used = line.substr(0, used).find_last_not_of(" \t") + 1;
     }
@@ -53,7 +49,7 @@ void CsvTokenizer::on_cell(void* text, std::size_t size, void* context) {
   try {
     const std::string_view cell(static_cast<const char*>(text), size);
     if (continues) {
-      self.cells_->back() += cell.substr(kFiller.size());
+      self.cells_->back() += cell.substr(1);
     } else {
       self.cells_->emplace_back(cell);
     }

@@ -122,7 +122,7 @@ ModelSource source_from_saved_model(std::string_view path, const SavedModelOptio
 }
 
 std::optional<std::string> protobuf_file(std::string_view url) {
-  const std::string_view name = io::without_query(url);
+  const std::string_view name = without_query(url);
   const std::optional<std::string> path = io::local_path(url);
   if (path && !local_file_exists(*path + "/model.json")) {
     for (const char* file : {"saved_model.pb", "tensorflowjs_model.pb"}) {

@@ -35,13 +35,6 @@ std::optional<std::string> local_path(std::string_view url) {
   return std::nullopt;
 }
 
-std::string_view without_query(std::string_view url) {
-  if (!is_http(url)) return url;
-  // This names files in messages, so it must not cut a password in two, even where that makes the URL malformed.
-  const std::string_view rest = after_scheme(url);
-  return url.substr(0, url.find_first_of("?#", url.size() - rest.size() + userinfo_length(rest)));
-}
-
 std::string origin_of(std::string_view url) { return is_http(url) ? parse_http_url(url).origin : ""; }
 
 std::string hub_model_url(std::string_view url) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/secrets.h"
+
 namespace weft::io {
 
 /// What comes before "://", in lower case. Empty for a path.
@@ -16,8 +18,6 @@ bool is_http(std::string_view url);
 std::optional<std::string> local_path(std::string_view url);
 /// The file `name` in the folder of the file `url`. An HTTP URL keeps its query.
 std::string sibling(std::string_view url, std::string_view name);
-/// An HTTP URL up to its query. Anything else is given back whole.
-std::string_view without_query(std::string_view url);
 /// The scheme, host and port of an HTTP URL. Empty for anything else.
 std::string origin_of(std::string_view url);
 /// The address of the model.json behind a model's page on TF Hub or Kaggle. Any other URL is given back.

@@ -43,7 +43,7 @@ bool is_model_url(std::string_view url) {
 std::shared_ptr<runner::DataflowModel> read_model(std::string_view url, const io::LoadOptions& options) {
   std::optional<std::string> path = io::local_path(url);
   if (path && folder_holds(*path, "model.onnx")) path = platform::join_path(*path, "model.onnx");
-  const std::string location = path.value_or(std::string(url)), source(io::without_query(location));
+  const std::string location = path.value_or(std::string(url)), source(without_query(location));
   const auto file = path ? std::make_shared<const io::InputFile>(*path) : nullptr;
   const bool has_skeleton = file != nullptr && file->is_regular();
   constexpr std::size_t kHeadBytes = 512;

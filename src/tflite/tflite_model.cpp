@@ -44,7 +44,7 @@ bool is_model_url(std::string_view url) { return io::has_extension(url, ".tflite
 bool is_model(std::string_view bytes) { return has_identifier(bytes); }
 
 std::shared_ptr<runner::DataflowModel> read_model(std::string_view url, const io::LoadOptions& options) {
-  auto model = model_named(io::without_query(url), open_bytes(url, options));
+  auto model = model_named(without_query(url), open_bytes(url, options));
   if (options.on_progress) options.on_progress(1);
   return model;
 }

@@ -11,7 +11,7 @@ using test::throws;
 Example read_table(std::string_view text, CsvOptions options = {.labels = {"kind"}}) {
   const test::TempDir folder;
   const std::string path = folder.write("table.csv", text);
-  if (options.labels.size() == 1) options.classes = csv_classes(path, options);
+  if (options.labels.size() == 1 && options.classes.empty()) options.classes = csv_classes(path, options);
   return csv(path, options).batch(100).to_vector().at(0);
 }
 
@@ -116,6 +116,12 @@ TEST(Csv, KeepsText) {
   EXPECT_EQ(csv_columns(path), (std::vector<std::string>{"id", "note"}));
   EXPECT_EQ(csv_rows(path).batch(2).to_vector()[0][0].to_vector<std::string>(),
             (std::vector<std::string>{"1", "say \"hi\",\nthen go", "2", "5\" nail"}));
+}
+
+TEST(Csv, ClassesThatComposeAlikeKeepTheirNumbers) {
+  const CsvOptions options{.labels = {"kind"}, .classes = {"\u0439", "\u0438\u0306", "\u00E9"}};
+  const Example table = read_table("size,kind\n1,\u0438\u0306\n2,e\u0301\n3,\u0439\n", options);
+  EXPECT_EQ(table[1].to_vector<float>(), (std::vector<float>{1, 2, 0}));
 }
 
 TEST(Csv, TextAfterAClosingQuoteStaysInItsRow) {

@@ -152,6 +152,7 @@ TEST(Url, HasOneOriginInAnySpelling) {
   }
   EXPECT_EQ(io::origin_of("http://[::1]:8/a"), "http://[::1]:8");
   EXPECT_TRUE(throws([] { io::origin_of("http://me:hu/sh@host/a"); }, "http://host/a: this is not a valid URL"));
+  EXPECT_TRUE(throws([] { io::origin_of("http://host:x/a?k=hu sh"); }, "http://host:x/a: this is not a valid URL"));
 }
 
 TEST(Url, ASiblingKeepsTheQuery) {

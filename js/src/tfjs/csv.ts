@@ -18,6 +18,8 @@ interface Csv {
 
 /** Undefined if the text ends inside quotes. A quote that neither opens nor closes a field stands for itself. */
 function fieldsOf(text: string, { delimiter, delimWhitespace }: Csv): string[] | undefined {
+  // A run of spaces outside quotes is one delimiter.
+  if (delimWhitespace) text = text.replace(/(?<=^| )"(?:[^"]|"")*"| +/g, (run) => (run[0] === ' ' ? ' ' : run)).trim();
   const { data: rows, errors } = parse<string[]>(text, { delimiter, newline: '\n' });
   const fields = rows[0] ?? [''];
   const has = (code: string) => errors.some((error) => error.code === code);
@@ -26,7 +28,7 @@ function fieldsOf(text: string, { delimiter, delimWhitespace }: Csv): string[] |
     // As in `"Big" Joe`, the last field only began with a quote.
     fields.push(`"${fields.pop()}`);
   }
-  return delimWhitespace ? fields.filter((field) => field !== '') : fields;
+  return fields;
 }
 
 async function* recordsOf(source: Lines, csv: Csv): AsyncGenerator<string> {

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <locale>
 
 #include "core/check.h"
 #include "core/utf8.h"
 
 namespace weft::tf {
 namespace {
+
+bool is_ascii_alphanumeric(char c) {
+  return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
+}
 
 constexpr std::string_view kTextStart = R"((?<![\s\S]))", kTextEnd = R"((?![\s\S]))";
 /// RE2's white space is ASCII, less the vertical tab.
@@ -60,8 +63,7 @@ class PatternWriter {
   }
 
   void write_literal(char32_t code) {
-    if (code >= 0x80 || std::isalnum(static_cast<char>(code), std::locale::classic()))
-      return append_character(out_, code);
+    if (code >= 0x80 || is_ascii_alphanumeric(static_cast<char>(code))) return append_character(out_, code);
     out_ += fmt::format("\\x{:02x}", static_cast<unsigned>(code));
   }
 
@@ -125,7 +127,7 @@ class PatternWriter {
       write_literal(code);
     } else if (take("v") || take("a")) {
       write_literal(c == 'v' ? '\v' : '\a');
-    } else if (std::isalnum(c, std::locale::classic())) {
+    } else if (is_ascii_alphanumeric(c)) {
       out_ += '\\';
       copy(1);
     } else {

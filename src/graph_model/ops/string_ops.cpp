@@ -1,4 +1,3 @@
-#include <locale>
 
 #include "core/text.h"
 #include "core/text_budget.h"

@@ -210,7 +210,7 @@ std::optional<std::string> unpacked_keras_folder(std::string_view url) {
 }
 
 io::ModelArtifacts read_keras_file(std::string_view url, const io::LoadOptions& options) {
-  const std::string_view source = io::without_query(url);
+  const std::string_view source = without_query(url);
   const std::optional<std::string> folder = unpacked_keras_folder(url);
   const std::string location = folder ? platform::join_path(*folder, keras_reader::kWeightsFile) : std::string(url);
   const std::shared_ptr<const io::InputFile> file = options.map_files ? file_to_keep_open(location) : nullptr;

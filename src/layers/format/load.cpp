@@ -55,7 +55,7 @@ bool is_keras_file(std::string_view url) {
 
 io::ModelArtifacts load_layers_artifacts(std::string_view url, const io::LoadOptions& options) {
   if (!is_keras_file(url)) return io::load(url, options);
-  return layer_impl::require_keras_topology(layer_impl::read_keras_file(url, options), io::without_query(url));
+  return layer_impl::require_keras_topology(layer_impl::read_keras_file(url, options), without_query(url));
 }
 
 LayersModel load_layers_model(std::string_view url, const io::LoadOptions& options) {

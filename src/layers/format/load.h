@@ -17,7 +17,7 @@ auto naming_file(std::string_view url, const Action& action) {
   try {
     return action();
   } catch (const Error& error) {
-    Check{io::without_query(url)}.fail("{}", error.what());
+    Check{without_query(url)}.fail("{}", error.what());
   }
 }
 

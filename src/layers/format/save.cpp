@@ -72,7 +72,7 @@ io::ModelInfo LayersModel::save(std::string_view url, const io::SaveOptions& opt
   if (state_->is_replica) return {};
   if (!is_keras_file(url)) return io::save(to_artifacts(contents), url, options);
   const std::optional<std::string> path = io::local_path(url);
-  const Check check{io::without_query(url)};
+  const Check check{without_query(url)};
   check(path.has_value(), "a Keras file is saved only to a path");
   check(options.quantization == io::Quantization::None, "quantized weights are saved only in TF.js's format");
   const std::string bytes = encode_keras_file(*this, *path, contents.include_optimizer);
