@@ -63,7 +63,10 @@ function readOptions() {
 
 function writeDocs(results: Results): void {
   const chart = '![Best peer / weft for each model](performance.svg)';
-  const generated = [`Measured on: ${cpus()[0].model}.`, chart, describeResults(results)].join('\n\n');
+  const vectors = /\bavx512f\b/.test(readFileSync('/proc/cpuinfo', 'utf8')) ? 'with' : 'without';
+  const generated = [`Measured on: ${cpus()[0].model}, ${vectors} AVX-512.`, chart, describeResults(results)].join(
+    '\n\n',
+  );
   writeFileSync(pagePath, replaceGenerated(readFileSync(pagePath, 'utf8'), generated));
   writeFileSync(join(root, 'docs', 'performance.svg'), drawChart([...results.inference, ...results.training]));
 }
