@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "core/check.h"
-#include "data/image_folder.h"
 #include "core/text.h"
+#include "data/image_folder.h"
 #include "data/labels.h"
 #include "data/shuffling.h"
 #include "data/stream.h"

@@ -1,8 +1,8 @@
 // What TensorFlow's ops use of the graph runner.
 #pragma once
 
-#include "runner/graph_program.h"
 #include "core/text.h"
+#include "runner/graph_program.h"
 #include "runner/loop_reroller.h"
 #include "runner/tensor_values.h"
 
