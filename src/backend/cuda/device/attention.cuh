@@ -250,7 +250,8 @@ struct Attention {
       const float sum = across_row(total[r], [](float a, float b) { return a + b; }), share = 1 / sum;
       UNROLL for (int i = 0; i < WIDTH / 4; ++i) {
         float& element = result[i / 2][2 * r + i % 2];
-        element = ZEROES_NAN && !(sum > 0) ? 0 : element * share;
+        // With no weight at all, the element is already zero, or the NaN that a value brought.
+        element = !ZEROES_NAN || sum > 0 ? element * share : sum == 0 ? element : 0;
       }
       if (statistics != nullptr && lane_column == 0 && row + 8 * r < query.rows)
         store(statistics + 2 * (row + 8 * r), Pack<float, 2>{{peak[r], log2f(sum)}});

@@ -130,7 +130,13 @@ INLINE void attend(u32 keys, Query query, Key key, Value value, Score score_of, 
         UNROLL for (int e = 0; e < W; ++e) sum[e] += of_warp[warp][lane][e];
       }
     }
-    if (lane < PER_KEY && column_of(j) < FEATURES)
-      finish(column_of(j), each<W>([&](int e) { return ZEROES_NAN && !(total > 0) ? 0.0f : sum[e] / total; }));
+    const auto result = [&](int e) {
+      if (!ZEROES_NAN || total > 0) return sum[e] / total;
+      // All weights are zero, but zero times a value that is not finite is still NaN.
+      float zero = 0;
+      for (u32 at = 0; at < keys; ++at) zero += 0.0f * value(at, column_of(j))[e];
+      return zero;
+    };
+    if (lane < PER_KEY && column_of(j) < FEATURES) finish(column_of(j), each<W>(result));
   }
 }
