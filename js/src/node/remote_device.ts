@@ -21,6 +21,8 @@ export interface Answer {
   result: Uint8Array | string;
 }
 
+const LONGEST_WAIT_AT_EXIT_MS = 30_000;
+
 function bytesOf({ result }: Answer): Uint8Array {
   if (typeof result === 'string') throw new Error(result);
   return result;
@@ -54,6 +56,7 @@ export class RemoteDevice implements DeviceClient {
       this.waiting.forEach((resolve, id) => resolve({ id, result }));
     });
     worker.unref();
+    process.once('exit', () => this.waitUntilIdle());
   }
 
   send(command: Command): void {
@@ -79,6 +82,14 @@ export class RemoteDevice implements DeviceClient {
     this.post({ buffer, size, id: undefined });
     while (Atomics.load(answered, 0) === 0) Atomics.wait(answered, 0, 0);
     return bytesOf(receiveMessageOnPort(port)?.message as Answer);
+  }
+
+  /** Dawn aborts the process if a shader finishes compiling while Node is tearing the worker down. */
+  private waitUntilIdle(): void {
+    if (this.ended !== undefined) return;
+    Atomics.store(this.link.answered, 0, 0);
+    this.worker.postMessage('idle');
+    Atomics.wait(this.link.answered, 0, 0, LONGEST_WAIT_AT_EXIT_MS);
   }
 
   private post(read?: Request['read']): void {

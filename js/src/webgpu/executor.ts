@@ -89,6 +89,12 @@ export class Executor implements WebGpuDeviceInfo, LocalDevice {
     return bytes;
   }
 
+  /** Waits until all commands have run and no shader is compiling. */
+  async idle(): Promise<void> {
+    await new Promise<void>((call) => this.enqueue({ kind: 'call', call }));
+    await Promise.all([this.pipelines.settled(), this.device.queue.onSubmittedWorkDone()]);
+  }
+
   /** Submits all that waits, without waiting for its shaders, and gives a buffer. */
   bufferNow(buffer: number): GPUBuffer {
     this.reads++;

@@ -50,6 +50,7 @@ function findOrMake<Value>(map: Map<string, Value>, key: string, make: () => Val
 export class Pipelines {
   private readonly bySource = new Map<string, Pipeline>();
   private readonly templates = new Map<string, Template>();
+  private readonly compiling = new Set<Promise<void>>();
 
   constructor(
     private readonly device: GPUDevice,
@@ -58,7 +59,17 @@ export class Pipelines {
 
   /** The shader with its sizes written in. */
   exact(source: string): Pipeline {
-    return findOrMake(this.bySource, source, () => new Pipeline(this.device, source, this.onError));
+    return findOrMake(this.bySource, source, () => {
+      const pipeline = new Pipeline(this.device, source, this.onError);
+      this.compiling.add(pipeline.settled);
+      void pipeline.settled.then(() => this.compiling.delete(pipeline.settled));
+      return pipeline;
+    });
+  }
+
+  /** Waits for the shaders that are compiling now. */
+  async settled(): Promise<void> {
+    await Promise.all(this.compiling);
   }
 
   /** Serves these sources with as few new shaders as can be. */

@@ -105,3 +105,11 @@ test("the manual's example for Node chooses the back end", () => {
   const { stdout, stderr } = spawnSync(process.execPath, words, { cwd: root, encoding: 'utf8', timeout: 120_000 });
   assert.equal(stdout, 'weft-webgpu\n', stderr);
 });
+
+test('a process that ends while its shaders compile exits cleanly', () => {
+  const work = `for (let n = 100; n < 130; n++) tf.matMul(tf.ones([n, n]), tf.ones([n, n])).softmax().data();
+    setImmediate(() => process.exit(0));`;
+  const words = ['--input-type=module', '--eval', examplesOn('docs/browser.md')[1] + work];
+  const { status, stderr } = spawnSync(process.execPath, words, { cwd: root, encoding: 'utf8', timeout: 120_000 });
+  assert.equal(status, 0, stderr);
+});
