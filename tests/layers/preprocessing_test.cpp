@@ -83,6 +83,10 @@ TEST(KerasLayers, ComputeFromQuantizedWeights) {
     const Sequential model{layers::input({.shape = {2}}), layer};
     EXPECT_TRUE(are({load_layers_model(model.to_artifacts()).predict(wave({2, 2}, 1))}, expected)) << mode;
     EXPECT_TRUE(throws([&] { model.to_artifacts({.portable = true}); }, "quantization"));
+    const auto predict_empty = [&] { model_of(keras_chain("3.16.0", "[null, 0]", dense)).predict(zeros({1, 0})); };
+    if (mode != "float8") {
+      EXPECT_TRUE(throws(predict_empty, "cannot be empty")) << mode;
+    }
   }
 }
 

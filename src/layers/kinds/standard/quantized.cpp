@@ -31,7 +31,9 @@ Tensor of_groups(const Tensor& values, const Tensor& groups, int axis) {
   return gather(values, cast(groups, DType::Int32), axis);
 }
 
-std::int64_t parts_of(std::int64_t count, std::int64_t size) { return size < 0 ? 1 : (count + size - 1) / size; }
+std::int64_t parts_of(std::int64_t count, std::int64_t size) {
+  return size <= 0 ? 1 : count / size + (count % size != 0 ? 1 : 0);
+}
 
 /// The shape that the weight has been loaded in, if there is one.
 Shape loaded_shape(const Parameter& parameter, const Shape& otherwise) {
@@ -141,6 +143,7 @@ ProductWeights::ProductWeights(LayerSetup& setup, const char* initializer, bool 
 
 Tensor ProductWeights::decoded(const Contraction& axes) const {
   const Shape& shape = axes.kernel;
+  require(shape.elements() > 0, "a quantized kernel cannot be empty, and its inputs give it the shape {}", shape);
   Ints summed, free;
   std::int64_t batch = 1, rows = 1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
