@@ -67,6 +67,18 @@ HWY_INLINE void evaluate(const Floats (&values)[kPoints], float* to, Index step)
   }
 }
 
+/// Lanes from `used` on are discarded. In a concatenation they may be channels that another thread is writing, which
+/// does no harm. A sanitizer cannot know that, so it gets NaN for them, which also shows that they reach no result.
+HWY_INLINE Floats load_channels(const float* from, [[maybe_unused]] Index used) {
+#ifdef WEFT_SANITIZED
+  float lanes[kLanes];
+  for (Index i = 0; i < kLanes; ++i) lanes[i] = i < used ? from[i] : __builtin_nanf("");
+  return load(lanes);
+#else
+  return load(from);
+#endif
+}
+
 template <int kPoints, bool kWhole>
 HWY_NOINLINE void evaluate_lines(const Lines in, Index first, Index last, const LinesOut out) {
   for (Index line = 0; line < in.count; ++line) {
@@ -76,7 +88,7 @@ HWY_NOINLINE void evaluate_lines(const Lines in, Index first, Index last, const 
       WEFT_UNROLLED for (int j = 0; j < kPoints; ++j) {
         values[j] = hn::Zero(kFloat);
         if (!kWhole && (j < first || j >= last)) continue;
-        values[j] = load(from);
+        values[j] = load_channels(from, in.length - c);
         from += in.step;
         keep_opaque(from);
       }
