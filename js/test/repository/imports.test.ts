@@ -7,7 +7,7 @@ import ts from 'typescript';
 
 type Edge = [from: string, to: string];
 
-const ROOT = join(__dirname, '../..');
+const ROOT = join(__dirname, '../../..');
 const TREES = ['js/src', 'web/src'].map((tree) => join(ROOT, tree));
 
 function importsOf(file: string): Edge[] {

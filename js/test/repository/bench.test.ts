@@ -4,12 +4,12 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { checkResults } from '../../bench/cpu/check';
-import { describeResults, replaceGenerated, summarize } from '../../bench/cpu/page';
-import { PeerProcess } from '../../bench/cpu/peer_process';
-import type { Program } from '../../bench/cpu/program';
-import { race } from '../../bench/cpu/race';
-import type { Figures, TimingTable } from '../../bench/cpu/results';
+import { checkResults } from '../../../bench/cpu/check';
+import { describeResults, replaceGenerated, summarize } from '../../../bench/cpu/page';
+import { PeerProcess } from '../../../bench/cpu/peer_process';
+import type { Program } from '../../../bench/cpu/program';
+import { race } from '../../../bench/cpu/race';
+import type { Figures, TimingTable } from '../../../bench/cpu/results';
 
 const EXPECTED = [Float32Array.of(1, -100)];
 const SCHEDULE = { rounds: 3, turnMs: 1 };
@@ -97,7 +97,7 @@ test('a table says which peer failed, and why', () => {
 });
 
 test('only the generated part of the page is replaced', () => {
-  const page = readFileSync(join(__dirname, '../../docs/performance.md'), 'utf8');
+  const page = readFileSync(join(__dirname, '../../../docs/performance.md'), 'utf8');
   assert.match(replaceGenerated(page, 'NEW'), /^# Performance\n.*begin -->\nNEW\n<!--.*### Method/s);
   assert.throws(() => replaceGenerated('# No markers', 'NEW'), /the page needs the lines/);
 });
